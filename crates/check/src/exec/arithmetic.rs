@@ -1,0 +1,218 @@
+//! WGSL's integer and boolean operators and built-in functions, on symbolic scalars.
+
+use super::value::Value;
+use super::{Executor, State};
+use crate::term::{Cond, Deps, Op, Range, Term};
+use crate::types::Type;
+use naga::{BinaryOperator as Binary, MathFunction as Math, ScalarKind, UnaryOperator};
+
+impl<'a> Executor<'a> {
+    fn int(&mut self, term: Term, signed: bool) -> Option<Value<'a>> {
+        Some(Value::Int(self.terms.reduce(term), signed))
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOperator, operand: &Value<'a>) -> Option<Value<'a>> {
+        match *operand {
+            Value::Bool(cond) => Some(Value::Bool(!cond)),
+            Value::Int(term, signed) => {
+                let negated = self.terms.scale(term, -1);
+                let result = self.terms.offset(negated, if op == UnaryOperator::BitwiseNot { -1 } else { 0 });
+                self.int(result, signed)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn binary(&mut self, op: Binary, left: &Value<'a>, right: &Value<'a>) -> Option<Value<'a>> {
+        let (a, b, signed) = match (left, right) {
+            (&Value::Bool(a), &Value::Bool(b)) => return self.logical(op, a, b).map(Value::Bool),
+            (&Value::Int(a, signed), &Value::Int(b, _)) => (a, b, signed),
+            _ => return None,
+        };
+        let result = match op {
+            Binary::Add => self.terms.add(a, b),
+            Binary::Subtract => self.terms.sub(a, b),
+            Binary::Multiply => self.product(a, b, signed),
+            Binary::And => self.terms.op(Op::And, a, b),
+            Binary::InclusiveOr => self.terms.op(Op::Or, a, b),
+            Binary::ExclusiveOr => self.terms.op(Op::Xor, a, b),
+            Binary::ShiftLeft | Binary::ShiftRight => self.shift(op == Binary::ShiftLeft, a, b, signed),
+            Binary::Divide | Binary::Modulo => {
+                self.divide(if op == Binary::Divide { Op::Div } else { Op::Rem }, a, b, signed)
+            }
+            _ => return self.compare(op, a, b, signed).map(Value::Bool),
+        };
+        self.int(result, signed)
+    }
+
+    fn logical(&mut self, op: Binary, a: Cond, b: Cond) -> Option<Cond> {
+        Some(match op {
+            Binary::And | Binary::LogicalAnd => self.terms.and(a, b),
+            Binary::InclusiveOr | Binary::LogicalOr => self.terms.or(a, b),
+            Binary::Equal => self.terms.choose(a, b, !b),
+            Binary::NotEqual | Binary::ExclusiveOr => self.terms.choose(a, !b, b),
+            _ => return None,
+        })
+    }
+
+    fn compare(&mut self, op: Binary, a: Term, b: Term, signed: bool) -> Option<Cond> {
+        let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
+        Some(match op {
+            Binary::Equal => self.terms.eq(a, b),
+            Binary::NotEqual => !self.terms.eq(a, b),
+            Binary::Less => self.terms.lt(a, b),
+            Binary::LessEqual => self.terms.le(a, b),
+            Binary::Greater => self.terms.lt(b, a),
+            Binary::GreaterEqual => self.terms.le(b, a),
+            _ => return None,
+        })
+    }
+
+    /// A term congruent to `a * b`.
+    pub(super) fn product(&mut self, a: Term, b: Term, signed: bool) -> Term {
+        if self.terms.as_constant(a).is_some() || self.terms.as_constant(b).is_some() {
+            return self.terms.op(Op::Mul, a, b);
+        }
+        let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
+        self.terms.op(Op::Mul, a, b)
+    }
+
+    fn shift(&mut self, left: bool, a: Term, amount: Term, signed: bool) -> Term {
+        let amount = self.terms.wrap(amount, false);
+        let power = self.terms.op(Op::Shl, Term::ONE, amount);
+        let shifted = match self.terms.as_constant(power) {
+            Some(power) if left => self.terms.scale(a, power),
+            None if left => self.terms.op(Op::Shl, a, amount),
+            Some(power) => {
+                let a = self.terms.wrap(a, signed);
+                self.terms.div(a, power)
+            }
+            None => {
+                // An arithmetic shift of a negative number is the complement of a logical one.
+                let a = self.terms.wrap(a, signed);
+                let negative = self.terms.lt(a, Term::ZERO);
+                let magnitude = self.flip_if(negative, a, -1);
+                let shifted = self.terms.op(Op::Shr, magnitude, amount);
+                self.flip_if(negative, shifted, -1)
+            }
+        };
+        // WGSL takes the amount modulo 32, but not every back end does.
+        let width = self.terms.constant(32);
+        match self.terms.lt(amount, width) {
+            Cond::TRUE => shifted,
+            in_range => {
+                let (shifted, any) =
+                    (self.terms.wrap(shifted, signed), self.arbitrary_in(Range::of_word(signed), Deps::IDS));
+                self.terms.ite(in_range, shifted, any)
+            }
+        }
+    }
+
+    /// `pivot - a` where `cond` holds, and `a` elsewhere.
+    fn flip_if(&mut self, cond: Cond, a: Term, pivot: i128) -> Term {
+        let negated = self.terms.scale(a, -1);
+        let flipped = self.terms.offset(negated, pivot);
+        self.terms.ite(cond, flipped, a)
+    }
+
+    fn magnitude(&mut self, a: Term) -> Term {
+        let negated = self.terms.scale(a, -1);
+        let larger = self.terms.max(a, negated);
+        self.terms.max(larger, Term::ZERO)
+    }
+
+    /// Rounds towards zero. `i32::MIN / -1` wraps to `i32::MIN`, as WGSL has it.
+    fn divide(&mut self, op: Op, a: Term, b: Term, signed: bool) -> Term {
+        let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
+        let (a_negative, b_negative) = (self.terms.lt(a, Term::ZERO), self.terms.lt(b, Term::ZERO));
+        let (a, b) = (self.magnitude(a), self.magnitude(b));
+        let result = self.terms.op(op, a, b);
+        let negative = if op == Op::Div { self.terms.choose(a_negative, !b_negative, b_negative) } else { a_negative };
+        self.flip_if(negative, result, 0)
+    }
+
+    /// Without wgpu's guard, back ends agree only on a positive divisor and a dividend that is not negative.
+    pub(super) fn note_division(&mut self, op: Binary, [left, right]: &[Value<'a>; 2], ty: &Type, state: &State) {
+        let is_integer = ty.child(0).0.scalar().is_some_and(|scalar| scalar.kind != ScalarKind::Float);
+        if !self.recording || !is_integer || !matches!(op, Binary::Divide | Binary::Modulo) {
+            return;
+        }
+        for at in 0..ty.scalars as usize {
+            let bad = match (left.component(at), right.component(at)) {
+                (&Value::Int(a, signed), &Value::Int(b, _)) => {
+                    let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
+                    let (negative, not_positive) = (self.terms.lt(a, Term::ZERO), self.terms.le(b, Term::ZERO));
+                    self.terms.or(negative, not_positive)
+                }
+                _ => Cond::TRUE,
+            };
+            if bad != Cond::FALSE {
+                self.trace.bad_divisions.push((self.context(state), bad));
+            }
+        }
+    }
+
+    pub(super) fn math(&mut self, fun: Math, operands: &[Value<'a>], ty: &Type) -> Value<'a> {
+        match (fun, operands) {
+            (Math::Dot, [Value::List(a), Value::List(b)]) => {
+                let zero = self.zero(ty);
+                let sum = a.iter().zip(b.iter()).try_fold(zero, |sum, (a, b)| {
+                    let product = self.binary(Binary::Multiply, a, b)?;
+                    self.binary(Binary::Add, &sum, &product)
+                });
+                sum.unwrap_or_else(|| self.unmodelled(ty, None, operands))
+            }
+            (Math::Unpack4xU8, &[Value::Int(word, _)]) => {
+                let word = self.terms.wrap(word, false);
+                let byte = |at: usize| {
+                    let shifted = self.terms.div(word, 1 << (8 * at));
+                    Value::Int(self.terms.rem(shifted, 256), false)
+                };
+                Value::List((0..4).map(byte).collect())
+            }
+            _ => self.componentwise(ty, operands, |this, scalars| this.integer_math(fun, scalars)),
+        }
+    }
+
+    fn integer_math(&mut self, fun: Math, scalars: &[&Value<'a>]) -> Option<Value<'a>> {
+        let Value::Int(_, signed) = *scalars[0] else { return None };
+        let args: Vec<Term> = scalars.iter().map(|scalar| scalar.token(self.terms)).collect();
+        let a = args[0];
+        let result = match fun {
+            Math::Min => self.terms.min(a, args[1]),
+            Math::Max => self.terms.max(a, args[1]),
+            Math::Clamp => {
+                let raised = self.terms.max(a, args[1]);
+                self.terms.min(raised, args[2])
+            }
+            Math::Abs => self.magnitude(a),
+            Math::Sign => {
+                let minus_one = self.terms.constant(-1);
+                let raised = self.terms.max(a, minus_one);
+                self.terms.min(raised, Term::ONE)
+            }
+            Math::ReverseBits => self.terms.op(Op::ReverseBits, a, Term::ZERO),
+            Math::CountOneBits => self.terms.op(Op::CountOnes, a, Term::ZERO),
+            Math::CountLeadingZeros => self.terms.op(Op::LeadingZeros, a, Term::ZERO),
+            Math::CountTrailingZeros => self.terms.op(Op::TrailingZeros, a, Term::ZERO),
+            Math::FirstLeadingBit => {
+                let negative = self.terms.lt(a, Term::ZERO);
+                let bits = self.flip_if(negative, a, -1);
+                let zeros = self.terms.op(Op::LeadingZeros, bits, Term::ZERO);
+                self.flip_if(Cond::TRUE, zeros, 31)
+            }
+            Math::FirstTrailingBit => {
+                let (is_zero, zeros) = (self.terms.eq(a, Term::ZERO), self.terms.op(Op::TrailingZeros, a, Term::ZERO));
+                self.flip_if(is_zero, zeros, 31)
+            }
+            Math::ExtractBits if !signed => {
+                let offset = self.terms.as_constant(args[1])?.min(32);
+                let count = self.terms.as_constant(args[2])?.min(32 - offset);
+                let shifted = self.terms.div(a, 1 << offset);
+                self.terms.rem(shifted, 1 << count)
+            }
+            _ => return None,
+        };
+        self.int(result, signed)
+    }
+}

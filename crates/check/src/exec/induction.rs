@@ -1,0 +1,306 @@
+//! Finds the value of each loop-carried variable as a function of the turn.
+//!
+//! The body is run once with a placeholder for every value that it may change. What comes round
+//! the back edge is then a recurrence that holds in every turn, and each [`Form`] follows from its
+//! recurrence by induction.
+
+use super::loops::LoopCode;
+use super::trips::Trips;
+use super::value::Value;
+use super::{Executor, Frame, State, Step};
+use crate::term::{AtomKind, Cond, Deps, Range, Subst, Term};
+
+const MAX_PERIOD: usize = 4;
+
+pub struct Study<'a> {
+    /// The slots that the loop may store to.
+    pub slots: Vec<usize>,
+    /// One for each leaf of those slots, in order.
+    carried: Vec<Carried<'a>>,
+    /// `None` if the loop is not known to end.
+    pub trips: Option<Trips>,
+    /// Whether some integer follows a rule with no closed form, which unrolling would follow exactly.
+    pub has_recurrence: bool,
+}
+
+struct Carried<'a> {
+    first: Value<'a>,
+    placeholder: Term,
+    /// The token that comes round the back edge; for an integer, congruent to it.
+    next: Term,
+    /// The bit of the placeholder.
+    bit: Deps,
+    /// All that the value may depend on.
+    deps: Deps,
+    form: Form,
+}
+
+enum Form {
+    Unchanged,
+    /// Grows by this much each turn.
+    Linear(Term),
+    /// Repeats these values, as a flag that flips does.
+    Periodic(Vec<Term>),
+    /// Grows by something in this range each turn.
+    Drifting(Range),
+    Within(Range),
+}
+
+impl Study<'_> {
+    /// The turns of a loop that may not end. Every form repeats within 12 * 2^32 turns, so later
+    /// ones bring no new state.
+    pub const ANY_TURN: Range = Range::new(0, 1 << 40);
+}
+
+impl<'a> Executor<'a> {
+    pub(super) fn study(
+        &mut self,
+        frame: &mut Frame<'a>,
+        code: LoopCode<'a>,
+        slots: Vec<usize>,
+        entry: &State<'a>,
+    ) -> Step<Study<'a>> {
+        let varies = Deps::turn(self.turns.len());
+        let turn = self.terms.var(Study::ANY_TURN, varies);
+        let outer_carried = self.carried_values;
+        let mut carried = Vec::new();
+        let mut start = entry.clone();
+        for &slot in &slots {
+            start.slots[slot] = entry.slots[slot].map_leaves(&mut |first| {
+                let (bit, range) = (Deps::carried(self.carried_values), first.token_range());
+                self.carried_values += 1;
+                let placeholder = self.terms.var(range, varies | bit);
+                carried.push(Carried {
+                    first: first.clone(),
+                    placeholder,
+                    next: placeholder,
+                    bit,
+                    deps: Deps::NONE,
+                    form: Form::Within(range),
+                });
+                first.with_token(self.terms, placeholder)
+            });
+        }
+        self.spend(carried.len(), code.span)?;
+
+        let (mark, recording) = (self.trace.mark(), std::mem::replace(&mut self.recording, false));
+        self.turns.push(turn);
+        self.forget_loads();
+        let back = self.run_turn(frame, code, start)?.back;
+        self.turns.pop();
+        self.recording = recording;
+        self.trace.cut_back(mark);
+        // Past this many, bits are shared with outer loops and cannot be taken off again.
+        let bits_are_own = std::mem::replace(&mut self.carried_values, outer_carried) <= Deps::MAX_CARRIED;
+
+        if back.guard != Cond::FALSE {
+            let mut leaves = Vec::new();
+            slots.iter().for_each(|&slot| back.slots[slot].leaves(&mut leaves));
+            carried.iter_mut().zip(leaves).for_each(|(item, leaf)| item.next = self.loose_token(&leaf));
+        }
+        self.find_closed_forms(&mut carried, varies);
+        self.spread_deps(&mut carried, bits_are_own);
+        let goes_round = self.terms.beyond(back.guard, entry.guard);
+        let goes_round = self.closed_forms(&carried, turn).cond(self.terms, goes_round);
+        let trips = self.trips(goes_round, turn, entry);
+        let has_recurrence = carried.iter().any(|item| {
+            let deps = self.terms.deps(item.next);
+            matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_)))
+                && deps.meets(item.bit)
+                && !deps.meets(Deps::DATA)
+        });
+        self.bound_open_forms(&mut carried, trips, varies);
+        Ok(Study { slots, carried, trips, has_recurrence })
+    }
+
+    /// A leaf's token, with an integer left unwrapped.
+    fn loose_token(&mut self, leaf: &Value<'a>) -> Term {
+        match *leaf {
+            Value::Int(term, _) => term,
+            _ => leaf.token(self.terms),
+        }
+    }
+
+    fn find_closed_forms(&mut self, carried: &mut [Carried<'a>], varies: Deps) {
+        for item in carried.iter_mut() {
+            let start = item.first.with_token(self.terms, item.placeholder);
+            if item.next == item.placeholder || item.next == self.loose_token(&start) {
+                item.form = Form::Unchanged;
+            }
+        }
+        let mut unchanged = self.closed_forms(carried, Term::ZERO);
+        for item in carried
+            .iter_mut()
+            .filter(|item| matches!((&item.first, &item.form), (Value::Int(..) | Value::Bool(_), Form::Within(_))))
+        {
+            item.next = unchanged.term(self.terms, item.next);
+            let step = self.terms.sub(item.next, item.placeholder);
+            if matches!(item.first, Value::Int(..)) && !self.terms.deps(step).meets(varies) {
+                item.form = Form::Linear(self.terms.wrap(step, true));
+            }
+        }
+        (2..=MAX_PERIOD).for_each(|period| self.find_periodic(carried, period));
+    }
+
+    /// Finds values that start constant, depend only on each other, and are back after `period` turns.
+    fn find_periodic(&mut self, carried: &mut [Carried<'a>], period: usize) {
+        let mut candidates: Vec<(usize, Vec<Term>)> = Vec::new();
+        for (at, item) in carried.iter().enumerate() {
+            let deps = self.terms.deps(item.next);
+            if matches!((&item.first, &item.form), (Value::Int(..) | Value::Bool(_), Form::Within(_)))
+                && deps.meets(Deps::TURNS)
+                && !deps.meets(Deps::IDS | Deps::DATA)
+            {
+                let first = item.first.token(self.terms);
+                candidates.extend(self.terms.as_constant(first).map(|_| (at, vec![first])));
+            }
+        }
+        while !candidates.is_empty() {
+            for turn in 0..period {
+                let mut values = Subst::new(
+                    self.terms,
+                    candidates.iter().map(|(at, values)| (carried[*at].placeholder, values[turn])),
+                );
+                for (at, seen) in &mut candidates {
+                    let next = values.term(self.terms, carried[*at].next);
+                    seen.push(carried[*at].first.with_token(self.terms, next).token(self.terms));
+                }
+            }
+            let before = candidates.len();
+            candidates.retain(|(_, seen)| {
+                seen[period] == seen[0] && seen.iter().all(|&value| self.terms.as_constant(value).is_some())
+            });
+            if candidates.len() == before {
+                break;
+            }
+            candidates.iter_mut().for_each(|(_, seen)| seen.truncate(1));
+        }
+        for (at, mut values) in candidates {
+            values.truncate(period);
+            carried[at].form = Form::Periodic(values);
+        }
+    }
+
+    /// The value at `turn`, if it has a closed form.
+    fn closed_form(&mut self, item: &Carried<'a>, turn: Term) -> Option<Value<'a>> {
+        let token = match item.form {
+            Form::Unchanged => return Some(item.first.clone()),
+            Form::Linear(step) => {
+                let (first, growth) = (item.first.token(self.terms), self.product(step, turn, true));
+                self.terms.add(first, growth)
+            }
+            Form::Periodic(ref values) => {
+                let place = self.terms.rem(turn, values.len() as i128);
+                if let [even, odd] = values[..] {
+                    let jump = self.terms.range(odd).lo - self.terms.range(even).lo;
+                    self.terms.add_scaled(even, place, jump)
+                } else {
+                    let choices = Value::List(values.iter().map(|&value| Value::Int(value, true)).collect());
+                    let chosen = self.element(&choices, place, &crate::types::OPAQUE);
+                    self.loose_token(&chosen)
+                }
+            }
+            Form::Drifting(_) | Form::Within(_) => return None,
+        };
+        Some(item.first.with_token(self.terms, token))
+    }
+
+    /// Replaces each placeholder that has a closed form.
+    fn closed_forms(&mut self, carried: &[Carried<'a>], turn: Term) -> Subst {
+        let known = |item: &Carried<'a>| Some((item.placeholder, self.closed_form(item, turn)?.token(self.terms)));
+        let pairs: Vec<_> = carried.iter().filter_map(known).collect();
+        Subst::new(self.terms, pairs)
+    }
+
+    fn spread_deps(&mut self, carried: &mut [Carried<'a>], bits_are_own: bool) {
+        for item in carried.iter_mut() {
+            let first = self.loose_token(&item.first);
+            item.deps = self.terms.deps(first) | self.terms.deps(item.next);
+        }
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            self.steps += (carried.len() * carried.len() / 64) as u64;
+            for at in 0..carried.len() {
+                let own = carried[at].deps;
+                carried[at].deps =
+                    carried.iter().filter(|other| own.meets(other.bit)).fold(own, |deps, other| deps | other.deps);
+                changed |= carried[at].deps != own;
+            }
+        }
+        if bits_are_own {
+            let bits = carried.iter().fold(Deps::NONE, |bits, item| bits | item.bit);
+            carried.iter_mut().for_each(|item| item.deps = item.deps.without(bits));
+        }
+    }
+
+    /// Bounds the integers with no closed form, by how far they move or by what is assigned to them.
+    fn bound_open_forms(&mut self, carried: &mut [Carried<'a>], trips: Option<Trips>, varies: Deps) {
+        const SMALL_STEP: Range = Range::new(-(1 << 20), 1 << 20);
+        let is_open = |item: &Carried| matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_)));
+        if !carried.iter().any(is_open) {
+            return;
+        }
+        let last = trips.map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi);
+        let earlier_turn = self.terms.var(Range::new(0, (last - 1).max(0)), varies);
+        let mut known = self.closed_forms(carried, earlier_turn);
+        for item in carried.iter_mut().filter(|item| is_open(item)) {
+            let (first, next) = (item.first.token(self.terms), known.term(self.terms, item.next));
+            let step = self.terms.sub(next, item.placeholder);
+            let step = self.terms.range(step);
+            let assigned = self.assigned_range(next, item.placeholder, self.terms.range(first), 8);
+            if assigned.within(item.first.token_range()) && assigned != item.first.token_range() {
+                item.form = Form::Within(assigned);
+            } else if trips.is_some() && step.within(SMALL_STEP) {
+                item.form = Form::Drifting(step);
+            }
+        }
+    }
+
+    /// `so_far` widened by each value that `next` may choose, other than the old one.
+    fn assigned_range(&self, next: Term, old: Term, so_far: Range, depth: u32) -> Range {
+        if next == old {
+            return so_far;
+        }
+        match self.terms.as_atom(next).map(|atom| self.terms.kind(atom)) {
+            Some(&(AtomKind::Ite(_, a, b) | AtomKind::Min(a, b))) if depth > 0 => {
+                let by_choices = self.assigned_range(b, old, self.assigned_range(a, old, so_far, depth - 1), depth - 1);
+                let whole = so_far.hull(self.terms.range(next));
+                if by_choices.width() < whole.width() { by_choices } else { whole }
+            }
+            _ => so_far.hull(self.terms.range(next)),
+        }
+    }
+
+    /// Gives the carried slots their values at the start of `turn`, the innermost of `self.turns`.
+    pub(super) fn enter_turn(&mut self, study: &Study<'a>, turn: Term, state: &mut State<'a>) {
+        let mut carried = study.carried.iter();
+        let mut facts = vec![state.facts];
+        for &slot in &study.slots {
+            state.slots[slot] = state.slots[slot].map_leaves(&mut |_| {
+                let item = carried.next().expect("one carried value for each leaf");
+                self.closed_form(item, turn).unwrap_or_else(|| self.open_form(item, turn, &mut facts))
+            });
+        }
+        state.facts = self.terms.all(&facts);
+    }
+
+    fn open_form(&mut self, item: &Carried<'a>, turn: Term, facts: &mut Vec<Cond>) -> Value<'a> {
+        match item.form {
+            Form::Drifting(step) => {
+                let range = step.scaled(self.terms.range(turn).hi).hull(Range::new(0, 0));
+                let drift = self.arbitrary_in(range, item.deps);
+                let (least, most) = (self.terms.scale(turn, step.lo), self.terms.scale(turn, step.hi));
+                facts.extend([self.terms.le(least, drift), self.terms.le(drift, most)]);
+                let first = item.first.token(self.terms);
+                let value = self.terms.add(first, drift);
+                item.first.with_token(self.terms, value)
+            }
+            Form::Within(range) if !matches!(item.first, Value::Opaque(_)) => {
+                let later = self.arbitrary_in(range, item.deps);
+                let (later, is_first) = (item.first.with_token(self.terms, later), self.terms.le(turn, Term::ZERO));
+                self.select(is_first, &item.first, &later)
+            }
+            _ => self.arbitrary_like(&item.first, item.deps),
+        }
+    }
+}

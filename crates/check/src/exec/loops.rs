@@ -1,0 +1,209 @@
+//! Loops: unrolled where their variables have no closed form, and otherwise run once for a
+//! symbolic turn.
+
+use super::induction::Study;
+use super::memory::Target;
+use super::trace::{Loop, Meeting};
+use super::value::Value;
+use super::{Context, Executor, Frame, Phase, State, Step, TooBig};
+use crate::program::Root;
+use crate::term::{Cond, Deps, Range, Subst, Term};
+use naga::{Block, Expression, Handle, Span};
+
+/// Enough for a variable that doubles or halves through a whole word, and for short arrays.
+const MAX_UNROLLED_TURNS: u64 = 65;
+/// The most copies of one statement that unrolling may make, over all the loops around it.
+const MAX_COPIES: u64 = 1_100;
+
+#[derive(Clone, Copy)]
+pub struct LoopCode<'a> {
+    pub body: &'a Block,
+    pub continuing: &'a Block,
+    pub break_if: Option<Handle<Expression>>,
+    pub span: Span,
+}
+
+/// The ways out of a turn.
+pub struct Turn<'a> {
+    pub back: State<'a>,
+    breaks: Vec<State<'a>>,
+    returns: Vec<State<'a>>,
+}
+
+impl<'a> Executor<'a> {
+    pub(super) fn run_loop(&mut self, frame: &mut Frame<'a>, code: LoopCode<'a>, state: &mut State<'a>) -> Step {
+        if self.turns.len() == Deps::MAX_LOOPS {
+            return Err(TooBig(code.span, format!("loops nest more than {} deep", Deps::MAX_LOOPS)));
+        }
+        let slots = self.stored_slots(frame, code);
+        let study = self.study(frame, code, slots, state)?;
+        let turns = study.trips.map(|trips| self.terms.range(trips.last).hi as u64 + 1);
+        let is_short = turns.is_none_or(|turns| turns <= MAX_UNROLLED_TURNS && turns * self.copies <= MAX_COPIES);
+        let is_wanted = study.has_recurrence || self.strategy.unroll_eagerly && turns.is_some();
+        if is_short && is_wanted && !self.unrolls_badly.contains(&(code.body as *const _)) {
+            // A loop with no closed form mostly halves or doubles, and so is over in about 8 turns.
+            if self.unroll(frame, code, state, turns.unwrap_or(8))? {
+                return Ok(());
+            }
+            self.unrolls_badly.insert(code.body);
+        }
+        self.summarise(frame, code, &study, state)
+    }
+
+    fn stored_slots(&self, frame: &Frame<'a>, code: LoopCode) -> Vec<usize> {
+        let slot = |root| match root {
+            Root::Local(local) => Some(frame.result_slot + 1 + local),
+            Root::Global(global) => Some(self.private_slots[&global]),
+            Root::Argument(at) => match &frame.arguments[at] {
+                Value::Pointer(pointer) if let Target::Slot(slot) = pointer.root => Some(slot),
+                _ => None,
+            },
+        };
+        let roots = self.program.stored_roots(frame.body.function, &[code.body, code.continuing]);
+        let mut slots: Vec<usize> = roots.into_iter().filter_map(slot).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        slots
+    }
+
+    pub(super) fn run_turn(
+        &mut self,
+        frame: &mut Frame<'a>,
+        code: LoopCode<'a>,
+        mut state: State<'a>,
+    ) -> Step<Turn<'a>> {
+        use std::mem::{replace, take};
+        let outer = (take(&mut frame.breaks), take(&mut frame.continues), take(&mut frame.returns));
+        self.block(frame, code.body, &mut state)?;
+        let continues = replace(&mut frame.continues, outer.1);
+        self.gather(&mut state, continues);
+        self.block(frame, code.continuing, &mut state)?;
+        if let Some(condition) = code.break_if.filter(|_| state.guard != Cond::FALSE) {
+            let cond = self.value(frame, condition).as_cond();
+            frame.breaks.push(state.fork(self.terms, cond));
+        }
+        Ok(Turn {
+            back: state,
+            breaks: replace(&mut frame.breaks, outer.0),
+            returns: replace(&mut frame.returns, outer.2),
+        })
+    }
+
+    /// Whether the loop ended within the limit. If not, nothing has changed.
+    fn unroll(
+        &mut self,
+        frame: &mut Frame<'a>,
+        code: LoopCode<'a>,
+        state: &mut State<'a>,
+        expected_turns: u64,
+    ) -> Step<bool> {
+        let (mark, copies) = (self.trace.mark(), self.copies);
+        self.copies *= expected_turns;
+        let mut all = Turn { back: state.clone(), breaks: Vec::new(), returns: Vec::new() };
+        let mut turns = 0;
+        while all.back.guard != Cond::FALSE && turns < MAX_UNROLLED_TURNS && self.copies <= MAX_COPIES * 8 {
+            let turn = self.run_turn(frame, code, all.back)?;
+            all.back = turn.back;
+            all.breaks.extend(turn.breaks);
+            all.returns.extend(turn.returns);
+            turns += 1;
+        }
+        self.copies = copies;
+        if all.back.guard != Cond::FALSE {
+            self.trace.cut_back(mark);
+            return Ok(false);
+        }
+        self.count_turns(Some(turns));
+        let entry_guard = state.leave().guard;
+        self.gather(state, all.breaks);
+        if all.returns.is_empty() {
+            self.reconverge(state, entry_guard);
+        }
+        frame.returns.extend(all.returns);
+        Ok(true)
+    }
+
+    fn count_turns(&mut self, turns: Option<u64>) {
+        let passes = self.trace.passes(self.terms, self.current_loop);
+        self.trace.turns =
+            self.trace.turns.zip(turns).map(|(so_far, turns)| so_far.saturating_add(turns.saturating_mul(passes)));
+    }
+
+    fn summarise(
+        &mut self,
+        frame: &mut Frame<'a>,
+        code: LoopCode<'a>,
+        study: &Study<'a>,
+        state: &mut State<'a>,
+    ) -> Step {
+        let entry = state.leave();
+        let range = Range::new(0, study.trips.map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi));
+        let is_exact = study.trips.is_some_and(|trips| trips.is_exact);
+        self.count_turns(study.trips.map(|_| range.hi as u64 + 1));
+
+        let turn = self.terms.var(range, Deps::turn(self.turns.len()));
+        let mut reached = study.trips.map_or(Cond::TRUE, |trips| self.terms.le(turn, trips.last));
+        let (id, head) = (self.trace.loops.len(), self.next_serial());
+        let (first_access, first_meeting) = (self.trace.accesses.len(), self.trace.meetings.len());
+        self.trace.loops.push(Loop { parent: self.current_loop, turn, reached, is_exact, has_barrier: false });
+        self.current_loop = Some(id);
+        self.turns.push(turn);
+        self.forget_loads();
+        let mut start = State { facts: self.terms.and(entry.facts, reached), phase: Phase::at(head), ..entry.clone() };
+        self.enter_turn(study, turn, &mut start);
+        let Turn { back, breaks, mut returns } = self.run_turn(frame, code, start)?;
+        self.turns.pop();
+        self.current_loop = self.trace.loops[id].parent;
+        self.forget_loads();
+
+        let goes_round = self.terms.beyond(back.guard, entry.guard);
+        if !is_exact {
+            let (is_first, previous) = (self.terms.le(turn, Term::ZERO), self.terms.offset(turn, -1));
+            let came_round = Subst::new(self.terms, [(turn, previous)]).cond(self.terms, goes_round);
+            let started = self.terms.or(is_first, came_round);
+            reached = self.terms.and(reached, started);
+            self.trace.loops[id].reached = reached;
+        }
+        let mut head_phase = entry.phase.clone();
+        if let Some(&Meeting { span, .. }) = self.trace.meetings.get(first_meeting) {
+            self.trace.loops[id].has_barrier = true;
+            // One who leaves a turn early would miss the barriers of the next.
+            self.trace.meetings.push(Meeting { context: Context { inside: Some(id), ..self.context(&back) }, span });
+            if back.guard != Cond::FALSE {
+                let earlier = self.terms.var(range, Deps::turn(self.turns.len()));
+                self.trace.loops.push(Loop {
+                    parent: None,
+                    turn: earlier,
+                    reached: Cond::TRUE,
+                    is_exact: false,
+                    has_barrier: false,
+                });
+                head_phase = entry.phase.at_loop_head(self.terms, &back.phase, head, turn, earlier);
+            }
+        }
+        for access in &mut self.trace.accesses[first_access..] {
+            access.phase.resolve(self.terms, head, &head_phase);
+        }
+
+        let last = match study.trips {
+            Some(trips) if is_exact => trips.last,
+            _ => self.arbitrary_in(range, self.terms.cond_deps(goes_round)),
+        };
+        let mut at_last = Subst::new(self.terms, [(turn, last)]);
+        self.gather(state, breaks);
+        for exit in returns.iter_mut().chain([&mut *state]).filter(|exit| exit.guard != Cond::FALSE) {
+            exit.phase.resolve(self.terms, head, &head_phase);
+            let facts = self.terms.and(exit.facts, reached);
+            (exit.guard, exit.facts) = (at_last.cond(self.terms, exit.guard), at_last.cond(self.terms, facts));
+            exit.phase = exit.phase.substituted(self.terms, &mut at_last);
+            for &slot in study.slots.iter().chain([&frame.result_slot]) {
+                exit.slots[slot] = exit.slots[slot].substituted(self.terms, &mut at_last);
+            }
+        }
+        if returns.is_empty() {
+            self.reconverge(state, entry.guard);
+        }
+        frame.returns.extend(returns);
+        Ok(())
+    }
+}

@@ -1,0 +1,371 @@
+//! Pointers, loads and stores.
+
+use super::trace::Index;
+use super::value::{Origin, Value};
+use super::{Access, AccessKind, Executor, Frame, State, Unknown};
+use crate::term::{Cond, Deps, Range, Term};
+use crate::types::{Shape, Type, word_sign};
+use naga::{AddressSpace, AtomicFunction, Expression, Handle, Span};
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// A table of known values is followed through a varying index up to this many entries.
+const MAX_KNOWN_TABLE: i128 = 64;
+
+#[derive(Clone)]
+pub struct Pointer<'a> {
+    pub root: Target,
+    name: &'a str,
+    ty: &'a Type,
+    steps: SmallVec<[PathStep<'a>; 3]>,
+    /// In bytes, for a global.
+    offset: Term,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Slot(usize),
+    Global(usize),
+}
+
+#[derive(Clone, Copy)]
+struct PathStep<'a> {
+    index: Term,
+    /// The type that is indexed.
+    whole: &'a Type,
+    span: Span,
+}
+
+impl<'a> Value<'a> {
+    fn as_pointer(&self) -> &Pointer<'a> {
+        match self {
+            Value::Pointer(pointer) => pointer,
+            _ => unreachable!("naga has validated that this is a pointer"),
+        }
+    }
+}
+
+impl<'a> Executor<'a> {
+    fn pointer(root: Target, name: &'a str, ty: &'a Type) -> Value<'a> {
+        Value::Pointer(Rc::new(Pointer { root, name, ty, steps: SmallVec::new(), offset: Term::ZERO }))
+    }
+
+    pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Value<'a> {
+        Self::pointer(Target::Slot(slot), name, ty)
+    }
+
+    pub(super) fn global_pointer(&mut self, index: usize) -> Value<'a> {
+        let global = &self.program.globals[index];
+        match self.private_slots.get(&index) {
+            Some(&slot) => Self::slot_pointer(slot, &global.name, &global.ty),
+            None if global.space == AddressSpace::Handle => {
+                self.derive(&global.ty, Origin::Parameter(Unknown::Word(index)), &[], Deps::PARAM)
+            }
+            None => Self::pointer(Target::Global(index), &global.name, &global.ty),
+        }
+    }
+
+    /// Indexes a pointer, which is checked when it is used, or a value, which is checked now.
+    pub(super) fn access(
+        &mut self,
+        frame: &mut Frame<'a>,
+        base: Handle<Expression>,
+        index: Term,
+        ty: &Type,
+        span: Span,
+        state: &State,
+    ) -> Value<'a> {
+        let whole = self.value(frame, base);
+        let Value::Pointer(pointer) = &whole else {
+            let name = self.program.value_name(frame.body.function, base);
+            let step = PathStep { index, whole: &frame.body.types[base.index()], span };
+            if self.require_in_range(step, None, name, state) != Cond::TRUE && (self.strategy.distrusted)(name) {
+                return self.arbitrary(ty, Deps::IDS | Deps::DATA);
+            }
+            return self.element(&whole, index, ty);
+        };
+        let mut pointer = Pointer::clone(pointer);
+        pointer.steps.push(PathStep { index, whole: pointer.ty, span });
+        match &pointer.ty.shape {
+            Shape::Sequence { element, stride, .. } => {
+                pointer.ty = element;
+                if let Target::Global(_) = pointer.root {
+                    pointer.offset = self.terms.add_scaled(pointer.offset, index, (*stride).into());
+                }
+            }
+            Shape::Struct(members) => {
+                let member = &members[self.terms.range(index).lo as usize];
+                (pointer.ty, pointer.offset) = (&member.ty, self.terms.offset(pointer.offset, member.offset.into()));
+            }
+            _ => {
+                self.trace.not_covered.push((span, "an array of bindings"));
+                pointer.ty = self.pointee(frame, base);
+            }
+        }
+        Value::Pointer(Rc::new(pointer))
+    }
+
+    /// The type of one binding of the binding array that `base` names.
+    fn pointee(&self, frame: &Frame<'a>, base: Handle<Expression>) -> &'a Type {
+        let module = &self.program.module;
+        if let Expression::GlobalVariable(global) = frame.body.function.expressions[base]
+            && let naga::TypeInner::BindingArray { base, .. } = module.types[module.global_variables[global].ty].inner
+        {
+            return &self.program.types[base.index()];
+        }
+        &crate::types::OPAQUE
+    }
+
+    fn runtime_length(&mut self, global: usize) -> Term {
+        match self.inputs.lengths[global] {
+            Some(length) => self.terms.constant(length.into()),
+            None => self.parameter(Unknown::Length(global)),
+        }
+    }
+
+    pub(super) fn array_length(&mut self, pointer: &Value<'a>) -> Value<'a> {
+        let Target::Global(global) = pointer.as_pointer().root else { unreachable!("only storage is runtime-sized") };
+        Value::Int(self.runtime_length(global), false)
+    }
+
+    fn require_in_range(&mut self, step: PathStep, global: Option<usize>, variable: &'a str, state: &State) -> Cond {
+        let Shape::Sequence { length: fixed, .. } = step.whole.shape else { return Cond::TRUE };
+        let length = match (fixed, global) {
+            (None, Some(global)) => self.runtime_length(global),
+            _ => self.terms.constant(fixed.unwrap_or(0).into()),
+        };
+        let in_range = self.terms.below(step.index, length);
+        if self.recording && in_range != Cond::TRUE {
+            let context = self.context(state);
+            self.trace.indices.push(Index {
+                context,
+                in_range,
+                span: step.span,
+                variable: variable.into(),
+                runtime_sized: fixed.is_none(),
+            });
+        }
+        in_range
+    }
+
+    fn require_path_in_range(&mut self, pointer: &Pointer<'a>, state: &State) -> Cond {
+        let global = if let Target::Global(global) = pointer.root { Some(global) } else { None };
+        pointer.steps.iter().fold(Cond::TRUE, |all, &step| {
+            let in_range = self.require_in_range(step, global, pointer.name, state);
+            self.terms.and(all, in_range)
+        })
+    }
+
+    /// Checks the indices, and records the access if another invocation could race with it.
+    fn touch(
+        &mut self,
+        pointer: &Pointer<'a>,
+        global: usize,
+        kind: AccessKind,
+        span: Span,
+        state: &State,
+    ) -> Option<&mut Access> {
+        if kind.writes() {
+            self.versions[global] = self.next_serial();
+        }
+        if !self.recording {
+            return None;
+        }
+        let in_range = self.require_path_in_range(pointer, state);
+        if !self.program.globals[global].is_shared_and_mutable() {
+            return None;
+        }
+        let mut path: Vec<Term> = pointer.steps.iter().map(|step| step.index).collect();
+        let component = path.pop_if(|_| pointer.steps.last().is_some_and(|step| step.whole.is_vector()));
+        self.trace.accesses.push(Access {
+            context: self.context(state),
+            global,
+            kind,
+            span,
+            path,
+            component,
+            offset: pointer.offset,
+            bytes: pointer.ty.bytes(),
+            in_range,
+            phase: state.phase.clone(),
+            value: Vec::new(),
+            ticket: None,
+        });
+        self.trace.accesses.last_mut()
+    }
+
+    /// `between_barriers` is for `workgroupUniformLoad`, which gives even an atomic one value.
+    pub(super) fn load(
+        &mut self,
+        pointer: &Value<'a>,
+        span: Span,
+        state: &State<'a>,
+        between_barriers: bool,
+    ) -> Value<'a> {
+        let pointer = pointer.as_pointer();
+        let distrusted = (self.strategy.distrusted)(pointer.name);
+        let global = match pointer.root {
+            Target::Slot(slot) => {
+                if self.require_path_in_range(pointer, state) != Cond::TRUE && distrusted {
+                    return self.arbitrary(pointer.ty, Deps::IDS | Deps::DATA);
+                }
+                let part = |whole: Value<'a>, step: &PathStep| {
+                    let (ty, _) = step.whole.child(self.terms.as_constant(step.index).unwrap_or(0) as u32);
+                    self.element(&whole, step.index, ty)
+                };
+                return pointer.steps.iter().fold(state.slots[slot].clone(), part);
+            }
+            Target::Global(global) => global,
+        };
+        let is_atomic = pointer.ty.is_atomic();
+        self.touch(pointer, global, if is_atomic { AccessKind::AtomicLoad } else { AccessKind::Read }, span, state);
+        let variable = &self.program.globals[global];
+        let is_mutable = variable.is_shared_and_mutable();
+        // A lint does not look for races in storage.
+        let may_race = is_mutable && (distrusted || variable.is_storage() && self.inputs.workgroups.is_none());
+        let may_stray = distrusted && self.terms.as_constant(pointer.offset).is_none();
+        if may_race || may_stray || is_mutable && is_atomic && !between_barriers {
+            return self.arbitrary(pointer.ty, Deps::IDS | Deps::DATA);
+        }
+        self.read(global, pointer.ty, pointer.offset)
+    }
+
+    fn read(&mut self, global: usize, ty: &'a Type, offset: Term) -> Value<'a> {
+        if ty.tracked && ty.scalar().is_none() {
+            let part = |(child, start): (&'a Type, u64)| {
+                let offset = self.terms.offset(offset, start.into());
+                self.read(global, child, offset)
+            };
+            return Value::List(ty.children().map(part).collect());
+        }
+        let variable = &self.program.globals[global];
+        let sign = ty.scalar().and_then(word_sign);
+        if let Some(signed) = sign
+            && let Some(known) = self.known_word(global, offset, signed)
+        {
+            return Value::Int(known, signed);
+        }
+        let is_mutable = variable.is_shared_and_mutable();
+        let origin = Origin::Memory { global, version: if is_mutable { self.versions[global] } else { 0 }, ty };
+        let mut args = vec![offset];
+        if is_mutable {
+            args.extend(self.instance(Deps::GROUP));
+        }
+        let is_known = self.inputs.words.contains_key(&(global, self.terms.range(offset).hi as u64));
+        let deps = match variable.space {
+            _ if is_known => Deps::NONE,
+            AddressSpace::Uniform | AddressSpace::Immediate => Deps::PARAM,
+            _ => Deps::DATA,
+        };
+        let Some(signed) = sign else { return self.derive(ty, origin, &args, deps) };
+        let range = match self.strategy.stored {
+            Some(stored) if variable.is_workgroup() => {
+                stored.get(&(global, signed)).map_or(Range::new(0, 0), |range| range.hull(Range::new(0, 0)))
+            }
+            _ => Range::of_word(signed),
+        };
+        let func = self.function(origin, 0, range, deps);
+        if !variable.is_workgroup() {
+            self.trace.unknowns.insert(func, Unknown::Word(global));
+        }
+        Value::Int(self.terms.apply(func, &args), signed)
+    }
+
+    /// The word at `offset`, if the launch gives every word that it could be.
+    fn known_word(&mut self, global: usize, offset: Term, signed: bool) -> Option<Term> {
+        let (Range { lo, hi }, stride) = (self.terms.range(offset), self.terms.linear(offset).stride().max(1));
+        let entries = (hi - lo) / stride + 1;
+        if lo < 0 || entries > MAX_KNOWN_TABLE {
+            return None;
+        }
+        let mut chosen = None;
+        for at in (0..entries).rev().map(|entry| lo + entry * stride) {
+            let word = *self.inputs.words.get(&(global, at as u64))?;
+            let word = self.terms.constant(if signed { (word as i32).into() } else { word.into() });
+            let at = self.terms.constant(at);
+            let here = self.terms.le(offset, at);
+            chosen = Some(self.terms.ite(here, word, chosen.unwrap_or(word)));
+        }
+        chosen
+    }
+
+    pub(super) fn store(&mut self, pointer: &Value<'a>, value: &Value<'a>, span: Span, state: &mut State<'a>) {
+        let pointer = pointer.as_pointer();
+        match pointer.root {
+            Target::Slot(slot) => {
+                let may_stray = self.require_path_in_range(pointer, state) != Cond::TRUE
+                    && (self.strategy.distrusted)(pointer.name);
+                let path: SmallVec<[Term; 3]> = pointer.steps.iter().map(|step| step.index).collect();
+                state.slots[slot] = match may_stray {
+                    true => self.arbitrary_like(&state.slots[slot], Deps::IDS | Deps::DATA),
+                    false => self.with_element(&state.slots[slot], &path, value),
+                };
+            }
+            Target::Global(global) => {
+                let mut tokens = SmallVec::new();
+                if self.recording {
+                    value.tokens(self.terms, &mut tokens);
+                    self.note_stored(global, pointer.ty, Some(value));
+                }
+                let kind = if pointer.ty.is_atomic() { AccessKind::AtomicStore } else { AccessKind::Write };
+                if let Some(access) = self.touch(pointer, global, kind, span, state) {
+                    access.value = tokens.into_vec();
+                }
+            }
+        }
+    }
+
+    /// Widens what `global` may hold by `value`, or by anything for `None`.
+    fn note_stored(&mut self, global: usize, ty: &Type, value: Option<&Value<'a>>) {
+        let mut widen = |signed: bool, range: Range| {
+            let known = self.trace.stored.entry((global, signed)).or_insert(range);
+            *known = known.hull(range);
+        };
+        match value {
+            Some(&Value::Int(term, signed)) => {
+                let word = self.terms.wrap(term, signed);
+                widen(signed, self.terms.range(word));
+            }
+            Some(Value::List(parts)) => {
+                parts.iter().zip(ty.children()).for_each(|(part, (ty, _))| self.note_stored(global, ty, Some(part)))
+            }
+            Some(_) if ty.scalar().is_some() || ty.is_vector() => {}
+            _ => [false, true].into_iter().for_each(|signed| widen(signed, Range::of_word(signed))),
+        }
+    }
+
+    /// Gives the result, of type `ty`.
+    pub(super) fn atomic(
+        &mut self,
+        pointer: &Value<'a>,
+        fun: AtomicFunction,
+        operand: &Value<'a>,
+        ty: &Type,
+        span: Span,
+        state: &State,
+    ) -> Value<'a> {
+        let pointer = pointer.as_pointer();
+        let Target::Global(global) = pointer.root else { unreachable!("atomics live in shared memory") };
+        let result = self.arbitrary(ty, Deps::IDS | Deps::DATA);
+        self.note_stored(global, ty, None);
+        let mut ticket = None;
+        if let (AtomicFunction::Add, &Value::Int(amount, _)) = (fun, operand) {
+            let token = result.token(self.terms);
+            if let Some(&crate::term::AtomKind::Apply(func, _)) =
+                self.terms.as_atom(token).map(|atom| self.terms.kind(atom))
+            {
+                ticket = self.terms.as_constant(amount).filter(|&amount| amount > 0).map(|amount| (amount, func));
+            }
+        }
+        if let Some(access) = self.touch(pointer, global, AccessKind::AtomicUpdate, span, state) {
+            access.ticket = ticket;
+        }
+        result
+    }
+
+    /// Says that any shared memory may have changed since the last load.
+    pub(super) fn forget_loads(&mut self) {
+        let version = self.next_serial();
+        self.versions.fill(version);
+    }
+}

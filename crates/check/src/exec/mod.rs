@@ -1,0 +1,274 @@
+//! Runs the kernel once for a symbolic invocation, and records what must be proved.
+//!
+//! The invocation's ids are variables, so one run stands for all invocations and its cost does not
+//! depend on the launch. Both sides of a branch run, and their states merge. A state's `guard` is
+//! exactly the condition under which control is there; its `facts` are true whenever it is there.
+//!
+//! Two loads of one location between the same barriers are taken to agree. That holds until the
+//! first race, bad index or divergent barrier, so if the trace has none, it holds throughout.
+//! Variables for which that may not be proved are `distrusted`, and each load is a new unknown.
+
+mod arithmetic;
+mod expression;
+mod induction;
+mod loops;
+mod memory;
+mod phase;
+mod statement;
+mod trace;
+mod trips;
+mod value;
+
+pub use phase::Phase;
+pub use trace::{Access, AccessKind, Context, Ids, StoredRanges, Trace, Unknown};
+
+use crate::inputs::Inputs;
+use crate::program::{Body, Program};
+use crate::solve::Solver;
+use crate::term::{Cond, Deps, Func, Range, Term, Terms};
+use naga::{AddressSpace, BuiltIn, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+use value::{Origin, Value};
+
+const MAX_STEPS: u64 = 1_000_000;
+const MAX_NODES: usize = 600_000;
+const MAX_TERM_DEPTH: u32 = 1_500;
+
+/// How subgroup ids relate to local ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subgroups {
+    /// In any way: what WGSL promises.
+    Unrelated,
+    /// In any way, with no more subgroups than needed.
+    Full,
+    /// `local_invocation_index = subgroup_id * subgroup_size + subgroup_invocation_id`.
+    InOrder,
+}
+
+#[derive(Clone, Copy)]
+pub struct Strategy<'a> {
+    pub subgroup_size: u32,
+    pub subgroups: Subgroups,
+    /// Unroll every short loop, not just those that cannot be summarised.
+    pub unroll_eagerly: bool,
+    /// What an earlier run found workgroup memory to hold.
+    pub stored: Option<&'a StoredRanges>,
+    pub distrusted: &'a dyn Fn(&str) -> bool,
+}
+
+/// The shader is past a limit.
+pub struct TooBig(pub Span, pub String);
+
+type Step<T = ()> = Result<T, TooBig>;
+
+#[derive(Clone)]
+struct State<'a> {
+    guard: Cond,
+    facts: Cond,
+    /// Private globals, then the result and the locals of each active call.
+    slots: Vec<Value<'a>>,
+    phase: Phase,
+}
+
+struct Frame<'a> {
+    body: Body<'a>,
+    arguments: Vec<Value<'a>>,
+    values: Vec<Option<Value<'a>>>,
+    /// The slot of the result; the locals follow it.
+    result_slot: usize,
+    breaks: Vec<State<'a>>,
+    continues: Vec<State<'a>>,
+    returns: Vec<State<'a>>,
+}
+
+struct Executor<'a> {
+    program: &'a Program,
+    inputs: &'a Inputs,
+    strategy: Strategy<'a>,
+    terms: &'a mut Terms,
+    solver: &'a mut Solver,
+    trace: Trace,
+    /// Off while a loop is being studied.
+    recording: bool,
+    /// The turn of each summarised loop around the current statement.
+    turns: Vec<Term>,
+    current_loop: Option<usize>,
+    /// How many copies of the current statement unrolling makes.
+    copies: u64,
+    carried_values: usize,
+    unrolls_badly: FxHashSet<*const naga::Block>,
+    call_depth: usize,
+    private_slots: FxHashMap<usize, usize>,
+    /// For each global, a number that changes whenever its contents may have.
+    versions: Vec<u32>,
+    constants: Vec<Option<Value<'a>>>,
+    functions: FxHashMap<(Origin, usize, Range), Func>,
+    serial: u32,
+    steps: u64,
+}
+
+/// Leaves the trace's terms in `terms`, and takes the work of bounding loops from `solver`.
+pub fn run<'a>(
+    program: &'a Program,
+    inputs: &'a Inputs,
+    strategy: Strategy<'a>,
+    terms: &'a mut Terms,
+    solver: &'a mut Solver,
+) -> Step<Trace> {
+    let ids = Ids::new(program, inputs, strategy, terms);
+    let mut executor = Executor {
+        program,
+        inputs,
+        strategy,
+        terms,
+        solver,
+        trace: Trace::new(ids),
+        recording: true,
+        turns: Vec::new(),
+        current_loop: None,
+        copies: 1,
+        carried_values: 0,
+        unrolls_badly: FxHashSet::default(),
+        call_depth: 0,
+        private_slots: FxHashMap::default(),
+        versions: vec![0; program.globals.len()],
+        constants: vec![None; program.module.global_expressions.len()],
+        functions: FxHashMap::default(),
+        serial: 0,
+        steps: 0,
+    };
+    let mut state = State { guard: Cond::TRUE, facts: Cond::TRUE, slots: Vec::new(), phase: Phase::start() };
+    for (handle, variable) in
+        program.module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::Private)
+    {
+        executor.private_slots.insert(handle.index(), state.slots.len());
+        state.slots.push(match variable.init {
+            Some(init) => executor.constant(init),
+            None => executor.zero(&program.globals[handle.index()].ty),
+        });
+    }
+    let arguments = program.entry_arguments(|built_in| executor.built_in(built_in, &mut state.facts), Value::list);
+    executor.call(program.entry_body(), arguments, &mut state, Span::UNDEFINED)?;
+    Ok(executor.trace)
+}
+
+impl<'a> Executor<'a> {
+    fn built_in(&mut self, built_in: Option<BuiltIn>, facts: &mut Cond) -> Value<'a> {
+        let Ids { axes, lane, subgroup, subgroup_lane, subgroup_count } = self.trace.ids;
+        let size = self.program.entry().workgroup_size;
+        let word = |term| Value::Int(term, false);
+        let vector =
+            |component: &mut dyn FnMut(usize) -> Term| Value::list((0..3).map(|axis| word(component(axis))).collect());
+        self.trace.uses_subgroup_places |=
+            matches!(built_in, Some(BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId));
+        match built_in {
+            Some(BuiltIn::LocalInvocationId) => vector(&mut |axis| axes[axis]),
+            Some(BuiltIn::WorkGroupId) => vector(&mut |axis| axes[3 + axis]),
+            Some(BuiltIn::GlobalInvocationId) => {
+                vector(&mut |axis| self.terms.add_scaled(axes[axis], axes[3 + axis], size[axis].into()))
+            }
+            Some(BuiltIn::WorkGroupSize) => vector(&mut |axis| self.terms.constant(size[axis].into())),
+            Some(BuiltIn::NumWorkGroups) => vector(&mut |axis| match self.inputs.workgroups {
+                Some(counts) => self.terms.constant(counts[axis].into()),
+                None => {
+                    let count = self.parameter(Unknown::Workgroups(axis));
+                    let below = self.terms.lt(axes[3 + axis], count);
+                    *facts = self.terms.and(*facts, below);
+                    count
+                }
+            }),
+            Some(BuiltIn::LocalInvocationIndex) => word(lane),
+            Some(BuiltIn::SubgroupSize) => word(self.terms.constant(self.strategy.subgroup_size.into())),
+            Some(BuiltIn::SubgroupInvocationId) => word(subgroup_lane),
+            Some(BuiltIn::SubgroupId | BuiltIn::NumSubgroups) => {
+                let below = self.terms.lt(subgroup, subgroup_count);
+                *facts = self.terms.and(*facts, below);
+                word(if built_in == Some(BuiltIn::SubgroupId) { subgroup } else { subgroup_count })
+            }
+            _ => {
+                self.trace.not_covered.push((Span::UNDEFINED, "a built-in value that is not of compute shaders"));
+                Value::Opaque(Term::ZERO)
+            }
+        }
+    }
+
+    /// A positive count that the launch leaves open.
+    fn parameter(&mut self, unknown: Unknown) -> Term {
+        let func = self.function(Origin::Parameter(unknown), 0, Range::new(1, Range::U32.hi), Deps::PARAM);
+        self.trace.unknowns.insert(func, unknown);
+        self.terms.apply(func, &[])
+    }
+
+    fn next_serial(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn spend(&mut self, steps: usize, span: Span) -> Step {
+        self.steps += steps as u64;
+        if self.steps > MAX_STEPS || self.terms.len() > MAX_NODES {
+            return Err(TooBig(
+                span,
+                format!("following the shader takes more than {MAX_STEPS} steps or {MAX_NODES} terms"),
+            ));
+        }
+        if self.terms.deepest() > MAX_TERM_DEPTH {
+            return Err(TooBig(span, format!("a value is computed through more than {MAX_TERM_DEPTH} nested steps")));
+        }
+        Ok(())
+    }
+
+    fn context(&self, state: &State) -> Context {
+        Context { guard: state.guard, facts: state.facts, inside: self.current_loop }
+    }
+
+    /// The state that is `a` or `b`, whichever control came through. Their guards exclude each other.
+    fn merge(&mut self, a: State<'a>, b: State<'a>) -> State<'a> {
+        if a.guard == Cond::FALSE || b.guard == Cond::FALSE {
+            return if a.guard == Cond::FALSE { b } else { a };
+        }
+        let from_a = self.terms.beyond(a.guard, b.guard);
+        let guard = self.terms.or(a.guard, b.guard);
+        self.merge_on(from_a, guard, a, &b)
+    }
+
+    fn merge_on(&mut self, from_a: Cond, guard: Cond, mut a: State<'a>, b: &State<'a>) -> State<'a> {
+        self.steps += a.slots.len() as u64 / 16;
+        for (slot, other) in a.slots.iter_mut().zip(&b.slots) {
+            *slot = self.select(from_a, slot, other);
+        }
+        let facts = self.terms.choose(from_a, a.facts, b.facts);
+        State { guard, facts, slots: a.slots, phase: a.phase.merge(self.terms, from_a, &b.phase) }
+    }
+
+    /// Takes the place of `state`, and of all `others`, with their merger.
+    fn gather(&mut self, state: &mut State<'a>, others: Vec<State<'a>>) {
+        for other in others.into_iter().rev() {
+            *state = self.merge(other, state.leave());
+        }
+    }
+
+    /// After a construct that all who entered it leave, control is where it was before.
+    fn reconverge(&mut self, state: &mut State<'a>, entry_guard: Cond) {
+        if state.guard != Cond::FALSE {
+            let learned = self.terms.beyond(state.guard, entry_guard);
+            state.facts = self.terms.and(state.facts, learned);
+            state.guard = entry_guard;
+        }
+    }
+}
+
+impl State<'_> {
+    /// Takes control away, and leaves a state that nothing reaches.
+    fn leave(&mut self) -> Self {
+        let dead = Self { guard: Cond::FALSE, facts: Cond::TRUE, slots: Vec::new(), phase: self.phase.clone() };
+        std::mem::replace(self, dead)
+    }
+
+    /// Splits off the part where `cond` holds.
+    fn fork(&mut self, terms: &mut Terms, cond: Cond) -> Self {
+        let taken = Self { guard: terms.and(self.guard, cond), ..self.clone() };
+        self.guard = terms.and(self.guard, !cond);
+        taken
+    }
+}

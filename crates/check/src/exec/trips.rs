@@ -1,0 +1,81 @@
+//! Proves that a loop ends, and finds its last turn.
+//!
+//! The last turn is guessed as if nothing wrapped, and the guess is then put to the solver with
+//! wrapping, so a wrong guess loses the proof and nothing more.
+
+use super::{Executor, State};
+use crate::term::{AtomKind, Cond, CondKind, Range, Subst, Term, WORD};
+
+#[derive(Clone, Copy)]
+pub struct Trips {
+    /// No turn after this one starts. Turns count from 0.
+    pub last: Term,
+    /// Whether every turn up to it does.
+    pub is_exact: bool,
+}
+
+impl Executor<'_> {
+    /// `goes_round` is the condition on `turn` under which the next turn starts.
+    pub(super) fn trips(&mut self, goes_round: Cond, turn: Term, entry: &State) -> Option<Trips> {
+        if goes_round == Cond::FALSE {
+            return Some(Trips { last: Term::ZERO, is_exact: true });
+        }
+        let each: Vec<_> =
+            self.terms.conjuncts(goes_round).into_iter().map(|test| self.trips_of_test(test, turn, entry)).collect();
+        let is_exact = each.iter().all(|trips| trips.is_some_and(|trips| trips.is_exact));
+        let last = each.into_iter().flatten().map(|trips| trips.last).reduce(|a, b| self.terms.min(a, b))?;
+        Some(Trips { last, is_exact })
+    }
+
+    fn trips_of_test(&mut self, test: Cond, turn: Term, entry: &State) -> Option<Trips> {
+        let last = self.guess_last(test, turn)?;
+        let at = |this: &mut Self, value: Term| Subst::new(this.terms, [(turn, value)]).cond(this.terms, test);
+        let goes_on = at(self, last);
+        if !self.solver.never(self.terms, &[goes_on, entry.guard], entry.facts) {
+            return None;
+        }
+        let before = self.terms.var(Range::new(0, (self.terms.range(last).hi - 1).max(0)), self.terms.deps(turn));
+        let stops_early = [!at(self, before), self.terms.lt(before, last), entry.guard];
+        Some(Trips { last, is_exact: self.solver.never(self.terms, &stops_early, entry.facts) })
+    }
+
+    fn guess_last(&mut self, test: Cond, turn: Term) -> Option<Term> {
+        // The loop goes round while `gap <= 0`.
+        let gap = match (self.terms.cond_kind(test), test.is_negated()) {
+            (&CondKind::AtMostZero(term), false) => term,
+            (&CondKind::AtMostZero(term), true) => self.terms.sub(Term::ONE, term),
+            (&CondKind::IsZero(term), true) => {
+                let direction = self.slope(term, turn)?.signum();
+                self.terms.add_scaled(Term::ONE, term, direction)
+            }
+            _ => return None,
+        };
+        let slope = self.slope(gap, turn).filter(|&slope| slope > 0)?;
+        let first = Subst::new(self.terms, [(turn, Term::ZERO)]).term(self.terms, gap);
+        if self.terms.deps(first).meets(self.terms.deps(turn)) {
+            return None;
+        }
+        let distance = self.terms.scale(first, -1);
+        let steps = self.terms.div(distance, slope);
+        let last = self.terms.offset(steps, 1);
+        let last = self.terms.max(last, Term::ZERO);
+        self.terms.range(last).within(Range::new(0, 2 * WORD)).then_some(last)
+    }
+
+    /// How much `term` grows each turn until something wraps.
+    fn slope(&self, term: Term, turn: Term) -> Option<i128> {
+        let varying = self
+            .terms
+            .linear(term)
+            .parts
+            .iter()
+            .filter(|part| self.terms.atom_deps(part.0).meets(self.terms.deps(turn)));
+        varying
+            .map(|&(atom, factor)| match *self.terms.kind(atom) {
+                AtomKind::Var(_) if self.terms.as_atom(turn) == Some(atom) => Some(factor),
+                AtomKind::Mod(inner, WORD) => Some(factor * i128::from(self.slope(inner, turn)? as i32)),
+                _ => None,
+            })
+            .sum()
+    }
+}

@@ -1,0 +1,171 @@
+//! One entry point, ready to be checked at any launch.
+
+use crate::inputs::Inputs;
+use crate::program::Program;
+use crate::replay::{self, Simulation};
+use crate::source::Source;
+use crate::types::{MAX_TYPE_DEPTH, Shape, Type};
+use crate::{Error, Finding, Kind, Launch, Report, Severity, guard, prove, shader};
+use naga::{AddressSpace, Scalar, Span, StorageAccess};
+use std::sync::Arc;
+
+/// A compute entry point with its overrides set. Get one from [`Shader::kernel`](crate::Shader::kernel).
+#[derive(Debug)]
+pub struct Kernel {
+    pub(crate) source: Arc<Source>,
+    pub(crate) program: Program,
+    /// The variables of the whole shader, some of which this entry point may not use.
+    pub(crate) declared: Vec<String>,
+}
+
+/// A resource that the entry point uses.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub name: String,
+    pub group: u32,
+    pub binding: u32,
+    pub space: BindingSpace,
+    /// The size in bytes, up to the runtime-sized array if there is one.
+    pub fixed_bytes: u32,
+    /// The stride of the runtime-sized array.
+    pub stride: Option<u32>,
+    pub element: Element,
+    pub is_written: bool,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BindingSpace {
+    Uniform,
+    Immediate,
+    ReadOnly,
+    ReadWrite,
+    /// A texture or sampler.
+    Other,
+}
+
+/// What all the scalars of a binding are.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    All(Scalar),
+    Mixed,
+}
+
+impl Element {
+    fn of(ty: &Type) -> Self {
+        match &ty.shape {
+            &(Shape::Scalar(scalar) | Shape::Atomic(scalar)) => Self::All(scalar),
+            Shape::Sequence { element, .. } => Self::of(element),
+            Shape::Struct(members) => {
+                let mut elements = members.iter().map(|member| Self::of(&member.ty));
+                let first = elements.next().unwrap_or(Self::Mixed);
+                if elements.all(|element| element == first) { first } else { Self::Mixed }
+            }
+            Shape::Other => Self::Mixed,
+        }
+    }
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        source: Arc<Source>,
+        module: naga::Module,
+        info: &naga::valid::ModuleInfo,
+        declared: Vec<String>,
+    ) -> Result<Self, Error> {
+        let entry = module.entry_points[0].name.clone();
+        let Some(program) = Program::new(module, info) else {
+            let message = format!("a type nests more than {MAX_TYPE_DEPTH} deep");
+            let finding =
+                Finding::new(&source, Kind::Limit, Severity::Undecided, source.function_span(&entry), message);
+            return Err(shader::judged(&source, &entry, finding));
+        };
+        Ok(Self { source, program, declared })
+    }
+
+    /// The entry point's name.
+    pub fn entry(&self) -> &str {
+        &self.program.entry().name
+    }
+
+    /// The workgroup size, with overrides applied.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.program.entry().workgroup_size
+    }
+
+    /// Judges the kernel at `launch`. A fault is a report, not an error; an error means that
+    /// `launch` names something that the shader does not have.
+    pub fn check(&self, launch: &Launch) -> Result<Report, Error> {
+        let inputs = Inputs::resolve(self, launch)?;
+        Ok(guard::isolated(|| prove::check(self, launch, &inputs)).unwrap_or_else(|| {
+            let message = "the checker panicked; please report this shader".to_string();
+            let finding = Finding::new(&self.source, Kind::Limit, Severity::Undecided, self.entry_span(), message);
+            Report::stopped(&self.source, self.entry(), finding)
+        }))
+    }
+
+    pub(crate) fn entry_span(&self) -> Span {
+        self.source.function_span(self.entry())
+    }
+
+    /// The module that was checked, which is the one to compile.
+    #[doc(hidden)]
+    pub fn module(&self) -> &naga::Module {
+        &self.program.module
+    }
+
+    #[doc(hidden)]
+    pub fn declares(&self, name: &str) -> bool {
+        self.declared.iter().any(|declared| declared == name)
+    }
+
+    #[doc(hidden)]
+    pub fn bindings(&self) -> Vec<Binding> {
+        let module = &self.program.module;
+        let globals = module.global_variables.iter().zip(&self.program.globals).filter(|(_, global)| global.is_used);
+        let describe = |((_, variable), global): ((_, &naga::GlobalVariable), &crate::program::Global)| {
+            let space = match global.space {
+                AddressSpace::Private | AddressSpace::WorkGroup => return None,
+                AddressSpace::Uniform => BindingSpace::Uniform,
+                AddressSpace::Immediate => BindingSpace::Immediate,
+                AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => BindingSpace::ReadWrite,
+                AddressSpace::Storage { .. } => BindingSpace::ReadOnly,
+                _ => BindingSpace::Other,
+            };
+            let array = global.ty.runtime_array();
+            let (group, binding) = variable.binding.map_or((0, 0), |slot| (slot.group, slot.binding));
+            Some(Binding {
+                name: global.name.clone(),
+                group,
+                binding,
+                space,
+                fixed_bytes: array
+                    .map_or_else(|| module.types[variable.ty].inner.size(module.to_ctx()), |array| array.0),
+                stride: array.map(|array| array.1),
+                element: Element::of(&global.ty),
+                is_written: global.is_written,
+            })
+        };
+        globals.filter_map(describe).collect()
+    }
+
+    /// Runs every workgroup of `launch` in the concrete interpreter, on buffers filled from `seed`,
+    /// for at most `steps` steps.
+    #[doc(hidden)]
+    pub fn simulate(&self, launch: &Launch, seed: u64, steps: u64) -> Result<Simulation, Error> {
+        let inputs = Inputs::resolve(self, launch)?;
+        let run = || replay::simulate(&self.program, &inputs, launch.subgroup_sizes.0, seed, steps);
+        guard::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
+    }
+
+    /// Whether the first invocation is seen to take more than `limit` loop turns, whatever the
+    /// buffers hold.
+    #[doc(hidden)]
+    pub fn surely_exceeds_turns(&self, launch: &Launch, limit: u64) -> bool {
+        let Ok(inputs) = Inputs::resolve(self, launch) else { return false };
+        guard::isolated(|| replay::exceeds_turns(&self.program, &inputs, launch.subgroup_sizes.0, limit))
+            .unwrap_or(false)
+    }
+}

@@ -1,0 +1,121 @@
+//! What is known of a dispatch.
+
+use crate::Kind;
+
+/// The numbers that a kernel is launched with. Whatever is not given is unknown, and a proof holds
+/// for every value of it. Without [`workgroups`](Self::workgroups) the check is a lint: it judges
+/// what the shader alone decides.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub(crate) workgroups: Option<[u32; 3]>,
+    pub(crate) lengths: Vec<(String, u32)>,
+    pub(crate) values: Vec<(String, f64)>,
+    pub(crate) contents: Vec<(String, Vec<u8>)>,
+    pub(crate) aliases: Vec<(String, String)>,
+    pub(crate) subgroup_sizes: (u32, u32),
+    pub(crate) allowances: Vec<(Kind, Option<String>)>,
+    pub(crate) limits: Option<Limits>,
+}
+
+/// What a device accepts. The default is the most that common devices do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The workgroup size along each axis.
+    pub workgroup_size: [u32; 3],
+    /// The invocations of one workgroup.
+    pub workgroup_invocations: u32,
+    /// The workgroup memory, in bytes.
+    pub workgroup_bytes: u32,
+    /// The workgroups along each axis.
+    pub workgroups: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { workgroup_size: [1024; 3], workgroup_invocations: 1024, workgroup_bytes: 64 << 10, workgroups: 65_535 }
+    }
+}
+
+impl Default for Launch {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Launch {
+    /// A launch of which nothing is known.
+    pub fn new() -> Self {
+        Self {
+            workgroups: None,
+            lengths: Vec::new(),
+            values: Vec::new(),
+            contents: Vec::new(),
+            aliases: Vec::new(),
+            subgroup_sizes: (4, 128),
+            allowances: Vec::new(),
+            limits: None,
+        }
+    }
+
+    /// The number of workgroups along each axis.
+    #[must_use]
+    pub fn workgroups(mut self, counts: [u32; 3]) -> Self {
+        self.workgroups = Some(counts);
+        self
+    }
+
+    /// The element count of a binding's runtime-sized array.
+    #[must_use]
+    pub fn len(mut self, variable: &str, elements: u32) -> Self {
+        self.lengths.push((variable.into(), elements));
+        self
+    }
+
+    /// One scalar in a uniform, an immediate or read-only storage: `params.n`, `dims.x`, `sizes[2]`.
+    #[must_use]
+    pub fn set(mut self, path: &str, value: impl Into<f64>) -> Self {
+        self.values.push((path.into(), value.into()));
+        self
+    }
+
+    /// The leading bytes of a uniform, an immediate or read-only storage, in WGSL's layout.
+    #[must_use]
+    pub fn contents(mut self, variable: &str, bytes: &[u8]) -> Self {
+        self.contents.push((variable.into(), bytes.into()));
+        self
+    }
+
+    /// Says that two bindings share a buffer. Bindings are otherwise taken to be apart.
+    #[must_use]
+    pub fn aliased(mut self, first: &str, second: &str) -> Self {
+        self.aliases.push((first.into(), second.into()));
+        self
+    }
+
+    /// The subgroup sizes that the device may choose: powers of two, 4 to 128 by default.
+    #[must_use]
+    pub fn subgroup_sizes(mut self, sizes: std::ops::RangeInclusive<u32>) -> Self {
+        self.subgroup_sizes = sizes.into_inner();
+        self
+    }
+
+    /// Turns findings of this kind into warnings, on one variable or on all.
+    #[must_use]
+    pub fn allow(mut self, kind: Kind, variable: Option<&str>) -> Self {
+        self.allowances.push((kind, variable.map(String::from)));
+        self
+    }
+
+    /// The limits of the device.
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = Some(limits);
+        self
+    }
+
+    pub(crate) fn allows(&self, kind: Kind, variable: Option<&str>) -> bool {
+        let covers = |only: &Option<String>| only.is_none() || only.as_deref() == variable;
+        self.allowances.iter().any(|(allowed, only)| *allowed == kind && covers(only))
+    }
+}

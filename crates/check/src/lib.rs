@@ -1,0 +1,55 @@
+//! Proves that a WGSL compute shader, at a given launch, has no index out of range, no data race
+//! and no divergent barrier; or names the line and the invocation that fails. It needs no GPU.
+//!
+//! ```
+//! use wgsure_check::{Launch, Shader, Verdict};
+//!
+//! let shader = Shader::parse("double.wgsl", "
+//!     @group(0) @binding(0) var<storage, read_write> values: array<f32>;
+//!
+//!     @compute @workgroup_size(64)
+//!     fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+//!         values[id.x] *= 2.0;
+//!     }
+//! ")?;
+//! let kernel = shader.kernel(None, &[])?;
+//!
+//! let fits = Launch::new().workgroups([2, 1, 1]).len("values", 128);
+//! assert_eq!(kernel.check(&fits)?.verdict, Verdict::Proved);
+//!
+//! let report = kernel.check(&Launch::new().workgroups([2, 1, 1]).len("values", 100))?;
+//! assert_eq!(report.verdict, Verdict::Fault);
+//! assert!(report.to_string().contains("index 100 is out of range for `values`"));
+//! # Ok::<(), wgsure_check::Error>(())
+//! ```
+#![forbid(unsafe_code)]
+
+mod error;
+mod exec;
+mod guard;
+mod inputs;
+mod kernel;
+mod launch;
+mod program;
+mod prove;
+mod render;
+mod replay;
+mod report;
+mod shader;
+mod solve;
+mod source;
+mod term;
+mod types;
+
+pub use error::Error;
+pub use kernel::Kernel;
+pub use launch::{Launch, Limits};
+pub use report::{Facts, Finding, Invocation, Kind, Location, Report, Severity, Verdict, Witness};
+pub use shader::Shader;
+
+/// For the other wgsure crates and their tests. Nothing here is stable.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::kernel::{Binding, BindingSpace, Element};
+    pub use crate::replay::Simulation;
+}

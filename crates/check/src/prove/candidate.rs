@@ -1,0 +1,120 @@
+//! From a solution of the solver to inputs that the interpreter can try.
+
+use super::attempt::Prover;
+use crate::exec::{Ids, Unknown};
+use crate::inputs::Inputs;
+use crate::solve::Answer;
+use crate::term::{AtomKind, Cond, Deps, Model, Subst};
+
+/// A guess at how a property fails.
+pub struct Candidate {
+    /// The workgroup and `local_invocation_index` of each invocation; none if the solver gave up.
+    pub invocations: Vec<([u32; 3], u32)>,
+    /// The launch, with what it left open filled in.
+    pub inputs: Inputs,
+    /// The values filled in, by name.
+    pub values: Vec<(String, i64)>,
+    pub needs_data: bool,
+    /// Whether it fails only for some values of what the launch leaves open.
+    pub needs_parameters: bool,
+}
+
+impl Prover<'_> {
+    /// `cause` holds the conditions that make the failure; `who` the invocations that take part.
+    pub(super) fn candidate(&mut self, answer: Answer, cause: &[Cond], who: &[Ids]) -> Candidate {
+        let cause = self.terms.all(cause);
+        let is_lint = self.inputs.workgroups.is_none();
+        let mut candidate = Candidate {
+            invocations: Vec::new(),
+            inputs: self.inputs.clone(),
+            values: Vec::new(),
+            needs_data: false,
+            needs_parameters: false,
+        };
+        let mut needs = self.terms.cond_deps(cause);
+        if let Answer::Possible(mut model) = answer {
+            for ids in who {
+                let mut value = |term| model.term(&self.terms, term) as u32;
+                candidate.invocations.push(([3, 4, 5].map(|axis| value(ids.axes[axis])), value(ids.lane)));
+            }
+            needs = self.needs(&mut model, cause);
+            self.fill_in(&mut candidate, &mut model, cause);
+        }
+        // Only the first workgroup is sure to exist.
+        let elsewhere = is_lint && candidate.invocations.iter().any(|(group, _)| *group != [0; 3]);
+        Candidate {
+            needs_data: needs.meets(Deps::DATA),
+            needs_parameters: needs.meets(Deps::PARAM) || elsewhere,
+            ..candidate
+        }
+    }
+
+    /// What `cause` still depends on, once the invocations and their turns are those of `model`.
+    fn needs(&mut self, model: &mut Model, cause: Cond) -> Deps {
+        let for_these = self.fix(model, cause, |kind, _| matches!(kind, AtomKind::Var(_)));
+        let needs = self.open_in(for_these);
+        if !needs.meets(Deps::DATA) {
+            return needs;
+        }
+        let with_data = self.fix(model, for_these, |kind, deps| {
+            matches!(kind, AtomKind::Apply(..)) && deps.meets(Deps::DATA) && !deps.meets(Deps::PARAM)
+        });
+        self.open_in(with_data) | Deps::DATA
+    }
+
+    fn open_in(&mut self, cond: Cond) -> Deps {
+        let deps = self.terms.cond_deps(cond);
+        if deps.meets(Deps::DATA | Deps::PARAM) && self.solver.never(&mut self.terms, &[!cond], Cond::TRUE) {
+            Deps::NONE
+        } else {
+            deps
+        }
+    }
+
+    fn fix(&mut self, model: &mut Model, cond: Cond, chosen: impl Fn(&AtomKind, Deps) -> bool) -> Cond {
+        let mut atoms = Vec::new();
+        self.terms.walk(&[], &[cond], |atom| {
+            let is_chosen = chosen(self.terms.kind(atom), self.terms.atom_deps(atom));
+            atoms.extend(is_chosen.then_some(atom));
+            !is_chosen
+        });
+        let terms = &mut self.terms;
+        let pairs: Vec<_> = atoms.into_iter().map(|atom| (atom, terms.constant(model.atom(terms, atom)))).collect();
+        Subst::of_atoms(terms, pairs).cond(terms, cond)
+    }
+
+    fn fill_in(&self, candidate: &mut Candidate, model: &mut Model, cause: Cond) {
+        let (terms, globals) = (&self.terms, &self.program.globals);
+        let mut in_cause = Vec::new();
+        terms.walk(&[], &[cause], |atom| {
+            in_cause.push(atom);
+            true
+        });
+        for atom in model.atoms() {
+            let AtomKind::Apply(func, args) = terms.kind(atom) else { continue };
+            let Some(&unknown) = self.trace.unknowns.get(func) else { continue };
+            let value = model.atom(terms, atom);
+            let name = match unknown {
+                Unknown::Word(global) => {
+                    let Ok(offset) = u64::try_from(model.term(terms, args[0])) else { continue };
+                    if candidate.inputs.words.contains_key(&(global, offset)) {
+                        continue;
+                    }
+                    candidate.inputs.words.insert((global, offset), value as u32);
+                    format!("{}{}", globals[global].name, globals[global].ty.path_to(offset, true).0)
+                }
+                Unknown::Length(global) => {
+                    candidate.inputs.lengths[global] = Some(value as u32);
+                    format!("the length of {}", globals[global].name)
+                }
+                Unknown::Workgroups(axis) => {
+                    candidate.inputs.workgroups.get_or_insert([1; 3])[axis] = value as u32;
+                    format!("num_workgroups.{}", ["x", "y", "z"][axis])
+                }
+            };
+            if in_cause.contains(&atom) {
+                candidate.values.push((name, value as i64));
+            }
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! Concrete pointers, and the memory behind them.
+
+use super::number::Val;
+use super::statement::Frame;
+use super::{Machine, Sighting, Step, Stop};
+use crate::Kind;
+use crate::exec::AccessKind;
+use crate::types::{Shape, Type};
+use naga::{AddressSpace, AtomicFunction, BinaryOperator, Expression, Handle, MathFunction, Scalar, ScalarKind, Span};
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// The length of a runtime-sized array that nothing constrains.
+const ANY_LENGTH: u32 = 1 << 24;
+
+/// What storage holds where the launch and the witness do not say.
+#[derive(Clone, Copy)]
+pub enum Fill {
+    /// Seeded, with integers below the second number.
+    Random(u64, u64),
+    Constant(u32),
+    Ascending,
+    Descending,
+    Unknown,
+}
+
+impl Fill {
+    pub const ALL: [Self; 7] = [
+        Self::Random(1, 8),
+        Self::Constant(0),
+        Self::Descending,
+        Self::Ascending,
+        Self::Constant(1),
+        Self::Random(2, 1 << 32),
+        Self::Constant(u32::MAX),
+    ];
+
+    pub fn seeded(seed: u64) -> Self {
+        match Self::ALL[seed as usize % Self::ALL.len()] {
+            Self::Random(_, below) => Self::Random(seed, below),
+            fixed => fixed,
+        }
+    }
+
+    fn value<'a>(self, global: usize, offset: u64, scalar: Scalar) -> Val<'a> {
+        let (whole, fraction) = match self {
+            Self::Random(seed, below) => {
+                let mixed = (0..3).fold(seed ^ (offset << 16) ^ (global as u64) << 56, |x, _| {
+                    (x ^ x >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                });
+                ((mixed >> 8) % below, (mixed >> 40) as f64 / f64::from(1 << 23) - 1.0)
+            }
+            Self::Constant(value) => (value.into(), f64::from(value as i32)),
+            Self::Ascending => (offset / 4, offset as f64),
+            Self::Descending => (4095 - offset / 4 % 4096, -(offset as f64)),
+            Self::Unknown => return Val::Unknown,
+        };
+        if scalar.kind == ScalarKind::Float {
+            Val::float(fraction, scalar.width)
+        } else {
+            Val::from_bits(whole, scalar)
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Place<'a> {
+    global: Option<usize>,
+    name: &'a str,
+    ty: &'a Type,
+    /// For a slot: its number, then the indices into it.
+    path: SmallVec<[u32; 4]>,
+    offset: u64,
+    /// Where the vector starts, if this is one of its components.
+    vector: Option<u64>,
+    /// The first index that was out of range, the length, and where.
+    stray: Option<(i64, u32, Span)>,
+}
+
+impl<'a> Val<'a> {
+    fn place(&self) -> Step<&Place<'a>> {
+        if let Val::Pointer(place) = self { Ok(place) } else { Err(Stop) }
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Val<'a> {
+        Val::Pointer(Rc::new(Place {
+            global: None,
+            name,
+            ty,
+            path: smallvec::smallvec![slot as u32],
+            offset: 0,
+            vector: None,
+            stray: None,
+        }))
+    }
+
+    pub(super) fn global_pointer(&self, index: usize) -> Val<'a> {
+        let global = &self.program.globals[index];
+        match self.private_slots.get(&index) {
+            Some(&slot) => Self::slot_pointer(slot, &global.name, &global.ty),
+            None if global.space == AddressSpace::Handle => Val::Unknown,
+            None => Val::Pointer(Rc::new(Place {
+                global: Some(index),
+                name: &global.name,
+                ty: &global.ty,
+                path: SmallVec::new(),
+                offset: 0,
+                vector: None,
+                stray: None,
+            })),
+        }
+    }
+
+    fn length(&self, ty: &Type, global: Option<usize>) -> Step<u32> {
+        match ty.shape {
+            Shape::Sequence { length, .. } => {
+                Ok(length.or(global.and_then(|global| self.setup.inputs.lengths[global])).unwrap_or(ANY_LENGTH))
+            }
+            Shape::Struct(ref members) => Ok(members.len() as u32),
+            _ => Err(Stop),
+        }
+    }
+
+    pub(super) fn array_length(&self, pointer: &Val<'a>) -> Step<Val<'a>> {
+        let place = pointer.place()?;
+        self.length(place.ty, place.global).map(Val::u32)
+    }
+
+    pub(super) fn access(
+        &mut self,
+        frame: &mut Frame<'a>,
+        lane: usize,
+        base: Handle<Expression>,
+        index: i64,
+        span: Span,
+    ) -> Step<Val<'a>> {
+        let whole = self.value(frame, lane, base)?;
+        let (ty, global) =
+            whole.place().map_or((&*frame.body.types[base.index()], None), |place| (place.ty, place.global));
+        let length = self.length(ty, global)?;
+        let stray = (!(0..length.into()).contains(&index)).then_some((index, length, span));
+        let at = if stray.is_some() { 0 } else { index as u32 };
+        let Val::Pointer(place) = &whole else {
+            if let Some(stray) = stray {
+                self.sight_stray(self.program.value_name(frame.body.function, base), stray, lane, "reads")?;
+            }
+            return Ok(whole.parts().get(at as usize).cloned().unwrap_or_default());
+        };
+        let (child, start) = ty.child(at);
+        let mut place = Place {
+            ty: child,
+            offset: place.offset + start,
+            vector: ty.is_vector().then_some(place.offset),
+            stray: place.stray.or(stray),
+            ..Place::clone(place)
+        };
+        place.path.push(at);
+        Ok(Val::Pointer(Rc::new(place)))
+    }
+
+    fn sight_stray(
+        &mut self,
+        name: &str,
+        (index, length, span): (i64, u32, Span),
+        lane: usize,
+        action: &'static str,
+    ) -> Step {
+        self.sight(Sighting {
+            bad_index: Some((index, length)),
+            ..Sighting::new(Kind::OutOfBounds, name, vec![self.actor(lane, span, action)])
+        })
+    }
+
+    /// A read out of range gives zero, which WGSL allows.
+    pub(super) fn load(&mut self, pointer: &Val<'a>, lane: usize, span: Span) -> Step<Val<'a>> {
+        let place = pointer.place()?;
+        if let Some(stray) = place.stray {
+            self.sight_stray(place.name, stray, lane, "reads")?;
+            return self.zero(place.ty);
+        }
+        let Some(global) = place.global else {
+            let slot = &self.lanes[lane].slots[place.path[0] as usize];
+            return Ok(place.path[1..]
+                .iter()
+                .fold(slot, |whole, &at| whole.parts().get(at as usize).unwrap_or(&Val::Unknown))
+                .clone());
+        };
+        let kind = if place.ty.is_atomic() { AccessKind::AtomicLoad } else { AccessKind::Read };
+        self.track(place, global, kind, &Val::Unknown, lane, span)?;
+        Ok(self.read(global, place.ty, place.offset))
+    }
+
+    /// A write out of range is dropped, which WGSL allows.
+    pub(super) fn store(&mut self, pointer: &Val<'a>, value: Val<'a>, lane: usize, span: Span) -> Step {
+        let place = pointer.place()?;
+        if let Some(stray) = place.stray {
+            return self.sight_stray(place.name, stray, lane, "writes");
+        }
+        let Some(global) = place.global else {
+            let mut part = &mut self.lanes[lane].slots[place.path[0] as usize];
+            for &at in &place.path[1..] {
+                // Part of an unknown value leaves it unknown.
+                let Val::List(parts) = part else { return Ok(()) };
+                if Rc::strong_count(parts) > 1 {
+                    self.steps += parts.len() as u64 / 4;
+                }
+                part = Rc::make_mut(parts).get_mut(at as usize).ok_or(Stop)?;
+            }
+            *part = value;
+            return Ok(());
+        };
+        let kind = if place.ty.is_atomic() { AccessKind::AtomicStore } else { AccessKind::Write };
+        self.track(place, global, kind, &value, lane, span)?;
+        self.write(global, place.ty, place.offset, &value);
+        Ok(())
+    }
+
+    pub(super) fn atomic(
+        &mut self,
+        pointer: &Val<'a>,
+        fun: AtomicFunction,
+        operand: Val<'a>,
+        expected: Option<Val<'a>>,
+        lane: usize,
+        span: Span,
+    ) -> Step<Val<'a>> {
+        let place = pointer.place()?;
+        if let Some(stray) = place.stray {
+            self.sight_stray(place.name, stray, lane, "updates")?;
+            return if expected.is_some() { Ok(Val::Unknown) } else { self.zero(place.ty) };
+        }
+        let global = place.global.ok_or(Stop)?;
+        self.track(place, global, AccessKind::AtomicUpdate, &Val::Unknown, lane, span)?;
+        let old = self.read(global, place.ty, place.offset);
+        let matched = expected.map(|expected| old.binary(BinaryOperator::Equal, &expected));
+        let new = match fun {
+            AtomicFunction::Add => old.binary(BinaryOperator::Add, &operand),
+            AtomicFunction::Subtract => old.binary(BinaryOperator::Subtract, &operand),
+            AtomicFunction::And => old.binary(BinaryOperator::And, &operand),
+            AtomicFunction::InclusiveOr => old.binary(BinaryOperator::InclusiveOr, &operand),
+            AtomicFunction::ExclusiveOr => old.binary(BinaryOperator::ExclusiveOr, &operand),
+            AtomicFunction::Min => super::math::call(MathFunction::Min, &[&old, &operand]),
+            AtomicFunction::Max => super::math::call(MathFunction::Max, &[&old, &operand]),
+            AtomicFunction::Exchange { .. } => match matched {
+                None | Some(Val::Bool(true)) => operand,
+                Some(Val::Bool(false)) => old.clone(),
+                _ => Val::Unknown,
+            },
+        };
+        self.write(global, place.ty, place.offset, &new);
+        Ok(match matched {
+            Some(matched) => Val::list(vec![old, matched]),
+            None => old,
+        })
+    }
+
+    fn track(
+        &mut self,
+        place: &Place<'a>,
+        global: usize,
+        kind: AccessKind,
+        value: &Val<'a>,
+        lane: usize,
+        span: Span,
+    ) -> Step {
+        self.spend(place.ty.scalars)?;
+        if !self.program.globals[global].is_shared_and_mutable() {
+            return Ok(());
+        }
+        self.accesses += 1;
+        if self.watched.as_ref().is_some_and(|(serial, _)| *serial == self.accesses) {
+            self.watched = Some((self.accesses, self.counters(lane)));
+            return Err(Stop);
+        }
+        let touch = super::shadow::Touch { global, kind, lane, span };
+        match place.vector {
+            Some(start) => self.touch_cell(touch, start, place.offset, value),
+            None => self.touch_cells(touch, place.ty, place.offset, value),
+        }
+    }
+
+    fn read(&mut self, global: usize, ty: &Type, offset: u64) -> Val<'a> {
+        let Some(scalar) = ty.scalar() else {
+            return Val::list(ty.children().map(|(child, start)| self.read(global, child, offset + start)).collect());
+        };
+        let variable = &self.program.globals[global];
+        if variable.is_shared_and_mutable() {
+            if self.is_partial() {
+                return Val::Unknown;
+            }
+            if let Some(written) = self.memory.get(&(global, offset)) {
+                return written.clone();
+            }
+        }
+        let word = |at: u64| self.setup.inputs.words.get(&(global, offset + at)).map(|&word| u64::from(word));
+        match word(0).filter(|_| scalar.width >= 4) {
+            Some(low) => Val::from_bits(low | word(4).filter(|_| scalar.width == 8).unwrap_or(0) << 32, scalar),
+            None if variable.is_storage() || matches!(self.setup.fill, Fill::Unknown) => {
+                self.setup.fill.value(global, offset, scalar)
+            }
+            None => {
+                self.log.read_unwritten_memory |= variable.is_workgroup();
+                Val::from_bits(0, scalar)
+            }
+        }
+    }
+
+    fn write(&mut self, global: usize, ty: &Type, offset: u64, value: &Val<'a>) {
+        if ty.scalar().is_some() {
+            self.memory.insert((global, offset), value.clone());
+        }
+        for (at, (child, start)) in ty.children().enumerate() {
+            self.write(global, child, offset + start, value.parts().get(at).unwrap_or(&Val::Unknown));
+        }
+    }
+}

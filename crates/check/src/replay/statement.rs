@@ -1,0 +1,259 @@
+//! Concrete execution of naga's statements, for the lanes that reach them.
+
+use super::number::Val;
+use super::{ActiveLoop, Machine, Sighting, Step, Stop};
+use crate::Kind;
+use crate::program::Body;
+use naga::{AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue};
+use std::mem::{replace, take};
+
+/// Lanes, in ascending order.
+type Active = Vec<usize>;
+
+pub struct Frame<'a> {
+    pub body: Body<'a>,
+    pub first_slot: usize,
+    /// These three are by lane.
+    pub arguments: Vec<Vec<Val<'a>>>,
+    pub values: Vec<Vec<Option<Val<'a>>>>,
+    results: Vec<Val<'a>>,
+    breaks: Active,
+    continues: Active,
+}
+
+fn join(active: &mut Active, others: Active) {
+    active.extend(others);
+    active.sort_unstable();
+}
+
+impl<'a> Machine<'a> {
+    /// Takes the arguments of each active lane, and gives the results by lane.
+    pub(super) fn call(
+        &mut self,
+        body: Body<'a>,
+        arguments: Vec<Vec<Val<'a>>>,
+        active: &[usize],
+    ) -> Step<Vec<Val<'a>>> {
+        let (function, width) = (body.function, active.last().map_or(0, |last| last + 1));
+        self.spend((width / 8 + active.len() * (1 + function.expressions.len() / 8)) as u64)?;
+        let first_slot = active.first().map_or(0, |&lane| self.lanes[lane].slots.len());
+        let mut frame = Frame {
+            body,
+            first_slot,
+            arguments: vec![Vec::new(); width],
+            values: vec![Vec::new(); width],
+            results: vec![Val::Unknown; width],
+            breaks: Vec::new(),
+            continues: Vec::new(),
+        };
+        for (&lane, arguments) in active.iter().zip(arguments) {
+            (frame.arguments[lane], frame.values[lane]) = (arguments, vec![None; function.expressions.len()]);
+            for (_, local) in function.local_variables.iter() {
+                let value = match local.init {
+                    Some(init) => self.value(&mut frame, lane, init)?,
+                    None => self.zero(&self.program.types[local.ty.index()])?,
+                };
+                self.lanes[lane].slots.push(value);
+            }
+        }
+        self.block(&mut frame, &function.body, &mut active.to_vec())?;
+        active.iter().for_each(|&lane| self.lanes[lane].slots.truncate(first_slot));
+        Ok(frame.results)
+    }
+
+    fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block, active: &mut Active) -> Step {
+        for (statement, &span) in block.span_iter() {
+            if active.is_empty() {
+                break;
+            }
+            self.spend(active.len() as u64)?;
+            self.statement(frame, statement, span, active)?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, frame: &mut Frame<'a>, statement: &'a Statement, span: Span, active: &mut Active) -> Step {
+        match *statement {
+            Statement::Block(ref block) => self.block(frame, block, active)?,
+            Statement::If { condition, ref accept, ref reject } => {
+                let mut taken = self.split(frame, condition, active)?;
+                self.block(frame, accept, &mut taken)?;
+                self.block(frame, reject, active)?;
+                join(active, taken);
+            }
+            Statement::Switch { selector, ref cases } => self.switch(frame, selector, cases, active)?,
+            Statement::Loop { ref body, ref continuing, break_if } => {
+                self.run_loop(frame, body, continuing, break_if, active)?
+            }
+            Statement::Break => frame.breaks.append(active),
+            Statement::Continue => frame.continues.append(active),
+            Statement::Return { value } => {
+                for lane in take(active) {
+                    frame.results[lane] = value.map_or(Ok(Val::Unknown), |value| self.value(frame, lane, value))?;
+                }
+            }
+            Statement::ControlBarrier(barrier) => self.barrier(barrier, span, active)?,
+            Statement::WorkGroupUniformLoad { .. } => {
+                self.barrier(Barrier::WORK_GROUP, span, active)?;
+                active.iter().try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?;
+                self.barrier(Barrier::WORK_GROUP, span, active)?;
+            }
+            Statement::Call { function, ref arguments, result } => {
+                let of_lane =
+                    |&lane: &usize| arguments.iter().map(|&argument| self.value(frame, lane, argument)).collect();
+                let arguments = active.iter().map(of_lane).collect::<Step<_>>()?;
+                let mut results = self.call(self.program.body(function), arguments, active)?;
+                if let Some(result) = result {
+                    active.iter().for_each(|&lane| frame.values[lane][result.index()] = Some(take(&mut results[lane])));
+                }
+            }
+            Statement::SubgroupBallot { result, .. }
+            | Statement::SubgroupGather { result, .. }
+            | Statement::SubgroupCollectiveOperation { result, .. }
+            | Statement::SubgroupBallotFindBit { result, .. } => {
+                self.subgroup_operation(frame, statement, result, active)?
+            }
+            _ => active.iter().try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?,
+        }
+        Ok(())
+    }
+
+    /// A statement in which lanes do not meet.
+    fn simple_statement(&mut self, frame: &mut Frame<'a>, statement: &Statement, span: Span, lane: usize) -> Step {
+        match *statement {
+            Statement::Emit(ref range) => {
+                for handle in range.clone() {
+                    self.steps += 1;
+                    frame.values[lane][handle.index()] = Some(self.evaluate(frame, lane, handle)?);
+                }
+            }
+            Statement::Store { pointer, value } => {
+                let (pointer, value) = (self.value(frame, lane, pointer)?, self.value(frame, lane, value)?);
+                self.store(&pointer, value, lane, span)?;
+            }
+            Statement::Atomic { pointer, fun, value, result } => {
+                let (pointer, value) = (self.value(frame, lane, pointer)?, self.value(frame, lane, value)?);
+                let expected = match fun {
+                    AtomicFunction::Exchange { compare: Some(compare) } => Some(self.value(frame, lane, compare)?),
+                    _ => None,
+                };
+                let old = self.atomic(&pointer, fun, value, expected, lane, span)?;
+                if let Some(result) = result {
+                    frame.values[lane][result.index()] = Some(old);
+                }
+            }
+            Statement::WorkGroupUniformLoad { pointer, result } => {
+                let pointer = self.value(frame, lane, pointer)?;
+                frame.values[lane][result.index()] = Some(self.load(&pointer, lane, span)?);
+            }
+            Statement::MemoryBarrier(_)
+            | Statement::DebugPrintf { .. }
+            | Statement::ImageStore { .. }
+            | Statement::ImageAtomic { .. } => {}
+            _ => return Err(Stop),
+        }
+        Ok(())
+    }
+
+    /// Takes the lanes for which `condition` holds out of `active`.
+    fn split(&mut self, frame: &mut Frame<'a>, condition: Handle<Expression>, active: &mut Active) -> Step<Active> {
+        let mut taken = Vec::new();
+        for lane in take(active) {
+            let Val::Bool(holds) = self.value(frame, lane, condition)? else { return Err(Stop) };
+            if holds { &mut taken } else { &mut *active }.push(lane);
+        }
+        Ok(taken)
+    }
+
+    fn switch(
+        &mut self,
+        frame: &mut Frame<'a>,
+        selector: Handle<Expression>,
+        cases: &'a [SwitchCase],
+        active: &mut Active,
+    ) -> Step {
+        self.spend(cases.len() as u64)?;
+        let mut chosen = vec![Vec::new(); cases.len()];
+        for lane in take(active) {
+            let selector = self.value(frame, lane, selector)?.as_int().ok_or(Stop)?;
+            let matching = cases.iter().position(|case| match case.value {
+                SwitchValue::I32(value) => selector == value.into(),
+                SwitchValue::U32(value) => selector == value.into(),
+                SwitchValue::Default => false,
+            });
+            chosen
+                [matching.or_else(|| cases.iter().position(|case| case.value == SwitchValue::Default)).ok_or(Stop)?]
+            .push(lane);
+        }
+        let outer_breaks = take(&mut frame.breaks);
+        for (case, lanes) in cases.iter().zip(chosen) {
+            join(active, lanes);
+            self.block(frame, &case.body, active)?;
+            if !case.fall_through {
+                frame.breaks.append(active);
+            }
+        }
+        join(active, replace(&mut frame.breaks, outer_breaks));
+        Ok(())
+    }
+
+    fn run_loop(
+        &mut self,
+        frame: &mut Frame<'a>,
+        body: &'a Block,
+        continuing: &'a Block,
+        break_if: Option<Handle<Expression>>,
+        active: &mut Active,
+    ) -> Step {
+        let outer = (take(&mut frame.breaks), take(&mut frame.continues));
+        let depth = self.loops.len();
+        self.loops.push(ActiveLoop {
+            function: frame.body.function,
+            continuing,
+            first_slot: frame.first_slot,
+            turn: 0,
+        });
+        while !active.is_empty() {
+            self.spend(active.len() as u64)?;
+            for &lane in active.iter() {
+                self.lanes[lane].turns += 1;
+                self.log.max_loop_turns = self.log.max_loop_turns.max(self.lanes[lane].turns);
+            }
+            if self.log.max_loop_turns > self.max_turns {
+                return Err(Stop);
+            }
+            self.block(frame, body, active)?;
+            join(active, take(&mut frame.continues));
+            self.block(frame, continuing, active)?;
+            if let Some(condition) = break_if {
+                let leaving = self.split(frame, condition, active)?;
+                frame.breaks.extend(leaving);
+            }
+            self.loops[depth].turn += 1;
+        }
+        self.loops.pop();
+        join(active, replace(&mut frame.breaks, outer.0));
+        frame.continues = outer.1;
+        Ok(())
+    }
+
+    fn barrier(&mut self, barrier: Barrier, span: Span, active: &[usize]) -> Step {
+        // It may order accesses that would otherwise look like a race.
+        if barrier == Barrier::SUB_GROUP {
+            return Err(Stop);
+        }
+        if active.len() < self.running {
+            let chosen = self.setup.cast[self.group].lanes.as_ref();
+            let is_absent =
+                |lane: &usize| !active.contains(lane) && chosen.is_none_or(|chosen| chosen.contains(&(*lane as u32)));
+            let absent = (0..self.lanes.len()).find(is_absent).ok_or(Stop)?;
+            let actors = vec![self.actor(active[0], span, "waits here"), self.actor(absent, span, "does not come")];
+            self.sight(Sighting::new(Kind::DivergentBarrier, "", actors))?;
+            return Err(Stop);
+        }
+        for (epoch, flag) in self.epochs.iter_mut().zip([Barrier::WORK_GROUP, Barrier::STORAGE]) {
+            *epoch += u32::from(barrier.contains(flag));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,243 @@
+//! What a check found.
+
+use crate::source::Source;
+use naga::Span;
+use std::fmt;
+use std::sync::Arc;
+
+/// The outcome for one entry point at one launch. Its `Display` form is a rustc-style diagnostic.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Report {
+    /// The file that holds the entry point.
+    pub file: String,
+    /// The entry point; empty if the shader was judged before one was chosen.
+    pub entry: String,
+    /// The worst of the findings.
+    pub verdict: Verdict,
+    /// Errors first, then what is undecided, then warnings.
+    pub findings: Vec<Finding>,
+    /// What holds at this launch, resting on nothing unproved.
+    pub facts: Facts,
+    /// What the verdict takes for granted about the device.
+    pub assumptions: Vec<String>,
+    /// What the verdict says nothing about.
+    pub not_checked: Vec<String>,
+    pub(crate) source: Arc<Source>,
+}
+
+/// Ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// Every checked property holds for every invocation and all buffer contents.
+    Proved,
+    /// Something could be neither proved nor shown to fail.
+    Undecided,
+    /// Something fails, and a replay has confirmed it.
+    Fault,
+}
+
+/// Each fact makes one of wgpu's run-time checks needless.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// Every loop ends, and one invocation takes at most this many turns over all of them.
+    pub max_loop_turns: Option<u64>,
+    /// Every index is in range.
+    pub indices_in_range: bool,
+    /// No integer division has a zero divisor or a negative operand.
+    pub divisions_safe: bool,
+    /// Workgroup memory is written before it is read.
+    pub workgroup_memory_written: bool,
+}
+
+/// One problem.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The property concerned.
+    pub kind: Kind,
+    /// How it counts towards the verdict.
+    pub severity: Severity,
+    /// The variable concerned.
+    pub variable: Option<String>,
+    /// Where it is.
+    pub location: Location,
+    /// What is wrong, in one line.
+    pub message: String,
+    /// A likely fix.
+    pub help: Option<String>,
+    /// The invocations that were seen to fail.
+    pub witness: Option<Witness>,
+    /// Whether the failure depends on what buffers hold.
+    pub needs_data: bool,
+    /// The first is the primary one.
+    pub(crate) labels: Vec<(Span, String)>,
+}
+
+/// The property that a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Kind {
+    /// An index is out of range.
+    OutOfBounds,
+    /// Two invocations touch one location, one writing, with no barrier between them.
+    Race,
+    /// Two invocations write the same value to one location with no barrier between them.
+    SameValueRace,
+    /// An `atomicStore` meets another invocation's atomic with no barrier between them.
+    UnorderedAtomic,
+    /// Only part of a workgroup reaches a barrier.
+    DivergentBarrier,
+    /// The launch does not fit the device.
+    Launch,
+    /// The shader uses something that the checker does not model.
+    NotCovered,
+    /// The shader is past a limit of size, nesting or work.
+    Limit,
+}
+
+/// How a finding counts towards the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Makes the verdict [`Verdict::Fault`].
+    Error,
+    /// Makes the verdict [`Verdict::Undecided`], unless there is an error.
+    Undecided,
+    /// Leaves the verdict as it is.
+    Warning,
+}
+
+/// A place in a WGSL file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The name that the file was given.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// Counted in characters from 1.
+    pub column: u32,
+}
+
+/// A failure as the interpreter saw it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Witness {
+    /// One for a bad index; two for a race, or for one that waits at a barrier and one that does not.
+    pub invocations: Vec<Invocation>,
+    /// The index that is out of range.
+    pub index: Option<i64>,
+    /// The length that it misses.
+    pub length: Option<u32>,
+    /// The location that is raced on, such as `tile[3]`.
+    pub element: Option<String>,
+    /// The subgroup size, if the shader depends on it.
+    pub subgroup_size: Option<u32>,
+    /// Values that the launch left open and that the failure was seen with, such as `params.n`.
+    pub values: Vec<(String, i64)>,
+}
+
+/// One invocation of a witness.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Invocation {
+    /// Its `workgroup_id`.
+    pub workgroup: [u32; 3],
+    /// Its `local_invocation_id`.
+    pub local: [u32; 3],
+    /// The counters of the loops around it, outermost first.
+    pub counters: Vec<(String, i64)>,
+    /// What it does, such as `writes`.
+    pub action: &'static str,
+    /// Where it does that.
+    pub location: Location,
+}
+
+impl Kind {
+    const NAMES: [(Self, &'static str); 8] = [
+        (Self::OutOfBounds, "out-of-bounds"),
+        (Self::Race, "race"),
+        (Self::SameValueRace, "same-value-race"),
+        (Self::UnorderedAtomic, "unordered-atomic"),
+        (Self::DivergentBarrier, "divergent-barrier"),
+        (Self::Launch, "launch"),
+        (Self::NotCovered, "not-covered"),
+        (Self::Limit, "limit"),
+    ];
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES[*self as usize].1)
+    }
+}
+
+impl std::str::FromStr for Kind {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let known = || Self::NAMES.map(|(_, name)| name).join(", ");
+        let found = Self::NAMES.iter().find(|(_, name)| *name == text);
+        found
+            .map(|&(kind, _)| kind)
+            .ok_or_else(|| crate::Error::Argument(format!("there is no kind `{text}`; the kinds are: {}", known())))
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["proved", "undecided", "fault"][*self as usize])
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["error", "undecided", "warning"][*self as usize])
+    }
+}
+
+/// The diagnostic, so that a failed `unwrap` is readable.
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(source: &Source, kind: Kind, severity: Severity, span: Span, message: String) -> Self {
+        let (location, labels) = (source.locate(span), vec![(span, String::new())]);
+        Self { kind, severity, variable: None, location, message, help: None, witness: None, needs_data: false, labels }
+    }
+
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+impl Report {
+    pub(crate) fn new(source: &Arc<Source>, entry: &str, mut findings: Vec<Finding>) -> Self {
+        findings.sort_by_key(|finding| (finding.severity, finding.labels[0].0.to_range().map(|range| range.start)));
+        let verdict = match findings.first().map(|finding| finding.severity) {
+            Some(Severity::Error) => Verdict::Fault,
+            Some(Severity::Undecided) => Verdict::Undecided,
+            _ => Verdict::Proved,
+        };
+        Self {
+            file: source.name().into(),
+            entry: entry.into(),
+            verdict,
+            findings,
+            facts: Facts::default(),
+            assumptions: Vec::new(),
+            not_checked: Vec::new(),
+            source: source.clone(),
+        }
+    }
+
+    /// A report of one finding that ended the check.
+    pub(crate) fn stopped(source: &Arc<Source>, entry: &str, finding: Finding) -> Self {
+        let not_checked = vec!["everything else, since the check stopped here".into()];
+        Self { not_checked, ..Self::new(source, entry, vec![finding]) }
+    }
+}

@@ -1,0 +1,146 @@
+//! Evaluates terms at every point of a small grid of variables, such as the lanes of a workgroup.
+//! This is exact where the solver is slow: on XOR swizzles and bit reversals.
+
+use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Term, Terms};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// Three-valued truth. `and` is the minimum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Truth {
+    No,
+    Maybe,
+    Yes,
+}
+
+/// A value at each point; `None` for a term that the grid's variables do not settle.
+pub type Values = Option<Rc<[i64]>>;
+
+pub struct Grid<'a> {
+    terms: &'a Terms,
+    points: usize,
+    atoms: FxHashMap<Atom, Values>,
+    conds: FxHashMap<Cond, Rc<[Truth]>>,
+}
+
+/// Products of two values within this range, and sums of those, fit 64 bits.
+const SAFE: Range = Range::new(-(1 << 40), 1 << 40);
+
+impl<'a> Grid<'a> {
+    /// The grid over the variables in `roots`, unless it has more than `max_points`.
+    pub fn spanning(terms: &'a Terms, roots: &[Term], max_points: usize) -> Option<Self> {
+        let mut vars = Vec::new();
+        let mut unknown = false;
+        terms.walk(roots, &[], |atom| {
+            match terms.kind(atom) {
+                AtomKind::Var(_) => vars.push(atom),
+                AtomKind::Apply(..) => unknown = true,
+                _ => {}
+            }
+            !unknown
+        });
+        let count = |&atom: &Atom| usize::try_from(terms.atom_range(atom).width() + 1).ok();
+        let points = vars.iter().try_fold(1usize, |points, atom| points.checked_mul(count(atom)?))?;
+        if unknown || points > max_points {
+            return None;
+        }
+        let mut atoms = FxHashMap::default();
+        let mut repeat = 1;
+        for atom in vars {
+            let Range { lo, hi } = terms.atom_range(atom);
+            let values = (lo as i64..=hi as i64).flat_map(|value| std::iter::repeat_n(value, repeat));
+            atoms.insert(atom, Some(values.cycle().take(points).collect()));
+            repeat *= count(&atom)?;
+        }
+        Some(Self { terms, points, atoms, conds: FxHashMap::default() })
+    }
+
+    pub fn points(&self) -> usize {
+        self.points
+    }
+
+    /// How many values have been computed.
+    pub fn work(&self) -> u64 {
+        (self.points * (1 + self.atoms.len() + self.conds.len())) as u64
+    }
+
+    pub fn term(&mut self, term: Term) -> Values {
+        let terms = self.terms;
+        let linear = terms.linear(term);
+        if !terms.range(term).within(SAFE) {
+            return None;
+        }
+        // Wrapping is exact here, since the total is known to fit.
+        let mut sum = vec![linear.constant as i64; self.points];
+        for &(atom, coefficient) in &linear.parts {
+            for (sum, value) in sum.iter_mut().zip(self.atom(atom)?.iter()) {
+                *sum = sum.wrapping_add(value.wrapping_mul(coefficient as i64));
+            }
+        }
+        Some(sum.into())
+    }
+
+    fn atom(&mut self, atom: Atom) -> Values {
+        if let Some(known) = self.atoms.get(&atom) {
+            return known.clone();
+        }
+        let values = self.compute(atom);
+        self.atoms.insert(atom, values.clone());
+        values
+    }
+
+    fn compute(&mut self, atom: Atom) -> Values {
+        if !self.terms.atom_range(atom).within(SAFE) {
+            return None;
+        }
+        match *self.terms.kind(atom) {
+            AtomKind::Var(_) | AtomKind::Apply(..) => None,
+            AtomKind::Div(a, divisor) => Some(self.term(a)?.iter().map(|a| a.div_euclid(divisor as i64)).collect()),
+            AtomKind::Mod(a, divisor) => Some(self.term(a)?.iter().map(|a| a.rem_euclid(divisor as i64)).collect()),
+            AtomKind::Min(a, b) => self.zip(a, b, i64::min),
+            AtomKind::Op(op, a, b) => self.zip(a, b, |a, b| op.eval(a.into(), b.into()) as i64),
+            AtomKind::Ite(cond, a, b) => {
+                let (truth, a, b) = (self.cond(cond), self.term(a)?, self.term(b)?);
+                let pick = |at: usize| match truth[at] {
+                    Truth::Yes => Some(a[at]),
+                    Truth::No => Some(b[at]),
+                    Truth::Maybe => None,
+                };
+                (0..self.points).map(pick).collect()
+            }
+        }
+    }
+
+    fn zip(&mut self, a: Term, b: Term, combine: impl Fn(i64, i64) -> i64) -> Values {
+        let (a, b) = (self.term(a)?, self.term(b)?);
+        Some(a.iter().zip(b.iter()).map(|(&a, &b)| combine(a, b)).collect())
+    }
+
+    pub fn cond(&mut self, cond: Cond) -> Rc<[Truth]> {
+        if let Some(known) = self.conds.get(&cond) {
+            return known.clone();
+        }
+        let terms = self.terms;
+        let mut truth = match *terms.cond_kind(cond) {
+            CondKind::AtMostZero(term) => self.test(term, |value| value <= 0),
+            CondKind::IsZero(term) => self.test(term, |value| value == 0),
+            CondKind::And(ref parts) => parts.iter().fold(vec![Truth::Yes; self.points], |mut all, &part| {
+                all.iter_mut().zip(self.cond(part).iter()).for_each(|(all, &part)| *all = part.min(*all));
+                all
+            }),
+        };
+        if cond.is_negated() {
+            truth.iter_mut().for_each(|truth| *truth = [Truth::Yes, Truth::Maybe, Truth::No][*truth as usize]);
+        }
+        let truth: Rc<[Truth]> = truth.into();
+        self.conds.insert(cond, truth.clone());
+        truth
+    }
+
+    fn test(&mut self, term: Term, holds: impl Fn(i64) -> bool) -> Vec<Truth> {
+        match self.term(term) {
+            Some(values) => values.iter().map(|&value| if holds(value) { Truth::Yes } else { Truth::No }).collect(),
+            None => vec![Truth::Maybe; self.points],
+        }
+    }
+}

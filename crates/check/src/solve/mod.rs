@@ -1,0 +1,227 @@
+//! Decides whether conditions can hold together.
+//!
+//! The linear part goes to [`system`]. Disjunctions, products, bit operations and the rule that a
+//! function has one result are left out at first; one is split into cases only when the solution
+//! found breaks it. Leaving a constraint out can only add solutions, and the cases of each split
+//! cover everything, so [`Answer::Never`] is sound.
+
+pub mod grid;
+mod radix;
+mod row;
+mod system;
+
+use crate::term::{Atom, AtomKind, Cond, CondKind, Model, Range, Term, Terms};
+use row::Row;
+use rustc_hash::FxHashMap;
+use system::System;
+
+/// Rows that one question may process.
+const QUESTION_WORK: u64 = 400_000;
+/// Values tried for a wide operand of a non-linear operation before giving up on it.
+const WIDE_OPERAND_TRIES: u32 = 6;
+const MAX_SPLIT_DEPTH: u32 = 2_100;
+
+pub enum Answer {
+    Never,
+    Possible(Model),
+    Unknown,
+}
+
+/// The work ran out, or a number outgrew its bits.
+struct GaveUp;
+
+/// Work left, which makes every answer the same on every machine.
+pub struct Solver {
+    work: u64,
+}
+
+impl Solver {
+    pub fn new(work: u64) -> Self {
+        Self { work }
+    }
+
+    /// Takes `amount` from the work left, if there is that much.
+    pub fn spend(&mut self, amount: u64) -> bool {
+        let enough = self.work >= amount;
+        self.work = self.work.saturating_sub(amount);
+        enough
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.work == 0
+    }
+
+    /// Whether all of `goal` can hold where `facts` do. Facts are drawn in only when they matter.
+    pub fn ask(&mut self, terms: &mut Terms, goal: &[Cond], facts: Cond) -> Answer {
+        if goal.contains(&Cond::FALSE) {
+            return Answer::Never;
+        }
+        let mut case = Case::default();
+        for &cond in goal {
+            case.assert(terms, cond);
+        }
+        case.deferred.extend(terms.conjuncts(facts));
+        let allowed = self.work.min(QUESTION_WORK);
+        let mut share = Self::new(allowed);
+        let answer = case.search(terms, &mut share, 0);
+        self.work -= allowed - share.work;
+        answer
+    }
+
+    pub fn never(&mut self, terms: &mut Terms, goal: &[Cond], facts: Cond) -> bool {
+        matches!(self.ask(terms, goal, facts), Answer::Never)
+    }
+}
+
+/// One branch of the search.
+#[derive(Clone, Default)]
+struct Case {
+    atoms: Vec<Atom>,
+    columns: FxHashMap<Atom, usize>,
+    system: System,
+    /// Conditions that hold in this case but are not in the system yet.
+    deferred: Vec<Cond>,
+    wide_tries: u32,
+}
+
+impl Case {
+    fn assert(&mut self, terms: &mut Terms, cond: Cond) {
+        match (terms.cond_kind(cond).clone(), cond.is_negated()) {
+            (CondKind::And(parts), false) => parts.iter().for_each(|&part| self.assert(terms, part)),
+            (CondKind::AtMostZero(term), false) => self.bound(terms, term, None, Some(0)),
+            (CondKind::AtMostZero(term), true) => self.bound(terms, term, Some(1), None),
+            (CondKind::IsZero(term), false) => self.bound(terms, term, Some(0), Some(0)),
+            (CondKind::And(_) | CondKind::IsZero(_), true) => self.deferred.push(cond),
+        }
+    }
+
+    fn bound(&mut self, terms: &mut Terms, term: Term, lo: Option<i128>, hi: Option<i128>) {
+        let (linear, range) = (terms.linear(term).clone(), terms.range(term));
+        let parts = linear.parts.iter().map(|&(atom, factor)| (self.column(terms, atom), factor)).collect();
+        let (lo, hi) = (lo.unwrap_or(range.lo), hi.unwrap_or(range.hi));
+        self.system.rows.push(Row::new(parts, lo - linear.constant, hi - linear.constant));
+    }
+
+    fn column(&mut self, terms: &mut Terms, atom: Atom) -> usize {
+        if let Some(&column) = self.columns.get(&atom) {
+            return column;
+        }
+        let column = self.atoms.len();
+        self.atoms.push(atom);
+        self.columns.insert(atom, column);
+        self.system.bounds.push(terms.atom_range(atom));
+        if !matches!(terms.kind(atom), AtomKind::Var(_) | AtomKind::Apply(..)) {
+            self.define(terms, atom);
+        }
+        column
+    }
+
+    fn define(&mut self, terms: &mut Terms, atom: Atom) {
+        let value = terms.of_atom(atom);
+        match *terms.kind(atom) {
+            AtomKind::Var(_) | AtomKind::Apply(..) => {}
+            AtomKind::Div(a, divisor) => {
+                let remainder = terms.add_scaled(a, value, -divisor);
+                self.bound(terms, remainder, Some(0), Some(divisor - 1));
+            }
+            AtomKind::Mod(a, divisor) => {
+                let quotient = terms.div(a, divisor);
+                let remainder = terms.add_scaled(a, quotient, -divisor);
+                let gap = terms.sub(remainder, value);
+                self.bound(terms, gap, Some(0), Some(0));
+            }
+            AtomKind::Min(a, b) => {
+                let below = [terms.le(value, a), terms.le(value, b)];
+                let strictly = [terms.lt(value, a), terms.lt(value, b)];
+                below.into_iter().for_each(|cond| self.assert(terms, cond));
+                self.deferred.push(!terms.all(&strictly));
+            }
+            AtomKind::Ite(cond, a, b) => {
+                let (is_a, is_b) = (terms.eq(value, a), terms.eq(value, b));
+                let (first, second) = (terms.and(cond, is_a), terms.and(!cond, is_b));
+                self.deferred.push(terms.or(first, second));
+            }
+            AtomKind::Op(op, a, b) => self.deferred.push(terms.lemma(op, value, a, b)),
+        }
+    }
+
+    fn search(mut self, terms: &mut Terms, solver: &mut Solver, depth: u32) -> Answer {
+        if depth > MAX_SPLIT_DEPTH || !solver.spend(8 + self.deferred.len() as u64) {
+            return Answer::Unknown;
+        }
+        let values = match self.system.clone().solve(solver) {
+            Ok(Some(values)) => values,
+            Ok(None) => return Answer::Never,
+            Err(GaveUp) => return Answer::Unknown,
+        };
+        let mut model = Model::new(self.atoms.iter().copied().zip(values));
+        let split = self
+            .split_deferred(terms, &mut model)
+            .or_else(|| self.split_operation(terms, &mut model))
+            .or_else(|| split_function(terms, &mut model));
+        let Some(alternatives) = split else { return Answer::Possible(model) };
+        if self.wide_tries > WIDE_OPERAND_TRIES {
+            return Answer::Unknown;
+        }
+        let mut answer = Answer::Never;
+        for alternative in alternatives.into_iter().filter(|&cond| cond != Cond::FALSE) {
+            let mut case = self.clone();
+            case.assert(terms, alternative);
+            match case.search(terms, solver, depth + 1) {
+                Answer::Never => {}
+                Answer::Unknown => answer = Answer::Unknown,
+                found => return found,
+            }
+        }
+        answer
+    }
+
+    /// The cases of a deferred condition that `model` breaks; one with a single case comes first.
+    fn split_deferred(&mut self, terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
+        let splits = |cond: Cond| cond.is_negated() && !matches!(terms.cond_kind(cond), CondKind::AtMostZero(_));
+        let broken = (0..self.deferred.len()).filter(|&at| !model.holds(terms, self.deferred[at]));
+        let at = broken.min_by_key(|&at| splits(self.deferred[at]))?;
+        let cond = self.deferred.remove(at);
+        Some(match (terms.cond_kind(cond).clone(), cond.is_negated()) {
+            (CondKind::And(parts), true) => parts.iter().map(|&part| !part).collect(),
+            (CondKind::IsZero(term), true) => vec![terms.lt(term, Term::ZERO), terms.lt(Term::ZERO, term)],
+            _ => vec![cond],
+        })
+    }
+
+    /// Fixes one operand of a broken non-linear operation, which makes it linear.
+    fn split_operation(&mut self, terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
+        const WIDE: Range = Range::new(0, 2048);
+        for &atom in &self.atoms {
+            let AtomKind::Op(op, a, b) = *terms.kind(atom) else { continue };
+            if op.eval(model.term(terms, a), model.term(terms, b)) == model.atom(terms, atom) {
+                continue;
+            }
+            let fix_first = op.is_unary() || op.commutes() && terms.range(a).width() < terms.range(b).width();
+            let operand = if fix_first { a } else { b };
+            self.wide_tries += u32::from(terms.range(operand).width() > WIDE.width());
+            let value = terms.constant(model.term(terms, operand));
+            let linear = if fix_first { terms.op(op, value, b) } else { terms.op(op, a, value) };
+            let result = terms.of_atom(atom);
+            let fixed = [terms.eq(operand, value), terms.eq(result, linear)];
+            return Some(vec![terms.all(&fixed), terms.lt(operand, value), terms.lt(value, operand)]);
+        }
+        None
+    }
+}
+
+/// Finds a function with two results for the same arguments: either the results or the arguments
+/// must change.
+fn split_function(terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
+    let mut seen = FxHashMap::default();
+    for atom in model.atoms() {
+        let AtomKind::Apply(func, args) = terms.kind(atom).clone() else { continue };
+        let point: Vec<i128> = args.iter().map(|&arg| model.term(terms, arg)).collect();
+        let (twin, twin_args) = seen.entry((func, point)).or_insert((atom, args.clone())).clone();
+        if model.atom(terms, twin) != model.atom(terms, atom) {
+            let (first, second) = (terms.of_atom(twin), terms.of_atom(atom));
+            return Some(vec![terms.eq(first, second), !terms.all_equal(&args, &twin_args)]);
+        }
+    }
+    None
+}

@@ -1,0 +1,63 @@
+//! Values of terms at one point.
+
+use super::{Atom, AtomKind, Cond, CondKind, Term, Terms, floor_div};
+use rustc_hash::FxHashMap;
+
+/// Values for some atoms. The rest follow from their definitions, or take the simplest value.
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    values: FxHashMap<Atom, i128>,
+    conds: FxHashMap<Cond, bool>,
+}
+
+impl Model {
+    pub fn new(values: impl IntoIterator<Item = (Atom, i128)>) -> Self {
+        Self { values: values.into_iter().collect(), conds: FxHashMap::default() }
+    }
+
+    /// Each atom that has been given a value or evaluated, in a fixed order.
+    pub fn atoms(&self) -> Vec<Atom> {
+        let mut atoms: Vec<_> = self.values.keys().copied().collect();
+        atoms.sort_unstable();
+        atoms
+    }
+
+    pub fn term(&mut self, terms: &Terms, term: Term) -> i128 {
+        let linear = terms.linear(term);
+        let parts = linear.parts.iter().map(|&(atom, factor)| factor * self.atom(terms, atom));
+        linear.constant + parts.sum::<i128>()
+    }
+
+    pub fn atom(&mut self, terms: &Terms, atom: Atom) -> i128 {
+        if let Some(&value) = self.values.get(&atom) {
+            return value;
+        }
+        let value = match *terms.kind(atom) {
+            AtomKind::Var(_) | AtomKind::Apply(..) => terms.atom_range(atom).nearest_zero(),
+            AtomKind::Div(a, divisor) => floor_div(self.term(terms, a), divisor),
+            AtomKind::Mod(a, divisor) => self.term(terms, a).rem_euclid(divisor),
+            AtomKind::Min(a, b) => self.term(terms, a).min(self.term(terms, b)),
+            AtomKind::Op(op, a, b) => op.eval(self.term(terms, a), self.term(terms, b)),
+            AtomKind::Ite(cond, a, b) => {
+                let chosen = if self.holds(terms, cond) { a } else { b };
+                self.term(terms, chosen)
+            }
+        };
+        self.values.insert(atom, value);
+        value
+    }
+
+    pub fn holds(&mut self, terms: &Terms, cond: Cond) -> bool {
+        if let Some(&known) = self.conds.get(&cond) {
+            return known;
+        }
+        let node = match *terms.cond_kind(cond) {
+            CondKind::AtMostZero(term) => self.term(terms, term) <= 0,
+            CondKind::IsZero(term) => self.term(terms, term) == 0,
+            CondKind::And(ref parts) => parts.iter().all(|&part| self.holds(terms, part)),
+        };
+        let holds = node != cond.is_negated();
+        self.conds.insert(cond, holds);
+        holds
+    }
+}

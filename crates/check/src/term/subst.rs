@@ -1,0 +1,104 @@
+//! Replacing atoms with terms. Every node above one is built again, and so simplified again.
+
+use super::{Atom, AtomKind, Cond, CondKind, Deps, Linear, Term, Terms};
+use rustc_hash::FxHashMap;
+
+pub struct Subst {
+    /// Every replaced atom has one of these bits, so a node with none is left alone.
+    trigger: Deps,
+    atoms: FxHashMap<Atom, Term>,
+    conds: FxHashMap<Cond, Cond>,
+}
+
+impl Subst {
+    /// Replaces each variable of `pairs` with its partner. A variable with one possible value is
+    /// a constant, and is passed over.
+    pub fn new(terms: &Terms, pairs: impl IntoIterator<Item = (Term, Term)>) -> Self {
+        let atoms = pairs.into_iter().filter_map(|(from, to)| Some((terms.as_atom(from)?, to)));
+        Self::of_atoms(terms, atoms)
+    }
+
+    pub fn of_atoms(terms: &Terms, pairs: impl IntoIterator<Item = (Atom, Term)>) -> Self {
+        let atoms: FxHashMap<_, _> = pairs.into_iter().collect();
+        let trigger = atoms.keys().fold(Deps::NONE, |deps, &atom| deps | terms.atom_deps(atom));
+        Self { trigger, atoms, conds: FxHashMap::default() }
+    }
+
+    pub fn term(&mut self, terms: &mut Terms, term: Term) -> Term {
+        if !terms.deps(term).meets(self.trigger) {
+            return term;
+        }
+        let old = terms.linear(term).clone();
+        let mut new = Linear { constant: old.constant, ..Linear::default() };
+        for (atom, coefficient) in old.parts {
+            let replacement = self.atom(terms, atom);
+            new.add_scaled(terms.linear(replacement), coefficient);
+        }
+        terms.intern(new)
+    }
+
+    pub fn terms(&mut self, terms: &mut Terms, list: &[Term]) -> Vec<Term> {
+        list.iter().map(|&term| self.term(terms, term)).collect()
+    }
+
+    fn atom(&mut self, terms: &mut Terms, atom: Atom) -> Term {
+        if let Some(&known) = self.atoms.get(&atom) {
+            return known;
+        }
+        let new = match terms.kind(atom).clone() {
+            AtomKind::Var(_) => terms.of_atom(atom),
+            AtomKind::Apply(func, args) => {
+                let args = self.terms(terms, &args);
+                terms.apply(func, &args)
+            }
+            AtomKind::Div(a, divisor) => {
+                let a = self.term(terms, a);
+                terms.div(a, divisor)
+            }
+            AtomKind::Mod(a, divisor) => {
+                let a = self.term(terms, a);
+                terms.rem(a, divisor)
+            }
+            AtomKind::Min(a, b) => {
+                let (a, b) = (self.term(terms, a), self.term(terms, b));
+                terms.min(a, b)
+            }
+            AtomKind::Op(op, a, b) => {
+                let (a, b) = (self.term(terms, a), self.term(terms, b));
+                terms.op(op, a, b)
+            }
+            AtomKind::Ite(cond, a, b) => {
+                let (cond, a, b) = (self.cond(terms, cond), self.term(terms, a), self.term(terms, b));
+                terms.ite(cond, a, b)
+            }
+        };
+        self.atoms.insert(atom, new);
+        new
+    }
+
+    pub fn cond(&mut self, terms: &mut Terms, cond: Cond) -> Cond {
+        if !terms.cond_deps(cond).meets(self.trigger) {
+            return cond;
+        }
+        if let Some(&known) = self.conds.get(&cond) {
+            return known;
+        }
+        let new = match terms.cond_kind(cond).clone() {
+            CondKind::AtMostZero(term) => {
+                let term = self.term(terms, term);
+                terms.le(term, Term::ZERO)
+            }
+            CondKind::IsZero(term) => {
+                let term = self.term(terms, term);
+                terms.eq(term, Term::ZERO)
+            }
+            CondKind::And(parts) => {
+                let parts: Vec<_> = parts.iter().map(|&part| self.cond(terms, part)).collect();
+                terms.all(&parts)
+            }
+        }
+        .negated_if(cond.is_negated());
+        self.conds.insert(cond, new);
+        new
+    }
+}

@@ -1,0 +1,23 @@
+//! Each case gets the verdict in its header.
+
+use crate::case::{Case, header, summary};
+use wgsure_check::Severity;
+
+fn assert_verdicts(folder: &str) {
+    let mut misses = Vec::new();
+    for case in Case::all_in(folder) {
+        let start = std::time::Instant::now();
+        let report = case.report();
+        let replayed =
+            report.findings.iter().all(|finding| finding.severity != Severity::Error || finding.witness.is_some());
+        if summary(&report) != header(&case.text, "expect") || !replayed {
+            misses.push(format!("{} should be `{}`:\n{report}", case.name, header(&case.text, "expect")));
+        }
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n\n"));
+}
+
+#[test]
+fn safe_and_faulty_pairs() {
+    assert_verdicts("cases");
+}

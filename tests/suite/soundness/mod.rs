@@ -1,0 +1,114 @@
+//! The prover against the concrete interpreter, on random kernels and on mutants of real ones.
+//! `cargo xtask soundness` runs these at length, through `WGSURE_SOUNDNESS_KERNELS`.
+
+mod mutate;
+mod random;
+
+use crate::case::Case;
+use wgsure_check::{Kernel, Kind, Launch, Severity, Verdict};
+
+const BUFFER_FILLINGS: u64 = 7;
+
+fn kernel_count() -> u64 {
+    std::env::var("WGSURE_SOUNDNESS_KERNELS").map_or(1_500, |count| count.parse().unwrap())
+}
+
+/// How many kernels got each verdict.
+#[derive(Debug, Default)]
+struct Tally {
+    proved: u64,
+    fault: u64,
+    undecided: u64,
+}
+
+impl Tally {
+    /// Panics if the interpreter contradicts the checker in anything.
+    fn cross_examine(&mut self, kernel: &Kernel, launch: &Launch, seeds: std::ops::Range<u64>, steps: u64, text: &str) {
+        let report = kernel.check(launch).unwrap();
+        let said = |kind| report.findings.iter().any(|finding| finding.kind == kind);
+        assert!(!report.findings.iter().any(|finding| finding.message.contains("panicked")), "{text}");
+        *match report.verdict {
+            Verdict::Proved => &mut self.proved,
+            Verdict::Fault => &mut self.fault,
+            Verdict::Undecided => &mut self.undecided,
+        } += 1;
+        let errors: Vec<_> = report
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error && finding.kind != Kind::Launch)
+            .collect();
+        assert!(errors.iter().all(|error| error.witness.is_some()), "a fault without a witness\n{text}\n{report}");
+
+        for seed in seeds {
+            let run = kernel.simulate(launch, seed, steps).unwrap();
+            let contradiction = |what: &str| format!("{what}, with filling {seed}: {run:?}\n{text}\n{report}");
+            if report.verdict == Verdict::Fault {
+                // A fault that needs no particular data shows on any.
+                let is_sure = errors.iter().any(|error| !error.needs_data);
+                assert!(
+                    !is_sure || !run.finished || !run.faults.is_empty(),
+                    "{}",
+                    contradiction("a fault does not show")
+                );
+                return;
+            }
+            for (kind, _) in run.faults.iter().filter(|_| report.verdict == Verdict::Proved) {
+                let is_excused = *kind == Kind::UnorderedAtomic || *kind == Kind::SameValueRace && said(*kind);
+                assert!(is_excused, "{}", contradiction("a proof is refuted"));
+            }
+            let facts = report.facts;
+            let strays = run.faults.iter().any(|fault| fault.0 == Kind::OutOfBounds);
+            assert!(
+                facts.max_loop_turns.is_none_or(|most| run.max_loop_turns <= most),
+                "{}",
+                contradiction("too many turns")
+            );
+            assert!(!(facts.indices_in_range && strays), "{}", contradiction("an index strays"));
+            assert!(!(facts.divisions_safe && run.needed_division_guard), "{}", contradiction("a division is unsafe"));
+            assert!(
+                !(facts.workgroup_memory_written && run.read_unwritten_memory),
+                "{}",
+                contradiction("unwritten memory is read")
+            );
+        }
+    }
+
+    /// A run in which nearly all kernels fall on one side would test little.
+    fn assert_mixed(&self, what: &str) {
+        println!("{what}: {self:?}");
+        let total = self.proved + self.fault + self.undecided;
+        assert!(
+            self.proved * 10 >= total && self.fault * 10 >= total && self.undecided * 5 <= total,
+            "{what}: {self:?}"
+        );
+    }
+}
+
+#[test]
+fn random_kernels() {
+    let mut tally = Tally::default();
+    for seed in 0..kernel_count() {
+        let case = Case::new(&format!("random-{seed}.wgsl"), &random::kernel(seed));
+        // naga refuses a few, for a constant that overflows or is out of range.
+        if let Ok(kernel) = case.kernel() {
+            tally.cross_examine(&kernel, &case.launch, seed..seed + BUFFER_FILLINGS, 200_000, &case.text);
+        }
+    }
+    assert!((tally.proved + tally.fault + tally.undecided) * 10 >= kernel_count() * 8, "too few are valid: {tally:?}");
+    tally.assert_mixed("random kernels");
+}
+
+#[test]
+fn mutants_of_the_safe_cases() {
+    let mut tally = Tally::default();
+    let mut rng = fastrand::Rng::with_seed(1);
+    for case in Case::all_in("cases").into_iter().filter(|case| case.name.contains(".ok.")) {
+        for text in mutate::sample(&case.text, kernel_count() / 300, &mut rng) {
+            let mutant = Case { text, ..case.clone() };
+            if let Ok(kernel) = mutant.kernel() {
+                tally.cross_examine(&kernel, &mutant.launch, 0..2, 2_000_000, &mutant.text);
+            }
+        }
+    }
+    tally.assert_mixed("mutants of the safe cases");
+}
