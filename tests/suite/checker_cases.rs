@@ -6,7 +6,6 @@ use wgsure_check::Severity;
 fn assert_verdicts(folder: &str) {
     let mut misses = Vec::new();
     for case in Case::all_in(folder) {
-        let start = std::time::Instant::now();
         let report = case.report();
         let replayed =
             report.findings.iter().all(|finding| finding.severity != Severity::Error || finding.witness.is_some());

@@ -2,4 +2,5 @@
 
 mod case;
 mod checker_cases;
+mod plans;
 mod soundness;

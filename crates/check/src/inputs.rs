@@ -30,12 +30,6 @@ impl Inputs {
             }
             inputs.lengths[index] = Some(*length);
         }
-        for (name, bytes) in &launch.contents {
-            let Some((index, _)) = find_constant(kernel, name)? else { continue };
-            for (at, word) in bytes.as_chunks().0.iter().enumerate() {
-                inputs.words.insert((index, at as u64 * 4), u32::from_le_bytes(*word));
-            }
-        }
         for (path, value) in &launch.values {
             let (name, steps) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
             let Some((index, global)) = find_constant(kernel, name)? else { continue };
@@ -73,7 +67,7 @@ fn find_constant<'a>(kernel: &'a Kernel, name: &str) -> Result<Option<(usize, &'
 }
 
 /// The byte offset and type of the scalar that `steps`, such as `.sizes[2].x`, lead to.
-fn follow(mut ty: &Type, steps: &str) -> Result<(u64, Scalar), String> {
+pub fn follow(mut ty: &Type, steps: &str) -> Result<(u64, Scalar), String> {
     let mut offset = 0;
     for step in steps.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
         let index = match &ty.shape {

@@ -4,9 +4,9 @@ use crate::inputs::Inputs;
 use crate::program::Program;
 use crate::replay::{self, Simulation};
 use crate::source::Source;
-use crate::types::{MAX_TYPE_DEPTH, Shape, Type};
+use crate::types::MAX_TYPE_DEPTH;
 use crate::{Error, Finding, Kind, Launch, Report, Severity, guard, prove, shader};
-use naga::{AddressSpace, Scalar, Span, StorageAccess};
+use naga::Span;
 use std::sync::Arc;
 
 /// A compute entry point with its overrides set. Get one from [`Shader::kernel`](crate::Shader::kernel).
@@ -16,56 +16,6 @@ pub struct Kernel {
     pub(crate) program: Program,
     /// The variables of the whole shader, some of which this entry point may not use.
     pub(crate) declared: Vec<String>,
-}
-
-/// A resource that the entry point uses.
-#[doc(hidden)]
-#[derive(Clone, Debug)]
-pub struct Binding {
-    pub name: String,
-    pub group: u32,
-    pub binding: u32,
-    pub space: BindingSpace,
-    /// The size in bytes, up to the runtime-sized array if there is one.
-    pub fixed_bytes: u32,
-    /// The stride of the runtime-sized array.
-    pub stride: Option<u32>,
-    pub element: Element,
-    pub is_written: bool,
-}
-
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BindingSpace {
-    Uniform,
-    Immediate,
-    ReadOnly,
-    ReadWrite,
-    /// A texture or sampler.
-    Other,
-}
-
-/// What all the scalars of a binding are.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Element {
-    All(Scalar),
-    Mixed,
-}
-
-impl Element {
-    fn of(ty: &Type) -> Self {
-        match &ty.shape {
-            &(Shape::Scalar(scalar) | Shape::Atomic(scalar)) => Self::All(scalar),
-            Shape::Sequence { element, .. } => Self::of(element),
-            Shape::Struct(members) => {
-                let mut elements = members.iter().map(|member| Self::of(&member.ty));
-                let first = elements.next().unwrap_or(Self::Mixed);
-                if elements.all(|element| element == first) { first } else { Self::Mixed }
-            }
-            Shape::Other => Self::Mixed,
-        }
-    }
 }
 
 impl Kernel {
@@ -119,36 +69,6 @@ impl Kernel {
     #[doc(hidden)]
     pub fn declares(&self, name: &str) -> bool {
         self.declared.iter().any(|declared| declared == name)
-    }
-
-    #[doc(hidden)]
-    pub fn bindings(&self) -> Vec<Binding> {
-        let module = &self.program.module;
-        let globals = module.global_variables.iter().zip(&self.program.globals).filter(|(_, global)| global.is_used);
-        let describe = |((_, variable), global): ((_, &naga::GlobalVariable), &crate::program::Global)| {
-            let space = match global.space {
-                AddressSpace::Private | AddressSpace::WorkGroup => return None,
-                AddressSpace::Uniform => BindingSpace::Uniform,
-                AddressSpace::Immediate => BindingSpace::Immediate,
-                AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => BindingSpace::ReadWrite,
-                AddressSpace::Storage { .. } => BindingSpace::ReadOnly,
-                _ => BindingSpace::Other,
-            };
-            let array = global.ty.runtime_array();
-            let (group, binding) = variable.binding.map_or((0, 0), |slot| (slot.group, slot.binding));
-            Some(Binding {
-                name: global.name.clone(),
-                group,
-                binding,
-                space,
-                fixed_bytes: array
-                    .map_or_else(|| module.types[variable.ty].inner.size(module.to_ctx()), |array| array.0),
-                stride: array.map(|array| array.1),
-                element: Element::of(&global.ty),
-                is_written: global.is_written,
-            })
-        };
-        globals.filter_map(describe).collect()
     }
 
     /// Runs every workgroup of `launch` in the concrete interpreter, on buffers filled from `seed`,

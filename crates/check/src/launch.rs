@@ -10,7 +10,6 @@ pub struct Launch {
     pub(crate) workgroups: Option<[u32; 3]>,
     pub(crate) lengths: Vec<(String, u32)>,
     pub(crate) values: Vec<(String, f64)>,
-    pub(crate) contents: Vec<(String, Vec<u8>)>,
     pub(crate) aliases: Vec<(String, String)>,
     pub(crate) subgroup_sizes: (u32, u32),
     pub(crate) allowances: Vec<(Kind, Option<String>)>,
@@ -50,7 +49,6 @@ impl Launch {
             workgroups: None,
             lengths: Vec::new(),
             values: Vec::new(),
-            contents: Vec::new(),
             aliases: Vec::new(),
             subgroup_sizes: (4, 128),
             allowances: Vec::new(),
@@ -76,13 +74,6 @@ impl Launch {
     #[must_use]
     pub fn set(mut self, path: &str, value: impl Into<f64>) -> Self {
         self.values.push((path.into(), value.into()));
-        self
-    }
-
-    /// The leading bytes of a uniform, an immediate or read-only storage, in WGSL's layout.
-    #[must_use]
-    pub fn contents(mut self, variable: &str, bytes: &[u8]) -> Self {
-        self.contents.push((variable.into(), bytes.into()));
         self
     }
 

@@ -24,6 +24,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod binding;
 mod error;
 mod exec;
 mod guard;
@@ -50,6 +51,6 @@ pub use shader::Shader;
 /// For the other wgsure crates and their tests. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::kernel::{Binding, BindingSpace, Element};
+    pub use crate::binding::{Binding, BindingSpace, Element, Field};
     pub use crate::replay::Simulation;
 }

@@ -1,1 +1,36 @@
-//! x
+//! The device, tensors and checked dispatch behind the `wgsure` crate. Depend on that crate:
+//! nothing here is stable beyond what it re-exports.
+
+mod adapter;
+mod batch;
+mod cache;
+mod dispatch;
+mod element;
+mod error;
+mod gpu;
+mod pipeline;
+pub mod plan;
+mod pool;
+mod profile;
+mod program;
+mod read;
+mod storage;
+mod tensor;
+mod timing;
+mod user;
+
+pub use adapter::{Backend, DeviceInfo, GpuOptions, devices};
+pub use element::Element;
+pub use error::{Error, Result};
+pub use gpu::Gpu;
+pub use profile::Profile;
+pub use tensor::Tensor;
+pub use user::{Bindable, Call, Kernel, KernelOptions, RunTimeChecks};
+pub use wgpu;
+
+/// For the kernels, their tests and their benchmarks.
+pub mod internal {
+    pub use crate::gpu::{Counters, counters, profile, require_same, with_profile};
+    pub use crate::tensor::{element_count, output};
+    pub use crate::user::judge_only;
+}

@@ -185,7 +185,7 @@ impl<'a> Prover<'a> {
         let mut locations = vec![0i64; grid.points()];
         for &index in path {
             for (location, index) in locations.iter_mut().zip(grid.term(index)?.iter()) {
-                *location = location.wrapping_mul(0x1_0000_0001_b3).wrapping_add(*index);
+                *location = location.wrapping_mul(0x0100_0000_01b3).wrapping_add(*index);
             }
         }
         let (lanes, runs) = (grid.term(lane)?, grid.cond(access.context.guard));

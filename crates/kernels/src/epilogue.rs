@@ -1,0 +1,129 @@
+//! What happens to a sum before it is stored, and the last step of a sum that was split.
+
+use crate::shaders::{self, wgsl};
+use wgsure_runtime::plan::{Plan, Slot, Step};
+
+/// `output = clip(alpha * sum + beta * output + bias + residual)`
+#[derive(Clone, Copy, Debug)]
+pub struct Epilogue {
+    pub alpha: f32,
+    /// The output is not read if this is 0.
+    pub beta: f32,
+    pub bias: Option<Bias>,
+    pub residual: Option<Slot>,
+    pub clip: Option<(f32, f32)>,
+}
+
+/// Output `i` gets element `first + i / run % count`.
+#[derive(Clone, Copy, Debug)]
+pub struct Bias {
+    pub slot: Slot,
+    pub first: usize,
+    pub run: usize,
+    pub count: usize,
+}
+
+impl Default for Epilogue {
+    fn default() -> Self {
+        Self { alpha: 1.0, beta: 0.0, bias: None, residual: None, clip: None }
+    }
+}
+
+impl Epilogue {
+    /// Joins `shared/epilogue.wgsl` to `step`, storing into `output` in chunks of `width`.
+    pub fn attach(&self, step: Step, width: usize, output: Slot) -> Step {
+        let (low, high) = self.clip.unwrap_or_default();
+        step.with(wgsl!("shared/epilogue.wgsl"))
+            .with(shaders::chunks(width))
+            .flag("ADDS_OUTPUT", self.beta != 0.0)
+            .flag("HAS_BIAS", self.bias.is_some())
+            .flag("BIAS_BY_COLUMN", self.bias.is_some_and(|bias| bias.run == 1))
+            .flag("HAS_RESIDUAL", self.residual.is_some())
+            .flag("CLIPS", self.clip.is_some())
+            .float("alpha", self.alpha)
+            .float("beta", self.beta)
+            // WGSL does not promise infinities.
+            .float("low", low.max(f32::MIN))
+            .float("high", high.min(f32::MAX))
+            .size("first_bias", self.bias.map_or(0, |bias| bias.first))
+            .bind("bias", self.bias.map_or(Slot::Unused, |bias| bias.slot))
+            .bind("residual", self.residual.unwrap_or(Slot::Unused))
+            .bind("output", output)
+    }
+
+    /// The plan for a `step` that emits `splits` partial sums, one after another, of `length` outputs.
+    pub fn plan(&self, step: Step, width: usize, splits: usize, length: usize) -> Plan {
+        self.plan_with(splits, length, |epilogue, output| epilogue.attach(step, width, output))
+    }
+
+    /// The same for a kernel with an epilogue of its own. With no splits, every sum is 0.
+    pub fn plan_with(&self, splits: usize, length: usize, step: impl FnOnce(&Self, Slot) -> Step) -> Plan {
+        let mut plan = Plan::default();
+        plan.reads_output = self.beta != 0.0;
+        match splits {
+            _ if length == 0 => {}
+            0 => plan.steps.push(self.finish(Slot::Unused, 0, length)),
+            1 => plan.steps.push(step(self, Slot::Output)),
+            _ => {
+                let partial_sums = plan.scratch(splits * length);
+                plan.steps = vec![step(&Self::default(), partial_sums), self.finish(partial_sums, splits, length)];
+            }
+        }
+        plan
+    }
+
+    /// The plan for sums of no terms.
+    pub fn plan_empty(&self, length: usize) -> Plan {
+        self.plan_with(0, length, |_, _| unreachable!("no split, no step"))
+    }
+
+    /// Adds the splits in a fixed order, so that every run gives the same bits.
+    fn finish(&self, partial_sums: Slot, splits: usize, length: usize) -> Step {
+        let teams = (splits / 8).next_power_of_two().min(32);
+        let sums = ColumnSums {
+            rows: splits,
+            columns: length,
+            stride: length,
+            split_rows: splits.max(1),
+            lanes: ColumnSums::THREADS / teams,
+        };
+        self.attach(sums.step(partial_sums, None, self.bias), 1, Slot::Output)
+    }
+}
+
+/// The uniform of `linalg/column_sums.wgsl`.
+pub struct ColumnSums {
+    pub rows: usize,
+    pub columns: usize,
+    pub stride: usize,
+    pub split_rows: usize,
+    pub lanes: usize,
+}
+
+impl ColumnSums {
+    pub const THREADS: usize = 256;
+
+    pub fn step(&self, matrix: Slot, weights: Option<Slot>, bias: Option<Bias>) -> Step {
+        shaders::step(
+            wgsl!("linalg/column_sums.wgsl"),
+            [self.columns.div_ceil(self.lanes), self.rows.div_ceil(self.split_rows).max(1), 1],
+        )
+        .flag("IS_WEIGHTED", weights.is_some())
+        .size("rows", self.rows)
+        .size("columns", self.columns)
+        .size("stride", self.stride)
+        .size("split_rows", self.split_rows)
+        .size("lanes", self.lanes)
+        .size("bias_run", bias.map_or(1, |bias| bias.run))
+        .size("biases", bias.map_or(1, |bias| bias.count))
+        .bind("matrix", matrix)
+        .bind("vector", weights.unwrap_or(Slot::Unused))
+    }
+}
+
+/// The length of each part of a sum of `length` terms: `wanted` parts, but none shorter than
+/// `least` or longer than `most`, and a multiple of `unit`.
+pub fn split_length(length: usize, wanted: usize, unit: usize, least: usize, most: usize) -> usize {
+    let part = length.div_ceil(wanted.max(1)).max(least).min(length).max(1);
+    part.next_multiple_of(unit).min((most / unit).max(1) * unit)
+}

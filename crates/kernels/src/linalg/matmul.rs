@@ -1,0 +1,236 @@
+//! A matrix times a matrix. Input 0 is the left one, input 1 the right one, and input 2 the bias.
+
+use super::gemv::{self, Gemv, Layout};
+use crate::epilogue::{Bias, Epilogue, split_length};
+use crate::shaders::{self, OUTER, chunk_width, wgsl};
+use crate::shape::{axes, require_shape};
+use crate::tiling::Product;
+use crate::{Error, Result, Tensor};
+use wgsure_runtime::Profile;
+use wgsure_runtime::internal::{element_count, output, profile};
+use wgsure_runtime::plan::{Plan, Slot};
+
+/// The options of [`matmul`] and [`matmul_into`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Matmul<'a> {
+    transposed: [bool; 2],
+    epilogue: Epilogue,
+    bias: Option<&'a Tensor>,
+}
+
+/// A valid product. Pairs are `[left, right]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    /// `None` if neither operand is a batch.
+    pub batch: Option<usize>,
+    pub is_batch: [bool; 2],
+    pub transposed: [bool; 2],
+    pub rows: usize,
+    pub columns: usize,
+    pub depth: usize,
+    /// Whether both operands are the same memory.
+    pub is_gram: bool,
+}
+
+impl Sizes {
+    pub fn output_shape(&self) -> Vec<usize> {
+        self.batch.into_iter().chain([self.rows, self.columns]).collect()
+    }
+}
+
+impl<'a> Matmul<'a> {
+    /// `C = A B`
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes the transpose of `A`.
+    #[must_use]
+    pub fn transpose_a(mut self, is_transposed: bool) -> Self {
+        self.transposed[0] = is_transposed;
+        self
+    }
+
+    /// Takes the transpose of `B`.
+    #[must_use]
+    pub fn transpose_b(mut self, is_transposed: bool) -> Self {
+        self.transposed[1] = is_transposed;
+        self
+    }
+
+    /// Scales the product.
+    #[must_use]
+    pub fn alpha(mut self, alpha: f32) -> Self {
+        self.epilogue.alpha = alpha;
+        self
+    }
+
+    /// Adds this multiple of what `C` held. At 0, `C` is not read.
+    #[must_use]
+    pub fn beta(mut self, beta: f32) -> Self {
+        self.epilogue.beta = beta;
+        self
+    }
+
+    /// Adds one value for each column.
+    #[must_use]
+    pub fn bias(self, bias: &'a Tensor) -> Self {
+        Self { bias: Some(bias), ..self }
+    }
+
+    pub(crate) fn sizes(&self, a: &[usize], b: &[usize]) -> Result<Sizes> {
+        let operand = |shape: &[usize], is_transposed| {
+            let (batch, rows, columns) = match *shape {
+                [rows, columns] => (None, rows, columns),
+                [batch, rows, columns] => (Some(batch), rows, columns),
+                _ => {
+                    return Err(Error::Shape(format!(
+                        "a matrix must have the shape [rows, columns] or [batch, rows, columns], not {shape:?}"
+                    )));
+                }
+            };
+            Ok(if is_transposed { (batch, columns, rows) } else { (batch, rows, columns) })
+        };
+        let ((a_batch, rows, depth), (b_batch, b_rows, columns)) =
+            (operand(a, self.transposed[0])?, operand(b, self.transposed[1])?);
+        if depth != b_rows || a_batch.zip(b_batch).is_some_and(|(a, b)| a != b) {
+            let [of_a, of_b] =
+                self.transposed.map(|is_transposed| if is_transposed { "the transpose of " } else { "" });
+            return Err(Error::Shape(format!(
+                "cannot multiply {of_a}{a:?} by {of_b}{b:?}: the inner sizes, and any batch sizes, must agree"
+            )));
+        }
+        let is_batch = [a_batch.is_some(), b_batch.is_some()];
+        let sizes = Sizes {
+            batch: a_batch.or(b_batch),
+            is_batch,
+            transposed: self.transposed,
+            rows,
+            columns,
+            depth,
+            is_gram: false,
+        };
+        element_count(&sizes.output_shape()).map(|_| sizes)
+    }
+}
+
+/// `alpha * A B + bias`. Either operand may be transposed, and either may be a batch of matrices.
+///
+/// ```
+/// use wgsure::linalg::{Matmul, matmul};
+///
+/// let gpu = wgsure::Gpu::new()?;
+/// let a = gpu.tensor(&[1.0, 2.0, 3.0, 4.0], [2, 2])?;
+/// assert_eq!(matmul(&a, &a, &Matmul::new())?.to_vec()?, [7.0, 10.0, 15.0, 22.0]);
+/// assert_eq!(matmul(&a, &a, &Matmul::new().transpose_b(true))?.to_vec()?, [5.0, 11.0, 11.0, 25.0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn matmul(a: &Tensor, b: &Tensor, options: &Matmul<'_>) -> Result<Tensor> {
+    if options.epilogue.beta != 0.0 {
+        return Err(Error::Argument("beta scales what C held, so it needs `matmul_into`".into()));
+    }
+    let mut c = output(a.gpu(), &options.sizes(a.shape(), b.shape())?.output_shape())?;
+    matmul_into(a, b, options, &mut c).map(|()| c)
+}
+
+/// `C = alpha * A B + beta * C + bias`
+pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor) -> Result<()> {
+    let sizes = Sizes { is_gram: std::ptr::eq(a, b), ..options.sizes(a.shape(), b.shape())? };
+    require_shape("the output", c, &sizes.output_shape())?;
+    options.bias.map_or(Ok(()), |bias| require_shape("the bias", bias, &[sizes.columns]))?;
+    let epilogue = Epilogue { bias: options.bias.map(|_| column_bias(0, sizes.columns)), ..options.epilogue };
+    plan(profile(a.gpu()), &sizes, &epilogue).run(&[a, b, options.bias.unwrap_or(a)].map(Into::into), c)
+}
+
+/// The transpose of `a` times `b`, which may be a vector: the two sides of the normal equations.
+pub fn matmul_tn(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if b.shape().len() == 1 {
+        gemv::gemv(a, b, &Gemv::new().transpose(true))
+    } else {
+        matmul(a, b, &Matmul::new().transpose_a(true))
+    }
+}
+
+/// A dense layer: `input` (`[rows, k]`) times the first `k` rows of `transform` (`[k + 1, outputs]`),
+/// plus its last row as the bias.
+///
+/// ```
+/// let gpu = wgsure::Gpu::new()?;
+/// let input = gpu.tensor(&[1.0, 2.0], [1, 2])?;
+/// let transform = gpu.tensor(&[1.0, 0.0, 0.0, 3.0, 10.0, 20.0], [3, 2])?;
+/// assert_eq!(wgsure::linalg::dense(&input, &transform)?.to_vec()?, [11.0, 26.0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn dense(input: &Tensor, transform: &Tensor) -> Result<Tensor> {
+    let ([_, depth], [_, outputs]) =
+        (axes("the input", input, ["rows", "k"])?, axes("the transform", transform, ["k + 1", "outputs"])?);
+    require_shape("the transform, with its bias row,", transform, &[depth + 1, outputs])?;
+    let sizes = Matmul::new().sizes(input.shape(), &[depth, outputs])?;
+    let epilogue = Epilogue { bias: Some(column_bias(depth * outputs, outputs)), ..Epilogue::default() };
+    let mut result = output(input.gpu(), &sizes.output_shape())?;
+    plan(profile(input.gpu()), &sizes, &epilogue)
+        .run(&[input, transform, transform].map(Into::into), &mut result)
+        .map(|()| result)
+}
+
+pub fn column_bias(first: usize, columns: usize) -> Bias {
+    Bias { slot: Slot::Input(2), first, run: 1, count: columns }
+}
+
+pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
+    let &Sizes { rows, columns, depth, transposed, .. } = sizes;
+    let matrices = sizes.batch.unwrap_or(1);
+    if matrices * rows * columns == 0 || depth == 0 {
+        epilogue.plan_empty(matrices * rows * columns)
+    } else if matrices == 1 && columns == 1 && epilogue.bias.is_none() {
+        let [rows, columns] = if transposed[0] { [depth, rows] } else { [rows, depth] };
+        gemv::plan(profile, Layout { rows, columns, stride: columns }, transposed[0], epilogue)
+    } else if matrices == 1 && transposed == [true, false] && rows.max(columns) <= 64 && depth >= 256 {
+        tall_thin(profile, sizes, epilogue)
+    } else {
+        let width = chunk_width(&[columns, if transposed[0] { rows } else { 0 }]);
+        let product = Product {
+            matrices,
+            rows,
+            columns,
+            depth,
+            left_along_depth: !transposed[0],
+            right_along_depth: transposed[1],
+            width,
+        };
+        product.plan(profile, epilogue, |step| {
+            step.with(wgsl!("linalg/matmul.wgsl"))
+                .size("left_step", usize::from(sizes.is_batch[0]) * rows * depth)
+                .size("right_step", usize::from(sizes.is_batch[1]) * columns * depth)
+                .bind("left", Slot::Input(0))
+                .bind("left_chunks", Slot::Input(0))
+                .bind("right", Slot::Input(1))
+                .bind("right_chunks", Slot::Input(1))
+        })
+    }
+}
+
+fn tall_thin(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
+    const THREADS: usize = 256;
+    const STAGE_QUADS: usize = 4 * THREADS;
+    let [left, right] = [sizes.rows, sizes.columns].map(|columns| columns.div_ceil(8));
+    let (teams, row_quads) = (THREADS / (left * right), 2 * (right + if sizes.is_gram { 0 } else { left }));
+    let turns = (STAGE_QUADS / (teams * row_quads)).min(profile.tuned("thin.turns", 16));
+    let most = (profile.repeats_within_turns(6 * turns + 40) - 1).saturating_mul(teams * turns);
+    let wanted = profile.tuned("thin.splits", profile.busy_workgroups / 2);
+    let split_rows = split_length(sizes.depth, wanted, teams * turns, 128, most);
+    let splits = sizes.depth.div_ceil(split_rows);
+    let step = shaders::step(wgsl!("linalg/tall_thin.wgsl"), [splits, 1, 1])
+        .with(OUTER)
+        .constant("LEFT_OCTETS", left)
+        .constant("RIGHT_OCTETS", right)
+        .constant("TURNS", turns)
+        .flag("IS_GRAM", sizes.is_gram)
+        .size("rows", sizes.depth)
+        .size("left_columns", sizes.rows)
+        .size("right_columns", sizes.columns)
+        .size("split_rows", split_rows)
+        .bind("left", Slot::Input(0))
+        .bind("right", Slot::Input(1));
+    epilogue.plan(step, chunk_width(&[sizes.rows, sizes.columns]), splits, sizes.rows * sizes.columns)
+}

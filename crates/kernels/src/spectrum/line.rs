@@ -1,0 +1,42 @@
+/// One spectral line. Its shape has unit area, so `strength` is the area under it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Line {
+    pub(super) centre: f64,
+    pub(super) half_width: f64,
+    pub(super) sigma: f64,
+    pub(super) strength: f64,
+    /// A position, and how far from it the line reaches.
+    pub(super) wing: Option<(f64, f64)>,
+}
+
+impl Line {
+    /// A pressure-broadened line, with its half width at half maximum.
+    pub fn lorentz(centre: f64, half_width: f64, strength: f64) -> Self {
+        Self::voigt(centre, half_width, 0.0, strength)
+    }
+
+    /// A Gaussian line, with its standard deviation.
+    pub fn doppler(centre: f64, sigma: f64, strength: f64) -> Self {
+        Self::voigt(centre, 0.0, sigma, strength)
+    }
+
+    /// The convolution of the two.
+    pub fn voigt(centre: f64, half_width: f64, sigma: f64, strength: f64) -> Self {
+        Self { centre, half_width, sigma, strength, wing: None }
+    }
+
+    /// Cuts the line off at points more than `wing` from `position`, and subtracts nothing.
+    #[must_use]
+    pub fn within(self, wing: f64, position: f64) -> Self {
+        Self { wing: Some((position, wing)), ..self }
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        let (position, wing) = self.wing.unwrap_or_default();
+        let sizes = [self.half_width, self.sigma, self.strength];
+        (self.centre + position).is_finite()
+            && sizes.iter().all(|size| size.is_finite() && *size >= 0.0)
+            && self.half_width + self.sigma > 0.0
+            && wing >= 0.0
+    }
+}

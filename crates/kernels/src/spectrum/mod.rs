@@ -1,0 +1,46 @@
+//! Absorption spectra: the sum of many spectral lines at each point of a grid.
+//!
+//! [`line_sum`] takes plain [`Line`]s. [`read_par`] and [`Conditions`] make those from a HITRAN list.
+//!
+//! ```
+//! use wgsure::spectrum::{Conditions, grid, line_sum, read_par};
+//!
+//! let records = read_par(" 51 2147.081133 9.535E-20 1.163E+01.07970.086    0.00000.76-.002100")?;
+//! let lines = Conditions::new(1013.25, 296.0).lines(&records)?;
+//! let cross_sections = line_sum(&wgsure::Gpu::new()?, &lines, &grid(2146.0, 2148.0, 0.01)?)?;
+//! assert!((cross_sections[108] / 3.8076e-19 - 1.0).abs() < 1e-4);
+//! # Ok::<(), wgsure::Error>(())
+//! ```
+
+mod conditions;
+mod isotopologues;
+mod line;
+mod par;
+pub(crate) mod sum;
+
+pub use conditions::{Conditions, Profile};
+pub use line::Line;
+pub use par::{Record, read_par};
+pub use sum::line_sum;
+
+use crate::{Error, Result};
+
+const MAX_POINTS: usize = 100_000_000;
+
+/// The points from `from` to `to`, `step` apart. It includes `to` where a whole number of steps leads there.
+pub fn grid(from: f64, to: f64, step: f64) -> Result<Vec<f64>> {
+    if !(from.is_finite() && to.is_finite() && step.is_finite() && from <= to && step > 0.0) {
+        return Err(Error::Argument(format!(
+            "there is no grid from {from} to {to} by {step}; it must rise, by a step above 0"
+        )));
+    }
+    // The slack keeps an end that is only missed by rounding.
+    let steps = ((to - from) / step + 1e-6).floor();
+    if steps >= MAX_POINTS as f64 {
+        return Err(Error::TooLarge(format!(
+            "a grid of {:.3e} points is past the limit of {MAX_POINTS}; take a larger step",
+            steps + 1.0
+        )));
+    }
+    Ok((0..=steps as usize).map(|at| from + at as f64 * step).collect())
+}

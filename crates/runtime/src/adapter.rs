@@ -1,0 +1,214 @@
+//! Finding an adapter and opening a device on it.
+
+use crate::{Error, Result};
+use std::fmt;
+use wgpu::{DeviceType, Features};
+
+/// The features that kernels can use. A device gets those that its adapter has.
+const FEATURES: [(Features, &str); 6] = [
+    (Features::SUBGROUP, "subgroups"),
+    (Features::SHADER_F16, "f16"),
+    (Features::SHADER_F64, "f64"),
+    (Features::SHADER_INT64, "int64"),
+    (Features::IMMEDIATES, "immediates"),
+    (Features::TIMESTAMP_QUERY, "timestamps"),
+];
+
+/// A graphics API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Linux, Windows and Android.
+    Vulkan,
+    /// Apple's systems.
+    Metal,
+    /// Windows.
+    Dx12,
+    /// Any other that wgpu was built with.
+    Other,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["vulkan", "metal", "dx12", "other"][*self as usize])
+    }
+}
+
+impl std::str::FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = [Self::Vulkan, Self::Metal, Self::Dx12]
+            .into_iter()
+            .find(|backend| name.eq_ignore_ascii_case(&backend.to_string()));
+        found.ok_or_else(|| Error::Argument(format!("there is no back end `{name}`; choose vulkan, metal or dx12")))
+    }
+}
+
+/// An adapter, or the device that was opened on one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The adapter's name.
+    pub name: String,
+    /// The API that reaches it.
+    pub backend: Backend,
+    /// The driver and its version.
+    pub driver: String,
+    /// Whether it runs on the CPU.
+    pub is_software: bool,
+    /// Those of `subgroups`, `f16`, `f64`, `int64`, `immediates` and `timestamps` that it has.
+    pub features: Vec<&'static str>,
+    /// The subgroup sizes that it may choose.
+    pub subgroup_sizes: std::ops::RangeInclusive<u32>,
+    /// The size of the largest tensor.
+    pub max_tensor_bytes: u64,
+    /// What a launch must stay within.
+    pub limits: wgsure_check::Limits,
+}
+
+impl DeviceInfo {
+    pub(crate) fn new(info: &wgpu::AdapterInfo, features: Features, limits: &wgpu::Limits) -> Self {
+        let (smallest, largest) = (info.subgroup_min_size, info.subgroup_max_size);
+        let is_credible =
+            smallest.is_power_of_two() && largest.is_power_of_two() && smallest <= largest && largest <= 128;
+        Self {
+            name: info.name.clone(),
+            backend: match info.backend {
+                wgpu::Backend::Vulkan => Backend::Vulkan,
+                wgpu::Backend::Metal => Backend::Metal,
+                wgpu::Backend::Dx12 => Backend::Dx12,
+                _ => Backend::Other,
+            },
+            driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
+            is_software: info.device_type == DeviceType::Cpu,
+            features: FEATURES
+                .iter()
+                .filter(|(feature, _)| features.contains(*feature))
+                .map(|&(_, name)| name)
+                .collect(),
+            subgroup_sizes: if is_credible { smallest..=largest } else { 4..=128 },
+            // Below 2^32, a byte offset fits in the u32 that shaders index with.
+            max_tensor_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(u32::MAX.into())
+                & !15,
+            limits: launch_limits(limits),
+        }
+    }
+}
+
+pub(crate) fn launch_limits(device: &wgpu::Limits) -> wgsure_check::Limits {
+    let mut limits = wgsure_check::Limits::default();
+    limits.workgroup_size =
+        [device.max_compute_workgroup_size_x, device.max_compute_workgroup_size_y, device.max_compute_workgroup_size_z];
+    limits.workgroup_invocations = device.max_compute_invocations_per_workgroup;
+    limits.workgroup_bytes = device.max_compute_workgroup_storage_size;
+    limits.workgroups = device.max_compute_workgroups_per_dimension;
+    limits
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} ({}, {}{})",
+            self.name,
+            self.backend,
+            self.driver,
+            if self.is_software { ", in software" } else { "" }
+        )
+    }
+}
+
+/// Which adapter [`Gpu::with_options`](crate::Gpu::with_options) opens, and how.
+#[derive(Clone, Debug, Default)]
+pub struct GpuOptions {
+    name: Option<String>,
+    backend: Option<Backend>,
+    core_only: bool,
+}
+
+impl GpuOptions {
+    /// The best adapter, with all that it offers.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only adapters whose name contains `part`, in any letter case.
+    #[must_use]
+    pub fn name(mut self, part: &str) -> Self {
+        self.name = Some(part.to_lowercase());
+        self
+    }
+
+    /// Only adapters of this back end.
+    #[must_use]
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = Some(backend);
+        self
+    }
+
+    /// Cuts the device down to WebGPU's default limits and core WGSL.
+    #[must_use]
+    pub fn core_only(mut self, core_only: bool) -> Self {
+        self.core_only = core_only;
+        self
+    }
+
+    fn accepts(&self, info: &DeviceInfo) -> bool {
+        self.name.as_ref().is_none_or(|part| info.name.to_lowercase().contains(part))
+            && self.backend.is_none_or(|backend| backend == info.backend)
+    }
+}
+
+/// Every adapter of this machine, best first.
+pub fn devices() -> Vec<DeviceInfo> {
+    pollster::block_on(adapters()).into_iter().map(|(_, info)| info).collect()
+}
+
+async fn adapters() -> Vec<(wgpu::Adapter, DeviceInfo)> {
+    // Without this, a debug build would ask for validation layers and unoptimised shaders.
+    let flags = wgpu::InstanceFlags::empty().with_env();
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        flags,
+        ..wgpu::InstanceDescriptor::new_without_display_handle_from_env()
+    });
+    let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
+    const BEST_FIRST: [DeviceType; 4] =
+        [DeviceType::DiscreteGpu, DeviceType::IntegratedGpu, DeviceType::VirtualGpu, DeviceType::Other];
+    adapters
+        .sort_by_key(|adapter| BEST_FIRST.iter().take_while(|&&kind| kind != adapter.get_info().device_type).count());
+    let describe = |adapter: wgpu::Adapter| {
+        let info = DeviceInfo::new(&adapter.get_info(), adapter.features(), &adapter.limits());
+        (adapter, info)
+    };
+    adapters.into_iter().map(describe).collect()
+}
+
+pub(crate) async fn open(options: &GpuOptions) -> Result<(wgpu::Device, wgpu::Queue)> {
+    let adapters = adapters().await;
+    let Some((adapter, info)) = adapters.iter().find(|(_, info)| options.accepts(info)) else {
+        let found: Vec<String> = adapters.iter().map(|(_, info)| info.to_string()).collect();
+        return Err(Error::NoAdapter(if found.is_empty() {
+            "no GPU adapter was found; install your GPU's driver, or on Linux Mesa's software one \
+             (the package mesa-vulkan-drivers on Debian, Ubuntu and Fedora)"
+                .into()
+        } else {
+            format!("no adapter has that name and back end; choose among: {}", found.join("; "))
+        }));
+    };
+    let wanted = FEATURES
+        .iter()
+        .map(|&(feature, _)| feature)
+        .filter(|&feature| !options.core_only || feature == Features::TIMESTAMP_QUERY);
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("wgsure"),
+        required_features: wanted.fold(Features::empty(), Features::union) & adapter.features(),
+        required_limits: if options.core_only {
+            wgpu::Limits::defaults().or_worse_values_from(&adapter.limits())
+        } else {
+            adapter.limits()
+        },
+        ..Default::default()
+    };
+    adapter.request_device(&descriptor).await.map_err(|error| Error::Device(format!("{info} did not open: {error}")))
+}

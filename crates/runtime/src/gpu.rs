@@ -1,0 +1,200 @@
+//! A device with everything that is kept for it.
+
+use crate::batch::Batch;
+use crate::cache::{Cache, lock};
+use crate::pipeline::Compiled;
+use crate::plan::Variant;
+use crate::pool::Pool;
+use crate::{DeviceInfo, Error, GpuOptions, Profile, Result, adapter};
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// A device and its queue. Clones are handles to the same one, and may be shared between threads.
+///
+/// Calls only record work. It is submitted when a result is read, at [`flush`](Self::flush), or
+/// when enough has gathered.
+#[derive(Clone)]
+pub struct Gpu {
+    pub(crate) shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub info: DeviceInfo,
+    pub limits: wgpu::Limits,
+    pub profile: Profile,
+    pub batch: Mutex<Batch>,
+    pub pool: Mutex<Pool>,
+    pub variants: Cache<Variant, Arc<Compiled>>,
+    /// Holds the uniforms of one batch.
+    pub uniforms: wgpu::Buffer,
+    /// Once work may have been dropped, no result of this device can be trusted.
+    pub failure: Arc<OnceLock<Error>>,
+    pub tally: Tally,
+}
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub checks: AtomicU64,
+    pub pipelines: AtomicU64,
+    pub allocations: AtomicU64,
+    pub submissions: AtomicU64,
+}
+
+/// How often a device has done each of the things that its caches save.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counters {
+    /// Launches that the checker was run on.
+    pub checks: u64,
+    /// Pipelines built.
+    pub pipelines: u64,
+    /// Tensor buffers created.
+    pub allocations: u64,
+    /// Batches submitted.
+    pub submissions: u64,
+}
+
+impl Gpu {
+    /// Opens the best adapter: a discrete GPU before an integrated one, and software last.
+    pub fn new() -> Result<Self> {
+        Self::with_options(&GpuOptions::new())
+    }
+
+    /// Opens the best adapter that `options` accept.
+    pub fn with_options(options: &GpuOptions) -> Result<Self> {
+        let (device, queue) = pollster::block_on(adapter::open(options))?;
+        let gpu = Self::assemble(device, queue, |_| {})?;
+        let failure = gpu.shared.failure.clone();
+        gpu.shared.device.set_device_lost_callback(move |_, reason| {
+            _ = failure.set(Error::Device(format!("it was lost: {reason}")))
+        });
+        Ok(gpu)
+    }
+
+    /// Shares the device and queue of a wgpu application, whose error handlers stay as they are.
+    pub fn from_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        Self::assemble(device.clone(), queue.clone(), |_| {})
+    }
+
+    fn assemble(device: wgpu::Device, queue: wgpu::Queue, adjust: impl FnOnce(&mut Profile)) -> Result<Self> {
+        let limits = device.limits();
+        let info = DeviceInfo::new(&device.adapter_info(), device.features(), &limits);
+        let mut profile = Profile::of(&info);
+        adjust(&mut profile);
+        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+        let uniforms = create_buffer(&device, "wgsure uniforms", Batch::UNIFORM_BYTES as u64, usage)?;
+        let (batch, pool, failure, tally) = Default::default();
+        let variants = Cache::new(256);
+        Ok(Self {
+            shared: Arc::new(Shared {
+                device,
+                queue,
+                info,
+                limits,
+                profile,
+                batch,
+                pool,
+                variants,
+                uniforms,
+                failure,
+                tally,
+            }),
+        })
+    }
+
+    /// The device's name, features and limits.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.shared.info
+    }
+
+    /// Submits the work recorded so far, without waiting for it.
+    pub fn flush(&self) -> Result<()> {
+        lock(&self.shared.batch).submit(&self.shared, |_| {}).map(drop)
+    }
+
+    /// Submits the work recorded so far, and waits until it is done.
+    pub fn finish(&self) -> Result<()> {
+        let submission = lock(&self.shared.batch).submit(&self.shared, |_| {})?;
+        self.shared.wait(submission)
+    }
+}
+
+/// An error unless both are handles to one device.
+pub fn require_same(a: &Gpu, b: &Gpu) -> Result<()> {
+    if Arc::ptr_eq(&a.shared, &b.shared) { Ok(()) } else { Err(Error::MixedDevices) }
+}
+
+impl Shared {
+    pub fn health(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn fail(&self, cause: impl fmt::Display) -> Error {
+        self.failure.get_or_init(|| Error::Device(cause.to_string())).clone()
+    }
+
+    pub fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+        let wait = || self.device.poll(wgpu::PollType::Wait { submission_index: Some(submission), timeout: None });
+        // wgpu panics here if the device is lost.
+        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait)) {
+            Ok(Ok(_)) => self.health(),
+            Ok(Err(error)) => Err(self.fail(error)),
+            Err(_) => Err(self.fail("it was lost")),
+        }
+    }
+}
+
+/// Runs `work`, and returns the errors that wgpu would have sent to the device's handler.
+pub(crate) fn scoped<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, wgpu::Error> {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+    let value = work();
+    let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
+    errors.fold(None, Option::or).map_or(Ok(value), Err)
+}
+
+pub(crate) fn create_buffer(
+    device: &wgpu::Device,
+    label: &str,
+    size: u64,
+    usage: wgpu::BufferUsages,
+) -> Result<wgpu::Buffer> {
+    let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+    scoped(device, || device.create_buffer(&descriptor)).map_err(|error| match error {
+        wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: size },
+        other => Error::Device(other.to_string()),
+    })
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Gpu({})", self.shared.info)
+    }
+}
+
+/// What planning knows of `gpu`.
+pub fn profile(gpu: &Gpu) -> &Profile {
+    &gpu.shared.profile
+}
+
+/// A new `Gpu` on the device of `gpu`, whose plans see an adjusted profile.
+pub fn with_profile(gpu: &Gpu, adjust: impl FnOnce(&mut Profile)) -> Result<Gpu> {
+    Gpu::assemble(gpu.shared.device.clone(), gpu.shared.queue.clone(), adjust)
+}
+
+/// What `gpu` has done so far.
+pub fn counters(gpu: &Gpu) -> Counters {
+    let (tally, load) = (&gpu.shared.tally, |counter: &AtomicU64| counter.load(Ordering::Relaxed));
+    Counters {
+        checks: load(&tally.checks),
+        pipelines: load(&tally.pipelines),
+        allocations: load(&tally.allocations),
+        submissions: load(&tally.submissions),
+    }
+}
+
+pub(crate) fn count(counter: &AtomicU64) {
+    counter.fetch_add(1, Ordering::Relaxed);
+}

@@ -1,0 +1,143 @@
+//! One kernel of a plan, with its arguments by name.
+
+use super::variant::{Constant, File, Variant};
+use crate::dispatch::{Arguments, Bound, Words};
+use crate::program::Program;
+use crate::{Error, Result};
+use smallvec::{SmallVec, smallvec};
+use wgsure_check::internal::{Binding, BindingSpace};
+
+/// A buffer of a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// One of the caller's inputs.
+    Input(usize),
+    /// The result.
+    Output,
+    /// Memory that lives for the plan alone.
+    Scratch(usize),
+    /// An `atomic<u32>` in which a kernel keeps the least position of a bad element.
+    Status,
+    /// For a read-only binding that this launch never reads.
+    Unused,
+}
+
+/// A variant, its arguments and its grid of workgroups.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The shader.
+    pub variant: Variant,
+    workgroups: [usize; 3],
+    pub(super) buffers: SmallVec<[(&'static str, Slot); 8]>,
+    /// Each uniform field's name and value, and whether the checker is told it.
+    fields: SmallVec<[(&'static str, u64, bool); 24]>,
+}
+
+impl Step {
+    /// Runs the entry point in `file`. A grid past the device's limit is cut into several
+    /// dispatches, each of which finds its first workgroup in the uniform `origin`.
+    pub fn new(file: File, workgroups: [usize; 3]) -> Self {
+        Self {
+            variant: Variant { files: smallvec![file], constants: SmallVec::new() },
+            workgroups,
+            buffers: SmallVec::new(),
+            fields: SmallVec::new(),
+        }
+    }
+
+    /// Joins another file to the shader.
+    #[must_use]
+    pub fn with(mut self, file: File) -> Self {
+        self.variant.files.push(file);
+        self
+    }
+
+    /// Declares a `u32` constant.
+    #[must_use]
+    pub fn constant(mut self, name: &'static str, value: usize) -> Self {
+        self.variant.constants.push((name, Constant::Size(value)));
+        self
+    }
+
+    /// Declares a `bool` constant.
+    #[must_use]
+    pub fn flag(mut self, name: &'static str, value: bool) -> Self {
+        self.variant.constants.push((name, Constant::Flag(value)));
+        self
+    }
+
+    /// Binds a storage variable.
+    #[must_use]
+    pub fn bind(mut self, variable: &'static str, slot: Slot) -> Self {
+        self.buffers.push((variable, slot));
+        self
+    }
+
+    /// Sets a `u32` field of a uniform, which the proof may rest on.
+    #[must_use]
+    pub fn size(mut self, field: &'static str, value: usize) -> Self {
+        self.fields.push((field, value as u64, true));
+        self
+    }
+
+    /// Sets a `u32` field that the checker is not told, so that a new value needs no new proof.
+    #[must_use]
+    pub fn word(mut self, field: &'static str, value: u32) -> Self {
+        self.fields.push((field, value.into(), false));
+        self
+    }
+
+    /// Sets an `f32` field.
+    #[must_use]
+    pub fn float(self, field: &'static str, value: f32) -> Self {
+        self.word(field, value.to_bits())
+    }
+
+    /// The origin and the size of each dispatch.
+    pub(super) fn dispatches(&self, limit: u32) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+        // A fixed limit gives every device the same cuts, and keeps each dispatch short.
+        let limit = limit.min(65_535) as usize;
+        let cut = move |count: usize| {
+            (0..count).step_by(limit).map(move |start| (start as u32, (count - start).min(limit) as u32))
+        };
+        let [x, y, z] = self.workgroups;
+        cut(z).flat_map(move |z| cut(y).flat_map(move |y| cut(x).map(move |x| ([x.0, y.0, z.0], [x.1, y.1, z.1]))))
+    }
+
+    pub(super) fn arguments<B>(
+        &self,
+        program: &Program,
+        origin: [u32; 3],
+        buffer: impl Fn(Slot, &Binding) -> B,
+    ) -> Result<Arguments<B>> {
+        let missing = |name: &str| {
+            Error::Binding(format!("the plan for {} leaves out `{name}`; please report this", self.variant.path()))
+        };
+        let argument = |binding: &Binding| {
+            if binding.space != BindingSpace::Uniform {
+                let slot = self
+                    .buffers
+                    .iter()
+                    .find(|(name, _)| *name == binding.name)
+                    .ok_or_else(|| missing(&binding.name))?
+                    .1;
+                return Ok(Bound::Buffer(buffer(slot, binding)));
+            }
+            if binding.name == "origin" {
+                return Ok(Bound::Values { words: Words::from_slice(&origin), withheld: 0 });
+            }
+            let (mut words, mut withheld) = (Words::from_elem(0, binding.fixed_bytes as usize / 4), 0);
+            for (index, field) in binding.fields.iter().enumerate() {
+                let wanted = field.path.trim_start_matches('.');
+                let &(_, value, is_told) =
+                    self.fields.iter().find(|(name, ..)| *name == wanted).ok_or_else(|| missing(wanted))?;
+                words[field.word] = value
+                    .try_into()
+                    .map_err(|_| Error::TooLarge(format!("`{wanted}` is {value}, past the limit of {}", u32::MAX)))?;
+                withheld |= u64::from(!is_told) << index;
+            }
+            Ok(Bound::Values { words, withheld })
+        };
+        program.bindings.iter().map(argument).collect()
+    }
+}

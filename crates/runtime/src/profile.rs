@@ -1,0 +1,100 @@
+use crate::DeviceInfo;
+use crate::adapter::launch_limits;
+use std::ops::RangeInclusive;
+
+/// All that planning knows of a device.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// What a launch must stay within.
+    pub limits: wgsure_check::Limits,
+    /// The size of the largest buffer that can be bound.
+    pub max_tensor_bytes: u64,
+    /// Whether shaders may use subgroup operations.
+    pub has_subgroups: bool,
+    /// The subgroup sizes that the device may choose.
+    pub subgroup_sizes: RangeInclusive<u32>,
+    /// Whether shaders may use 64-bit integers.
+    pub has_int64: bool,
+    /// The turns after which the driver silently ends an invocation's loops.
+    pub max_loop_turns: Option<u64>,
+    /// How many workgroups it takes to keep the device busy.
+    pub busy_workgroups: usize,
+    /// Tuning parameters by name, in place of their defaults.
+    pub tuning: Vec<(String, usize)>,
+    /// Whether outputs are filled with NaN first, so that an element that nothing wrote shows.
+    pub poisons_outputs: bool,
+}
+
+/// Mesa's lavapipe counts the turns of all the loops of an invocation in 16 bits.
+const LAVAPIPE_TURNS: u64 = 65_535;
+
+impl Profile {
+    pub(crate) fn of(info: &DeviceInfo) -> Self {
+        Self {
+            limits: info.limits,
+            max_tensor_bytes: info.max_tensor_bytes,
+            has_subgroups: info.features.contains(&"subgroups"),
+            subgroup_sizes: info.subgroup_sizes.clone(),
+            has_int64: info.features.contains(&"int64"),
+            max_loop_turns: info.name.contains("llvmpipe").then_some(LAVAPIPE_TURNS),
+            busy_workgroups: if info.is_software { 32 } else { 512 },
+            ..Self::core()
+        }
+    }
+
+    /// WebGPU's default limits, with no optional feature.
+    pub fn core() -> Self {
+        let limits = wgpu::Limits::defaults();
+        Self {
+            limits: launch_limits(&limits),
+            max_tensor_bytes: limits.max_storage_buffer_binding_size,
+            has_subgroups: false,
+            subgroup_sizes: 4..=128,
+            has_int64: false,
+            max_loop_turns: None,
+            busy_workgroups: 512,
+            tuning: Vec::new(),
+            poisons_outputs: false,
+        }
+    }
+
+    /// One of each class of device, to check plans against with no GPU.
+    pub fn classes() -> Vec<(&'static str, Self)> {
+        let native = |subgroup_sizes, workgroup_bytes, has_int64| {
+            let mut limits = wgsure_check::Limits::default();
+            limits.workgroup_bytes = workgroup_bytes;
+            Self {
+                limits,
+                max_tensor_bytes: (1 << 31) - 16,
+                has_subgroups: true,
+                subgroup_sizes,
+                has_int64,
+                ..Self::core()
+            }
+        };
+        let software = Self {
+            max_tensor_bytes: 128 << 20,
+            max_loop_turns: Some(LAVAPIPE_TURNS),
+            busy_workgroups: 32,
+            ..native(8..=8, 32 << 10, true)
+        };
+        vec![
+            ("core", Self::core()),
+            ("subgroups of 32", native(32..=32, 48 << 10, true)),
+            ("subgroups of 32 to 64", native(32..=64, 64 << 10, true)),
+            ("subgroups of 4 to 128", native(4..=128, 32 << 10, false)),
+            ("lavapipe", software),
+        ]
+    }
+
+    /// The tuning parameter `name`, or `default`.
+    pub fn tuned(&self, name: &str, default: usize) -> usize {
+        self.tuning.iter().find(|(tuned, _)| tuned == name).map_or(default, |&(_, value)| value)
+    }
+
+    /// How often an invocation may repeat work that costs `turns` loop turns, with some to spare
+    /// for what comes before and after.
+    pub fn repeats_within_turns(&self, turns: usize) -> usize {
+        self.max_loop_turns.map_or(usize::MAX, |limit| (limit as usize * 15 / 16 / turns.max(1)).max(1))
+    }
+}

@@ -1,0 +1,57 @@
+use crate::cache::lock;
+use crate::gpu::create_buffer;
+use crate::{Error, Gpu, Result, read};
+use std::time::Duration;
+
+impl Gpu {
+    /// Runs `work`, waits for it, and returns the GPU time of its dispatches, by timestamps.
+    /// Transfers do not count; dispatches that other threads record meanwhile do.
+    pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+        let shared = &self.shared;
+        if !shared.info.features.contains(&"timestamps") {
+            return Err(Error::Unsupported(format!(
+                "{} has no timestamp queries; time `Gpu::finish` with a clock",
+                shared.info.name
+            )));
+        }
+        {
+            let mut batch = lock(&shared.batch);
+            if batch.timestamps.is_some() {
+                return Err(Error::Argument(
+                    "this device is already being timed; time one piece of work at a time".into(),
+                ));
+            }
+            batch.submit(shared, |_| {})?;
+            batch.timestamps = Some(Vec::new());
+        }
+        let timing = Timing(self);
+        let value = work()?;
+        self.finish()?;
+        let passes = timing.stop();
+
+        let (stride, count) = (wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT, passes.len() as u64);
+        let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
+        let resolved = create_buffer(&shared.device, "wgsure timestamps", stride * count.max(1), usage)?;
+        let stamps: Vec<u64> = read::fetch(shared, stride * count, |encoder, staging| {
+            (0..).zip(&passes).for_each(|(at, pass)| encoder.resolve_query_set(pass, 0..2, &resolved, at * stride));
+            encoder.copy_buffer_to_buffer(&resolved, 0, staging, 0, stride * count);
+        })?;
+        let ticks: u64 = stamps.chunks(stride as usize / 8).map(|pass| pass[1].saturating_sub(pass[0])).sum();
+        Ok((value, Duration::from_nanos((ticks as f64 * f64::from(shared.queue.get_timestamp_period())) as u64)))
+    }
+}
+
+/// Ends the timing however `work` ends.
+struct Timing<'a>(&'a Gpu);
+
+impl Timing<'_> {
+    fn stop(self) -> Vec<wgpu::QuerySet> {
+        lock(&self.0.shared.batch).timestamps.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+}
+
+impl Drop for Timing<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.shared.batch).timestamps = None;
+    }
+}

@@ -1,0 +1,44 @@
+// The sums down the columns of a matrix, with each row weighted or not: a transposed matrix times a
+// vector, and the last step of every sum that was split. A workgroup takes `lanes` columns, and
+// its y picks its part of the rows.
+// Constants: IS_WEIGHTED.
+
+// `columns` and `stride` count chunks. `bias_run` columns in a row share one of `biases` biases.
+struct Shape { rows: u32, columns: u32, stride: u32, split_rows: u32, lanes: u32, bias_run: u32, biases: u32 }
+
+@group(0) @binding(1) var<uniform> shape: Shape;
+@group(0) @binding(2) var<storage> matrix: array<Chunk>;
+@group(0) @binding(3) var<storage> vector: array<f32>;
+
+const THREADS = 256u;
+
+var<workgroup> team_sums: array<Chunk, THREADS>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
+    let group = origin + workgroup;
+    let teams = THREADS / shape.lanes;
+    let team = me / shape.lanes;
+    let column = group.x * shape.lanes + me % shape.lanes;
+    let first = group.y * shape.split_rows;
+    let end = min(first + shape.split_rows, shape.rows);
+
+    var sum = Chunk();
+    if column < shape.columns && team < teams {
+        for (var row = first + team; row < end; row += teams) {
+            var weight = 1.0;
+            if IS_WEIGHTED {
+                weight = vector[row];
+            }
+            sum += weight * matrix[row * shape.stride + column];
+        }
+    }
+    team_sums[me] = sum;
+    workgroupBarrier();
+    if column < shape.columns && team == 0u {
+        for (var other = 1u; other < teams; other++) {
+            sum += team_sums[me + other * shape.lanes];
+        }
+        emit(group.y * shape.columns + column, sum, column / shape.bias_run % shape.biases);
+    }
+}

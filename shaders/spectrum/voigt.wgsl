@@ -1,0 +1,35 @@
+// The Voigt function K(x, y) = (y / pi) * integral of exp(-t^2) / ((x - t)^2 + y^2) dt, by
+// quadrature. Every node adds a positive term, so the error stays relative, far into the wings.
+
+const IS_DAMPED = true;
+const PI = 3.141592653589793;
+// The trapezoid rule errs by exp(-(pi / SPACING)^2), and exp(-t^2) is nothing beyond NODES / 2 of them.
+const SPACING = 0.75;
+const NODES = 12u;
+// Gauss-Hermite with four nodes, good to 1e-6 once x^2 + y^2 passes FAR.
+const FAR = 64.0;
+const HERMITE_NODES = vec4f(-1.6506801238857847, -0.5246476232752903, 0.5246476232752903, 1.6506801238857847);
+const HERMITE_WEIGHTS = vec4f(0.08131283544724518, 0.8049140900055128, 0.8049140900055128, 0.08131283544724518);
+
+fn voigt(x: f32, y: f32) -> f32 {
+    if x * x + y * y > FAR {
+        let gaps = x - HERMITE_NODES;
+        return dot(HERMITE_WEIGHTS / PI, y / (gaps * gaps + y * y));
+    }
+    // Nodes that straddle x keep clear of the pole at x + iy, and make its residue real.
+    let nearest = round(x / SPACING);
+    var sum = 0.0;
+    for (var node = 0u; node < NODES; node++) {
+        let gap = (nearest + f32(node) + 0.5 - f32(NODES / 2u)) * SPACING;
+        sum += exp(-(x - gap) * (x - gap)) / (gap * gap + y * y);
+    }
+    var value = sum * y * (SPACING / PI);
+    if y < PI / SPACING {
+        value += 2.0 * exp(y * y - x * x) * cos(2.0 * x * y) / (1.0 + exp(y * (2.0 * PI / SPACING)));
+    }
+    return value;
+}
+
+fn two_lines(x: vec2f, damping: vec2f, height: vec2f) -> f32 {
+    return height.x * voigt(x.x, damping.x) + height.y * voigt(x.y, damping.y);
+}

@@ -1,0 +1,19 @@
+//! Every built-in plan is proved, on every class of device, with no GPU.
+
+use wgsure::check::Verdict;
+use wgsure::internal::{Profile, samples};
+
+#[test]
+fn every_plan_is_proved_outright() {
+    for (class, profile) in Profile::classes() {
+        for sample in [1, 7, 1_000].into_iter().flat_map(|scale| samples(&profile, scale).unwrap()) {
+            for rehearsal in sample.rehearse(&profile).unwrap() {
+                let context = format!("{class}, {} {}: {}", sample.family, sample.shape, rehearsal.variant);
+                let report = rehearsal.admit().unwrap_or_else(|error| panic!("{context}\n{error}"));
+                assert_eq!(report.verdict, Verdict::Proved, "{context}");
+                assert!(report.findings.is_empty() && report.assumptions.is_empty(), "{context}\n{report}");
+                assert!(report.facts.max_loop_turns.is_some() && report.facts.indices_in_range, "{context}\n{report}");
+            }
+        }
+    }
+}
