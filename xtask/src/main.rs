@@ -1,2 +1,45 @@
-//! x
-fn main() {}
+//! The workspace's chores: `cargo xtask <task>`.
+
+mod bench;
+mod demo;
+mod lavapipe;
+mod shell;
+mod verify;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test, every kernel against its reference, and the checker on the faulty ports
+    Verify,
+    /// Run the five kernel families on real data
+    Demo,
+    /// Time the kernels beside PyTorch and CUDA, where those are installed
+    Bench(bench::Options),
+    /// Set the checker against the interpreter, at length
+    Soundness {
+        /// How many random kernels; the mutants grow in proportion
+        #[arg(default_value_t = 100_000)]
+        kernels: u64,
+    },
+    /// Run rustfmt, clippy and rustdoc with warnings denied
+    Lint,
+    /// Run a cargo command with a software adapter, if the machine has no other
+    #[command(disable_help_flag = true)]
+    Cargo {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Verify => verify::everything(),
+        Task::Demo => demo::run_all(),
+        Task::Bench(options) => bench::run(&options),
+        Task::Soundness { kernels } => verify::soundness(kernels),
+        Task::Lint => verify::lint(),
+        Task::Cargo { arguments } => shell::run(&mut shell::Wgsure::build()?.with_adapter(shell::cargo(&arguments))),
+    }
+}

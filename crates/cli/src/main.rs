@@ -1,2 +1,81 @@
-//! x
-fn main() {}
+//! The `wgsure` command.
+
+mod bench;
+mod check;
+mod classify;
+mod collatz;
+mod contrast;
+mod csv_table;
+mod devices;
+mod files;
+mod lstsq;
+mod pictures;
+mod plot;
+mod reference;
+mod spectrum;
+mod verify;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use std::process::ExitCode;
+
+/// Checks WGSL compute shaders, and runs GPU kernels that are proved safe before every dispatch.
+#[derive(Parser)]
+#[command(name = "wgsure", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    device: devices::Choice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Prove WGSL free of bad indices, races and divergent barriers; needs no GPU
+    Check(check::Options),
+    /// List the adapters, with their features and limits
+    Devices,
+    /// Run every kernel on this device against its reference
+    Verify(verify::Options),
+    /// Time the kernels on this device
+    Bench(bench::Options),
+    /// Compute an absorption spectrum from a HITRAN line list
+    Spectrum(spectrum::Options),
+    /// Fit a linear model to a CSV file by least squares
+    Lstsq(lstsq::Options),
+    /// Find the longest Collatz trajectory of a range
+    Collatz(collatz::Options),
+    /// Bring out the local contrast of an image
+    Contrast(contrast::Options),
+    /// Name what a photograph shows, with ResNet or MobileNetV2
+    Classify(classify::Options),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[default]
+    Human,
+    Json,
+}
+
+/// For bad flags and bad input alike.
+const USAGE: u8 = 2;
+
+fn main() -> ExitCode {
+    let Cli { command, device } = Cli::parse();
+    let success = |()| ExitCode::SUCCESS;
+    let outcome = match command {
+        Command::Check(options) => check::run(&options),
+        Command::Devices => devices::list().map(success),
+        Command::Verify(options) => verify::run(&options, &device),
+        Command::Bench(options) => bench::run(&options, &device).map(success),
+        Command::Spectrum(options) => spectrum::run(&options, &device).map(success),
+        Command::Lstsq(options) => lstsq::run(&options, &device).map(success),
+        Command::Collatz(options) => collatz::run(&options, &device).map(success),
+        Command::Classify(options) => classify::run(&options, &device).map(success),
+        Command::Contrast(options) => contrast::run(&options, &device).map(success),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        USAGE.into()
+    })
+}

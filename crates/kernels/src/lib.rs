@@ -16,8 +16,11 @@
 pub mod collatz;
 pub mod contrast;
 pub mod conv;
+pub mod elementwise;
 mod epilogue;
 pub mod linalg;
+pub mod pool;
+pub mod random;
 mod shaders;
 mod shape;
 pub mod spectrum;

@@ -5,14 +5,18 @@ use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::linalg::gemv::{self, Layout};
 use crate::linalg::{Matmul, gram, matmul};
+use crate::pool::Pool2d;
+use crate::random::{self, Distribution};
 use crate::spectrum::sum::{self, Kind};
-use crate::{Result, contrast};
+use crate::{Result, contrast, elementwise};
 use wgsure_runtime::Profile;
 use wgsure_runtime::plan::{Plan, Rehearsal};
 
 /// A plan with the lengths of its buffers, in 32-bit words.
 pub struct Sample {
+    /// The operation.
     pub family: &'static str,
+    /// Its sizes, in words.
     pub shape: String,
     plan: Plan,
     inputs: Vec<usize>,
@@ -20,6 +24,7 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// Its dispatches.
     pub fn rehearse(&self, profile: &Profile) -> Result<Vec<Rehearsal>> {
         let inputs: Vec<u64> = self.inputs.iter().map(|&words| 4 * words as u64).collect();
         self.plan.rehearse(profile, &inputs, 4 * self.output as u64)
@@ -42,6 +47,8 @@ pub fn samples(profile: &Profile, scale: usize) -> Result<Vec<Sample>> {
     sweep.contrast()?;
     sweep.collatz();
     sweep.line_sum();
+    sweep.windows()?;
+    sweep.elementwise();
     Ok(sweep.samples)
 }
 
@@ -153,6 +160,57 @@ impl Sweep<'_> {
             );
         }
         Ok(())
+    }
+
+    fn windows(&mut self) -> Result<()> {
+        let input @ [images, maps, height, width] = [self.scale, 3, 9, 12];
+        let (length, pixels) = (product(&input), height * width);
+        let geometry = Conv2d::new().geometry(input, [4, maps, 5, 3])?;
+        self.add(
+            "conv2d_connected",
+            format!("{input:?}"),
+            conv::connected::plan(&geometry, 100),
+            &[length, 100, 4, 4 * maps],
+            geometry.outputs(),
+        );
+        self.add(
+            "convolve_u32",
+            format!("{} x 9", 20 * images),
+            conv::integer::plan([20 * images, 9], [3, 2]),
+            &[(20 * images + 2) * 10, 6],
+            180 * images,
+        );
+        for (windows, is_max) in
+            [(Pool2d::new([3, 3]).stride([2, 2]).padding([1, 1]), true), (Pool2d::new([height, width]), false)]
+        {
+            let (plan, shape) = windows.plan(input, is_max)?;
+            self.add("pool", format!("{input:?}, {windows:?}"), plan, &[length], product(&shape));
+        }
+        for floor in [None, Some(1.0)] {
+            for (plan, output) in
+                contrast::normalise::plans([images, maps, pixels], floor).into_iter().zip([images * pixels, length])
+            {
+                self.add("normalise", format!("{input:?}"), plan, &[length, images * pixels, pixels], output);
+            }
+        }
+        Ok(())
+    }
+
+    fn elementwise(&mut self) {
+        for (length, words) in [(301 * self.scale, 1), (2_048 * self.scale, 2)] {
+            self.add("affine", length.to_string(), elementwise::affine_plan(length, [1.0; 3]), &[length], length);
+            self.add(
+                "gather",
+                length.to_string(),
+                elementwise::gather_plan(77, length, words),
+                &[77 * words, length],
+                length * words,
+            );
+        }
+        for distribution in [Distribution::Bits, Distribution::Uniform, Distribution::Normal] {
+            let count = 1_027 * self.scale;
+            self.add("random", format!("{count}, {distribution:?}"), random::plan(count, 1, distribution), &[], count);
+        }
     }
 
     fn collatz(&mut self) {

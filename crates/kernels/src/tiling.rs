@@ -67,7 +67,7 @@ impl Product {
         let tile = self.best_tile(profile);
         let ([across, down], depth) = (self.grid(tile), tile.depth(profile));
         let length = self.matrices * self.rows * self.columns;
-        let tile_turns = depth * (1 + tile.quads[0] * (1 + tile.quads[1])) + 64;
+        let tile_turns = depth * (2 + tile.quads[0] * (2 + tile.quads[1])) + 96;
         let most = (profile.repeats_within_turns(tile_turns) - 1).saturating_mul(depth);
         let wanted = profile.busy_workgroups / 2 / (across * down * self.matrices);
         let split_depth = split_length(self.depth, profile.tuned("tile.splits", wanted), depth, 128, most);

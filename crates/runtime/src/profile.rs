@@ -1,6 +1,8 @@
 use crate::DeviceInfo;
 use crate::adapter::launch_limits;
+use crate::plan::Variant;
 use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex};
 
 /// All that planning knows of a device.
 #[derive(Clone, Debug)]
@@ -23,6 +25,8 @@ pub struct Profile {
     pub tuning: Vec<(String, usize)>,
     /// Whether outputs are filled with NaN first, so that an element that nothing wrote shows.
     pub poisons_outputs: bool,
+    /// Where each variant that runs is noted, so that a wrong result can name it.
+    pub trail: Option<Arc<Mutex<Vec<Variant>>>>,
 }
 
 /// Mesa's lavapipe counts the turns of all the loops of an invocation in 16 bits.
@@ -55,6 +59,7 @@ impl Profile {
             busy_workgroups: 512,
             tuning: Vec::new(),
             poisons_outputs: false,
+            trail: None,
         }
     }
 

@@ -57,9 +57,30 @@ impl Executor<'_> {
         }
         let distance = self.terms.scale(first, -1);
         let steps = self.terms.div(distance, slope);
+        let most = self.ceiling(distance, 3).div_euclid(slope);
+        let most = self.terms.constant(most);
+        let steps = self.terms.min(steps, most);
         let last = self.terms.offset(steps, 1);
         let last = self.terms.max(last, Term::ZERO);
         self.terms.range(last).within(Range::new(0, 2 * WORD)).then_some(last)
+    }
+
+    /// An upper bound that looks inside choices, so that `min(start + 64, n) - start` is at most 64.
+    fn ceiling(&mut self, term: Term, depth: u32) -> i128 {
+        let plain = self.terms.range(term).hi;
+        let choice = self.terms.linear(term).parts.iter().find_map(|&(atom, factor)| match *self.terms.kind(atom) {
+            AtomKind::Min(a, b) => Some((atom, factor, [a, b], factor > 0)),
+            AtomKind::Ite(_, a, b) => Some((atom, factor, [a, b], false)),
+            _ => None,
+        });
+        let Some((atom, factor, options, is_below_both)) = choice.filter(|_| depth > 0) else { return plain };
+        let chosen = self.terms.of_atom(atom);
+        let rest = self.terms.add_scaled(term, chosen, -factor);
+        let [a, b] = options.map(|option| {
+            let with_option = self.terms.add_scaled(rest, option, factor);
+            self.ceiling(with_option, depth - 1)
+        });
+        plain.min(if is_below_both { a.min(b) } else { a.max(b) })
     }
 
     /// How much `term` grows each turn until something wraps.

@@ -156,7 +156,8 @@ pub(crate) fn plan(profile: &Profile, job: Job, first: u64, count: usize) -> (Pl
         .bind("first_failure", Slot::Status)
         .bind("counts", Slot::Output)
         .bind("parts", Slot::Output);
-    let mut plan = Plan::from(step);
-    plan.problem = Some("a Collatz start is 0, or its trajectory is too high or too long to follow");
-    (plan, THREADS * starts)
+    (
+        Plan::from(step).reporting("a Collatz start is 0, or its trajectory is too high or too long to follow"),
+        THREADS * starts,
+    )
 }

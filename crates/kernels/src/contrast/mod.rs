@@ -1,5 +1,9 @@
 //! Local contrast: each pixel against the weighted average of its neighbours.
 
+pub(crate) mod normalise;
+
+pub use normalise::{Window, divide_by_deviation, subtract_mean};
+
 use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::shaders::{self, chunk_width, wgsl};

@@ -1,6 +1,11 @@
 //! Two-dimensional convolution, with the bias, a residual and a clip fused in.
 
+pub(crate) mod connected;
+pub(crate) mod integer;
 pub(crate) mod plan;
+
+pub use connected::conv2d_connected;
+pub use integer::convolve_u32;
 
 use crate::epilogue::{Bias, Epilogue};
 use crate::shape::{axes, require_shape};

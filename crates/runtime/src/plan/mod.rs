@@ -8,6 +8,7 @@ pub use crate::storage::Region;
 pub use step::{Slot, Step};
 pub use variant::{File, Variant};
 
+use crate::cache::lock;
 use crate::dispatch::{Extent, dispatch, launch_key};
 use crate::pipeline::Compiled;
 use crate::program::{LaunchKey, Program};
@@ -25,8 +26,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Whether the steps use what the output held before.
     pub reads_output: bool,
-    /// What it means if a step reports a position in [`Slot::Status`].
-    pub problem: Option<&'static str>,
+    problem: Option<&'static str>,
     scratch_bytes: SmallVec<[u64; 2]>,
 }
 
@@ -42,6 +42,12 @@ fn least_bytes(binding: &Binding) -> u64 {
 }
 
 impl Plan {
+    /// Says what it means if a step reports a position in [`Slot::Status`].
+    #[must_use]
+    pub fn reporting(self, problem: &'static str) -> Self {
+        Self { problem: Some(problem), ..self }
+    }
+
     /// Reserves scratch memory of `words` 32-bit words.
     pub fn scratch(&mut self, words: usize) -> Slot {
         self.scratch_bytes.push(4 * words as u64);
@@ -74,6 +80,9 @@ impl Plan {
             region.filter(|region| region.bytes > 0).unwrap_or(Region { storage: filler, bytes: least_bytes(binding) })
         };
         for step in &self.steps {
+            if let Some(trail) = &shared.profile.trail {
+                lock(trail).push(step.variant.clone());
+            }
             let compile =
                 || Compiled::new(shared, step.variant.path(), step.variant.program(&shared.profile)?).map(Arc::new);
             let compiled = shared.variants.get_or_make(&step.variant, compile)?;

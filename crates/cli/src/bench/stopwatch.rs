@@ -1,0 +1,64 @@
+use crate::reference::Expected;
+use anyhow::{Result, ensure};
+use std::collections::BTreeMap;
+use wgsure::{Element, Gpu, Tensor};
+
+const REPEATS: usize = 11;
+const SAMPLES: usize = 16;
+
+/// Times one row.
+pub struct Stopwatch {
+    pub gpu: Gpu,
+    pub rng: fastrand::Rng,
+    /// The microseconds of peers that run in this process.
+    pub peers: BTreeMap<&'static str, f64>,
+}
+
+impl Stopwatch {
+    pub fn new(gpu: Gpu) -> Self {
+        Self { gpu, rng: fastrand::Rng::with_seed(1), peers: BTreeMap::new() }
+    }
+
+    /// Values from -1 to 1, on the host and on the device.
+    pub fn tensor(&mut self, shape: &[usize]) -> Result<(Vec<f32>, Tensor)> {
+        let mut tensor = self.gpu.zeros(shape)?;
+        let values: Vec<f32> = (0..tensor.len()).map(|_| 2.0 * self.rng.f32() - 1.0).collect();
+        tensor.write(&values)?;
+        Ok((values, tensor))
+    }
+
+    /// The median microseconds of a call, over runs of about 5 ms each, and what the last call gave.
+    pub fn time<T>(&self, mut call: impl FnMut() -> wgsure::Result<T>) -> Result<(f64, T)> {
+        call()?;
+        let (mut last, once) = self.gpu.time(&mut call)?;
+        let calls = (5e-3 / once.as_secs_f64()).clamp(1.0, 100.0) as u32;
+        let mut times = Vec::new();
+        for _ in 0..REPEATS {
+            let run = || (1..calls).try_for_each(|_| call().map(drop)).and_then(|()| call());
+            let (result, time) = self.gpu.time(run)?;
+            last = result;
+            times.push(time.as_secs_f64() * 1e6 / f64::from(calls));
+        }
+        times.sort_by(f64::total_cmp);
+        Ok((times[REPEATS / 2], last))
+    }
+
+    /// Times a call that gives a tensor, and checks that.
+    pub fn time_and_check<T: Element + Into<f64>>(
+        &mut self,
+        call: impl FnMut() -> wgsure::Result<Tensor<T>>,
+        expected: impl Fn(usize) -> Expected,
+    ) -> Result<f64> {
+        let (time, output) = self.time(call)?;
+        self.check(&output.to_vec()?, expected).map(|()| time)
+    }
+
+    /// Compares the first, the last and some random elements.
+    pub fn check<T: Copy + Into<f64>>(&mut self, actual: &[T], expected: impl Fn(usize) -> Expected) -> Result<()> {
+        for at in (0..SAMPLES).map(|_| self.rng.usize(..actual.len())).chain([0, actual.len() - 1]) {
+            let (actual, expected) = (actual[at].into(), expected(at));
+            ensure!(expected.share(actual) <= 1.0, "element {at} is {actual:e}, not {:e}", expected.value);
+        }
+        Ok(())
+    }
+}

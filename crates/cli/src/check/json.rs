@@ -1,0 +1,74 @@
+//! The JSON of `wgsure check`. It is a contract, so each field is spelled out here, apart from the
+//! checker's own types.
+
+use serde_json::{Map, Value, json};
+use wgsure_check::{Finding, Invocation, Report, Verdict, Witness};
+
+pub fn run(verdict: Verdict, reports: &[Report], errors: &[String]) -> Value {
+    let findings = reports.iter().flat_map(|report| report.findings.iter().map(|item| finding(report, item)));
+    json!({
+        "verdict": verdict.to_string(),
+        "kernels": Vec::from_iter(reports.iter().map(kernel)),
+        "findings": Vec::from_iter(findings),
+        "errors": errors,
+    })
+}
+
+fn kernel(report: &Report) -> Value {
+    json!({
+        "file": report.file,
+        "entry": report.entry,
+        "verdict": report.verdict.to_string(),
+        "facts": {
+            "loops_end": report.facts.max_loop_turns.is_some(),
+            "max_loop_turns": report.facts.max_loop_turns,
+            "indices_in_range": report.facts.indices_in_range,
+            "divisions_safe": report.facts.divisions_safe,
+            "workgroup_memory_written": report.facts.workgroup_memory_written,
+        },
+        "assumptions": report.assumptions,
+        "not_checked": report.not_checked,
+    })
+}
+
+fn finding(report: &Report, finding: &Finding) -> Value {
+    json!({
+        "kind": finding.kind.to_string(),
+        "severity": finding.severity.to_string(),
+        "file": finding.location.file,
+        "entry": report.entry,
+        "variable": finding.variable,
+        "line": finding.location.line,
+        "column": finding.location.column,
+        "message": finding.message,
+        "help": finding.help,
+        "witness": finding.witness.as_ref().map(witness),
+        "needs_data": finding.needs_data,
+    })
+}
+
+fn witness(witness: &Witness) -> Value {
+    json!({
+        "invocations": Vec::from_iter(witness.invocations.iter().map(invocation)),
+        "index": witness.index,
+        "length": witness.length,
+        "element": witness.element,
+        "subgroup_size": witness.subgroup_size,
+        "values": by_name(&witness.values),
+    })
+}
+
+fn invocation(invocation: &Invocation) -> Value {
+    json!({
+        "workgroup": invocation.workgroup,
+        "local": invocation.local,
+        "counters": by_name(&invocation.counters),
+        "action": invocation.action,
+        "line": invocation.location.line,
+        "column": invocation.location.column,
+    })
+}
+
+fn by_name(values: &[(String, i64)]) -> Map<String, Value> {
+    values.iter().map(|(name, value)| (name.clone(), json!(value))).collect()
+}

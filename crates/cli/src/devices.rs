@@ -1,0 +1,54 @@
+//! `wgsure devices`, and the flags that choose one.
+
+use crate::files::print;
+use anyhow::Result;
+use wgsure::{Backend, Gpu, GpuOptions};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct Choice {
+    /// Use the best adapter whose name contains this
+    #[arg(long, global = true, value_name = "NAME")]
+    device: Option<String>,
+    /// Use only this back end: vulkan, metal or dx12
+    #[arg(long, global = true)]
+    backend: Option<Backend>,
+    /// Use only core WGSL, within WebGPU's default limits
+    #[arg(long, global = true)]
+    core_only: bool,
+}
+
+impl Choice {
+    pub fn options(&self) -> GpuOptions {
+        let options = GpuOptions::new().core_only(self.core_only).name(self.device.as_deref().unwrap_or_default());
+        self.backend.into_iter().fold(options, GpuOptions::backend)
+    }
+
+    pub fn open(&self) -> Result<Gpu> {
+        Ok(Gpu::with_options(&self.options())?)
+    }
+}
+
+pub fn list() -> Result<()> {
+    let devices = wgsure::devices();
+    if devices.is_empty() {
+        // Its error names the fix.
+        Gpu::new()?;
+    }
+    for info in devices {
+        let (limits, features) =
+            (info.limits, if info.features.is_empty() { "none".into() } else { info.features.join(", ") });
+        let (smallest, largest) = info.subgroup_sizes.clone().into_inner();
+        print(format_args!("{info}\n  features:          {features}\n  subgroup size:     {smallest} to {largest}"))?;
+        print(format_args!(
+            "  workgroup size:    {} invocations, at most {:?}",
+            limits.workgroup_invocations, limits.workgroup_size
+        ))?;
+        print(format_args!(
+            "  workgroup memory:  {} bytes\n  workgroups:        {} along each axis",
+            limits.workgroup_bytes, limits.workgroups
+        ))?;
+        print(format_args!("  largest tensor:    {} bytes", info.max_tensor_bytes))?;
+    }
+    Ok(())
+}

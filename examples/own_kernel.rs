@@ -1,0 +1,53 @@
+//! Your own WGSL, checked before it runs: a launch that is refused, and what a proof does for speed.
+
+use wgsure::{Error, KernelOptions, RunTimeChecks};
+
+/// Evaluates a polynomial of 16 terms at four points to an invocation, in plain loops.
+const WGSL: &str = "
+@group(0) @binding(0) var<storage> coefficients: array<f32, 16>;
+@group(0) @binding(1) var<storage> points: array<f32>;
+@group(0) @binding(2) var<storage, read_write> values: array<f32>;
+
+@compute @workgroup_size(256)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    var sums: array<f32, 4>;
+    for (var term = 0u; term < 16u; term++) {
+        for (var i = 0u; i < 4u; i++) {
+            sums[i] = sums[i] * points[4u * id.x + i] + coefficients[term];
+        }
+    }
+    for (var i = 0u; i < 4u; i++) {
+        values[4u * id.x + i] = sums[i];
+    }
+}";
+
+fn main() -> wgsure::Result<()> {
+    const POINTS: usize = 1 << 22;
+    let gpu = wgsure::Gpu::new()?;
+    let (coefficients, points) = (gpu.tensor(&[1.0f32; 16], [16])?, gpu.tensor(&vec![2.0f32; POINTS], [POINTS])?);
+    let mut values = gpu.zeros::<f32>([POINTS])?;
+    let workgroups = POINTS as u32 / (4 * 256);
+
+    for checks in [RunTimeChecks::All, RunTimeChecks::default()] {
+        let kernel = gpu.kernel_with(WGSL, &KernelOptions::new().name("polynomial.wgsl").run_time_checks(checks))?;
+        let mut run = |workgroups| {
+            kernel
+                .bind("coefficients", &coefficients)
+                .bind("points", &points)
+                .bind("values", &mut values)
+                .dispatch_workgroups([workgroups, 1, 1])
+        };
+        if checks == RunTimeChecks::All {
+            match run(workgroups + 1) {
+                Err(Error::Refused(report)) => println!("One workgroup too many is refused:\n\n{report}\n"),
+                other => panic!("the launch should have been refused: {other:?}"),
+            }
+        }
+        // The first run builds the pipeline.
+        run(workgroups)?;
+        let (_, time) = gpu.time(|| run(workgroups))?;
+        assert!(values.to_vec()?.iter().all(|&value| value == 65_535.0));
+        println!("{checks:?}: {time:.1?} on {}", gpu.info().name);
+    }
+    Ok(())
+}

@@ -1,0 +1,24 @@
+// The mean of each pixel, or of its square, over the feature maps of an image.
+// Constants: SQUARES.
+
+struct Shape { images: u32, maps: u32, pixels: u32 }
+
+@group(0) @binding(1) var<uniform> shape: Shape;
+@group(0) @binding(2) var<storage> input: array<f32>;
+@group(0) @binding(3) var<storage, read_write> output: array<f32>;
+
+const THREADS = 256u;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
+    let at = (origin.x + workgroup.x) * THREADS + me;
+    if at >= shape.images * shape.pixels {
+        return;
+    }
+    var sum = 0.0;
+    for (var map = 0u; map < shape.maps; map++) {
+        let value = input[(at / shape.pixels * shape.maps + map) * shape.pixels + at % shape.pixels];
+        sum += select(value, value * value, SQUARES);
+    }
+    output[at] = sum / f32(shape.maps);
+}

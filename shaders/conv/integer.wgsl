@@ -1,0 +1,35 @@
+// A mask of u32s slid over a signal of them, without padding. A sum that does not fit is reported.
+
+struct Shape { out_height: u32, out_width: u32, mask_height: u32, mask_width: u32 }
+
+@group(0) @binding(1) var<uniform> shape: Shape;
+@group(0) @binding(2) var<storage> signal: array<u32>;
+@group(0) @binding(3) var<storage> mask: array<u32>;
+@group(0) @binding(4) var<storage, read_write> output: array<u32>;
+@group(0) @binding(5) var<storage, read_write> first_failure: atomic<u32>;
+
+const THREADS = 128u;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
+    let at = (origin.x + workgroup.x) * THREADS + me;
+    if at >= shape.out_height * shape.out_width {
+        return;
+    }
+    let width = shape.out_width + shape.mask_width - 1u;
+    var sum = 0u;
+    var estimate = 0.0;
+    for (var row = 0u; row < shape.mask_height; row++) {
+        for (var column = 0u; column < shape.mask_width; column++) {
+            let weight = mask[row * shape.mask_width + column];
+            let value = signal[(at / shape.out_width + row) * width + at % shape.out_width + column];
+            sum += weight * value;
+            estimate += f32(weight) * f32(value);
+        }
+    }
+    // A sum that wrapped lies 2^32 or more below the true one, and the estimate errs by far less than half of that.
+    if estimate - f32(sum) > 2147483648.0 {
+        atomicMin(&first_failure, at);
+    }
+    output[at] = sum;
+}

@@ -1,0 +1,26 @@
+// output[i] = values[indices[i]]. Values move as integers, so every bit survives on any device.
+// Constants: WORDS (the 32-bit words of a value).
+
+struct Shape { value_count: u32, index_count: u32 }
+
+@group(0) @binding(1) var<uniform> shape: Shape;
+@group(0) @binding(2) var<storage> values: array<array<u32, WORDS>>;
+@group(0) @binding(3) var<storage> indices: array<u32>;
+@group(0) @binding(4) var<storage, read_write> output: array<array<u32, WORDS>>;
+@group(0) @binding(5) var<storage, read_write> first_failure: atomic<u32>;
+
+const THREADS = 256u;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
+    let at = (origin.x + workgroup.x) * THREADS + me;
+    if at >= shape.index_count {
+        return;
+    }
+    let index = indices[at];
+    if index < shape.value_count {
+        output[at] = values[index];
+    } else {
+        atomicMin(&first_failure, at);
+    }
+}
