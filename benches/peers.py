@@ -7,6 +7,7 @@ import json
 import math
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -26,12 +27,15 @@ def random(*shape: int) -> Tensor:
     return torch.rand(shape, device="cuda") * 2 - 1
 
 
-def replay_microseconds(work: Callable[[], Tensor], calls: int, repeats: int) -> float:
+def replay_microseconds(work: Callable[[], Tensor], calls: int, repeats: int, warm_up_seconds: float) -> float:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for _ in range(calls):
             work()
-    graph.replay()
+    warm = time.monotonic() + warm_up_seconds
+    while time.monotonic() <= warm:
+        graph.replay()
+        torch.cuda.synchronize()
     times = []
     for _ in range(repeats):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -48,13 +52,13 @@ def timed(work: Callable[[], Tensor], expected: Tensor) -> float:
     error = (work()[: len(expected)].double() - expected).norm() / expected.norm()
     if not error < 1e-4:
         raise ValueError(f"a peer is off by {error}")
-    calls = max(1, min(100, int(5e3 / replay_microseconds(work, 1, 1))))
-    return replay_microseconds(work, calls, REPEATS)
+    calls = max(1, min(100, int(5e3 / replay_microseconds(work, 1, 1, warm_up_seconds=0))))
+    return replay_microseconds(work, calls, REPEATS, warm_up_seconds=1)
 
 
 def launch(name: str, output: Tensor, *arguments: Any) -> Tensor:
     values = tuple(cupy.uint64(a.data_ptr()) if torch.is_tensor(a) else cupy.uint32(a) for a in arguments)
-    with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
+    with cupy.cuda.Stream.from_external(torch.cuda.current_stream()):
         KERNELS.get_function(name)((math.ceil(output.numel() / 256),), (256,), values)
     return output
 

@@ -22,8 +22,10 @@ struct Geometry {
 
 // A pixel of an input plane, in coordinates that count the padding.
 fn padded_pixel(plane: u32, y: u32, x: u32) -> f32 {
-    if y >= conv.padding_y && y < conv.padding_y + conv.in_height && x >= conv.padding_x && x < conv.padding_x + conv.in_width {
-        return input[(plane * conv.in_height + (y - conv.padding_y)) * conv.in_width + (x - conv.padding_x)];
-    }
-    return 0.0;
+    // Before the first row or column, these wrap to beyond the last.
+    let row = y - conv.padding_y;
+    let column = x - conv.padding_x;
+    let is_inside = (row < conv.in_height) & (column < conv.in_width);
+    // With no branch around them, loads overlap.
+    return select(0.0, input[select(0u, (plane * conv.in_height + row) * conv.in_width + column, is_inside)], is_inside);
 }

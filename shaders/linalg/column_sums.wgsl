@@ -1,7 +1,7 @@
 // The sums down the columns of a matrix, with each row weighted or not: a transposed matrix times a
 // vector, and the last step of every sum that was split. A workgroup takes `lanes` columns, and
 // its y picks its part of the rows.
-// Constants: IS_WEIGHTED.
+// Constants: IS_WEIGHTED, LOADS (the rows that an invocation has in flight).
 
 // `columns` and `stride` count chunks. `bias_run` columns in a row share one of `biases` biases.
 struct Shape { rows: u32, columns: u32, stride: u32, split_rows: u32, lanes: u32, bias_run: u32, biases: u32 }
@@ -25,12 +25,16 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     var sum = Chunk();
     if column < shape.columns && team < teams {
-        for (var row = first + team; row < end; row += teams) {
-            var weight = 1.0;
-            if IS_WEIGHTED {
-                weight = vector[row];
+        for (var start = first + team; start < end; start += LOADS * teams) {
+            // With no branch around them, the loads overlap.
+            for (var i = 0u; i < LOADS; i++) {
+                let row = min(start + i * teams, end - 1u);
+                var term = matrix[row * shape.stride + column];
+                if IS_WEIGHTED {
+                    term *= vector[row];
+                }
+                sum += select(Chunk(), term, start + i * teams < end);
             }
-            sum += weight * matrix[row * shape.stride + column];
         }
     }
     team_sums[me] = sum;

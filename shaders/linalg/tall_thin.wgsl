@@ -39,6 +39,30 @@ fn quads_of(member: u32, block: u32) -> vec2u {
     return vec2u(member / RIGHT_OCTETS + block / 2u * LEFT_OCTETS, member % RIGHT_OCTETS + block % 2u * RIGHT_OCTETS);
 }
 
+// Each of the first four teams totals one row of its members' blocks.
+fn add_up_teams(me: u32, split: u32, block: u32, sums: mat4x4f) {
+    workgroupBarrier();
+    for (var r = 0u; r < 4u; r++) {
+        stage[r * THREADS + me] = sums[r];
+    }
+    workgroupBarrier();
+    let team = me / TEAM;
+    let quads = quads_of(me % TEAM, block);
+    let row = 4u * quads.x + team;
+    if team < 4u && row < shape.left_columns {
+        var sum = vec4f();
+        for (var other = 0u; other < TEAMS; other++) {
+            sum += stage[team * THREADS + other * TEAM + me % TEAM];
+        }
+        for (var i = 0u; i < 4u; i += WIDTH) {
+            let column = 4u * quads.y + i;
+            if column < shape.right_columns {
+                emit(((split * shape.left_columns + row) * shape.right_columns + column) / WIDTH, chunk_of(sum, i), column);
+            }
+        }
+    }
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
     let split = origin.x + workgroup.x;
@@ -50,6 +74,11 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     // Each turn loads one stage while it multiplies the one before.
     for (var start = 0u; start < shape.split_rows + STAGE_ROWS; start += STAGE_ROWS) {
+        workgroupBarrier();
+        for (var i = 0u; i < LOADS; i++) {
+            stage[me + i * THREADS] = next[i];
+        }
+        workgroupBarrier();
         for (var i = 0u; i < LOADS; i++) {
             let at = me + i * THREADS;
             next[i] = vec4f();
@@ -66,33 +95,11 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
                 }
             }
         }
-        workgroupBarrier();
-        for (var i = 0u; i < LOADS; i++) {
-            stage[me + i * THREADS] = next[i];
-        }
-        workgroupBarrier();
     }
 
-    // The teams add up one 4x4 block at a time. Invocation `me` takes row `team` of a member's block.
-    for (var block = 0u; block < 4u; block++) {
-        for (var r = 0u; r < 4u; r++) {
-            stage[r * THREADS + me] = sums[block][r];
-        }
-        workgroupBarrier();
-        let quads = quads_of(me % TEAM, block);
-        let row = 4u * quads.x + team;
-        if team < 4u && row < shape.left_columns {
-            var sum = vec4f();
-            for (var other = 0u; other < TEAMS; other++) {
-                sum += stage[team * THREADS + other * TEAM + me % TEAM];
-            }
-            for (var i = 0u; i < 4u; i += WIDTH) {
-                let column = 4u * quads.y + i;
-                if column < shape.right_columns {
-                    emit(((split * shape.left_columns + row) * shape.right_columns + column) / WIDTH, chunk_of(sum, i), column);
-                }
-            }
-        }
-        workgroupBarrier();
-    }
+    // Written out: a driver may not unroll a loop with barriers, and would then keep `sums` in memory.
+    add_up_teams(me, split, 0u, sums[0]);
+    add_up_teams(me, split, 1u, sums[1]);
+    add_up_teams(me, split, 2u, sums[2]);
+    add_up_teams(me, split, 3u, sums[3]);
 }

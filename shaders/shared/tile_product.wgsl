@@ -50,6 +50,16 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     // Each turn loads one tile while it multiplies the one before, so there is one turn more than tiles.
     for (var start = 0u; start < product.split_depth + DEPTH; start += DEPTH) {
+        workgroupBarrier();
+        for (var i = 0u; i < LEFT_LOADS; i++) {
+            let at = cell(me + i * THREADS, LEFT_QUADS, LEFT_ALONG_DEPTH);
+            left_tile[at.k][at.quad] = next_left[i];
+        }
+        for (var i = 0u; i < RIGHT_LOADS; i++) {
+            let at = cell(me + i * THREADS, RIGHT_QUADS, RIGHT_ALONG_DEPTH);
+            right_tile[at.k][at.quad] = next_right[i];
+        }
+        workgroupBarrier();
         for (var i = 0u; i < LEFT_LOADS; i++) {
             let at = cell(me + i * THREADS, LEFT_QUADS, LEFT_ALONG_DEPTH);
             next_left[i] = vec4f();
@@ -74,16 +84,6 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
                 }
             }
         }
-        workgroupBarrier();
-        for (var i = 0u; i < LEFT_LOADS; i++) {
-            let at = cell(me + i * THREADS, LEFT_QUADS, LEFT_ALONG_DEPTH);
-            left_tile[at.k][at.quad] = next_left[i];
-        }
-        for (var i = 0u; i < RIGHT_LOADS; i++) {
-            let at = cell(me + i * THREADS, RIGHT_QUADS, RIGHT_ALONG_DEPTH);
-            right_tile[at.k][at.quad] = next_right[i];
-        }
-        workgroupBarrier();
     }
 
     for (var j = 0u; j < COLUMN_QUADS; j++) {

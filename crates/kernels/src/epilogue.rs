@@ -86,6 +86,7 @@ impl Epilogue {
             stride: length,
             split_rows: splits.max(1),
             lanes: ColumnSums::THREADS / teams,
+            loads: 4,
         };
         self.attach(sums.step(partial_sums, None, self.bias), 1, Slot::Output)
     }
@@ -98,6 +99,7 @@ pub struct ColumnSums {
     pub stride: usize,
     pub split_rows: usize,
     pub lanes: usize,
+    pub loads: usize,
 }
 
 impl ColumnSums {
@@ -109,6 +111,7 @@ impl ColumnSums {
             [self.columns.div_ceil(self.lanes), self.rows.div_ceil(self.split_rows).max(1), 1],
         )
         .flag("IS_WEIGHTED", weights.is_some())
+        .constant("LOADS", self.loads)
         .size("rows", self.rows)
         .size("columns", self.columns)
         .size("stride", self.stride)

@@ -69,6 +69,7 @@ impl Sweep<'_> {
             ([6, 14, 14], [6, 1, 3, 3], plain.groups(6).padding([1, 1])),
             ([3, 19, 10], [6, 1, 5, 3], plain.groups(3).stride([2, 3]).dilation([2, 1]).padding([3, 0])),
             ([8, 8, 8], [64, 8, 3, 3], plain.padding([1, 1])),
+            ([17, 3, 8], [250, 17, 3, 3], plain.padding([1, 1])),
             ([3, 15, 13], [130, 3, 7, 7], plain.stride([2, 2]).padding([3, 3])),
             ([40, 7, 7], [18, 20, 3, 2], plain.groups(2).dilation([1, 2]).padding([1, 1])),
             ([300, 1, 1], [10, 300, 1, 1], plain),

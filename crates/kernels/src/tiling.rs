@@ -38,9 +38,9 @@ impl Tile {
     }
 
     fn depth(self, profile: &Profile) -> usize {
-        let [rows, columns] = self.size();
-        let fits = 16 * 4 * (rows + columns + 8) <= profile.limits.workgroup_bytes as usize;
-        if fits { profile.tuned("tile.depth", 16) } else { 8 }
+        // Every invocation loads at least one quad of each operand.
+        let least = (self.lanes[1] / self.quads[0]).max(self.lanes[0] / self.quads[1]);
+        profile.tuned("tile.depth", 8).max(least)
     }
 }
 

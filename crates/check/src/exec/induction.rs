@@ -13,7 +13,9 @@ use crate::term::{AtomKind, Cond, Deps, Range, Subst, Term};
 const MAX_PERIOD: usize = 4;
 
 pub struct Study<'a> {
-    /// The slots that the loop may store to.
+    /// The slots that the loop may store to, but that no later turn needs.
+    pub scratch: Vec<usize>,
+    /// The other slots that it may store to.
     pub slots: Vec<usize>,
     /// One for each leaf of those slots, in order.
     carried: Vec<Carried<'a>>,
@@ -58,6 +60,7 @@ impl<'a> Executor<'a> {
         frame: &mut Frame<'a>,
         code: LoopCode<'a>,
         slots: Vec<usize>,
+        scratch: Vec<usize>,
         entry: &State<'a>,
     ) -> Step<Study<'a>> {
         let varies = Deps::turn(self.turns.len());
@@ -86,6 +89,7 @@ impl<'a> Executor<'a> {
         let (mark, recording) = (self.trace.mark(), std::mem::replace(&mut self.recording, false));
         self.turns.push(turn);
         self.forget_loads();
+        self.forget_slots(&scratch, &mut start);
         let back = self.run_turn(frame, code, start)?.back;
         self.turns.pop();
         self.recording = recording;
@@ -110,7 +114,7 @@ impl<'a> Executor<'a> {
                 && !deps.meets(Deps::DATA)
         });
         self.bound_open_forms(&mut carried, trips, varies);
-        Ok(Study { slots, carried, trips, has_recurrence })
+        Ok(Study { scratch, slots, carried, trips, has_recurrence })
     }
 
     /// A leaf's token, with an integer left unwrapped.

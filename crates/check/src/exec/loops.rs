@@ -30,13 +30,32 @@ pub struct Turn<'a> {
     returns: Vec<State<'a>>,
 }
 
+/// The slots, in order, of the variables declared in a loop's body or later, which carry nothing
+/// from turn to turn. Their values are forgotten, not assumed, so a wrong answer could only lose a proof.
+fn declared_from(frame: &Frame<'_>, body: &Block) -> Vec<usize> {
+    let start = |span: Span| span.to_range().map(|range| range.start);
+    let first = body.span_iter().filter_map(|(_, &span)| start(span)).min().unwrap_or(usize::MAX);
+    let locals = &frame.body.function.local_variables;
+    let inner = locals.iter().filter(|&(local, _)| start(locals.get_span(local)).is_some_and(|start| start >= first));
+    inner.map(|(local, _)| frame.result_slot + 1 + local.index()).collect()
+}
+
 impl<'a> Executor<'a> {
+    /// Whatever a slot held, it may now hold anything.
+    pub(super) fn forget_slots(&mut self, slots: &[usize], state: &mut State<'a>) {
+        for &slot in slots {
+            state.slots[slot] = self.arbitrary_like(&state.slots[slot], Deps::IDS | Deps::DATA);
+        }
+    }
+
     pub(super) fn run_loop(&mut self, frame: &mut Frame<'a>, code: LoopCode<'a>, state: &mut State<'a>) -> Step {
         if self.turns.len() == Deps::MAX_LOOPS {
             return Err(TooBig(code.span, format!("loops nest more than {} deep", Deps::MAX_LOOPS)));
         }
-        let slots = self.stored_slots(frame, code);
-        let study = self.study(frame, code, slots, state)?;
+        let inner = declared_from(frame, code.body);
+        let (scratch, slots) =
+            self.stored_slots(frame, code).into_iter().partition(|slot| inner.binary_search(slot).is_ok());
+        let study = self.study(frame, code, slots, scratch, state)?;
         let turns = study.trips.map(|trips| self.terms.range(trips.last).hi as u64 + 1);
         let is_short = turns.is_none_or(|turns| turns <= MAX_UNROLLED_TURNS && turns * self.copies <= MAX_COPIES);
         let is_wanted = study.has_recurrence || self.strategy.unroll_eagerly && turns.is_some();
@@ -151,6 +170,7 @@ impl<'a> Executor<'a> {
         self.forget_loads();
         let mut start = State { facts: self.terms.and(entry.facts, reached), phase: Phase::at(head), ..entry.clone() };
         self.enter_turn(study, turn, &mut start);
+        self.forget_slots(&study.scratch, &mut start);
         let Turn { back, breaks, mut returns } = self.run_turn(frame, code, start)?;
         self.turns.pop();
         self.current_loop = self.trace.loops[id].parent;
@@ -199,6 +219,7 @@ impl<'a> Executor<'a> {
             for &slot in study.slots.iter().chain([&frame.result_slot]) {
                 exit.slots[slot] = exit.slots[slot].substituted(self.terms, &mut at_last);
             }
+            self.forget_slots(&study.scratch, exit);
         }
         if returns.is_empty() {
             self.reconverge(state, entry.guard);

@@ -1,8 +1,11 @@
 use crate::reference::Expected;
 use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 use wgsure::{Element, Gpu, Tensor};
 
+/// An idle GPU lowers its clock, and takes a while to raise it.
+const WARM_UP: Duration = Duration::from_secs(1);
 const REPEATS: usize = 11;
 const SAMPLES: usize = 16;
 
@@ -32,12 +35,14 @@ impl Stopwatch {
         call()?;
         let (mut last, once) = self.gpu.time(&mut call)?;
         let calls = (5e-3 / once.as_secs_f64()).clamp(1.0, 100.0) as u32;
-        let mut times = Vec::new();
-        for _ in 0..REPEATS {
+        let (mut times, start) = (Vec::new(), Instant::now());
+        while times.len() < REPEATS {
             let run = || (1..calls).try_for_each(|_| call().map(drop)).and_then(|()| call());
             let (result, time) = self.gpu.time(run)?;
             last = result;
-            times.push(time.as_secs_f64() * 1e6 / f64::from(calls));
+            if start.elapsed() > WARM_UP {
+                times.push(time.as_secs_f64() * 1e6 / f64::from(calls));
+            }
         }
         times.sort_by(f64::total_cmp);
         Ok((times[REPEATS / 2], last))

@@ -136,7 +136,7 @@ pub(crate) fn plan(profile: &Profile, job: Job, first: u64, count: usize) -> (Pl
         _ => 5,
     };
     let limbs = profile.tuned("collatz.limbs", limbs);
-    let for_speed = if count >= 128 * THREADS * profile.busy_workgroups { 32 } else { 4 };
+    let for_speed = if count >= 128 * THREADS * profile.busy_workgroups { 16 } else { 2 };
     let starts =
         profile.tuned("collatz.starts", for_speed).min(profile.repeats_within_turns(MAX_JUMPS * (2 * limbs + 3)));
     let file = if job == Job::Survey { wgsl!("collatz/survey.wgsl") } else { wgsl!("collatz/count.wgsl") };

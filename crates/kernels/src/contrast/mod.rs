@@ -67,8 +67,8 @@ pub(crate) fn plan(profile: &Profile, [images, height, width]: [usize; 3], windo
         return Ok(Plan::default());
     }
     // Three quads to an invocation keep the reads of a row of eight clear of each other's banks.
-    let tuned = Tile { lanes: [profile.tuned("contrast.lanes", 16), 8], share: [profile.tuned("contrast.rows", 2), 3] };
-    let tiles = [tuned, Tile { lanes: [16, 8], share: [1, 3] }, Tile { lanes: [16, 8], share: [1, 1] }];
+    let tuned = Tile { lanes: [profile.tuned("contrast.lanes", 16), 8], share: [profile.tuned("contrast.rows", 1), 3] };
+    let tiles = [tuned, Tile { lanes: [16, 8], share: [1, 1] }];
     let fits = |tile: &&Tile| {
         window[0] <= 63 && window[1] <= 33 && tile.workgroup_bytes(window) <= profile.limits.workgroup_bytes as usize
     };

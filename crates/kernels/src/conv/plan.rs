@@ -62,6 +62,8 @@ pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
         pointwise(profile, conv, epilogue)
     } else if conv.in_channels == 1 && conv.out_channels < 8 && is_small(0) && conv.kernel[1] <= 7 {
         depthwise(profile, conv, epilogue)
+    } else if let Some(plan) = three_by_three(profile, conv, epilogue) {
+        plan
     } else if conv.out_channels >= 8 {
         tiled(profile, conv, epilogue)
     } else {
@@ -71,9 +73,10 @@ pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
 
 fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     let pixels = conv.size[0] * conv.size[1];
-    let threads = profile.tuned("pointwise.threads", 128);
+    let threads = profile.tuned("pointwise.threads", 64);
     let pixel_groups = (conv.images * pixels.div_ceil(4)).div_ceil(threads);
-    let fills_device = |quads: usize| pixel_groups * conv.out_channels.div_ceil(4 * quads) >= profile.busy_workgroups;
+    let fills_device =
+        |quads: usize| pixel_groups * conv.out_channels.div_ceil(4 * quads) >= 2 * profile.busy_workgroups;
     let quads = profile.tuned("pointwise.quads", [4, 2].into_iter().find(|&quads| fills_device(quads)).unwrap_or(1));
     let step = shaders::step(wgsl!("conv/pointwise.wgsl"), [conv.out_channels.div_ceil(4 * quads), pixel_groups, 1])
         .with(OUTER)
@@ -93,7 +96,10 @@ fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     const THREADS: usize = 128;
     let height = conv.out_size[0];
     // Image networks halve 224 down to 7.
-    let rows = profile.tuned("depthwise.rows", if height % 7 == 0 { 7 } else { 8 });
+    let rows = profile.tuned(
+        "depthwise.rows",
+        [14, 7].into_iter().find(|rows| height % rows == 0 && rows * conv.stride[0] <= 14).unwrap_or(8),
+    );
     let strips = conv.outputs() / height * height.div_ceil(rows);
     let step = shaders::step(wgsl!("conv/depthwise.wgsl"), [strips.div_ceil(THREADS), 1, 1])
         .constant("KERNEL_HEIGHT", conv.kernel[0])
@@ -102,6 +108,35 @@ fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
         .constant("DILATION_Y", conv.dilation[0])
         .constant("ROWS", rows);
     epilogue.plan(conv.attach(step), 1, 1, conv.outputs())
+}
+
+/// `None` unless the shape suits the kernel and fills the device, since this one cannot split its sums.
+fn three_by_three(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Option<Plan> {
+    let (threads, quads) = (profile.tuned("3x3.threads", 128), profile.tuned("3x3.quads", 4));
+    let ([height, width], is_plain) =
+        (conv.size, (conv.stride, conv.padding, conv.dilation, conv.groups) == ([1, 1], [1, 1], [1, 1], 1));
+    let workgroups = [conv.out_channels.div_ceil(4 * quads), (conv.images * height * width / 4).div_ceil(threads), 1];
+    let suits = is_plain && conv.kernel == [3, 3] && width % 4 == 0 && conv.out_channels >= 8;
+    if !suits
+        || workgroups[0] * workgroups[1] < profile.busy_workgroups / 2
+        || conv.in_channels > profile.repeats_within_turns(9 * (quads + 4))
+    {
+        return None;
+    }
+    let step = shaders::step(wgsl!("conv/three_by_three.wgsl"), workgroups)
+        .with(OUTER)
+        .constant("THREADS", threads)
+        .constant("QUADS", quads)
+        .constant("DEPTH", profile.tuned("3x3.depth", 16))
+        .size("images", conv.images)
+        .size("in_channels", conv.in_channels)
+        .size("out_channels", conv.out_channels)
+        .size("height", height)
+        .size("row_quads", width / 4)
+        .bind("input", Slot::Input(0))
+        .bind("input_quads", Slot::Input(0))
+        .bind("weights", Slot::Input(1));
+    Some(epilogue.plan(step, 4, 1, conv.outputs()))
 }
 
 fn tiled(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {

@@ -216,7 +216,7 @@ fn tall_thin(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
     let [left, right] = [sizes.rows, sizes.columns].map(|columns| columns.div_ceil(8));
     let (teams, row_quads) = (THREADS / (left * right), 2 * (right + if sizes.is_gram { 0 } else { left }));
     let turns = (STAGE_QUADS / (teams * row_quads)).min(profile.tuned("thin.turns", 16));
-    let most = (profile.repeats_within_turns(6 * turns + 40) - 1).saturating_mul(teams * turns);
+    let most = (profile.repeats_within_turns(7 * turns + 40) - 1).saturating_mul(teams * turns);
     let wanted = profile.tuned("thin.splits", profile.busy_workgroups / 2);
     let split_rows = split_length(sizes.depth, wanted, teams * turns, 128, most);
     let splits = sizes.depth.div_ceil(split_rows);
