@@ -20,3 +20,19 @@ fn assert_verdicts(folder: &str) {
 fn safe_and_faulty_pairs() {
     assert_verdicts("cases");
 }
+
+#[test]
+fn faulty_ports_and_their_repaired_twins() {
+    assert_verdicts("faults");
+}
+
+/// The gallery is the snapshot: each of its diagnostics is what the checker says today.
+#[test]
+fn the_gallery_is_current() {
+    let gallery = include_str!("../../docs/gallery.md");
+    for case in Case::all_in("faults").into_iter().filter(|case| case.name.contains(".bad.")) {
+        let report = case.report().to_string();
+        let first = report.split("\n\n").next().unwrap();
+        assert!(gallery.contains(first), "docs/gallery.md should show:\n{first}");
+    }
+}

@@ -151,14 +151,16 @@ fn rejection(
     // naga's parser gives its reasons only as text.
     const INDEX_REASONS: [&str; 3] = ["is out of bounds for expression", "Accessing index", "via a negative index"];
     let mut reasons = std::iter::once(&message).chain(&notes).chain(labels.iter().map(|label| &label.1));
-    let Some(&(span, _)) =
-        labels.first().filter(|_| reasons.any(|text| INDEX_REASONS.iter().any(|reason| text.contains(reason))))
-    else {
+    if !reasons.any(|text| INDEX_REASONS.iter().any(|reason| text.contains(reason))) {
         return Error::Invalid(render::plain_error(source, &message, &labels, notes));
-    };
-    let code = span.to_range().and_then(|range| source.text.get(range)).unwrap_or_default();
-    let variable = code.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty());
-    let message = format!("the constant index in `{code}` is out of range");
+    }
+    let span = labels.first().map_or(Span::UNDEFINED, |label| label.0);
+    let code = span.to_range().and_then(|range| source.text.get(range));
+    let variable =
+        code.and_then(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()));
+    let message = code.map_or(format!("a constant index is out of range: {message}"), |code| {
+        format!("the constant index in `{code}` is out of range")
+    });
     let finding = Finding::new(source, Kind::OutOfBounds, Severity::Error, span, message);
     judged(source, entry, Finding { variable: variable.map(String::from), ..finding })
 }

@@ -40,8 +40,10 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     for first in (0..height).step_by(band_rows) {
         let (top, bottom) = (first.saturating_sub(halo), height.min(first + band_rows + halo));
         let band = image.crop_imm(0, top as u32, width as u32, (bottom - top) as u32).to_rgba32f();
-        let maps = gpu.tensor(&pictures::planes(&band, colours), [1, colours, bottom - top, width])?;
-        let contrast = divide_by_deviation(&subtract_mean(&maps, &window)?, &window, options.floor)?.to_vec()?;
+        let maps = gpu.tensor(&pictures::planes(&band, colours), [colours, 1, bottom - top, width])?;
+        // Each colour loses its own mean, so that flat regions turn grey; all share one scale, so that hues stay.
+        let centred = subtract_mean(&maps, &window)?.reshape([1, colours, bottom - top, width])?;
+        let contrast = divide_by_deviation(&centred, &window, options.floor)?.to_vec()?;
         for (at, pixel) in (first * width..).zip(result.pixels_mut().skip(first * width).take(band_rows * width)) {
             for colour in 0..3 {
                 let value = contrast[(colour % colours * (bottom - top)) * width + at - top * width];

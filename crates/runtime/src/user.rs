@@ -110,7 +110,7 @@ impl Gpu {
 impl Kernel {
     /// Starts a call with nothing bound.
     pub fn call(&self) -> Call<'_> {
-        Call { kernel: self, given: SmallVec::new() }
+        Call { kernel: self, given: Vec::with_capacity(self.compiled.program.bindings.len()) }
     }
 
     /// Starts a call with [`Call::bind`].
@@ -168,7 +168,7 @@ impl<'a, T: Element> sealed::Sealed<'a> for &'a mut Tensor<T> {
 #[must_use = "nothing runs until `dispatch_workgroups`"]
 pub struct Call<'a> {
     kernel: &'a Kernel,
-    given: SmallVec<[(&'a str, Given<'a>); 8]>,
+    given: Vec<(&'a str, Given<'a>)>,
 }
 
 impl<'a> Call<'a> {

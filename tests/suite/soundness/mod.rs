@@ -5,7 +5,9 @@ mod mutate;
 mod random;
 
 use crate::case::Case;
-use wgsure_check::{Kernel, Kind, Launch, Severity, Verdict};
+use std::collections::BTreeSet;
+use wgsure::internal::{Profile, samples};
+use wgsure_check::{Kernel, Kind, Launch, Severity, Shader, Verdict};
 
 const BUFFER_FILLINGS: u64 = 7;
 
@@ -99,10 +101,43 @@ fn random_kernels() {
 }
 
 #[test]
+fn mutants_of_every_built_in_shader() {
+    let (mut tally, mut rng) = (Tally::default(), fastrand::Rng::with_seed(2));
+    let mut mutated = BTreeSet::new();
+    // Between them, these two reach every file with small launches.
+    for (_, profile) in Profile::classes().into_iter().filter(|(class, _)| ["core", "lavapipe"].contains(class)) {
+        for rehearsal in samples(&profile, 1).unwrap().iter().flat_map(|sample| sample.rehearse(&profile).unwrap()) {
+            let sources = rehearsal.variant.sources();
+            for (at, (path, text)) in sources.iter().enumerate().skip(1) {
+                if !mutated.insert(path.clone()) {
+                    continue;
+                }
+                for mutant in mutate::sample(text, kernel_count() / 500, &mut rng) {
+                    let mut files: Vec<_> = sources.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+                    files[at].1 = &mutant;
+                    let kernel = Shader::from_files(&files).and_then(|shader| shader.kernel(None, &[]));
+                    if let Ok(kernel) = kernel {
+                        tally.cross_examine(
+                            &kernel,
+                            &rehearsal.launch(),
+                            0..2,
+                            3_000_000,
+                            &format!("{}\n{path}\n{mutant}", rehearsal.variant),
+                        );
+                    }
+                }
+            }
+        }
+    }
+    assert_eq!(mutated, crate::plans::shader_files());
+    tally.assert_mixed("mutants of the built-in shaders");
+}
+
+#[test]
 fn mutants_of_the_safe_cases() {
     let mut tally = Tally::default();
     let mut rng = fastrand::Rng::with_seed(1);
-    for case in Case::all_in("cases").into_iter().filter(|case| case.name.contains(".ok.")) {
+    for case in ["cases", "faults"].into_iter().flat_map(Case::all_in).filter(|case| case.name.contains(".ok.")) {
         for text in mutate::sample(&case.text, kernel_count() / 300, &mut rng) {
             let mutant = Case { text, ..case.clone() };
             if let Ok(kernel) = mutant.kernel() {

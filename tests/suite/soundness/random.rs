@@ -194,7 +194,7 @@ impl Writer {
     fn statement(&mut self, depth: u32) -> String {
         let uniform = self.rng.bool();
         let x = self.value(2, false);
-        match self.rng.u32(..if depth == 0 { 15 } else { 24 }) {
+        match self.rng.u32(..if depth == 0 { 15 } else { 26 }) {
             0..=1 => {
                 let (at, slack) = (self.owned("lane", "LANES"), self.pick(&["<", "<", "<", "<", "<", "<="]));
                 format!("{{ let at = {at}; if at {slack} TILE {{ tile[at] = {x}; }} }} {}", self.barrier())
@@ -260,7 +260,52 @@ impl Writer {
                 self.nested(depth, uniform),
                 self.nested(depth, uniform)
             ),
+            19..=20 => self.idiom(&x),
             _ => self.repeat(depth, uniform),
+        }
+    }
+
+    /// Code that needs a loop invariant or a census, now and then with a slip in it.
+    fn idiom(&mut self, x: &str) -> String {
+        match self.rng.u32(..4) {
+            0 => {
+                let (test, up, down) = (
+                    self.pick(&["<", "<", "<="]),
+                    self.pick(&["+ 1u", "+ 1u", "+ 2u"]),
+                    self.pick(&["", "", "- 1u", "+ 1u"]),
+                );
+                let step = format!(
+                    "let mid = (lo + hi) / 2u; if src[mid] < {x} {{ lo = mid {up}; }} else {{ hi = mid {down}; }}"
+                );
+                format!(
+                    "{{ var lo = 0u; var hi = params.n; for (var t = 0u; t < 9u && lo {test} hi; t++) {{ {step} }} b = lo; }}"
+                )
+            }
+            1 => {
+                let (room, pop) =
+                    (self.pick(&["< 4u", "< 4u", "<= 4u"]), self.pick(&["top > 0u", "top > 0u", "top >= 0u"]));
+                let step = format!(
+                    "if src[(t + lane) % params.n] > 2u {{ if top {room} {{ own[top] = t; top++; }} }} else if {pop} {{ top--; b = own[top]; }}"
+                );
+                format!("{{ var top = 0u; for (var t = 0u; t < 70u; t++) {{ {step} }} }}")
+            }
+            2 => {
+                let (start, step) = (self.pick(&["", " = 1u"]), self.small());
+                format!(
+                    "for (var t = 0u; t < 3u; t++) {{ var fresh: u32{start}; if t > a {{ fresh += {step}u; }} own[fresh] = 1u << t; }}"
+                )
+            }
+            _ => {
+                let at = self.pick(&[
+                    "reverseBits(id) >> 25u",
+                    "reverseBits(id) >> 28u",
+                    "id ^ (id >> 1u)",
+                    "id | (id >> 2u)",
+                    "id * (id + 1u) / 2u",
+                    "lane ^ group",
+                ]);
+                format!("{{ let at = {at}; if at < params.n {{ dst[at] += {x}; }} }}")
+            }
         }
     }
 

@@ -79,6 +79,7 @@ impl<'a> Executor<'a> {
 
     fn shift(&mut self, left: bool, a: Term, amount: Term, signed: bool) -> Term {
         let amount = self.terms.wrap(amount, false);
+        self.shift_amounts |= self.terms.deps(amount);
         let power = self.terms.op(Op::Shl, Term::ONE, amount);
         let shifted = match self.terms.as_constant(power) {
             Some(power) if left => self.terms.scale(a, power),

@@ -4,6 +4,7 @@
 //! the back edge is then a recurrence that holds in every turn, and each [`Form`] follows from its
 //! recurrence by induction.
 
+use super::invariants::{Bound, Moving};
 use super::loops::LoopCode;
 use super::trips::Trips;
 use super::value::Value;
@@ -21,7 +22,7 @@ pub struct Study<'a> {
     carried: Vec<Carried<'a>>,
     /// `None` if the loop is not known to end.
     pub trips: Option<Trips>,
-    /// Whether some integer follows a rule with no closed form, which unrolling would follow exactly.
+    /// Whether some integer follows a rule with no closed form, or is shifted by the turn, which unrolling would follow exactly.
     pub has_recurrence: bool,
 }
 
@@ -35,6 +36,10 @@ struct Carried<'a> {
     /// All that the value may depend on.
     deps: Deps,
     form: Form,
+    /// What holds in every turn, beside its form.
+    bounds: Vec<Bound>,
+    /// Of a vector, an array or a struct.
+    is_part: bool,
 }
 
 enum Form {
@@ -69,6 +74,7 @@ impl<'a> Executor<'a> {
         let mut carried = Vec::new();
         let mut start = entry.clone();
         for &slot in &slots {
+            let is_part = matches!(entry.slots[slot], Value::List(_));
             start.slots[slot] = entry.slots[slot].map_leaves(&mut |first| {
                 let (bit, range) = (Deps::carried(self.carried_values), first.token_range());
                 self.carried_values += 1;
@@ -80,6 +86,8 @@ impl<'a> Executor<'a> {
                     bit,
                     deps: Deps::NONE,
                     form: Form::Within(range),
+                    bounds: Vec::new(),
+                    is_part,
                 });
                 first.with_token(self.terms, placeholder)
             });
@@ -90,6 +98,7 @@ impl<'a> Executor<'a> {
         self.turns.push(turn);
         self.forget_loads();
         self.forget_slots(&scratch, &mut start);
+        self.shift_amounts = self.shift_amounts.without(varies);
         let back = self.run_turn(frame, code, start)?.back;
         self.turns.pop();
         self.recording = recording;
@@ -107,12 +116,16 @@ impl<'a> Executor<'a> {
         let goes_round = self.terms.beyond(back.guard, entry.guard);
         let goes_round = self.closed_forms(&carried, turn).cond(self.terms, goes_round);
         let trips = self.trips(goes_round, turn, entry);
-        let has_recurrence = carried.iter().any(|item| {
-            let deps = self.terms.deps(item.next);
-            matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_)))
-                && deps.meets(item.bit)
-                && !deps.meets(Deps::DATA)
-        });
+        let has_recurrence = self.shift_amounts.meets(varies) && trips.is_some()
+            || carried.iter().any(|item| {
+                let deps = self.terms.deps(item.next);
+                matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_)))
+                    && deps.meets(item.bit)
+                    && !deps.meets(Deps::DATA)
+            });
+        if self.strategy.seeks_invariants && self.recording {
+            self.find_invariants(&mut carried, turn, entry, &back);
+        }
         self.bound_open_forms(&mut carried, trips, varies);
         Ok(Study { scratch, slots, carried, trips, has_recurrence })
     }
@@ -237,6 +250,24 @@ impl<'a> Executor<'a> {
         }
     }
 
+    fn find_invariants(&mut self, carried: &mut [Carried<'a>], turn: Term, entry: &State<'a>, back: &State<'a>) {
+        let mut known = self.closed_forms(carried, turn);
+        let mut open: Vec<_> = carried
+            .iter_mut()
+            .filter(|item| matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_))))
+            .collect();
+        open.sort_by_key(|item| item.is_part);
+        let mut values = Vec::new();
+        for item in &open {
+            let next = known.term(self.terms, item.next);
+            let next = item.first.with_token(self.terms, next).token(self.terms);
+            values.push(Moving { first: item.first.token(self.terms), now: item.placeholder, next });
+        }
+        let goes_round = self.terms.and(back.guard, back.facts);
+        let goes_round = known.cond(self.terms, goes_round);
+        self.invariants(&values, entry, goes_round).into_iter().for_each(|(at, bound)| open[at].bounds.push(bound));
+    }
+
     /// Bounds the integers with no closed form, by how far they move or by what is assigned to them.
     fn bound_open_forms(&mut self, carried: &mut [Carried<'a>], trips: Option<Trips>, varies: Deps) {
         const SMALL_STEP: Range = Range::new(-(1 << 20), 1 << 20);
@@ -282,7 +313,12 @@ impl<'a> Executor<'a> {
         for &slot in &study.slots {
             state.slots[slot] = state.slots[slot].map_leaves(&mut |_| {
                 let item = carried.next().expect("one carried value for each leaf");
-                self.closed_form(item, turn).unwrap_or_else(|| self.open_form(item, turn, &mut facts))
+                let value = self.closed_form(item, turn).unwrap_or_else(|| self.open_form(item, turn, &mut facts));
+                for bound in &item.bounds {
+                    let token = value.token(self.terms);
+                    facts.push(bound.holds_of(self.terms, token));
+                }
+                value
             });
         }
         state.facts = self.terms.all(&facts);

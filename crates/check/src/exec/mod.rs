@@ -11,6 +11,7 @@
 mod arithmetic;
 mod expression;
 mod induction;
+mod invariants;
 mod loops;
 mod memory;
 mod phase;
@@ -51,6 +52,8 @@ pub struct Strategy<'a> {
     pub subgroups: Subgroups,
     /// Unroll every short loop, not just those that cannot be summarised.
     pub unroll_eagerly: bool,
+    /// Look for bounds on loop variables that have no closed form.
+    pub seeks_invariants: bool,
     /// What an earlier run found workgroup memory to hold.
     pub stored: Option<&'a StoredRanges>,
     pub distrusted: &'a dyn Fn(&str) -> bool,
@@ -96,6 +99,8 @@ struct Executor<'a> {
     /// How many copies of the current statement unrolling makes.
     copies: u64,
     carried_values: usize,
+    /// What the amounts of shifts have depended on.
+    shift_amounts: Deps,
     unrolls_badly: FxHashSet<*const naga::Block>,
     call_depth: usize,
     private_slots: FxHashMap<usize, usize>,
@@ -128,6 +133,7 @@ pub fn run<'a>(
         current_loop: None,
         copies: 1,
         carried_values: 0,
+        shift_amounts: Deps::NONE,
         unrolls_badly: FxHashSet::default(),
         call_depth: 0,
         private_slots: FxHashMap::default(),

@@ -12,7 +12,7 @@ use naga::Span;
 use rustc_hash::FxHashSet;
 
 /// Rows that the solver may process in one attempt: a second or two.
-const SOLVER_WORK: u64 = 12_000_000;
+const SOLVER_WORK: u64 = 5_000_000;
 /// Unrolled copies of one statement each give a candidate; this many are kept.
 const MAX_CANDIDATES: usize = 3;
 const MAX_DOUBTS: usize = 100;

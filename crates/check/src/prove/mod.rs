@@ -6,9 +6,11 @@
 
 mod attempt;
 mod candidate;
+mod census;
 mod confirm;
 mod device;
 mod races;
+mod tickets;
 mod twin;
 mod wording;
 mod written;
@@ -137,20 +139,24 @@ impl Check<'_> {
             subgroup_size,
             subgroups: Subgroups::Unrelated,
             unroll_eagerly: false,
+            seeks_invariants: false,
             stored: None,
             distrusted: &distrusted,
         };
         let first = self.weakest_assumption(plain);
-        let stored = first.stored.clone();
+        let (stored, is_worth_more) = (first.stored.clone(), first.too_big.is_none() && !first.doubts.is_empty());
         let mut best = self.settle(first, subgroup_size);
-        // What the first run learned of workgroup memory may be enough; if not, unroll as well.
+        // Loop invariants and what the first run learned of workgroup memory may be enough; if not, unroll as well.
         for unroll_eagerly in [false, true] {
-            if best.count(Severity::Undecided) == 0
-                || !unroll_eagerly && stored.as_ref().is_none_or(|stored| stored.is_empty())
-            {
+            if !is_worth_more || best.count(Severity::Undecided) == 0 {
                 continue;
             }
-            let attempt = self.weakest_assumption(Strategy { unroll_eagerly, stored: stored.as_ref(), ..plain });
+            let attempt = self.weakest_assumption(Strategy {
+                unroll_eagerly,
+                seeks_invariants: true,
+                stored: stored.as_ref(),
+                ..plain
+            });
             if attempt.too_big.is_none() {
                 let next = self.settle(attempt, subgroup_size);
                 let rank = |outcome: &Outcome| {
@@ -204,6 +210,7 @@ impl Check<'_> {
             subgroup_size,
             subgroups: Subgroups::Unrelated,
             unroll_eagerly: false,
+            seeks_invariants: false,
             stored: None,
             distrusted: &|_| true,
         };

@@ -1,17 +1,22 @@
 //! Proves that no two invocations touch one location, one of them writing, unless a barrier parts them.
 
 use super::attempt::{Prover, Topic};
+use super::census::Census;
 use super::twin::Twin;
 use crate::Kind;
 use crate::exec::{Access, AccessKind};
 use crate::solve::Answer;
-use crate::solve::grid::{Grid, Truth};
-use crate::term::{AtomKind, Cond, Deps, Linear, Term, WORD};
-use rustc_hash::FxHashMap;
+use crate::term::{AtomKind, Cond, Deps, Term};
 
-/// Grid points tried before the solver, on an index that it finds hard, and after it has failed.
+/// The size of a census that is tried before the solver, on an index that it finds hard: of a
+/// workgroup, and of a launch. Then that of one after the solver has failed.
 const QUICK_GRID: usize = 1 << 13;
+const LAUNCH_GRID: usize = 1 << 17;
 const LARGE_GRID: usize = 1 << 20;
+
+/// The awkwardness of a few divisions, and of one product or bit operation.
+const EASY: u32 = 4;
+const BIT_TRICK: u32 = 100;
 
 /// Two accesses by two invocations.
 struct Pair<'a> {
@@ -50,18 +55,21 @@ impl<'a> Prover<'a> {
                 if !self.is_open(&topic(kind)) {
                     continue;
                 }
-                let mut suspects = Vec::new();
+                let (mut suspects, awkwardness) = (Vec::new(), self.awkwardness(&pair));
                 if pair.is_storage {
                     let Some(anyone) = &mut anyone else { continue };
                     // Most often no two invocations share the location at all, barriers or none.
+                    if awkwardness >= BIT_TRICK && self.are_apart(&pair, anyone.numbers[0], LAUNCH_GRID) {
+                        continue;
+                    }
                     let mut collision = self.collision(&pair, anyone);
-                    if !self.is_awkward(&pair) && self.solver.never(&mut self.terms, &collision.goal, collision.facts) {
+                    if awkwardness <= EASY && self.solver.never(&mut self.terms, &collision.goal, collision.facts) {
                         continue;
                     }
                     collision.goal[0] = !anyone.shares_workgroup;
                     suspects.push((collision, anyone));
                 }
-                if may_meet && !(self.is_awkward(&pair) && self.lanes_are_apart(&pair, QUICK_GRID)) {
+                if may_meet && !(awkwardness > EASY && self.are_apart(&pair, self.trace.ids.lane, QUICK_GRID)) {
                     let mut collision = self.collision(&pair, &mut neighbour);
                     let overlap =
                         first.phase.overlap(&mut self.terms, &second.phase, &mut neighbour.subst, pair.is_storage);
@@ -106,14 +114,11 @@ impl<'a> Prover<'a> {
 
     /// `None` if the pair cannot collide.
     fn judge(&mut self, pair: &Pair, kind: Kind, collision: &Collision, twin: &mut Twin) -> Option<(Kind, Answer)> {
-        let answer = self.solver.ask(&mut self.terms, &collision.goal, collision.facts);
-        match answer {
+        let answer = match self.solver.ask(&mut self.terms, &collision.goal, collision.facts) {
             Answer::Never => return None,
-            Answer::Unknown if twin.shares_workgroup == Cond::TRUE && self.lanes_are_apart(pair, LARGE_GRID) => {
-                return None;
-            }
-            _ => {}
-        }
+            Answer::Unknown => self.by_census(pair, collision, twin)?,
+            found => found,
+        };
         let &Pair { first, second, .. } = pair;
         let stores = |access: &Access| matches!(access.kind, AccessKind::Write | AccessKind::AtomicStore);
         let shape = |access: &Access| (access.path.len(), access.component.is_some(), access.value.len());
@@ -133,130 +138,41 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// Whether the locations involve bit tricks.
-    fn is_awkward(&self, pair: &Pair) -> bool {
+    fn are_apart(&mut self, pair: &Pair, who: Term, max_points: usize) -> bool {
+        matches!(self.census([pair.first, pair.second], who, max_points), Census::Apart)
+    }
+
+    /// `None` if the pair cannot collide. Two invocations that may meet are put to the solver, which
+    /// then has little left to search.
+    fn by_census(&mut self, pair: &Pair, collision: &Collision, twin: &Twin) -> Option<Answer> {
+        let who = if twin.shares_workgroup == Cond::TRUE { [self.trace.ids.lane, twin.ids.lane] } else { twin.numbers };
+        let numbers = match self.census([pair.first, pair.second], who[0], LARGE_GRID) {
+            Census::Apart => return None,
+            Census::Clash(numbers) => numbers.map(|number| self.terms.constant(number.into())),
+            Census::TooMany => return Some(Answer::Unknown),
+        };
+        let goal = [&collision.goal[..], &[self.terms.all_equal(&who, &numbers)]].concat();
+        match self.solver.ask(&mut self.terms, &goal, collision.facts) {
+            // Other invocations than these two may still collide.
+            Answer::Never => Some(Answer::Unknown),
+            answer => Some(answer),
+        }
+    }
+
+    /// How hard the locations are for the solver.
+    fn awkwardness(&self, pair: &Pair) -> u32 {
         let mut score = 0;
         for access in [pair.first, pair.second] {
             self.terms.walk(&access.path, &[], |atom| {
                 score += match self.terms.kind(atom) {
-                    AtomKind::Op(..) => 100,
+                    AtomKind::Op(..) => BIT_TRICK,
                     AtomKind::Div(..) | AtomKind::Mod(..) => 1,
                     _ => 0,
                 };
                 true
             });
         }
-        score > 4
-    }
-
-    /// Lists the locations of each lane of a workgroup, and sees that no two lanes share one.
-    fn lanes_are_apart(&mut self, &Pair { first, second, .. }: &Pair, max_points: usize) -> bool {
-        // What is the same for the whole workgroup, and in both accesses, cancels.
-        let mut paths = [Vec::new(), Vec::new()];
-        for (&a, &b) in first.path.iter().zip(&second.path) {
-            let mut shared = Linear { constant: 0, parts: self.terms.linear(a).parts.clone() };
-            shared.parts.retain(|part| {
-                !self.terms.atom_deps(part.0).meets(Deps::LANE | Deps::TURNS)
-                    && self.terms.linear(b).parts.contains(part)
-            });
-            let shared = self.terms.intern(shared);
-            paths[0].push(self.terms.sub(a, shared));
-            paths[1].push(self.terms.sub(b, shared));
-        }
-        let Some(visits) = self.visits(&paths[0], first, max_points) else { return false };
-        const SEVERAL: i64 = -1;
-        let mut owners = FxHashMap::default();
-        for (location, lane) in visits {
-            owners
-                .entry(location)
-                .and_modify(|owner| *owner = if *owner == lane { lane } else { SEVERAL })
-                .or_insert(lane);
-        }
-        let visits = self.visits(&paths[1], second, max_points);
-        visits.is_some_and(|visits| {
-            visits.iter().all(|(location, lane)| owners.get(location).is_none_or(|owner| owner == lane))
-        })
-    }
-
-    /// Each location that may be touched, and by which lane. Two locations may share a number.
-    fn visits(&mut self, path: &[Term], access: &Access, max_points: usize) -> Option<Vec<(i64, i64)>> {
-        let lane = self.trace.ids.lane;
-        let mut grid = Grid::spanning(&self.terms, &[path, &[lane]].concat(), max_points)?;
-        let mut locations = vec![0i64; grid.points()];
-        for &index in path {
-            for (location, index) in locations.iter_mut().zip(grid.term(index)?.iter()) {
-                *location = location.wrapping_mul(0x0100_0000_01b3).wrapping_add(*index);
-            }
-        }
-        let (lanes, runs) = (grid.term(lane)?, grid.cond(access.context.guard));
-        let visits =
-            (0..grid.points()).filter(|&at| runs[at] != Truth::No).map(|at| (locations[at], lanes[at])).collect();
-        self.solver.spend(grid.work() / 64).then_some(visits)
-    }
-
-    /// A counter that only ever grows by constants, and by less than 2^32 in all, hands different
-    /// invocations disjoint ranges of numbers.
-    fn tickets_differ(&mut self, first: &[Term], second: &[Term], twin: &Twin) -> Cond {
-        if self.trace.accesses.iter().all(|access| access.ticket.is_none()) {
-            return Cond::TRUE;
-        }
-        let mut all = Cond::TRUE;
-        let (first, second) = (self.tickets_in(first), self.tickets_in(second));
-        for &(a, a_source, a_amount) in &first {
-            for &(b, b_source, b_amount) in
-                second.iter().filter(|b| (b.1.global, &b.1.path) == (a_source.global, &a_source.path))
-            {
-                let terms = &mut self.terms;
-                let gap = terms.sub(b, a);
-                let gap = terms.rem(gap, WORD);
-                let (least, most) = (terms.constant(a_amount), terms.constant(WORD - b_amount));
-                let bounds = [terms.le(least, gap), terms.le(gap, most)];
-                let apart = terms.all(&bounds);
-                let same_counter =
-                    if self.program.globals[b_source.global].is_storage() { Cond::TRUE } else { twin.shares_workgroup };
-                let fact = terms.or(!same_counter, apart);
-                all = terms.and(all, fact);
-            }
-        }
-        all
-    }
-
-    /// Each ticket that `path` uses, with the access that drew it and its amount.
-    fn tickets_in(&mut self, path: &[Term]) -> Vec<(Term, &'a Access, i128)> {
-        let mut found = Vec::new();
-        self.terms.walk(path, &[], |atom| {
-            if let &AtomKind::Apply(func, _) = self.terms.kind(atom) {
-                let drew = |access: &'a Access| {
-                    access.ticket.filter(|ticket| ticket.1 == func).map(|(amount, _)| (atom, access, amount))
-                };
-                found.extend(self.trace.accesses.iter().find_map(drew));
-            }
-            true
-        });
-        found.retain(|(_, source, _)| self.is_counter(source));
-        found.into_iter().map(|(atom, source, amount)| (self.terms.of_atom(atom), source, amount)).collect()
-    }
-
-    fn is_counter(&self, source: &Access) -> bool {
-        let constants =
-            |access: &Access| access.path.iter().map(|&index| self.terms.as_constant(index)).collect::<Vec<_>>();
-        let place = constants(source);
-        let elsewhere = |access: &Access| constants(access).iter().zip(&place).any(|(a, b)| a.is_some() && a != b);
-        let writers = self
-            .trace
-            .accesses
-            .iter()
-            .filter(|access| access.global == source.global && access.kind.writes() && !elsewhere(access));
-        let growth = |access: &Access| {
-            Some(access.ticket?.0 as f64 * self.trace.passes(&self.terms, access.context.inside) as f64)
-        };
-        let workgroups = match self.inputs.workgroups {
-            _ if self.program.globals[source.global].is_workgroup() => 1.0,
-            counts => counts.map_or(f64::INFINITY, |counts| counts.map(f64::from).iter().product()),
-        };
-        let total =
-            writers.map(growth).sum::<Option<f64>>().map(|each| each * workgroups * self.program.lanes() as f64);
-        place.iter().all(Option::is_some) && total.is_some_and(|total| total < WORD as f64)
+        score
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Twin {
     /// The half of `is_another` that suffices when the two play the same part.
     pub is_later: Cond,
     pub shares_workgroup: Cond,
+    /// The place of the first invocation in the launch, and of this one.
+    pub numbers: [Term; 2],
 }
 
 impl Twin {
@@ -50,6 +52,6 @@ impl Twin {
             let apart = !terms.and(shares_workgroup, same_place);
             (is_another, is_later) = (terms.and(is_another, apart), terms.and(is_later, apart));
         }
-        Self { subst, ids, is_another, is_later, shares_workgroup }
+        Self { subst, ids, is_another, is_later, shares_workgroup, numbers: [a.1, b.1] }
     }
 }

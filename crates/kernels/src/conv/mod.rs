@@ -99,7 +99,10 @@ impl<'a> Conv2d<'a> {
                  their shape is [output channels, input channels / groups, height, width], and the groups must divide both channel counts"
             )));
         }
-        let slack = |axis: usize| (size[axis] + 2 * padding[axis]).checked_sub((kernel[axis] - 1) * dilation[axis] + 1);
+        let slack = |axis: usize| {
+            (size[axis] + 2 * padding[axis])
+                .checked_sub((kernel[axis] - 1).saturating_mul(dilation[axis]).saturating_add(1))
+        };
         let (Some(down), Some(across)) = (slack(0), slack(1)) else {
             return Err(Error::Shape(format!(
                 "a {kernel:?} kernel with dilation {dilation:?} does not fit a {size:?} image with padding {padding:?}; pad it more"

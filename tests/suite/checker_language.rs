@@ -1,0 +1,253 @@
+//! One small kernel for each part of WGSL that the checker must understand, on each side of the line.
+
+use crate::case::{Case, summary};
+use wgsure_check::{Error, Kind, Launch, Limits, Report, Shader, Verdict};
+
+const GLOBALS: &str = "
+    struct Params { n: u32, offset: i32 }
+    struct Body { position: vec3f, tags: array<array<u32, 3>, 2>, frame: mat3x3f }
+    @group(0) @binding(0) var<uniform> params: Params;
+    @group(0) @binding(1) var<storage> input: array<u32>;
+    @group(0) @binding(2) var<storage, read_write> output: array<u32>;
+    @group(0) @binding(3) var<storage, read_write> counter: atomic<u32>;
+    @group(0) @binding(4) var picture: texture_storage_2d<rgba8unorm, write>;
+    override SIZE = 64u;
+    var<workgroup> tile: array<u32, SIZE>;
+    var<workgroup> quads: array<vec4u, 16>;
+    var<workgroup> bodies: array<Body, 32>;
+    var<workgroup> flag: u32;
+    var<workgroup> total: atomic<u32>;
+    fn bump(place: ptr<function, u32>, by: u32) { *place += by; }
+";
+const LAUNCH: &str = "--workgroups 2 --len input=128 --len output=128 --set params.n=100 --set params.offset=-1";
+
+fn report(args: &str, body: &str) -> Report {
+    let subgroups = if body.contains("subgroup") {
+        ", @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) lane: u32"
+    } else {
+        ""
+    };
+    let inputs =
+        format!("@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u{subgroups}");
+    Case::new(
+        "test.wgsl",
+        &format!(
+            "// args: {args}\nenable subgroups;{GLOBALS}@compute @workgroup_size(SIZE)\nfn main({inputs}) {{ {body} }}"
+        ),
+    )
+    .report()
+}
+
+fn assert_summaries(args: &str, cases: &[(&str, &str)]) {
+    let reports = cases.iter().map(|&(expected, body)| (expected, body, report(args, body)));
+    let misses: Vec<_> = reports
+        .filter(|(expected, _, report)| summary(report) != *expected)
+        .map(|(expected, body, report)| format!("`{body}` should be `{expected}`:\n{report}"))
+        .collect();
+    assert!(misses.is_empty(), "{}", misses.join("\n\n"));
+}
+
+#[test]
+fn indices() {
+    assert_summaries(
+        LAUNCH,
+        &[
+            ("safe", "var at = me / 2u; bump(&at, 32u); _ = tile[at];"),
+            ("out-of-bounds", "var at = me / 2u; bump(&at, 33u); _ = tile[at];"),
+            ("safe", "_ = bodies[me / 2u].tags[me % 2u][me % 3u] + u32(bodies[0].frame[me % 3u][me / 22u]);"),
+            ("out-of-bounds", "_ = bodies[me / 2u].tags[me % 3u][0];"),
+            ("out-of-bounds", "_ = bodies[0].frame[0][me / 21u];"),
+            ("out-of-bounds", "_ = bodies[0].position[me % 4u];"),
+            ("safe", "if me > 0u { _ = tile[me - 1u]; }"),
+            ("out-of-bounds", "_ = select(0u, tile[me - 1u], me > 0u);"),
+            (
+                "safe",
+                "_ = tile[clamp(i32(me) + params.offset, 0, 63)] + tile[max(i32(me) - 5, 0)] + tile[min(input[me], 63u)];",
+            ),
+            ("out-of-bounds", "_ = tile[(i32(me) + params.offset) % 64];"),
+            ("safe", "_ = tile[(me - 1u) % 64u] + tile[(me * 0x9e3779b9u) >> 26u] + tile[(input[me] ^ me) & 63u];"),
+            ("out-of-bounds", "if me + 0xfffffff0u < 64u { _ = tile[me + 16u]; }"),
+            ("safe", "output[min(id.x, arrayLength(&output) - 1u)] = 1u;"),
+            ("out-of-bounds", "_ = output[arrayLength(&input)];"),
+            ("out-of-bounds", "_ = quads[16];"),
+            ("out-of-bounds", "let pair = vec2u(me); _ = pair[2];"),
+            ("out-of-bounds", "var local: array<u32, 4>; local[-1] = 1u;"),
+        ],
+    );
+}
+
+#[test]
+fn control_flow() {
+    assert_summaries(
+        LAUNCH,
+        &[
+            ("safe", "var i = 0u; while i < 64u { _ = tile[i]; i++; }"),
+            ("safe", "var i = 0u; loop { _ = tile[i]; continuing { i++; break if i == 64u; } }"),
+            ("out-of-bounds", "var i = 0u; loop { _ = tile[i]; continuing { i++; break if i > 64u; } }"),
+            ("safe", "for (var i = 0u; i < params.n; i++) { if i == 64u { break; } _ = tile[i]; }"),
+            ("out-of-bounds", "for (var i = 0u; i < params.n; i++) { if i == 64u { continue; } _ = tile[i]; }"),
+            ("safe", "for (var i = 63; i >= 0; i--) { _ = tile[i]; }"),
+            ("safe", "switch me { case 0u, 1u: { _ = tile[me + 62u]; } default: { _ = tile[me - 2u]; } }"),
+            ("out-of-bounds", "switch me { case 0u: { } default: { _ = tile[me - 2u]; } }"),
+            ("safe", "if id.x >= params.n { return; } _ = input[id.x + 28u];"),
+            ("divergent-barrier", "if id.x >= params.n { return; } workgroupBarrier();"),
+            ("divergent-barrier", "for (var i = me; i < params.n; i += 64u) { workgroupBarrier(); }"),
+            ("safe", "if me == 0u { flag = input[id.x]; } if workgroupUniformLoad(&flag) > 5u { workgroupBarrier(); }"),
+            ("divergent-barrier", "if input[me] > 5u { workgroupBarrier(); }"),
+            // A variable of the loop's body starts afresh, and one from before it does not.
+            ("safe", "for (var i = 0u; i < params.n; i++) { var at: u32; at += 63u; _ = tile[at]; }"),
+            ("out-of-bounds", "var at: u32; for (var i = 0u; i < params.n; i++) { at += 63u; _ = tile[at]; }"),
+        ],
+    );
+}
+
+#[test]
+fn loops_with_no_closed_form() {
+    let search = |test| {
+        format!(
+            "var lo = 0u; var hi = 128u; while lo {test} hi {{ let mid = (lo + hi) / 2u; if input[mid] < me {{ lo = mid + 1u; }} else {{ hi = mid; }} }}"
+        )
+    };
+    let stack = |room| {
+        format!(
+            "var stack: array<u32, 8>; var top = 1u; while top > 0u {{ top--; if input[stack[top] % 128u] > 0u && top + {room} <= 8u {{ stack[top + 1u] = me; top += 2u; }} }}"
+        )
+    };
+    assert_summaries(
+        LAUNCH,
+        &[
+            ("safe", &search("<")),
+            ("out-of-bounds", &search("<=")),
+            ("safe", &stack("2u")),
+            ("out-of-bounds", &stack("1u")),
+        ],
+    );
+}
+
+#[test]
+fn bit_tricks_across_a_launch() {
+    let launch = "--workgroups 1024 --len output=65536";
+    assert_summaries(
+        launch,
+        &[("safe", "output[reverseBits(id.x) >> 16u] = me;"), ("race", "output[reverseBits(id.x) >> 17u] = id.x;")],
+    );
+}
+
+#[test]
+fn races() {
+    assert_summaries(
+        LAUNCH,
+        &[
+            ("safe", "tile[me] = me; workgroupBarrier(); output[id.x] = tile[63u - me];"),
+            ("race", "tile[me] = me; storageBarrier(); output[id.x] = tile[63u - me];"),
+            ("safe", "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 1u];"),
+            ("race", "output[id.x] = me; workgroupBarrier(); _ = output[id.x ^ 1u];"),
+            ("race", "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 64u];"),
+            ("race", "quads[me / 4u][me % 4u] = me;"),
+            ("same-value-race", "flag = params.n;"),
+            ("safe", "atomicAdd(&total, me); workgroupBarrier(); output[id.x] = atomicLoad(&total);"),
+            ("unordered-atomic", "if me == 0u { atomicStore(&total, 0u); } atomicAdd(&total, me);"),
+            ("safe", "let at = atomicAdd(&counter, 1u); if at < 128u { output[at] = me; }"),
+            ("race", "output[input[id.x] % 128u] = id.x;"),
+            ("undecided not-covered", "textureStore(picture, id.xy, vec4f());"),
+        ],
+    );
+}
+
+#[test]
+fn subgroups_at_every_size() {
+    let body = "let sum = subgroupAdd(me); if lane == 0u { quads[subgroup] = vec4u(sum); }";
+    assert_summaries(LAUNCH, &[("safe", body), ("out-of-bounds", "if lane == 0u { _ = quads[2u * subgroup]; }")]);
+    assert_summaries(
+        &format!("{LAUNCH} --subgroup-size 8"),
+        &[("safe", "if lane == 0u { _ = quads[2u * subgroup]; }")],
+    );
+    assert!(report(LAUNCH, body).assumptions[0].contains("subgroups are full"));
+    assert!(!report(LAUNCH, body).facts.indices_in_range, "a fact rests on no assumption");
+}
+
+#[test]
+fn overrides_and_unknown_values() {
+    assert_summaries(
+        &format!("{LAUNCH} --override SIZE=32"),
+        &[("safe", "_ = bodies[me];"), ("out-of-bounds", "_ = tile[me + 1u];")],
+    );
+    let open = "--workgroups 2 --len output=128";
+    assert_summaries(
+        open,
+        &[("safe", "_ = tile[params.n % 64u];"), ("undecided out-of-bounds", "_ = tile[params.n];")],
+    );
+    assert!(report(open, "_ = tile[params.n];").to_string().contains("params.n = 64"));
+}
+
+#[test]
+fn a_lint_judges_what_the_shader_alone_decides() {
+    assert_summaries(
+        "",
+        &[
+            ("safe", "output[0] = me + input[id.x];"),
+            ("race", "flag = me;"),
+            ("out-of-bounds", "_ = tile[me + 1u];"),
+            ("undecided out-of-bounds", "_ = tile[input[me]];"),
+        ],
+    );
+    assert!(report("", "output[0] = me;").not_checked.iter().any(|item| item.contains("races on `output`")));
+}
+
+#[test]
+fn an_allowance_makes_a_warning_but_no_fact() {
+    let scatter = "output[input[id.x]] = id.x;";
+    let refused = report(LAUNCH, scatter);
+    assert!(refused.verdict == Verdict::Fault && refused.findings.iter().all(|finding| finding.needs_data));
+    assert!(refused.to_string().contains("--allow race:output"), "{refused}");
+    assert_eq!(report(&format!("{LAUNCH} --allow race:input --allow out-of-bounds"), scatter).verdict, Verdict::Fault);
+    let allowed = report(&format!("{LAUNCH} --allow race:output --allow out-of-bounds"), scatter);
+    assert!(allowed.verdict == Verdict::Proved && allowed.findings.len() == 2 && !allowed.facts.indices_in_range);
+}
+
+#[test]
+fn facts() {
+    let turns = |body| report(LAUNCH, body).facts.max_loop_turns;
+    assert_eq!(turns("for (var i = 0u; i < params.n; i++) { }"), Some(101));
+    assert_eq!(turns("for (var i = id.x * 1000u; i < min(id.x * 1000u + 10u, 99999u); i++) { }"), Some(11));
+    assert_eq!(turns("for (var i = 0u; i != 101u; i += 2u) { }"), None);
+    assert_eq!(turns("for (var i = params.n; i >= 0u; i--) { }"), None);
+    assert_eq!(turns("var n = input[me]; while n > 1u { n = select(n / 2u, 3u * n + 1u, n % 2u == 1u); }"), None);
+    assert!(
+        report(LAUNCH, "_ = 7u / (me + 1u);").facts.divisions_safe
+            && !report(LAUNCH, "_ = 7u / me;").facts.divisions_safe
+    );
+    let is_written = |guard| {
+        report(LAUNCH, &format!("if me < {guard} {{ tile[me] = 1u; }} workgroupBarrier(); _ = tile[63u - me];"))
+            .facts
+            .workgroup_memory_written
+    };
+    assert!(is_written(64) && !is_written(63));
+}
+
+#[test]
+fn a_launch_must_fit_the_device() {
+    let text = format!("{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ _ = tile[0] + input[0] + output[0]; }}");
+    let kernel = Shader::parse("test.wgsl", &text).unwrap().kernel(None, &[("SIZE", 512.0)]).unwrap();
+    let limited = |change: fn(&mut Limits)| {
+        let mut limits = Limits::default();
+        change(&mut limits);
+        Launch::new().limits(limits)
+    };
+    let launches = [
+        (Launch::new().workgroups([65_536, 1, 1]), "past the limit of 65535"),
+        (limited(|limits| limits.workgroup_invocations = 256), "256 invocations"),
+        (limited(|limits| limits.workgroup_bytes = 2_047), "2048 bytes of workgroup memory"),
+        (Launch::new().aliased("input", "output"), "share a buffer"),
+    ];
+    for (launch, words) in launches {
+        let report = kernel.check(&launch).unwrap();
+        assert!(
+            report.verdict == Verdict::Fault
+                && report.findings[0].kind == Kind::Launch
+                && report.findings[0].message.contains(words),
+            "{report}"
+        );
+    }
+    assert!(matches!(kernel.check(&Launch::new().set("nothing", 1)), Err(Error::Argument(_))));
+}
