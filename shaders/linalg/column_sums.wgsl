@@ -4,7 +4,7 @@
 // Constants: IS_WEIGHTED, LOADS (the rows that an invocation has in flight).
 
 // `columns` and `stride` count chunks. `bias_run` columns in a row share one of `biases` biases.
-struct Shape { rows: u32, columns: u32, stride: u32, split_rows: u32, lanes: u32, bias_run: u32, biases: u32 }
+struct Shape { rows: u32, columns: u32, stride: u32, splits: u32, lanes: u32, bias_run: u32, biases: u32 }
 
 @group(0) @binding(1) var<uniform> shape: Shape;
 @group(0) @binding(2) var<storage> matrix: array<Chunk>;
@@ -20,20 +20,20 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let teams = THREADS / shape.lanes;
     let team = me / shape.lanes;
     let column = group.x * shape.lanes + me % shape.lanes;
-    let first = group.y * shape.split_rows;
-    let end = min(first + shape.split_rows, shape.rows);
+    // The splits take turns, so that together they stream through memory.
+    let step = shape.splits * teams;
 
     var sum = Chunk();
     if column < shape.columns && team < teams {
-        for (var start = first + team; start < end; start += LOADS * teams) {
+        for (var start = group.y * teams + team; start < shape.rows; start += LOADS * step) {
             // With no branch around them, the loads overlap.
             for (var i = 0u; i < LOADS; i++) {
-                let row = min(start + i * teams, end - 1u);
+                let row = min(start + i * step, shape.rows - 1u);
                 var term = matrix[row * shape.stride + column];
                 if IS_WEIGHTED {
                     term *= vector[row];
                 }
-                sum += select(Chunk(), term, start + i * teams < end);
+                sum += select(Chunk(), term, start + i * step < shape.rows);
             }
         }
     }

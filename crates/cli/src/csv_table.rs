@@ -55,7 +55,7 @@ fn find_column(header: &StringRecord, key: &str) -> Option<usize> {
 }
 
 impl Table {
-    pub fn parse(text: &str, key: &str, decimal: Option<Decimal>) -> Result<Self> {
+    pub fn parse(text: &str, key: &str, ignored: &[String], decimal: Option<Decimal>) -> Result<Self> {
         let key = key.trim();
         let header_by = |delimiter| {
             let found = rows(text, delimiter)
@@ -74,8 +74,15 @@ impl Table {
             let first = text.lines().find(|line| !line.trim().is_empty()).context("it is empty")?;
             bail!("it has no column `{key}`; its first line is `{}`", String::from_iter(first.chars().take(200)));
         };
+        let find = |name: &String| {
+            find_column(&header, name.trim())
+                .filter(|&at| at != key_at)
+                .with_context(|| format!("it has no other column `{name}` to ignore"))
+        };
+        let ignored: Vec<usize> = ignored.iter().map(find).collect::<Result<_>>()?;
         // Spreadsheets pad a table with empty columns.
-        let columns: Vec<usize> = (0..header.len()).filter(|&at| !header[at].is_empty()).collect();
+        let columns: Vec<usize> =
+            (0..header.len()).filter(|&at| !header[at].is_empty() && !ignored.contains(&at)).collect();
         let names: Vec<String> = columns.iter().map(|&at| unquoted(&header[at]).into()).collect();
         let mut seen = std::collections::HashSet::new();
         if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
@@ -90,7 +97,7 @@ impl Table {
         let body = || rows(text, delimiter).skip(header_row + 1);
         let decimal = match decimal {
             Some(decimal) => decimal,
-            None => decimal_mark(text, body(), delimiter)?,
+            None => decimal_mark(text, body(), &columns, delimiter)?,
         };
         let mut values = Vec::new();
         for row in body() {
@@ -109,7 +116,7 @@ impl Table {
                     let problem =
                         if cell.is_empty() { "is empty".into() } else { format!("is `{cell}`, which is not a number") };
                     anyhow!(
-                        "line {}, column `{name}` {problem}; fill in a number, or remove the row",
+                        "line {}, column `{name}` {problem}; fill in a number, remove the row, or --ignore the column",
                         line_of(text, &row)
                     )
                 })?);
@@ -121,10 +128,16 @@ impl Table {
 }
 
 /// The mark that the first telling cell shows.
-fn decimal_mark(text: &str, rows: impl Iterator<Item = StringRecord>, delimiter: u8) -> Result<Decimal> {
+fn decimal_mark(
+    text: &str,
+    rows: impl Iterator<Item = StringRecord>,
+    columns: &[usize],
+    delimiter: u8,
+) -> Result<Decimal> {
     let mut doubtful = None;
     for row in rows {
-        for cell in row.iter().map(unquoted).filter(|cell| cell.contains(['.', ','])) {
+        for cell in columns.iter().filter_map(|&at| row.get(at)).map(unquoted).filter(|cell| cell.contains(['.', ',']))
+        {
             match (number(cell, Decimal::Point), number(cell, Decimal::Comma)) {
                 (Some(_), None) => return Ok(Decimal::Point),
                 (None, Some(_)) => return Ok(Decimal::Comma),
@@ -178,9 +191,13 @@ mod tests {
             "y\n\n\"x\", \"y\",\n\"1,234.5\", -2 ,\n,,\n0.25,3e-7,\n\n",
             "Results, 2026\r;x;y\r;1 234,5;-2\r;0,25;3e-7\r",
         ] {
-            assert_eq!(Table::parse(text, "Y", None).unwrap(), clean, "{text:?}");
+            assert_eq!(Table::parse(text, "Y", &[], None).unwrap(), clean, "{text:?}");
         }
-        assert_eq!(Table::parse("x;y\n1.234;2", "y", Some(Decimal::Comma)).unwrap().values, [1234.0, 2.0]);
+        assert_eq!(Table::parse("x;y\n1.234;2", "y", &[], Some(Decimal::Comma)).unwrap().values, [1234.0, 2.0]);
+        assert_eq!(
+            Table::parse("Note;x;y\nv1.5;1234,5;-2\n1.5;0,25;3e-7", "y", &["note".into()], None).unwrap(),
+            clean
+        );
     }
 
     #[test]
@@ -196,7 +213,7 @@ mod tests {
             ("a,b\n1,2", "no column `y`"),
             ("x,y\n", "no rows"),
         ] {
-            let error = Table::parse(text, "y", None).unwrap_err().to_string();
+            let error = Table::parse(text, "y", &[], None).unwrap_err().to_string();
             assert!(error.contains(message), "{text:?}: {error}");
         }
     }
@@ -209,10 +226,10 @@ mod tests {
             let (delimiter, mark) = rng.choice([(",", "."), (";", ","), ("\t", ","), ("\t", ".")]).unwrap();
             let body = values.chunks(2).map(|row| format!("{}{delimiter}{}\n", row[0], row[1]).replace('.', mark));
             let text = format!("x{delimiter}y\n{}", String::from_iter(body));
-            assert_eq!(Table::parse(&text, "y", None).unwrap().values, values);
+            assert_eq!(Table::parse(&text, "y", &[], None).unwrap().values, values);
             let mut damaged: Vec<char> = text.chars().collect();
             damaged[rng.usize(..text.len())] = rng.choice("\",;\r\n\té-e.".chars().collect::<Vec<_>>()).unwrap();
-            if let Ok(table) = Table::parse(&String::from_iter(damaged), "y", None) {
+            if let Ok(table) = Table::parse(&String::from_iter(damaged), "y", &[], None) {
                 assert!(
                     table.values.len() % table.names.len() == 0 && table.values.iter().all(|value| value.is_finite())
                 );

@@ -20,6 +20,9 @@ pub struct Options {
     /// The column to predict
     #[arg(long, value_name = "COLUMN")]
     response: String,
+    /// A column that is no predictor, such as one of remarks
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
     /// Fit no constant term
     #[arg(long)]
     no_intercept: bool,
@@ -32,7 +35,7 @@ pub struct Options {
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let text = read_text(&options.data, MAX_FILE_BYTES)?;
-    let table = Table::parse(&text, &options.response, options.decimal)
+    let table = Table::parse(&text, &options.response, &options.ignore, options.decimal)
         .with_context(|| format!("cannot use {}", options.data.display()))?;
     drop(text);
     let has_intercept = !options.no_intercept;

@@ -84,7 +84,7 @@ impl Epilogue {
             rows: splits,
             columns: length,
             stride: length,
-            split_rows: splits.max(1),
+            splits: 1,
             lanes: ColumnSums::THREADS / teams,
             loads: 4,
         };
@@ -97,7 +97,7 @@ pub struct ColumnSums {
     pub rows: usize,
     pub columns: usize,
     pub stride: usize,
-    pub split_rows: usize,
+    pub splits: usize,
     pub lanes: usize,
     pub loads: usize,
 }
@@ -106,21 +106,18 @@ impl ColumnSums {
     pub const THREADS: usize = 256;
 
     pub fn step(&self, matrix: Slot, weights: Option<Slot>, bias: Option<Bias>) -> Step {
-        shaders::step(
-            wgsl!("linalg/column_sums.wgsl"),
-            [self.columns.div_ceil(self.lanes), self.rows.div_ceil(self.split_rows).max(1), 1],
-        )
-        .flag("IS_WEIGHTED", weights.is_some())
-        .constant("LOADS", self.loads)
-        .size("rows", self.rows)
-        .size("columns", self.columns)
-        .size("stride", self.stride)
-        .size("split_rows", self.split_rows)
-        .size("lanes", self.lanes)
-        .size("bias_run", bias.map_or(1, |bias| bias.run))
-        .size("biases", bias.map_or(1, |bias| bias.count))
-        .bind("matrix", matrix)
-        .bind("vector", weights.unwrap_or(Slot::Unused))
+        shaders::step(wgsl!("linalg/column_sums.wgsl"), [self.columns.div_ceil(self.lanes), self.splits, 1])
+            .flag("IS_WEIGHTED", weights.is_some())
+            .constant("LOADS", self.loads)
+            .size("rows", self.rows)
+            .size("columns", self.columns)
+            .size("stride", self.stride)
+            .size("splits", self.splits)
+            .size("lanes", self.lanes)
+            .size("bias_run", bias.map_or(1, |bias| bias.run))
+            .size("biases", bias.map_or(1, |bias| bias.count))
+            .bind("matrix", matrix)
+            .bind("vector", weights.unwrap_or(Slot::Unused))
     }
 }
 

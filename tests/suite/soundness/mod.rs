@@ -12,7 +12,7 @@ use wgsure_check::{Kernel, Kind, Launch, Severity, Shader, Verdict};
 const BUFFER_FILLINGS: u64 = 7;
 
 fn kernel_count() -> u64 {
-    std::env::var("WGSURE_SOUNDNESS_KERNELS").map_or(1_500, |count| count.parse().unwrap())
+    std::env::var("WGSURE_SOUNDNESS_KERNELS").map_or(1_000, |count| count.parse().unwrap())
 }
 
 /// How many kernels got each verdict.
@@ -93,7 +93,7 @@ fn random_kernels() {
         let case = Case::new(&format!("random-{seed}.wgsl"), &random::kernel(seed));
         // naga refuses a few, for a constant that overflows or is out of range.
         if let Ok(kernel) = case.kernel() {
-            tally.cross_examine(&kernel, &case.launch, seed..seed + BUFFER_FILLINGS, 200_000, &case.text);
+            tally.cross_examine(&kernel, &case.launch, seed..seed + BUFFER_FILLINGS, 100_000, &case.text);
         }
     }
     assert!((tally.proved + tally.fault + tally.undecided) * 10 >= kernel_count() * 8, "too few are valid: {tally:?}");

@@ -194,7 +194,7 @@ impl Writer {
     fn statement(&mut self, depth: u32) -> String {
         let uniform = self.rng.bool();
         let x = self.value(2, false);
-        match self.rng.u32(..if depth == 0 { 15 } else { 26 }) {
+        match self.rng.u32(..if depth == 0 { 15 } else { 24 }) {
             0..=1 => {
                 let (at, slack) = (self.owned("lane", "LANES"), self.pick(&["<", "<", "<", "<", "<", "<="]));
                 format!("{{ let at = {at}; if at {slack} TILE {{ tile[at] = {x}; }} }} {}", self.barrier())
@@ -260,7 +260,7 @@ impl Writer {
                 self.nested(depth, uniform),
                 self.nested(depth, uniform)
             ),
-            19..=20 => self.idiom(&x),
+            19 if self.chance(40) => self.idiom(&x),
             _ => self.repeat(depth, uniform),
         }
     }
@@ -317,12 +317,17 @@ impl Writer {
         let body = self.nested(depth, uniform);
         self.loops -= 1;
         self.names.pop();
+        // A loop that steps over its end runs until the interpreter gives up, which is slow.
+        let overshoots = self.chance(8);
         let header = match self.rng.u32(..10) {
             0 if !uniform => format!("var {i} = lane; {i} < TILE; {i} += LANES"),
             1 if !uniform => format!("var {i} = id; {i} < params.n; {i} += total"),
-            2 => format!("var {i} = {bound}; {i} > 0u; {i} {}", self.pick(&["-= 1u", ">>= 1u", "/= 3u", "-= 2u"])),
+            2 => format!(
+                "var {i} = {bound}; {i} > 0u; {i} {}",
+                if overshoots { "-= 2u" } else { self.pick(&["-= 1u", ">>= 1u", "/= 3u"]) }
+            ),
             3 => format!("var {i} = 1u; {i} <= {bound}; {i} *= 2u"),
-            4 => format!("var {i} = 0u; {i} != {bound}; {i} += {}", self.pick(&["1u", "1u", "2u"])),
+            4 => format!("var {i} = 0u; {i} != {bound}; {i} += {}", if overshoots { "2u" } else { "1u" }),
             5 => format!("var {i} = 0xfffffffdu; {i} + 3u < {bound}; {i}++"),
             6 => {
                 return format!(

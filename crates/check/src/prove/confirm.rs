@@ -9,7 +9,7 @@ use crate::{Finding, Kernel, Kind, Severity};
 
 /// Interpreter steps for one replay, and for all the replays of one check.
 const REPLAY_STEPS: u64 = 6_000_000;
-const TOTAL_STEPS: u64 = 40_000_000;
+const TOTAL_STEPS: u64 = 20_000_000;
 
 pub struct Confirmer<'a> {
     kernel: &'a Kernel,

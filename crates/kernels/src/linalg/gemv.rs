@@ -147,12 +147,17 @@ fn down_columns(
     let lanes = columns.min(profile.tuned("gemv.column_lanes", 64));
     let teams = ColumnSums::THREADS / lanes;
     let wanted = profile.tuned("gemv.waves", 2) * profile.busy_workgroups / columns.div_ceil(lanes);
-    let split_rows =
-        split_length(rows, wanted, 8 * teams, 8 * teams, profile.repeats_within_turns(2).saturating_mul(teams));
-    let step = ColumnSums { rows, columns, stride, split_rows, lanes, loads: profile.tuned("gemv.loads", 8) }.step(
+    let splits = rows.div_ceil(split_length(
+        rows,
+        wanted,
+        teams,
+        8 * teams,
+        profile.repeats_within_turns(2).saturating_mul(teams),
+    ));
+    let step = ColumnSums { rows, columns, stride, splits, lanes, loads: profile.tuned("gemv.loads", 8) }.step(
         Slot::Input(0),
         Some(Slot::Input(1)),
         None,
     );
-    epilogue.plan(step, width, rows.div_ceil(split_rows), columns * width)
+    epilogue.plan(step, width, splits, columns * width)
 }
