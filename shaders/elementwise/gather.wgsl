@@ -1,7 +1,8 @@
 // output[i] = values[indices[i]]. Values move as integers, so every bit survives on any device.
 // Constants: WORDS (the 32-bit words of a value).
 
-struct Shape { value_count: u32, index_count: u32 }
+// `values` holds `window` of all `value_count`, from `first_value` on.
+struct Shape { value_count: u32, first_value: u32, window: u32, index_count: u32 }
 
 @group(0) @binding(1) var<uniform> shape: Shape;
 @group(0) @binding(2) var<storage> values: array<array<u32, WORDS>>;
@@ -18,9 +19,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         return;
     }
     let index = indices[at];
-    if index < shape.value_count {
-        output[at] = values[index];
-    } else {
+    if index - shape.first_value < shape.window {
+        output[at] = values[index - shape.first_value];
+    } else if index >= shape.value_count {
         atomicMin(&first_failure, at);
     }
 }

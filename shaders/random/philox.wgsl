@@ -1,7 +1,7 @@
 // Philox4x32-10 (Salmon et al., 2011): block i of four words is a keyed hash of i.
 // Constants: IS_UNIFORM, IS_NORMAL; with neither, the words themselves are stored.
 
-struct Stream { count: u32, seed_low: u32, seed_high: u32 }
+struct Stream { count: u32, first_block: u32, seed_low: u32, seed_high: u32 }
 
 @group(0) @binding(1) var<uniform> stream: Stream;
 @group(0) @binding(2) var<storage, read_write> output: array<u32>;
@@ -41,7 +41,7 @@ fn normals(words: vec4u) -> vec4f {
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
     let block = (origin.x + workgroup.x) * THREADS + me;
-    var words = philox(block);
+    var words = philox(stream.first_block + block);
     if IS_UNIFORM {
         words = bitcast<vec4u>(vec4f(words >> vec4u(8u)) * (1.0 / 16777216.0));
     } else if IS_NORMAL {

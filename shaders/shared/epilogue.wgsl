@@ -1,7 +1,7 @@
 // output = clip(alpha * sum + beta * output + bias + residual), fused into the kernel that sums.
-// Constants: ADDS_OUTPUT, HAS_BIAS, BIAS_BY_COLUMN, HAS_RESIDUAL, CLIPS.
+// Constants: ADDS_OUTPUT, HAS_BIAS, BIAS_BY_COLUMN, HAS_RESIDUAL, CLIPS_LOW, CLIPS_HIGH.
 
-struct Epilogue { alpha: f32, beta: f32, low: f32, high: f32, first_bias: u32 }
+struct Epilogue { alpha: f32, beta: f32, low: f32, high: f32 }
 
 @group(0) @binding(10) var<uniform> epilogue: Epilogue;
 @group(0) @binding(11) var<storage> bias: array<f32>;
@@ -15,15 +15,17 @@ fn emit(at: u32, sum: Chunk, bias_at: u32) {
         value += epilogue.beta * output[at];
     }
     if HAS_BIAS {
-        let source = epilogue.first_bias + bias_at + vec4u(0u, 1u, 2u, 3u) * u32(BIAS_BY_COLUMN && WIDTH == 4u);
+        let source = bias_at + vec4u(0u, 1u, 2u, 3u) * u32(BIAS_BY_COLUMN && WIDTH == 4u);
         value += chunk_of(vec4f(bias[source.x], bias[source.y], bias[source.z], bias[source.w]), 0u);
     }
     if HAS_RESIDUAL {
         value += residual[at];
     }
-    if CLIPS {
-        // `clamp` would turn a NaN into a bound.
+    // `clamp` would turn a NaN into a bound.
+    if CLIPS_LOW {
         value = select(value, Chunk(epilogue.low), value < Chunk(epilogue.low));
+    }
+    if CLIPS_HIGH {
         value = select(value, Chunk(epilogue.high), value > Chunk(epilogue.high));
     }
     output[at] = value;

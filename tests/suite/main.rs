@@ -5,16 +5,28 @@ mod case;
 mod checker_cases;
 mod checker_language;
 mod checker_limits;
+mod embedding;
+mod failures;
 mod hitran;
 mod own_kernels;
+mod pieces;
 mod plans;
 mod runtime;
 mod soundness;
+mod special_values;
+mod translation;
 
 /// A device of its own for each test, so that their counters and failures stay apart.
 fn gpu() -> wgsure::Gpu {
     wgsure::Gpu::new()
         .unwrap_or_else(|error| panic!("{error}\n`cargo xtask verify` runs the tests on a software adapter"))
+}
+
+/// A device and a queue, as a wgpu application has them.
+fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
+    let instance = wgsure::wgpu::Instance::new(wgsure::wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    pollster::block_on(adapter.request_device(&Default::default())).unwrap()
 }
 
 /// That `outcome` is an error of this variant, whose message holds `words`.

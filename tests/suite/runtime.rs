@@ -37,7 +37,6 @@ fn tensors_keep_their_values_and_views_share_them() {
     assert_error!(tensor.reshape([4]), Error::Shape(_), "not 6");
     assert_error!(tensor.first_rows(4), Error::Shape(_), "4 rows");
     assert_error!(gpu.zeros::<f32>([usize::MAX, 2, 0]), Error::TooLarge(_), "past the limit");
-    assert_error!(gpu.zeros::<f64>([1 << 31]), Error::TooLarge(_), "past this device's limit");
 }
 
 #[test]

@@ -3,7 +3,9 @@
 mod bench;
 mod demo;
 mod lavapipe;
+mod package;
 mod shell;
+mod tint;
 mod verify;
 
 use clap::Parser;
@@ -23,6 +25,14 @@ enum Task {
         #[arg(default_value_t = 100_000)]
         kernels: u64,
     },
+    /// Hand every core variant to Tint, the WGSL compiler in Chromium
+    Tint {
+        /// The browser to start
+        #[arg(default_value = "chromium")]
+        browser: std::path::PathBuf,
+    },
+    /// Package the crates, then use and install them from outside, as packaged and from git
+    Package,
     /// Run rustfmt, clippy and rustdoc with warnings denied
     Lint,
     /// Run a cargo command with a software adapter, if the machine has no other
@@ -39,6 +49,8 @@ fn main() -> anyhow::Result<()> {
         Task::Demo => demo::run_all(),
         Task::Bench(options) => bench::run(&options),
         Task::Soundness { kernels } => verify::soundness(kernels),
+        Task::Tint { browser } => tint::run_in(&browser),
+        Task::Package => package::run_all(),
         Task::Lint => verify::lint(),
         Task::Cargo { arguments } => shell::run(&mut shell::Wgsure::build()?.with_adapter(shell::cargo(&arguments))),
     }

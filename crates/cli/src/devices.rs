@@ -10,7 +10,7 @@ pub struct Choice {
     /// Use the best adapter whose name contains this
     #[arg(long, global = true, value_name = "NAME")]
     device: Option<String>,
-    /// Use only this back end: vulkan, metal or dx12
+    /// Use only this back end: vulkan, metal, dx12 or gl
     #[arg(long, global = true)]
     backend: Option<Backend>,
     /// Use only core WGSL, within WebGPU's default limits
@@ -48,7 +48,7 @@ pub fn list() -> Result<()> {
             "  workgroup memory:  {} bytes\n  workgroups:        {} along each axis",
             limits.workgroup_bytes, limits.workgroups
         ))?;
-        print(format_args!("  largest tensor:    {} bytes", info.max_tensor_bytes))?;
+        print(format_args!("  largest binding:   {} bytes", info.max_binding_bytes))?;
     }
     Ok(())
 }

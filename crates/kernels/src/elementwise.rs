@@ -2,8 +2,9 @@
 
 use crate::shaders::{self, chunk_width, wgsl};
 use crate::{Element, Error, Result, Tensor};
+use std::ops::Range;
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
 
 const THREADS: usize = 256;
 
@@ -23,8 +24,15 @@ pub fn affine(y: &Tensor, parameters: [f32; 3]) -> Result<Tensor> {
             "the parameters {parameters:?} must be finite, and the size of the divisor p1 within {divisors:?}"
         )));
     }
-    let mut result = output(y.gpu(), y.shape())?;
-    affine_plan(y.len(), parameters).run(&[y.into()], &mut result).map(|()| result)
+    let result = output(y.gpu(), y.shape())?;
+    run_in_pieces((&result).into(), [y.len()], ([&[0]], &[0]), |[part]| {
+        Ok(Piece(
+            affine_plan(part.len(), parameters),
+            [Region::from(y).span(part.clone())],
+            Region::from(&result).span(part),
+        ))
+    })?;
+    Ok(result)
 }
 
 pub(crate) fn affine_plan(length: usize, [p0, p1, p2]: [f32; 3]) -> Plan {
@@ -56,20 +64,31 @@ pub(crate) fn affine_plan(length: usize, [p0, p1, p2]: [f32; 3]) -> Plan {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn gather<T: Element>(values: &Tensor<T>, indices: &Tensor<u32>) -> Result<Tensor<T>> {
-    let mut result = output(values.gpu(), indices.shape())?;
-    gather_plan(values.len(), indices.len(), size_of::<T>() / 4)
-        .run(&[values.into(), indices.into()], &mut result)
-        .map(|()| result)
+    let result = output(values.gpu(), indices.shape())?;
+    run_in_pieces((&result).into(), [values.len(), indices.len()], ([&[0], &[1]], &[1]), |[window, part]| {
+        let mut plan = gather_plan(values.len(), window.clone(), part.len(), size_of::<T>() / 4)
+            .reporting("an index of `gather` is out of range", part.start);
+        plan.reads_output = window.start > 0;
+        Ok(Piece(
+            plan,
+            [Region::from(values).span(window), Region::from(indices).span(part.clone())],
+            Region::from(&result).span(part),
+        ))
+    })?;
+    Ok(result)
 }
 
-pub(crate) fn gather_plan(values: usize, indices: usize, words: usize) -> Plan {
+/// It moves those of the values that lie in `window`, which is all that input 0 holds.
+pub(crate) fn gather_plan(values: usize, window: Range<usize>, indices: usize, words: usize) -> Plan {
     let step = shaders::step(wgsl!("elementwise/gather.wgsl"), [indices.div_ceil(THREADS), 1, 1])
         .constant("WORDS", words)
         .size("value_count", values)
+        .word("first_value", window.start as u32)
+        .size("window", window.len())
         .size("index_count", indices)
         .bind("values", Slot::Input(0))
         .bind("indices", Slot::Input(1))
         .bind("output", Slot::Output)
         .bind("first_failure", Slot::Status);
-    Plan::from(step).reporting("an index of `gather` is out of range")
+    step.into()
 }

@@ -14,11 +14,10 @@ pub struct Epilogue {
     pub clip: Option<(f32, f32)>,
 }
 
-/// Output `i` gets element `first + i / run % count`.
+/// Output `i` gets element `i / run % count`.
 #[derive(Clone, Copy, Debug)]
 pub struct Bias {
     pub slot: Slot,
-    pub first: usize,
     pub run: usize,
     pub count: usize,
 }
@@ -30,22 +29,26 @@ impl Default for Epilogue {
 }
 
 impl Epilogue {
+    /// For a piece of a sum that has no clip: all but the first add to what is there.
+    pub fn for_terms_from(self, first_term: usize) -> Self {
+        if first_term == 0 { self } else { Self { alpha: self.alpha, beta: 1.0, ..Self::default() } }
+    }
+
     /// Joins `shared/epilogue.wgsl` to `step`, storing into `output` in chunks of `width`.
     pub fn attach(&self, step: Step, width: usize, output: Slot) -> Step {
-        let (low, high) = self.clip.unwrap_or_default();
+        let (low, high) = self.clip.unwrap_or((f32::NEG_INFINITY, f32::INFINITY));
         step.with(wgsl!("shared/epilogue.wgsl"))
             .with(shaders::chunks(width))
             .flag("ADDS_OUTPUT", self.beta != 0.0)
             .flag("HAS_BIAS", self.bias.is_some())
             .flag("BIAS_BY_COLUMN", self.bias.is_some_and(|bias| bias.run == 1))
             .flag("HAS_RESIDUAL", self.residual.is_some())
-            .flag("CLIPS", self.clip.is_some())
+            .flag("CLIPS_LOW", low > f32::NEG_INFINITY)
+            .flag("CLIPS_HIGH", high < f32::INFINITY)
             .float("alpha", self.alpha)
             .float("beta", self.beta)
-            // WGSL does not promise infinities.
-            .float("low", low.max(f32::MIN))
-            .float("high", high.min(f32::MAX))
-            .size("first_bias", self.bias.map_or(0, |bias| bias.first))
+            .float("low", low)
+            .float("high", high)
             .bind("bias", self.bias.map_or(Slot::Unused, |bias| bias.slot))
             .bind("residual", self.residual.unwrap_or(Slot::Unused))
             .bind("output", output)

@@ -11,11 +11,13 @@
 //! ```
 
 use crate::conv::Conv2d;
+use crate::conv::bands::AXES;
+use crate::conv::plan::Geometry;
 use crate::shaders::{self, wgsl};
 use crate::shape::axes;
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
 
 /// The windows of a pooling. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
@@ -43,47 +45,41 @@ impl Pool2d {
         Self { padding, ..self }
     }
 
-    /// The plan and the shape of its output.
-    pub(crate) fn plan(
-        &self,
-        [images, channels, height, width]: [usize; 4],
-        is_max: bool,
-    ) -> Result<(Plan, [usize; 4])> {
-        const THREADS: usize = 128;
+    /// Each plane counts as an image of its own.
+    pub(crate) fn geometry(&self, [images, channels, height, width]: [usize; 4]) -> Result<Geometry> {
         let Self { window, stride, padding } = *self;
         if height == 0 || width == 0 || padding[0] >= window[0] || padding[1] >= window[1] {
             return Err(Error::Shape(format!(
                 "with padding {padding:?}, some {window:?} window holds no pixel of a {height} by {width} map"
             )));
         }
-        let sliding = Conv2d::new().stride(stride).padding(padding);
-        let shape = sliding
-            .geometry([images, channels, height, width], [channels, channels, window[0], window[1]])?
-            .output_shape();
-        let outputs: usize = shape.iter().product();
-        let step = shaders::step(wgsl!("pool/pool.wgsl"), [outputs.div_ceil(THREADS), 1, 1])
-            .flag("IS_MAX", is_max)
-            .size("outputs", outputs)
-            .size("in_height", height)
-            .size("in_width", width)
-            .size("out_height", shape[2])
-            .size("out_width", shape[3])
-            .size("window_height", window[0])
-            .size("window_width", window[1])
-            .size("stride_y", stride[0])
-            .size("stride_x", stride[1])
-            .size("padding_y", padding[0])
-            .size("padding_x", padding[1])
-            .bind("input", Slot::Input(0))
-            .bind("output", Slot::Output);
-        Ok((step.into(), shape))
+        Conv2d::new()
+            .stride(stride)
+            .padding(padding)
+            .geometry([images * channels, 1, height, width], [1, 1, window[0], window[1]])
     }
 
     fn run(&self, input: &Tensor, is_max: bool) -> Result<Tensor> {
-        let (plan, shape) = self.plan(axes("the input", input, ["images", "channels", "height", "width"])?, is_max)?;
-        let mut result = output(input.gpu(), &shape)?;
-        plan.run(&[input.into()], &mut result).map(|()| result)
+        let shape = axes("the input", input, ["images", "channels", "height", "width"])?;
+        let geometry = self.geometry(shape)?;
+        let result = output(input.gpu(), &[shape[0], shape[1], geometry.out_size[0], geometry.out_size[1]])?;
+        run_in_pieces((&result).into(), geometry.sizes(), ([AXES], AXES), |block| {
+            let band = geometry.band(block);
+            Ok(Piece(plan(&band.geometry, is_max), [band.input(input)], band.output(&result)))
+        })?;
+        Ok(result)
     }
+}
+
+pub(crate) fn plan(geometry: &Geometry, is_max: bool) -> Plan {
+    const THREADS: usize = 128;
+    let step = shaders::step(wgsl!("pool/pool.wgsl"), [geometry.outputs().div_ceil(THREADS), 1, 1])
+        .flag("IS_MAX", is_max)
+        .size("outputs", geometry.outputs())
+        .size("window_height", geometry.kernel[0])
+        .size("window_width", geometry.kernel[1])
+        .bind("output", Slot::Output);
+    geometry.attach(step).into()
 }
 
 /// The greatest value in each window of `input` (`[images, channels, height, width]`).

@@ -5,7 +5,7 @@ use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::linalg::gemv::{self, Layout};
 use crate::linalg::{Matmul, gram, matmul};
-use crate::pool::Pool2d;
+use crate::pool::{self, Pool2d};
 use crate::random::{self, Distribution};
 use crate::spectrum::sum::{self, Kind};
 use crate::{Result, contrast, elementwise};
@@ -122,14 +122,14 @@ impl Sweep<'_> {
         ];
         for (at, (a, b, options)) in cases.into_iter().enumerate() {
             let sizes = matmul::Sizes { is_gram: a == b, ..options.sizes(a, b)? };
-            let bias = (at % 2 == 1).then(|| matmul::column_bias(3, sizes.columns));
+            let bias = (at % 2 == 1).then(|| matmul::column_bias(sizes.columns));
             let plan =
                 matmul::plan(self.profile, &sizes, &Epilogue { bias, beta: (at % 3) as f32, ..Epilogue::default() });
             self.add(
                 "matmul",
                 format!("{a:?} by {b:?}"),
                 plan,
-                &[product(a), product(b), 3 + sizes.columns],
+                &[product(a), product(b), sizes.columns],
                 product(&sizes.output_shape()),
             );
         }
@@ -151,7 +151,9 @@ impl Sweep<'_> {
             [([40, 96], [13, 13]), ([5, 101], [3, 1]), ([17, 9], [21, 33]), ([6, 7], [5, 41])]
         {
             let shape = [self.scale, height, width];
-            let plan = contrast::plan(self.profile, shape, window)?;
+            let plan = contrast::geometry(shape, window)?
+                .map(|geometry| contrast::plan(self.profile, &geometry))
+                .unwrap_or_default();
             self.add(
                 "contrast",
                 format!("{shape:?} under {window:?}"),
@@ -184,8 +186,14 @@ impl Sweep<'_> {
         for (windows, is_max) in
             [(Pool2d::new([3, 3]).stride([2, 2]).padding([1, 1]), true), (Pool2d::new([height, width]), false)]
         {
-            let (plan, shape) = windows.plan(input, is_max)?;
-            self.add("pool", format!("{input:?}, {windows:?}"), plan, &[length], product(&shape));
+            let geometry = windows.geometry(input)?;
+            self.add(
+                "pool",
+                format!("{input:?}, {windows:?}"),
+                pool::plan(&geometry, is_max),
+                &[length],
+                geometry.outputs(),
+            );
         }
         for floor in [None, Some(1.0)] {
             for (plan, output) in
@@ -203,14 +211,20 @@ impl Sweep<'_> {
             self.add(
                 "gather",
                 length.to_string(),
-                elementwise::gather_plan(77, length, words),
+                elementwise::gather_plan(99, 11..88, length, words),
                 &[77 * words, length],
                 length * words,
             );
         }
         for distribution in [Distribution::Bits, Distribution::Uniform, Distribution::Normal] {
             let count = 1_027 * self.scale;
-            self.add("random", format!("{count}, {distribution:?}"), random::plan(count, 1, distribution), &[], count);
+            self.add(
+                "random",
+                format!("{count}, {distribution:?}"),
+                random::plan(0, count, 1, distribution),
+                &[],
+                count,
+            );
         }
     }
 

@@ -24,13 +24,15 @@ pub enum Backend {
     Metal,
     /// Windows.
     Dx12,
+    /// OpenGL, with the feature `gl`.
+    Gl,
     /// Any other that wgpu was built with.
     Other,
 }
 
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["vulkan", "metal", "dx12", "other"][*self as usize])
+        f.pad(["vulkan", "metal", "dx12", "gl", "other"][*self as usize])
     }
 }
 
@@ -38,10 +40,10 @@ impl std::str::FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = [Self::Vulkan, Self::Metal, Self::Dx12]
+        let found = [Self::Vulkan, Self::Metal, Self::Dx12, Self::Gl]
             .into_iter()
             .find(|backend| name.eq_ignore_ascii_case(&backend.to_string()));
-        found.ok_or_else(|| Error::Argument(format!("there is no back end `{name}`; choose vulkan, metal or dx12")))
+        found.ok_or_else(|| Error::Argument(format!("there is no back end `{name}`; choose vulkan, metal, dx12 or gl")))
     }
 }
 
@@ -61,8 +63,8 @@ pub struct DeviceInfo {
     pub features: Vec<&'static str>,
     /// The subgroup sizes that it may choose.
     pub subgroup_sizes: std::ops::RangeInclusive<u32>,
-    /// The size of the largest tensor.
-    pub max_tensor_bytes: u64,
+    /// The most that one binding holds. Built-in operations cut larger tensors into pieces.
+    pub max_binding_bytes: u64,
     /// What a launch must stay within.
     pub limits: wgsure_check::Limits,
 }
@@ -78,6 +80,7 @@ impl DeviceInfo {
                 wgpu::Backend::Vulkan => Backend::Vulkan,
                 wgpu::Backend::Metal => Backend::Metal,
                 wgpu::Backend::Dx12 => Backend::Dx12,
+                wgpu::Backend::Gl => Backend::Gl,
                 _ => Backend::Other,
             },
             driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
@@ -89,8 +92,8 @@ impl DeviceInfo {
                 .collect(),
             subgroup_sizes: if is_credible { smallest..=largest } else { 4..=128 },
             // Below 2^32, a byte offset fits in the u32 that shaders index with.
-            max_tensor_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(u32::MAX.into())
-                & !15,
+            max_binding_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(u32::MAX.into())
+                & !255,
             limits: launch_limits(limits),
         }
     }
@@ -147,7 +150,8 @@ impl GpuOptions {
         self
     }
 
-    /// Cuts the device down to WebGPU's default limits and core WGSL.
+    /// Cuts the device down to WebGPU's default limits and core WGSL. `WGSURE_CORE_ONLY=1` in the
+    /// environment does so for every device.
     #[must_use]
     pub fn core_only(mut self, core_only: bool) -> Self {
         self.core_only = core_only;
@@ -196,14 +200,15 @@ pub(crate) async fn open(options: &GpuOptions) -> Result<(wgpu::Device, wgpu::Qu
             format!("no adapter has that name and back end; choose among: {}", found.join("; "))
         }));
     };
+    let core_only = options.core_only || std::env::var_os("WGSURE_CORE_ONLY").is_some_and(|value| value == "1");
     let wanted = FEATURES
         .iter()
         .map(|&(feature, _)| feature)
-        .filter(|&feature| !options.core_only || feature == Features::TIMESTAMP_QUERY);
+        .filter(|&feature| !core_only || feature == Features::TIMESTAMP_QUERY);
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("wgsure"),
         required_features: wanted.fold(Features::empty(), Features::union) & adapter.features(),
-        required_limits: if options.core_only {
+        required_limits: if core_only {
             wgpu::Limits::defaults().or_worse_values_from(&adapter.limits())
         } else {
             adapter.limits()

@@ -1,90 +1,140 @@
 //! Work that is recorded but not yet submitted. This file alone touches the queue.
 
 use crate::Result;
-use crate::dispatch::Checked;
+use crate::commands::{Command, Commands};
 use crate::gpu::{Shared, count, scoped};
 use crate::storage::Storage;
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, ThreadId};
 
-const MAX_DISPATCHES: usize = 256;
+const MAX_COMMANDS: usize = 256;
 /// wgpu holds a staging copy of each upload until it is submitted.
 const MAX_UPLOAD_BYTES: usize = 64 << 20;
 /// Beyond this many submissions in flight the host waits, so that memory stays flat.
 const MAX_IN_FLIGHT: usize = 16;
 
-enum Command {
-    Dispatch(Checked),
-    Clear(wgpu::Buffer),
+/// Stands for work in a caller's encoder, and is over once that work is done.
+#[derive(Clone, Default)]
+pub struct Loan(Arc<AtomicBool>);
+
+impl Loan {
+    pub fn is_over(&self) -> bool {
+        self.0.load(Ordering::Acquire)
+    }
+
+    pub fn end(&self) {
+        self.0.store(true, Ordering::Release);
+    }
+}
+
+impl PartialEq for Loan {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 pub struct Batch {
     /// Counts from 1; 0 stands for no batch.
     pub id: u64,
-    commands: Vec<Command>,
-    uniforms: Vec<u8>,
+    open: Commands,
+    work: u64,
     uploaded_bytes: usize,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
+    /// The threads that are recording for an encoder of their own.
+    pub recordings: Vec<(ThreadId, Loan, Commands)>,
     /// While timing: the start and end of each pass.
     pub timestamps: Option<Vec<wgpu::QuerySet>>,
 }
 
 impl Default for Batch {
     fn default() -> Self {
-        Self {
-            id: 1,
-            commands: Vec::new(),
-            uniforms: Vec::new(),
-            uploaded_bytes: 0,
-            in_flight: VecDeque::new(),
-            timestamps: None,
-        }
+        let (open, in_flight, recordings) = Default::default();
+        Self { id: 1, open, work: 0, uploaded_bytes: 0, in_flight, recordings, timestamps: None }
     }
 }
 
 impl Batch {
     pub const UNIFORM_BYTES: usize = 1 << 20;
 
-    /// Submits the batch unless another command with `uniform_bytes` fits.
-    pub fn make_room(&mut self, shared: &Shared, uniform_bytes: usize) -> Result<()> {
-        if self.commands.len() >= MAX_DISPATCHES || self.uniforms.len() + uniform_bytes > Self::UNIFORM_BYTES {
-            self.submit(shared, |_| {})?;
+    pub fn recording_of_this_thread(&self) -> Option<usize> {
+        self.recordings.iter().position(|(owner, ..)| *owner == thread::current().id())
+    }
+
+    /// Where a command that uses `storages` goes, with room for its uniforms and its work.
+    pub fn room_for<'a>(
+        &mut self,
+        shared: &Shared,
+        storages: impl Iterator<Item = &'a Storage> + Clone,
+        uniform_bytes: usize,
+        work: u64,
+    ) -> Result<&mut Commands> {
+        shared.health()?;
+        if let Some(at) = self.recording_of_this_thread() {
+            let (_, loan, commands) = &mut self.recordings[at];
+            storages.for_each(|storage| storage.lend(loan));
+            return Ok(commands);
         }
-        shared.health()
-    }
-
-    /// The offset in the uniform buffer at which `words` will be.
-    pub fn add_uniform(&mut self, shared: &Shared, words: &[u32]) -> u64 {
-        let offset = self.uniforms.len();
-        self.uniforms.extend_from_slice(bytemuck::cast_slice(words));
-        self.uniforms.resize(
-            self.uniforms.len().next_multiple_of(shared.limits.min_uniform_buffer_offset_alignment as usize),
-            0,
-        );
-        offset as u64
-    }
-
-    pub fn dispatch(&mut self, checked: Checked) {
-        self.commands.push(Command::Dispatch(checked));
+        storages.clone().try_for_each(|storage| take_back(shared, storage))?;
+        let is_too_long = self.work > 0 && self.work.saturating_add(work) > shared.profile.max_work;
+        if is_too_long
+            || self.open.list.len() >= MAX_COMMANDS
+            || self.open.uniforms.len() + uniform_bytes > Self::UNIFORM_BYTES
+        {
+            self.flush(shared)?;
+        }
+        self.work = self.work.saturating_add(work);
+        storages.for_each(|storage| storage.mark_used(self.id));
+        Ok(&mut self.open)
     }
 
     pub fn clear(&mut self, shared: &Shared, storage: &Storage) -> Result<()> {
-        self.make_room(shared, 0)?;
-        storage.mark_used(self.id);
-        self.commands.push(Command::Clear(storage.buffer.clone()));
+        self.room_for(shared, [storage].into_iter(), 0, 0)?
+            .list
+            .extend(storage.buffers.iter().cloned().map(Command::Clear));
         Ok(())
     }
 
-    pub fn upload(&mut self, shared: &Shared, storage: &Storage, contents: &[u8]) -> Result<()> {
-        for (offset, part) in (0..).step_by(MAX_UPLOAD_BYTES).zip(contents.chunks(MAX_UPLOAD_BYTES)) {
-            // An upload runs before the commands of its batch, and must not overtake them.
-            if storage.last_batch() == self.id || self.uploaded_bytes + part.len() > MAX_UPLOAD_BYTES {
-                self.submit(shared, |_| {})?;
+    pub fn copy(
+        &mut self,
+        shared: &Shared,
+        storages: [&Storage; 2],
+        from: (&wgpu::Buffer, u64),
+        to: (&wgpu::Buffer, u64),
+        bytes: u64,
+    ) -> Result<()> {
+        let command = Command::Copy { from: (from.0.clone(), from.1), to: (to.0.clone(), to.1), bytes };
+        self.room_for(shared, storages.into_iter(), 0, 0)?.list.push(command);
+        Ok(())
+    }
+
+    pub fn upload(&mut self, shared: &Shared, storage: &Storage, mut contents: &[u8]) -> Result<()> {
+        take_back(shared, storage)?;
+        // An upload runs before the commands of its batch, and must not overtake them. Those may
+        // reach a caller's buffer through another tensor.
+        if storage.last_batch() == self.id || storage.is_callers() {
+            self.flush(shared)?;
+        }
+        for (buffer, offset, bytes) in storage.stretches(0..contents.len() as u64) {
+            let stretch = contents.split_off(..bytes as usize).unwrap_or_default();
+            for (offset, part) in (offset..).step_by(MAX_UPLOAD_BYTES).zip(stretch.chunks(MAX_UPLOAD_BYTES)) {
+                if self.uploaded_bytes + part.len() > MAX_UPLOAD_BYTES {
+                    self.flush(shared)?;
+                }
+                self.uploaded_bytes += part.len();
+                scoped(&shared.device, || shared.queue.write_buffer(buffer, offset, part))
+                    .map_err(|error| shared.fail(error))?;
             }
-            self.uploaded_bytes += part.len();
-            scoped(&shared.device, || shared.queue.write_buffer(&storage.buffer, offset, part))
-                .map_err(|error| shared.fail(error))?;
         }
         shared.health()
+    }
+
+    /// Submits the batch, and waits only if the GPU has fallen far behind.
+    pub fn flush(&mut self, shared: &Shared) -> Result<()> {
+        let submission = self.submit(shared, |_| {})?;
+        self.in_flight.push_back(submission);
+        if self.in_flight.len() > MAX_IN_FLIGHT { shared.waiter.block(self.in_flight.pop_front()) } else { Ok(()) }
     }
 
     /// Submits the batch, followed by what `copies` records.
@@ -95,53 +145,41 @@ impl Batch {
     ) -> Result<wgpu::SubmissionIndex> {
         let submitted = shared.health().and_then(|()| {
             let work = || {
-                if !self.uniforms.is_empty() {
-                    shared.queue.write_buffer(&shared.uniforms, 0, &self.uniforms);
+                if !self.open.uniforms.is_empty() {
+                    shared.queue.write_buffer(&shared.uniforms, 0, &self.open.uniforms);
                 }
                 let mut encoder = shared
                     .device
                     .create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("wgsure batch") });
-                self.encode(shared, &mut encoder);
+                self.open.encode(&shared.device, &mut encoder, &shared.uniforms, self.timestamps.as_mut());
                 copies(&mut encoder);
                 shared.queue.submit([encoder.finish()])
             };
             scoped(&shared.device, work).map_err(|error| shared.fail(error))?.ok_or_else(|| shared.fail("it was lost"))
         });
-        self.commands.clear();
-        self.uniforms.clear();
-        (self.id, self.uploaded_bytes) = (self.id + 1, 0);
-        let submission = submitted?;
+        self.open.list.clear();
+        self.open.uniforms.clear();
+        (self.id, self.work, self.uploaded_bytes) = (self.id + 1, 0, 0);
         count(&shared.tally.submissions);
-        self.in_flight.push_back(submission.clone());
-        if self.in_flight.len() > MAX_IN_FLIGHT {
-            self.in_flight.pop_front().map_or(Ok(()), |oldest| shared.wait(oldest))?;
-        }
-        Ok(submission)
+        submitted
     }
 
-    fn encode(&mut self, shared: &Shared, encoder: &mut wgpu::CommandEncoder) {
-        for run in self.commands.chunk_by(|a, b| matches!((a, b), (Command::Dispatch(_), Command::Dispatch(_)))) {
-            if let [Command::Clear(buffer)] = run {
-                encoder.clear_buffer(buffer, 0, None);
-                continue;
-            }
-            let timestamp_writes = self.timestamps.as_mut().map(|sets| {
-                let descriptor =
-                    wgpu::QuerySetDescriptor { label: Some("wgsure timing"), ty: wgpu::QueryType::Timestamp, count: 2 };
-                let query_set = sets.push_mut(shared.device.create_query_set(&descriptor));
-                wgpu::ComputePassTimestampWrites {
-                    query_set,
-                    beginning_of_pass_write_index: Some(0),
-                    end_of_pass_write_index: Some(1),
-                }
-            });
-            let mut pass =
-                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("wgsure"), timestamp_writes });
-            for command in run {
-                if let Command::Dispatch(checked) = command {
-                    checked.encode(&shared.device, &mut pass);
-                }
-            }
-        }
+    /// Makes the uniforms of a recording, and submits all that must run before it.
+    pub fn prepare(&mut self, shared: &Shared, recorded: &Commands) -> Result<wgpu::Buffer> {
+        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+        let uniforms = crate::gpu::create_buffer(
+            &shared.device,
+            "wgsure recorded uniforms",
+            recorded.uniforms.len() as u64,
+            usage,
+        )?;
+        scoped(&shared.device, || shared.queue.write_buffer(&uniforms, 0, &recorded.uniforms))
+            .map_err(|error| shared.fail(error))?;
+        self.submit(shared, |_| {}).map(|_| uniforms)
     }
+}
+
+/// Work of ours would run before a caller's encoder that is not submitted yet.
+fn take_back(shared: &Shared, storage: &Storage) -> Result<()> {
+    if storage.is_lent() { shared.waiter.block(None).and_then(|()| storage.require_returned()) } else { Ok(()) }
 }

@@ -1,9 +1,10 @@
 //! The one way to the queue: check, then record.
 
 use crate::cache::lock;
+use crate::commands::Command;
 use crate::pipeline::{Compiled, Switches};
 use crate::program::{LaunchKey, Program, Value};
-use crate::storage::Region;
+use crate::region::Region;
 use crate::{Error, Gpu, Result};
 use smallvec::SmallVec;
 use std::num::NonZeroU64;
@@ -25,6 +26,16 @@ pub enum Bound<B> {
     },
 }
 
+impl<B> Bound<B> {
+    /// The same, with another buffer if it has one.
+    pub fn with_buffer<C>(&self, buffer: impl FnOnce() -> C) -> Bound<C> {
+        match self {
+            Self::Buffer(_) => Bound::Buffer(buffer()),
+            Self::Values { words, withheld } => Bound::Values { words: words.clone(), withheld: *withheld },
+        }
+    }
+}
+
 pub type Arguments<B> = SmallVec<[Bound<B>; 10]>;
 
 /// What the checker needs to know of a buffer.
@@ -35,11 +46,11 @@ pub trait Extent {
 
 impl Extent for Region<'_> {
     fn bytes(&self) -> u64 {
-        self.bytes
+        Region::bytes(self)
     }
 
     fn overlaps(&self, other: &Self) -> bool {
-        std::ptr::eq(self.storage, other.storage)
+        Region::overlaps(self, other)
     }
 }
 
@@ -76,96 +87,129 @@ pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments:
     Ok(key)
 }
 
-/// A dispatch that the checker has admitted. Only [`dispatch`] makes one.
+/// A launch that the checker has admitted. Only [`admit`] makes one.
+pub struct Admitted<'a> {
+    gpu: &'a Gpu,
+    compiled: &'a Arc<Compiled>,
+    workgroups: [u32; 3],
+    arguments: &'a [Bound<Region<'a>>],
+    report: Arc<Report>,
+}
+
+pub fn admit<'a>(
+    gpu: &'a Gpu,
+    compiled: &'a Arc<Compiled>,
+    workgroups: [u32; 3],
+    arguments: &'a [Bound<Region<'a>>],
+) -> Result<Admitted<'a>> {
+    let report =
+        compiled.program.admit(&launch_key(&compiled.program, workgroups, arguments)?, &gpu.shared.tally.checks)?;
+    Ok(Admitted { gpu, compiled, workgroups, arguments, report })
+}
+
+impl Admitted<'_> {
+    /// A bound on the loop turns of all its invocations, or a guess where the loops may not end.
+    pub fn work(&self) -> u64 {
+        const WITHOUT_LOOPS: u64 = 16;
+        let turns = self.report.facts.max_loop_turns.unwrap_or(1 << 16).saturating_add(WITHOUT_LOOPS);
+        self.workgroups
+            .into_iter()
+            .chain(self.compiled.program.kernel.workgroup_size())
+            .map(u64::from)
+            .fold(turns, u64::saturating_mul)
+    }
+
+    /// Every region must have a window.
+    pub fn record(self) -> Result<Arc<Report>> {
+        let (shared, &Self { compiled, workgroups, arguments, .. }) = (&*self.gpu.shared, &self);
+        if workgroups.contains(&0) {
+            return Ok(self.report);
+        }
+        let pipeline = compiled.pipeline(shared, Switches::allowed(&self.report, compiled.program.policy.checks))?;
+        let mut checked = Checked { compiled: compiled.clone(), pipeline, sources: SmallVec::new(), workgroups };
+        let alignment = shared.limits.min_uniform_buffer_offset_alignment as usize;
+        let uniform_bytes = arguments
+            .iter()
+            .map(|argument| if let Bound::Values { words, .. } = argument { 4 * words.len() + alignment } else { 0 });
+        let storages = arguments
+            .iter()
+            .filter_map(|argument| if let Bound::Buffer(region) = argument { Some(region.storage) } else { None });
+
+        let mut batch = lock(&shared.batch);
+        let commands = batch.room_for(shared, storages, uniform_bytes.sum(), self.work())?;
+        for (binding, argument) in compiled.program.bindings.iter().zip(arguments) {
+            checked.sources.push(match argument {
+                Bound::Buffer(region) => {
+                    let (buffer, offset) = region.window().ok_or_else(|| {
+                        Error::Binding(format!("`{}` was not staged; please report this", binding.name))
+                    })?;
+                    let bytes = if binding.stride.is_some() {
+                        region.bytes()
+                    } else {
+                        u64::from(binding.fixed_bytes).next_multiple_of(4)
+                    };
+                    Source::Buffer(Some(buffer.clone()), offset, bytes)
+                }
+                Bound::Values { words, .. } if binding.space == BindingSpace::Immediate => {
+                    Source::Immediate(words.to_vec())
+                }
+                Bound::Values { words, .. } => {
+                    Source::Buffer(None, commands.add_uniform(words, alignment), 4 * words.len() as u64)
+                }
+            });
+        }
+        commands.list.push(Command::Dispatch(Box::new(checked)));
+        Ok(self.report)
+    }
+}
+
+enum Source {
+    /// An offset and a size in this buffer, or in that of the uniforms.
+    Buffer(Option<wgpu::Buffer>, u64, u64),
+    Immediate(Vec<u32>),
+}
+
+/// An admitted launch, ready for a pass.
 pub struct Checked {
     compiled: Arc<Compiled>,
     pipeline: wgpu::ComputePipeline,
-    /// For each binding but an immediate: its buffer, offset and size.
-    buffers: SmallVec<[Option<(wgpu::Buffer, u64, u64)>; 10]>,
-    immediates: Words,
+    /// One for each binding.
+    sources: SmallVec<[Source; 10]>,
     workgroups: [u32; 3],
-}
-
-pub fn dispatch(
-    gpu: &Gpu,
-    compiled: &Arc<Compiled>,
-    workgroups: [u32; 3],
-    arguments: &[Bound<Region<'_>>],
-) -> Result<Arc<Report>> {
-    let (shared, program) = (&*gpu.shared, &compiled.program);
-    let mut uniform_bytes = 0;
-    for argument in arguments {
-        match argument {
-            Bound::Buffer(region) => crate::gpu::require_same(gpu, &region.storage.gpu)?,
-            Bound::Values { words, .. } => {
-                uniform_bytes += 4 * words.len() + shared.limits.min_uniform_buffer_offset_alignment as usize
-            }
-        }
-    }
-    let report = program.admit(&launch_key(program, workgroups, arguments)?, &shared.tally.checks)?;
-    if workgroups.contains(&0) {
-        return Ok(report);
-    }
-    let pipeline = compiled.pipeline(shared, Switches::allowed(&report, program.policy.checks))?;
-    let mut checked = Checked {
-        compiled: compiled.clone(),
-        pipeline,
-        buffers: SmallVec::new(),
-        immediates: Words::new(),
-        workgroups,
-    };
-
-    let mut batch = lock(&shared.batch);
-    batch.make_room(shared, uniform_bytes)?;
-    for (binding, argument) in program.bindings.iter().zip(arguments) {
-        checked.buffers.push(match argument {
-            Bound::Buffer(Region { storage, bytes }) => {
-                storage.mark_used(batch.id);
-                let bytes =
-                    if binding.stride.is_some() { *bytes } else { u64::from(binding.fixed_bytes).next_multiple_of(4) };
-                Some((storage.buffer.clone(), 0, bytes))
-            }
-            Bound::Values { words, .. } if binding.space == BindingSpace::Immediate => {
-                checked.immediates = words.clone();
-                None
-            }
-            Bound::Values { words, .. } => {
-                Some((shared.uniforms.clone(), batch.add_uniform(shared, words), 4 * words.len() as u64))
-            }
-        });
-    }
-    batch.dispatch(checked);
-    Ok(report)
 }
 
 impl Checked {
-    pub fn encode(&self, device: &wgpu::Device, pass: &mut wgpu::ComputePass<'_>) {
+    pub fn encode(&self, device: &wgpu::Device, pass: &mut wgpu::ComputePass<'_>, uniforms: &wgpu::Buffer) {
         pass.set_pipeline(&self.pipeline);
         for (group, layout) in (0..).zip(&self.compiled.group_layouts) {
-            let members =
-                self.compiled.program.bindings.iter().zip(&self.buffers).filter(|(binding, _)| binding.group == group);
-            let entries = members.filter_map(|(binding, buffer)| {
-                let (buffer, offset, size) = buffer.as_ref()?;
-                let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                    buffer,
-                    offset: *offset,
-                    size: NonZeroU64::new(*size),
-                });
-                Some(wgpu::BindGroupEntry { binding: binding.binding, resource })
-            });
-            let entries = &entries.collect::<SmallVec<[_; 10]>>();
+            let mut entries = SmallVec::<[_; 10]>::new();
+            for (binding, source) in
+                self.compiled.program.bindings.iter().zip(&self.sources).filter(|(binding, _)| binding.group == group)
+            {
+                match *source {
+                    Source::Buffer(ref buffer, offset, size) => {
+                        let part = wgpu::BufferBinding {
+                            buffer: buffer.as_ref().unwrap_or(uniforms),
+                            offset,
+                            size: NonZeroU64::new(size),
+                        };
+                        entries.push(wgpu::BindGroupEntry {
+                            binding: binding.binding,
+                            resource: wgpu::BindingResource::Buffer(part),
+                        });
+                    }
+                    Source::Immediate(ref words) => pass.set_immediates(0, bytemuck::cast_slice(words)),
+                }
+            }
             pass.set_bind_group(
                 group,
                 &device.create_bind_group(&wgpu::BindGroupDescriptor {
                     label: Some(&self.compiled.label),
                     layout,
-                    entries,
+                    entries: &entries,
                 }),
                 &[],
             );
-        }
-        if !self.immediates.is_empty() {
-            pass.set_immediates(0, bytemuck::cast_slice(&self.immediates));
         }
         let [x, y, z] = self.workgroups;
         pass.dispatch_workgroups(x, y, z);

@@ -5,10 +5,11 @@ use crate::cache::{Cache, lock};
 use crate::pipeline::Compiled;
 use crate::plan::Variant;
 use crate::pool::Pool;
+use crate::waiter::Waiter;
 use crate::{DeviceInfo, Error, GpuOptions, Profile, Result, adapter};
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 /// A device and its queue. Clones are handles to the same one, and may be shared between threads.
 ///
@@ -30,8 +31,7 @@ pub(crate) struct Shared {
     pub variants: Cache<Variant, Arc<Compiled>>,
     /// Holds the uniforms of one batch.
     pub uniforms: wgpu::Buffer,
-    /// Once work may have been dropped, no result of this device can be trusted.
-    pub failure: Arc<OnceLock<Error>>,
+    pub waiter: Waiter,
     pub tally: Tally,
 }
 
@@ -41,6 +41,8 @@ pub(crate) struct Tally {
     pub pipelines: AtomicU64,
     pub allocations: AtomicU64,
     pub submissions: AtomicU64,
+    pub buffers: AtomicU64,
+    pub most_buffers: AtomicU64,
 }
 
 /// How often a device has done each of the things that its caches save.
@@ -54,6 +56,8 @@ pub struct Counters {
     pub allocations: u64,
     /// Batches submitted.
     pub submissions: u64,
+    /// The most buffers that tensors held at one time.
+    pub most_buffers: u64,
 }
 
 impl Gpu {
@@ -64,9 +68,14 @@ impl Gpu {
 
     /// Opens the best adapter that `options` accept.
     pub fn with_options(options: &GpuOptions) -> Result<Self> {
-        let (device, queue) = pollster::block_on(adapter::open(options))?;
+        pollster::block_on(Self::with_options_async(options))
+    }
+
+    /// [`with_options`](Self::with_options) as a future.
+    pub async fn with_options_async(options: &GpuOptions) -> Result<Self> {
+        let (device, queue) = adapter::open(options).await?;
         let gpu = Self::assemble(device, queue, |_| {})?;
-        let failure = gpu.shared.failure.clone();
+        let failure = gpu.shared.waiter.failure.clone();
         gpu.shared.device.set_device_lost_callback(move |_, reason| {
             _ = failure.set(Error::Device(format!("it was lost: {reason}")))
         });
@@ -85,8 +94,8 @@ impl Gpu {
         adjust(&mut profile);
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         let uniforms = create_buffer(&device, "wgsure uniforms", Batch::UNIFORM_BYTES as u64, usage)?;
-        let (batch, pool, failure, tally) = Default::default();
-        let variants = Cache::new(256);
+        let (batch, pool, tally) = Default::default();
+        let (variants, waiter) = (Cache::new(256), Waiter::new(&device));
         Ok(Self {
             shared: Arc::new(Shared {
                 device,
@@ -98,7 +107,7 @@ impl Gpu {
                 pool,
                 variants,
                 uniforms,
-                failure,
+                waiter,
                 tally,
             }),
         })
@@ -111,13 +120,18 @@ impl Gpu {
 
     /// Submits the work recorded so far, without waiting for it.
     pub fn flush(&self) -> Result<()> {
-        lock(&self.shared.batch).submit(&self.shared, |_| {}).map(drop)
+        lock(&self.shared.batch).flush(&self.shared)
     }
 
     /// Submits the work recorded so far, and waits until it is done.
     pub fn finish(&self) -> Result<()> {
+        pollster::block_on(self.finish_async())
+    }
+
+    /// [`finish`](Self::finish) as a future.
+    pub async fn finish_async(&self) -> Result<()> {
         let submission = lock(&self.shared.batch).submit(&self.shared, |_| {})?;
-        self.shared.wait(submission)
+        self.shared.waiter.until_done(submission).await
     }
 }
 
@@ -128,21 +142,11 @@ pub fn require_same(a: &Gpu, b: &Gpu) -> Result<()> {
 
 impl Shared {
     pub fn health(&self) -> Result<()> {
-        self.failure.get().cloned().map_or(Ok(()), Err)
+        self.waiter.failure.get().cloned().map_or(Ok(()), Err)
     }
 
     pub fn fail(&self, cause: impl fmt::Display) -> Error {
-        self.failure.get_or_init(|| Error::Device(cause.to_string())).clone()
-    }
-
-    pub fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
-        let wait = || self.device.poll(wgpu::PollType::Wait { submission_index: Some(submission), timeout: None });
-        // wgpu panics here if the device is lost.
-        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait)) {
-            Ok(Ok(_)) => self.health(),
-            Ok(Err(error)) => Err(self.fail(error)),
-            Err(_) => Err(self.fail("it was lost")),
-        }
+        self.waiter.failure.get_or_init(|| Error::Device(cause.to_string())).clone()
     }
 }
 
@@ -192,6 +196,7 @@ pub fn counters(gpu: &Gpu) -> Counters {
         pipelines: load(&tally.pipelines),
         allocations: load(&tally.allocations),
         submissions: load(&tally.submissions),
+        most_buffers: load(&tally.most_buffers),
     }
 }
 

@@ -2,22 +2,29 @@
 //! nothing here is stable beyond what it re-exports.
 
 mod adapter;
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod batch;
 mod cache;
+mod commands;
 mod dispatch;
+mod doubt;
 mod element;
 mod error;
 mod gpu;
+mod interop;
 mod pipeline;
 pub mod plan;
 mod pool;
 mod profile;
 mod program;
 mod read;
+mod region;
 mod storage;
 mod tensor;
 mod timing;
 mod user;
+mod waiter;
 
 pub use adapter::{Backend, DeviceInfo, GpuOptions, devices};
 pub use element::Element;

@@ -1,49 +1,46 @@
 //! Buffers of dropped tensors, kept for the next ones. One queue runs all work in order, so a buffer
 //! can be handed to new work while old work still uses it.
 
+use crate::Result;
+use crate::batch::Loan;
 use crate::cache::lock;
 use crate::gpu::{Shared, count, create_buffer};
-use crate::{Error, Result};
 use std::collections::VecDeque;
 use wgpu::BufferUsages;
 
 const MAX_IDLE_BUFFERS: usize = 256;
 const MAX_IDLE_BYTES: u64 = 2 << 30;
 
-/// Idle buffers, oldest first, each with the last batch that used it.
+/// Idle buffers, oldest first, each with the last batch and the callers' encoders that used it.
 #[derive(Default)]
 pub struct Pool {
-    idle: VecDeque<(wgpu::Buffer, u64)>,
+    idle: VecDeque<(wgpu::Buffer, u64, Vec<Loan>)>,
     bytes: u64,
 }
 
 impl Pool {
-    pub fn put(&mut self, buffer: wgpu::Buffer, last_batch: u64) {
+    pub fn put(&mut self, buffer: wgpu::Buffer, last_batch: u64, loans: Vec<Loan>) {
         self.bytes += buffer.size();
-        self.idle.push_back((buffer, last_batch));
+        self.idle.push_back((buffer, last_batch, loans));
         while self.idle.len() > MAX_IDLE_BUFFERS || self.bytes > MAX_IDLE_BYTES {
-            self.bytes -= self.idle.pop_front().map_or(0, |(buffer, _)| buffer.size());
+            self.bytes -= self.idle.pop_front().map_or(0, |(buffer, ..)| buffer.size());
         }
     }
 
     fn take(&mut self, size: u64, used_before: u64) -> Option<(wgpu::Buffer, u64)> {
-        let at =
-            self.idle.iter().rposition(|(buffer, last_batch)| buffer.size() == size && *last_batch < used_before)?;
+        let at = self.idle.iter().rposition(|(buffer, last_batch, loans)| {
+            buffer.size() == size && *last_batch < used_before && loans.iter().all(Loan::is_over)
+        })?;
         self.bytes -= size;
-        self.idle.remove(at)
+        self.idle.remove(at).map(|(buffer, last_batch, _)| (buffer, last_batch))
     }
 }
 
 /// A buffer of at least `bytes` that no batch from `used_before` on has used, and the last that did.
 pub fn acquire(shared: &Shared, bytes: u64, used_before: u64) -> Result<(wgpu::Buffer, u64)> {
-    let limit = shared.info.max_tensor_bytes;
-    if bytes > limit {
-        return Err(Error::TooLarge(format!(
-            "a tensor of {bytes} bytes is past this device's limit of {limit}; work in smaller batches"
-        )));
-    }
     // Eight sizes to a doubling let similar tensors share buffers, and waste an eighth at most.
-    let size = bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256)).min(limit);
+    let size =
+        bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256)).min(shared.info.max_binding_bytes);
     if let Some(idle) = lock(&shared.pool).take(size, used_before) {
         return Ok(idle);
     }
@@ -51,7 +48,10 @@ pub fn acquire(shared: &Shared, bytes: u64, used_before: u64) -> Result<(wgpu::B
     let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
     let create = || create_buffer(&shared.device, "wgsure tensor", size, usage);
     let buffer = create().or_else(|_| {
+        // The driver frees a buffer only once the work on it is done.
         *lock(&shared.pool) = Pool::default();
+        let submission = lock(&shared.batch).submit(shared, |_| {})?;
+        shared.waiter.block(Some(submission))?;
         create()
     });
     Ok((buffer?, 0))

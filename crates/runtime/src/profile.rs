@@ -10,7 +10,7 @@ pub struct Profile {
     /// What a launch must stay within.
     pub limits: wgsure_check::Limits,
     /// The size of the largest buffer that can be bound.
-    pub max_tensor_bytes: u64,
+    pub max_binding_bytes: u64,
     /// Whether shaders may use subgroup operations.
     pub has_subgroups: bool,
     /// The subgroup sizes that the device may choose.
@@ -19,6 +19,9 @@ pub struct Profile {
     pub has_int64: bool,
     /// The turns after which the driver silently ends an invocation's loops.
     pub max_loop_turns: Option<u64>,
+    /// The most loop turns, over all its invocations, of one submission. The default is some
+    /// milliseconds on a large GPU, and within the two seconds of a watchdog on one 100 times slower.
+    pub max_work: u64,
     /// How many workgroups it takes to keep the device busy.
     pub busy_workgroups: usize,
     /// Tuning parameters by name, in place of their defaults.
@@ -36,7 +39,7 @@ impl Profile {
     pub(crate) fn of(info: &DeviceInfo) -> Self {
         Self {
             limits: info.limits,
-            max_tensor_bytes: info.max_tensor_bytes,
+            max_binding_bytes: info.max_binding_bytes,
             has_subgroups: info.features.contains(&"subgroups"),
             subgroup_sizes: info.subgroup_sizes.clone(),
             has_int64: info.features.contains(&"int64"),
@@ -51,11 +54,12 @@ impl Profile {
         let limits = wgpu::Limits::defaults();
         Self {
             limits: launch_limits(&limits),
-            max_tensor_bytes: limits.max_storage_buffer_binding_size,
+            max_binding_bytes: limits.max_storage_buffer_binding_size,
             has_subgroups: false,
             subgroup_sizes: 4..=128,
             has_int64: false,
             max_loop_turns: None,
+            max_work: 1 << 35,
             busy_workgroups: 512,
             tuning: Vec::new(),
             poisons_outputs: false,
@@ -70,7 +74,7 @@ impl Profile {
             limits.workgroup_bytes = workgroup_bytes;
             Self {
                 limits,
-                max_tensor_bytes: (1 << 31) - 16,
+                max_binding_bytes: (1 << 31) - 256,
                 has_subgroups: true,
                 subgroup_sizes,
                 has_int64,
@@ -78,7 +82,7 @@ impl Profile {
             }
         };
         let software = Self {
-            max_tensor_bytes: 128 << 20,
+            max_binding_bytes: 128 << 20,
             max_loop_turns: Some(LAVAPIPE_TURNS),
             busy_workgroups: 32,
             ..native(8..=8, 32 << 10, true)

@@ -5,38 +5,55 @@ use crate::cache::lock;
 use crate::gpu::{Shared, create_buffer};
 use crate::storage::Storage;
 use bytemuck::Pod;
-use std::sync::mpsc;
+use futures_channel::oneshot;
 
-pub fn download<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
-    fetch(&storage.gpu.shared, bytes, |encoder, staging| {
-        encoder.copy_buffer_to_buffer(&storage.buffer, 0, staging, 0, bytes)
-    })
+/// Larger tensors come back in parts, so that no second copy of the whole is needed.
+const MAX_STAGING_BYTES: u64 = 64 << 20;
+
+pub async fn download<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
+    let shared = &storage.gpu.shared;
+    if storage.is_lent() {
+        storage.gpu.finish_async().await?;
+    }
+    storage.require_returned().and(shared.health())?;
+    let mut values = Vec::new();
+    values.try_reserve_exact(bytes as usize / size_of::<T>()).map_err(|_| crate::Error::OutOfMemory { bytes })?;
+    for start in (0..bytes).step_by(MAX_STAGING_BYTES as usize) {
+        let part = start..bytes.min(start + MAX_STAGING_BYTES);
+        let fill = |encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer| {
+            storage.stretches(part.clone()).fold(0, |filled, (buffer, offset, bytes)| {
+                encoder.copy_buffer_to_buffer(buffer, offset, staging, filled, bytes);
+                filled + bytes
+            });
+        };
+        fetch(shared, part.end - part.start, fill, &mut values).await?;
+    }
+    Ok(values)
 }
 
-/// Submits the open batch, then what `fill` records to fill a buffer of `bytes`, and reads that.
-pub fn fetch<T: Pod>(
+/// Submits the open batch, then what `fill` records to fill a buffer of `bytes`, and appends that to `values`.
+pub async fn fetch<T: Pod>(
     shared: &Shared,
     bytes: u64,
     fill: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
-) -> Result<Vec<T>> {
-    shared.health()?;
-    if bytes == 0 {
-        return Ok(Vec::new());
-    }
+    values: &mut Vec<T>,
+) -> Result<()> {
     let staging = create_buffer(
         &shared.device,
         "wgsure download",
         bytes,
         wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
     )?;
-    let (sender, mapped) = mpsc::channel();
+    let (sender, mapped) = oneshot::channel();
     let submission = lock(&shared.batch).submit(shared, |encoder| {
         fill(encoder, &staging);
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
     })?;
-    shared.wait(submission)?;
+    shared.waiter.until_done(submission).await?;
     // Another thread's poll may be the one that runs the callback.
-    mapped.recv().map_err(|_| shared.fail("a download was dropped"))?.map_err(|error| shared.fail(error))?;
+    mapped.await.map_err(|_| shared.fail("a download was dropped"))?.map_err(|error| shared.fail(error))?;
     let view = staging.get_mapped_range(..).map_err(|error| shared.fail(error))?;
-    Ok(bytemuck::pod_collect_to_vec(&view))
+    // wgpu aligns a mapping for any element.
+    values.extend_from_slice(bytemuck::cast_slice(&view));
+    Ok(())
 }

@@ -1,51 +1,52 @@
 //! The memory behind a tensor and its views.
 
+use crate::batch::Loan;
 use crate::cache::lock;
-use crate::{Error, Gpu, Result, pool, read};
+use crate::doubt::Doubts;
+use crate::{Error, Gpu, Result, pool};
+use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
-
-/// With more unread doubts than this, a tensor's are settled at once, so that they cannot pile up.
-const MAX_DOUBTS: usize = 256;
+use std::sync::{Arc, Mutex};
 
 pub struct Storage {
     pub gpu: Gpu,
-    pub buffer: wgpu::Buffer,
-    /// How much of the buffer is the tensor's.
+    /// Each but the last holds as much as one binding can.
+    pub buffers: SmallVec<[wgpu::Buffer; 1]>,
+    /// Where it starts in a buffer of the caller's, if it is in one.
+    callers_offset: Option<u64>,
     pub bytes: u64,
     last_batch: AtomicU64,
-    doubts: Mutex<Vec<Arc<Doubt>>>,
-}
-
-/// A kernel that these contents came from may have met a bad element.
-pub struct Doubt {
-    /// Holds the first bad position, or `u32::MAX`.
-    pub status: Arc<Storage>,
-    pub problem: &'static str,
-    pub outcome: OnceLock<Result<()>>,
-}
-
-impl Doubt {
-    fn settle(&self) -> Result<()> {
-        let read = || match read::download::<u32>(&self.status, 4)?[0] {
-            u32::MAX => Ok(()),
-            position => Err(Error::Element { position: position as usize, problem: self.problem }),
-        };
-        self.outcome.get_or_init(read).clone()
-    }
+    /// The callers' encoders that use it.
+    loans: Mutex<Vec<Loan>>,
+    pub doubts: Doubts,
 }
 
 impl Storage {
+    fn new(gpu: &Gpu, bytes: u64) -> Self {
+        let (last_batch, loans, doubts) = Default::default();
+        Self { gpu: gpu.clone(), buffers: SmallVec::new(), callers_offset: None, bytes, last_batch, loans, doubts }
+    }
+
     fn acquire(gpu: &Gpu, bytes: u64, used_before: u64) -> Result<Arc<Self>> {
         gpu.shared.health()?;
-        let (buffer, last_batch) = pool::acquire(&gpu.shared, bytes, used_before)?;
-        Ok(Arc::new(Self { gpu: gpu.clone(), buffer, bytes, last_batch: last_batch.into(), doubts: Mutex::default() }))
+        let (mut storage, limit) = (Self::new(gpu, bytes), gpu.shared.profile.max_binding_bytes);
+        for start in (0..bytes.max(1)).step_by(limit as usize) {
+            let (buffer, last_batch) = pool::acquire(&gpu.shared, limit.min(bytes - start), used_before)?;
+            storage.buffers.push(buffer);
+            gpu.shared
+                .tally
+                .most_buffers
+                .fetch_max(gpu.shared.tally.buffers.fetch_add(1, Ordering::Relaxed) + 1, Ordering::Relaxed);
+            storage.last_batch.fetch_max(last_batch, Ordering::Relaxed);
+        }
+        Ok(Arc::new(storage))
     }
 
     /// Holds whatever its last user left. Only for work that writes all of it.
     pub fn stale(gpu: &Gpu, bytes: u64) -> Result<Arc<Self>> {
         const NAN: u32 = 0x7fc0_dead;
-        if gpu.shared.profile.poisons_outputs && bytes <= gpu.info().max_tensor_bytes {
+        if gpu.shared.profile.poisons_outputs {
             return Self::holding(gpu, bytemuck::cast_slice(&vec![NAN; bytes as usize / 4]));
         }
         Self::acquire(gpu, bytes, u64::MAX)
@@ -59,10 +60,46 @@ impl Storage {
         Ok(storage)
     }
 
+    pub fn in_callers(gpu: &Gpu, buffer: &wgpu::Buffer, offset: u64, bytes: u64) -> Arc<Self> {
+        let mut storage = Self::new(gpu, bytes);
+        (storage.buffers, storage.callers_offset) = (smallvec![buffer.clone()], Some(offset));
+        Arc::new(storage)
+    }
+
+    pub fn is_callers(&self) -> bool {
+        self.callers_offset.is_some()
+    }
+
+    pub fn extent(&self) -> Range<u64> {
+        let start = self.callers_offset.unwrap_or(0);
+        start..start + self.bytes
+    }
+
+    pub fn shares_buffer(&self, other: &Self) -> bool {
+        self.buffers[0] == other.buffers[0]
+    }
+
+    /// The parts of `range` that each lie in one buffer: the buffer, the offset in it and the length.
+    pub fn stretches(&self, mut range: Range<u64>) -> impl Iterator<Item = (&wgpu::Buffer, u64, u64)> {
+        let each = if self.is_callers() { u64::MAX } else { self.gpu.shared.profile.max_binding_bytes };
+        std::iter::from_fn(move || {
+            let (buffer, offset) = (range.start / each, range.start % each);
+            let bytes = (range.end - range.start).min(each - offset);
+            range.start += bytes;
+            (bytes > 0).then(|| (&self.buffers[buffer as usize], self.extent().start + offset, bytes))
+        })
+    }
+
     pub fn write(&self, contents: &[u8]) -> Result<()> {
         lock(&self.gpu.shared.batch).upload(&self.gpu.shared, self, contents)?;
-        self.forget_doubts_if_covered(contents.len() as u64);
+        self.note_overwritten(contents.len() as u64);
         Ok(())
+    }
+
+    pub fn note_overwritten(&self, bytes: u64) {
+        if bytes == self.bytes {
+            self.doubts.clear();
+        }
     }
 
     pub fn last_batch(&self) -> u64 {
@@ -74,42 +111,29 @@ impl Storage {
         self.last_batch.store(batch, Ordering::Relaxed);
     }
 
-    pub fn forget_doubts_if_covered(&self, overwritten_bytes: u64) {
-        if overwritten_bytes == self.bytes {
-            lock(&self.doubts).clear();
-        }
+    pub fn lend(&self, loan: &Loan) {
+        let mut loans = lock(&self.loans);
+        loans.retain(|held| !held.is_over() && held != loan);
+        loans.push(loan.clone());
     }
 
-    pub fn inherit_doubts(&self, source: &Self) {
-        let inherited = lock(&source.doubts).clone();
-        inherited.into_iter().for_each(|doubt| self.add_doubt(doubt));
+    pub fn is_lent(&self) -> bool {
+        lock(&self.loans).iter().any(|loan| !loan.is_over())
     }
 
-    pub fn add_doubt(&self, doubt: Arc<Doubt>) {
-        let mut doubts = lock(&self.doubts);
-        if !matches!(doubt.outcome.get(), Some(Ok(()))) && !doubts.iter().any(|held| Arc::ptr_eq(held, &doubt)) {
-            doubts.push(doubt);
-        }
-        if doubts.len() > MAX_DOUBTS {
-            *doubts = doubts.iter().find(|doubt| doubt.settle().is_err()).cloned().into_iter().collect();
-        }
-    }
-
-    pub fn settle_doubts(&self) -> Result<()> {
-        let doubts = lock(&self.doubts).clone();
-        doubts.iter().try_for_each(|doubt| doubt.settle())
+    /// Call this once all that was submitted is done.
+    pub fn require_returned(&self) -> Result<()> {
+        let problem = "a tensor is used by work that was recorded into an encoder of yours; submit that encoder first";
+        if self.is_lent() { Err(Error::Argument(problem.into())) } else { Ok(()) }
     }
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        lock(&self.gpu.shared.pool).put(self.buffer.clone(), self.last_batch());
+        if !self.is_callers() {
+            let (last_batch, loans, mut pool) = (self.last_batch(), lock(&self.loans), lock(&self.gpu.shared.pool));
+            self.gpu.shared.tally.buffers.fetch_sub(self.buffers.len() as u64, Ordering::Relaxed);
+            self.buffers.drain(..).for_each(|buffer| pool.put(buffer, last_batch, loans.clone()));
+        }
     }
-}
-
-/// The leading bytes of a storage, whatever their type.
-#[derive(Clone, Copy)]
-pub struct Region<'a> {
-    pub(crate) storage: &'a Storage,
-    pub(crate) bytes: u64,
 }

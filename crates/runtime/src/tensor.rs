@@ -1,5 +1,6 @@
 use crate::cache::lock;
-use crate::storage::{Region, Storage};
+use crate::region::Region;
+use crate::storage::Storage;
 use crate::{Element, Error, Gpu, Result, read};
 use smallvec::SmallVec;
 use std::fmt;
@@ -25,7 +26,7 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
         .ok_or_else(|| Error::TooLarge(format!("the shape {shape:?} is past the limit of {} elements", u32::MAX)))
 }
 
-fn byte_count<T>(shape: &[usize]) -> Result<u64> {
+pub(crate) fn byte_count<T>(shape: &[usize]) -> Result<u64> {
     Ok(element_count(shape)? as u64 * size_of::<T>() as u64)
 }
 
@@ -59,7 +60,7 @@ impl Gpu {
 }
 
 impl<T: Element> Tensor<T> {
-    fn new(storage: Arc<Storage>, shape: &[usize]) -> Self {
+    pub(crate) fn new(storage: Arc<Storage>, shape: &[usize]) -> Self {
         Self { storage, shape: shape.into(), element: PhantomData }
     }
 
@@ -107,14 +108,19 @@ impl<T: Element> Tensor<T> {
 
     /// Waits for the work that it depends on, and downloads it.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.storage.settle_doubts()?;
-        read::download(&self.storage, Region::from(self).bytes)
+        pollster::block_on(self.to_vec_async())
+    }
+
+    /// [`to_vec`](Self::to_vec) as a future.
+    pub async fn to_vec_async(&self) -> Result<Vec<T>> {
+        self.storage.doubts.settle().await?;
+        read::download(&self.storage, byte_count::<T>(&self.shape)?).await
     }
 }
 
 impl<'a, T: Element> From<&'a Tensor<T>> for Region<'a> {
     fn from(tensor: &'a Tensor<T>) -> Self {
-        Self { storage: &tensor.storage, bytes: tensor.len() as u64 * size_of::<T>() as u64 }
+        Self::leading(&tensor.storage, tensor.len() as u64 * size_of::<T>() as u64, size_of::<T>())
     }
 }
 

@@ -32,10 +32,12 @@ impl Gpu {
         let (stride, count) = (wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT, passes.len() as u64);
         let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
         let resolved = create_buffer(&shared.device, "wgsure timestamps", stride * count.max(1), usage)?;
-        let stamps: Vec<u64> = read::fetch(shared, stride * count, |encoder, staging| {
+        let mut stamps: Vec<u64> = Vec::new();
+        let resolve = |encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer| {
             (0..).zip(&passes).for_each(|(at, pass)| encoder.resolve_query_set(pass, 0..2, &resolved, at * stride));
             encoder.copy_buffer_to_buffer(&resolved, 0, staging, 0, stride * count);
-        })?;
+        };
+        pollster::block_on(read::fetch(shared, resolved.size(), resolve, &mut stamps))?;
         let ticks: u64 = stamps.chunks(stride as usize / 8).map(|pass| pass[1].saturating_sub(pass[0])).sum();
         Ok((value, Duration::from_nanos((ticks as f64 * f64::from(shared.queue.get_timestamp_period())) as u64)))
     }

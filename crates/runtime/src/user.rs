@@ -1,9 +1,9 @@
 //! The caller's own WGSL, bound by name.
 
-use crate::dispatch::{Arguments, Bound, Words, dispatch, launch_key};
+use crate::dispatch::{Arguments, Bound, Words, admit, launch_key};
 use crate::pipeline::Compiled;
 use crate::program::{Policy, Program};
-use crate::storage::Region;
+use crate::region::{Region, Staged};
 use crate::{Element, Error, Gpu, Result, Tensor};
 use smallvec::SmallVec;
 use std::fmt;
@@ -189,14 +189,42 @@ impl<'a> Call<'a> {
     /// [`Error::Refused`].
     pub fn dispatch_workgroups(self, workgroups: [u32; 3]) -> Result<Arc<Report>> {
         let (Kernel { gpu, compiled }, arguments) = (self.kernel, self.arguments()?);
-        let report = dispatch(gpu, compiled, workgroups, &arguments)?;
+        let bindings = compiled.program.bindings.iter().zip(&arguments);
         let regions =
-            compiled.program.bindings.iter().zip(&arguments).filter_map(|(binding, argument)| match argument {
-                Bound::Buffer(region) => Some((binding.is_written, region.storage)),
-                Bound::Values { .. } => None,
-            });
-        for (_, written) in regions.clone().filter(|&(is_written, _)| is_written) {
-            regions.clone().for_each(|(_, source)| written.inherit_doubts(source));
+            bindings.filter_map(
+                |(binding, argument)| {
+                    if let Bound::Buffer(region) = argument { Some((binding, *region)) } else { None }
+                },
+            );
+        regions.clone().try_for_each(|(_, region)| crate::gpu::require_same(gpu, &region.storage.gpu))?;
+        let must_move = |binding: &Binding, region: &Region<'_>| {
+            let is_written_beside = |(other, theirs): (&Binding, Region<'_>)| {
+                other.space == BindingSpace::ReadWrite
+                    && region.storage.shares_buffer(theirs.storage)
+                    && !region.overlaps(&theirs)
+            };
+            region.storage.is_callers()
+                && (binding.space == BindingSpace::Uniform || regions.clone().any(is_written_beside))
+        };
+        // The tensors themselves are judged first, since their copies would hide an overlap.
+        let admitted = admit(gpu, compiled, workgroups, &arguments)?;
+        let staged = regions
+            .clone()
+            .map(|(binding, region)| Staged::new(region, true, must_move(binding, &region)))
+            .collect::<Result<SmallVec<[_; 8]>>>()?;
+        let report = if staged.iter().any(Staged::is_copy) {
+            let mut copies = staged.iter().map(Staged::bound);
+            let moved: Arguments<_> = arguments
+                .iter()
+                .map(|argument| argument.with_buffer(|| copies.next().expect("one for each buffer")))
+                .collect();
+            admit(gpu, compiled, workgroups, &moved)?.record()?
+        } else {
+            admitted.record()?
+        };
+        for ((_, written), staged) in regions.clone().zip(&staged).filter(|((binding, _), _)| binding.is_written) {
+            staged.write_back()?;
+            regions.clone().for_each(|(_, source)| written.storage.doubts.inherit(&source.storage.doubts));
         }
         Ok(report)
     }
@@ -219,17 +247,16 @@ impl<'a> Call<'a> {
         }
         let argument = |binding: &Binding| {
             let given = self.given.iter().find(|(name, _)| *name == binding.name).map(|(_, given)| given);
-            fit(binding, given, gpu.shared.limits.max_uniform_buffer_binding_size)
-                .map_err(|problem| Error::Binding(format!("`{}` {problem}", binding.name)))
+            fit(binding, given, gpu).map_err(|problem| Error::Binding(format!("`{}` {problem}", binding.name)))
         };
         program.bindings.iter().map(argument).collect()
     }
 }
 
-fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, max_uniform_bytes: u64) -> Result<Bound<Region<'a>>, String> {
+fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, gpu: &Gpu) -> Result<Bound<Region<'a>>, String> {
     let (size, is_storage) =
         (binding.fixed_bytes as usize, matches!(binding.space, BindingSpace::ReadOnly | BindingSpace::ReadWrite));
-    if !is_storage && size as u64 > max_uniform_bytes.min(64 << 10) {
+    if !is_storage && size as u64 > gpu.shared.limits.max_uniform_buffer_binding_size.min(64 << 10) {
         return Err(format!("has {size} bytes, too many for a uniform; put it in storage"));
     }
     match given {
@@ -268,10 +295,15 @@ fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, max_uniform_bytes: u64)
             {
                 return Err(format!("holds {}, but its tensor holds {}", type_name(declared), type_name(scalar)));
             }
+            let limit = gpu.shared.profile.max_binding_bytes;
             match binding.stride {
-                Some(stride) if region.bytes.saturating_sub(size as u64) % u64::from(stride) != 0 => Err(format!(
+                _ if region.bytes() > limit => Err(format!(
+                    "has {} bytes, past this device's limit of {limit} for one binding; bind it in parts",
+                    region.bytes()
+                )),
+                Some(stride) if region.bytes().saturating_sub(size as u64) % u64::from(stride) != 0 => Err(format!(
                     "has elements of {stride} bytes, and a tensor of {} bytes is not a whole number of them",
-                    region.bytes
+                    region.bytes()
                 )),
                 _ => Ok(Bound::Buffer(region)),
             }

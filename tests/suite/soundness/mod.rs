@@ -6,6 +6,7 @@ mod random;
 
 use crate::case::Case;
 use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
 use wgsure::internal::{Profile, samples};
 use wgsure_check::{Kernel, Kind, Launch, Severity, Shader, Verdict};
 
@@ -88,14 +89,20 @@ impl Tally {
 
 #[test]
 fn random_kernels() {
-    let mut tally = Tally::default();
-    for seed in 0..kernel_count() {
+    let (mut tally, mut failed_seeds) = (Tally::default(), Vec::new());
+    // The first has a race that only some data lets past the barriers of an earlier loop.
+    for seed in [10_266].into_iter().chain(0..kernel_count()) {
         let case = Case::new(&format!("random-{seed}.wgsl"), &random::kernel(seed));
         // naga refuses a few, for a constant that overflows or is out of range.
         if let Ok(kernel) = case.kernel() {
-            tally.cross_examine(&kernel, &case.launch, seed..seed + BUFFER_FILLINGS, 100_000, &case.text);
+            let examine = AssertUnwindSafe(|| {
+                tally.cross_examine(&kernel, &case.launch, seed..seed + BUFFER_FILLINGS, 100_000, &case.text)
+            });
+            // A long run should show every failure, not just the first.
+            failed_seeds.extend(std::panic::catch_unwind(examine).err().map(|_| seed));
         }
     }
+    assert!(failed_seeds.is_empty(), "the seeds {failed_seeds:?} failed; {tally:?}");
     assert!((tally.proved + tally.fault + tally.undecided) * 10 >= kernel_count() * 8, "too few are valid: {tally:?}");
     tally.assert_mixed("random kernels");
 }

@@ -12,10 +12,11 @@ use std::ops::RangeInclusive;
 pub(crate) use tables::TABLES;
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
 
 const THREADS: usize = 256;
 const MAX_JUMPS: usize = 1_024;
+const PROBLEM: &str = "a Collatz start is 0, or its trajectory is too high or too long to follow";
 
 /// The longest trajectory and the total of a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,12 +39,7 @@ pub struct Survey {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn steps(starts: &Tensor<u64>) -> Result<Tensor<u32>> {
-    let gpu = starts.gpu();
-    let mut counts = output(gpu, starts.shape())?;
-    plan(profile(gpu), Job::List, 0, starts.len())
-        .0
-        .run(&[(&tables(gpu)?).into(), starts.into()], &mut counts)
-        .map(|()| counts)
+    counts(starts.gpu(), starts.shape(), Some(starts), 0)
 }
 
 /// The steps from each start of a range.
@@ -54,9 +50,19 @@ pub fn steps(starts: &Tensor<u64>) -> Result<Tensor<u32>> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn steps_in(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Tensor<u32>> {
-    let count = usize::try_from(count_of(&range)?).unwrap_or(usize::MAX);
-    let mut counts = output(gpu, &[count])?;
-    plan(profile(gpu), Job::Range, *range.start(), count).0.run(&[(&tables(gpu)?).into()], &mut counts).map(|()| counts)
+    counts(gpu, &[usize::try_from(count_of(&range)?).unwrap_or(usize::MAX)], None, *range.start())
+}
+
+/// Of a list, or else of the starts from `first` on.
+fn counts(gpu: &Gpu, shape: &[usize], list: Option<&Tensor<u64>>, first: u64) -> Result<Tensor<u32>> {
+    let (counts, tables) = (output(gpu, shape)?, tables(gpu)?);
+    run_in_pieces((&counts).into(), [counts.len()], ([&[], &[0]], &[0]), |[part]| {
+        let (job, starts) =
+            list.map_or((Job::Range, Region::from(&tables)), |list| (Job::List, Region::from(list).span(part.clone())));
+        let plan = plan(profile(gpu), job, first + part.start as u64, part.len()).0.reporting(PROBLEM, part.start);
+        Ok(Piece(plan, [(&tables).into(), starts], Region::from(&counts).span(part)))
+    })?;
+    Ok(counts)
 }
 
 /// The longest trajectory and the total of a range of any length, without storing the counts.
@@ -72,7 +78,12 @@ pub fn survey(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Survey> {
 }
 
 /// [`survey`], which now and then tells `progress` how many starts are done.
-pub fn survey_with_progress(gpu: &Gpu, range: RangeInclusive<u64>, mut progress: impl FnMut(u64)) -> Result<Survey> {
+pub fn survey_with_progress(gpu: &Gpu, range: RangeInclusive<u64>, progress: impl FnMut(u64)) -> Result<Survey> {
+    pollster::block_on(survey_async(gpu, range, progress))
+}
+
+/// [`survey_with_progress`] as a future.
+pub async fn survey_async(gpu: &Gpu, range: RangeInclusive<u64>, mut progress: impl FnMut(u64)) -> Result<Survey> {
     let (count, tables) = (count_of(&range)?, tables(gpu)?);
     if count == 0 {
         return Err(Error::Argument(format!(
@@ -81,15 +92,14 @@ pub fn survey_with_progress(gpu: &Gpu, range: RangeInclusive<u64>, mut progress:
             range.end()
         )));
     }
-    // One slab is one submission, short enough for a watchdog.
     let slab = profile(gpu).busy_workgroups as u64 * (1 << 17);
     let mut survey = Survey { longest_start: *range.start(), longest_steps: 0, total_steps: 0 };
     for done in (0..count).step_by(slab as usize) {
         let (first, length) = (range.start() + done, slab.min(count - done) as usize);
         let (plan, part_length) = plan(profile(gpu), Job::Survey, first, length);
         let mut parts = output::<u32>(gpu, &[length.div_ceil(part_length), 2])?;
-        plan.run(&[(&tables).into()], &mut parts)?;
-        let parts = parts.to_vec().map_err(|error| match error {
+        plan.reporting(PROBLEM, 0).run([(&tables).into()], &mut parts)?;
+        let parts = parts.to_vec_async().await.map_err(|error| match error {
             Error::Element { position, .. } => Error::TooLarge(format!(
                 "the trajectory of {} is too high or too long to follow",
                 first + position as u64
@@ -156,8 +166,5 @@ pub(crate) fn plan(profile: &Profile, job: Job, first: u64, count: usize) -> (Pl
         .bind("first_failure", Slot::Status)
         .bind("counts", Slot::Output)
         .bind("parts", Slot::Output);
-    (
-        Plan::from(step).reporting("a Collatz start is 0, or its trajectory is too high or too long to follow"),
-        THREADS * starts,
-    )
+    (step.into(), THREADS * starts)
 }

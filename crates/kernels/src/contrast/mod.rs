@@ -4,6 +4,8 @@ pub(crate) mod normalise;
 
 pub use normalise::{Window, divide_by_deviation, subtract_mean};
 
+use crate::conv::bands::AXES;
+use crate::conv::plan::Geometry;
 use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::shaders::{self, chunk_width, wgsl};
@@ -11,7 +13,7 @@ use crate::shape::{axes, require_shape};
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
 
 /// The weighted sum of the window around each pixel, with zeros beyond the border.
 ///
@@ -39,9 +41,32 @@ pub fn average_into(images: &Tensor, window: &Tensor, output: &mut Tensor) -> Re
         )));
     };
     require_shape("the output", output, images.shape())?;
-    let shape = [batch.iter().product(), *height, *width];
-    plan(profile(images.gpu()), shape, axes("the window", window, ["height", "width"])?)?
-        .run(&[images.into(), window.into()], output)
+    let Some(geometry) =
+        geometry([batch.iter().product(), *height, *width], axes("the window", window, ["height", "width"])?)?
+    else {
+        return Ok(());
+    };
+    run_in_pieces((&*output).into(), geometry.sizes(), ([AXES, &[]], AXES), |block| {
+        let band = geometry.band(block);
+        Ok(Piece(
+            plan(profile(images.gpu()), &band.geometry),
+            [band.input(images), window.into()],
+            band.output(&*output),
+        ))
+    })
+}
+
+/// The average as a convolution; `None` if there are no pixels.
+pub(crate) fn geometry([images, height, width]: [usize; 3], window: [usize; 2]) -> Result<Option<Geometry>> {
+    if window.iter().any(|size| size % 2 == 0) {
+        return Err(Error::Shape(format!(
+            "a window needs a centre, so its height and width must be odd, not {window:?}"
+        )));
+    }
+    let padded = Conv2d::new().padding(window.map(|size| size / 2));
+    (images * height * width > 0)
+        .then(|| padded.geometry([images, 1, height, width], [1, 1, window[0], window[1]]))
+        .transpose()
 }
 
 /// Along the rows and the quads of columns: the invocations, and the share of each.
@@ -57,26 +82,20 @@ impl Tile {
     }
 }
 
-pub(crate) fn plan(profile: &Profile, [images, height, width]: [usize; 3], window: [usize; 2]) -> Result<Plan> {
-    if window.iter().any(|size| size % 2 == 0) {
-        return Err(Error::Shape(format!(
-            "a window needs a centre, so its height and width must be odd, not {window:?}"
-        )));
-    }
-    if images * height * width == 0 {
-        return Ok(Plan::default());
-    }
+pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
+    let &Geometry { images, size: [height, width], kernel: window, .. } = geometry;
+    let is_whole = geometry.size == geometry.out_size && geometry.padding[0] == window[0] / 2;
     // Three quads to an invocation keep the reads of a row of eight clear of each other's banks.
     let tuned = Tile { lanes: [profile.tuned("contrast.lanes", 16), 8], share: [profile.tuned("contrast.rows", 1), 3] };
     let tiles = [tuned, Tile { lanes: [16, 8], share: [1, 1] }];
     let fits = |tile: &&Tile| {
-        window[0] <= 63 && window[1] <= 33 && tile.workgroup_bytes(window) <= profile.limits.workgroup_bytes as usize
+        is_whole
+            && window[0] <= 63
+            && window[1] <= 33
+            && tile.workgroup_bytes(window) <= profile.limits.workgroup_bytes as usize
     };
     let Some(tile) = tiles.iter().find(fits) else {
-        let geometry = Conv2d::new()
-            .padding(window.map(|size| size / 2))
-            .geometry([images, 1, height, width], [1, 1, window[0], window[1]])?;
-        return Ok(conv::plan::conv2d(profile, &geometry, &Epilogue::default()));
+        return conv::plan::conv2d(profile, geometry, &Epilogue::default());
     };
     let workgroups =
         [width.div_ceil(4 * tile.lanes[1] * tile.share[1]), height.div_ceil(tile.lanes[0] * tile.share[0]), images];
@@ -93,5 +112,5 @@ pub(crate) fn plan(profile: &Profile, [images, height, width]: [usize; 3], windo
         .bind("images", Slot::Input(0))
         .bind("weights", Slot::Input(1))
         .bind("output", Slot::Output);
-    Ok(step.into())
+    step.into()
 }

@@ -4,8 +4,9 @@ use super::average;
 use crate::shaders::{self, wgsl};
 use crate::shape::axes;
 use crate::{Error, Result, Tensor};
+use std::ops::Range;
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
 
 const THREADS: usize = 256;
 const MAX_SIDE: usize = 4_095;
@@ -49,10 +50,10 @@ impl Window {
         Ok(Self { passes: [Self::new(&weights, [1, side])?.passes, Self::new(&weights, [side, 1])?.passes].concat() })
     }
 
-    fn sums(&self, images: Tensor) -> Result<Tensor> {
-        self.passes
-            .iter()
-            .try_fold(images, |images, (weights, shape)| average(&images, &images.gpu().tensor(weights, shape)?))
+    fn sums(&self, images: &Tensor) -> Result<Tensor> {
+        self.passes.iter().try_fold(images.reshape(images.shape())?, |images, (weights, shape)| {
+            average(&images, &images.gpu().tensor(weights, shape)?)
+        })
     }
 }
 
@@ -104,16 +105,31 @@ pub fn divide_by_deviation(maps: &Tensor, window: &Window, floor: f32) -> Result
 
 fn normalise(maps: &Tensor, window: &Window, floor: Option<f32>) -> Result<Tensor> {
     let [images, count, height, width] = axes("the maps", maps, ["images", "maps", "height", "width"])?;
-    let (gpu, mut result) = (maps.gpu(), output(maps.gpu(), maps.shape())?);
+    let (gpu, result) = (maps.gpu(), output(maps.gpu(), maps.shape())?);
     if maps.is_empty() {
         return Ok(result);
     }
-    let [across_maps, normalise] = plans([images, count, height * width], floor);
-    let mut means = output(gpu, &[images, height, width])?;
-    across_maps.run(&[maps.into()], &mut means)?;
-    let (sums, coverage) =
-        (window.sums(means)?, window.sums(gpu.tensor(&vec![1.0; height * width], [height, width])?)?);
-    normalise.run(&[maps, &sums, &coverage].map(Into::into), &mut result).map(|()| result)
+    let (pixels, axes): (_, &[usize]) = (height * width, &[0, 1]);
+    let part = |tensor, maps, [images, of_pixels]: &[Range<usize>; 2]| {
+        Region::block(tensor, [maps, pixels], [images.clone(), 0..maps, of_pixels.clone()])
+    };
+    let plans = |block: &[Range<usize>; 2]| plans([block[0].len(), count, block[1].len()], floor);
+    let means = output(gpu, &[images, height, width])?;
+    run_in_pieces((&means).into(), [images, pixels], ([axes], axes), |block| {
+        let [across_maps, _] = plans(&block);
+        Ok(Piece(across_maps, [part(maps.into(), count, &block)], part((&means).into(), 1, &block)))
+    })?;
+    let (sums, coverage) = (window.sums(&means)?, window.sums(&gpu.tensor(&vec![1.0; pixels], [height, width])?)?);
+    run_in_pieces((&result).into(), [images, pixels], ([axes; 3], axes), |block| {
+        let inputs = [
+            part(maps.into(), count, &block),
+            part((&sums).into(), 1, &block),
+            Region::from(&coverage).span(block[1].clone()),
+        ];
+        let [_, normalise] = plans(&block);
+        Ok(Piece(normalise, inputs, part((&result).into(), count, &block)))
+    })?;
+    Ok(result)
 }
 
 /// Before and after the window's sums. A floor makes the normalisation divisive.

@@ -1,10 +1,11 @@
 use super::Conv2d;
+use super::bands::AXES;
 use super::plan::Geometry;
 use crate::shaders::{self, wgsl};
 use crate::shape::axes;
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
 
 /// A convolution in which each output map sees only some of the input maps, without padding.
 ///
@@ -46,11 +47,17 @@ pub fn conv2d_connected(
             weights.len()
         )));
     }
-    let (gpu, mut result) = (input.gpu(), output(input.gpu(), &geometry.output_shape())?);
-    let table = gpu.tensor(offsets, [offsets.len()])?;
-    plan(&geometry, weights.len())
-        .run(&[input.into(), weights.into(), biases.into(), (&table).into()], &mut result)
-        .map(|()| result)
+    let (result, table) =
+        (output(input.gpu(), &geometry.output_shape())?, input.gpu().tensor(offsets, [offsets.len()])?);
+    run_in_pieces((&result).into(), geometry.sizes(), ([AXES, &[], &[], &[]], AXES), |block| {
+        let band = geometry.band(block);
+        Ok(Piece(
+            plan(&band.geometry, weights.len()),
+            [band.input(input), weights.into(), biases.into(), (&table).into()],
+            band.output(&result),
+        ))
+    })?;
+    Ok(result)
 }
 
 /// The inputs are the images, the weights, the biases and the offsets.

@@ -1,8 +1,10 @@
+use super::Conv2d;
+use super::bands::AXES;
 use crate::shaders::{self, wgsl};
 use crate::shape::axes;
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
 
 /// Up to here, an f32 estimate of a sum is sure to show that it wrapped.
 const MAX_MASK_ELEMENTS: usize = 1 << 20;
@@ -31,9 +33,15 @@ pub fn convolve_u32(signal: &Tensor<u32>, mask: &Tensor<u32>) -> Result<Tensor<u
             mask.len()
         )));
     }
-    let out_size = [0, 1].map(|axis| size[axis] - mask_size[axis] + 1);
-    let mut result = output(signal.gpu(), &out_size)?;
-    plan(out_size, mask_size).run(&[signal.into(), mask.into()], &mut result).map(|()| result)
+    let geometry = Conv2d::new().geometry([1, 1, size[0], size[1]], [1, 1, mask_size[0], mask_size[1]])?;
+    let result = output(signal.gpu(), &geometry.out_size)?;
+    run_in_pieces((&result).into(), geometry.sizes(), ([AXES, &[]], AXES), |block| {
+        let band = geometry.band(block);
+        let plan = plan(band.geometry.out_size, mask_size)
+            .reporting("a sum of a convolution does not fit in a u32", band.first_output_row() * geometry.out_size[1]);
+        Ok(Piece(plan, [band.input(signal), mask.into()], band.output(&result)))
+    })?;
+    Ok(result)
 }
 
 pub fn plan([height, width]: [usize; 2], mask: [usize; 2]) -> Plan {
@@ -47,5 +55,5 @@ pub fn plan([height, width]: [usize; 2], mask: [usize; 2]) -> Plan {
         .bind("mask", Slot::Input(1))
         .bind("output", Slot::Output)
         .bind("first_failure", Slot::Status);
-    Plan::from(step).reporting("a sum of a convolution does not fit in a u32")
+    step.into()
 }

@@ -1,5 +1,6 @@
 //! Two-dimensional convolution, with the bias, a residual and a clip fused in.
 
+pub(crate) mod bands;
 pub(crate) mod connected;
 pub(crate) mod integer;
 pub(crate) mod plan;
@@ -12,7 +13,7 @@ use crate::shape::{axes, require_shape};
 use crate::{Error, Result, Tensor};
 use plan::Geometry;
 use wgsure_runtime::internal::{element_count, output, profile};
-use wgsure_runtime::plan::Slot;
+use wgsure_runtime::plan::{Piece, Slot, run_in_pieces};
 
 /// The options of [`conv2d_clip`]. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
@@ -165,13 +166,17 @@ pub fn conv2d_clip_into(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>, 
             "cannot clip to the range from {low} to {high}; give the lower bound first"
         )));
     }
-    let epilogue = epilogue(&geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
-    let inputs = [input, weights, options.bias.unwrap_or(input), options.residual.unwrap_or(input)];
-    plan::conv2d(profile(input.gpu()), &geometry, &epilogue).run(&inputs.map(Into::into), output)
+    run_in_pieces((&*output).into(), geometry.sizes(), ([bands::AXES, &[], &[], bands::AXES], bands::AXES), |block| {
+        let band = geometry.band(block);
+        let epilogue = epilogue(&band.geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
+        let residual = options.residual.map_or(weights.into(), |residual| band.output(residual));
+        let inputs = [band.input(input), weights.into(), options.bias.unwrap_or(weights).into(), residual];
+        Ok(Piece(plan::conv2d(profile(input.gpu()), &band.geometry, &epilogue), inputs, band.output(&*output)))
+    })
 }
 
 pub(crate) fn epilogue(geometry: &Geometry, has_bias: bool, has_residual: bool, clip: Option<(f32, f32)>) -> Epilogue {
     let [_, channels, height, width] = geometry.output_shape();
-    let bias = has_bias.then_some(Bias { slot: Slot::Input(2), first: 0, run: height * width, count: channels });
+    let bias = has_bias.then_some(Bias { slot: Slot::Input(2), run: height * width, count: channels });
     Epilogue { bias, residual: has_residual.then_some(Slot::Input(3)), clip, ..Epilogue::default() }
 }

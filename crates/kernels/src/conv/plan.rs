@@ -53,7 +53,8 @@ impl Geometry {
 }
 
 pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
-    let is_pointwise = (conv.kernel, conv.stride, conv.padding, conv.groups) == ([1, 1], [1, 1], [0, 0], 1);
+    let is_pointwise =
+        (conv.kernel, conv.stride, conv.padding, conv.groups, conv.size) == ([1, 1], [1, 1], [0, 0], 1, conv.out_size);
     let is_small = |axis: usize| conv.kernel[axis] <= 7 && conv.stride[axis] <= 2 && conv.dilation[axis] <= 2;
     if conv.outputs() == 0 || conv.in_channels == 0 || conv.size.contains(&0) {
         epilogue.plan_empty(conv.outputs())
@@ -116,7 +117,8 @@ fn three_by_three(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Op
     let ([height, width], is_plain) =
         (conv.size, (conv.stride, conv.padding, conv.dilation, conv.groups) == ([1, 1], [1, 1], [1, 1], 1));
     let workgroups = [conv.out_channels.div_ceil(4 * quads), (conv.images * height * width / 4).div_ceil(threads), 1];
-    let suits = is_plain && conv.kernel == [3, 3] && width % 4 == 0 && conv.out_channels >= 8;
+    let suits =
+        is_plain && conv.size == conv.out_size && conv.kernel == [3, 3] && width % 4 == 0 && conv.out_channels >= 8;
     if !suits
         || workgroups[0] * workgroups[1] < profile.busy_workgroups / 2
         || conv.in_channels > profile.repeats_within_turns(9 * (quads + 4))

@@ -6,7 +6,7 @@ use crate::shape::{axes, require_shape};
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{element_count, output, profile};
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
 
 /// The options of [`gemv`] and [`gemv_into`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,7 +96,20 @@ pub fn gemv_into(a: &Tensor, x: &Tensor, options: &Gemv, y: &mut Tensor) -> Resu
     let (layout, lengths) = options.layout_of(a)?;
     require_shape("x", x, &lengths[..1])?;
     require_shape("y", y, &lengths[1..])?;
-    plan(profile(a.gpu()), layout, options.is_transposed, &options.epilogue).run(&[a.into(), x.into()], y)
+    let (terms, outputs) = if options.is_transposed { (0, 1) } else { (1, 0) };
+    run_in_pieces((&*y).into(), [layout.rows, layout.columns], ([&[0, 1], &[terms]], &[outputs]), |block| {
+        let [rows, columns] = block.clone();
+        let part = Layout { rows: rows.len(), columns: columns.len(), ..layout };
+        let first = rows.start * layout.stride + columns.start;
+        let matrix = Region::from(a).span(first..first + part.rows.saturating_sub(1) * part.stride + part.columns);
+        let plan =
+            plan(profile(a.gpu()), part, options.is_transposed, &options.epilogue.for_terms_from(block[terms].start));
+        Ok(Piece(
+            plan,
+            [matrix, Region::from(x).span(block[terms].clone())],
+            Region::from(&*y).span(block[outputs].clone()),
+        ))
+    })
 }
 
 pub fn plan(profile: &Profile, layout: Layout, is_transposed: bool, epilogue: &Epilogue) -> Plan {

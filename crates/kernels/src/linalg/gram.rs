@@ -19,7 +19,7 @@ const MAX_SLAB_BYTES: usize = 32 << 20;
 
 /// `row(i, out)` gives row `i` in units that keep every value within ±2^[`BITS`]. The result is
 /// row-major, and filled on and above the diagonal.
-pub fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &mut Vec<i64>)) -> Result<Vec<Wide>> {
+pub async fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &mut Vec<i64>)) -> Result<Vec<Wide>> {
     let mut places = vec![0i128; columns * columns * PAIR_WORDS / 2];
     let slab_rows = (MAX_SLAB_BYTES / 8 / columns).max(1);
     let mut values = Vec::new();
@@ -30,8 +30,8 @@ pub fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &mut Ve
         values.iter_mut().for_each(|value| *value += DIGIT_OFFSETS);
         let (plan, splits) = plan(profile(gpu), slab.len(), columns);
         let mut sums = output::<i32>(gpu, &[splits, columns, columns, PAIR_WORDS])?;
-        plan.run(&[(&gpu.tensor(&values, [values.len()])?).into()], &mut sums)?;
-        for split in sums.to_vec()?.as_chunks().0.chunks(places.len()) {
+        plan.run([(&gpu.tensor(&values, [values.len()])?).into()], &mut sums)?;
+        for split in sums.to_vec_async().await?.as_chunks().0.chunks(places.len()) {
             for (place, &[low, high]) in places.iter_mut().zip(split) {
                 *place += i128::from(low) + (i128::from(high) << 16);
             }

@@ -38,7 +38,12 @@ pub struct Fit {
 /// assert_eq!(fit.coefficients, [1.0, 2.0]);
 /// # Ok::<(), wgsure::Error>(())
 /// ```
-pub fn lstsq(gpu: &Gpu, x: &[f64], [rows, columns]: [usize; 2], y: &[f64]) -> Result<Fit> {
+pub fn lstsq(gpu: &Gpu, x: &[f64], shape: [usize; 2], y: &[f64]) -> Result<Fit> {
+    pollster::block_on(lstsq_async(gpu, x, shape, y))
+}
+
+/// [`lstsq`] as a future.
+pub async fn lstsq_async(gpu: &Gpu, x: &[f64], [rows, columns]: [usize; 2], y: &[f64]) -> Result<Fit> {
     if rows.checked_mul(columns) != Some(x.len()) || y.len() != rows {
         return Err(Error::Shape(format!(
             "{rows} rows of {columns} columns do not fit {} values of x and {} of y",
@@ -79,7 +84,8 @@ pub fn lstsq(gpu: &Gpu, x: &[f64], [rows, columns]: [usize; 2], y: &[f64]) -> Re
         .collect();
     let gram = gram::exact(gpu, rows, columns + 1, |at, out| {
         out.extend(row(at).zip(&scales).map(|(value, scale)| (value * scale).round() as i64))
-    })?;
+    })
+    .await?;
     Factors::of(gram, columns + 1)?.fit(rows, &scales)
 }
 

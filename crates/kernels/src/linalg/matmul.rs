@@ -6,9 +6,10 @@ use crate::shaders::{self, OUTER, chunk_width, wgsl};
 use crate::shape::{axes, require_shape};
 use crate::tiling::Product;
 use crate::{Error, Result, Tensor};
+use std::ops::Range;
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{element_count, output, profile};
-use wgsure_runtime::plan::{Plan, Slot};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
 
 /// The options of [`matmul`] and [`matmul_into`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -138,8 +139,52 @@ pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor)
     let sizes = Sizes { is_gram: std::ptr::eq(a, b), ..options.sizes(a.shape(), b.shape())? };
     require_shape("the output", c, &sizes.output_shape())?;
     options.bias.map_or(Ok(()), |bias| require_shape("the bias", bias, &[sizes.columns]))?;
-    let epilogue = Epilogue { bias: options.bias.map(|_| column_bias(0, sizes.columns)), ..options.epilogue };
-    plan(profile(a.gpu()), &sizes, &epilogue).run(&[a, b, options.bias.unwrap_or(a)].map(Into::into), c)
+    run([a, b], options.bias.map(|bias| (bias, 0)), c, &sizes, options.epilogue)
+}
+
+/// The bias is a tensor, and where in it the values start.
+fn run(
+    operands @ [a, b]: [&Tensor; 2],
+    bias: Option<(&Tensor, usize)>,
+    c: &Tensor,
+    sizes: &Sizes,
+    epilogue: Epilogue,
+) -> Result<()> {
+    const BATCH: usize = 0;
+    const ROWS: usize = 1;
+    const DEPTH: usize = 2;
+    const COLUMNS: usize = 3;
+    let whole = [sizes.batch.unwrap_or(1), sizes.rows, sizes.depth, sizes.columns];
+    let stored = |side: usize, [down, across]: [usize; 2]| {
+        if sizes.transposed[side] { [BATCH, across, down] } else { [BATCH, down, across] }
+    };
+    let stored = [stored(0, [ROWS, DEPTH]), stored(1, [DEPTH, COLUMNS])];
+    let [of_a, of_b] = [0, 1].map(|side| &stored[side][usize::from(!sizes.is_batch[side])..]);
+    run_in_pieces(c.into(), whole, ([of_a, of_b, &[COLUMNS]], &[BATCH, ROWS, COLUMNS]), |block: [Range<usize>; 4]| {
+        let ranges = |is_batch, [_, down, across]: [usize; 3]| {
+            [if is_batch { block[BATCH].clone() } else { 0..1 }, block[down].clone(), block[across].clone()]
+        };
+        let [left, right] = [0, 1].map(|side| {
+            let [_, down, across] = stored[side];
+            Region::from(operands[side]).block([whole[down], whole[across]], ranges(sizes.is_batch[side], stored[side]))
+        });
+        let [batch, rows, depth, columns] = block.clone().map(|range| range.len());
+        let piece = Sizes {
+            batch: sizes.batch.map(|_| batch),
+            rows,
+            depth,
+            columns,
+            is_gram: sizes.is_gram && block[ROWS] == block[COLUMNS],
+            ..*sizes
+        };
+        let biases = bias.map_or(Region::from(b).span(0..0), |(bias, first)| {
+            Region::from(bias).span(first + block[COLUMNS].start..first + block[COLUMNS].end)
+        });
+        let epilogue =
+            Epilogue { bias: bias.map(|_| column_bias(columns)), ..epilogue }.for_terms_from(block[DEPTH].start);
+        let output = Region::from(c).block([sizes.rows, sizes.columns], ranges(true, [BATCH, ROWS, COLUMNS]));
+        Ok(Piece(plan(profile(a.gpu()), &piece, &epilogue), [left, right, biases], output))
+    })
 }
 
 /// The transpose of `a` times `b`, which may be a vector: the two sides of the normal equations.
@@ -166,15 +211,12 @@ pub fn dense(input: &Tensor, transform: &Tensor) -> Result<Tensor> {
         (axes("the input", input, ["rows", "k"])?, axes("the transform", transform, ["k + 1", "outputs"])?);
     require_shape("the transform, with its bias row,", transform, &[depth + 1, outputs])?;
     let sizes = Matmul::new().sizes(input.shape(), &[depth, outputs])?;
-    let epilogue = Epilogue { bias: Some(column_bias(depth * outputs, outputs)), ..Epilogue::default() };
-    let mut result = output(input.gpu(), &sizes.output_shape())?;
-    plan(profile(input.gpu()), &sizes, &epilogue)
-        .run(&[input, transform, transform].map(Into::into), &mut result)
-        .map(|()| result)
+    let result = output(input.gpu(), &sizes.output_shape())?;
+    run([input, transform], Some((transform, depth * outputs)), &result, &sizes, Epilogue::default()).map(|()| result)
 }
 
-pub fn column_bias(first: usize, columns: usize) -> Bias {
-    Bias { slot: Slot::Input(2), first, run: 1, count: columns }
+pub fn column_bias(columns: usize) -> Bias {
+    Bias { slot: Slot::Input(2), run: 1, count: columns }
 }
 
 pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
@@ -203,9 +245,9 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
                 .size("left_step", usize::from(sizes.is_batch[0]) * rows * depth)
                 .size("right_step", usize::from(sizes.is_batch[1]) * columns * depth)
                 .bind("left", Slot::Input(0))
-                .bind("left_chunks", Slot::Input(0))
+                .bind("left_chunks", if transposed[0] { Slot::Input(0) } else { Slot::Unused })
                 .bind("right", Slot::Input(1))
-                .bind("right_chunks", Slot::Input(1))
+                .bind("right_chunks", if transposed[1] { Slot::Unused } else { Slot::Input(1) })
         })
     }
 }

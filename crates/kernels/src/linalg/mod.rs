@@ -8,6 +8,6 @@ mod solve;
 mod wide;
 
 pub use gemv::{Gemv, gemv, gemv_into};
-pub use lstsq::{Fit, lstsq};
+pub use lstsq::{Fit, lstsq, lstsq_async};
 pub use matmul::{Matmul, dense, matmul, matmul_into, matmul_tn};
-pub use solve::{solve, solve_positive_definite};
+pub use solve::{solve, solve_async, solve_positive_definite, solve_positive_definite_async};

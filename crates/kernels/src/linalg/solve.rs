@@ -21,14 +21,25 @@ const MAX_CONDITION: f64 = 0.5 / f32::EPSILON as f64;
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    pollster::block_on(solve_async(a, b))
+}
+
+/// [`solve`] as a future.
+pub async fn solve_async(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     solve_by(a, b, |matrix, sides| {
         let factors = matrix.lu();
         factors.solve(sides).ok_or_else(|| Error::Singular("the matrix is singular".into()))
     })
+    .await
 }
 
 /// [`solve`] for a symmetric positive-definite `A`, by Cholesky's method. Any other `A` is an error.
 pub fn solve_positive_definite(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    pollster::block_on(solve_positive_definite_async(a, b))
+}
+
+/// [`solve_positive_definite`] as a future.
+pub async fn solve_positive_definite_async(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     solve_by(a, b, |matrix, sides| {
         // The entries are scaled to 1 at most, and a product on the GPU may round its halves apart.
         if (&matrix - matrix.transpose()).amax() > 1e-4 {
@@ -39,9 +50,10 @@ pub fn solve_positive_definite(a: &Tensor, b: &Tensor) -> Result<Tensor> {
             .ok_or_else(|| Error::Singular("the matrix is singular or not positive definite; try `solve`".into()))?;
         Ok(factors.solve(sides))
     })
+    .await
 }
 
-fn solve_by(
+async fn solve_by(
     a: &Tensor,
     b: &Tensor,
     method: impl FnOnce(DMatrix<f64>, &DMatrix<f64>) -> Result<DMatrix<f64>>,
@@ -54,7 +66,7 @@ fn solve_by(
     if n > MAX_UNKNOWNS {
         return Err(Error::TooLarge(format!("{n} unknowns are past the limit of {MAX_UNKNOWNS}")));
     }
-    let (mut matrix, b_values) = (download(a, n, n)?, download(b, n, sides.unwrap_or(1))?);
+    let (mut matrix, b_values) = (download(a, n, n).await?, download(b, n, sides.unwrap_or(1)).await?);
     if n == 0 {
         return a.gpu().zeros(b.shape());
     }
@@ -81,8 +93,8 @@ fn solve_by(
     a.gpu().tensor(&x, b.shape())
 }
 
-fn download(tensor: &Tensor, rows: usize, columns: usize) -> Result<DMatrix<f64>> {
-    let values = tensor.to_vec()?;
+async fn download(tensor: &Tensor, rows: usize, columns: usize) -> Result<DMatrix<f64>> {
+    let values = tensor.to_vec_async().await?;
     match values.iter().position(|value| !value.is_finite()) {
         Some(at) => Err(Error::Argument(format!("cannot solve a system with {} in row {}", values[at], at / columns))),
         None => Ok(DMatrix::from_row_iterator(rows, columns, values.into_iter().map(f64::from))),

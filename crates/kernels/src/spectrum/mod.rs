@@ -21,7 +21,7 @@ pub(crate) mod sum;
 pub use conditions::{Conditions, Profile};
 pub use line::Line;
 pub use par::{Record, read_par};
-pub use sum::line_sum;
+pub use sum::{line_sum, line_sum_async};
 
 use crate::{Error, Result};
 

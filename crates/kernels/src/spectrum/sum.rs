@@ -13,7 +13,9 @@ const THREADS: usize = 128;
 pub const BLOCK: usize = 64;
 /// With BLOCK, this bounds the roundings on the way to a split's sum at 32 + 64.
 const MAX_SPLIT_LINES: usize = 64 * BLOCK;
-/// The partial sums of one slab of the grid. It also bounds the time of one dispatch.
+/// Longer lists are summed in parts, which the host adds in f64.
+const MAX_LINES: usize = 256 * MAX_SPLIT_LINES;
+/// The partial sums of one slab of the grid.
 const MAX_SLAB_SUMS: usize = 1 << 24;
 /// The grid spans this many quanta at most, and lines lie up to as many again on each side.
 const GRID_QUANTA: f64 = (1 << 29) as f64;
@@ -35,6 +37,11 @@ const TALLEST: f64 = (1 << 30) as f64;
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn line_sum(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
+    pollster::block_on(line_sum_async(gpu, lines, points))
+}
+
+/// [`line_sum`] as a future.
+pub async fn line_sum_async(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
     if let Some(at) = lines.iter().position(|line| !line.is_valid()) {
         return Err(Error::Argument(format!(
             "line {at} needs finite values, a width above 0, and no negative one: {:?}",
@@ -44,14 +51,13 @@ pub fn line_sum(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
     if let Some(at) = points.iter().position(|point| !point.is_finite()) {
         return Err(Error::Argument(format!("point {at} of the grid is {}", points[at])));
     }
-    if points.is_sorted() {
-        return sum_on_sorted(gpu, lines, points);
-    }
     let mut order: Vec<usize> = (0..points.len()).collect();
     order.sort_by(|&a, &b| points[a].total_cmp(&points[b]));
-    let sorted_sums = sum_on_sorted(gpu, lines, &order.iter().map(|&at| points[at]).collect::<Vec<_>>())?;
-    let mut sums = vec![0.0; points.len()];
-    order.into_iter().zip(sorted_sums).for_each(|(at, sum)| sums[at] = sum);
+    let (sorted, mut sums) = (Vec::from_iter(order.iter().map(|&at| points[at])), vec![0.0; points.len()]);
+    for lines in lines.chunks(MAX_LINES) {
+        let part = sum_on_sorted(gpu, lines, &sorted).await?;
+        order.iter().zip(part).for_each(|(&at, sum)| sums[at] += sum);
+    }
     Ok(sums)
 }
 
@@ -88,7 +94,7 @@ impl Scaled {
     }
 }
 
-fn sum_on_sorted(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
+async fn sum_on_sorted(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
     let is_voigt = lines.iter().any(|line| line.sigma > 0.0);
     let lines: Vec<Scaled> = lines
         .iter()
@@ -164,8 +170,8 @@ fn sum_on_sorted(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> 
         let upload = |words: &[u32]| gpu.tensor(words, [words.len()]);
         let inputs = [upload(positions.as_flattened())?, upload(words.as_flattened())?, upload(extras.as_flattened())?];
         let mut scaled = output::<f32>(gpu, &[slab.len()])?;
-        plan(profile(gpu), kind, slab.len(), count).run(&inputs.each_ref().map(Into::into), &mut scaled)?;
-        sums.extend(scaled.to_vec()?.into_iter().map(|sum| f64::from(sum) * unit));
+        plan(profile(gpu), kind, slab.len(), count).run(inputs.each_ref().map(Into::into), &mut scaled)?;
+        sums.extend(scaled.to_vec_async().await?.into_iter().map(|sum| f64::from(sum) * unit));
     }
     Ok(sums)
 }

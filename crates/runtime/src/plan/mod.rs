@@ -1,19 +1,18 @@
 //! What a built-in operation will run, as plain data. A plan depends on shapes and a [`Profile`]
 //! alone, so it can be checked with no GPU.
 
+mod run;
 mod step;
 mod variant;
 
-pub use crate::storage::Region;
+pub use crate::region::Region;
+pub use run::{Piece, run_in_pieces};
 pub use step::{Slot, Step};
 pub use variant::{File, Variant};
 
-use crate::cache::lock;
-use crate::dispatch::{Extent, dispatch, launch_key};
-use crate::pipeline::Compiled;
+use crate::dispatch::{Extent, launch_key};
 use crate::program::{LaunchKey, Program};
-use crate::storage::{Doubt, Storage};
-use crate::{Element, Profile, Result, Tensor};
+use crate::{Profile, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::internal::Binding;
@@ -26,7 +25,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Whether the steps use what the output held before.
     pub reads_output: bool,
-    problem: Option<&'static str>,
+    problem: Option<(&'static str, usize)>,
     scratch_bytes: SmallVec<[u64; 2]>,
 }
 
@@ -42,10 +41,10 @@ fn least_bytes(binding: &Binding) -> u64 {
 }
 
 impl Plan {
-    /// Says what it means if a step reports a position in [`Slot::Status`].
+    /// Says what it means if a step reports a position in [`Slot::Status`], and where positions count from.
     #[must_use]
-    pub fn reporting(self, problem: &'static str) -> Self {
-        Self { problem: Some(problem), ..self }
+    pub fn reporting(self, problem: &'static str, first_position: usize) -> Self {
+        Self { problem: Some((problem, first_position)), ..self }
     }
 
     /// Reserves scratch memory of `words` 32-bit words.
@@ -54,54 +53,7 @@ impl Plan {
         Slot::Scratch(self.scratch_bytes.len() - 1)
     }
 
-    /// Records the steps. They must write all of `output`.
-    pub fn run<T: Element>(&self, inputs: &[Region<'_>], output: &mut Tensor<T>) -> Result<()> {
-        let (gpu, output) = (output.gpu(), Region::from(&*output));
-        let shared = &gpu.shared;
-        inputs.iter().try_for_each(|input| crate::gpu::require_same(gpu, &input.storage.gpu))?;
-        // A later step might write what an earlier one reads, which no single launch would show.
-        if inputs.iter().any(|input| input.overlaps(&output)) {
-            return Err(crate::Error::Argument("the output is a view of an input; give it memory of its own".into()));
-        }
-        let scratch =
-            self.scratch_bytes.iter().map(|&bytes| Storage::stale(gpu, bytes)).collect::<Result<SmallVec<[_; 2]>>>()?;
-        let status = self.problem.map(|_| Storage::holding(gpu, &u32::MAX.to_le_bytes())).transpose()?;
-        // Any input will do for a binding that is never read: every buffer has 256 bytes or more.
-        let spare = if inputs.is_empty() { Some(Storage::stale(gpu, 0)?) } else { None };
-        let filler = spare.as_deref().unwrap_or_else(|| inputs[0].storage);
-        let region = |slot, binding: &Binding| {
-            let region = match slot {
-                Slot::Input(at) => inputs.get(at).copied(),
-                Slot::Output => Some(output),
-                Slot::Scratch(at) => Some(Region { storage: &scratch[at], bytes: scratch[at].bytes }),
-                Slot::Status => status.as_deref().map(|storage| Region { storage, bytes: 4 }),
-                Slot::Unused => None,
-            };
-            region.filter(|region| region.bytes > 0).unwrap_or(Region { storage: filler, bytes: least_bytes(binding) })
-        };
-        for step in &self.steps {
-            if let Some(trail) = &shared.profile.trail {
-                lock(trail).push(step.variant.clone());
-            }
-            let compile =
-                || Compiled::new(shared, step.variant.path(), step.variant.program(&shared.profile)?).map(Arc::new);
-            let compiled = shared.variants.get_or_make(&step.variant, compile)?;
-            for (origin, workgroups) in step.dispatches(shared.profile.limits.workgroups) {
-                dispatch(gpu, &compiled, workgroups, &step.arguments(&compiled.program, origin, region)?)?;
-            }
-        }
-
-        if !self.reads_output {
-            output.storage.forget_doubts_if_covered(output.bytes);
-        }
-        inputs.iter().for_each(|input| output.storage.inherit_doubts(input.storage));
-        if let Some((status, problem)) = status.zip(self.problem) {
-            output.storage.add_doubt(Arc::new(Doubt { status, problem, outcome: Default::default() }));
-        }
-        Ok(())
-    }
-
-    /// Every dispatch that [`run`](Self::run) would make on such a device, with buffers of these sizes.
+    /// Every dispatch of the plan on such a device, with buffers of these sizes, before long ones are cut.
     pub fn rehearse(&self, profile: &Profile, input_bytes: &[u64], output_bytes: u64) -> Result<Vec<Rehearsal>> {
         let stand_in = |slot, binding: &Binding| {
             let bytes = match slot {

@@ -95,13 +95,8 @@ impl Step {
 
     /// The origin and the size of each dispatch.
     pub(super) fn dispatches(&self, limit: u32) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
-        // A fixed limit gives every device the same cuts, and keeps each dispatch short.
-        let limit = limit.min(65_535) as usize;
-        let cut = move |count: usize| {
-            (0..count).step_by(limit).map(move |start| (start as u32, (count - start).min(limit) as u32))
-        };
-        let [x, y, z] = self.workgroups;
-        cut(z).flat_map(move |z| cut(y).flat_map(move |y| cut(x).map(move |x| ([x.0, y.0, z.0], [x.1, y.1, z.1]))))
+        // A fixed limit gives every device the same cuts.
+        cut_grid([0; 3], self.workgroups.map(|count| count as u32), [limit.min(65_535); 3])
     }
 
     pub(super) fn arguments<B>(
@@ -140,4 +135,18 @@ impl Step {
         };
         program.bindings.iter().map(argument).collect()
     }
+}
+
+/// The origin and the size of each part of a grid, none larger than `most`.
+pub(super) fn cut_grid(
+    origin: [u32; 3],
+    counts: [u32; 3],
+    most: [u32; 3],
+) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+    let cut = move |axis: usize| {
+        (0..counts[axis])
+            .step_by(most[axis] as usize)
+            .map(move |start| (origin[axis] + start, most[axis].min(counts[axis] - start)))
+    };
+    cut(2).flat_map(move |z| cut(1).flat_map(move |y| cut(0).map(move |x| ([x.0, y.0, z.0], [x.1, y.1, z.1]))))
 }
