@@ -26,7 +26,7 @@ jobs:
       - name: Pin WARP
         if: runner.os == 'Windows'
         run: |
-          Invoke-WebRequest https://www.nuget.org/api/v2/package/Microsoft.Direct3D.WARP/1.0.16.1 -OutFile "$env:RUNNER_TEMP/warp.zip"
+          Invoke-WebRequest https://www.nuget.org/api/v2/package/Microsoft.Direct3D.WARP/1.0.20 -OutFile "$env:RUNNER_TEMP/warp.zip"
           Expand-Archive "$env:RUNNER_TEMP/warp.zip" "$env:RUNNER_TEMP/warp"
           foreach ($folder in "target/debug", "target/debug/deps") {
             New-Item -ItemType Directory -Force $folder

@@ -1,7 +1,7 @@
 // The sums down the columns of a matrix, with each row weighted or not: a transposed matrix times a
 // vector, and the last step of every sum that was split. A workgroup takes `lanes` columns, and
 // its y picks its part of the rows.
-// Constants: IS_WEIGHTED, LOADS (the rows that an invocation has in flight).
+// Constants: THREADS, IS_WEIGHTED, LOADS (the rows that an invocation has in flight).
 
 // `columns` and `stride` count chunks. `bias_run` columns in a row share one of `biases` biases.
 struct Shape { rows: u32, columns: u32, stride: u32, splits: u32, lanes: u32, bias_run: u32, biases: u32 }
@@ -9,8 +9,6 @@ struct Shape { rows: u32, columns: u32, stride: u32, splits: u32, lanes: u32, bi
 @group(0) @binding(1) var<uniform> shape: Shape;
 @group(0) @binding(2) var<storage> matrix: array<Chunk>;
 @group(0) @binding(3) var<storage> vector: array<f32>;
-
-const THREADS = 256u;
 
 var<workgroup> team_sums: array<Chunk, THREADS>;
 

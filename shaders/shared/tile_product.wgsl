@@ -2,7 +2,8 @@
 // workgroup. Another file says where the operands come from and where the result goes, through
 // `left_quad`, `place_of`, `right_quad` and `emit_quad`. A quad is four floats along the rows of
 // the left operand, or along the columns of the right one, and is zero past their edges.
-// Constants: ROW_LANES, COLUMN_LANES, ROW_QUADS, COLUMN_QUADS, DEPTH, and LEFT_ALONG_DEPTH and
+// Constants: ROW_LANES, COLUMN_LANES, ROW_QUADS, COLUMN_QUADS, DEPTH, SIDES (2 for tiles that take turns,
+// which saves a barrier), and LEFT_ALONG_DEPTH and
 // RIGHT_ALONG_DEPTH, which say that neighbours in memory are neighbours in depth.
 
 struct Product { rows: u32, columns: u32, depth: u32, splits: u32, split_depth: u32, split_chunks: u32 }
@@ -16,8 +17,8 @@ const LEFT_LOADS = LEFT_QUADS * DEPTH / THREADS;
 const RIGHT_LOADS = RIGHT_QUADS * DEPTH / THREADS;
 
 // The spare quad spreads a store along the depth over the banks.
-var<workgroup> left_tile: array<array<vec4f, LEFT_QUADS + 1u>, DEPTH>;
-var<workgroup> right_tile: array<array<vec4f, RIGHT_QUADS + 1u>, DEPTH>;
+var<workgroup> left_tile: array<array<vec4f, LEFT_QUADS + 1u>, SIDES * DEPTH>;
+var<workgroup> right_tile: array<array<vec4f, RIGHT_QUADS + 1u>, SIDES * DEPTH>;
 
 struct Cell { k: u32, quad: u32 }
 
@@ -50,14 +51,17 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     // Each turn loads one tile while it multiplies the one before, so there is one turn more than tiles.
     for (var start = 0u; start < product.split_depth + DEPTH; start += DEPTH) {
-        workgroupBarrier();
+        let side = start % (SIDES * DEPTH);
+        if SIDES == 1u {
+            workgroupBarrier();
+        }
         for (var i = 0u; i < LEFT_LOADS; i++) {
             let at = cell(me + i * THREADS, LEFT_QUADS, LEFT_ALONG_DEPTH);
-            left_tile[at.k][at.quad] = next_left[i];
+            left_tile[side + at.k][at.quad] = next_left[i];
         }
         for (var i = 0u; i < RIGHT_LOADS; i++) {
             let at = cell(me + i * THREADS, RIGHT_QUADS, RIGHT_ALONG_DEPTH);
-            right_tile[at.k][at.quad] = next_right[i];
+            right_tile[side + at.k][at.quad] = next_right[i];
         }
         workgroupBarrier();
         for (var i = 0u; i < LEFT_LOADS; i++) {
@@ -78,8 +82,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
             for (var k = 0u; k < DEPTH; k++) {
                 for (var i = 0u; i < ROW_QUADS; i++) {
                     for (var j = 0u; j < COLUMN_QUADS; j++) {
-                        let left = left_tile[k][lane.y + i * ROW_LANES];
-                        sums[i][j] = plus_outer(sums[i][j], left, right_tile[k][lane.x + j * COLUMN_LANES]);
+                        let left = left_tile[side + k][lane.y + i * ROW_LANES];
+                        sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
                     }
                 }
             }

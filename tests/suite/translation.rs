@@ -94,13 +94,17 @@ fn every_variant_translates() {
                 &variant,
             ));
             let as_hlsl = ["-D", "-V", "-S", "comp", "-e", "main", "--target-env", "vulkan1.1"];
-            judged[1] += usize::from(judge(
-                "glslangValidator",
-                &as_hlsl,
-                &folder.path().join("kernel.hlsl"),
-                for_glslang(&hlsl).as_bytes(),
-                &variant,
-            ));
+            // glslang reads no 64-bit integers in HLSL.
+            judged[1] += usize::from(
+                !hlsl.contains("uint64_t")
+                    && judge(
+                        "glslangValidator",
+                        &as_hlsl,
+                        &folder.path().join("kernel.hlsl"),
+                        for_glslang(&hlsl).as_bytes(),
+                        &variant,
+                    ),
+            );
             // `cargo xtask tint` hands these to a second WGSL compiler.
             if let Some(export) = std::env::var_os("WGSURE_EXPORT_CORE_WGSL").filter(|_| class == "core") {
                 let text = String::from_iter(rehearsal.variant.sources().into_iter().map(|(_, text)| text));

@@ -21,7 +21,7 @@ enum Task {
     Bench(bench::Options),
     /// Set the checker against the interpreter, at length
     Soundness {
-        /// How many random kernels; the mutants grow in proportion
+        /// How many random kernels; the mutants grow with them, up to 40 of each file
         #[arg(default_value_t = 100_000)]
         kernels: u64,
     },

@@ -88,7 +88,8 @@ impl Epilogue {
             columns: length,
             stride: length,
             splits: 1,
-            lanes: ColumnSums::THREADS / teams,
+            threads: 256,
+            lanes: 256 / teams,
             loads: 4,
         };
         self.attach(sums.step(partial_sums, None, self.bias), 1, Slot::Output)
@@ -101,16 +102,16 @@ pub struct ColumnSums {
     pub columns: usize,
     pub stride: usize,
     pub splits: usize,
+    pub threads: usize,
     pub lanes: usize,
     pub loads: usize,
 }
 
 impl ColumnSums {
-    pub const THREADS: usize = 256;
-
     pub fn step(&self, matrix: Slot, weights: Option<Slot>, bias: Option<Bias>) -> Step {
         shaders::step(wgsl!("linalg/column_sums.wgsl"), [self.columns.div_ceil(self.lanes), self.splits, 1])
             .flag("IS_WEIGHTED", weights.is_some())
+            .constant("THREADS", self.threads)
             .constant("LOADS", self.loads)
             .size("rows", self.rows)
             .size("columns", self.columns)

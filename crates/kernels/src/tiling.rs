@@ -42,6 +42,11 @@ impl Tile {
         let least = (self.lanes[1] / self.quads[0]).max(self.lanes[0] / self.quads[1]);
         profile.tuned("tile.depth", 8).max(least)
     }
+
+    fn sides(self, profile: &Profile) -> usize {
+        let bytes = 4 * self.depth(profile) * (self.size().iter().sum::<usize>() + 8);
+        profile.tuned("tile.sides", 2).min(profile.limits.workgroup_bytes as usize / bytes)
+    }
 }
 
 impl Product {
@@ -79,6 +84,7 @@ impl Product {
             .constant("ROW_QUADS", tile.quads[0])
             .constant("COLUMN_QUADS", tile.quads[1])
             .constant("DEPTH", depth)
+            .constant("SIDES", tile.sides(profile))
             .flag("LEFT_ALONG_DEPTH", self.left_along_depth)
             .flag("RIGHT_ALONG_DEPTH", self.right_along_depth)
             .size("rows", self.rows)

@@ -67,6 +67,7 @@ pub struct DeviceInfo {
     pub max_binding_bytes: u64,
     /// What a launch must stay within.
     pub limits: wgsure_check::Limits,
+    pub(crate) is_discrete: bool,
 }
 
 impl DeviceInfo {
@@ -95,6 +96,7 @@ impl DeviceInfo {
             max_binding_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(u32::MAX.into())
                 & !255,
             limits: launch_limits(limits),
+            is_discrete: info.device_type == DeviceType::DiscreteGpu,
         }
     }
 }

@@ -19,8 +19,8 @@ pub struct Profile {
     pub has_int64: bool,
     /// The turns after which the driver silently ends an invocation's loops.
     pub max_loop_turns: Option<u64>,
-    /// The most loop turns, over all its invocations, of one submission. The default is some
-    /// milliseconds on a large GPU, and within the two seconds of a watchdog on one 100 times slower.
+    /// The most loop turns, over all its invocations, of one submission. An H100 takes up to
+    /// 17 ms for 2^36 of them, which leaves a factor of 100 to a desktop's watchdog of two seconds.
     pub max_work: u64,
     /// How many workgroups it takes to keep the device busy.
     pub busy_workgroups: usize,
@@ -44,6 +44,7 @@ impl Profile {
             subgroup_sizes: info.subgroup_sizes.clone(),
             has_int64: info.features.contains(&"int64"),
             max_loop_turns: info.name.contains("llvmpipe").then_some(LAVAPIPE_TURNS),
+            max_work: if info.is_discrete { 1 << 36 } else { 1 << 34 },
             busy_workgroups: if info.is_software { 32 } else { 512 },
             ..Self::core()
         }
@@ -59,7 +60,7 @@ impl Profile {
             subgroup_sizes: 4..=128,
             has_int64: false,
             max_loop_turns: None,
-            max_work: 1 << 35,
+            max_work: 1 << 34,
             busy_workgroups: 512,
             tuning: Vec::new(),
             poisons_outputs: false,

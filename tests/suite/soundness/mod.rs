@@ -16,6 +16,11 @@ fn kernel_count() -> u64 {
     std::env::var("WGSURE_SOUNDNESS_KERNELS").map_or(1_000, |count| count.parse().unwrap())
 }
 
+/// A mutant is a real kernel at a real size, and takes far longer than a random one.
+fn mutants_of_each_file() -> u64 {
+    (kernel_count() / 400).min(40)
+}
+
 /// How many kernels got each verdict.
 #[derive(Debug, Default)]
 struct Tally {
@@ -119,7 +124,7 @@ fn mutants_of_every_built_in_shader() {
                 if !mutated.insert(path.clone()) {
                     continue;
                 }
-                for mutant in mutate::sample(text, kernel_count() / 500, &mut rng) {
+                for mutant in mutate::sample(text, mutants_of_each_file(), &mut rng) {
                     let mut files: Vec<_> = sources.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
                     files[at].1 = &mutant;
                     let kernel = Shader::from_files(&files).and_then(|shader| shader.kernel(None, &[]));
@@ -145,7 +150,7 @@ fn mutants_of_the_safe_cases() {
     let mut tally = Tally::default();
     let mut rng = fastrand::Rng::with_seed(1);
     for case in ["cases", "faults"].into_iter().flat_map(Case::all_in).filter(|case| case.name.contains(".ok.")) {
-        for text in mutate::sample(&case.text, kernel_count() / 300, &mut rng) {
+        for text in mutate::sample(&case.text, mutants_of_each_file(), &mut rng) {
             let mutant = Case { text, ..case.clone() };
             if let Ok(kernel) = mutant.kernel() {
                 tally.cross_examine(&kernel, &mutant.launch, 0..2, 2_000_000, &mutant.text);

@@ -129,7 +129,7 @@ fn three_by_three(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Op
         .with(OUTER)
         .constant("THREADS", threads)
         .constant("QUADS", quads)
-        .constant("DEPTH", profile.tuned("3x3.depth", 8))
+        .constant("DEPTH", profile.tuned("3x3.depth", 16))
         .size("images", conv.images)
         .size("in_channels", conv.in_channels)
         .size("out_channels", conv.out_channels)

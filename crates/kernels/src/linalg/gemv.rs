@@ -158,8 +158,9 @@ fn down_columns(
     epilogue: &Epilogue,
 ) -> Plan {
     let lanes = columns.min(profile.tuned("gemv.column_lanes", 64));
-    let teams = ColumnSums::THREADS / lanes;
-    let wanted = profile.tuned("gemv.waves", 2) * profile.busy_workgroups / columns.div_ceil(lanes);
+    let threads = profile.tuned("gemv.threads", 256);
+    let teams = threads / lanes;
+    let wanted = profile.tuned("gemv.workgroups", 2 * profile.busy_workgroups) / columns.div_ceil(lanes);
     let splits = rows.div_ceil(split_length(
         rows,
         wanted,
@@ -167,10 +168,7 @@ fn down_columns(
         8 * teams,
         profile.repeats_within_turns(2).saturating_mul(teams),
     ));
-    let step = ColumnSums { rows, columns, stride, splits, lanes, loads: profile.tuned("gemv.loads", 8) }.step(
-        Slot::Input(0),
-        Some(Slot::Input(1)),
-        None,
-    );
+    let step = ColumnSums { rows, columns, stride, splits, threads, lanes, loads: profile.tuned("gemv.loads", 8) }
+        .step(Slot::Input(0), Some(Slot::Input(1)), None);
     epilogue.plan(step, width, splits, columns * width)
 }
