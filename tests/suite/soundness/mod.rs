@@ -95,8 +95,8 @@ impl Tally {
 #[test]
 fn random_kernels() {
     let (mut tally, mut failed_seeds) = (Tally::default(), Vec::new());
-    // The first has a race that only some data lets past the barriers of an earlier loop.
-    for seed in [10_266].into_iter().chain(0..kernel_count()) {
+    // The first two have faults that depend on data only through the earlier turns of a loop.
+    for seed in [10_266, 28_419].into_iter().chain(0..kernel_count()) {
         let case = Case::new(&format!("random-{seed}.wgsl"), &random::kernel(seed));
         // naga refuses a few, for a constant that overflows or is out of range.
         if let Ok(kernel) = case.kernel() {

@@ -7,6 +7,7 @@ use crate::solve::Answer;
 use crate::term::{AtomKind, Cond, Deps, Model, Subst};
 
 /// A guess at how a property fails.
+#[derive(Clone)]
 pub struct Candidate {
     /// The workgroup and `local_invocation_index` of each invocation; none if the solver gave up.
     pub invocations: Vec<([u32; 3], u32)>,

@@ -65,12 +65,43 @@ impl<'a> Confirmer<'a> {
             return (!is_warning || is_likely)
                 .then(|| wording::unproved(self.kernel, &doubt.topic, candidates[0], severity));
         };
+        let is_sure = !is_warning && !candidate.needs_data && !candidate.needs_parameters;
+        let candidate = &Candidate {
+            needs_data: candidate.needs_data || is_sure && self.some_data_avoids(candidate, subgroup_size),
+            ..candidate.clone()
+        };
         let severity = match is_conditional(candidate) {
             _ if is_warning => Severity::Warning,
             true => Severity::Undecided,
             false => Severity::Error,
         };
         Some(wording::seen(self.kernel, &doubt.topic, candidate, sighting, severity, shown_size))
+    }
+
+    fn workgroups_of(&self, candidate: &Candidate) -> Vec<[u32; 3]> {
+        let mut groups: Vec<[u32; 3]> = candidate.invocations.iter().map(|&(group, _)| group).collect();
+        if groups.is_empty() {
+            groups = vec![[0; 3], self.inputs.workgroups.map_or([0; 3], |counts| counts.map(|count| count - 1))];
+        }
+        groups.dedup();
+        groups
+    }
+
+    /// Whether the workgroups run to their end with no fault on some contents. A candidate stands for the
+    /// earlier turns of a loop by just one of them, and so may not show that data decides them.
+    fn some_data_avoids(&self, candidate: &Candidate, subgroup_size: u32) -> bool {
+        let cast: Vec<Cast> =
+            self.workgroups_of(candidate).into_iter().map(|group| Cast { group, lanes: None }).collect();
+        for fill in Fill::ALL {
+            let setup =
+                Setup { inputs: &candidate.inputs, cast: cast.clone(), fill, subgroup_size, steps: REPLAY_STEPS / 64 };
+            if let (None, used) =
+                replay::look_for(&self.kernel.program, &setup, &|sighting| sighting.kind != Kind::UnorderedAtomic)
+            {
+                return used < setup.steps;
+            }
+        }
+        false
     }
 
     /// Tries the candidate's own invocations, which is cheap, and then their whole workgroups.
@@ -81,11 +112,7 @@ impl<'a> Confirmer<'a> {
         subgroup_size: u32,
         is_conditional: bool,
     ) -> Option<Sighting> {
-        let mut groups: Vec<[u32; 3]> = candidate.invocations.iter().map(|&(group, _)| group).collect();
-        if groups.is_empty() {
-            groups = vec![[0; 3], self.inputs.workgroups.map_or([0; 3], |counts| counts.map(|count| count - 1))];
-        }
-        groups.dedup();
+        let groups = self.workgroups_of(candidate);
         let whole: Vec<Cast> = groups.iter().map(|&group| Cast { group, lanes: None }).collect();
         let alone = groups.iter().map(|&group| {
             let lanes =

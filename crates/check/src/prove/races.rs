@@ -81,21 +81,12 @@ impl<'a> Prover<'a> {
                     if let Some((kind, answer)) =
                         self.judge(&pair, kind, &collision, twin).filter(|(kind, _)| self.is_open(&topic(*kind)))
                     {
-                        let mut candidate = self.candidate(answer, &collision.cause, &[self.trace.ids, twin.ids]);
-                        candidate.needs_data |=
-                            twin.shares_workgroup == Cond::TRUE && self.barriers_in_loops().meets(Deps::DATA);
+                        let candidate = self.candidate(answer, &collision.cause, &[self.trace.ids, twin.ids]);
                         self.doubt(topic(kind), candidate);
                     }
                 }
             }
         }
-    }
-
-    /// What decides whether a turn of a loop passes a barrier. A collision does not show that, since
-    /// it stands for the earlier turns by just one of them.
-    fn barriers_in_loops(&self) -> Deps {
-        let optional = self.trace.meetings.iter().filter(|meeting| meeting.context.inside.is_some());
-        optional.fold(Deps::NONE, |deps, meeting| deps | self.terms.cond_deps(meeting.context.guard))
     }
 
     /// The goal starts with the condition that the invocations differ.

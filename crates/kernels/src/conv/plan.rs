@@ -99,7 +99,7 @@ fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     // Image networks halve 224 down to 7.
     let rows = profile.tuned(
         "depthwise.rows",
-        [14, 7].into_iter().find(|rows| height % rows == 0 && rows * conv.stride[0] <= 14).unwrap_or(8),
+        [14, 7].into_iter().find(|&rows| height.is_multiple_of(rows) && rows * conv.stride[0] <= 14).unwrap_or(8),
     );
     let strips = conv.outputs() / height * height.div_ceil(rows);
     let step = shaders::step(wgsl!("conv/depthwise.wgsl"), [strips.div_ceil(THREADS), 1, 1])

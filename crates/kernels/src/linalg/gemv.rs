@@ -157,10 +157,15 @@ fn down_columns(
     width: usize,
     epilogue: &Epilogue,
 ) -> Plan {
-    let lanes = columns.min(profile.tuned("gemv.column_lanes", 64));
-    let threads = profile.tuned("gemv.threads", 256);
-    let teams = threads / lanes;
-    let wanted = profile.tuned("gemv.workgroups", 2 * profile.busy_workgroups) / columns.div_ceil(lanes);
+    // Large workgroups can keep the device busy on a wide matrix without a second pass.
+    let is_wide = columns >= 1_024
+        && rows >= 128
+        && profile.limits.workgroup_invocations.min(profile.limits.workgroup_size[0]) >= 1_024;
+    let (threads, lanes, workgroups) =
+        if is_wide { (1_024, 32, profile.busy_workgroups / 4) } else { (256, 64, 2 * profile.busy_workgroups) };
+    let (threads, lanes) =
+        (profile.tuned("gemv.threads", threads), columns.min(profile.tuned("gemv.column_lanes", lanes)));
+    let (teams, wanted) = (threads / lanes, profile.tuned("gemv.workgroups", workgroups) / columns.div_ceil(lanes));
     let splits = rows.div_ceil(split_length(
         rows,
         wanted,

@@ -1,0 +1,74 @@
+use crate::program::Policy;
+use wgsure_check::Kind;
+
+/// Which of wgpu's run-time checks a kernel keeps. Each one goes only at a launch that is proved
+/// not to need it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RunTimeChecks {
+    /// All of them, whatever is proved: for shaders that are not trusted.
+    All,
+    /// All but the counter in every loop, which is the costly one.
+    #[default]
+    AllButLoopCounter,
+    /// Only those that the proof does not make needless.
+    Unproved,
+}
+
+/// How [`Gpu::kernel_with`] reads a shader and treats its verdicts.
+#[derive(Clone, Debug, Default)]
+pub struct KernelOptions {
+    pub(super) name: Option<String>,
+    pub(super) entry: Option<String>,
+    pub(super) overrides: Vec<(String, f64)>,
+    pub(super) policy: Policy,
+}
+
+impl KernelOptions {
+    /// The only compute entry point, with its overrides at their defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The file name that diagnostics show.
+    #[must_use]
+    pub fn name(mut self, name: &str) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The entry point, where the shader has several.
+    #[must_use]
+    pub fn entry(mut self, entry: &str) -> Self {
+        self.entry = Some(entry.into());
+        self
+    }
+
+    /// The value of an `override`.
+    #[must_use]
+    pub fn set_override(mut self, name: &str, value: impl Into<f64>) -> Self {
+        self.overrides.push((name.into(), value.into()));
+        self
+    }
+
+    /// Refuses an undecided launch. By default it runs with all run-time checks and a logged warning.
+    #[must_use]
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.policy.is_strict = strict;
+        self
+    }
+
+    /// Turns findings of this kind into warnings, on one variable or on all.
+    #[must_use]
+    pub fn allow(mut self, kind: Kind, variable: Option<&str>) -> Self {
+        self.policy.allowances.push((kind, variable.map(String::from)));
+        self
+    }
+
+    /// Which of wgpu's run-time checks stay on.
+    #[must_use]
+    pub fn run_time_checks(mut self, checks: RunTimeChecks) -> Self {
+        self.policy.checks = checks;
+        self
+    }
+}
