@@ -11,6 +11,14 @@ const FAR = 64.0;
 const HERMITE_NODES = vec4f(-1.6506801238857847, -0.5246476232752903, 0.5246476232752903, 1.6506801238857847);
 const HERMITE_WEIGHTS = vec4f(0.08131283544724518, 0.8049140900055128, 0.8049140900055128, 0.08131283544724518);
 
+// WGSL lets `cos` err by 2^-11, and some drivers use all of that. This is Taylor's series for the sine.
+fn cosine_of_twice(angle: f32) -> f32 {
+    let a = angle - PI * round(angle / PI);
+    let s = a * a;
+    let sine = a * (1.0 + s * (-1.0 / 6.0 + s * (1.0 / 120.0 + s * (-1.0 / 5040.0 + s * (1.0 / 362880.0 - s / 39916800.0)))));
+    return 1.0 - 2.0 * sine * sine;
+}
+
 fn voigt(x: f32, y: f32) -> f32 {
     if x * x + y * y > FAR {
         let gaps = x - HERMITE_NODES;
@@ -25,7 +33,7 @@ fn voigt(x: f32, y: f32) -> f32 {
     }
     var value = sum * y * (SPACING / PI);
     if y < PI / SPACING {
-        value += 2.0 * exp(y * y - x * x) * cos(2.0 * x * y) / (1.0 + exp(y * (2.0 * PI / SPACING)));
+        value += 2.0 * exp(y * y - x * x) * cosine_of_twice(x * y) / (1.0 + exp(y * (2.0 * PI / SPACING)));
     }
     return value;
 }
