@@ -26,6 +26,13 @@ fn an_adapter_is_chosen_by_name_and_back_end() {
 }
 
 #[test]
+fn a_program_can_open_and_drop_many_devices() {
+    for round in 0..50 {
+        assert_eq!(gpu().tensor(&[round], [1]).unwrap().to_vec().unwrap(), [round]);
+    }
+}
+
+#[test]
 fn tensors_keep_their_values_and_views_share_them() {
     let gpu = gpu();
     let tensor = gpu.tensor(&[1u64 << 40, 2, 3, 4, 5, 6], [3, 2]).unwrap();

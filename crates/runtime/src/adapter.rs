@@ -2,6 +2,7 @@
 
 use crate::{Error, Result};
 use std::fmt;
+use std::sync::LazyLock;
 use wgpu::{DeviceType, Features};
 
 /// The features that kernels can use. A device gets those that its adapter has.
@@ -171,14 +172,16 @@ pub fn devices() -> Vec<DeviceInfo> {
     pollster::block_on(adapters()).into_iter().map(|(_, info)| info).collect()
 }
 
-async fn adapters() -> Vec<(wgpu::Adapter, DeviceInfo)> {
+/// One for the process: NVIDIA's Linux driver fails to load again after some thirty unloadings.
+static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| {
     // Without this, a debug build would ask for validation layers and unoptimised shaders.
     let flags = wgpu::InstanceFlags::empty().with_env();
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        flags,
-        ..wgpu::InstanceDescriptor::new_without_display_handle_from_env()
-    });
-    let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
+    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    wgpu::Instance::new(wgpu::InstanceDescriptor { flags, ..descriptor })
+});
+
+async fn adapters() -> Vec<(wgpu::Adapter, DeviceInfo)> {
+    let mut adapters = INSTANCE.enumerate_adapters(wgpu::Backends::all()).await;
     const BEST_FIRST: [DeviceType; 4] =
         [DeviceType::DiscreteGpu, DeviceType::IntegratedGpu, DeviceType::VirtualGpu, DeviceType::Other];
     adapters
