@@ -1,6 +1,7 @@
 // Memory moves one float at a time, which suits any shape. The twin of chunk4.wgsl.
 
 alias Chunk = f32;
+alias Bits = u32;
 const WIDTH = 1u;
 
 fn total(chunk: Chunk) -> f32 {

@@ -1,6 +1,7 @@
 // Memory moves four floats at a time, for rows that divide by four. The twin of chunk1.wgsl.
 
 alias Chunk = vec4f;
+alias Bits = vec4u;
 const WIDTH = 4u;
 
 fn total(chunk: Chunk) -> f32 {

@@ -21,12 +21,13 @@ fn emit(at: u32, sum: Chunk, bias_at: u32) {
     if HAS_RESIDUAL {
         value += residual[at];
     }
-    // `clamp` would turn a NaN into a bound.
+    var clipped = value;
     if CLIPS_LOW {
-        value = select(value, Chunk(epilogue.low), value < Chunk(epilogue.low));
+        clipped = max(clipped, Chunk(epilogue.low));
     }
     if CLIPS_HIGH {
-        value = select(value, Chunk(epilogue.high), value > Chunk(epilogue.high));
+        clipped = min(clipped, Chunk(epilogue.high));
     }
-    output[at] = value;
+    // A clip may turn a NaN into a bound, however it is written. Only the bits tell.
+    output[at] = select(clipped, value, (bitcast<Bits>(value) << Bits(1u)) > Bits(0xff000000u));
 }

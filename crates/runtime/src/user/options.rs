@@ -15,7 +15,7 @@ pub enum RunTimeChecks {
     Unproved,
 }
 
-/// How [`Gpu::kernel_with`] reads a shader and treats its verdicts.
+/// How [`Gpu::kernel_with`](crate::Gpu::kernel_with) reads a shader and treats its verdicts.
 #[derive(Clone, Debug, Default)]
 pub struct KernelOptions {
     pub(super) name: Option<String>,
