@@ -101,13 +101,14 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     // As many decimals as the grid was given with, so that 0.1 + 0.2 reads 0.3.
     let decimals = [options.from, options.step]
         .map(|value| value.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len()));
-    let decimals = decimals[0].max(decimals[1]);
+    let scale = 10f64.powi(decimals[0].max(decimals[1]) as i32);
+    let rounded = |value: f64| if (value * scale).abs() < 1e15 { (value * scale).round() / scale } else { value };
     let csv = |out: &mut dyn Write| -> io::Result<()> {
         writeln!(out, "wavenumber,cross_section")?;
         wavenumbers
             .iter()
             .zip(&cross_sections)
-            .try_for_each(|(wavenumber, cross_section)| writeln!(out, "{wavenumber:.decimals$},{cross_section:.7e}"))
+            .try_for_each(|(wavenumber, cross_section)| writeln!(out, "{},{cross_section:.7e}", rounded(*wavenumber)))
     };
     if let Some(path) = &options.plot {
         let file = options.lines.file_name().unwrap_or_default().display();
