@@ -11,7 +11,7 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 use wgpu::naga::ScalarKind;
 use wgsure_check::Report;
-use wgsure_check::internal::BindingSpace;
+use wgsure_check::internal::{Binding, BindingSpace};
 
 pub type Words = SmallVec<[u32; 16]>;
 
@@ -27,6 +27,10 @@ pub enum Bound<B> {
 }
 
 impl<B> Bound<B> {
+    pub fn buffer(&self) -> Option<&B> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
+
     /// The same, with another buffer if it has one.
     pub fn with_buffer<C>(&self, buffer: impl FnOnce() -> C) -> Bound<C> {
         match self {
@@ -54,6 +58,11 @@ impl Extent for Region<'_> {
     }
 }
 
+/// One element, since wgpu binds nothing smaller.
+pub fn least_bytes(binding: &Binding) -> u64 {
+    u64::from(binding.fixed_bytes) + u64::from(binding.stride.unwrap_or(0))
+}
+
 /// `arguments` are in the order of the program's bindings.
 pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments: &[Bound<B>]) -> Result<LaunchKey> {
     let mut key = LaunchKey { workgroups, ..LaunchKey::default() };
@@ -61,15 +70,14 @@ pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments:
         match argument {
             Bound::Buffer(buffer) => {
                 let (fixed, stride) = (u64::from(binding.fixed_bytes), binding.stride.map(u64::from));
-                let (name, bytes, least) = (&binding.name, buffer.bytes(), fixed + stride.unwrap_or(0));
+                let (name, bytes, least) = (&binding.name, buffer.bytes(), least_bytes(binding));
                 if bytes < least {
                     return Err(Error::Binding(format!(
                         "`{name}` needs at least {least} bytes, but its tensor has {bytes}"
                     )));
                 }
-                let first = arguments[..at]
-                    .iter()
-                    .position(|other| matches!(other, Bound::Buffer(other) if other.overlaps(buffer)));
+                let first =
+                    arguments[..at].iter().position(|other| other.buffer().is_some_and(|other| other.overlaps(buffer)));
                 key.buffers
                     .push((stride.map_or(0, |stride| (bytes - fixed) / stride) as u32, first.unwrap_or(at) as u32));
             }
@@ -131,9 +139,7 @@ impl Admitted<'_> {
         let uniform_bytes = arguments
             .iter()
             .map(|argument| if let Bound::Values { words, .. } = argument { 4 * words.len() + alignment } else { 0 });
-        let storages = arguments
-            .iter()
-            .filter_map(|argument| if let Bound::Buffer(region) = argument { Some(region.storage) } else { None });
+        let storages = arguments.iter().filter_map(Bound::buffer).map(|region| region.storage);
 
         let mut batch = lock(&shared.batch);
         let commands = batch.room_for(shared, storages, uniform_bytes.sum(), self.work())?;

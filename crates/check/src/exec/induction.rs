@@ -53,6 +53,13 @@ enum Form {
     Within(Range),
 }
 
+impl Carried<'_> {
+    /// Whether it is an integer for which no closed form has been found.
+    fn is_open(&self) -> bool {
+        matches!((&self.first, &self.form), (Value::Int(..), Form::Within(_)))
+    }
+}
+
 impl Study<'_> {
     /// The turns of a loop that may not end. Every form repeats within 12 * 2^32 turns, so later
     /// ones bring no new state.
@@ -119,9 +126,7 @@ impl<'a> Executor<'a> {
         let has_recurrence = self.shift_amounts.meets(varies) && trips.is_some()
             || carried.iter().any(|item| {
                 let deps = self.terms.deps(item.next);
-                matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_)))
-                    && deps.meets(item.bit)
-                    && !deps.meets(Deps::DATA)
+                item.is_open() && deps.meets(item.bit) && !deps.meets(Deps::DATA)
             });
         if self.strategy.seeks_invariants && self.recording {
             self.find_invariants(&mut carried, turn, entry, &back);
@@ -252,10 +257,7 @@ impl<'a> Executor<'a> {
 
     fn find_invariants(&mut self, carried: &mut [Carried<'a>], turn: Term, entry: &State<'a>, back: &State<'a>) {
         let mut known = self.closed_forms(carried, turn);
-        let mut open: Vec<_> = carried
-            .iter_mut()
-            .filter(|item| matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_))))
-            .collect();
+        let mut open: Vec<_> = carried.iter_mut().filter(|item| item.is_open()).collect();
         open.sort_by_key(|item| item.is_part);
         let mut values = Vec::new();
         for item in &open {
@@ -271,14 +273,13 @@ impl<'a> Executor<'a> {
     /// Bounds the integers with no closed form, by how far they move or by what is assigned to them.
     fn bound_open_forms(&mut self, carried: &mut [Carried<'a>], trips: Option<Trips>, varies: Deps) {
         const SMALL_STEP: Range = Range::new(-(1 << 20), 1 << 20);
-        let is_open = |item: &Carried| matches!((&item.first, &item.form), (Value::Int(..), Form::Within(_)));
-        if !carried.iter().any(is_open) {
+        if !carried.iter().any(Carried::is_open) {
             return;
         }
         let last = trips.map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi);
         let earlier_turn = self.terms.var(Range::new(0, (last - 1).max(0)), varies);
         let mut known = self.closed_forms(carried, earlier_turn);
-        for item in carried.iter_mut().filter(|item| is_open(item)) {
+        for item in carried.iter_mut().filter(|item| item.is_open()) {
             let (first, next) = (item.first.token(self.terms), known.term(self.terms, item.next));
             let step = self.terms.sub(next, item.placeholder);
             let step = self.terms.range(step);

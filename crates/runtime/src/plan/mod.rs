@@ -10,7 +10,7 @@ pub use run::{Piece, run_in_pieces};
 pub use step::{Slot, Step};
 pub use variant::{File, Variant};
 
-use crate::dispatch::{Extent, launch_key};
+use crate::dispatch::{Extent, launch_key, least_bytes};
 use crate::program::{LaunchKey, Program};
 use crate::{Profile, Result};
 use smallvec::SmallVec;
@@ -33,11 +33,6 @@ impl From<Step> for Plan {
     fn from(step: Step) -> Self {
         Self { steps: vec![step], ..Self::default() }
     }
-}
-
-/// One element, since wgpu binds nothing smaller.
-fn least_bytes(binding: &Binding) -> u64 {
-    (binding.fixed_bytes + binding.stride.unwrap_or(0)).into()
 }
 
 impl Plan {

@@ -1,9 +1,9 @@
 //! From a plan to dispatches, cut to fit the device's bindings and its watchdog.
 
 use super::step::cut_grid;
-use super::{Plan, Region, Slot, Step, least_bytes};
+use super::{Plan, Region, Slot, Step};
 use crate::cache::lock;
-use crate::dispatch::admit;
+use crate::dispatch::{admit, least_bytes};
 use crate::doubt::Doubt;
 use crate::gpu::require_same;
 use crate::pipeline::Compiled;

@@ -6,7 +6,7 @@ mod options;
 pub use bindable::Bindable;
 pub use options::{KernelOptions, RunTimeChecks};
 
-use crate::dispatch::{Arguments, Bound, admit, launch_key};
+use crate::dispatch::{Arguments, admit, launch_key};
 use crate::pipeline::Compiled;
 use crate::program::Program;
 use crate::region::{Region, Staged};
@@ -95,12 +95,7 @@ impl<'a> Call<'a> {
     pub fn dispatch_workgroups(self, workgroups: [u32; 3]) -> Result<Arc<Report>> {
         let (Kernel { gpu, compiled }, arguments) = (self.kernel, self.arguments()?);
         let bindings = compiled.program.bindings.iter().zip(&arguments);
-        let regions =
-            bindings.filter_map(
-                |(binding, argument)| {
-                    if let Bound::Buffer(region) = argument { Some((binding, *region)) } else { None }
-                },
-            );
+        let regions = bindings.filter_map(|(binding, argument)| Some((binding, *argument.buffer()?)));
         regions.clone().try_for_each(|(_, region)| crate::gpu::require_same(gpu, &region.storage.gpu))?;
         let must_move = |binding: &Binding, region: &Region<'_>| {
             let is_written_beside = |(other, theirs): (&Binding, Region<'_>)| {
