@@ -16,6 +16,23 @@ extern "C" __global__ void window_average(const float* images, const float* wind
     output[at] = sum;
 }
 
+// A block takes 32 rows and 8 columns, through tiles of depth 8. The last row of `transform` is the bias.
+extern "C" __global__ void dense_in_small_tiles(const float* input, const float* transform, float* output) {
+    const unsigned SIZE = 256, TILE = 8, ROWS = 32;
+    __shared__ float inputs[ROWS][TILE], weights[TILE][TILE];
+    const unsigned x = threadIdx.x % TILE, y = threadIdx.x / TILE;
+    const unsigned column = blockIdx.x % (SIZE / TILE) * TILE + x, row = blockIdx.x / (SIZE / TILE) * ROWS + y;
+    float sum = transform[SIZE * SIZE + column];
+    for (unsigned start = 0; start < SIZE; start += TILE) {
+        if (y < TILE) weights[x][y] = transform[(start + y) * SIZE + column];
+        inputs[y][x] = input[row * SIZE + start + x];
+        __syncthreads();
+        for (unsigned k = 0; k < TILE; k++) sum += inputs[y][k] * weights[x][k];
+        __syncthreads();
+    }
+    output[row * SIZE + column] = sum;
+}
+
 extern "C" __global__ void lorentz_sum(const double* centres, const double* widths, const double* strengths,
                                        const double* points, double* sums, unsigned lines, unsigned point_count) {
     const unsigned at = blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,6 +1,7 @@
 """Times the peers of the rows of `wgsure bench` that are named as arguments, and prints JSON.
 
-Each peer is replayed from a CUDA graph in strict fp32, and its output is checked.
+Each peer is replayed from a CUDA graph in strict fp32, and its output is checked. `--no-compile`
+leaves out `torch.compile`, which takes minutes.
 """
 
 import json
@@ -20,6 +21,7 @@ from torch.nn import functional
 Tensor = Any
 Timings = dict[str, float]
 REPEATS = 11
+COMPILES = "--no-compile" not in sys.argv
 KERNELS = cupy.RawModule(code=Path(__file__).with_suffix(".cu").read_text())
 
 
@@ -56,6 +58,16 @@ def timed(work: Callable[[], Tensor], expected: Tensor) -> float:
     return replay_microseconds(work, calls, REPEATS, warm_up_seconds=1)
 
 
+def eager_and_compiled(name: str, work: Callable[..., Tensor], inputs: list[Tensor], expected: Tensor) -> Timings:
+    """For work that PyTorch runs as several kernels."""
+    timings = {name: timed(lambda: work(*inputs), expected)}
+    if COMPILES:
+        torch.compiler.reset()
+        compiled = torch.compile(work, dynamic=False)
+        timings["torch.compile"] = timed(lambda: compiled(*inputs), expected)
+    return timings
+
+
 def launch(name: str, output: Tensor, *arguments: Any) -> Tensor:
     values = tuple(cupy.uint64(a.data_ptr()) if torch.is_tensor(a) else cupy.uint32(a) for a in arguments)
     with cupy.cuda.Stream.from_external(torch.cuda.current_stream()):
@@ -86,8 +98,13 @@ def matmul(size: int, transpose_a: bool = False, transpose_b: bool = False) -> T
 
 
 def dense() -> Timings:
-    a, b, bias = random(917504, 256), random(256, 256), random(256)
-    return {"cuBLAS": timed(lambda: torch.addmm(bias, a, b), a[:8].double() @ b.double() + bias)}
+    a, transform = random(917504, 256), random(257, 256)
+    b, bias, output = transform[:-1], transform[-1], torch.empty_like(a)
+    expected = a[:8].double() @ b.double() + bias
+    return {
+        "cuBLAS": timed(lambda: torch.addmm(bias, a, b), expected),
+        "CUDA": timed(lambda: launch("dense_in_small_tiles", output, a, transform, output), expected),
+    }
 
 
 def conv(images: int, channels: int, filters: int, kernel: int, groups: int = 1) -> Timings:
@@ -98,7 +115,54 @@ def conv(images: int, channels: int, filters: int, kernel: int, groups: int = 1)
         return functional.conv2d(x, weights, bias, padding=kernel // 2, groups=groups).clamp_(0, 6)
 
     expected = layer(x[:1].double(), weights.double(), bias.double())
-    return {"PyTorch conv2d + clamp": timed(lambda: layer(x, weights, bias), expected)}
+    return eager_and_compiled("PyTorch", layer, [x, weights, bias], expected)
+
+
+class Network:
+    """Random weights with their batch norm folded in, made as the first run meets each layer."""
+
+    def __init__(self) -> None:
+        self.weights: dict[str, tuple[Tensor, Tensor]] = {}
+
+    def parameters(self, name: str, x: Tensor, *shape: int) -> tuple[Tensor, Tensor]:
+        if name not in self.weights:
+            bound = math.sqrt(4 / math.prod(shape[1:]))
+            self.weights[name] = bound * random(*shape), bound * random(shape[0])
+        weights, bias = self.weights[name]
+        return weights.to(x.dtype), bias.to(x.dtype)
+
+    def conv(self, name: str, x: Tensor, filters: int, kernel: int, stride: int = 1, groups: int = 1) -> Tensor:
+        weights, bias = self.parameters(name, x, filters, x.shape[1] // groups, kernel, kernel)
+        return functional.conv2d(x, weights, bias, stride, kernel // 2, groups=groups)
+
+    def classify(self, x: Tensor) -> Tensor:
+        return functional.linear(x.mean((2, 3)), *self.parameters("classifier", x, 1000, x.shape[1]))
+
+    def resnet18(self, x: Tensor) -> Tensor:
+        x = functional.max_pool2d(self.conv("stem", x, 64, 7, 2).relu_(), 3, 2, 1)
+        for block, filters in enumerate([64, 64, 128, 128, 256, 256, 512, 512]):
+            stride = filters // x.shape[1]
+            shortcut = x if stride == 1 else self.conv(f"{block} shortcut", x, filters, 1, stride)
+            x = self.conv(f"{block} first", x, filters, 3, stride).relu_()
+            x = self.conv(f"{block} second", x, filters, 3).add_(shortcut).relu_()
+        return self.classify(x)
+
+    def mobilenet_v2(self, x: Tensor) -> Tensor:
+        x = self.conv("stem", x, 32, 3, 2).clamp_(0, 6)
+        stages = [(16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]
+        for filters, blocks, stride in stages:
+            for block in range(blocks):
+                name = f"{filters} {block}"
+                y = x if filters == 16 else self.conv(f"{name} widen", x, 6 * x.shape[1], 1).clamp_(0, 6)
+                y = self.conv(f"{name} depthwise", y, y.shape[1], 3, 1 if block else stride, y.shape[1]).clamp_(0, 6)
+                y = self.conv(f"{name} narrow", y, filters, 1)
+                x = y.add_(x) if block else y
+        return self.classify(self.conv("head", x, 1280, 1).clamp_(0, 6))
+
+
+def network(name: str, images: int) -> Timings:
+    x, logits = random(images, 3, 224, 224), getattr(Network(), name)
+    return eager_and_compiled("PyTorch", logits, [x], logits(x[:1].double()))
 
 
 def contrast() -> Timings:
@@ -131,7 +195,7 @@ def collatz(count: int) -> Timings:
 
 def affine() -> Timings:
     y = random(1 << 28)
-    return {"PyTorch": timed(lambda: 0.5 - y / 3 - 0.25, 0.25 - y[:64].double() / 3)}
+    return eager_and_compiled("PyTorch", lambda y: 0.5 - y / 3 - 0.25, [y], 0.25 - y[:64].double() / 3)
 
 
 def gather() -> Timings:
@@ -144,6 +208,10 @@ ROWS: dict[str, Callable[[], Timings]] = {
     "conv-pointwise-64": partial(conv, 64, 24, 144, 1),
     "conv-depthwise-64": partial(conv, 64, 144, 144, 3, 144),
     "conv-3x3-64": partial(conv, 64, 64, 64, 3),
+    "mobilenet-1": partial(network, "mobilenet_v2", 1),
+    "mobilenet-64": partial(network, "mobilenet_v2", 64),
+    "resnet-1": partial(network, "resnet18", 1),
+    "resnet-64": partial(network, "resnet18", 64),
     "gemv-n": partial(gemv, False),
     "gemv-t": partial(gemv, True),
     "normal-100k": partial(normal_equations, 100_000),
@@ -151,6 +219,7 @@ ROWS: dict[str, Callable[[], Timings]] = {
     "matmul-nn": partial(matmul, 4096),
     "matmul-tn": partial(matmul, 4096, transpose_a=True),
     "matmul-nt": partial(matmul, 4096, transpose_b=True),
+    "matmul-split": partial(matmul, 4096),
     "matmul-1000": partial(matmul, 1000),
     "matmul-4097": partial(matmul, 4097),
     "dense": dense,

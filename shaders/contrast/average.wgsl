@@ -14,7 +14,8 @@ const THREADS = ROW_LANES * COLUMN_LANES;
 const HALO_QUADS = (WINDOW_WIDTH / 2u + 3u) / 4u;
 const SKIP = 4u * HALO_QUADS - WINDOW_WIDTH / 2u;
 const TILE_ROWS = ROW_LANES * ROWS + WINDOW_HEIGHT - 1u;
-const TILE_QUADS = COLUMN_LANES * QUADS + 2u * HALO_QUADS;
+// With even shares, an odd row keeps the reads of two rows clear of each other's banks.
+const TILE_QUADS = COLUMN_LANES * QUADS + 2u * HALO_QUADS + (QUADS + 1u) % 2u;
 const RUN_QUADS = QUADS + 2u * HALO_QUADS;
 const WEIGHT_QUADS = (WINDOW_WIDTH + 3u) / 4u;
 
@@ -51,10 +52,28 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
     workgroupBarrier();
 
-    let first_row = me / COLUMN_LANES * ROWS;
+    let first_row = me / COLUMN_LANES * select(ROWS, 1u, BY_TAPS);
     let first_quad = me % COLUMN_LANES * QUADS;
     var sums: array<array<vec4f, QUADS>, ROWS>;
-    for (var line = 0u; line < ROWS + WINDOW_HEIGHT - 1u; line++) {
+    for (var ky = 0u; ky < select(0u, WINDOW_HEIGHT, BY_TAPS); ky++) {
+        for (var row = 0u; row < ROWS; row++) {
+            var run: array<f32, 4u * RUN_QUADS>;
+            for (var quad = 0u; quad < RUN_QUADS; quad++) {
+                let values = tile[(first_row + row * ROW_LANES + ky) * TILE_QUADS + first_quad + quad];
+                for (var i = 0u; i < 4u; i++) {
+                    run[4u * quad + i] = values[i];
+                }
+            }
+            for (var kx = 0u; kx < WINDOW_WIDTH; kx++) {
+                let four_weights = window[ky * WEIGHT_QUADS + kx / 4u];
+                for (var quad = 0u; quad < QUADS; quad++) {
+                    let at = SKIP + 4u * quad + kx;
+                    sums[row][quad] += four_weights[kx % 4u] * vec4f(run[at], run[at + 1u], run[at + 2u], run[at + 3u]);
+                }
+            }
+        }
+    }
+    for (var line = 0u; line < select(ROWS + WINDOW_HEIGHT - 1u, 0u, BY_TAPS); line++) {
         var run: array<f32, 4u * RUN_QUADS>;
         for (var quad = 0u; quad < RUN_QUADS; quad++) {
             let values = tile[(first_row + line) * TILE_QUADS + first_quad + quad];
@@ -76,7 +95,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
 
     for (var row = 0u; row < ROWS; row++) {
-        let y = corner.y + first_row + row;
+        let y = corner.y + first_row + row * select(1u, ROW_LANES, BY_TAPS);
         for (var quad = 0u; quad < QUADS; quad++) {
             for (var i = 0u; i < 4u; i += WIDTH) {
                 let x = corner.x + 4u * (first_quad + quad) + i;

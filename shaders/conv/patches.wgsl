@@ -1,48 +1,58 @@
-// The operands of tile_product.wgsl for a convolution: a group's weights on the left, and on the
-// right the patch under each output pixel of the batch, gathered as it is loaded.
-// Constants: KERNEL_HEIGHT, KERNEL_WIDTH.
+// The right operand and the result of a convolution as a product: the patch under each output pixel of
+// the batch, gathered as it is loaded. The left one is a group's weights. See product/left_matrix.wgsl.
+// Constants: KERNEL_HEIGHT, KERNEL_WIDTH, IS_POINTWISE (each patch is the pixel of its output).
 
-fn left_quad(group: u32, row: u32, k: u32) -> vec4f {
+@group(0) @binding(7) var<storage> input_chunks: array<Chunk>;
+
+const RIGHT_ALONG_DEPTH = false;
+
+// The corners of four patches. Within the padding, they wrap to beyond the last row or column.
+struct Place { at: vec4u, y: vec4u, x: vec4u }
+
+fn right_place(group: u32, columns: vec4u) -> Place {
+    let plane_chunks = conv.out_height * conv.out_width / WIDTH;
+    if IS_POINTWISE {
+        let chunk = min(columns / WIDTH, vec4u(product.columns / WIDTH - 1u));
+        let plane = (chunk / plane_chunks * conv.groups + group) * conv.in_channels;
+        return Place(plane * plane_chunks + chunk % plane_chunks, vec4u(), vec4u());
+    }
+    let pixel = min(columns, vec4u(product.columns - 1u));
+    let line = pixel / conv.out_width;
+    let plane = (line / conv.out_height * conv.groups + group) * conv.in_channels;
+    let y = line % conv.out_height * conv.stride_y - conv.padding_y;
+    let x = pixel % conv.out_width * conv.stride_x - conv.padding_x;
+    return Place((plane * conv.in_height + y) * conv.in_width + x, y, x);
+}
+
+fn right_quad(place: Place, k: u32) -> vec4f {
     var quad = vec4f();
+    if IS_POINTWISE {
+        for (var i = 0u; i < 4u; i += WIDTH) {
+            quad = with_chunk(quad, i, input_chunks[place.at[i] + k * (conv.out_height * conv.out_width / WIDTH)]);
+        }
+        return quad;
+    }
+    let line = k / KERNEL_WIDTH;
+    let down = line % KERNEL_HEIGHT * conv.dilation_y;
+    let across = k % KERNEL_WIDTH * conv.dilation_x;
+    let step = (line / KERNEL_HEIGHT * conv.in_height + down) * conv.in_width + across;
     for (var i = 0u; i < 4u; i++) {
-        if row + i < product.rows {
-            quad[i] = weights[(group * product.rows + row + i) * product.depth + k];
+        if (place.y[i] + down < conv.in_height) & (place.x[i] + across < conv.in_width) {
+            quad[i] = input[place.at[i] + step];
         }
     }
     return quad;
 }
 
-// The first plane and the corner of four patches.
-struct Place { plane: vec4u, y: vec4u, x: vec4u }
-
-fn place_of(group: u32, column: u32) -> Place {
-    // A column past the end repeats the last one, and is never stored.
-    let pixel = min(column + vec4u(0u, 1u, 2u, 3u), vec4u(product.columns - 1u));
-    let line = pixel / conv.out_width;
-    let plane = (line / conv.out_height * conv.groups + group) * conv.in_channels;
-    return Place(plane, line % conv.out_height * conv.stride_y, pixel % conv.out_width * conv.stride_x);
-}
-
-fn right_quad(place: Place, k: u32) -> vec4f {
-    let line = k / KERNEL_WIDTH;
-    let plane = place.plane + line / KERNEL_HEIGHT;
-    let y = place.y + line % KERNEL_HEIGHT * conv.dilation_y;
-    let x = place.x + k % KERNEL_WIDTH * conv.dilation_x;
-    var quad = vec4f();
-    for (var i = 0u; i < 4u; i++) {
-        quad[i] = padded_pixel(plane[i], y[i], x[i]);
-    }
-    return quad;
-}
-
-fn emit_quad(start: u32, group: u32, row: u32, column: u32, sums: vec4f) {
+fn emit_quad(start: u32, group: u32, row: u32, first_column: u32, sums: vec4f) {
     let plane_chunks = conv.out_height * conv.out_width / WIDTH;
     let channel = group * conv.out_channels + row;
     for (var i = 0u; i < 4u; i += WIDTH) {
-        if column + i < product.columns {
-            let chunk = (column + i) / WIDTH;
-            let plane = chunk / plane_chunks * conv.groups * conv.out_channels + channel;
-            emit(start + plane * plane_chunks + chunk % plane_chunks, chunk_of(sums, i), channel);
+        let chunk = (first_column + SPREAD * i) / WIDTH;
+        // Outside the branch, so that all rows share the division.
+        let in_first_plane = chunk / plane_chunks * conv.groups * conv.out_channels * plane_chunks + chunk % plane_chunks;
+        if (row < product.rows) & (chunk < product.columns / WIDTH) {
+            emit(start + in_first_plane + channel * plane_chunks, chunk_of(sums, i), channel);
         }
     }
 }

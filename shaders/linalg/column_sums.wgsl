@@ -41,6 +41,6 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         for (var other = 1u; other < teams; other++) {
             sum += team_sums[me + other * shape.lanes];
         }
-        emit(group.y * shape.columns + column, sum, column / shape.bias_run % shape.biases);
+        emit_column(group.y, column, sum);
     }
 }

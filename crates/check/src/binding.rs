@@ -74,7 +74,7 @@ impl Element {
                 let first = elements.next().unwrap_or(Self::Mixed);
                 if elements.all(|element| element == first) { first } else { Self::Mixed }
             }
-            Shape::Other => Self::Mixed,
+            Shape::Cooperative { .. } | Shape::Other => Self::Mixed,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A module with one entry point, and the tables that both the prover and the interpreter read.
 
-use crate::types::Type;
+use crate::types::{Shape, Type};
 use naga::valid::{FunctionInfo, GlobalUse, ModuleInfo};
 use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Statement};
 use std::sync::Arc;
@@ -112,6 +112,10 @@ impl Program {
     /// The invocations of one workgroup.
     pub fn lanes(&self) -> u64 {
         self.entry().workgroup_size.iter().fold(1u64, |lanes, &size| lanes.saturating_mul(size.into()))
+    }
+
+    pub fn has_cooperative_matrices(&self) -> bool {
+        self.expression_types.iter().flatten().any(|ty| matches!(ty.shape, Shape::Cooperative { .. }))
     }
 
     /// The built-in values that the entry point takes.

@@ -32,6 +32,11 @@ pub enum Shape {
         is_vector: bool,
     },
     Struct(Vec<Member>),
+    /// A square cooperative matrix.
+    Cooperative {
+        side: u32,
+        scalar: Scalar,
+    },
     /// Pointers, textures and the like.
     Other,
 }
@@ -66,7 +71,7 @@ impl Type {
             Shape::Struct(members) => members.iter().fold((0u64, 0, false, 0), |sum, Member { ty, .. }| {
                 (sum.0.saturating_add(ty.scalars), sum.1 + ty.parts, sum.2 || ty.tracked, sum.3.max(ty.depth + 1))
             }),
-            Shape::Other => (0, 1, false, 0),
+            Shape::Cooperative { .. } | Shape::Other => (0, 1, false, 0),
         };
         let tracked = tracked && parts <= MAX_TRACKED_PARTS;
         Arc::new(Self { shape, scalars, tracked, parts: if tracked { parts } else { 1 }, depth })
@@ -111,6 +116,9 @@ impl Type {
                 };
                 Shape::Struct(members.iter().map(lower).collect())
             }
+            TypeInner::CooperativeMatrix { columns, rows, scalar, .. } if columns == rows => {
+                Shape::Cooperative { side: rows as u32, scalar }
+            }
             _ => Shape::Other,
         };
         Some(Self::new(shape)).filter(|ty| ty.depth <= MAX_TYPE_DEPTH)
@@ -129,8 +137,20 @@ impl Type {
             Shape::Scalar(scalar) | Shape::Atomic(scalar) => scalar.width.into(),
             Shape::Sequence { length, stride, .. } => u64::from(length.unwrap_or(0)) * u64::from(*stride),
             Shape::Struct(members) => members.last().map_or(0, |last| u64::from(last.offset) + last.ty.bytes()),
-            Shape::Other => 0,
+            Shape::Cooperative { .. } | Shape::Other => 0,
         }
+    }
+
+    /// For a cooperative matrix in `array`: its rows or columns, and the elements of the array in each.
+    pub fn lines_in(&self, array: &Self) -> Option<[u32; 2]> {
+        let (&Shape::Cooperative { side, scalar }, Shape::Sequence { element, stride, is_vector: false, .. }) =
+            (&self.shape, &array.shape)
+        else {
+            return None;
+        };
+        let is_plain = !element.is_atomic() && (element.scalar().is_some() || element.is_vector());
+        let is_packed = element.child(0).0.scalar() == Some(scalar) && element.bytes() == u64::from(*stride);
+        (is_plain && is_packed).then(|| [side, side * u32::from(scalar.width) / stride])
     }
 
     pub fn is_vector(&self) -> bool {

@@ -1,7 +1,8 @@
 //! `wgsure devices`, and the flags that choose one.
 
 use crate::files::print;
-use anyhow::Result;
+use anyhow::{Context, Result};
+use std::path::PathBuf;
 use wgsure::{Backend, Gpu, GpuOptions};
 
 #[derive(clap::Args)]
@@ -16,6 +17,9 @@ pub struct Choice {
     /// Use only core WGSL, within WebGPU's default limits
     #[arg(long, global = true)]
     core_only: bool,
+    /// Time several kernels for each new shape, and keep the fastest [default: in the user's cache]
+    #[arg(long, global = true, value_name = "FOLDER", num_args = 0..=1, require_equals = true)]
+    autotune: Option<Option<PathBuf>>,
 }
 
 impl Choice {
@@ -25,7 +29,16 @@ impl Choice {
     }
 
     pub fn open(&self) -> Result<Gpu> {
-        Ok(Gpu::with_options(&self.options())?)
+        self.tuned(Gpu::with_options(&self.options())?)
+    }
+
+    /// `gpu`, tuning if that was asked for.
+    pub fn tuned(&self, gpu: Gpu) -> Result<Gpu> {
+        if let Some(folder) = self.autotune.clone() {
+            let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
+            gpu.autotune(folder.context("there is no cache folder; name one, as in --autotune=FOLDER")?)?;
+        }
+        Ok(gpu)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What happens to a sum before it is stored, and the last step of a sum that was split.
 
 use crate::shaders::{self, wgsl};
-use wgsure_runtime::plan::{Plan, Slot, Step};
+use wgsure_runtime::plan::{File, Plan, Slot, Step};
 
 /// `output = clip(alpha * sum + beta * output + bias + residual)`
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,13 @@ impl Epilogue {
     /// For a piece of a sum that has no clip: all but the first add to what is there.
     pub fn for_terms_from(self, first_term: usize) -> Self {
         if first_term == 0 { self } else { Self { alpha: self.alpha, beta: 1.0, ..Self::default() } }
+    }
+
+    /// One that takes the same kernel, and only adds.
+    pub fn with_plain_values(&self) -> Self {
+        let wide = |bound: f32, sign: f32| if bound.is_finite() { sign * f32::MAX } else { sign * f32::INFINITY };
+        let clip = self.clip.map(|(low, high)| (wide(low, -1.0), wide(high, 1.0)));
+        Self { alpha: 1.0, beta: f32::from(self.beta != 0.0), clip, ..*self }
     }
 
     /// Joins `shared/epilogue.wgsl` to `step`, storing into `output` in chunks of `width`.
@@ -82,17 +89,7 @@ impl Epilogue {
 
     /// Adds the splits in a fixed order, so that every run gives the same bits.
     fn finish(&self, partial_sums: Slot, splits: usize, length: usize) -> Step {
-        let teams = (splits / 8).next_power_of_two().min(32);
-        let sums = ColumnSums {
-            rows: splits,
-            columns: length,
-            stride: length,
-            splits: 1,
-            threads: 256,
-            lanes: 256 / teams,
-            loads: 4,
-        };
-        self.attach(sums.step(partial_sums, None, self.bias), 1, Slot::Output)
+        self.attach(ColumnSums::of_splits(splits, length).step(partial_sums, None, self.bias), 1, Slot::Output)
     }
 }
 
@@ -108,8 +105,28 @@ pub struct ColumnSums {
 }
 
 impl ColumnSums {
+    /// For the totals of `splits` partial sums, one after another, of `length` outputs.
+    pub fn of_splits(splits: usize, length: usize) -> Self {
+        let teams = (splits / 8).next_power_of_two().min(32);
+        Self {
+            rows: splits,
+            columns: length,
+            stride: length,
+            splits: 1,
+            threads: 256,
+            lanes: 256 / teams,
+            loads: if splits > 4 { 8 } else { 4 },
+        }
+    }
+
     pub fn step(&self, matrix: Slot, weights: Option<Slot>, bias: Option<Bias>) -> Step {
+        self.step_with(wgsl!("linalg/columns_in_order.wgsl"), matrix, weights, bias)
+    }
+
+    /// `places` says where each sum goes.
+    pub fn step_with(&self, places: File, matrix: Slot, weights: Option<Slot>, bias: Option<Bias>) -> Step {
         shaders::step(wgsl!("linalg/column_sums.wgsl"), [self.columns.div_ceil(self.lanes), self.splits, 1])
+            .with(places)
             .flag("IS_WEIGHTED", weights.is_some())
             .constant("THREADS", self.threads)
             .constant("LOADS", self.loads)

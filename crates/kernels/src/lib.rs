@@ -20,12 +20,13 @@ pub mod elementwise;
 mod epilogue;
 pub mod linalg;
 pub mod pool;
+mod product;
 pub mod random;
 mod shaders;
 mod shape;
 pub mod spectrum;
 mod sweep;
-mod tiling;
+mod tune;
 
 pub use wgsure_check as check;
 pub use wgsure_runtime::{
@@ -36,7 +37,8 @@ pub use wgsure_runtime::{
 /// For wgsure's own command, tests and benchmarks. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::sweep::{Sample, samples};
+    pub use crate::sweep::{Sample, samples, tuning_samples};
+    pub use crate::tune::grid;
     pub use wgsure_runtime::Profile;
     pub use wgsure_runtime::internal::*;
     pub use wgsure_runtime::plan::{Rehearsal, Variant};

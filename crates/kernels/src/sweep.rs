@@ -4,10 +4,12 @@ use crate::collatz::{self, Job};
 use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::linalg::gemv::{self, Layout};
-use crate::linalg::{Matmul, gram, matmul};
+use crate::linalg::sizes::Sizes;
+use crate::linalg::{Matmul, gram, thin};
 use crate::pool::{self, Pool2d};
 use crate::random::{self, Distribution};
 use crate::spectrum::sum::{self, Kind};
+use crate::tune::{self, Tunable};
 use crate::{Result, contrast, elementwise};
 use wgsure_runtime::Profile;
 use wgsure_runtime::plan::{Plan, Rehearsal};
@@ -52,6 +54,24 @@ pub fn samples(profile: &Profile, scale: usize) -> Result<Vec<Sample>> {
     Ok(sweep.samples)
 }
 
+/// Each distinct plan that the autotuner would try for some layers and products, whose batch is `scale`.
+pub fn tuning_samples(profile: &Profile, scale: usize) -> Result<Vec<Sample>> {
+    let mut sweep = Sweep { profile, scale, samples: Vec::new() };
+    let same = Conv2d::new().padding([1, 1]);
+    for ([channels, side], weights, options) in [
+        ([64, 28], [64, 64, 3, 3], same),
+        ([96, 14], [96, 1, 3, 3], same.groups(96).stride([2, 2])),
+        ([160, 7], [320, 160, 1, 1], Conv2d::new()),
+        ([144, 28], [32, 144, 1, 1], Conv2d::new()),
+    ] {
+        sweep.candidates(&options.geometry([scale, channels, side, side], weights)?);
+    }
+    sweep.candidates(&Matmul::new().split_f16(true).sizes(&[130 * scale, 1_024], &[1_024, 1_024])?);
+    sweep.candidates(&Matmul::new().transpose_b(true).sizes(&[33 * scale, 301], &[67, 301])?);
+    contrast::geometry([scale, 96, 96], [13, 13])?.inspect(|&geometry| sweep.candidates(&contrast::Average(geometry)));
+    Ok(sweep.samples)
+}
+
 fn product(shape: &[usize]) -> usize {
     shape.iter().product()
 }
@@ -59,6 +79,16 @@ fn product(shape: &[usize]) -> usize {
 impl Sweep<'_> {
     fn add(&mut self, family: &'static str, shape: String, plan: Plan, inputs: &[usize], output: usize) {
         self.samples.push(Sample { family, shape, plan, inputs: inputs.into(), output });
+    }
+
+    fn candidates(&mut self, work: &impl Tunable) {
+        let [left, right, output] = work.lengths();
+        for tuning in work.candidates() {
+            let plan = work.plan(&self.profile.with_tuning(&tuning), &Epilogue::default());
+            if self.samples.iter().all(|sample| sample.plan != plan) {
+                self.add("autotune", format!("{work:?} with {tuning:?}"), plan, &[left, right], output);
+            }
+        }
     }
 
     fn conv2d(&mut self) -> Result<()> {
@@ -110,7 +140,9 @@ impl Sweep<'_> {
 
     fn matmul(&mut self) -> Result<()> {
         let (scale, tn) = (self.scale, Matmul::new().transpose_a(true));
-        let cases: [(&[usize], &[usize], _); 8] = [
+        let cases: [(&[usize], &[usize], _); 10] = [
+            (&[130 * scale, 136], &[136, 128], Matmul::new().split_f16(true)),
+            (&[129, 128], &[133 * scale, 129], tn.transpose_b(true).split_f16(true)),
             (&[300 * scale, 40], &[300 * scale, 40], tn),
             (&[500 * scale, 7], &[500 * scale, 13], tn),
             (&[260 * scale, 64], &[260 * scale, 8], tn),
@@ -121,16 +153,26 @@ impl Sweep<'_> {
             (&[5, 400 * scale], &[400 * scale, 68], Matmul::new()),
         ];
         for (at, (a, b, options)) in cases.into_iter().enumerate() {
-            let sizes = matmul::Sizes { is_gram: a == b, ..options.sizes(a, b)? };
-            let bias = (at % 2 == 1).then(|| matmul::column_bias(sizes.columns));
-            let plan =
-                matmul::plan(self.profile, &sizes, &Epilogue { bias, beta: (at % 3) as f32, ..Epilogue::default() });
+            let sizes = Sizes { is_gram: a == b, ..options.sizes(a, b)? };
+            let bias = (at % 2 == 1).then(|| sizes.bias());
+            let plan = sizes.plan(self.profile, &Epilogue { bias, beta: (at % 3) as f32, ..Epilogue::default() });
             self.add(
                 "matmul",
                 format!("{a:?} by {b:?}"),
                 plan,
                 &[product(a), product(b), sizes.columns],
                 product(&sizes.output_shape()),
+            );
+        }
+        for shape @ [rows, columns] in [[300 * scale, 40], [257 * scale, 13], [256 * scale, 2]] {
+            let sizes = Sizes { is_gram: true, ..tn.sizes(&shape, &shape)? };
+            let plan = thin::plan(self.profile, &sizes, &Epilogue::default().for_terms_from(rows % 2), true);
+            self.add(
+                "normal_equations",
+                format!("{shape:?}"),
+                plan,
+                &[rows * columns, rows, columns],
+                columns * columns,
             );
         }
         for (rows, columns) in [(3 * scale, 2), (300 * scale, 11)] {
@@ -207,6 +249,7 @@ impl Sweep<'_> {
 
     fn elementwise(&mut self) {
         for (length, words) in [(301 * self.scale, 1), (2_048 * self.scale, 2)] {
+            self.add("autotune", length.to_string(), tune::comparison(length), &[length], length);
             self.add("affine", length.to_string(), elementwise::affine_plan(length, [1.0; 3]), &[length], length);
             self.add(
                 "gather",

@@ -1,18 +1,20 @@
 //! Finding an adapter and opening a device on it.
 
+use crate::cooperative::Cooperative;
 use crate::{Error, Result};
 use std::fmt;
 use std::sync::LazyLock;
 use wgpu::{DeviceType, Features};
 
 /// The features that kernels can use. A device gets those that its adapter has.
-const FEATURES: [(Features, &str); 6] = [
+const FEATURES: [(Features, &str); 7] = [
     (Features::SUBGROUP, "subgroups"),
     (Features::SHADER_F16, "f16"),
     (Features::SHADER_F64, "f64"),
     (Features::SHADER_INT64, "int64"),
     (Features::IMMEDIATES, "immediates"),
     (Features::TIMESTAMP_QUERY, "timestamps"),
+    (Features::EXPERIMENTAL_COOPERATIVE_MATRIX, "cooperative-matrices"),
 ];
 
 /// A graphics API.
@@ -60,7 +62,7 @@ pub struct DeviceInfo {
     pub driver: String,
     /// Whether it runs on the CPU.
     pub is_software: bool,
-    /// Those of `subgroups`, `f16`, `f64`, `int64`, `immediates` and `timestamps` that it has.
+    /// Those of `subgroups`, `f16`, `f64`, `int64`, `immediates`, `timestamps` and `cooperative-matrices` that it has.
     pub features: Vec<&'static str>,
     /// The subgroup sizes that it may choose.
     pub subgroup_sizes: std::ops::RangeInclusive<u32>,
@@ -131,6 +133,7 @@ pub struct GpuOptions {
     name: Option<String>,
     backend: Option<Backend>,
     core_only: bool,
+    cooperative_matrices: bool,
 }
 
 impl GpuOptions {
@@ -158,6 +161,14 @@ impl GpuOptions {
     #[must_use]
     pub fn core_only(mut self, core_only: bool) -> Self {
         self.core_only = core_only;
+        self
+    }
+
+    /// Turns on wgpu's experimental cooperative matrices, where the adapter has them. They serve
+    /// `Matmul::split_f16`, and kernels of your own, which then run only if they are proved.
+    #[must_use]
+    pub fn cooperative_matrices(mut self, is_wanted: bool) -> Self {
+        self.cooperative_matrices = is_wanted;
         self
     }
 
@@ -193,7 +204,7 @@ async fn adapters() -> Vec<(wgpu::Adapter, DeviceInfo)> {
     adapters.into_iter().map(describe).collect()
 }
 
-pub(crate) async fn open(options: &GpuOptions) -> Result<(wgpu::Device, wgpu::Queue)> {
+pub(crate) async fn open(options: &GpuOptions) -> Result<(wgpu::Device, wgpu::Queue, Cooperative)> {
     let adapters = adapters().await;
     let Some((adapter, info)) = adapters.iter().find(|(_, info)| options.accepts(info)) else {
         let found: Vec<String> = adapters.iter().map(|(_, info)| info.to_string()).collect();
@@ -209,10 +220,22 @@ pub(crate) async fn open(options: &GpuOptions) -> Result<(wgpu::Device, wgpu::Qu
     let wanted = FEATURES
         .iter()
         .map(|&(feature, _)| feature)
-        .filter(|&feature| !core_only || feature == Features::TIMESTAMP_QUERY);
+        .filter(|&feature| !core_only || feature == Features::TIMESTAMP_QUERY)
+        .filter(|&feature| options.cooperative_matrices || feature != Features::EXPERIMENTAL_COOPERATIVE_MATRIX);
+    let required_features = wanted.fold(Features::empty(), Features::union) & adapter.features();
+    let (mut cooperative, mut experimental_features) = Default::default();
+    if required_features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
+        cooperative = Cooperative(adapter.cooperative_matrix_properties());
+        // SAFETY: the token only says that we know the feature may have bugs. The caller asked for it, and
+        // a kernel that uses it is built only for the adapter's own shapes, and runs only if it is proved.
+        #[allow(unsafe_code)]
+        let token = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        experimental_features = token;
+    }
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("wgsure"),
-        required_features: wanted.fold(Features::empty(), Features::union) & adapter.features(),
+        required_features,
+        experimental_features,
         required_limits: if core_only {
             wgpu::Limits::defaults().or_worse_values_from(&adapter.limits())
         } else {
@@ -220,5 +243,7 @@ pub(crate) async fn open(options: &GpuOptions) -> Result<(wgpu::Device, wgpu::Qu
         },
         ..Default::default()
     };
-    adapter.request_device(&descriptor).await.map_err(|error| Error::Device(format!("{info} did not open: {error}")))
+    let opened = adapter.request_device(&descriptor).await;
+    let (device, queue) = opened.map_err(|error| Error::Device(format!("{info} did not open: {error}")))?;
+    Ok((device, queue, cooperative))
 }

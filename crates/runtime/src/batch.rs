@@ -1,7 +1,7 @@
 //! Work that is recorded but not yet submitted. This file alone touches the queue.
 
 use crate::Result;
-use crate::commands::{Command, Commands};
+use crate::commands::{Command, Commands, Timestamps};
 use crate::gpu::{Shared, count, scoped};
 use crate::storage::Storage;
 use std::collections::VecDeque;
@@ -44,8 +44,7 @@ pub struct Batch {
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// The threads that are recording for an encoder of their own.
     pub recordings: Vec<(ThreadId, Loan, Commands)>,
-    /// While timing: the start and end of each pass.
-    pub timestamps: Option<Vec<wgpu::QuerySet>>,
+    pub timestamps: Option<Timestamps>,
 }
 
 impl Default for Batch {

@@ -185,6 +185,10 @@ pub struct Checked {
 }
 
 impl Checked {
+    pub fn label(&self) -> &str {
+        &self.compiled.label
+    }
+
     pub fn encode(&self, device: &wgpu::Device, pass: &mut wgpu::ComputePass<'_>, uniforms: &wgpu::Buffer) {
         pass.set_pipeline(&self.pipeline);
         for (group, layout) in (0..).zip(&self.compiled.group_layouts) {

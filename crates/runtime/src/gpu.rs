@@ -2,14 +2,16 @@
 
 use crate::batch::Batch;
 use crate::cache::{Cache, lock};
+use crate::cooperative::Cooperative;
 use crate::pipeline::Compiled;
 use crate::plan::Variant;
 use crate::pool::Pool;
+use crate::tuner::Tuner;
 use crate::waiter::Waiter;
 use crate::{DeviceInfo, Error, GpuOptions, Profile, Result, adapter};
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// A device and its queue. Clones are handles to the same one, and may be shared between threads.
 ///
@@ -25,6 +27,7 @@ pub(crate) struct Shared {
     pub queue: wgpu::Queue,
     pub info: DeviceInfo,
     pub limits: wgpu::Limits,
+    pub cooperative: Cooperative,
     pub profile: Profile,
     pub batch: Mutex<Batch>,
     pub pool: Mutex<Pool>,
@@ -32,6 +35,7 @@ pub(crate) struct Shared {
     /// Holds the uniforms of one batch.
     pub uniforms: wgpu::Buffer,
     pub waiter: Waiter,
+    pub tuner: OnceLock<Tuner>,
     pub tally: Tally,
 }
 
@@ -73,8 +77,8 @@ impl Gpu {
 
     /// [`with_options`](Self::with_options) as a future.
     pub async fn with_options_async(options: &GpuOptions) -> Result<Self> {
-        let (device, queue) = adapter::open(options).await?;
-        let gpu = Self::assemble(device, queue, |_| {})?;
+        let (device, queue, cooperative) = adapter::open(options).await?;
+        let gpu = Self::assemble(device, queue, cooperative, |_| {})?;
         let failure = gpu.shared.waiter.failure.clone();
         gpu.shared.device.set_device_lost_callback(move |_, reason| {
             _ = failure.set(Error::Device(format!("it was lost: {reason}")))
@@ -84,17 +88,22 @@ impl Gpu {
 
     /// Shares the device and queue of a wgpu application, whose error handlers stay as they are.
     pub fn from_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        Self::assemble(device.clone(), queue.clone(), |_| {})
+        Self::assemble(device.clone(), queue.clone(), Cooperative::default(), |_| {})
     }
 
-    fn assemble(device: wgpu::Device, queue: wgpu::Queue, adjust: impl FnOnce(&mut Profile)) -> Result<Self> {
+    fn assemble(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        cooperative: Cooperative,
+        adjust: impl FnOnce(&mut Profile),
+    ) -> Result<Self> {
         let limits = device.limits();
         let info = DeviceInfo::new(&device.adapter_info(), device.features(), &limits);
-        let mut profile = Profile::of(&info);
+        let mut profile = Profile { cooperative_side: cooperative.side_for_halves(&info), ..Profile::of(&info) };
         adjust(&mut profile);
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         let uniforms = create_buffer(&device, "wgsure uniforms", Batch::UNIFORM_BYTES as u64, usage)?;
-        let (batch, pool, tally) = Default::default();
+        let (batch, pool, tuner, tally) = Default::default();
         let (variants, waiter) = (Cache::new(256), Waiter::new(&device));
         Ok(Self {
             shared: Arc::new(Shared {
@@ -102,12 +111,14 @@ impl Gpu {
                 queue,
                 info,
                 limits,
+                cooperative,
                 profile,
                 batch,
                 pool,
                 variants,
                 uniforms,
                 waiter,
+                tuner,
                 tally,
             }),
         })
@@ -185,7 +196,7 @@ pub fn profile(gpu: &Gpu) -> &Profile {
 
 /// A new `Gpu` on the device of `gpu`, whose plans see an adjusted profile.
 pub fn with_profile(gpu: &Gpu, adjust: impl FnOnce(&mut Profile)) -> Result<Gpu> {
-    Gpu::assemble(gpu.shared.device.clone(), gpu.shared.queue.clone(), adjust)
+    Gpu::assemble(gpu.shared.device.clone(), gpu.shared.queue.clone(), gpu.shared.cooperative.clone(), adjust)
 }
 
 /// What `gpu` has done so far.

@@ -7,6 +7,7 @@ mod arrays;
 mod batch;
 mod cache;
 mod commands;
+mod cooperative;
 mod dispatch;
 mod doubt;
 mod element;
@@ -23,6 +24,7 @@ mod region;
 mod storage;
 mod tensor;
 mod timing;
+mod tuner;
 mod user;
 mod waiter;
 
@@ -39,5 +41,7 @@ pub use wgpu;
 pub mod internal {
     pub use crate::gpu::{Counters, counters, profile, require_same, with_profile};
     pub use crate::tensor::{element_count, output};
+    pub use crate::timing::time_each_dispatch;
+    pub use crate::tuner::{Tuner, Tuning, tuner, tuning_name};
     pub use crate::user::judge_only;
 }

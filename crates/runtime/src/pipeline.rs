@@ -67,6 +67,11 @@ impl Compiled {
         if let Some(other) = bindings.iter().find(|binding| binding.space == BindingSpace::Other) {
             return Err(Error::Unsupported(format!("`{}` is not a buffer, and only buffers can be bound", other.name)));
         }
+        if !shared.cooperative.supports(program.kernel.module()) {
+            return Err(Error::Unsupported(format!(
+                "{label} uses cooperative matrices that this `Gpu` lacks; see `GpuOptions::cooperative_matrices`"
+            )));
+        }
         let groups = bindings.iter().map(|binding| binding.group.saturating_add(1)).max().unwrap_or(0);
         if groups > shared.limits.max_bind_groups {
             return Err(Error::Unsupported(format!(

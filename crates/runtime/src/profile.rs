@@ -1,6 +1,7 @@
 use crate::DeviceInfo;
 use crate::adapter::launch_limits;
 use crate::plan::Variant;
+use crate::tuner::Tuning;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
@@ -17,6 +18,8 @@ pub struct Profile {
     pub subgroup_sizes: RangeInclusive<u32>,
     /// Whether shaders may use 64-bit integers.
     pub has_int64: bool,
+    /// The side of the cooperative matrices that sum f16 products in f32.
+    pub cooperative_side: Option<usize>,
     /// The turns after which the driver silently ends an invocation's loops.
     pub max_loop_turns: Option<u64>,
     /// The most loop turns, over all its invocations, of one submission. An H100 takes up to
@@ -25,7 +28,7 @@ pub struct Profile {
     /// How many workgroups it takes to keep the device busy.
     pub busy_workgroups: usize,
     /// Tuning parameters by name, in place of their defaults.
-    pub tuning: Vec<(String, usize)>,
+    pub tuning: Tuning,
     /// Whether outputs are filled with NaN first, so that an element that nothing wrote shows.
     pub poisons_outputs: bool,
     /// Where each variant that runs is noted, so that a wrong result can name it.
@@ -59,6 +62,7 @@ impl Profile {
             has_subgroups: false,
             subgroup_sizes: 4..=128,
             has_int64: false,
+            cooperative_side: None,
             max_loop_turns: None,
             max_work: 1 << 34,
             busy_workgroups: 512,
@@ -86,20 +90,26 @@ impl Profile {
             max_binding_bytes: 128 << 20,
             max_loop_turns: Some(LAVAPIPE_TURNS),
             busy_workgroups: 32,
+            cooperative_side: Some(8),
             ..native(8..=8, 32 << 10, true)
         };
         vec![
             ("core", Self::core()),
-            ("subgroups of 32", native(32..=32, 48 << 10, true)),
+            ("subgroups of 32", Self { cooperative_side: Some(16), ..native(32..=32, 48 << 10, true) }),
             ("subgroups of 32 to 64", native(32..=64, 64 << 10, true)),
             ("subgroups of 4 to 128", native(4..=128, 32 << 10, false)),
             ("lavapipe", software),
         ]
     }
 
+    /// The same, with more tuning parameters.
+    pub fn with_tuning(&self, tuning: &Tuning) -> Self {
+        Self { tuning: [&self.tuning[..], tuning].concat(), ..self.clone() }
+    }
+
     /// The tuning parameter `name`, or `default`.
     pub fn tuned(&self, name: &str, default: usize) -> usize {
-        self.tuning.iter().find(|(tuned, _)| tuned == name).map_or(default, |&(_, value)| value)
+        self.tuning.iter().find(|&&(tuned, _)| tuned == name).map_or(default, |&(_, value)| value)
     }
 
     /// How often an invocation may repeat work that costs `turns` loop turns, with some to spare

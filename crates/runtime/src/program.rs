@@ -1,6 +1,7 @@
 //! An entry point and the verdicts on its launches. Nothing here needs a GPU.
 
 use crate::cache::Cache;
+use crate::cooperative::matrices_in;
 use crate::gpu::count;
 use crate::{Error, Profile, Result, RunTimeChecks};
 use smallvec::SmallVec;
@@ -53,6 +54,7 @@ impl Program {
         let device = Launch::new().limits(profile.limits).subgroup_sizes(profile.subgroup_sizes.clone());
         let base =
             policy.allowances.iter().fold(device, |launch, (kind, variable)| launch.allow(*kind, variable.as_deref()));
+        let policy = Policy { is_strict: policy.is_strict || matrices_in(kernel.module()).count() > 0, ..policy };
         Self {
             bindings: kernel.bindings(),
             kernel,

@@ -1,7 +1,7 @@
 //! Symbolic evaluation of naga's expressions.
 
 use super::value::{Origin, Value};
-use super::{Executor, Frame, State};
+use super::{AccessKind, Executor, Frame, State};
 use crate::term::{Cond, Deps, Range, Term};
 use crate::types::{Type, word_sign};
 use naga::{Expression, Handle, Literal, RelationalFunction};
@@ -188,6 +188,14 @@ impl<'a> Executor<'a> {
                 }
             }
             Expression::ImageSample { .. } | Expression::ImageQuery { .. } => {
+                self.arbitrary(ty, Deps::IDS | Deps::DATA)
+            }
+            Expression::CooperativeLoad { data, .. } => {
+                self.move_matrix(frame, data, ty, AccessKind::Read, span, state);
+                self.arbitrary(ty, Deps::IDS | Deps::DATA)
+            }
+            Expression::CooperativeMultiplyAdd { .. } => {
+                self.agree(Vec::new(), Cond::TRUE, span, state);
                 self.arbitrary(ty, Deps::IDS | Deps::DATA)
             }
             ref other => {

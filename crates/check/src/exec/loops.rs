@@ -3,7 +3,7 @@
 
 use super::induction::Study;
 use super::memory::Target;
-use super::trace::{Loop, Meeting};
+use super::trace::{Agreement, Loop, Meeting};
 use super::value::Value;
 use super::{Context, Executor, Frame, Phase, State, Step, TooBig};
 use crate::program::Root;
@@ -164,6 +164,7 @@ impl<'a> Executor<'a> {
         let mut reached = study.trips.map_or(Cond::TRUE, |trips| self.terms.le(turn, trips.last));
         let (id, head) = (self.trace.loops.len(), self.next_serial());
         let (first_access, first_meeting) = (self.trace.accesses.len(), self.trace.meetings.len());
+        let first_agreement = self.trace.agreements.len();
         self.trace.loops.push(Loop { parent: self.current_loop, turn, reached, is_exact, has_barrier: false });
         self.current_loop = Some(id);
         self.turns.push(turn);
@@ -183,6 +184,10 @@ impl<'a> Executor<'a> {
             let started = self.terms.or(is_first, came_round);
             reached = self.terms.and(reached, started);
             self.trace.loops[id].reached = reached;
+        }
+        if let Some(&Agreement { span, .. }) = self.trace.agreements.get(first_agreement) {
+            let context = Context { inside: Some(id), ..self.context(&back) };
+            self.trace.agreements.push(Agreement { context, span, values: Vec::new(), needs: Cond::TRUE });
         }
         let mut head_phase = entry.phase.clone();
         if let Some(&Meeting { span, .. }) = self.trace.meetings.get(first_meeting) {

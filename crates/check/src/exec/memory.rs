@@ -3,7 +3,7 @@
 use super::trace::Index;
 use super::value::{Origin, Value};
 use super::{Access, AccessKind, Executor, Frame, State, Unknown};
-use crate::term::{Cond, Deps, Range, Term};
+use crate::term::{Cond, Deps, Range, Term, Terms};
 use crate::types::{Shape, Type, word_sign};
 use naga::{AddressSpace, AtomicFunction, Expression, Handle, Span};
 use smallvec::SmallVec;
@@ -19,7 +19,23 @@ pub struct Pointer<'a> {
     ty: &'a Type,
     steps: SmallVec<[PathStep<'a>; 3]>,
     /// In bytes, for a global.
-    offset: Term,
+    pub offset: Term,
+}
+
+impl<'a> Pointer<'a> {
+    /// The type that it points into.
+    pub fn container(&self) -> Option<&'a Type> {
+        self.steps.last().map(|step| step.whole)
+    }
+
+    /// To the element that lies `further` on in the same array, whose stride is `bytes`.
+    pub fn advanced(&self, terms: &mut Terms, further: Term, bytes: i128) -> Self {
+        let mut pointer = Self { offset: terms.add_scaled(self.offset, further, bytes), ..self.clone() };
+        if let Some(step) = pointer.steps.last_mut() {
+            step.index = terms.add(step.index, further);
+        }
+        pointer
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +53,7 @@ struct PathStep<'a> {
 }
 
 impl<'a> Value<'a> {
-    fn as_pointer(&self) -> &Pointer<'a> {
+    pub(super) fn as_pointer(&self) -> &Pointer<'a> {
         match self {
             Value::Pointer(pointer) => pointer,
             _ => unreachable!("naga has validated that this is a pointer"),
@@ -157,7 +173,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Checks the indices, and records the access if another invocation could race with it.
-    fn touch(
+    pub(super) fn touch(
         &mut self,
         pointer: &Pointer<'a>,
         global: usize,
@@ -190,6 +206,7 @@ impl<'a> Executor<'a> {
             phase: state.phase.clone(),
             value: Vec::new(),
             ticket: None,
+            is_collective: false,
         });
         self.trace.accesses.last_mut()
     }
@@ -316,7 +333,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Widens what `global` may hold by `value`, or by anything for `None`.
-    fn note_stored(&mut self, global: usize, ty: &Type, value: Option<&Value<'a>>) {
+    pub(super) fn note_stored(&mut self, global: usize, ty: &Type, value: Option<&Value<'a>>) {
         let mut widen = |signed: bool, range: Range| {
             let known = self.trace.stored.entry((global, signed)).or_insert(range);
             *known = known.hull(range);

@@ -9,6 +9,7 @@
 //! Variables for which that may not be proved are `distrusted`, and each load is a new unknown.
 
 mod arithmetic;
+mod cooperative;
 mod expression;
 mod induction;
 mod invariants;

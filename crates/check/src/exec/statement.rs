@@ -3,7 +3,7 @@
 use super::loops::LoopCode;
 use super::trace::Meeting;
 use super::value::Value;
-use super::{Executor, Frame, State, Step, TooBig};
+use super::{AccessKind, Executor, Frame, State, Step, TooBig};
 use crate::program::Body;
 use crate::term::{Cond, Deps, Range};
 use naga::{Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue};
@@ -136,7 +136,9 @@ impl<'a> Executor<'a> {
             Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
                 self.trace.not_covered.push((span, "writing a texture"))
             }
-            Statement::CooperativeStore { .. } => self.trace.not_covered.push((span, "storing a cooperative matrix")),
+            Statement::CooperativeStore { target, data } => {
+                self.move_matrix(frame, data, &frame.body.types[target.index()], AccessKind::Write, span, state)
+            }
             Statement::RayQuery { fun: naga::RayQueryFunction::Proceed { result }, .. } => {
                 self.trace.not_covered.push((span, "ray tracing"));
                 let found = self.arbitrary_in(Range::BOOL, Deps::IDS | Deps::DATA);

@@ -82,12 +82,23 @@ pub struct Access {
     pub value: Vec<Term>,
     /// For an `atomicAdd` of a positive constant: that, and the function that gives its result.
     pub ticket: Option<(i128, Func)>,
+    /// Whether a subgroup makes it as one: any element of a cooperative matrix.
+    pub is_collective: bool,
 }
 
 /// A place that all of a workgroup or none of it must reach.
 pub struct Meeting {
     pub context: Context,
     pub span: Span,
+}
+
+/// A place that all of a subgroup or none of it must reach, with the same values.
+pub struct Agreement {
+    pub context: Context,
+    pub span: Span,
+    pub values: Vec<Term>,
+    /// What else must hold there.
+    pub needs: Cond,
 }
 
 pub struct Loop {
@@ -117,6 +128,7 @@ pub struct Trace {
     pub indices: Vec<Index>,
     pub accesses: Vec<Access>,
     pub meetings: Vec<Meeting>,
+    pub agreements: Vec<Agreement>,
     /// Conditions under which a division needs wgpu's guard.
     pub bad_divisions: Vec<(Context, Cond)>,
     pub not_covered: Vec<(Span, &'static str)>,
@@ -128,7 +140,7 @@ pub struct Trace {
 }
 
 /// A point that the trace can be cut back to.
-pub struct Mark([usize; 6], Option<u64>);
+pub struct Mark([usize; 7], Option<u64>);
 
 impl Ids {
     pub(super) fn new(program: &Program, inputs: &Inputs, strategy: Strategy, terms: &mut Terms) -> Self {
@@ -163,6 +175,7 @@ impl Trace {
             indices: Vec::new(),
             accesses: Vec::new(),
             meetings: Vec::new(),
+            agreements: Vec::new(),
             bad_divisions: Vec::new(),
             not_covered: Vec::new(),
             loops: Vec::new(),
@@ -173,17 +186,29 @@ impl Trace {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        let Self { indices, accesses, meetings, bad_divisions, not_covered, loops, .. } = self;
+        let Self { indices, accesses, meetings, agreements, bad_divisions, not_covered, loops, .. } = self;
         Mark(
-            [indices.len(), accesses.len(), meetings.len(), bad_divisions.len(), not_covered.len(), loops.len()],
+            [
+                indices.len(),
+                accesses.len(),
+                meetings.len(),
+                agreements.len(),
+                bad_divisions.len(),
+                not_covered.len(),
+                loops.len(),
+            ],
             self.turns,
         )
     }
 
-    pub(super) fn cut_back(&mut self, Mark([indices, accesses, meetings, divisions, not_covered, loops], turns): Mark) {
+    pub(super) fn cut_back(
+        &mut self,
+        Mark([indices, accesses, meetings, agreements, divisions, not_covered, loops], turns): Mark,
+    ) {
         self.indices.truncate(indices);
         self.accesses.truncate(accesses);
         self.meetings.truncate(meetings);
+        self.agreements.truncate(agreements);
         self.bad_divisions.truncate(divisions);
         self.not_covered.truncate(not_covered);
         self.loops.truncate(loops);

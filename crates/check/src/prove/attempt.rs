@@ -21,6 +21,8 @@ pub struct Attempt {
     pub subgroups: Subgroups,
     pub doubts: Vec<Doubt>,
     pub not_covered: Vec<(Span, &'static str)>,
+    /// Whether some of `not_covered` is for want of knowing who is in a subgroup.
+    pub subgroups_disagree: bool,
     pub too_big: Option<TooBig>,
     /// They hold if there are no doubts, or if the strategy distrusted every variable.
     pub facts: Facts,
@@ -60,6 +62,7 @@ impl Attempt {
             subgroups,
             doubts: Vec::new(),
             not_covered: Vec::new(),
+            subgroups_disagree: false,
             too_big: None,
             facts: Facts::default(),
             stored: None,
@@ -83,12 +86,15 @@ impl Attempt {
             prover.barriers();
             prover.races();
         }
+        let disagreements = prover.disagreements();
+        attempt.subgroups_disagree = !disagreements.is_empty();
+        let not_covered = [&trace.not_covered[..], &disagreements].concat();
         if prover.is_exhausted() {
             attempt.too_big = Some(TooBig(
                 Span::UNDEFINED,
                 "proving the shader takes more work than the checker allows itself".into(),
             ));
-        } else if trace.not_covered.is_empty() {
+        } else if not_covered.is_empty() {
             attempt.facts = Facts {
                 max_loop_turns: trace.turns,
                 indices_in_range,
@@ -101,13 +107,8 @@ impl Attempt {
             };
         }
         let mut seen = FxHashSet::default();
-        attempt.not_covered = trace
-            .not_covered
-            .iter()
-            .copied()
-            .filter(|(span, _)| seen.insert(span.to_range()))
-            .take(MAX_DOUBTS)
-            .collect();
+        attempt.not_covered =
+            not_covered.into_iter().filter(|(span, _)| seen.insert(span.to_range())).take(MAX_DOUBTS).collect();
         Self { doubts: prover.doubts, stored: Some(trace.stored.clone()), ..attempt }
     }
 }
@@ -118,7 +119,7 @@ impl Prover<'_> {
         self.solver.is_spent() || self.doubts.len() >= MAX_DOUBTS
     }
 
-    fn ask(&mut self, context: Context, bad: Cond) -> Answer {
+    pub fn ask(&mut self, context: Context, bad: Cond) -> Answer {
         let facts = self.trace.facts(&mut self.terms, context);
         self.solver.ask(&mut self.terms, &[bad, context.guard], facts)
     }

@@ -4,6 +4,7 @@
 //! when the interpreter shows it, and is otherwise undecided. The cheapest strategy goes first;
 //! the others only ever replace a doubt with a proof or with a fault that was replayed.
 
+mod agreements;
 mod attempt;
 mod candidate;
 mod census;
@@ -116,7 +117,7 @@ impl Check<'_> {
                 BuiltIn::NumSubgroups | BuiltIn::SubgroupId | BuiltIn::SubgroupSize | BuiltIn::SubgroupInvocationId
             )
         };
-        self.kernel.program.built_ins().iter().any(is_of_subgroups)
+        self.kernel.program.built_ins().iter().any(is_of_subgroups) || self.kernel.program.has_cooperative_matrices()
     }
 
     /// The sizes that need a run of their own; none if no workgroup runs.
@@ -174,7 +175,7 @@ impl Check<'_> {
     fn weakest_assumption(&self, strategy: Strategy) -> Attempt {
         let mut attempt = Attempt::run(self.kernel, self.inputs, strategy, true);
         for subgroups in [Subgroups::Full, Subgroups::InOrder] {
-            if !attempt.doubts.is_empty() && self.uses_subgroup_ids() {
+            if (!attempt.doubts.is_empty() || attempt.subgroups_disagree) && self.uses_subgroup_ids() {
                 attempt = Attempt::run(self.kernel, self.inputs, Strategy { subgroups, ..strategy }, true);
             }
         }

@@ -108,6 +108,9 @@ impl<'a> Prover<'a> {
         let second_reached = self.trace.reached(terms, second.context);
         cause.extend([self.trace.reached(terms, first.context), subst.cond(terms, second_reached)]);
         let facts = terms.all(&facts);
+        if first.is_collective && std::ptr::eq(first, second) {
+            goal.push(!self.share_operation(first, twin));
+        }
         let tickets = self.tickets_differ(&first.path, &path, twin);
         Collision { goal, cause, facts: self.terms.and(facts, tickets) }
     }

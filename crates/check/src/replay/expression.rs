@@ -62,6 +62,12 @@ impl<'a> Machine<'a> {
                 let pointer = self.value(frame, lane, pointer)?;
                 self.load(&pointer, lane, span)
             }
+            Expression::CooperativeLoad { data, .. } => {
+                for element in self.share_of_matrix(frame, lane, data, handle)? {
+                    self.load(&element, lane, span)?;
+                }
+                Ok(Val::Unknown)
+            }
             Expression::ArrayLength(pointer) => {
                 let pointer = self.value(frame, lane, pointer)?;
                 self.array_length(&pointer)

@@ -75,6 +75,8 @@ pub struct Place<'a> {
     vector: Option<u64>,
     /// The first index that was out of range, the length, and where.
     stray: Option<(i64, u32, Span)>,
+    /// The type that was indexed last, and where.
+    container: Option<(&'a Type, Span)>,
 }
 
 impl<'a> Val<'a> {
@@ -93,6 +95,7 @@ impl<'a> Machine<'a> {
             offset: 0,
             vector: None,
             stray: None,
+            container: None,
         }))
     }
 
@@ -109,6 +112,7 @@ impl<'a> Machine<'a> {
                 offset: 0,
                 vector: None,
                 stray: None,
+                container: None,
             })),
         }
     }
@@ -154,10 +158,26 @@ impl<'a> Machine<'a> {
             offset: place.offset + start,
             vector: ty.is_vector().then_some(place.offset),
             stray: place.stray.or(stray),
+            container: Some((ty, span)),
             ..Place::clone(place)
         };
         place.path.push(at);
         Ok(Val::Pointer(Rc::new(place)))
+    }
+
+    /// A pointer to each element of the array that a cooperative matrix of type `ty` covers from `start`.
+    pub(super) fn covered_by(&self, ty: &Type, start: &Val<'a>, stride: i64) -> Step<Vec<Val<'a>>> {
+        let place = start.place()?;
+        let ((array, span), &first) = (place.container.ok_or(Stop)?, place.path.last().ok_or(Stop)?);
+        let ([lines, line_length], length) = (ty.lines_in(array).ok_or(Stop)?, self.length(array, place.global)?);
+        let element = |further: i64| {
+            let index = i64::from(first) + further;
+            let stray = place.stray.or((!(0..length.into()).contains(&index)).then_some((index, length, span)));
+            let offset = place.offset.wrapping_add_signed(further * place.ty.bytes() as i64);
+            Val::Pointer(Rc::new(Place { offset, stray, ..place.clone() }))
+        };
+        let line = |line: u32| (0..line_length).map(move |along| i64::from(line) * stride + i64::from(along));
+        place.global.map(|_| (0..lines).flat_map(line).map(element).collect()).ok_or(Stop)
     }
 
     fn sight_stray(

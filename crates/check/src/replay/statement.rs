@@ -146,6 +146,11 @@ impl<'a> Machine<'a> {
                 let pointer = self.value(frame, lane, pointer)?;
                 frame.values[lane][result.index()] = Some(self.load(&pointer, lane, span)?);
             }
+            Statement::CooperativeStore { target, data } => {
+                for element in self.share_of_matrix(frame, lane, data, target)? {
+                    self.store(&element, Val::Unknown, lane, span)?;
+                }
+            }
             Statement::MemoryBarrier(_)
             | Statement::DebugPrintf { .. }
             | Statement::ImageStore { .. }

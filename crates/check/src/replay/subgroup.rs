@@ -2,9 +2,10 @@
 
 use super::number::Val;
 use super::statement::Frame;
-use super::{Machine, Step, math};
+use super::{Machine, Step, Stop, math};
 use naga::{
-    BinaryOperator, CollectiveOperation, Expression, GatherMode, Handle, MathFunction, Statement, SubgroupOperation,
+    BinaryOperator, CollectiveOperation, CooperativeData, Expression, GatherMode, Handle, MathFunction, Statement,
+    SubgroupOperation,
 };
 
 impl<'a> Machine<'a> {
@@ -24,6 +25,21 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The elements that `lane` loads or stores of a cooperative matrix. The first of a subgroup takes all.
+    pub(super) fn share_of_matrix(
+        &mut self,
+        frame: &mut Frame<'a>,
+        lane: usize,
+        data: CooperativeData,
+        matrix: Handle<Expression>,
+    ) -> Step<Vec<Val<'a>>> {
+        if !lane.is_multiple_of(self.setup.subgroup_size as usize) {
+            return Ok(Vec::new());
+        }
+        let (start, stride) = (self.value(frame, lane, data.pointer)?, self.value(frame, lane, data.stride)?);
+        self.covered_by(&frame.body.types[matrix.index()], &start, stride.as_int().ok_or(Stop)? as i64)
     }
 
     /// One result for each member, or none if they are unknown.

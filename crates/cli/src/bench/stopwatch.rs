@@ -2,6 +2,7 @@ use crate::reference::Expected;
 use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
+use wgsure::internal::time_each_dispatch;
 use wgsure::{Element, Gpu, Tensor};
 
 /// An idle GPU lowers its clock, and takes a while to raise it.
@@ -15,11 +16,61 @@ pub struct Stopwatch {
     pub rng: fastrand::Rng,
     /// The microseconds of peers that run in this process.
     pub peers: BTreeMap<&'static str, f64>,
+    /// The floating-point operations of one call, and the bytes that it must read and write.
+    pub cost: Option<[usize; 2]>,
+    /// Whether the host's part of a call matters.
+    pub is_small: bool,
+    /// For a small row, the microseconds from a call to its result on the host: the first, and a warm one.
+    pub wall: Option<[f64; 2]>,
+    /// Each dispatch of one call, if this starts as `Some`.
+    pub dispatches: Option<Vec<(String, Duration)>>,
+}
+
+/// A result that can be waited for.
+pub trait Outcome {
+    fn fetch(&self) -> wgsure::Result<()> {
+        Ok(())
+    }
+}
+
+impl<T: Element> Outcome for Tensor<T> {
+    fn fetch(&self) -> wgsure::Result<()> {
+        self.to_vec().map(drop)
+    }
+}
+
+impl Outcome for (Tensor, Tensor) {
+    fn fetch(&self) -> wgsure::Result<()> {
+        self.0.fetch().and(self.1.fetch())
+    }
+}
+
+impl Outcome for Vec<f64> {}
+impl Outcome for wgsure::collatz::Survey {}
+impl Outcome for () {}
+
+fn wall_microseconds<T: Outcome>(call: impl FnOnce() -> wgsure::Result<T>) -> Result<f64> {
+    let start = Instant::now();
+    call()?.fetch()?;
+    Ok(start.elapsed().as_secs_f64() * 1e6)
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }
 
 impl Stopwatch {
     pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, rng: fastrand::Rng::with_seed(1), peers: BTreeMap::new() }
+        Self {
+            gpu,
+            rng: fastrand::Rng::with_seed(1),
+            peers: BTreeMap::new(),
+            cost: None,
+            is_small: false,
+            wall: None,
+            dispatches: None,
+        }
     }
 
     /// Values from -1 to 1, on the host and on the device.
@@ -31,8 +82,9 @@ impl Stopwatch {
     }
 
     /// The median microseconds of a call, over runs of about 5 ms each, and what the last call gave.
-    pub fn time<T>(&self, mut call: impl FnMut() -> wgsure::Result<T>) -> Result<(f64, T)> {
-        call()?;
+    pub fn time<T: Outcome>(&mut self, mut call: impl FnMut() -> wgsure::Result<T>) -> Result<(f64, T)> {
+        self.gpu.finish()?;
+        let first = if self.is_small { wall_microseconds(&mut call)? } else { call().map(|_| 0.0)? };
         let (mut last, once) = self.gpu.time(&mut call)?;
         let calls = (5e-3 / once.as_secs_f64()).clamp(1.0, 100.0) as u32;
         let (mut times, start) = (Vec::new(), Instant::now());
@@ -44,8 +96,14 @@ impl Stopwatch {
                 times.push(time.as_secs_f64() * 1e6 / f64::from(calls));
             }
         }
-        times.sort_by(f64::total_cmp);
-        Ok((times[REPEATS / 2], last))
+        if let Some(dispatches) = &mut self.dispatches {
+            *dispatches = time_each_dispatch(&self.gpu, || call().map(drop))?;
+        }
+        if self.is_small {
+            let warm = (0..REPEATS).map(|_| wall_microseconds(&mut call)).collect::<Result<_>>()?;
+            self.wall = Some([first, median(warm)]);
+        }
+        Ok((median(times), last))
     }
 
     /// Times a call that gives a tensor, and checks that.

@@ -1,14 +1,12 @@
-//! `wgsure classify`: image networks built from the library's public kernels alone.
+//! `wgsure classify`: names what a photograph shows.
 
 mod hub;
 mod input;
-mod network;
-mod weights;
 
 use crate::devices::Choice;
 use crate::files::{print, read, write_whole};
+use crate::network::Network;
 use anyhow::{Context, Result, ensure};
-use network::Network;
 use npyz::WriterBuilder;
 use std::path::PathBuf;
 

@@ -101,15 +101,6 @@ pub fn matmul(trial: &mut Trial) {
             })
         });
     }
-    for (rows, columns) in [(100_000, 40), (700, 3)] {
-        trial.sum_case(("the Gram matrix", rows, columns), |case| {
-            let (x, matrix) = case.tensor(&[rows, columns])?;
-            // Transposed, so that the reference runs along memory.
-            let by_column: Vec<f32> = (0..x.len()).map(|at| x[at % rows * columns + at / rows]).collect();
-            let expected = |at| Expected::sum(matmul_terms(&by_column, &by_column, [columns, rows, columns], nt, at));
-            case.compare(&linalg::matmul_tn(&matrix, &matrix)?, &[columns, columns], expected)
-        });
-    }
     for sizes @ [rows, depth, outputs] in [[700, 32, 256], [3, 5, 7], [2, 0, 4]] {
         trial.sum_case(("dense", sizes), |case| {
             let ((x, input), (w, transform)) = (case.tensor(&[rows, depth])?, case.tensor(&[depth + 1, outputs])?);
@@ -117,6 +108,23 @@ pub fn matmul(trial: &mut Trial) {
                 Expected::sum(matmul_terms(&x, &w, sizes, nn, at).chain([w[depth * outputs + at % outputs].into()]))
             };
             case.compare(&linalg::dense(&input, &transform)?, &[rows, outputs], expected)
+        });
+    }
+}
+
+pub fn normal_equations(trial: &mut Trial) {
+    for (rows, columns) in [(100_000, 40), (700, 3), (1_001, 29), (300, 64), (260, 65), (5, 2), (0, 2)] {
+        trial.sum_case((rows, columns), |case| {
+            let ((x, matrix), (y, vector)) = (case.tensor(&[rows, columns])?, case.tensor(&[rows])?);
+            // Transposed, so that the reference runs along memory.
+            let xt: Vec<f32> = (0..x.len()).map(|at| x[at % rows * columns + at / rows]).collect();
+            let times =
+                |other, width, at| Expected::sum(matmul_terms(&xt, other, [columns, rows, width], [false, true], at));
+            let gram = Vec::from_iter((0..columns * columns).map(|at| times(&xt, columns, at)));
+            let (xtx, xty) = linalg::normal_equations(&matrix, &vector)?;
+            case.compare(&xtx, &[columns, columns], |at| gram[at])?;
+            case.compare(&xty, &[columns], |at| times(&y, 1, at))?;
+            case.compare(&linalg::matmul_tn(&matrix, &matrix)?, &[columns, columns], |at| gram[at])
         });
     }
 }

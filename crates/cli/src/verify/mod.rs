@@ -2,6 +2,7 @@
 //! offers and then on core WGSL alone. Outputs start as NaN, so an element that nothing wrote is a miss.
 
 mod elements;
+mod halves;
 mod linalg;
 mod spectrum;
 mod trial;
@@ -16,7 +17,7 @@ use wgsure::Gpu;
 
 type Family = (&'static str, fn(&mut Trial));
 
-const FAMILIES: [Family; 15] = [
+const FAMILIES: [Family; 17] = [
     ("conv2d_clip", windows::conv2d_clip),
     ("conv2d_connected", windows::conv2d_connected),
     ("convolve_u32", windows::convolve_u32),
@@ -25,6 +26,8 @@ const FAMILIES: [Family; 15] = [
     ("normalise", windows::normalise),
     ("gemv", linalg::gemv),
     ("matmul", linalg::matmul),
+    ("split_f16", halves::split_f16),
+    ("normal_equations", linalg::normal_equations),
     ("solve", linalg::solve),
     ("lstsq", linalg::lstsq),
     ("line_sum", spectrum::line_sum),
@@ -46,7 +49,10 @@ pub fn run(options: &Options, device: &Choice) -> Result<ExitCode> {
     for wanted in &options.families {
         ensure!(names.contains(&wanted.as_str()), "there is no kernel `{wanted}`; there are: {}", names.join(", "));
     }
-    let paths = [("tuned", device.open()?), ("core", Gpu::with_options(&device.options().core_only(true))?)];
+    let paths = [
+        ("tuned", Gpu::with_options(&device.options().cooperative_matrices(true))?),
+        ("core", Gpu::with_options(&device.options().core_only(true))?),
+    ];
     let device = paths[0].1.info();
     print(format_args!(
         "{device}\n\n{:<17} {:<6} {:>5} {:>8} {:>15} {:>17}  result",

@@ -97,8 +97,8 @@ pub async fn survey_async(gpu: &Gpu, range: RangeInclusive<u64>, mut progress: i
     for done in (0..count).step_by(slab as usize) {
         let (first, length) = (range.start() + done, slab.min(count - done) as usize);
         let (plan, part_length) = plan(profile(gpu), Job::Survey, first, length);
-        let mut parts = output::<u32>(gpu, &[length.div_ceil(part_length), 2])?;
-        plan.reporting(PROBLEM, 0).run([(&tables).into()], &mut parts)?;
+        let parts = output::<u32>(gpu, &[length.div_ceil(part_length), 2])?;
+        plan.reporting(PROBLEM, 0).run([(&tables).into()], (&parts).into())?;
         let parts = parts.to_vec_async().await.map_err(|error| match error {
             Error::Element { position, .. } => Error::TooLarge(format!(
                 "the trajectory of {} is too high or too long to follow",

@@ -10,9 +10,10 @@ use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::shaders::{self, chunk_width, wgsl};
 use crate::shape::{axes, require_shape};
+use crate::tune::{self, Tunable, grid};
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
+use wgsure_runtime::internal::{Tuning, output};
 use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
 
 /// The weighted sum of the window around each pixel, with zeros beyond the border.
@@ -49,7 +50,7 @@ pub fn average_into(images: &Tensor, window: &Tensor, output: &mut Tensor) -> Re
     run_in_pieces((&*output).into(), geometry.sizes(), ([AXES, &[]], AXES), |block| {
         let band = geometry.band(block);
         Ok(Piece(
-            plan(profile(images.gpu()), &band.geometry),
+            tune::plan(images.gpu(), &Average(band.geometry), &Epilogue::default())?,
             [band.input(images), window.into()],
             band.output(&*output),
         ))
@@ -69,6 +70,40 @@ pub(crate) fn geometry([images, height, width]: [usize; 3], window: [usize; 2]) 
         .transpose()
 }
 
+#[derive(Debug)]
+pub(crate) struct Average(pub Geometry);
+
+impl Tunable for Average {
+    fn lengths(&self) -> [usize; 3] {
+        self.0.lengths()
+    }
+
+    fn terms(&self, at: usize) -> impl Iterator<Item = [usize; 2]> {
+        self.0.terms(at)
+    }
+
+    fn candidates(&self) -> Vec<Tuning> {
+        let mut all = grid(&[
+            ("contrast.lanes", &[16, 32, 48]),
+            ("contrast.columns", &[4]),
+            ("contrast.quads", &[6]),
+            ("contrast.rows", &[1, 2]),
+            ("unrolled", &[0, 1]),
+        ]);
+        all.extend(grid(&[("contrast.lanes", &[8, 16, 24, 32]), ("contrast.rows", &[1, 2, 3]), ("unrolled", &[0, 1])]));
+        all.extend(grid(&[
+            ("contrast.lanes", &[32, 48, 96]),
+            ("contrast.columns", &[2, 3]),
+            ("contrast.quads", &[8, 12]),
+        ]));
+        all
+    }
+
+    fn plan(&self, profile: &Profile, _: &Epilogue) -> Plan {
+        plan(profile, &self.0)
+    }
+}
+
 /// Along the rows and the quads of columns: the invocations, and the share of each.
 struct Tile {
     lanes: [usize; 2],
@@ -77,7 +112,7 @@ struct Tile {
 
 impl Tile {
     fn workgroup_bytes(&self, window: [usize; 2]) -> usize {
-        let quads = self.lanes[1] * self.share[1] + 2 * (window[1] / 2).div_ceil(4);
+        let quads = self.lanes[1] * self.share[1] + 2 * (window[1] / 2).div_ceil(4) + 1;
         16 * ((self.lanes[0] * self.share[0] + window[0] - 1) * quads + window[0] * window[1].div_ceil(4))
     }
 }
@@ -86,7 +121,10 @@ pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
     let &Geometry { images, size: [height, width], kernel: window, .. } = geometry;
     let is_whole = geometry.size == geometry.out_size && geometry.padding[0] == window[0] / 2;
     // Three quads to an invocation keep the reads of a row of eight clear of each other's banks.
-    let tuned = Tile { lanes: [profile.tuned("contrast.lanes", 16), 8], share: [profile.tuned("contrast.rows", 1), 3] };
+    let tuned = Tile {
+        lanes: [profile.tuned("contrast.lanes", 16), profile.tuned("contrast.columns", 8)],
+        share: [profile.tuned("contrast.rows", 1), profile.tuned("contrast.quads", 3)],
+    };
     let tiles = [tuned, Tile { lanes: [16, 8], share: [1, 1] }];
     let fits = |tile: &&Tile| {
         is_whole
@@ -105,6 +143,7 @@ pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
         .constant("WINDOW_WIDTH", window[1])
         .constant("ROW_LANES", tile.lanes[0])
         .constant("COLUMN_LANES", tile.lanes[1])
+        .flag("BY_TAPS", profile.tuned("unrolled", 0) == 1)
         .constant("ROWS", tile.share[0])
         .constant("QUADS", tile.share[1])
         .size("height", height)

@@ -10,9 +10,9 @@ pub use integer::convolve_u32;
 
 use crate::epilogue::{Bias, Epilogue};
 use crate::shape::{axes, require_shape};
-use crate::{Error, Result, Tensor};
+use crate::{Error, Result, Tensor, tune};
 use plan::Geometry;
-use wgsure_runtime::internal::{element_count, output, profile};
+use wgsure_runtime::internal::{element_count, output};
 use wgsure_runtime::plan::{Piece, Slot, run_in_pieces};
 
 /// The options of [`conv2d_clip`]. Pairs are `[down, across]`.
@@ -171,7 +171,7 @@ pub fn conv2d_clip_into(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>, 
         let epilogue = epilogue(&band.geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
         let residual = options.residual.map_or(weights.into(), |residual| band.output(residual));
         let inputs = [band.input(input), weights.into(), options.bias.unwrap_or(weights).into(), residual];
-        Ok(Piece(plan::conv2d(profile(input.gpu()), &band.geometry, &epilogue), inputs, band.output(&*output)))
+        Ok(Piece(tune::plan(input.gpu(), &band.geometry, &epilogue)?, inputs, band.output(&*output)))
     })
 }
 

@@ -1,9 +1,11 @@
 //! Which kernel runs a convolution. Input 0 is the images, and input 1 the weights.
 
 use crate::epilogue::{Epilogue, split_length};
+use crate::product::Product;
 use crate::shaders::{self, OUTER, chunk_width, wgsl};
-use crate::tiling::Product;
+use crate::tune::{Tunable, grid};
 use wgsure_runtime::Profile;
+use wgsure_runtime::internal::Tuning;
 use wgsure_runtime::plan::{Plan, Slot, Step};
 
 /// A valid convolution. Channels are counted within one group, and pairs are `[down, across]`.
@@ -50,14 +52,75 @@ impl Geometry {
             .bind("input", Slot::Input(0))
             .bind("weights", Slot::Input(1))
     }
+
+    fn is_pointwise(&self) -> bool {
+        (self.kernel, self.stride, self.padding, self.size) == ([1, 1], [1, 1], [0, 0], self.out_size)
+    }
+
+    fn product(&self, profile: &Profile) -> Product {
+        let (pixels, depth) = (self.out_size[0] * self.out_size[1], self.in_channels * self.kernel[0] * self.kernel[1]);
+        let in_chunks = profile.tuned("patches.chunks", self.is_pointwise().into()) == 1;
+        Product {
+            matrices: self.groups,
+            rows: self.out_channels,
+            columns: self.images * pixels,
+            depth,
+            left: Slot::Input(1),
+            left_step: self.out_channels * depth,
+            left_along_depth: true,
+            width: if in_chunks { chunk_width(&[pixels]) } else { 1 },
+        }
+    }
+}
+
+impl Tunable for Geometry {
+    fn lengths(&self) -> [usize; 3] {
+        let (planes, area) = (self.groups * self.in_channels, |[height, width]: [usize; 2]| height * width);
+        [self.images * planes * area(self.size), self.out_channels * planes * area(self.kernel), self.outputs()]
+    }
+
+    fn terms(&self, at: usize) -> impl Iterator<Item = [usize; 2]> {
+        let ([height, width], [rows, columns]) = (self.out_size, self.kernel);
+        let (plane, taps) = (at / width / height, self.in_channels * rows * columns);
+        let input = |axis: usize, output: usize, tap: usize| {
+            let padded = output * self.stride[axis] + tap * self.dilation[axis];
+            padded.checked_sub(self.padding[axis]).filter(|&inside| inside < self.size[axis])
+        };
+        (0..taps).filter_map(move |tap| {
+            let (y, x) = (input(0, at / width % height, tap / columns % rows)?, input(1, at % width, tap % columns)?);
+            let source = plane / self.out_channels * self.in_channels + tap / columns / rows;
+            let filter = plane % (self.groups * self.out_channels);
+            Some([(source * self.size[0] + y) * self.size[1] + x, filter * taps + tap])
+        })
+    }
+
+    fn candidates(&self) -> Vec<Tuning> {
+        let as_product = |tuning: Tuning| [tuning, vec![("conv.product", 1)]].concat();
+        let mut all = Vec::from_iter(self.product(&Profile::core()).candidates().into_iter().map(as_product));
+        all.extend(grid(&[("conv.product", &[1]), ("patches.chunks", &[1]), ("tile", &[0, 1, 6, 7])]));
+        all.extend(grid(&[
+            ("pointwise.max_channels", &[400]),
+            ("pointwise.threads", &[64, 128]),
+            ("pointwise.quads", &[1, 2, 3, 4, 6]),
+            ("pointwise.depth", &[4, 8]),
+        ]));
+        all.extend(grid(&[("depthwise.rows", &[1, 2, 4, 7, 14])]));
+        all.extend(grid(&[("3x3.threads", &[64, 128, 256]), ("3x3.quads", &[2, 4, 8]), ("3x3.depth", &[8, 16])]));
+        all
+    }
+
+    fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan {
+        conv2d(profile, self, epilogue)
+    }
 }
 
 pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
-    let is_pointwise =
-        (conv.kernel, conv.stride, conv.padding, conv.groups, conv.size) == ([1, 1], [1, 1], [0, 0], 1, conv.out_size);
+    let is_pointwise = conv.is_pointwise() && conv.groups == 1;
     let is_small = |axis: usize| conv.kernel[axis] <= 7 && conv.stride[axis] <= 2 && conv.dilation[axis] <= 2;
     if conv.outputs() == 0 || conv.in_channels == 0 || conv.size.contains(&0) {
         epilogue.plan_empty(conv.outputs())
+    } else if profile.tuned("conv.product", 0) == 1 && conv.out_channels >= 8 {
+        tiled(profile, conv, epilogue)
     } else if is_pointwise && conv.in_channels <= profile.tuned("pointwise.max_channels", 64) && conv.out_size != [1, 1]
     {
         pointwise(profile, conv, epilogue)
@@ -142,20 +205,12 @@ fn three_by_three(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Op
 }
 
 fn tiled(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
-    let pixels = conv.out_size[0] * conv.out_size[1];
-    let product = Product {
-        matrices: conv.groups,
-        rows: conv.out_channels,
-        columns: conv.images * pixels,
-        depth: conv.in_channels * conv.kernel[0] * conv.kernel[1],
-        left_along_depth: true,
-        right_along_depth: false,
-        width: chunk_width(&[pixels]),
-    };
-    product.plan(profile, epilogue, |step| {
+    conv.product(profile).plan(profile, epilogue, |step| {
         conv.attach(step.with(wgsl!("conv/patches.wgsl")))
             .constant("KERNEL_HEIGHT", conv.kernel[0])
             .constant("KERNEL_WIDTH", conv.kernel[1])
+            .flag("IS_POINTWISE", conv.is_pointwise())
+            .bind("input_chunks", if conv.is_pointwise() { Slot::Input(0) } else { Slot::Unused })
     })
 }
 

@@ -29,8 +29,8 @@ pub async fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &
         slab.clone().for_each(|at| row(at, &mut values));
         values.iter_mut().for_each(|value| *value += DIGIT_OFFSETS);
         let (plan, splits) = plan(profile(gpu), slab.len(), columns);
-        let mut sums = output::<i32>(gpu, &[splits, columns, columns, PAIR_WORDS])?;
-        plan.run([(&gpu.tensor(&values, [values.len()])?).into()], &mut sums)?;
+        let sums = output::<i32>(gpu, &[splits, columns, columns, PAIR_WORDS])?;
+        plan.run([(&gpu.tensor(&values, [values.len()])?).into()], (&sums).into())?;
         for split in sums.to_vec_async().await?.as_chunks().0.chunks(places.len()) {
             for (place, &[low, high]) in places.iter_mut().zip(split) {
                 *place += i128::from(low) + (i128::from(high) << 16);

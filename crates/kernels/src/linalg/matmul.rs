@@ -1,15 +1,13 @@
-//! A matrix times a matrix. Input 0 is the left one, input 1 the right one, and input 2 the bias.
+//! A matrix times a matrix.
 
-use super::gemv::{self, Gemv, Layout};
-use crate::epilogue::{Bias, Epilogue, split_length};
-use crate::shaders::{self, OUTER, chunk_width, wgsl};
+use super::gemv::{self, Gemv};
+use super::sizes::Sizes;
+use crate::epilogue::Epilogue;
 use crate::shape::{axes, require_shape};
-use crate::tiling::Product;
-use crate::{Error, Result, Tensor};
+use crate::{Error, Result, Tensor, tune};
 use std::ops::Range;
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{element_count, output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
+use wgsure_runtime::internal::{element_count, output};
+use wgsure_runtime::plan::{Piece, Region, run_in_pieces};
 
 /// The options of [`matmul`] and [`matmul_into`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,26 +15,7 @@ pub struct Matmul<'a> {
     transposed: [bool; 2],
     epilogue: Epilogue,
     bias: Option<&'a Tensor>,
-}
-
-/// A valid product. Pairs are `[left, right]`.
-#[derive(Clone, Copy, Debug)]
-pub struct Sizes {
-    /// `None` if neither operand is a batch.
-    pub batch: Option<usize>,
-    pub is_batch: [bool; 2],
-    pub transposed: [bool; 2],
-    pub rows: usize,
-    pub columns: usize,
-    pub depth: usize,
-    /// Whether both operands are the same memory.
-    pub is_gram: bool,
-}
-
-impl Sizes {
-    pub fn output_shape(&self) -> Vec<usize> {
-        self.batch.into_iter().chain([self.rows, self.columns]).collect()
-    }
+    splits_in_halves: bool,
 }
 
 impl<'a> Matmul<'a> {
@@ -79,6 +58,17 @@ impl<'a> Matmul<'a> {
         Self { bias: Some(bias), ..self }
     }
 
+    /// Allows the device's matrix units, which need [`GpuOptions::cooperative_matrices`](crate::GpuOptions).
+    /// Each value is split into two f16 that keep 23 of its 24 bits, and the error stays within twice that
+    /// of the ordinary kernel.
+    ///
+    /// That kernel still runs a batch, a product with a size below 128, and each block of the result that
+    /// has an infinity or a NaN, or a row of `A` or column of `B` whose values span more than 2^27.
+    #[must_use]
+    pub fn split_f16(self, is_allowed: bool) -> Self {
+        Self { splits_in_halves: is_allowed, ..self }
+    }
+
     pub(crate) fn sizes(&self, a: &[usize], b: &[usize]) -> Result<Sizes> {
         let operand = |shape: &[usize], is_transposed| {
             let (batch, rows, columns) = match *shape {
@@ -110,6 +100,7 @@ impl<'a> Matmul<'a> {
             columns,
             depth,
             is_gram: false,
+            splits_in_halves: self.splits_in_halves,
         };
         element_count(&sizes.output_shape()).map(|_| sizes)
     }
@@ -180,10 +171,9 @@ fn run(
         let biases = bias.map_or(Region::from(b).span(0..0), |(bias, first)| {
             Region::from(bias).span(first + block[COLUMNS].start..first + block[COLUMNS].end)
         });
-        let epilogue =
-            Epilogue { bias: bias.map(|_| column_bias(columns)), ..epilogue }.for_terms_from(block[DEPTH].start);
+        let epilogue = Epilogue { bias: bias.map(|_| piece.bias()), ..epilogue }.for_terms_from(block[DEPTH].start);
         let output = Region::from(c).block([sizes.rows, sizes.columns], ranges(true, [BATCH, ROWS, COLUMNS]));
-        Ok(Piece(plan(profile(a.gpu()), &piece, &epilogue), [left, right, biases], output))
+        Ok(Piece(tune::plan(a.gpu(), &piece, &epilogue)?, [left, right, biases], output))
     })
 }
 
@@ -213,66 +203,4 @@ pub fn dense(input: &Tensor, transform: &Tensor) -> Result<Tensor> {
     let sizes = Matmul::new().sizes(input.shape(), &[depth, outputs])?;
     let result = output(input.gpu(), &sizes.output_shape())?;
     run([input, transform], Some((transform, depth * outputs)), &result, &sizes, Epilogue::default()).map(|()| result)
-}
-
-pub fn column_bias(columns: usize) -> Bias {
-    Bias { slot: Slot::Input(2), run: 1, count: columns }
-}
-
-pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
-    let &Sizes { rows, columns, depth, transposed, .. } = sizes;
-    let matrices = sizes.batch.unwrap_or(1);
-    if matrices * rows * columns == 0 || depth == 0 {
-        epilogue.plan_empty(matrices * rows * columns)
-    } else if matrices == 1 && columns == 1 && epilogue.bias.is_none() {
-        let [rows, columns] = if transposed[0] { [depth, rows] } else { [rows, depth] };
-        gemv::plan(profile, Layout { rows, columns, stride: columns }, transposed[0], epilogue)
-    } else if matrices == 1 && transposed == [true, false] && rows.max(columns) <= 64 && depth >= 256 {
-        tall_thin(profile, sizes, epilogue)
-    } else {
-        let width = chunk_width(&[columns, if transposed[0] { rows } else { 0 }]);
-        let product = Product {
-            matrices,
-            rows,
-            columns,
-            depth,
-            left_along_depth: !transposed[0],
-            right_along_depth: transposed[1],
-            width,
-        };
-        product.plan(profile, epilogue, |step| {
-            step.with(wgsl!("linalg/matmul.wgsl"))
-                .size("left_step", usize::from(sizes.is_batch[0]) * rows * depth)
-                .size("right_step", usize::from(sizes.is_batch[1]) * columns * depth)
-                .bind("left", Slot::Input(0))
-                .bind("left_chunks", if transposed[0] { Slot::Input(0) } else { Slot::Unused })
-                .bind("right", Slot::Input(1))
-                .bind("right_chunks", if transposed[1] { Slot::Unused } else { Slot::Input(1) })
-        })
-    }
-}
-
-fn tall_thin(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Plan {
-    const THREADS: usize = 256;
-    const STAGE_QUADS: usize = 4 * THREADS;
-    let [left, right] = [sizes.rows, sizes.columns].map(|columns| columns.div_ceil(8));
-    let (teams, row_quads) = (THREADS / (left * right), 2 * (right + if sizes.is_gram { 0 } else { left }));
-    let turns = (STAGE_QUADS / (teams * row_quads)).min(profile.tuned("thin.turns", 16));
-    let most = (profile.repeats_within_turns(7 * turns + 40) - 1).saturating_mul(teams * turns);
-    let wanted = profile.tuned("thin.splits", profile.busy_workgroups / 2);
-    let split_rows = split_length(sizes.depth, wanted, teams * turns, 128, most);
-    let splits = sizes.depth.div_ceil(split_rows);
-    let step = shaders::step(wgsl!("linalg/tall_thin.wgsl"), [splits, 1, 1])
-        .with(OUTER)
-        .constant("LEFT_OCTETS", left)
-        .constant("RIGHT_OCTETS", right)
-        .constant("TURNS", turns)
-        .flag("IS_GRAM", sizes.is_gram)
-        .size("rows", sizes.depth)
-        .size("left_columns", sizes.rows)
-        .size("right_columns", sizes.columns)
-        .size("split_rows", split_rows)
-        .bind("left", Slot::Input(0))
-        .bind("right", Slot::Input(1));
-    epilogue.plan(step, chunk_width(&[sizes.rows, sizes.columns]), splits, sizes.rows * sizes.columns)
 }

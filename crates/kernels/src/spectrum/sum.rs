@@ -169,8 +169,8 @@ async fn sum_on_sorted(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<
         let positions: Vec<_> = slab.iter().map(|&point| position(point)).collect();
         let upload = |words: &[u32]| gpu.tensor(words, [words.len()]);
         let inputs = [upload(positions.as_flattened())?, upload(words.as_flattened())?, upload(extras.as_flattened())?];
-        let mut scaled = output::<f32>(gpu, &[slab.len()])?;
-        plan(profile(gpu), kind, slab.len(), count).run(inputs.each_ref().map(Into::into), &mut scaled)?;
+        let scaled = output::<f32>(gpu, &[slab.len()])?;
+        plan(profile(gpu), kind, slab.len(), count).run(inputs.each_ref().map(Into::into), (&scaled).into())?;
         sums.extend(scaled.to_vec_async().await?.into_iter().map(|sum| f64::from(sum) * unit));
     }
     Ok(sums)

@@ -19,14 +19,16 @@ use wgsure_check::internal::Binding;
 use wgsure_check::{Launch, Report};
 
 /// Steps in order, and the memory that they need.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// Run one after another.
     pub steps: Vec<Step>,
     /// Whether the steps use what the output held before.
     pub reads_output: bool,
+    /// An input that the steps write: a new tensor, small enough to be bound where it lies.
+    pub second_output: Option<usize>,
     problem: Option<(&'static str, usize)>,
-    scratch_bytes: SmallVec<[u64; 2]>,
+    scratch_bytes: SmallVec<[u64; 3]>,
 }
 
 impl From<Step> for Plan {

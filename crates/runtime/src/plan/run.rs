@@ -9,7 +9,7 @@ use crate::gpu::require_same;
 use crate::pipeline::Compiled;
 use crate::region::Staged;
 use crate::storage::Storage;
-use crate::{Element, Error, Gpu, Result, Tensor};
+use crate::{Error, Gpu, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,20 +32,10 @@ pub fn run_in_pieces<'a, const N: usize, const INPUTS: usize>(
     let mut pending: SmallVec<[_; 1]> = smallvec::smallvec![sizes.map(|size| 0..size)];
     while let Some(block) = pending.pop() {
         let Piece(plan, inputs, part) = piece(block.clone())?;
-        inputs.iter().try_for_each(|input| require_same(gpu, &input.storage.gpu))?;
-        // A later step might write what an earlier one reads, which no single launch would show.
-        if inputs.iter().any(|input| input.overlaps(&output)) {
-            return Err(Error::Argument("the output is a view of an input; give it memory of its own".into()));
-        }
-        let written = plan.scratch_bytes.iter().fold(part.bytes(), |most, &bytes| most.max(bytes));
-        let mut operands = inputs.iter().map(Region::bytes).zip(input_axes).chain([(written, output_axes)]);
+        require_apart(&inputs, output)?;
+        let mut operands = inputs.iter().map(Region::bytes).zip(input_axes).chain([(plan.written(part), output_axes)]);
         if let Some((bytes, axes)) = operands.find(|&(bytes, _)| bytes > limit) {
-            let uncut = || {
-                Error::TooLarge(format!(
-                    "{bytes} bytes that this operation cannot cut up are past this device's limit of {limit} for one binding"
-                ))
-            };
-            let axis = *axes.iter().find(|&&axis| block[axis].len() > 1).ok_or_else(uncut)?;
+            let axis = *axes.iter().find(|&&axis| block[axis].len() > 1).ok_or_else(|| too_large(gpu, bytes))?;
             // A round cut keeps the second half aligned.
             let half = block[axis].len() / 2;
             let (middle, mut first, mut second) =
@@ -59,15 +49,36 @@ pub fn run_in_pieces<'a, const N: usize, const INPUTS: usize>(
     Ok(())
 }
 
+fn require_apart(inputs: &[Region<'_>], output: Region<'_>) -> Result<()> {
+    inputs.iter().try_for_each(|input| require_same(&output.storage.gpu, &input.storage.gpu))?;
+    // A later step might write what an earlier one reads, which no single launch would show.
+    if inputs.iter().any(|input| input.overlaps(&output)) {
+        return Err(Error::Argument("the output is a view of an input; give it memory of its own".into()));
+    }
+    Ok(())
+}
+
+fn too_large(gpu: &Gpu, bytes: u64) -> Error {
+    let limit = gpu.shared.profile.max_binding_bytes;
+    Error::TooLarge(format!(
+        "{bytes} bytes that this operation cannot cut up are past this device's limit of {limit} for one binding"
+    ))
+}
+
 impl Plan {
     /// Records the steps as one piece. They must write all of `output`.
-    pub fn run<T: Element, const INPUTS: usize>(
-        self,
-        inputs: [Region<'_>; INPUTS],
-        output: &mut Tensor<T>,
-    ) -> Result<()> {
-        let output = Region::from(&*output);
-        run_in_pieces(output, [], ([&[]; INPUTS], &[]), |[]| Ok(Piece(self.clone(), inputs, output)))
+    pub fn run<const INPUTS: usize>(&self, inputs: [Region<'_>; INPUTS], output: Region<'_>) -> Result<()> {
+        require_apart(&inputs, output)?;
+        let (gpu, most) = (&output.storage.gpu, inputs.iter().map(Region::bytes).fold(self.written(output), u64::max));
+        if most > gpu.shared.profile.max_binding_bytes {
+            return Err(too_large(gpu, most));
+        }
+        self.record(gpu, &inputs, output, Some(output.bytes()))
+    }
+
+    /// The size of the largest buffer that the steps write.
+    fn written(&self, output: Region<'_>) -> u64 {
+        self.scratch_bytes.iter().fold(output.bytes(), |most, &bytes| most.max(bytes))
     }
 
     /// The first piece of an operation knows how many bytes all of them write.
@@ -76,10 +87,11 @@ impl Plan {
         let staged_inputs = inputs.iter().copied().map(stage).collect::<Result<SmallVec<[_; 4]>>>()?;
         let staged_output = Staged::new(output, self.reads_output, false)?;
         let scratch =
-            self.scratch_bytes.iter().map(|&bytes| Storage::stale(gpu, bytes)).collect::<Result<SmallVec<[_; 2]>>>()?;
+            self.scratch_bytes.iter().map(|&bytes| Storage::stale(gpu, bytes)).collect::<Result<SmallVec<[_; 3]>>>()?;
         let status = self.problem.map(|_| Storage::holding(gpu, &u32::MAX.to_le_bytes())).transpose()?;
         // Any buffer of ours will do for a binding that is never read: each has 256 bytes or more.
-        let spare = inputs.iter().map(|input| input.storage).find(|storage| !storage.is_callers());
+        let unwritten = &inputs[..self.second_output.unwrap_or(inputs.len())];
+        let spare = unwritten.iter().map(|input| input.storage).find(|storage| !storage.is_callers());
         let extra = if spare.is_none() { Some(Storage::stale(gpu, 0)?) } else { None };
         let filler = spare.or(extra.as_deref()).unwrap_or(output.storage);
         let region = |slot, binding: &Binding| {
@@ -99,6 +111,7 @@ impl Plan {
 
         all_written.filter(|_| !self.reads_output).inspect(|&bytes| output.storage.note_overwritten(bytes));
         inputs.iter().for_each(|input| output.storage.doubts.inherit(&input.storage.doubts));
+        self.second_output.inspect(|&at| inputs[at].storage.doubts.inherit(&output.storage.doubts));
         if let Some((status, (problem, first_position))) = status.zip(self.problem) {
             output.storage.doubts.add(Arc::new(Doubt { status, first_position, problem, outcome: Default::default() }));
         }

@@ -23,7 +23,7 @@ pub enum Slot {
 }
 
 /// A variant, its arguments and its grid of workgroups.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     /// The shader.
     pub variant: Variant,

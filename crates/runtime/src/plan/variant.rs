@@ -43,7 +43,7 @@ pub enum Constant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     /// The first holds the entry point.
-    pub(super) files: SmallVec<[File; 6]>,
+    pub(super) files: SmallVec<[File; 10]>,
     pub(super) constants: SmallVec<[(&'static str, Constant); 16]>,
 }
 
@@ -60,7 +60,16 @@ impl Variant {
             _ = writeln!(header, "const {name} = {value};");
         }
         let files = self.files.iter().rev().map(|file| (file.path.into(), file.text.into()));
-        std::iter::once(("constants".into(), header)).chain(files).collect()
+        let mut sources: Vec<(String, String)> = std::iter::once(("constants".into(), header)).chain(files).collect();
+        if let Ok(dir) = std::env::var("SHADERS") {
+            // TEMP
+            sources
+                .iter_mut()
+                .for_each(|(p, t)| *t = std::fs::read_to_string(format!("{dir}/{p}")).unwrap_or(t.clone())); // TEMP
+        } // TEMP
+        // WGSL wants its directives before all else.
+        sources.sort_by_key(|(_, text)| !text.contains("\nenable "));
+        sources
     }
 
     pub(crate) fn program(&self, profile: &Profile) -> Result<Program> {

@@ -1,72 +1,9 @@
-//! ResNet and MobileNetV2, as timm lays them out.
+//! Networks from weights, as timm lays them out.
 
 use super::weights::Weights;
+use super::{Activation, Layer, Network, RELU, RELU6, Shortcut, Stage};
 use anyhow::{Result, bail};
-use wgsure::conv::{Conv2d, conv2d_clip};
-use wgsure::linalg::{Matmul, matmul};
-use wgsure::pool::{Pool2d, average_pool2d, max_pool2d};
-use wgsure::{Gpu, Tensor};
-
-/// The upper bound of a ReLU, if the layer has one.
-type Activation = Option<f32>;
-const RELU: Activation = Some(f32::INFINITY);
-const RELU6: Activation = Some(6.0);
-
-/// A convolution with its batch norm and activation.
-struct Layer {
-    weights: Tensor,
-    bias: Tensor,
-    stride: usize,
-    activation: Activation,
-}
-
-/// What is added to a block's last layer, before its activation.
-enum Shortcut {
-    None,
-    Identity,
-    Projection(Layer),
-}
-
-enum Stage {
-    Block(Vec<Layer>, Shortcut),
-    MaxPool,
-}
-
-pub struct Network {
-    stages: Vec<Stage>,
-    classifier: (Tensor, Tensor),
-    /// How much of a photograph's shorter side the network was scored on.
-    pub crop_share: f32,
-}
-
-impl Layer {
-    fn apply(&self, input: &Tensor, residual: Option<&Tensor>) -> wgsure::Result<Tensor> {
-        let shape = self.weights.shape();
-        let options = Conv2d::new()
-            .stride([self.stride; 2])
-            .padding([shape[2] / 2, shape[3] / 2])
-            .groups(input.shape()[1] / shape[1])
-            .bias(&self.bias);
-        let options = self.activation.into_iter().fold(options, |options, high| options.clip(0.0, high));
-        conv2d_clip(input, &self.weights, &residual.into_iter().fold(options, Conv2d::residual))
-    }
-}
-
-impl Stage {
-    fn apply(&self, input: Tensor) -> wgsure::Result<Tensor> {
-        let Self::Block(layers, shortcut) = self else {
-            return max_pool2d(&input, &Pool2d::new([3; 2]).stride([2; 2]).padding([1; 2]));
-        };
-        let residual = match shortcut {
-            Shortcut::None => None,
-            Shortcut::Identity => Some(input.reshape(input.shape())?),
-            Shortcut::Projection(layer) => Some(layer.apply(&input, None)?),
-        };
-        (1..).zip(layers).try_fold(input, |maps, (number, layer)| {
-            layer.apply(&maps, residual.as_ref().filter(|_| number == layers.len()))
-        })
-    }
-}
+use wgsure::Gpu;
 
 impl Network {
     pub fn load(gpu: &Gpu, safetensors: &[u8]) -> Result<Self> {
@@ -84,14 +21,6 @@ impl Network {
         };
         let classifier = (upload("weight", 2)?, upload("bias", 1)?);
         loader.weights.finish().map(|()| Self { stages, classifier, crop_share })
-    }
-
-    /// From `[images, 3, height, width]` to `[images, classes]`.
-    pub fn logits(&self, images: Tensor) -> wgsure::Result<Tensor> {
-        let maps = self.stages.iter().try_fold(images, |maps, stage| stage.apply(maps))?;
-        let (shape, (weights, bias)) = (maps.shape(), &self.classifier);
-        let features = average_pool2d(&maps, &Pool2d::new([shape[2], shape[3]]))?.reshape(&shape[..2])?;
-        matmul(&features, weights, &Matmul::new().transpose_b(true).bias(bias))
     }
 }
 

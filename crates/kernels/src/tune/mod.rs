@@ -1,0 +1,53 @@
+//! Plans for sums of products, by the defaults or by what the autotuner finds.
+
+mod trial;
+
+use crate::epilogue::Epilogue;
+use crate::{Error, Gpu, Result};
+use std::fmt::Debug;
+pub(crate) use trial::comparison;
+use wgsure_runtime::Profile;
+use wgsure_runtime::internal::{Tuning, profile, tuner};
+use wgsure_runtime::plan::Plan;
+
+/// Work whose outputs are sums of products of inputs 0 and 1. Input 2 is a bias, and input 3 a residual.
+/// Its `Debug` text is its key in the tuning cache.
+pub trait Tunable: Debug + Sync {
+    /// Of input 0, input 1 and the output.
+    fn lengths(&self) -> [usize; 3];
+    /// The two elements of each product that output `at` sums, from the formula.
+    fn terms(&self, at: usize) -> impl Iterator<Item = [usize; 2]>;
+    /// A parameter that does not suit the shape leaves the plan as it was.
+    fn candidates(&self) -> Vec<Tuning>;
+    fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan;
+}
+
+/// Every combination of these values.
+pub fn grid(axes: &[(&'static str, &[usize])]) -> Vec<Tuning> {
+    axes.iter().fold(vec![Vec::new()], |tunings, &(name, values)| {
+        let extended = |tuning: Tuning| values.iter().map(move |&value| [&tuning[..], &[(name, value)]].concat());
+        tunings.into_iter().flat_map(extended).collect()
+    })
+}
+
+pub fn plan(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue) -> Result<Plan> {
+    // Longer sums of the trial's whole numbers might not be exact in f32.
+    const MAX_TERMS: usize = 1 << 22;
+    let default = || Ok(work.plan(profile(gpu), epilogue));
+    let Some(tuner) = tuner(gpu) else { return default() };
+    if work.lengths().iter().any(|&length| length == 0 || 4 * length as u64 > profile(gpu).max_binding_bytes) {
+        return default();
+    }
+    let on_trial = epilogue.with_plain_values();
+    let candidates = || [vec![Tuning::new()], work.candidates()].concat();
+    let trial = |gpu: &Gpu, candidates: &[Tuning]| match work.terms(0).nth(MAX_TERMS) {
+        Some(_) => Ok(Tuning::new()),
+        None => trial::fastest(gpu, work, &on_trial, candidates),
+    };
+    match tuner.profile_for(gpu, &format!("{work:?}, {on_trial:?}"), candidates, trial) {
+        Ok(profile) => Ok(work.plan(&profile, epilogue)),
+        // The trial needs a second set of operands, which the work itself does not.
+        Err(Error::OutOfMemory { .. } | Error::TooLarge(_)) => default(),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,112 @@
+//! What the autotuner has chosen for a device, in memory and on disk.
+//!
+//! The file only grows, by one write for each choice, so writers need no lock. Each line is the work,
+//! the choice and a checksum of both; one that is damaged is skipped, and that work is tuned again.
+
+use crate::cache::{Cache, lock};
+use crate::gpu::with_profile;
+use crate::pool::Pool;
+use crate::{Error, Gpu, Profile, Result};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::fs::{File, OpenOptions};
+use std::hash::BuildHasher;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+const FORMAT: u32 = 1;
+/// A larger file is not one that tuning made, and starts afresh.
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Values for [`Profile::tuning`].
+pub type Tuning = Vec<(&'static str, usize)>;
+
+/// As the file and the log show it.
+pub fn tuning_name(tuning: &Tuning) -> String {
+    let pairs = Vec::from_iter(tuning.iter().map(|(name, value)| format!("{name}={value}")));
+    if pairs.is_empty() { "default".into() } else { pairs.join(" ") }
+}
+
+/// The choices for one device.
+pub struct Tuner {
+    /// The same device with batches of its own, so that trials stay out of the caller's.
+    trial_gpu: Gpu,
+    /// Locked during a trial, since two would spoil each other's times.
+    record: Mutex<(File, FxHashMap<String, String>)>,
+    profiles: Cache<String, Arc<Profile>>,
+}
+
+fn checksum(entry: &str) -> String {
+    format!("{:016x}", FxBuildHasher.hash_one(entry))
+}
+
+fn entry(line: &str) -> Option<(String, String)> {
+    let (entry, _) = line.rsplit_once('\t').filter(|(entry, sum)| checksum(entry) == *sum)?;
+    entry.split_once('\t').map(|(work, choice)| (work.into(), choice.into()))
+}
+
+impl Gpu {
+    /// From now on, the first matrix product, convolution or window average of each shape tries several
+    /// kernels on made-up data and keeps the fastest. That call blocks, for up to some seconds.
+    ///
+    /// Each candidate is proved, and compared with an exact reference, before it is timed. The choices
+    /// are kept in `folder` for this device, driver and version of wgsure; processes may share it, and
+    /// what is damaged is tuned again. Kernels add in different orders, so a choice can change the last bits.
+    pub fn autotune(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let (folder, info) = (folder.as_ref(), self.info());
+        if !info.features.contains(&"timestamps") {
+            return Err(Error::Unsupported(format!("{} has no timestamp queries to tune by", info.name)));
+        }
+        let device = checksum(&format!("{info:?}"));
+        let path = folder.join(format!("tuning-{FORMAT}-{}-{device}.tsv", env!("CARGO_PKG_VERSION")));
+        let open = || {
+            std::fs::create_dir_all(folder)?;
+            if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+                File::create(&path)?;
+            }
+            let (file, mut bytes) = (OpenOptions::new().read(true).append(true).create(true).open(&path)?, Vec::new());
+            (&file).take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+            std::io::Result::Ok((file, String::from_utf8_lossy(&bytes).lines().filter_map(entry).collect()))
+        };
+        let record = open().map_err(|error| {
+            Error::Argument(format!("cannot keep tunings in {}: {error}; name another folder", folder.display()))
+        })?;
+        let trial_gpu = with_profile(self, |profile| profile.tuning = self.shared.profile.tuning.clone())?;
+        let tuner = Tuner { trial_gpu, record: Mutex::new(record), profiles: Cache::new(1_024) };
+        self.shared.tuner.set(tuner).map_err(|_| Error::Argument("this `Gpu` tunes already; ask only once".into()))
+    }
+}
+
+/// `None` unless `gpu` was told to tune.
+pub fn tuner(gpu: &Gpu) -> Option<&Tuner> {
+    gpu.shared.tuner.get()
+}
+
+impl Tuner {
+    /// The profile to plan `work` with. Unless a choice is known, `trial` picks one of the candidates.
+    pub fn profile_for(
+        &self,
+        gpu: &Gpu,
+        work: &String,
+        candidates: impl FnOnce() -> Vec<Tuning>,
+        trial: impl FnOnce(&Gpu, &[Tuning]) -> Result<Tuning>,
+    ) -> Result<Arc<Profile>> {
+        self.profiles.get_or_make(work, || {
+            let (candidates, (file, choices)) = (candidates(), &mut *lock(&self.record));
+            let known = candidates.iter().find(|tuning| choices.get(work) == Some(&tuning_name(tuning)));
+            if let Some(tuning) = known {
+                return Ok(Arc::new(gpu.shared.profile.with_tuning(tuning)));
+            }
+            let outcome = trial(&self.trial_gpu, &candidates);
+            *lock(&self.trial_gpu.shared.pool) = Pool::default();
+            let (name, tuning) = outcome.map(|tuning| (tuning_name(&tuning), tuning))?;
+            let entry = format!("{work}\t{name}");
+            // The line break comes first, to end a line that was torn.
+            if let Err(error) = file.write_all(format!("\n{entry}\t{}", checksum(&entry)).as_bytes()) {
+                log::warn!("a tuning was not stored, and lasts only for this process: {error}");
+            }
+            choices.insert(work.clone(), name);
+            Ok(Arc::new(gpu.shared.profile.with_tuning(&tuning)))
+        })
+    }
+}

@@ -1,0 +1,5 @@
+// Stores the sums of column_sums.wgsl one after another. The twin of thin_places.wgsl.
+
+fn emit_column(split: u32, column: u32, sum: Chunk) {
+    emit(split * shape.columns + column, sum, column / shape.bias_run % shape.biases);
+}

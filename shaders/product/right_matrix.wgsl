@@ -1,0 +1,35 @@
+// The right operand and the result of a product, as row-major matrices. See left_matrix.wgsl.
+// Constants: RIGHT_ALONG_DEPTH.
+
+@group(0) @binding(2) var<uniform> batch: Batch;
+@group(0) @binding(3) var<storage> right: array<f32>;
+@group(0) @binding(4) var<storage> right_chunks: array<Chunk>;
+
+struct Batch { right_step: u32 }
+
+alias Place = vec4u;
+const RIGHT_IN_CHUNKS = WIDTH == 4u && !RIGHT_ALONG_DEPTH;
+
+fn right_place(matrix: u32, columns: vec4u) -> Place {
+    if RIGHT_IN_CHUNKS {
+        return vec4u(matrix * (batch.right_step / 4u) + min(columns.x, product.columns - 4u) / 4u);
+    }
+    return matrix * batch.right_step + min(columns, vec4u(product.columns - 1u)) * select(1u, product.depth, RIGHT_ALONG_DEPTH);
+}
+
+fn right_quad(place: Place, k: u32) -> vec4f {
+    if RIGHT_IN_CHUNKS {
+        return vec4f(right_chunks[place.x + k * (product.columns / 4u)]);
+    }
+    let at = place + k * select(product.columns, 1u, RIGHT_ALONG_DEPTH);
+    return vec4f(right[at.x], right[at.y], right[at.z], right[at.w]);
+}
+
+fn emit_quad(start: u32, matrix: u32, row: u32, first_column: u32, sums: vec4f) {
+    for (var i = 0u; i < 4u; i += WIDTH) {
+        let column = first_column + SPREAD * i;
+        if (row < product.rows) & (column < product.columns) {
+            emit(start + (matrix * product.rows + row) * (product.columns / WIDTH) + column / WIDTH, chunk_of(sums, i), column);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+// A product too small to fill the device with tiles. Each team of a workgroup takes every TEAMS-th step
+// of the depth, straight from memory, and their sums meet in workgroup memory. See left_matrix.wgsl.
+// Constants: LEFT_QUADS and RIGHT_QUADS (the sides of a team), TEAMS, LOADS (the steps in flight).
+
+const TEAM = LEFT_QUADS * RIGHT_QUADS;
+const THREADS = TEAM * TEAMS;
+
+var<workgroup> team_sums: array<array<vec4f, THREADS>, 4>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
+    let group = origin + workgroup;
+    let team = me / TEAM;
+    let member = me % TEAM;
+    let row = 4u * (LEFT_QUADS * group.y + member / RIGHT_QUADS);
+    let column = 4u * RIGHT_QUADS * group.x + WIDTH * (member % RIGHT_QUADS);
+    let left_at = left_place(group.z, row);
+    let right_at = right_place(group.z, column + SPREAD * FOUR);
+
+    var sums = mat4x4f();
+    for (var start = team; start < product.depth; start += LOADS * TEAMS) {
+        // With no branch around them, the loads overlap.
+        for (var i = 0u; i < LOADS; i++) {
+            let k = min(start + i * TEAMS, product.depth - 1u);
+            let counts = start + i * TEAMS < product.depth;
+            sums = plus_outer(sums, select(vec4f(), left_quad(left_at, k), counts), select(vec4f(), right_quad(right_at, k), counts));
+        }
+    }
+    for (var r = 0u; r < 4u; r++) {
+        team_sums[r][me] = sums[r];
+    }
+    workgroupBarrier();
+    // Each of the first four teams totals one row of its members' blocks.
+    if team < 4u {
+        var sum = vec4f();
+        for (var other = 0u; other < TEAMS; other++) {
+            sum += team_sums[team][other * TEAM + member];
+        }
+        emit_quad(0u, group.z, row + team, column, sum);
+    }
+}

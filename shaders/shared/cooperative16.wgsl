@@ -1,0 +1,7 @@
+// Cooperative matrices of 16x16. The twin of cooperative8.wgsl.
+enable f16;
+enable wgpu_cooperative_matrix;
+
+alias Left = coop_mat16x16<f16, A>;
+alias Right = coop_mat16x16<f16, B>;
+alias Sums = coop_mat16x16<f32, C>;

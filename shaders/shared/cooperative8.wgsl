@@ -1,0 +1,7 @@
+// Cooperative matrices of 8x8. The twin of cooperative16.wgsl.
+enable f16;
+enable wgpu_cooperative_matrix;
+
+alias Left = coop_mat8x8<f16, A>;
+alias Right = coop_mat8x8<f16, B>;
+alias Sums = coop_mat8x8<f32, C>;
