@@ -5,6 +5,7 @@
 @group(0) @binding(7) var<storage> input_chunks: array<Chunk>;
 
 const RIGHT_ALONG_DEPTH = false;
+const RIGHT_RUN = 1u;
 
 // The corners of four patches. Within the padding, they wrap to beyond the last row or column.
 struct Place { at: vec4u, y: vec4u, x: vec4u }
@@ -24,13 +25,13 @@ fn right_place(group: u32, columns: vec4u) -> Place {
     return Place((plane * conv.in_height + y) * conv.in_width + x, y, x);
 }
 
-fn right_quad(place: Place, k: u32) -> vec4f {
+fn right_run(place: Place, k: u32) -> mat4x4f {
     var quad = vec4f();
     if IS_POINTWISE {
         for (var i = 0u; i < 4u; i += WIDTH) {
             quad = with_chunk(quad, i, input_chunks[place.at[i] + k * (conv.out_height * conv.out_width / WIDTH)]);
         }
-        return quad;
+        return one_quad(quad);
     }
     let line = k / KERNEL_WIDTH;
     let down = line % KERNEL_HEIGHT * conv.dilation_y;
@@ -41,18 +42,12 @@ fn right_quad(place: Place, k: u32) -> vec4f {
             quad[i] = input[place.at[i] + step];
         }
     }
-    return quad;
+    return one_quad(quad);
 }
 
-fn emit_quad(start: u32, group: u32, row: u32, first_column: u32, sums: vec4f) {
+fn target_of(group: u32, column: u32) -> Target {
     let plane_chunks = conv.out_height * conv.out_width / WIDTH;
-    let channel = group * conv.out_channels + row;
-    for (var i = 0u; i < 4u; i += WIDTH) {
-        let chunk = (first_column + SPREAD * i) / WIDTH;
-        // Outside the branch, so that all rows share the division.
-        let in_first_plane = chunk / plane_chunks * conv.groups * conv.out_channels * plane_chunks + chunk % plane_chunks;
-        if (row < product.rows) & (chunk < product.columns / WIDTH) {
-            emit(start + in_first_plane + channel * plane_chunks, chunk_of(sums, i), channel);
-        }
-    }
+    let chunk = column / WIDTH;
+    let plane = (chunk / plane_chunks * conv.groups + group) * conv.out_channels;
+    return Target(plane * plane_chunks + chunk % plane_chunks, group * conv.out_channels, plane_chunks, 1u);
 }

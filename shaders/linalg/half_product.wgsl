@@ -37,14 +37,19 @@ fn stage_product(left: array<array<Left, 2>, STEPS>, right: array<array<Right, 2
     return sums;
 }
 
+// The scale alone may lie beyond f32. A sum is 0, or from 2^-59 to 2^62, so its own exponent takes the excess.
+fn scaled(sum: f32, exponent: i32) -> f32 {
+    let factor = clamp(exponent, -126, 127);
+    let excess = select(0, clamp(exponent - factor, -66, 65), sum != 0.0);
+    return bitcast<f32>(bitcast<i32>(sum) + (excess << 23u)) * power_of_two(factor);
+}
+
 fn emit_finished(me: u32, first: vec2u, tile: vec2u) {
     for (var at = me; at < TEAMS * TILE_QUADS; at += THREADS) {
         let place = first + corner_of(at / TILE_QUADS, tile) + vec2u(at % TILE_QUADS / PIECES, 4u * (at % PIECES));
         var sums = finished[at];
         for (var i = 0u; i < 4u; i++) {
-            // In two steps, since the whole scale may lie beyond f32.
-            let exponent = exponents[place.x] + exponents[lines.right_start + place.y + i];
-            sums[i] = ldexp(ldexp(sums[i], exponent >> 1u), exponent - (exponent >> 1u));
+            sums[i] = scaled(sums[i], exponents[place.x] + exponents[lines.right_start + place.y + i]);
         }
         for (var i = 0u; i < 4u; i += WIDTH) {
             if place.x < lines.rows && place.y + i < lines.columns {
@@ -102,11 +107,8 @@ fn multiply(me: u32, subgroup: u32, first: vec2u) {
     }
 
     for (var tile = 0u; tile < ROW_TILES * COLUMN_TILES; tile++) {
-        // A driver may not unroll a loop with barriers, and `sums[tile]` would then keep `sums` in memory.
-        for (var held = 0u; held < ROW_TILES * COLUMN_TILES; held++) {
-            if held == tile && subgroup < TEAMS {
-                coopStoreT(sums[held], &finished[subgroup * TILE_QUADS], PIECES);
-            }
+        if subgroup < TEAMS {
+            coopStoreT(sums[tile], &finished[subgroup * TILE_QUADS], PIECES);
         }
         workgroupBarrier();
         emit_finished(me, first, vec2u(tile / COLUMN_TILES, tile % COLUMN_TILES));

@@ -22,34 +22,36 @@ const LOADS = (VECTOR_START + THREADS - 1u) / THREADS;
 
 var<workgroup> stage: array<vec4f, 4u * THREADS>;
 
+// What an invocation loads of one stage.
+struct Share { quads: array<vec4f, LOADS>, value: f32 }
+
+// A column past the edge repeats the last one, and is never stored.
 fn staged_quad(row: u32, quad: u32) -> vec4f {
     var values = vec4f();
     for (var i = 0u; i < 4u; i += WIDTH) {
         if quad < RIGHT_START {
-            if 4u * quad + i < shape.left_columns {
-                values = with_chunk(values, i, left[row * (shape.left_columns / WIDTH) + (4u * quad + i) / WIDTH]);
-            }
-        } else if 4u * (quad - RIGHT_START) + i < shape.right_columns {
-            values = with_chunk(values, i, right[row * (shape.right_columns / WIDTH) + (4u * (quad - RIGHT_START) + i) / WIDTH]);
+            let chunks = shape.left_columns / WIDTH;
+            values = with_chunk(values, i, left[row * chunks + min((4u * quad + i) / WIDTH, chunks - 1u)]);
+        } else {
+            let chunks = shape.right_columns / WIDTH;
+            values = with_chunk(values, i, right[row * chunks + min((4u * (quad - RIGHT_START) + i) / WIDTH, chunks - 1u)]);
         }
     }
     return values;
 }
 
-// Each of the first four teams totals one row of its members' blocks.
-fn add_up_teams(me: u32, split: u32, block: u32, sums: mat4x4f) {
-    workgroupBarrier();
-    for (var r = 0u; r < 4u; r++) {
-        stage[r * THREADS + me] = sums[r];
-    }
-    workgroupBarrier();
-    if me < 4u * TEAM {
-        var sum = vec4f();
-        for (var other = 0u; other < TEAMS; other++) {
-            sum += stage[me / TEAM * THREADS + other * TEAM + me % TEAM];
+fn load(me: u32, first: u32, end: u32) -> Share {
+    var share: Share;
+    for (var i = 0u; i < LOADS; i++) {
+        let at = me + i * THREADS;
+        if (at < VECTOR_START) & (first + at / ROW_QUADS < end) {
+            share.quads[i] = staged_quad(first + at / ROW_QUADS, at % ROW_QUADS);
         }
-        partial_sums[(split * BLOCKS + block) * 4u * TEAM + me] = sum;
     }
+    if HAS_VECTOR & (me < STAGE_ROWS) & (first + me < end) {
+        share.value = vector[first + me];
+    }
+    return share;
 }
 
 @compute @workgroup_size(THREADS)
@@ -57,54 +59,49 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let split = origin.x + workgroup.x;
     let first = split * shape.split_rows;
     let end = min(first + shape.split_rows, shape.rows);
-    let team = me / TEAM;
-    var next: array<vec4f, LOADS>;
-    var next_value = 0.0;
+    // Invocations that are left over repeat the last team's work.
+    let team = min(me / TEAM, TEAMS - 1u);
+    var next = load(me, first, end);
     var sums: array<mat4x4f, 5>;
 
-    // Each turn loads one stage while it multiplies the one before.
-    for (var start = 0u; start < shape.split_rows + STAGE_ROWS; start += STAGE_ROWS) {
-        workgroupBarrier();
+    // Each turn loads the next stage while it multiplies its own.
+    for (var start = 0u; start < shape.split_rows; start += STAGE_ROWS) {
         for (var i = 0u; i < LOADS; i++) {
             if me + i * THREADS < VECTOR_START {
-                stage[me + i * THREADS] = next[i];
+                stage[me + i * THREADS] = next.quads[i];
             }
         }
-        if HAS_VECTOR && me < STAGE_ROWS {
-            stage[VECTOR_START + me] = vec4f(next_value);
+        if HAS_VECTOR & (me < STAGE_ROWS) {
+            stage[VECTOR_START + me] = vec4f(next.value);
         }
         workgroupBarrier();
-        for (var i = 0u; i < LOADS; i++) {
-            let at = me + i * THREADS;
-            next[i] = vec4f();
-            if at < VECTOR_START && first + start + at / ROW_QUADS < end {
-                next[i] = staged_quad(first + start + at / ROW_QUADS, at % ROW_QUADS);
-            }
-        }
-        next_value = 0.0;
-        if HAS_VECTOR && me < STAGE_ROWS && first + start + me < end {
-            next_value = vector[first + start + me];
-        }
-        if start > 0u && team < TEAMS {
-            for (var turn = 0u; turn < TURNS; turn++) {
-                let row = turn * TEAMS + team;
-                for (var block = 0u; block < 4u; block++) {
-                    let quads = row * ROW_QUADS + quads_of(me % TEAM, block);
-                    sums[block] = plus_outer(sums[block], stage[quads.x], stage[RIGHT_START + quads.y]);
-                    if HAS_VECTOR && block % 2u == 0u {
-                        sums[4][block] += stage[VECTOR_START + row].x * stage[quads.x];
-                    }
+        next = load(me, first + start + STAGE_ROWS, end);
+        for (var turn = 0u; turn < TURNS; turn++) {
+            let row = turn * TEAMS + team;
+            for (var block = 0u; block < 4u; block++) {
+                let quads = row * ROW_QUADS + quads_of(me % TEAM, block);
+                sums[block] = plus_outer(sums[block], stage[quads.x], stage[RIGHT_START + quads.y]);
+                if HAS_VECTOR && block % 2u == 0u {
+                    sums[4][block] += stage[VECTOR_START + row].x * stage[quads.x];
                 }
             }
         }
+        workgroupBarrier();
     }
 
-    // Written out: a driver may not unroll a loop with barriers, and would then keep `sums` in memory.
-    add_up_teams(me, split, 0u, sums[0]);
-    add_up_teams(me, split, 1u, sums[1]);
-    add_up_teams(me, split, 2u, sums[2]);
-    add_up_teams(me, split, 3u, sums[3]);
-    if HAS_VECTOR {
-        add_up_teams(me, split, 4u, sums[4]);
+    for (var block = 0u; block < BLOCKS; block++) {
+        for (var r = 0u; r < 4u; r++) {
+            stage[r * THREADS + me] = sums[block][r];
+        }
+        workgroupBarrier();
+        // Each of the first four teams totals one row of its members' blocks.
+        if me < 4u * TEAM {
+            var sum = vec4f();
+            for (var other = 0u; other < TEAMS; other++) {
+                sum += stage[me / TEAM * THREADS + other * TEAM + me % TEAM];
+            }
+            partial_sums[(split * BLOCKS + block) * 4u * TEAM + me] = sum;
+        }
+        workgroupBarrier();
     }
 }

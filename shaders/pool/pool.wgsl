@@ -1,5 +1,5 @@
 // The greatest or the mean of each window. Padding takes no part in either.
-// Constants: IS_MAX.
+// Constants: IS_MAX, and BLOCK: the side of a square of pixels whose loads overlap.
 
 struct Shape { outputs: u32, window_height: u32, window_width: u32 }
 
@@ -24,18 +24,17 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let left = at % conv.out_width * conv.stride_x;
     var result = 0.0;
     var count = 0u;
-    for (var y = top; y < top + shape.window_height; y++) {
-        for (var x = left; x < left + shape.window_width; x++) {
-            if y < conv.padding_y || y >= conv.padding_y + conv.in_height || x < conv.padding_x || x >= conv.padding_x + conv.in_width {
-                continue;
+    for (var first_y = 0u; first_y < shape.window_height; first_y += BLOCK) {
+        for (var first_x = 0u; first_x < shape.window_width; first_x += BLOCK) {
+            for (var i = 0u; i < BLOCK * BLOCK; i++) {
+                let y = first_y + i / BLOCK;
+                let x = first_x + i % BLOCK;
+                let counts = (y < shape.window_height) & (x < shape.window_width) & is_inside(top + y, left + x);
+                let value = padded_pixel(plane, top + y, left + x);
+                let wins = (count == 0u) | is_nan(value) | (!is_nan(result) & (value > result));
+                result = select(result, select(result + value, value, IS_MAX), counts & (wins | !IS_MAX));
+                count += u32(counts);
             }
-            let value = input[(plane * conv.in_height + (y - conv.padding_y)) * conv.in_width + (x - conv.padding_x)];
-            if !IS_MAX {
-                result += value;
-            } else if count == 0u || is_nan(value) || (!is_nan(result) && value > result) {
-                result = value;
-            }
-            count++;
         }
     }
     output[at] = select(result / f32(count), result, IS_MAX);

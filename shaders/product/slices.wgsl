@@ -1,6 +1,6 @@
-// A product too small to fill the device with tiles. Each team of a workgroup takes every TEAMS-th step
+// A product too small to fill the device with tiles. Each team of a workgroup takes every TEAMS-th run
 // of the depth, straight from memory, and their sums meet in workgroup memory. See left_matrix.wgsl.
-// Constants: LEFT_QUADS and RIGHT_QUADS (the sides of a team), TEAMS, LOADS (the steps in flight).
+// Constants: LEFT_QUADS and RIGHT_QUADS (the sides of a team), TEAMS, LOADS (the runs in flight).
 
 const TEAM = LEFT_QUADS * RIGHT_QUADS;
 const THREADS = TEAM * TEAMS;
@@ -18,12 +18,16 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let right_at = right_place(group.z, column + SPREAD * FOUR);
 
     var sums = mat4x4f();
-    for (var start = team; start < product.depth; start += LOADS * TEAMS) {
+    for (var start = team * LEFT_RUN; start < product.depth; start += LOADS * TEAMS * LEFT_RUN) {
         // With no branch around them, the loads overlap.
         for (var i = 0u; i < LOADS; i++) {
-            let k = min(start + i * TEAMS, product.depth - 1u);
-            let counts = start + i * TEAMS < product.depth;
-            sums = plus_outer(sums, select(vec4f(), left_quad(left_at, k), counts), select(vec4f(), right_quad(right_at, k), counts));
+            let k = min(start + i * TEAMS * LEFT_RUN, product.depth - LEFT_RUN);
+            let counts = start + i * TEAMS * LEFT_RUN < product.depth;
+            let left = left_run(left_at, k);
+            for (var step = 0u; step < LEFT_RUN; step++) {
+                let right = right_run(right_at, k + step - step % RIGHT_RUN)[step % RIGHT_RUN];
+                sums = plus_outer(sums, select(vec4f(), left[step], counts), select(vec4f(), right, counts));
+            }
         }
     }
     for (var r = 0u; r < 4u; r++) {
@@ -36,6 +40,10 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         for (var other = 0u; other < TEAMS; other++) {
             sum += team_sums[team][other * TEAM + member];
         }
-        emit_quad(0u, group.z, row + team, column, sum);
+        for (var part = 0u; part < 4u; part += WIDTH) {
+            if column + SPREAD * part < product.columns {
+                emit_row(0u, target_of(group.z, column + SPREAD * part), row + team, chunk_of(sum, part));
+            }
+        }
     }
 }

@@ -52,7 +52,7 @@ fn every_variant_translates() {
             .flat_map(|scale| samples(&profile, scale).unwrap())
             .flat_map(|sample| sample.rehearse(&profile).unwrap());
         for rehearsal in rehearsals.filter(|rehearsal| seen.insert(rehearsal.variant.clone())).collect::<Vec<_>>() {
-            let (module, variant) = (rehearsal.kernel().module(), rehearsal.variant.to_string());
+            let (module, variant) = (&rehearsal.module(), rehearsal.variant.to_string());
             let capabilities =
                 if class == "core" { naga::valid::Capabilities::empty() } else { naga::valid::Capabilities::all() };
             let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), capabilities);

@@ -73,8 +73,11 @@ impl Pool2d {
 
 pub(crate) fn plan(geometry: &Geometry, is_max: bool) -> Plan {
     const THREADS: usize = 128;
+    let block = [7, 3, 2].into_iter().find(|side| geometry.kernel.iter().all(|size| size % side == 0)).unwrap_or(1);
     let step = shaders::step(wgsl!("pool/pool.wgsl"), [geometry.outputs().div_ceil(THREADS), 1, 1])
+        .unrolled(block * block)
         .flag("IS_MAX", is_max)
+        .constant("BLOCK", block)
         .size("outputs", geometry.outputs())
         .size("window_height", geometry.kernel[0])
         .size("window_width", geometry.kernel[1])

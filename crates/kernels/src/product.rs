@@ -17,6 +17,8 @@ pub struct Product {
     /// How far apart the left matrices are: 0 for one that all share.
     pub left_step: usize,
     pub left_along_depth: bool,
+    /// `None` if the file that reads the right operand says so itself.
+    pub right_along_depth: Option<bool>,
     /// The chunk width.
     pub width: usize,
 }
@@ -29,27 +31,23 @@ pub struct Tile {
 }
 
 /// Each with its speed at full size relative to the first.
-pub const TILES: [(Tile, f64); 15] = [
+pub const TILES: [(Tile, f64); 12] = [
     (Tile { lanes: [16, 16], quads: [2, 2] }, 1.0),
     (Tile { lanes: [8, 16], quads: [2, 2] }, 0.95),
     (Tile { lanes: [8, 16], quads: [1, 2] }, 0.7),
-    (Tile { lanes: [16, 16], quads: [1, 1] }, 0.6),
+    (Tile { lanes: [8, 16], quads: [1, 1] }, 0.6),
     (Tile { lanes: [8, 16], quads: [4, 2] }, 0.1),
-    (Tile { lanes: [16, 8], quads: [2, 4] }, 0.1),
+    (Tile { lanes: [8, 16], quads: [2, 1] }, 0.1),
     (Tile { lanes: [4, 32], quads: [2, 2] }, 0.1),
     (Tile { lanes: [8, 32], quads: [2, 2] }, 0.1),
-    (Tile { lanes: [16, 8], quads: [2, 2] }, 0.1),
-    (Tile { lanes: [8, 16], quads: [3, 2] }, 0.1),
     (Tile { lanes: [4, 32], quads: [4, 2] }, 0.1),
-    (Tile { lanes: [16, 16], quads: [2, 4] }, 0.1),
-    (Tile { lanes: [8, 8], quads: [2, 2] }, 0.1),
-    (Tile { lanes: [8, 16], quads: [1, 1] }, 0.1),
-    (Tile { lanes: [8, 16], quads: [2, 1] }, 0.1),
+    (Tile { lanes: [8, 32], quads: [4, 2] }, 0.1),
+    (Tile { lanes: [16, 16], quads: [4, 2] }, 0.1),
+    (Tile { lanes: [8, 16], quads: [4, 1] }, 0.1),
 ];
 
 /// The quads along the rows and the columns of a team, and the teams of a workgroup.
-const SLICES: [[usize; 3]; 8] =
-    [[1, 4, 64], [2, 4, 32], [1, 8, 32], [2, 8, 16], [1, 16, 16], [4, 8, 8], [2, 16, 8], [4, 16, 4]];
+const SLICES: [[usize; 3]; 7] = [[1, 4, 64], [2, 4, 32], [2, 8, 16], [2, 16, 8], [2, 4, 64], [4, 4, 32], [4, 8, 16]];
 
 impl Tile {
     fn size(self) -> [usize; 2] {
@@ -78,18 +76,25 @@ impl Product {
     pub fn candidates(&self) -> Vec<Tuning> {
         let (tiles, slices) = (Vec::from_iter(0..TILES.len()), Vec::from_iter(0..SLICES.len()));
         let work = self.matrices * self.rows * self.columns;
-        let splits: &[usize] = match work {
-            ..200_000 => &[1, 4, 8, 16, 32],
-            200_000..8_000_000 => &[1, 2, 3, 4],
-            _ => &[1],
+        let (tiles, splits): (&[usize], &[usize]) = match work {
+            ..60_000 => (&[3, 5], &[1, 4, 8, 16, 32]),
+            60_000..600_000 => (&[1, 2, 3, 5], &[1, 2, 4, 8]),
+            600_000..8_000_000 if self.depth > 500 => (&[0, 1, 2, 3, 4, 5, 7, 8], &[1, 2, 3, 4, 5]),
+            _ => (&tiles[..if self.rows > 999 { 12 } else { 9 }], &[1]),
         };
-        let mut all = grid(&[("tile", &tiles), ("tile.depth", &[8, 16]), ("tile.splits", splits)]);
-        if work > 8_000_000 && self.depth > 200 {
-            all.extend(grid(&[("tile", &[0, 1, 4, 5]), ("tile.depth", &[8, 16]), ("zigzag", &[0])]));
-            all.extend(grid(&[("tile", &[0, 1, 4, 5]), ("tile.depth", &[8, 16]), ("tile.sides", &[1])]));
+        let mut all = grid(&[("tile", tiles), ("tile.depth", &[8, 16]), ("tile.splits", splits), ("runs", &[0])]);
+        all.extend(grid(&[("tile", tiles), ("tile.depth", &[16]), ("tile.splits", splits), ("runs", &[1])]));
+        if work > 8_000_000 && self.rows > 999 {
+            all.extend(grid(&[
+                ("tile", &[0, 4, 8, 9]),
+                ("tile.depth", &[8, 16]),
+                ("tile.sides", &[1, 2]),
+                ("runs", &[0, 1]),
+                ("tile.unrolled", &[4, 16]),
+            ]));
         }
-        if work < 2_000_000 {
-            all.extend(grid(&[("slices", &slices), ("slices.loads", &[4, 8])]));
+        if work < 600_000 {
+            all.extend(grid(&[("slices", &slices), ("slices.loads", &[1, 2]), ("runs", &[1])]));
         }
         all
     }
@@ -129,9 +134,9 @@ impl Product {
             .constant("ROW_QUADS", tile.quads[0])
             .constant("COLUMN_QUADS", tile.quads[1])
             .constant("DEPTH", depth)
-            .constant("ZIGZAG", profile.tuned("zigzag", 1))
+            .unrolled(profile.tuned("tile.unrolled", 16))
             .constant("SIDES", tile.sides(profile, depth));
-        (self.with_left(step, splits, split_depth), splits)
+        (self.with_operands(profile, step, tile.size()[0], [splits, split_depth]), splits)
     }
 
     fn sliced(&self, profile: &Profile, [left, right, teams]: [usize; 3]) -> Step {
@@ -140,14 +145,30 @@ impl Product {
             .constant("LEFT_QUADS", left)
             .constant("RIGHT_QUADS", right)
             .constant("TEAMS", teams)
-            .constant("LOADS", profile.tuned("slices.loads", 4));
-        self.with_left(step, 1, self.depth)
+            .constant("LOADS", profile.tuned("slices.loads", 2))
+            .unrolled(16);
+        self.with_operands(profile, step, 4 * left, [1, self.depth])
     }
 
-    fn with_left(&self, step: Step, splits: usize, split_depth: usize) -> Step {
+    /// A workgroup takes `rows`.
+    fn with_operands(&self, profile: &Profile, mut step: Step, rows: usize, [splits, split_depth]: [usize; 2]) -> Step {
+        let has_runs = profile.tuned("runs", 0) == 1 && self.depth.is_multiple_of(4);
+        // The run, and the slot that is read in quads.
+        let reading = |along_depth, slot| match (along_depth, has_runs) {
+            (true, true) => (4, slot),
+            (false, _) if self.width == 4 => (1, slot),
+            _ => (1, Slot::Unused),
+        };
+        if let Some(along_depth) = self.right_along_depth {
+            let (run, quads) = reading(along_depth, Slot::Input(1));
+            step = step.flag("RIGHT_ALONG_DEPTH", along_depth).constant("RIGHT_RUN", run).bind("right_quads", quads);
+        }
+        let (run, quads) = reading(self.left_along_depth, self.left);
         step.with(wgsl!("product/left_matrix.wgsl"))
             .with(OUTER)
             .flag("LEFT_ALONG_DEPTH", self.left_along_depth)
+            .constant("LEFT_RUN", run)
+            .flag("WHOLE_ROWS", self.rows.is_multiple_of(rows))
             .size("rows", self.rows)
             .size("columns", self.columns)
             .size("depth", self.depth)
@@ -156,6 +177,6 @@ impl Product {
             .size("split_chunks", self.matrices * self.rows * self.columns / self.width)
             .size("left_step", self.left_step)
             .bind("left", self.left)
-            .bind("left_chunks", if self.left_along_depth { Slot::Unused } else { self.left })
+            .bind("left_quads", quads)
     }
 }

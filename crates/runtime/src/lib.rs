@@ -25,6 +25,7 @@ mod storage;
 mod tensor;
 mod timing;
 mod tuner;
+mod unroll;
 mod user;
 mod waiter;
 

@@ -109,15 +109,16 @@ impl Compiled {
     fn build(&self, shared: &Shared, switches: Switches) -> wgpu::ComputePipeline {
         count(&shared.tally.pipelines);
         let (label, kernel) = (Some(self.label.as_str()), &self.program.kernel);
-        let source = wgpu::ShaderSource::Naga(Cow::Owned(kernel.module().clone()));
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(self.program.module()));
         let checks = wgpu::ShaderRuntimeChecks {
             bounds_checks: switches.clamps_indices,
             force_loop_bounding: switches.counts_loops,
             int_div_checks: switches.guards_divisions,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
-        // SAFETY: this is the module that the checker read. `Switches::allowed` drops a check only
-        // for a launch that is proved not to need it, and `dispatch` asks anew for every launch.
+        // SAFETY: this is the module that the checker read, at most with counted loops written out.
+        // `Switches::allowed` drops a check only for a launch that is proved not to need it, and
+        // `dispatch` asks anew for every launch.
         #[allow(unsafe_code)]
         let module = unsafe {
             shared.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks)

@@ -25,6 +25,8 @@ pub struct Profile {
     /// The most loop turns, over all its invocations, of one submission. An H100 takes up to
     /// 17 ms for 2^36 of them, which leaves a factor of 100 to a desktop's watchdog of two seconds.
     pub max_work: u64,
+    /// Whether to unroll loops for the driver. One in software gains nothing, and compiles far longer.
+    pub unrolls: bool,
     /// How many workgroups it takes to keep the device busy.
     pub busy_workgroups: usize,
     /// Tuning parameters by name, in place of their defaults.
@@ -48,6 +50,7 @@ impl Profile {
             has_int64: info.features.contains(&"int64"),
             max_loop_turns: info.name.contains("llvmpipe").then_some(LAVAPIPE_TURNS),
             max_work: if info.is_discrete { 1 << 36 } else { 1 << 34 },
+            unrolls: !info.is_software,
             busy_workgroups: if info.is_software { 32 } else { 512 },
             ..Self::core()
         }
@@ -65,6 +68,7 @@ impl Profile {
             cooperative_side: None,
             max_loop_turns: None,
             max_work: 1 << 34,
+            unrolls: true,
             busy_workgroups: 512,
             tuning: Vec::new(),
             poisons_outputs: false,
@@ -89,6 +93,7 @@ impl Profile {
         let software = Self {
             max_binding_bytes: 128 << 20,
             max_loop_turns: Some(LAVAPIPE_TURNS),
+            unrolls: false,
             busy_workgroups: 32,
             cooperative_side: Some(8),
             ..native(8..=8, 32 << 10, true)

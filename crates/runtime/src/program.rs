@@ -17,6 +17,8 @@ pub struct Policy {
     /// Refuse what is undecided.
     pub is_strict: bool,
     pub checks: RunTimeChecks,
+    /// Loops over constants of up to this many turns are unrolled after the proof.
+    pub unrolled_turns: u32,
     pub allowances: Vec<(Kind, Option<String>)>,
 }
 
@@ -115,6 +117,11 @@ impl Program {
             log::warn!("{problem}");
         }
         Ok(report)
+    }
+
+    /// What is compiled.
+    pub fn module(&self) -> wgpu::naga::Module {
+        crate::unroll::unrolled(self.kernel.module(), self.policy.unrolled_turns)
     }
 
     pub fn immediate_bytes(&self) -> u32 {

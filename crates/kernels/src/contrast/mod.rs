@@ -84,17 +84,16 @@ impl Tunable for Average {
 
     fn candidates(&self) -> Vec<Tuning> {
         let mut all = grid(&[
-            ("contrast.lanes", &[16, 32, 48]),
+            ("contrast.lanes", &[16, 32]),
             ("contrast.columns", &[4]),
             ("contrast.quads", &[6]),
-            ("contrast.rows", &[1, 2]),
-            ("unrolled", &[0, 1]),
+            ("contrast.rows", &[1, 2, 3]),
+            ("contrast.unrolled", &[10, 16]),
         ]);
-        all.extend(grid(&[("contrast.lanes", &[8, 16, 24, 32]), ("contrast.rows", &[1, 2, 3]), ("unrolled", &[0, 1])]));
         all.extend(grid(&[
-            ("contrast.lanes", &[32, 48, 96]),
-            ("contrast.columns", &[2, 3]),
-            ("contrast.quads", &[8, 12]),
+            ("contrast.lanes", &[8, 12, 16, 24, 32, 48]),
+            ("contrast.rows", &[1, 2, 3, 4]),
+            ("contrast.unrolled", &[10, 16]),
         ]));
         all
     }
@@ -143,7 +142,7 @@ pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
         .constant("WINDOW_WIDTH", window[1])
         .constant("ROW_LANES", tile.lanes[0])
         .constant("COLUMN_LANES", tile.lanes[1])
-        .flag("BY_TAPS", profile.tuned("unrolled", 0) == 1)
+        .unrolled(profile.tuned("contrast.unrolled", 16))
         .constant("ROWS", tile.share[0])
         .constant("QUADS", tile.share[1])
         .size("height", height)

@@ -59,7 +59,7 @@ impl Geometry {
 
     fn product(&self, profile: &Profile) -> Product {
         let (pixels, depth) = (self.out_size[0] * self.out_size[1], self.in_channels * self.kernel[0] * self.kernel[1]);
-        let in_chunks = profile.tuned("patches.chunks", self.is_pointwise().into()) == 1;
+        let in_chunks = profile.tuned("patches.chunks", (self.is_pointwise() || depth < 256).into()) == 1;
         Product {
             matrices: self.groups,
             rows: self.out_channels,
@@ -68,6 +68,7 @@ impl Geometry {
             left: Slot::Input(1),
             left_step: self.out_channels * depth,
             left_along_depth: true,
+            right_along_depth: None,
             width: if in_chunks { chunk_width(&[pixels]) } else { 1 },
         }
     }
@@ -97,15 +98,13 @@ impl Tunable for Geometry {
     fn candidates(&self) -> Vec<Tuning> {
         let as_product = |tuning: Tuning| [tuning, vec![("conv.product", 1)]].concat();
         let mut all = Vec::from_iter(self.product(&Profile::core()).candidates().into_iter().map(as_product));
-        all.extend(grid(&[("conv.product", &[1]), ("patches.chunks", &[1]), ("tile", &[0, 1, 6, 7])]));
         all.extend(grid(&[
-            ("pointwise.max_channels", &[400]),
-            ("pointwise.threads", &[64, 128]),
-            ("pointwise.quads", &[1, 2, 3, 4, 6]),
-            ("pointwise.depth", &[4, 8]),
+            ("pointwise.max_channels", &[200]),
+            ("pointwise.quads", &[2, 4, 6]),
+            ("pointwise.unrolled", &[8]),
         ]));
+        all.extend(grid(&[("pointwise.unrolled", &[0])]));
         all.extend(grid(&[("depthwise.rows", &[1, 2, 4, 7, 14])]));
-        all.extend(grid(&[("3x3.threads", &[64, 128, 256]), ("3x3.quads", &[2, 4, 8]), ("3x3.depth", &[8, 16])]));
         all
     }
 
@@ -136,6 +135,7 @@ pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
 }
 
 fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
+    const DEPTH: usize = 8;
     let pixels = conv.size[0] * conv.size[1];
     let threads = profile.tuned("pointwise.threads", 64);
     let pixel_groups = (conv.images * pixels.div_ceil(4)).div_ceil(threads);
@@ -146,7 +146,9 @@ fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
         .with(OUTER)
         .constant("THREADS", threads)
         .constant("QUADS", quads)
-        .constant("DEPTH", profile.tuned("pointwise.depth", 8))
+        .constant("DEPTH", DEPTH)
+        .flag("IS_WHOLE", conv.in_channels.is_multiple_of(DEPTH) && conv.out_channels.is_multiple_of(4 * quads))
+        .unrolled(profile.tuned("pointwise.unrolled", 8))
         .size("images", conv.images)
         .size("in_channels", conv.in_channels)
         .size("out_channels", conv.out_channels)
@@ -170,7 +172,8 @@ fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
         .constant("KERNEL_WIDTH", conv.kernel[1])
         .constant("STRIDE_Y", conv.stride[0])
         .constant("DILATION_Y", conv.dilation[0])
-        .constant("ROWS", rows);
+        .constant("ROWS", rows)
+        .flag("IS_WHOLE", height.is_multiple_of(rows));
     epilogue.plan(conv.attach(step), 1, 1, conv.outputs())
 }
 

@@ -21,17 +21,14 @@ const LAYOUTS: [[[usize; 2]; 2]; 6] =
     [[[2, 4], [4, 2]], [[4, 2], [2, 4]], [[2, 2], [4, 4]], [[2, 2], [4, 2]], [[2, 2], [2, 2]], [[4, 4], [2, 2]]];
 
 pub fn candidates() -> Vec<Tuning> {
-    let mut all =
-        grid(&[("halves", &Vec::from_iter(0..LAYOUTS.len())), ("halves.steps", &[1, 2]), ("halves.sides", &[1, 2])]);
-    all.extend(grid(&[("halves.fallback", &[0])]));
-    all
+    grid(&[("halves", &Vec::from_iter(0..LAYOUTS.len())), ("halves.steps", &[1, 2]), ("halves.sides", &[1, 2])])
 }
 
 /// `None` unless the caller allows it, the device has matrix units, and the shape fills them.
 pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Option<Plan> {
     let Sizes { rows, columns, depth, .. } = *sizes;
     let side = profile.cooperative_side.filter(|_| sizes.splits_in_halves)?;
-    let (subgroup, tile) = (*profile.subgroup_sizes.start() as usize, TILES[profile.tuned("halves.fallback", 1)].0);
+    let (subgroup, tile) = (*profile.subgroup_sizes.start() as usize, TILES[1].0);
     if sizes.matrices() > 1 || rows.min(columns) < BLOCK || !(LEAST_DEPTH..=tile.reach(profile)).contains(&depth) {
         return None;
     }
@@ -78,6 +75,7 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Option<Pla
     let workgroups = [columns.div_ceil(size(layout)[1]), rows.div_ceil(size(layout)[0]), 1];
     let on_units = shaders::step(wgsl!("linalg/half_product.wgsl"), workgroups)
         .with(if side == 16 { wgsl!("shared/cooperative16.wgsl") } else { wgsl!("shared/cooperative8.wgsl") })
+        .unrolled(16)
         .constant("SUBGROUP", subgroup)
         .constant("ROW_TEAMS", teams[0])
         .constant("COLUMN_TEAMS", teams[1])

@@ -60,16 +60,15 @@ impl Sizes {
             left: Slot::Input(0),
             left_step: self.strides()[0][0],
             left_along_depth: !self.transposed[0],
+            right_along_depth: Some(self.transposed[1]),
             width: chunk_width(&[self.columns, if self.transposed[0] { self.rows } else { 0 }]),
         }
     }
 
     pub fn with_right(&self, step: Step) -> Step {
         step.with(wgsl!("product/right_matrix.wgsl"))
-            .flag("RIGHT_ALONG_DEPTH", self.transposed[1])
             .size("right_step", self.strides()[1][0])
             .bind("right", Slot::Input(1))
-            .bind("right_chunks", if self.transposed[1] { Slot::Unused } else { Slot::Input(1) })
     }
 }
 
@@ -90,7 +89,7 @@ impl Tunable for Sizes {
 
     fn candidates(&self) -> Vec<Tuning> {
         let thin = grid(&[("thin.splits", &[128, 256, 512, 1_024])]);
-        [self.product().candidates(), thin, halves::candidates()].concat()
+        [if self.splits_in_halves { halves::candidates() } else { self.product().candidates() }, thin].concat()
     }
 
     fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan {

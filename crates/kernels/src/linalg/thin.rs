@@ -75,6 +75,7 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue, has_vector: b
     let products = shaders::step(wgsl!("linalg/tall_thin.wgsl"), [splits, 1, 1])
         .with(OUTER)
         .with(shaders::chunks(chunk_width(&[sizes.rows, sizes.columns])))
+        .unrolled(16)
         .constant("TURNS", turns)
         .size("rows", sizes.depth)
         .size("split_rows", split_rows)

@@ -104,6 +104,11 @@ impl Rehearsal {
         &self.program.kernel
     }
 
+    /// What is compiled.
+    pub fn module(&self) -> wgpu::naga::Module {
+        self.program.module()
+    }
+
     /// The verdict, as a dispatch would get it: from the cache after the first time.
     pub fn admit(&self) -> Result<Arc<Report>> {
         self.program.admit(&self.key, &Default::default())

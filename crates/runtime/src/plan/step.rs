@@ -38,7 +38,7 @@ impl Step {
     /// dispatches, each of which finds its first workgroup in the uniform `origin`.
     pub fn new(file: File, workgroups: [usize; 3]) -> Self {
         Self {
-            variant: Variant { files: smallvec![file], constants: SmallVec::new() },
+            variant: Variant { files: smallvec![file], constants: SmallVec::new(), unrolled_turns: 0 },
             workgroups,
             buffers: SmallVec::new(),
             fields: SmallVec::new(),
@@ -49,6 +49,13 @@ impl Step {
     #[must_use]
     pub fn with(mut self, file: File) -> Self {
         self.variant.files.push(file);
+        self
+    }
+
+    /// Unrolls each `for` loop over constants that has up to `turns`, whatever the driver would do.
+    #[must_use]
+    pub fn unrolled(mut self, turns: usize) -> Self {
+        self.variant.unrolled_turns = turns as u32;
         self
     }
 

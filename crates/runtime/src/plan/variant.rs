@@ -45,6 +45,7 @@ pub struct Variant {
     /// The first holds the entry point.
     pub(super) files: SmallVec<[File; 10]>,
     pub(super) constants: SmallVec<[(&'static str, Constant); 16]>,
+    pub(super) unrolled_turns: u32,
 }
 
 impl Variant {
@@ -77,7 +78,8 @@ impl Variant {
         let files: Vec<_> = sources.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
         let checks = [RunTimeChecks::Unproved, RunTimeChecks::AllButLoopCounter, RunTimeChecks::All]
             [profile.tuned("checks", 0).min(2)];
-        let policy = Policy { is_strict: true, checks, allowances: Vec::new() };
+        let unrolled_turns = if profile.unrolls { self.unrolled_turns } else { 0 };
+        let policy = Policy { is_strict: true, checks, unrolled_turns, allowances: Vec::new() };
         Ok(Program::new(Shader::from_files(&files)?.kernel(None, &[])?, policy, profile))
     }
 }
@@ -97,6 +99,7 @@ impl fmt::Display for Variant {
         self.files[1..]
             .iter()
             .try_for_each(|file| write!(f, " +{}", file.path.rsplit('/').next().unwrap_or_default()))?;
-        self.constants.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))
+        self.constants.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
+        if self.unrolled_turns > 0 { write!(f, ", unrolled up to {} turns", self.unrolled_turns) } else { Ok(()) }
     }
 }
