@@ -14,8 +14,7 @@ const THREADS = ROW_LANES * COLUMN_LANES;
 const HALO_QUADS = (WINDOW_WIDTH / 2u + 3u) / 4u;
 const SKIP = 4u * HALO_QUADS - WINDOW_WIDTH / 2u;
 const TILE_ROWS = ROW_LANES * ROWS + WINDOW_HEIGHT - 1u;
-// With even shares, an odd row keeps the reads of two rows clear of each other's banks.
-const TILE_QUADS = COLUMN_LANES * QUADS + 2u * HALO_QUADS + (QUADS + 1u) % 2u;
+const TILE_QUADS = COLUMN_LANES * QUADS + 2u * HALO_QUADS;
 const LOADED_ROWS = THREADS / TILE_QUADS;
 const RUN_QUADS = QUADS + 2u * HALO_QUADS;
 const WEIGHT_QUADS = (WINDOW_WIDTH + 3u) / 4u;

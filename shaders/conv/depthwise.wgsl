@@ -1,6 +1,6 @@
 // A convolution with one input channel to a group. An invocation takes a strip of ROWS outputs down
 // one column, so that it loads each pixel once for all of them, and its neighbours load the next pixels.
-// Constants: KERNEL_HEIGHT, KERNEL_WIDTH, STRIDE_Y, DILATION_Y, ROWS, IS_WHOLE (they divide the height).
+// Constants: KERNEL_HEIGHT, KERNEL_WIDTH, STRIDE_Y, DILATION_Y, ROWS.
 
 const THREADS = 128u;
 const SPAN = (ROWS - 1u) * STRIDE_Y + (KERNEL_HEIGHT - 1u) * DILATION_Y + 1u;
@@ -31,7 +31,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         }
     }
     for (var row = 0u; row < ROWS; row++) {
-        if IS_WHOLE || first_y + row < conv.out_height {
+        if first_y + row < conv.out_height {
             emit((plane * conv.out_height + first_y + row) * conv.out_width + x, sums[row], channel);
         }
     }

@@ -5,7 +5,6 @@
 @group(0) @binding(7) var<storage> input_chunks: array<Chunk>;
 
 const RIGHT_ALONG_DEPTH = false;
-const RIGHT_RUN = 1u;
 
 // The corners of four patches. Within the padding, they wrap to beyond the last row or column.
 struct Place { at: vec4u, y: vec4u, x: vec4u }
@@ -25,13 +24,13 @@ fn right_place(group: u32, columns: vec4u) -> Place {
     return Place((plane * conv.in_height + y) * conv.in_width + x, y, x);
 }
 
-fn right_run(place: Place, k: u32) -> mat4x4f {
+fn right_quad(place: Place, k: u32) -> vec4f {
     var quad = vec4f();
     if IS_POINTWISE {
         for (var i = 0u; i < 4u; i += WIDTH) {
             quad = with_chunk(quad, i, input_chunks[place.at[i] + k * (conv.out_height * conv.out_width / WIDTH)]);
         }
-        return one_quad(quad);
+        return quad;
     }
     let line = k / KERNEL_WIDTH;
     let down = line % KERNEL_HEIGHT * conv.dilation_y;
@@ -42,7 +41,7 @@ fn right_run(place: Place, k: u32) -> mat4x4f {
             quad[i] = input[place.at[i] + step];
         }
     }
-    return one_quad(quad);
+    return quad;
 }
 
 fn target_of(group: u32, column: u32) -> Target {

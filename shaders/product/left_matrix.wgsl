@@ -1,10 +1,9 @@
 // A batch of products of a left operand (rows x depth) and a right one (depth x columns), and how the
 // left one is read. Another file reads the right one and places the result, through `right_place`,
-// `right_run` and `target_of`. A place is where four rows or columns lie, a quad is their values at one
-// depth, and a run is one quad or four in turn. A row or column past the edge repeats another, and is
-// never stored.
-// Constants: LEFT_ALONG_DEPTH (neighbours in memory are neighbours in depth), LEFT_RUN, WHOLE_ROWS (no
-// workgroup hangs over the last row).
+// `right_quad` and `target_of`. A place is where four rows or columns lie, and a quad is their values
+// at one depth. A row or column past the edge repeats another, and is never stored.
+// Constants: LEFT_ALONG_DEPTH (neighbours in memory are neighbours in depth), WHOLE_ROWS (no workgroup
+// hangs over the last row).
 
 // `left_step` is how far apart the matrices of a batch are: 0 for one that all share.
 struct Product { rows: u32, columns: u32, depth: u32, splits: u32, split_depth: u32, split_chunks: u32, left_step: u32 }
@@ -21,27 +20,20 @@ const SPREAD = select(RIGHT_QUADS, 1u, WIDTH == 4u);
 // Where a column's first row goes, and its bias; then the steps from row to row.
 struct Target { at: u32, bias_at: u32, step: u32, bias_step: u32 }
 
-fn one_quad(quad: vec4f) -> mat4x4f {
-    return mat4x4f(quad, vec4f(), vec4f(), vec4f());
-}
-
 fn left_place(matrix: u32, row: u32) -> vec4u {
     if !LEFT_ALONG_DEPTH && WIDTH == 4u {
         return vec4u(matrix * (product.left_step / 4u) + min(row, product.rows - 4u) / 4u);
     }
     let rows = select(min(row + FOUR, vec4u(product.rows - 1u)), row + FOUR, WHOLE_ROWS);
-    return matrix * (product.left_step / LEFT_RUN) + rows * select(1u, product.depth / LEFT_RUN, LEFT_ALONG_DEPTH);
+    return matrix * product.left_step + rows * select(1u, product.depth, LEFT_ALONG_DEPTH);
 }
 
-fn left_run(place: vec4u, k: u32) -> mat4x4f {
+fn left_quad(place: vec4u, k: u32) -> vec4f {
     if !LEFT_ALONG_DEPTH && WIDTH == 4u {
-        return one_quad(left_quads[place.x + k * (product.rows / 4u)]);
+        return left_quads[place.x + k * (product.rows / 4u)];
     }
-    let at = place + select(k * product.rows, k / LEFT_RUN, LEFT_ALONG_DEPTH);
-    if LEFT_RUN == 4u {
-        return transpose(mat4x4f(left_quads[at.x], left_quads[at.y], left_quads[at.z], left_quads[at.w]));
-    }
-    return one_quad(vec4f(left[at.x], left[at.y], left[at.z], left[at.w]));
+    let at = place + k * select(product.rows, 1u, LEFT_ALONG_DEPTH);
+    return vec4f(left[at.x], left[at.y], left[at.z], left[at.w]);
 }
 
 fn emit_row(start: u32, column: Target, row: u32, sum: Chunk) {

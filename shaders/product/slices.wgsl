@@ -1,11 +1,21 @@
 // A product too small to fill the device with tiles. Each team of a workgroup takes every TEAMS-th run
 // of the depth, straight from memory, and their sums meet in workgroup memory. See left_matrix.wgsl.
-// Constants: LEFT_QUADS and RIGHT_QUADS (the sides of a team), TEAMS, LOADS (the runs in flight).
+// Constants: LEFT_QUADS and RIGHT_QUADS (the sides of a team), TEAMS, RUN (4 where the left
+// operand's rows are whole quads along the depth, else 1).
 
 const TEAM = LEFT_QUADS * RIGHT_QUADS;
 const THREADS = TEAM * TEAMS;
 
 var<workgroup> team_sums: array<array<vec4f, THREADS>, 4>;
+
+// The first RUN quads count.
+fn left_run(place: vec4u, k: u32) -> mat4x4f {
+    if RUN == 4u {
+        let at = place / 4u + k / 4u;
+        return transpose(mat4x4f(left_quads[at.x], left_quads[at.y], left_quads[at.z], left_quads[at.w]));
+    }
+    return mat4x4f(left_quad(place, k), vec4f(), vec4f(), vec4f());
+}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
@@ -18,16 +28,10 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let right_at = right_place(group.z, column + SPREAD * FOUR);
 
     var sums = mat4x4f();
-    for (var start = team * LEFT_RUN; start < product.depth; start += LOADS * TEAMS * LEFT_RUN) {
-        // With no branch around them, the loads overlap.
-        for (var i = 0u; i < LOADS; i++) {
-            let k = min(start + i * TEAMS * LEFT_RUN, product.depth - LEFT_RUN);
-            let counts = start + i * TEAMS * LEFT_RUN < product.depth;
-            let left = left_run(left_at, k);
-            for (var step = 0u; step < LEFT_RUN; step++) {
-                let right = right_run(right_at, k + step - step % RIGHT_RUN)[step % RIGHT_RUN];
-                sums = plus_outer(sums, select(vec4f(), left[step], counts), select(vec4f(), right, counts));
-            }
+    for (var k = team * RUN; k < product.depth; k += TEAMS * RUN) {
+        let left = left_run(left_at, k);
+        for (var step = 0u; step < RUN; step++) {
+            sums = plus_outer(sums, left[step], right_quad(right_at, k + step));
         }
     }
     for (var r = 0u; r < 4u; r++) {

@@ -5,8 +5,8 @@
 const THREADS = ROW_LANES * COLUMN_LANES;
 const LEFT_QUADS = ROW_LANES * ROW_QUADS;
 const RIGHT_QUADS = COLUMN_LANES * COLUMN_QUADS;
-const LEFT_LOADS = (LEFT_QUADS * DEPTH / LEFT_RUN + THREADS - 1u) / THREADS;
-const RIGHT_LOADS = (RIGHT_QUADS * DEPTH / RIGHT_RUN + THREADS - 1u) / THREADS;
+const LEFT_LOADS = (LEFT_QUADS * DEPTH + THREADS - 1u) / THREADS;
+const RIGHT_LOADS = (RIGHT_QUADS * DEPTH + THREADS - 1u) / THREADS;
 // Across the depth, all the loads of an invocation are of the same columns.
 const RIGHT_PLACES = select(1u, RIGHT_LOADS, RIGHT_ALONG_DEPTH);
 const_assert THREADS % RIGHT_QUADS == 0u && THREADS % LEFT_QUADS == 0u;
@@ -16,23 +16,51 @@ var<workgroup> left_tile: array<array<vec4f, LEFT_QUADS + 1u>, SIDES * DEPTH>;
 var<workgroup> right_tile: array<array<vec4f, RIGHT_QUADS + 1u>, SIDES * DEPTH>;
 
 struct Cell { k: u32, quad: u32, exists: bool }
+struct Places { left: array<vec4u, LEFT_LOADS>, right: array<Place, RIGHT_PLACES> }
+// What an invocation loads of one tile of each operand.
+struct Share { left: array<vec4f, LEFT_LOADS>, right: array<vec4f, RIGHT_LOADS> }
 
 // Neighbouring invocations load neighbours in memory.
-fn cell(me: u32, load: u32, quads: u32, along_depth: bool, run: u32) -> Cell {
-    let runs = DEPTH / run;
-    let exists = (load + 1u) * THREADS <= quads * runs || me + load * THREADS < quads * runs;
+fn cell(me: u32, load: u32, quads: u32, along_depth: bool) -> Cell {
+    let exists = (load + 1u) * THREADS <= quads * DEPTH || me + load * THREADS < quads * DEPTH;
     if along_depth {
-        return Cell(me % runs * run, me / runs + load * (THREADS / runs), exists);
+        return Cell(me % DEPTH, me / DEPTH + load * (THREADS / DEPTH), exists);
     }
     return Cell(me / quads + load * (THREADS / quads), me % quads, exists);
 }
 
-fn left_cell(me: u32, load: u32) -> Cell {
-    return cell(me, load, LEFT_QUADS, LEFT_ALONG_DEPTH, LEFT_RUN);
+fn load(me: u32, places: Places, wanted: u32) -> Share {
+    // Whole tiles need no zeros. One past the end is never multiplied, so the last will do for it.
+    let start = select(wanted, min(wanted, product.depth - DEPTH), WHOLE_DEPTH);
+    var share: Share;
+    for (var i = 0u; i < LEFT_LOADS; i++) {
+        let at = cell(me, i, LEFT_QUADS, LEFT_ALONG_DEPTH);
+        if at.exists & (WHOLE_DEPTH | (start + at.k < product.depth)) {
+            share.left[i] = left_quad(places.left[i], start + at.k);
+        }
+    }
+    for (var i = 0u; i < RIGHT_LOADS; i++) {
+        let at = cell(me, i, RIGHT_QUADS, RIGHT_ALONG_DEPTH);
+        if at.exists & (WHOLE_DEPTH | (start + at.k < product.depth)) {
+            share.right[i] = right_quad(places.right[i % RIGHT_PLACES], start + at.k);
+        }
+    }
+    return share;
 }
 
-fn right_cell(me: u32, load: u32) -> Cell {
-    return cell(me, load, RIGHT_QUADS, RIGHT_ALONG_DEPTH, RIGHT_RUN);
+fn store(me: u32, share: Share, side: u32) {
+    for (var i = 0u; i < LEFT_LOADS; i++) {
+        let at = cell(me, i, LEFT_QUADS, LEFT_ALONG_DEPTH);
+        if at.exists {
+            left_tile[side + at.k][at.quad] = share.left[i];
+        }
+    }
+    for (var i = 0u; i < RIGHT_LOADS; i++) {
+        let at = cell(me, i, RIGHT_QUADS, RIGHT_ALONG_DEPTH);
+        if at.exists {
+            right_tile[side + at.k][at.quad] = share.right[i];
+        }
+    }
 }
 
 // Four neighbours form a square, so that they read each quad of the tiles in pairs.
@@ -50,63 +78,47 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) i
     let end = min(first + product.split_depth, product.depth);
     let lane = 2u * id.yz + vec2u(id.x % 2u, id.x / 2u);
 
-    var left_places: array<vec4u, LEFT_LOADS>;
-    var right_places: array<Place, RIGHT_PLACES>;
+    var places: Places;
     for (var i = 0u; i < LEFT_LOADS; i++) {
-        left_places[i] = left_place(matrix, first_row + 4u * left_cell(me, i).quad);
+        places.left[i] = left_place(matrix, first_row + 4u * cell(me, i, LEFT_QUADS, LEFT_ALONG_DEPTH).quad);
     }
     for (var i = 0u; i < RIGHT_PLACES; i++) {
-        right_places[i] = right_place(matrix, first_column + WIDTH * right_cell(me, i).quad + SPREAD * FOUR);
+        let quad = cell(me, i, RIGHT_QUADS, RIGHT_ALONG_DEPTH).quad;
+        places.right[i] = right_place(matrix, first_column + WIDTH * quad + SPREAD * FOUR);
     }
-    var next_left: array<mat4x4f, LEFT_LOADS>;
-    var next_right: array<mat4x4f, RIGHT_LOADS>;
+    var next = load(me, places, first);
     var sums: array<array<mat4x4f, COLUMN_QUADS>, ROW_QUADS>;
 
-    // Each turn loads one tile while it multiplies the one before, so there is one turn more than tiles.
-    for (var start = 0u; start < product.split_depth + DEPTH; start += DEPTH) {
-        let side = start % (SIDES * DEPTH);
-        if SIDES == 1u {
+    // Each step loads the next tiles while it multiplies its own.
+    for (var turn = 0u; turn < product.split_depth; turn += PAIR * DEPTH) {
+        for (var step = 0u; step < PAIR * DEPTH; step += DEPTH) {
+            let side = select(turn % (SIDES * DEPTH), step % (SIDES * DEPTH), PAIR == 2u);
+            if SIDES == 1u {
+                workgroupBarrier();
+            }
+            store(me, next, side);
             workgroupBarrier();
-        }
-        for (var i = 0u; i < LEFT_LOADS; i++) {
-            let at = left_cell(me, i);
-            if at.exists {
-                for (var step = 0u; step < LEFT_RUN; step++) {
-                    left_tile[side + at.k + step][at.quad] = next_left[i][step];
-                }
-            }
-        }
-        for (var i = 0u; i < RIGHT_LOADS; i++) {
-            let at = right_cell(me, i);
-            if at.exists {
-                for (var step = 0u; step < RIGHT_RUN; step++) {
-                    right_tile[side + at.k + step][at.quad] = next_right[i][step];
-                }
-            }
-        }
-        workgroupBarrier();
-        for (var i = 0u; i < LEFT_LOADS; i++) {
-            let at = left_cell(me, i);
-            next_left[i] = mat4x4f();
-            if at.exists & (first + start + at.k < end) {
-                next_left[i] = left_run(left_places[i], first + start + at.k);
-            }
-        }
-        for (var i = 0u; i < RIGHT_LOADS; i++) {
-            let at = right_cell(me, i);
-            next_right[i] = mat4x4f();
-            if at.exists & (first + start + at.k < end) {
-                next_right[i] = right_run(right_places[i % RIGHT_PLACES], first + start + at.k);
-            }
-        }
-        if start > 0u {
-            for (var k = 0u; k < DEPTH; k++) {
-                for (var i = 0u; i < ROW_QUADS; i++) {
-                    for (var j = 0u; j < COLUMN_QUADS; j++) {
-                        let left = left_tile[side + k][lane.y + i * ROW_LANES];
-                        sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
+            next = load(me, places, first + turn + step + DEPTH);
+            if FENCE == 0u || first + turn + step < end {
+              if MODE == 1u {
+                for (var k = 0u; k <= DEPTH - 1u; k++) {
+                    for (var i = 0u; i <= ROW_QUADS - 1u; i++) {
+                        for (var j = 0u; j <= COLUMN_QUADS - 1u; j++) {
+                            let left = left_tile[side + k][lane.y + i * ROW_LANES];
+                            sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
+                        }
                     }
                 }
+              } else {
+                for (var k = 0u; k < DEPTH; k++) {
+                    for (var i = 0u; i < ROW_QUADS; i++) {
+                        for (var j = 0u; j < COLUMN_QUADS; j++) {
+                            let left = left_tile[side + k][lane.y + i * ROW_LANES];
+                            sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
+                        }
+                    }
+                }
+              }
             }
         }
     }

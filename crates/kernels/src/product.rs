@@ -17,8 +17,6 @@ pub struct Product {
     /// How far apart the left matrices are: 0 for one that all share.
     pub left_step: usize,
     pub left_along_depth: bool,
-    /// `None` if the file that reads the right operand says so itself.
-    pub right_along_depth: Option<bool>,
     /// The chunk width.
     pub width: usize,
 }
@@ -31,7 +29,7 @@ pub struct Tile {
 }
 
 /// Each with its speed at full size relative to the first.
-pub const TILES: [(Tile, f64); 12] = [
+pub const TILES: [(Tile, f64); 9] = [
     (Tile { lanes: [16, 16], quads: [2, 2] }, 1.0),
     (Tile { lanes: [8, 16], quads: [2, 2] }, 0.95),
     (Tile { lanes: [8, 16], quads: [1, 2] }, 0.7),
@@ -41,13 +39,10 @@ pub const TILES: [(Tile, f64); 12] = [
     (Tile { lanes: [4, 32], quads: [2, 2] }, 0.1),
     (Tile { lanes: [8, 32], quads: [2, 2] }, 0.1),
     (Tile { lanes: [4, 32], quads: [4, 2] }, 0.1),
-    (Tile { lanes: [8, 32], quads: [4, 2] }, 0.1),
-    (Tile { lanes: [16, 16], quads: [4, 2] }, 0.1),
-    (Tile { lanes: [8, 16], quads: [4, 1] }, 0.1),
 ];
 
 /// The quads along the rows and the columns of a team, and the teams of a workgroup.
-const SLICES: [[usize; 3]; 7] = [[1, 4, 64], [2, 4, 32], [2, 8, 16], [2, 16, 8], [2, 4, 64], [4, 4, 32], [4, 8, 16]];
+const SLICES: [[usize; 3]; 4] = [[1, 4, 64], [2, 4, 32], [2, 8, 16], [2, 16, 8]];
 
 impl Tile {
     fn size(self) -> [usize; 2] {
@@ -74,27 +69,39 @@ impl Product {
     }
 
     pub fn candidates(&self) -> Vec<Tuning> {
-        let (tiles, slices) = (Vec::from_iter(0..TILES.len()), Vec::from_iter(0..SLICES.len()));
-        let work = self.matrices * self.rows * self.columns;
+        let (tiles, work) = (Vec::from_iter(0..TILES.len()), self.matrices * self.rows * self.columns);
+        if std::env::var("LAB").is_ok() {
+            // TEMP
+            let tiles: &[usize] = if self.rows > 999 {
+                &[0, 4, 8]
+            } else if self.rows > 64 {
+                &[0, 1]
+            } else {
+                &[1]
+            }; // TEMP
+            return grid(&[
+                ("tile", tiles),
+                ("whole", &[0, 1]),
+                ("pair", &[1, 2]),
+                ("fence", &[0, 1]),
+                ("mode", &[0, 1, 2]),
+                ("tile.splits", &[1]),
+            ])
+            .into_iter()
+            .filter(|t| t[1].1 == 1 || (t[2].1 == 1 && t[3].1 == 1))
+            .filter(|t| t[4].1 > 0 || t[2].1 == 1)
+            .chain(grid(&[("tile", &[0, 7]), ("tile.depth", &[16]), ("mode", &[1, 2]), ("fence", &[0, 1])]))
+            .collect(); // TEMP
+        } // TEMP
         let (tiles, splits): (&[usize], &[usize]) = match work {
             ..60_000 => (&[3, 5], &[1, 4, 8, 16, 32]),
             60_000..600_000 => (&[1, 2, 3, 5], &[1, 2, 4, 8]),
-            600_000..8_000_000 if self.depth > 500 => (&[0, 1, 2, 3, 4, 5, 7, 8], &[1, 2, 3, 4, 5]),
-            _ => (&tiles[..if self.rows > 999 { 12 } else { 9 }], &[1]),
+            600_000..8_000_000 if self.depth > 500 => (&tiles, &[1, 2, 3, 4, 5]),
+            _ => (&tiles, &[1]),
         };
-        let mut all = grid(&[("tile", tiles), ("tile.depth", &[8, 16]), ("tile.splits", splits), ("runs", &[0])]);
-        all.extend(grid(&[("tile", tiles), ("tile.depth", &[16]), ("tile.splits", splits), ("runs", &[1])]));
-        if work > 8_000_000 && self.rows > 999 {
-            all.extend(grid(&[
-                ("tile", &[0, 4, 8, 9]),
-                ("tile.depth", &[8, 16]),
-                ("tile.sides", &[1, 2]),
-                ("runs", &[0, 1]),
-                ("tile.unrolled", &[4, 16]),
-            ]));
-        }
+        let mut all = grid(&[("tile", tiles), ("tile.depth", &[8, 16]), ("tile.splits", splits)]);
         if work < 600_000 {
-            all.extend(grid(&[("slices", &slices), ("slices.loads", &[1, 2]), ("runs", &[1])]));
+            all.extend(grid(&[("slices", &Vec::from_iter(0..SLICES.len()))]));
         }
         all
     }
@@ -115,7 +122,7 @@ impl Product {
     pub fn plan(&self, profile: &Profile, epilogue: &Epilogue, right: impl FnOnce(Step) -> Step) -> Plan {
         let length = self.matrices * self.rows * self.columns;
         if let Some(&slices) = SLICES.get(profile.tuned("slices", usize::MAX)) {
-            return epilogue.plan(right(self.sliced(profile, slices)), self.width, 1, length);
+            return epilogue.plan(right(self.sliced(slices)), self.width, 1, length);
         }
         let tile = self.best_tile(profile);
         let wanted = profile.busy_workgroups / 2 / (self.grid(tile).iter().product::<usize>() * self.matrices);
@@ -126,7 +133,8 @@ impl Product {
     /// The step, and how many partial sums it emits.
     pub fn tiled(&self, profile: &Profile, tile: Tile, wanted_splits: usize) -> (Step, usize) {
         let ([across, down], depth) = (self.grid(tile), profile.tuned("tile.depth", 8));
-        let split_depth = split_length(self.depth, wanted_splits, depth, 64, tile.reach(profile));
+        let split_depth =
+            split_length(self.depth, wanted_splits, depth * profile.tuned("pair", 1), 64, tile.reach(profile));
         let splits = self.depth.div_ceil(split_depth);
         let step = shaders::step(wgsl!("product/tiles.wgsl"), [across, down, self.matrices * splits])
             .constant("ROW_LANES", tile.lanes[0])
@@ -134,40 +142,33 @@ impl Product {
             .constant("ROW_QUADS", tile.quads[0])
             .constant("COLUMN_QUADS", tile.quads[1])
             .constant("DEPTH", depth)
-            .unrolled(profile.tuned("tile.unrolled", 16))
+            .unrolled(if profile.tuned("mode", 2) == 0 { 0 } else { 16 })
+            .constant("MODE", profile.tuned("mode", 2))
+            .constant("FENCE", profile.tuned("fence", 1))
+            .constant("PAIR", profile.tuned("pair", 1))
+            .flag("WHOLE_DEPTH", profile.tuned("whole", 1) == 1 && self.depth.is_multiple_of(depth))
             .constant("SIDES", tile.sides(profile, depth));
-        (self.with_operands(profile, step, tile.size()[0], [splits, split_depth]), splits)
+        (self.with_left(step, tile.size()[0], [splits, split_depth], false), splits)
     }
 
-    fn sliced(&self, profile: &Profile, [left, right, teams]: [usize; 3]) -> Step {
+    fn sliced(&self, [left, right, teams]: [usize; 3]) -> Step {
+        let has_runs = self.left_along_depth && self.depth.is_multiple_of(4);
         let workgroups = [self.columns.div_ceil(4 * right), self.rows.div_ceil(4 * left), self.matrices];
         let step = shaders::step(wgsl!("product/slices.wgsl"), workgroups)
             .constant("LEFT_QUADS", left)
             .constant("RIGHT_QUADS", right)
             .constant("TEAMS", teams)
-            .constant("LOADS", profile.tuned("slices.loads", 2))
-            .unrolled(16);
-        self.with_operands(profile, step, 4 * left, [1, self.depth])
+            .constant("RUN", if has_runs { 4 } else { 1 })
+            .unrolled(4);
+        self.with_left(step, 4 * left, [1, self.depth], has_runs)
     }
 
     /// A workgroup takes `rows`.
-    fn with_operands(&self, profile: &Profile, mut step: Step, rows: usize, [splits, split_depth]: [usize; 2]) -> Step {
-        let has_runs = profile.tuned("runs", 0) == 1 && self.depth.is_multiple_of(4);
-        // The run, and the slot that is read in quads.
-        let reading = |along_depth, slot| match (along_depth, has_runs) {
-            (true, true) => (4, slot),
-            (false, _) if self.width == 4 => (1, slot),
-            _ => (1, Slot::Unused),
-        };
-        if let Some(along_depth) = self.right_along_depth {
-            let (run, quads) = reading(along_depth, Slot::Input(1));
-            step = step.flag("RIGHT_ALONG_DEPTH", along_depth).constant("RIGHT_RUN", run).bind("right_quads", quads);
-        }
-        let (run, quads) = reading(self.left_along_depth, self.left);
+    fn with_left(&self, step: Step, rows: usize, [splits, split_depth]: [usize; 2], has_runs: bool) -> Step {
+        let is_in_quads = has_runs || !self.left_along_depth && self.width == 4;
         step.with(wgsl!("product/left_matrix.wgsl"))
             .with(OUTER)
             .flag("LEFT_ALONG_DEPTH", self.left_along_depth)
-            .constant("LEFT_RUN", run)
             .flag("WHOLE_ROWS", self.rows.is_multiple_of(rows))
             .size("rows", self.rows)
             .size("columns", self.columns)
@@ -177,6 +178,6 @@ impl Product {
             .size("split_chunks", self.matrices * self.rows * self.columns / self.width)
             .size("left_step", self.left_step)
             .bind("left", self.left)
-            .bind("left_quads", quads)
+            .bind("left_quads", if is_in_quads { self.left } else { Slot::Unused })
     }
 }

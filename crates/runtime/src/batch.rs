@@ -47,15 +47,11 @@ pub struct Batch {
     pub timestamps: Option<Timestamps>,
 }
 
-impl Default for Batch {
-    fn default() -> Self {
-        let (open, in_flight, recordings) = Default::default();
-        Self { id: 1, open, work: 0, uploaded_bytes: 0, in_flight, recordings, timestamps: None }
-    }
-}
-
 impl Batch {
-    pub const UNIFORM_BYTES: usize = 1 << 20;
+    pub fn new(device: &wgpu::Device) -> Result<Self> {
+        let (open, (in_flight, recordings)) = (Commands::new(device, false)?, Default::default());
+        Ok(Self { id: 1, open, work: 0, uploaded_bytes: 0, in_flight, recordings, timestamps: None })
+    }
 
     pub fn recording_of_this_thread(&self) -> Option<usize> {
         self.recordings.iter().position(|(owner, ..)| *owner == thread::current().id())
@@ -72,15 +68,15 @@ impl Batch {
         shared.health()?;
         if let Some(at) = self.recording_of_this_thread() {
             let (_, loan, commands) = &mut self.recordings[at];
+            if !commands.has_room_for(uniform_bytes) {
+                commands.extend_uniforms(&shared.device, uniform_bytes)?;
+            }
             storages.for_each(|storage| storage.lend(loan));
             return Ok(commands);
         }
         storages.clone().try_for_each(|storage| take_back(shared, storage))?;
         let is_too_long = self.work > 0 && self.work.saturating_add(work) > shared.profile.max_work;
-        if is_too_long
-            || self.open.list.len() >= MAX_COMMANDS
-            || self.open.uniforms.len() + uniform_bytes > Self::UNIFORM_BYTES
-        {
+        if is_too_long || self.open.list.len() >= MAX_COMMANDS || !self.open.has_room_for(uniform_bytes) {
             self.flush(shared)?;
         }
         self.work = self.work.saturating_add(work);
@@ -144,37 +140,33 @@ impl Batch {
     ) -> Result<wgpu::SubmissionIndex> {
         let submitted = shared.health().and_then(|()| {
             let work = || {
-                if !self.open.uniforms.is_empty() {
-                    shared.queue.write_buffer(&shared.uniforms, 0, &self.open.uniforms);
-                }
+                upload_uniforms(shared, &self.open);
                 let mut encoder = shared
                     .device
                     .create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("wgsure batch") });
-                self.open.encode(&shared.device, &mut encoder, &shared.uniforms, self.timestamps.as_mut());
+                self.open.encode(&shared.device, &mut encoder, self.timestamps.as_mut());
                 copies(&mut encoder);
                 shared.queue.submit([encoder.finish()])
             };
             scoped(&shared.device, work).map_err(|error| shared.fail(error))?.ok_or_else(|| shared.fail("it was lost"))
         });
         self.open.list.clear();
-        self.open.uniforms.clear();
+        self.open.uniforms.iter_mut().for_each(|(_, used)| used.clear());
         (self.id, self.work, self.uploaded_bytes) = (self.id + 1, 0, 0);
         count(&shared.tally.submissions);
         submitted
     }
 
-    /// Makes the uniforms of a recording, and submits all that must run before it.
-    pub fn prepare(&mut self, shared: &Shared, recorded: &Commands) -> Result<wgpu::Buffer> {
-        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-        let uniforms = crate::gpu::create_buffer(
-            &shared.device,
-            "wgsure recorded uniforms",
-            recorded.uniforms.len() as u64,
-            usage,
-        )?;
-        scoped(&shared.device, || shared.queue.write_buffer(&uniforms, 0, &recorded.uniforms))
-            .map_err(|error| shared.fail(error))?;
-        self.submit(shared, |_| {}).map(|_| uniforms)
+    /// Uploads the uniforms of a recording, and submits all that must run before it.
+    pub fn prepare(&mut self, shared: &Shared, recorded: &Commands) -> Result<()> {
+        scoped(&shared.device, || upload_uniforms(shared, recorded)).map_err(|error| shared.fail(error))?;
+        self.submit(shared, |_| {}).map(drop)
+    }
+}
+
+fn upload_uniforms(shared: &Shared, commands: &Commands) {
+    for (buffer, used) in commands.uniforms.iter().filter(|(_, used)| !used.is_empty()) {
+        shared.queue.write_buffer(buffer, 0, used);
     }
 }
 

@@ -1,18 +1,23 @@
 //! Commands, and how they go into an encoder.
 
+use crate::Result;
 use crate::dispatch::Checked;
+use crate::gpu::create_buffer;
+
+const BATCH_UNIFORM_BYTES: usize = 1 << 20;
+const LEAST_UNIFORM_BYTES: usize = 16 << 10;
 
 pub enum Command {
-    Dispatch(Box<Checked>),
+    Dispatch(Checked),
     Clear(wgpu::Buffer),
     Copy { from: (wgpu::Buffer, u64), to: (wgpu::Buffer, u64), bytes: u64 },
 }
 
-#[derive(Default)]
 pub struct Commands {
     pub list: Vec<Command>,
-    /// What the uniform buffer must hold when they run.
-    pub uniforms: Vec<u8>,
+    /// Buffers, and what each must hold when the commands run. New uniforms go into the last.
+    pub uniforms: Vec<(wgpu::Buffer, Vec<u8>)>,
+    pub is_for_callers_encoder: bool,
 }
 
 /// While timing: the start and end of each pass, and the shader of its first dispatch.
@@ -36,12 +41,31 @@ impl Timestamps {
 }
 
 impl Commands {
-    /// The offset in the uniform buffer at which `words` will be.
-    pub fn add_uniform(&mut self, words: &[u32], alignment: usize) -> u64 {
-        let offset = self.uniforms.len();
-        self.uniforms.extend_from_slice(bytemuck::cast_slice(words));
-        self.uniforms.resize(self.uniforms.len().next_multiple_of(alignment), 0);
-        offset as u64
+    pub fn new(device: &wgpu::Device, is_for_callers_encoder: bool) -> Result<Self> {
+        let mut commands = Self { list: Vec::new(), uniforms: Vec::new(), is_for_callers_encoder };
+        commands
+            .extend_uniforms(device, if is_for_callers_encoder { 0 } else { BATCH_UNIFORM_BYTES })
+            .map(|()| commands)
+    }
+
+    pub fn has_room_for(&self, uniform_bytes: usize) -> bool {
+        self.uniforms.last().is_some_and(|(buffer, used)| (used.len() + uniform_bytes) as u64 <= buffer.size())
+    }
+
+    /// Adds a buffer of at least `bytes`.
+    pub fn extend_uniforms(&mut self, device: &wgpu::Device, bytes: usize) -> Result<()> {
+        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+        let bytes = bytes.max(LEAST_UNIFORM_BYTES).next_multiple_of(4) as u64;
+        create_buffer(device, "wgsure uniforms", bytes, usage).map(|buffer| self.uniforms.push((buffer, Vec::new())))
+    }
+
+    /// Where `words` will be. There must be room for them.
+    pub fn add_uniform(&mut self, words: &[u32], alignment: usize) -> (&wgpu::Buffer, u64) {
+        let (buffer, used) = self.uniforms.last_mut().expect("there is one from the start");
+        let offset = used.len();
+        used.extend_from_slice(bytemuck::cast_slice(words));
+        used.resize(used.len().next_multiple_of(alignment), 0);
+        (buffer, offset as u64)
     }
 
     /// Dispatches that follow each other share a pass.
@@ -49,7 +73,6 @@ impl Commands {
         &self,
         device: &wgpu::Device,
         encoder: &mut wgpu::CommandEncoder,
-        uniforms: &wgpu::Buffer,
         mut timestamps: Option<&mut Timestamps>,
     ) {
         let shares = !timestamps.as_ref().is_some_and(|stamps| stamps.are_apart);
@@ -66,7 +89,7 @@ impl Commands {
                         .begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("wgsure"), timestamp_writes });
                     for command in dispatches {
                         if let Command::Dispatch(checked) = command {
-                            checked.encode(device, &mut pass, uniforms);
+                            checked.encode(&mut pass);
                         }
                     }
                 }

@@ -1,13 +1,13 @@
 //! The one way to the queue: check, then record.
 
+use crate::bind_groups::{Contents, Entry};
 use crate::cache::lock;
-use crate::commands::Command;
+use crate::commands::{Command, Commands};
 use crate::pipeline::{Compiled, Switches};
 use crate::program::{LaunchKey, Program, Value};
 use crate::region::Region;
 use crate::{Error, Gpu, Result};
 use smallvec::SmallVec;
-use std::num::NonZeroU64;
 use std::sync::Arc;
 use wgpu::naga::ScalarKind;
 use wgsure_check::Report;
@@ -134,7 +134,6 @@ impl Admitted<'_> {
             return Ok(self.report);
         }
         let pipeline = compiled.pipeline(shared, Switches::allowed(&self.report, compiled.program.policy.checks))?;
-        let mut checked = Checked { compiled: compiled.clone(), pipeline, sources: SmallVec::new(), workgroups };
         let alignment = shared.limits.min_uniform_buffer_offset_alignment as usize;
         let uniform_bytes = arguments
             .iter()
@@ -143,44 +142,52 @@ impl Admitted<'_> {
 
         let mut batch = lock(&shared.batch);
         let commands = batch.room_for(shared, storages, uniform_bytes.sum(), self.work())?;
-        for (binding, argument) in compiled.program.bindings.iter().zip(arguments) {
-            checked.sources.push(match argument {
-                Bound::Buffer(region) => {
-                    let (buffer, offset) = region.window().ok_or_else(|| {
-                        Error::Binding(format!("`{}` was not staged; please report this", binding.name))
-                    })?;
-                    let bytes = if binding.stride.is_some() {
-                        region.bytes()
-                    } else {
-                        u64::from(binding.fixed_bytes).next_multiple_of(4)
-                    };
-                    Source::Buffer(Some(buffer.clone()), offset, bytes)
-                }
-                Bound::Values { words, .. } if binding.space == BindingSpace::Immediate => {
-                    Source::Immediate(words.to_vec())
-                }
-                Bound::Values { words, .. } => {
-                    Source::Buffer(None, commands.add_uniform(words, alignment), 4 * words.len() as u64)
-                }
-            });
+        let (groups, immediates) = Default::default();
+        let mut checked = Checked { compiled: compiled.clone(), pipeline, groups, immediates, workgroups };
+        for group in &compiled.groups {
+            let mut contents = Contents { layout: group.layout.clone(), entries: SmallVec::new() };
+            let mut dynamic_offsets = SmallVec::new();
+            for &(at, is_dynamic) in &group.members {
+                let mut entry = entry(&compiled.program.bindings[at], &arguments[at], commands, alignment)?;
+                dynamic_offsets.extend(is_dynamic.then(|| std::mem::take(&mut entry.offset) as u32));
+                contents.entries.push(entry);
+            }
+            // The uniforms of a recording have a buffer of their own, which no later group shares.
+            let group = match commands.is_for_callers_encoder {
+                true => contents.create(&shared.device, &compiled.label),
+                false => shared.bind_groups.get_or_create(contents, &shared.device, &compiled.label),
+            };
+            checked.groups.push((shared.health().and(group)?, dynamic_offsets));
         }
-        commands.list.push(Command::Dispatch(Box::new(checked)));
+        for (binding, argument) in compiled.program.bindings.iter().zip(arguments) {
+            if let (BindingSpace::Immediate, Bound::Values { words, .. }) = (binding.space, argument) {
+                checked.immediates = words.to_vec();
+            }
+        }
+        commands.list.push(Command::Dispatch(checked));
         Ok(self.report)
     }
 }
 
-enum Source {
-    /// An offset and a size in this buffer, or in that of the uniforms.
-    Buffer(Option<wgpu::Buffer>, u64, u64),
-    Immediate(Vec<u32>),
+fn entry(binding: &Binding, argument: &Bound<Region<'_>>, commands: &mut Commands, alignment: usize) -> Result<Entry> {
+    let ((buffer, offset), bytes) = match argument {
+        Bound::Buffer(region) => {
+            let unstaged = || Error::Binding(format!("`{}` was not staged; please report this", binding.name));
+            let fixed = u64::from(binding.fixed_bytes).next_multiple_of(4);
+            (region.window().ok_or_else(unstaged)?, if binding.stride.is_some() { region.bytes() } else { fixed })
+        }
+        Bound::Values { words, .. } => (commands.add_uniform(words, alignment), 4 * words.len() as u64),
+    };
+    Ok(Entry { binding: binding.binding, buffer: buffer.clone(), offset, bytes })
 }
 
 /// An admitted launch, ready for a pass.
 pub struct Checked {
     compiled: Arc<Compiled>,
     pipeline: wgpu::ComputePipeline,
-    /// One for each binding.
-    sources: SmallVec<[Source; 10]>,
+    /// Each with its dynamic offsets.
+    groups: SmallVec<[(wgpu::BindGroup, SmallVec<[u32; 6]>); 1]>,
+    immediates: Vec<u32>,
     workgroups: [u32; 3],
 }
 
@@ -189,37 +196,11 @@ impl Checked {
         &self.compiled.label
     }
 
-    pub fn encode(&self, device: &wgpu::Device, pass: &mut wgpu::ComputePass<'_>, uniforms: &wgpu::Buffer) {
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
         pass.set_pipeline(&self.pipeline);
-        for (group, layout) in (0..).zip(&self.compiled.group_layouts) {
-            let mut entries = SmallVec::<[_; 10]>::new();
-            for (binding, source) in
-                self.compiled.program.bindings.iter().zip(&self.sources).filter(|(binding, _)| binding.group == group)
-            {
-                match *source {
-                    Source::Buffer(ref buffer, offset, size) => {
-                        let part = wgpu::BufferBinding {
-                            buffer: buffer.as_ref().unwrap_or(uniforms),
-                            offset,
-                            size: NonZeroU64::new(size),
-                        };
-                        entries.push(wgpu::BindGroupEntry {
-                            binding: binding.binding,
-                            resource: wgpu::BindingResource::Buffer(part),
-                        });
-                    }
-                    Source::Immediate(ref words) => pass.set_immediates(0, bytemuck::cast_slice(words)),
-                }
-            }
-            pass.set_bind_group(
-                group,
-                &device.create_bind_group(&wgpu::BindGroupDescriptor {
-                    label: Some(&self.compiled.label),
-                    layout,
-                    entries: &entries,
-                }),
-                &[],
-            );
+        (0..).zip(&self.groups).for_each(|(index, (group, offsets))| pass.set_bind_group(index, group, offsets));
+        if !self.immediates.is_empty() {
+            pass.set_immediates(0, bytemuck::cast_slice(&self.immediates));
         }
         let [x, y, z] = self.workgroups;
         pass.dispatch_workgroups(x, y, z);

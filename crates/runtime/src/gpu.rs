@@ -1,6 +1,7 @@
 //! A device with everything that is kept for it.
 
 use crate::batch::Batch;
+use crate::bind_groups::BindGroups;
 use crate::cache::{Cache, lock};
 use crate::cooperative::Cooperative;
 use crate::pipeline::Compiled;
@@ -32,8 +33,7 @@ pub(crate) struct Shared {
     pub batch: Mutex<Batch>,
     pub pool: Mutex<Pool>,
     pub variants: Cache<Variant, Arc<Compiled>>,
-    /// Holds the uniforms of one batch.
-    pub uniforms: wgpu::Buffer,
+    pub bind_groups: BindGroups,
     pub waiter: Waiter,
     pub tuner: OnceLock<Tuner>,
     pub tally: Tally,
@@ -101,9 +101,7 @@ impl Gpu {
         let info = DeviceInfo::new(&device.adapter_info(), device.features(), &limits);
         let mut profile = Profile { cooperative_side: cooperative.side_for_halves(&info), ..Profile::of(&info) };
         adjust(&mut profile);
-        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-        let uniforms = create_buffer(&device, "wgsure uniforms", Batch::UNIFORM_BYTES as u64, usage)?;
-        let (batch, pool, tuner, tally) = Default::default();
+        let (batch, (pool, bind_groups, tuner, tally)) = (Mutex::new(Batch::new(&device)?), Default::default());
         let (variants, waiter) = (Cache::new(256), Waiter::new(&device));
         Ok(Self {
             shared: Arc::new(Shared {
@@ -116,7 +114,7 @@ impl Gpu {
                 batch,
                 pool,
                 variants,
-                uniforms,
+                bind_groups,
                 waiter,
                 tuner,
                 tally,

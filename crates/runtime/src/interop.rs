@@ -60,13 +60,13 @@ impl Gpu {
                     "this thread is already recording; record into one encoder at a time".into(),
                 ));
             }
-            batch.recordings.push((std::thread::current().id(), loan.clone(), Commands::default()));
+            batch.recordings.push((std::thread::current().id(), loan.clone(), Commands::new(&shared.device, true)?));
         }
         let recording = Recording { gpu: self, loan: Some(loan.clone()) };
         let value = work()?;
-        let commands = recording.stop();
-        let uniforms = lock(&shared.batch).prepare(shared, &commands)?;
-        scoped(&shared.device, || commands.encode(&shared.device, encoder, &uniforms, None))
+        let Some(commands) = recording.stop() else { return Ok(value) };
+        lock(&shared.batch).prepare(shared, &commands)?;
+        scoped(&shared.device, || commands.encode(&shared.device, encoder, None))
             .map_err(|error| shared.fail(error))?;
         encoder.on_submitted_work_done(move || loan.end());
         Ok(value)
@@ -81,14 +81,14 @@ struct Recording<'a> {
 }
 
 impl Recording<'_> {
-    fn stop(mut self) -> Commands {
+    fn stop(mut self) -> Option<Commands> {
         self.loan = None;
         self.take()
     }
 
-    fn take(&self) -> Commands {
+    fn take(&self) -> Option<Commands> {
         let mut batch = lock(&self.gpu.shared.batch);
-        batch.recording_of_this_thread().map(|at| batch.recordings.swap_remove(at).2).unwrap_or_default()
+        batch.recording_of_this_thread().map(|at| batch.recordings.swap_remove(at).2)
     }
 }
 

@@ -5,6 +5,7 @@ mod adapter;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod batch;
+mod bind_groups;
 mod cache;
 mod commands;
 mod cooperative;

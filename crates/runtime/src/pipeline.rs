@@ -40,25 +40,43 @@ impl Switches {
 pub struct Compiled {
     pub program: Program,
     pub label: String,
-    pub group_layouts: Vec<wgpu::BindGroupLayout>,
+    pub groups: Vec<Group>,
     layout: wgpu::PipelineLayout,
     pipelines: [OnceLock<Result<wgpu::ComputePipeline>>; 16],
 }
 
-fn layout_entry(binding: &Binding) -> Option<wgpu::BindGroupLayoutEntry> {
-    let ty = match binding.space {
-        BindingSpace::Uniform => wgpu::BufferBindingType::Uniform,
-        BindingSpace::ReadOnly => wgpu::BufferBindingType::Storage { read_only: true },
-        BindingSpace::ReadWrite => wgpu::BufferBindingType::Storage { read_only: false },
-        BindingSpace::Immediate | BindingSpace::Other => return None,
-    };
-    let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-    Some(wgpu::BindGroupLayoutEntry {
-        binding: binding.binding,
-        visibility: wgpu::ShaderStages::COMPUTE,
-        ty,
-        count: None,
-    })
+/// The layout of one bind group.
+pub struct Group {
+    pub layout: wgpu::BindGroupLayout,
+    /// By rising number: the place of each among the program's bindings, and whether its offset is dynamic.
+    pub members: Vec<(usize, bool)>,
+}
+
+impl Group {
+    fn new(shared: &Shared, label: &str, bindings: &[Binding], group: u32) -> Self {
+        let is_uniform = |binding: &Binding| binding.space == BindingSpace::Uniform;
+        let most_dynamic = shared.limits.max_dynamic_uniform_buffers_per_pipeline_layout as usize;
+        let are_dynamic = bindings.iter().filter(|binding| is_uniform(binding)).count() <= most_dynamic;
+        let is_member = |&at: &usize| bindings[at].group == group && bindings[at].space != BindingSpace::Immediate;
+        let members = (0..bindings.len()).filter(is_member).map(|at| (at, are_dynamic && is_uniform(&bindings[at])));
+        let mut members = Vec::from_iter(members);
+        members.sort_by_key(|&(at, _)| bindings[at].binding);
+        let entries = &Vec::from_iter(members.iter().map(|&(at, has_dynamic_offset)| {
+            let ty = match bindings[at].space {
+                BindingSpace::Uniform => wgpu::BufferBindingType::Uniform,
+                space => wgpu::BufferBindingType::Storage { read_only: space == BindingSpace::ReadOnly },
+            };
+            let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
+            wgpu::BindGroupLayoutEntry {
+                binding: bindings[at].binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty,
+                count: None,
+            }
+        }));
+        let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some(label), entries };
+        Self { layout: shared.device.create_bind_group_layout(&descriptor), members }
+    }
 }
 
 impl Compiled {
@@ -79,24 +97,19 @@ impl Compiled {
                 shared.limits.max_bind_groups
             )));
         }
-        let group_layout = |group| {
-            let entries: Vec<_> =
-                bindings.iter().filter(|binding| binding.group == group).filter_map(layout_entry).collect();
-            device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some(label), entries: &entries })
-        };
         let create = || {
-            let group_layouts: Vec<_> = (0..groups).map(group_layout).collect();
-            let bind_group_layouts = &group_layouts.iter().map(Some).collect::<Vec<_>>();
+            let groups = Vec::from_iter((0..groups).map(|group| Group::new(shared, label, bindings, group)));
+            let bind_group_layouts = &Vec::from_iter(groups.iter().map(|group| Some(&group.layout)));
             let descriptor = wgpu::PipelineLayoutDescriptor {
                 label: Some(label),
                 bind_group_layouts,
                 immediate_size: program.immediate_bytes(),
             };
             let layout = device.create_pipeline_layout(&descriptor);
-            (group_layouts, layout)
+            (groups, layout)
         };
-        let (group_layouts, layout) = scoped(device, create).map_err(|error| unsupported(label, &error))?;
-        Ok(Self { program, label: label.into(), group_layouts, layout, pipelines: Default::default() })
+        let (groups, layout) = scoped(device, create).map_err(|error| unsupported(label, &error))?;
+        Ok(Self { program, label: label.into(), groups, layout, pipelines: Default::default() })
     }
 
     pub fn pipeline(&self, shared: &Shared, switches: Switches) -> Result<wgpu::ComputePipeline> {

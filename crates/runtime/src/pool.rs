@@ -19,11 +19,19 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn put(&mut self, buffer: wgpu::Buffer, last_batch: u64, loans: Vec<Loan>) {
+    pub fn put(&mut self, shared: &Shared, buffer: wgpu::Buffer, last_batch: u64, loans: Vec<Loan>) {
         self.bytes += buffer.size();
         self.idle.push_back((buffer, last_batch, loans));
-        while self.idle.len() > MAX_IDLE_BUFFERS || self.bytes > MAX_IDLE_BYTES {
-            self.bytes -= self.idle.pop_front().map_or(0, |(buffer, ..)| buffer.size());
+        self.shrink(shared, MAX_IDLE_BUFFERS);
+    }
+
+    /// Frees the oldest, until `most` are left at most.
+    pub fn shrink(&mut self, shared: &Shared, most: usize) {
+        while (self.idle.len() > most || self.bytes > MAX_IDLE_BYTES)
+            && let Some((buffer, ..)) = self.idle.pop_front()
+        {
+            self.bytes -= buffer.size();
+            shared.bind_groups.forget(&buffer);
         }
     }
 
@@ -49,7 +57,7 @@ pub fn acquire(shared: &Shared, bytes: u64, used_before: u64) -> Result<(wgpu::B
     let create = || create_buffer(&shared.device, "wgsure tensor", size, usage);
     let buffer = create().or_else(|_| {
         // The driver frees a buffer only once the work on it is done.
-        *lock(&shared.pool) = Pool::default();
+        lock(&shared.pool).shrink(shared, 0);
         let submission = lock(&shared.batch).submit(shared, |_| {})?;
         shared.waiter.block(Some(submission))?;
         create()

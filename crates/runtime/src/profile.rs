@@ -40,6 +40,9 @@ pub struct Profile {
 /// Mesa's lavapipe counts the turns of all the loops of an invocation in 16 bits.
 const LAVAPIPE_TURNS: u64 = 65_535;
 
+/// Four to each multiprocessor of an H100. wgpu does not tell how many a device has.
+const BUSY_WORKGROUPS: usize = 4 * 132;
+
 impl Profile {
     pub(crate) fn of(info: &DeviceInfo) -> Self {
         Self {
@@ -51,7 +54,7 @@ impl Profile {
             max_loop_turns: info.name.contains("llvmpipe").then_some(LAVAPIPE_TURNS),
             max_work: if info.is_discrete { 1 << 36 } else { 1 << 34 },
             unrolls: !info.is_software,
-            busy_workgroups: if info.is_software { 32 } else { 512 },
+            busy_workgroups: if info.is_software { 32 } else { BUSY_WORKGROUPS },
             ..Self::core()
         }
     }
@@ -69,7 +72,7 @@ impl Profile {
             max_loop_turns: None,
             max_work: 1 << 34,
             unrolls: true,
-            busy_workgroups: 512,
+            busy_workgroups: BUSY_WORKGROUPS,
             tuning: Vec::new(),
             poisons_outputs: false,
             trail: None,

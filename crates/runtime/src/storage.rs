@@ -130,10 +130,12 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if !self.is_callers() {
+        if self.is_callers() {
+            self.gpu.shared.bind_groups.forget(&self.buffers[0]);
+        } else {
             let (last_batch, loans, mut pool) = (self.last_batch(), lock(&self.loans), lock(&self.gpu.shared.pool));
             self.gpu.shared.tally.buffers.fetch_sub(self.buffers.len() as u64, Ordering::Relaxed);
-            self.buffers.drain(..).for_each(|buffer| pool.put(buffer, last_batch, loans.clone()));
+            self.buffers.drain(..).for_each(|buffer| pool.put(&self.gpu.shared, buffer, last_batch, loans.clone()));
         }
     }
 }

@@ -5,7 +5,6 @@
 
 use crate::cache::{Cache, lock};
 use crate::gpu::with_profile;
-use crate::pool::Pool;
 use crate::{Error, Gpu, Profile, Result};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::fs::{File, OpenOptions};
@@ -98,7 +97,7 @@ impl Tuner {
                 return Ok(Arc::new(gpu.shared.profile.with_tuning(tuning)));
             }
             let outcome = trial(&self.trial_gpu, &candidates);
-            *lock(&self.trial_gpu.shared.pool) = Pool::default();
+            lock(&self.trial_gpu.shared.pool).shrink(&self.trial_gpu.shared, 0);
             let (name, tuning) = outcome.map(|tuning| (tuning_name(&tuning), tuning))?;
             let entry = format!("{work}\t{name}");
             // The line break comes first, to end a line that was torn.

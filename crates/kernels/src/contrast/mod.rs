@@ -16,6 +16,9 @@ use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{Tuning, output};
 use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
 
+/// A window up to about this size becomes straight code.
+const UNROLLED_LINES: usize = 16;
+
 /// The weighted sum of the window around each pixel, with zeros beyond the border.
 ///
 /// The last two axes of `images` are the height and the width; any before them are a batch. `window`
@@ -83,19 +86,11 @@ impl Tunable for Average {
     }
 
     fn candidates(&self) -> Vec<Tuning> {
-        let mut all = grid(&[
-            ("contrast.lanes", &[16, 32]),
-            ("contrast.columns", &[4]),
-            ("contrast.quads", &[6]),
-            ("contrast.rows", &[1, 2, 3]),
-            ("contrast.unrolled", &[10, 16]),
-        ]);
-        all.extend(grid(&[
-            ("contrast.lanes", &[8, 12, 16, 24, 32, 48]),
-            ("contrast.rows", &[1, 2, 3, 4]),
-            ("contrast.unrolled", &[10, 16]),
-        ]));
-        all
+        grid(&[
+            ("contrast.lanes", &[8, 16, 32]),
+            ("contrast.rows", &[1, 2]),
+            ("contrast.unrolled", &[0, UNROLLED_LINES]),
+        ])
     }
 
     fn plan(&self, profile: &Profile, _: &Epilogue) -> Plan {
@@ -111,7 +106,7 @@ struct Tile {
 
 impl Tile {
     fn workgroup_bytes(&self, window: [usize; 2]) -> usize {
-        let quads = self.lanes[1] * self.share[1] + 2 * (window[1] / 2).div_ceil(4) + 1;
+        let quads = self.lanes[1] * self.share[1] + 2 * (window[1] / 2).div_ceil(4);
         16 * ((self.lanes[0] * self.share[0] + window[0] - 1) * quads + window[0] * window[1].div_ceil(4))
     }
 }
@@ -120,10 +115,7 @@ pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
     let &Geometry { images, size: [height, width], kernel: window, .. } = geometry;
     let is_whole = geometry.size == geometry.out_size && geometry.padding[0] == window[0] / 2;
     // Three quads to an invocation keep the reads of a row of eight clear of each other's banks.
-    let tuned = Tile {
-        lanes: [profile.tuned("contrast.lanes", 16), profile.tuned("contrast.columns", 8)],
-        share: [profile.tuned("contrast.rows", 1), profile.tuned("contrast.quads", 3)],
-    };
+    let tuned = Tile { lanes: [profile.tuned("contrast.lanes", 16), 8], share: [profile.tuned("contrast.rows", 1), 3] };
     let tiles = [tuned, Tile { lanes: [16, 8], share: [1, 1] }];
     let fits = |tile: &&Tile| {
         is_whole
@@ -142,7 +134,7 @@ pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
         .constant("WINDOW_WIDTH", window[1])
         .constant("ROW_LANES", tile.lanes[0])
         .constant("COLUMN_LANES", tile.lanes[1])
-        .unrolled(profile.tuned("contrast.unrolled", 16))
+        .unrolled(profile.tuned("contrast.unrolled", UNROLLED_LINES))
         .constant("ROWS", tile.share[0])
         .constant("QUADS", tile.share[1])
         .size("height", height)

@@ -68,7 +68,6 @@ impl Geometry {
             left: Slot::Input(1),
             left_step: self.out_channels * depth,
             left_along_depth: true,
-            right_along_depth: None,
             width: if in_chunks { chunk_width(&[pixels]) } else { 1 },
         }
     }
@@ -98,12 +97,7 @@ impl Tunable for Geometry {
     fn candidates(&self) -> Vec<Tuning> {
         let as_product = |tuning: Tuning| [tuning, vec![("conv.product", 1)]].concat();
         let mut all = Vec::from_iter(self.product(&Profile::core()).candidates().into_iter().map(as_product));
-        all.extend(grid(&[
-            ("pointwise.max_channels", &[200]),
-            ("pointwise.quads", &[2, 4, 6]),
-            ("pointwise.unrolled", &[8]),
-        ]));
-        all.extend(grid(&[("pointwise.unrolled", &[0])]));
+        all.extend(grid(&[("pointwise.max_channels", &[200]), ("pointwise.quads", &[2, 4, 6])]));
         all.extend(grid(&[("depthwise.rows", &[1, 2, 4, 7, 14])]));
         all
     }
@@ -148,7 +142,6 @@ fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
         .constant("QUADS", quads)
         .constant("DEPTH", DEPTH)
         .flag("IS_WHOLE", conv.in_channels.is_multiple_of(DEPTH) && conv.out_channels.is_multiple_of(4 * quads))
-        .unrolled(profile.tuned("pointwise.unrolled", 8))
         .size("images", conv.images)
         .size("in_channels", conv.in_channels)
         .size("out_channels", conv.out_channels)
@@ -161,19 +154,19 @@ fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
 fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     const THREADS: usize = 128;
     let height = conv.out_size[0];
-    // Image networks halve 224 down to 7.
-    let rows = profile.tuned(
-        "depthwise.rows",
-        [14, 7].into_iter().find(|&rows| height.is_multiple_of(rows) && rows * conv.stride[0] <= 14).unwrap_or(8),
-    );
-    let strips = conv.outputs() / height * height.div_ceil(rows);
-    let step = shaders::step(wgsl!("conv/depthwise.wgsl"), [strips.div_ceil(THREADS), 1, 1])
+    let strips = |rows: usize| conv.outputs() / height * height.div_ceil(rows);
+    // Image networks halve 224 down to 7. With a stride, a long strip shares few loads and holds many.
+    let lengths: &[usize] = if conv.stride[0] == 1 { &[14, 4] } else { &[] };
+    let suits = |&rows: &usize| {
+        8 * height >= 7 * height.next_multiple_of(rows) && strips(rows) >= profile.busy_workgroups * THREADS * rows / 4
+    };
+    let rows = profile.tuned("depthwise.rows", lengths.iter().copied().find(suits).unwrap_or(2));
+    let step = shaders::step(wgsl!("conv/depthwise.wgsl"), [strips(rows).div_ceil(THREADS), 1, 1])
         .constant("KERNEL_HEIGHT", conv.kernel[0])
         .constant("KERNEL_WIDTH", conv.kernel[1])
         .constant("STRIDE_Y", conv.stride[0])
         .constant("DILATION_Y", conv.dilation[0])
-        .constant("ROWS", rows)
-        .flag("IS_WHOLE", height.is_multiple_of(rows));
+        .constant("ROWS", rows);
     epilogue.plan(conv.attach(step), 1, 1, conv.outputs())
 }
 

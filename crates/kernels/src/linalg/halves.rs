@@ -17,8 +17,7 @@ const BLOCK: usize = 128;
 const LEAST_DEPTH: usize = 128;
 
 /// Along the rows and the columns: the subgroups of a workgroup, and the matrices of each.
-const LAYOUTS: [[[usize; 2]; 2]; 6] =
-    [[[2, 4], [4, 2]], [[4, 2], [2, 4]], [[2, 2], [4, 4]], [[2, 2], [4, 2]], [[2, 2], [2, 2]], [[4, 4], [2, 2]]];
+const LAYOUTS: [[[usize; 2]; 2]; 3] = [[[4, 2], [2, 4]], [[2, 4], [4, 2]], [[2, 2], [2, 2]]];
 
 pub fn candidates() -> Vec<Tuning> {
     grid(&[("halves", &Vec::from_iter(0..LAYOUTS.len())), ("halves.steps", &[1, 2]), ("halves.sides", &[1, 2])])
@@ -32,7 +31,7 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Option<Pla
     if sizes.matrices() > 1 || rows.min(columns) < BLOCK || !(LEAST_DEPTH..=tile.reach(profile)).contains(&depth) {
         return None;
     }
-    let stage_steps = profile.tuned("halves.steps", 1);
+    let stage_steps = profile.tuned("halves.steps", 2);
     let size = |[teams, tiles]: [[usize; 2]; 2]| [0, 1].map(|axis| side * teams[axis] * tiles[axis]);
     let sides = |layout @ [teams, _]: [[usize; 2]; 2]| {
         let stage_bytes = size(layout).iter().sum::<usize>() * (4 * side * stage_steps + 16);

@@ -60,7 +60,6 @@ impl Sizes {
             left: Slot::Input(0),
             left_step: self.strides()[0][0],
             left_along_depth: !self.transposed[0],
-            right_along_depth: Some(self.transposed[1]),
             width: chunk_width(&[self.columns, if self.transposed[0] { self.rows } else { 0 }]),
         }
     }
@@ -68,7 +67,9 @@ impl Sizes {
     pub fn with_right(&self, step: Step) -> Step {
         step.with(wgsl!("product/right_matrix.wgsl"))
             .size("right_step", self.strides()[1][0])
+            .flag("RIGHT_ALONG_DEPTH", self.transposed[1])
             .bind("right", Slot::Input(1))
+            .bind("right_chunks", if self.transposed[1] { Slot::Unused } else { Slot::Input(1) })
     }
 }
 

@@ -4,7 +4,6 @@ use super::variant::{Constant, File, Variant};
 use crate::dispatch::{Arguments, Bound, Words};
 use crate::program::Program;
 use crate::{Error, Result};
-use smallvec::{SmallVec, smallvec};
 use wgsure_check::internal::{Binding, BindingSpace};
 
 /// A buffer of a plan.
@@ -28,21 +27,18 @@ pub struct Step {
     /// The shader.
     pub variant: Variant,
     workgroups: [usize; 3],
-    pub(super) buffers: SmallVec<[(&'static str, Slot); 8]>,
+    pub(super) buffers: Vec<(&'static str, Slot)>,
     /// Each uniform field's name and value, and whether the checker is told it.
-    fields: SmallVec<[(&'static str, u64, bool); 24]>,
+    fields: Vec<(&'static str, u64, bool)>,
 }
 
 impl Step {
     /// Runs the entry point in `file`. A grid past the device's limit is cut into several
     /// dispatches, each of which finds its first workgroup in the uniform `origin`.
     pub fn new(file: File, workgroups: [usize; 3]) -> Self {
-        Self {
-            variant: Variant { files: smallvec![file], constants: SmallVec::new(), unrolled_turns: 0 },
-            workgroups,
-            buffers: SmallVec::new(),
-            fields: SmallVec::new(),
-        }
+        // Room for the largest, since a step is built for every call.
+        let variant = Variant { files: Vec::with_capacity(10), constants: Vec::with_capacity(24), unrolled_turns: 0 };
+        Self { variant, workgroups, buffers: Vec::with_capacity(12), fields: Vec::with_capacity(30) }.with(file)
     }
 
     /// Joins another file to the shader.
@@ -130,7 +126,7 @@ impl Step {
             }
             let (mut words, mut withheld) = (Words::from_elem(0, binding.fixed_bytes as usize / 4), 0);
             for (index, field) in binding.fields.iter().enumerate() {
-                let wanted = field.path.trim_start_matches('.');
+                let wanted = field.path.strip_prefix('.').unwrap_or(&field.path);
                 let &(_, value, is_told) =
                     self.fields.iter().find(|(name, ..)| *name == wanted).ok_or_else(|| missing(wanted))?;
                 words[field.word] = value

@@ -2,7 +2,6 @@
 
 use crate::program::{Policy, Program};
 use crate::{Profile, Result, RunTimeChecks};
-use smallvec::SmallVec;
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 use wgsure_check::Shader;
@@ -43,8 +42,8 @@ pub enum Constant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     /// The first holds the entry point.
-    pub(super) files: SmallVec<[File; 10]>,
-    pub(super) constants: SmallVec<[(&'static str, Constant); 16]>,
+    pub(super) files: Vec<File>,
+    pub(super) constants: Vec<(&'static str, Constant)>,
     pub(super) unrolled_turns: u32,
 }
 
