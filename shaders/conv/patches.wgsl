@@ -16,17 +16,25 @@ fn right_place(group: u32, columns: vec4u) -> Place {
         let plane = (chunk / plane_chunks * conv.groups + group) * conv.in_channels;
         return Place(plane * plane_chunks + chunk % plane_chunks, vec4u(), vec4u());
     }
-    let pixel = min(columns, vec4u(product.columns - 1u));
-    let line = pixel / conv.out_width;
+    let column = min(columns, vec4u(product.columns - 1u));
+    let line = column / conv.out_width;
     let plane = (line / conv.out_height * conv.groups + group) * conv.in_channels;
     let y = line % conv.out_height * conv.stride_y - conv.padding_y;
-    let x = pixel % conv.out_width * conv.stride_x - conv.padding_x;
+    let x = column % conv.out_width * conv.stride_x - conv.padding_x;
     return Place((plane * conv.in_height + y) * conv.in_width + x, y, x);
 }
 
+fn pixel(at: u32, counts: bool) -> f32 {
+    var value = 0.0;
+    if counts {
+        value = input[at];
+    }
+    return value;
+}
+
 fn right_quad(place: Place, k: u32) -> vec4f {
-    var quad = vec4f();
     if IS_POINTWISE {
+        var quad = vec4f();
         for (var i = 0u; i < 4u; i += WIDTH) {
             quad = with_chunk(quad, i, input_chunks[place.at[i] + k * (conv.out_height * conv.out_width / WIDTH)]);
         }
@@ -36,12 +44,9 @@ fn right_quad(place: Place, k: u32) -> vec4f {
     let down = line % KERNEL_HEIGHT * conv.dilation_y;
     let across = k % KERNEL_WIDTH * conv.dilation_x;
     let step = (line / KERNEL_HEIGHT * conv.in_height + down) * conv.in_width + across;
-    for (var i = 0u; i < 4u; i++) {
-        if (place.y[i] + down < conv.in_height) & (place.x[i] + across < conv.in_width) {
-            quad[i] = input[place.at[i] + step];
-        }
-    }
-    return quad;
+    let at = place.at + step;
+    let counts = (place.y + down < vec4u(conv.in_height)) & (place.x + across < vec4u(conv.in_width));
+    return vec4f(pixel(at.x, counts.x), pixel(at.y, counts.y), pixel(at.z, counts.z), pixel(at.w, counts.w));
 }
 
 fn target_of(group: u32, column: u32) -> Target {

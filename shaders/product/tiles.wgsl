@@ -1,6 +1,6 @@
 // A product with a tile to a workgroup, whose operands pass through workgroup memory. See left_matrix.wgsl.
 // Constants: ROW_LANES, COLUMN_LANES, ROW_QUADS, COLUMN_QUADS, DEPTH, SIDES (2 for tiles that take turns,
-// which saves a barrier).
+// which saves a barrier), WHOLE_DEPTH (DEPTH divides the product's).
 
 const THREADS = ROW_LANES * COLUMN_LANES;
 const LEFT_QUADS = ROW_LANES * ROW_QUADS;
@@ -89,36 +89,21 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) i
     var next = load(me, places, first);
     var sums: array<array<mat4x4f, COLUMN_QUADS>, ROW_QUADS>;
 
-    // Each step loads the next tiles while it multiplies its own.
-    for (var turn = 0u; turn < product.split_depth; turn += PAIR * DEPTH) {
-        for (var step = 0u; step < PAIR * DEPTH; step += DEPTH) {
-            let side = select(turn % (SIDES * DEPTH), step % (SIDES * DEPTH), PAIR == 2u);
-            if SIDES == 1u {
-                workgroupBarrier();
-            }
-            store(me, next, side);
+    // Each turn loads the next tiles while it multiplies its own.
+    for (var start = first; start < end; start += DEPTH) {
+        let side = (start - first) % (SIDES * DEPTH);
+        if SIDES == 1u {
             workgroupBarrier();
-            next = load(me, places, first + turn + step + DEPTH);
-            if FENCE == 0u || first + turn + step < end {
-              if MODE == 1u {
-                for (var k = 0u; k <= DEPTH - 1u; k++) {
-                    for (var i = 0u; i <= ROW_QUADS - 1u; i++) {
-                        for (var j = 0u; j <= COLUMN_QUADS - 1u; j++) {
-                            let left = left_tile[side + k][lane.y + i * ROW_LANES];
-                            sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
-                        }
-                    }
+        }
+        store(me, next, side);
+        workgroupBarrier();
+        next = load(me, places, start + DEPTH);
+        for (var k = 0u; k < DEPTH; k++) {
+            for (var i = 0u; i < ROW_QUADS; i++) {
+                for (var j = 0u; j < COLUMN_QUADS; j++) {
+                    let left = left_tile[side + k][lane.y + i * ROW_LANES];
+                    sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
                 }
-              } else {
-                for (var k = 0u; k < DEPTH; k++) {
-                    for (var i = 0u; i < ROW_QUADS; i++) {
-                        for (var j = 0u; j < COLUMN_QUADS; j++) {
-                            let left = left_tile[side + k][lane.y + i * ROW_LANES];
-                            sums[i][j] = plus_outer(sums[i][j], left, right_tile[side + k][lane.x + j * COLUMN_LANES]);
-                        }
-                    }
-                }
-              }
             }
         }
     }

@@ -4,7 +4,7 @@ use crate::shaders::{self, chunk_width, wgsl};
 use crate::{Element, Error, Result, Tensor};
 use std::ops::Range;
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, remembered, run_in_pieces};
 
 const THREADS: usize = 256;
 
@@ -26,8 +26,9 @@ pub fn affine(y: &Tensor, parameters: [f32; 3]) -> Result<Tensor> {
     }
     let result = output(y.gpu(), y.shape())?;
     run_in_pieces((&result).into(), [y.len()], ([&[0]], &[0]), |[part]| {
+        let source = (part.len(), parameters.map(f32::to_bits));
         Ok(Piece(
-            affine_plan(part.len(), parameters),
+            remembered(y.gpu(), source, |&(length, _)| Ok(affine_plan(length, parameters)))?,
             [Region::from(y).span(part.clone())],
             Region::from(&result).span(part),
         ))
@@ -70,7 +71,7 @@ pub fn gather<T: Element>(values: &Tensor<T>, indices: &Tensor<u32>) -> Result<T
             .reporting("an index of `gather` is out of range", part.start);
         plan.reads_output = window.start > 0;
         Ok(Piece(
-            plan,
+            plan.into(),
             [Region::from(values).span(window), Region::from(indices).span(part.clone())],
             Region::from(&result).span(part),
         ))

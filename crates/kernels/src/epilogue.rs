@@ -1,6 +1,7 @@
 //! What happens to a sum before it is stored, and the last step of a sum that was split.
 
 use crate::shaders::{self, wgsl};
+use std::hash::{Hash, Hasher};
 use wgsure_runtime::plan::{File, Plan, Slot, Step};
 
 /// `output = clip(alpha * sum + beta * output + bias + residual)`
@@ -15,11 +16,19 @@ pub struct Epilogue {
 }
 
 /// Output `i` gets element `i / run % count`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Bias {
     pub slot: Slot,
     pub run: usize,
     pub count: usize,
+}
+
+impl Hash for Epilogue {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { alpha, beta, bias, residual, clip } = *self;
+        let clip = clip.map(|(low, high)| (low.to_bits(), high.to_bits()));
+        (alpha.to_bits(), beta.to_bits(), bias, residual, clip).hash(state);
+    }
 }
 
 impl Default for Epilogue {

@@ -17,7 +17,7 @@ use crate::shaders::{self, wgsl};
 use crate::shape::axes;
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::internal::output;
-use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
+use wgsure_runtime::plan::{Piece, Plan, Slot, remembered, run_in_pieces};
 
 /// The windows of a pooling. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +65,9 @@ impl Pool2d {
         let result = output(input.gpu(), &[shape[0], shape[1], geometry.out_size[0], geometry.out_size[1]])?;
         run_in_pieces((&result).into(), geometry.sizes(), ([AXES], AXES), |block| {
             let band = geometry.band(block);
-            Ok(Piece(plan(&band.geometry, is_max), [band.input(input)], band.output(&result)))
+            let plan =
+                remembered(input.gpu(), (band.geometry, is_max), |(geometry, is_max)| Ok(plan(geometry, *is_max)))?;
+            Ok(Piece(plan, [band.input(input)], band.output(&result)))
         })?;
         Ok(result)
     }

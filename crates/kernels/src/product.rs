@@ -70,36 +70,19 @@ impl Product {
 
     pub fn candidates(&self) -> Vec<Tuning> {
         let (tiles, work) = (Vec::from_iter(0..TILES.len()), self.matrices * self.rows * self.columns);
-        if std::env::var("LAB").is_ok() {
-            // TEMP
-            let tiles: &[usize] = if self.rows > 999 {
-                &[0, 4, 8]
-            } else if self.rows > 64 {
-                &[0, 1]
-            } else {
-                &[1]
-            }; // TEMP
-            return grid(&[
-                ("tile", tiles),
-                ("whole", &[0, 1]),
-                ("pair", &[1, 2]),
-                ("fence", &[0, 1]),
-                ("mode", &[0, 1, 2]),
-                ("tile.splits", &[1]),
-            ])
-            .into_iter()
-            .filter(|t| t[1].1 == 1 || (t[2].1 == 1 && t[3].1 == 1))
-            .filter(|t| t[4].1 > 0 || t[2].1 == 1)
-            .chain(grid(&[("tile", &[0, 7]), ("tile.depth", &[16]), ("mode", &[1, 2]), ("fence", &[0, 1])]))
-            .collect(); // TEMP
-        } // TEMP
         let (tiles, splits): (&[usize], &[usize]) = match work {
             ..60_000 => (&[3, 5], &[1, 4, 8, 16, 32]),
             60_000..600_000 => (&[1, 2, 3, 5], &[1, 2, 4, 8]),
             600_000..8_000_000 if self.depth > 500 => (&tiles, &[1, 2, 3, 4, 5]),
             _ => (&tiles, &[1]),
         };
-        let mut all = grid(&[("tile", tiles), ("tile.depth", &[8, 16]), ("tile.splits", splits)]);
+        let mut all = grid(&[("tile", tiles), ("tile.unrolled", &[0, 16]), ("tile.splits", splits)]);
+        all.extend(grid(&[
+            ("tile", &[3, 5]),
+            ("tile.depth", &[16]),
+            ("tile.unrolled", &[0, 16]),
+            ("tile.splits", splits),
+        ]));
         if work < 600_000 {
             all.extend(grid(&[("slices", &Vec::from_iter(0..SLICES.len()))]));
         }
@@ -133,8 +116,7 @@ impl Product {
     /// The step, and how many partial sums it emits.
     pub fn tiled(&self, profile: &Profile, tile: Tile, wanted_splits: usize) -> (Step, usize) {
         let ([across, down], depth) = (self.grid(tile), profile.tuned("tile.depth", 8));
-        let split_depth =
-            split_length(self.depth, wanted_splits, depth * profile.tuned("pair", 1), 64, tile.reach(profile));
+        let split_depth = split_length(self.depth, wanted_splits, depth, 64, tile.reach(profile));
         let splits = self.depth.div_ceil(split_depth);
         let step = shaders::step(wgsl!("product/tiles.wgsl"), [across, down, self.matrices * splits])
             .constant("ROW_LANES", tile.lanes[0])
@@ -142,11 +124,8 @@ impl Product {
             .constant("ROW_QUADS", tile.quads[0])
             .constant("COLUMN_QUADS", tile.quads[1])
             .constant("DEPTH", depth)
-            .unrolled(if profile.tuned("mode", 2) == 0 { 0 } else { 16 })
-            .constant("MODE", profile.tuned("mode", 2))
-            .constant("FENCE", profile.tuned("fence", 1))
-            .constant("PAIR", profile.tuned("pair", 1))
-            .flag("WHOLE_DEPTH", profile.tuned("whole", 1) == 1 && self.depth.is_multiple_of(depth))
+            .unrolled(profile.tuned("tile.unrolled", 16))
+            .flag("WHOLE_DEPTH", self.depth.is_multiple_of(depth))
             .constant("SIDES", tile.sides(profile, depth));
         (self.with_left(step, tile.size()[0], [splits, split_depth], false), splits)
     }

@@ -42,7 +42,7 @@ fn draw<T: Element>(gpu: &Gpu, shape: &[usize], seed: u64, distribution: Distrib
     let result = output(gpu, shape)?;
     run_in_pieces((&result).into(), [result.len().div_ceil(4)], ([], &[0]), |[blocks]| {
         let part = 4 * blocks.start..result.len().min(4 * blocks.end);
-        Ok(Piece(plan(blocks.start, part.len(), seed, distribution), [], Region::from(&result).span(part)))
+        Ok(Piece(plan(blocks.start, part.len(), seed, distribution).into(), [], Region::from(&result).span(part)))
     })?;
     Ok(result)
 }

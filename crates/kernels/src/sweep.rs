@@ -1,6 +1,7 @@
 //! Plans of every kernel at many shapes, for the checker to prove with no GPU.
 
 use crate::collatz::{self, Job};
+use crate::contrast::normalise::{self, Pass};
 use crate::conv::{self, Conv2d};
 use crate::epilogue::Epilogue;
 use crate::linalg::gemv::{self, Layout};
@@ -238,9 +239,8 @@ impl Sweep<'_> {
             );
         }
         for floor in [None, Some(1.0)] {
-            for (plan, output) in
-                contrast::normalise::plans([images, maps, pixels], floor).into_iter().zip([images * pixels, length])
-            {
+            for (pass, output) in [(Pass::AcrossMaps, images * pixels), (Pass::Normalise, length)] {
+                let plan = normalise::plan(pass, [images, maps, pixels], floor);
                 self.add("normalise", format!("{input:?}"), plan, &[length, images * pixels, pixels], output);
             }
         }

@@ -19,6 +19,10 @@ impl<K: Clone + Eq + Hash, V: Clone> Cache<K, V> {
         Self { generation, maps: Mutex::default() }
     }
 
+    pub fn clear(&self) {
+        *lock(&self.maps) = Default::default();
+    }
+
     /// `make` runs without the lock, so two threads may both make one value.
     pub fn get_or_make<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         let old = {

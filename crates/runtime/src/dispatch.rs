@@ -40,7 +40,7 @@ impl<B> Bound<B> {
     }
 }
 
-pub type Arguments<B> = SmallVec<[Bound<B>; 10]>;
+pub type Arguments<B> = Vec<Bound<B>>;
 
 /// What the checker needs to know of a buffer.
 pub trait Extent {

@@ -5,7 +5,7 @@ use crate::bind_groups::BindGroups;
 use crate::cache::{Cache, lock};
 use crate::cooperative::Cooperative;
 use crate::pipeline::Compiled;
-use crate::plan::Variant;
+use crate::plan::{Plan, PlanKey, Variant};
 use crate::pool::Pool;
 use crate::tuner::Tuner;
 use crate::waiter::Waiter;
@@ -33,6 +33,11 @@ pub(crate) struct Shared {
     pub batch: Mutex<Batch>,
     pub pool: Mutex<Pool>,
     pub variants: Cache<Variant, Arc<Compiled>>,
+    pub plans: Cache<PlanKey, Arc<Plan>>,
+    /// Static tables, by their address and size.
+    pub constants: Cache<(usize, u64), wgpu::Buffer>,
+    /// The buffer of the last download, if it was small.
+    pub staging: Mutex<Option<wgpu::Buffer>>,
     pub bind_groups: BindGroups,
     pub waiter: Waiter,
     pub tuner: OnceLock<Tuner>,
@@ -114,6 +119,9 @@ impl Gpu {
                 batch,
                 pool,
                 variants,
+                plans: Cache::new(256),
+                constants: Cache::new(8),
+                staging: Mutex::default(),
                 bind_groups,
                 waiter,
                 tuner,

@@ -42,7 +42,7 @@ pub use wgpu;
 /// For the kernels, their tests and their benchmarks.
 pub mod internal {
     pub use crate::gpu::{Counters, counters, profile, require_same, with_profile};
-    pub use crate::tensor::{element_count, output};
+    pub use crate::tensor::{constant, element_count, output};
     pub use crate::timing::time_each_dispatch;
     pub use crate::tuner::{Tuner, Tuning, tuner, tuning_name};
     pub use crate::user::judge_only;

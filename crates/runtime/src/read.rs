@@ -9,6 +9,8 @@ use futures_channel::oneshot;
 
 /// Larger tensors come back in parts, so that no second copy of the whole is needed.
 const MAX_STAGING_BYTES: u64 = 64 << 20;
+/// To make a buffer takes longer than to copy this much through it.
+const MAX_KEPT_BYTES: u64 = 8 << 20;
 
 pub async fn download<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
     let shared = &storage.gpu.shared;
@@ -38,22 +40,24 @@ pub async fn fetch<T: Pod>(
     fill: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
     values: &mut Vec<T>,
 ) -> Result<()> {
-    let staging = create_buffer(
-        &shared.device,
-        "wgsure download",
-        bytes,
-        wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
-    )?;
+    let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+    let kept = lock(&shared.staging).take_if(|kept| kept.size() >= bytes);
+    let staging = kept.map_or_else(|| create_buffer(&shared.device, "wgsure download", bytes, usage), Ok)?;
     let (sender, mapped) = oneshot::channel();
     let submission = lock(&shared.batch).submit(shared, |encoder| {
         fill(encoder, &staging);
-        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
+        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, ..bytes, move |result| _ = sender.send(result));
     })?;
     shared.waiter.until_done(submission).await?;
     // Another thread's poll may be the one that runs the callback.
     mapped.await.map_err(|_| shared.fail("a download was dropped"))?.map_err(|error| shared.fail(error))?;
-    let view = staging.get_mapped_range(..).map_err(|error| shared.fail(error))?;
+    let view = staging.get_mapped_range(..bytes).map_err(|error| shared.fail(error))?;
     // wgpu aligns a mapping for any element.
     values.extend_from_slice(bytemuck::cast_slice(&view));
+    drop(view);
+    staging.unmap();
+    if bytes <= MAX_KEPT_BYTES {
+        *lock(&shared.staging) = Some(staging);
+    }
     Ok(())
 }

@@ -61,7 +61,7 @@ impl<'a> Region<'a> {
     /// Its buffer and offset, if a binding can take it as it lies.
     pub(crate) fn window(self) -> Option<(&'a wgpu::Buffer, u64)> {
         let alignment = self.storage.gpu.shared.limits.min_storage_buffer_offset_alignment.into();
-        let (buffer, offset, bytes) = self.stretches().next()?;
+        let (buffer, offset, bytes) = self.storage.stretches(self.offset..self.offset + self.run_bytes).next()?;
         (bytes == self.bytes() && offset.is_multiple_of(alignment)).then_some((buffer, offset))
     }
 

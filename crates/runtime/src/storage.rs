@@ -83,7 +83,8 @@ impl Storage {
     pub fn stretches(&self, mut range: Range<u64>) -> impl Iterator<Item = (&wgpu::Buffer, u64, u64)> {
         let each = if self.is_callers() { u64::MAX } else { self.gpu.shared.profile.max_binding_bytes };
         std::iter::from_fn(move || {
-            let (buffer, offset) = (range.start / each, range.start % each);
+            let (buffer, offset) =
+                if range.start < each { (0, range.start) } else { (range.start / each, range.start % each) };
             let bytes = (range.end - range.start).min(each - offset);
             range.start += bytes;
             (bytes > 0).then(|| (&self.buffers[buffer as usize], self.extent().start + offset, bytes))

@@ -1,7 +1,7 @@
 use crate::cache::lock;
 use crate::region::Region;
 use crate::storage::Storage;
-use crate::{Element, Error, Gpu, Result, read};
+use crate::{Element, Error, Gpu, Result, pool, read};
 use smallvec::SmallVec;
 use std::fmt;
 use std::marker::PhantomData;
@@ -42,6 +42,18 @@ fn require_length(length: usize, shape: &[usize]) -> Result<()> {
 /// A tensor for a plan that writes all of it.
 pub fn output<T: Element>(gpu: &Gpu, shape: &[usize]) -> Result<Tensor<T>> {
     Ok(Tensor::new(Storage::stale(gpu, byte_count::<T>(shape)?)?, shape))
+}
+
+/// `values` on the device. They are uploaded once, and must not be written.
+pub fn constant(gpu: &Gpu, values: &'static [u32]) -> Result<Tensor<u32>> {
+    let (shared, bytes) = (&gpu.shared, size_of_val(values) as u64);
+    // The buffer alone is kept, since a tensor would keep its `Gpu` alive.
+    let wrapped = |buffer: &wgpu::Buffer| Storage::in_callers(gpu, buffer, 0, bytes);
+    let buffer = shared.constants.get_or_make(&(values.as_ptr().addr(), bytes), || {
+        let (buffer, _) = pool::acquire(shared, bytes, 0)?;
+        wrapped(&buffer).write(bytemuck::cast_slice(values)).map(|()| buffer)
+    })?;
+    Ok(Tensor::new(wrapped(&buffer), &[values.len()]))
 }
 
 impl Gpu {

@@ -3,21 +3,21 @@
 //! The file only grows, by one write for each choice, so writers need no lock. Each line is the work,
 //! the choice and a checksum of both; one that is damaged is skipped, and that work is tuned again.
 
-use crate::cache::{Cache, lock};
+use crate::cache::lock;
 use crate::gpu::with_profile;
-use crate::{Error, Gpu, Profile, Result};
+use crate::{Error, Gpu, Result};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::fs::{File, OpenOptions};
 use std::hash::BuildHasher;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 const FORMAT: u32 = 1;
 /// A larger file is not one that tuning made, and starts afresh.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// Values for [`Profile::tuning`].
+/// Values for [`Profile::tuning`](crate::Profile::tuning).
 pub type Tuning = Vec<(&'static str, usize)>;
 
 /// As the file and the log show it.
@@ -32,7 +32,6 @@ pub struct Tuner {
     trial_gpu: Gpu,
     /// Locked during a trial, since two would spoil each other's times.
     record: Mutex<(File, FxHashMap<String, String>)>,
-    profiles: Cache<String, Arc<Profile>>,
 }
 
 fn checksum(entry: &str) -> String {
@@ -71,8 +70,10 @@ impl Gpu {
             Error::Argument(format!("cannot keep tunings in {}: {error}; name another folder", folder.display()))
         })?;
         let trial_gpu = with_profile(self, |profile| profile.tuning = self.shared.profile.tuning.clone())?;
-        let tuner = Tuner { trial_gpu, record: Mutex::new(record), profiles: Cache::new(1_024) };
-        self.shared.tuner.set(tuner).map_err(|_| Error::Argument("this `Gpu` tunes already; ask only once".into()))
+        let tuner = Tuner { trial_gpu, record: Mutex::new(record) };
+        self.shared.tuner.set(tuner).map_err(|_| Error::Argument("this `Gpu` tunes already; ask only once".into()))?;
+        self.shared.plans.clear();
+        Ok(())
     }
 }
 
@@ -82,30 +83,28 @@ pub fn tuner(gpu: &Gpu) -> Option<&Tuner> {
 }
 
 impl Tuner {
-    /// The profile to plan `work` with. Unless a choice is known, `trial` picks one of the candidates.
-    pub fn profile_for(
+    /// One of `candidates`: the one that is known for `work`, or else that which `trial` picks.
+    pub fn choose(
         &self,
-        gpu: &Gpu,
-        work: &String,
-        candidates: impl FnOnce() -> Vec<Tuning>,
-        trial: impl FnOnce(&Gpu, &[Tuning]) -> Result<Tuning>,
-    ) -> Result<Arc<Profile>> {
-        self.profiles.get_or_make(work, || {
-            let (candidates, (file, choices)) = (candidates(), &mut *lock(&self.record));
-            let known = candidates.iter().find(|tuning| choices.get(work) == Some(&tuning_name(tuning)));
-            if let Some(tuning) = known {
-                return Ok(Arc::new(gpu.shared.profile.with_tuning(tuning)));
-            }
-            let outcome = trial(&self.trial_gpu, &candidates);
-            lock(&self.trial_gpu.shared.pool).shrink(&self.trial_gpu.shared, 0);
-            let (name, tuning) = outcome.map(|tuning| (tuning_name(&tuning), tuning))?;
-            let entry = format!("{work}\t{name}");
-            // The line break comes first, to end a line that was torn.
-            if let Err(error) = file.write_all(format!("\n{entry}\t{}", checksum(&entry)).as_bytes()) {
-                log::warn!("a tuning was not stored, and lasts only for this process: {error}");
-            }
-            choices.insert(work.clone(), name);
-            Ok(Arc::new(gpu.shared.profile.with_tuning(&tuning)))
-        })
+        work: String,
+        candidates: &[Tuning],
+        trial: impl FnOnce(&Gpu) -> Result<Tuning>,
+    ) -> Result<Tuning> {
+        let (file, choices) = &mut *lock(&self.record);
+        if let Some(name) = choices.get(&work)
+            && let Some(known) = candidates.iter().find(|tuning| tuning_name(tuning) == *name)
+        {
+            return Ok(known.clone());
+        }
+        let outcome = trial(&self.trial_gpu);
+        lock(&self.trial_gpu.shared.pool).shrink(&self.trial_gpu.shared, 0);
+        let (name, tuning) = outcome.map(|tuning| (tuning_name(&tuning), tuning))?;
+        let entry = format!("{work}\t{name}");
+        // The line break comes first, to end a line that was torn.
+        if let Err(error) = file.write_all(format!("\n{entry}\t{}", checksum(&entry)).as_bytes()) {
+            log::warn!("a tuning was not stored, and lasts only for this process: {error}");
+        }
+        choices.insert(work, name);
+        Ok(tuning)
     }
 }

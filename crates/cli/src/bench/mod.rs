@@ -1,5 +1,6 @@
 //! `wgsure bench`: GPU time by timestamps, on random data, with a sample of every output checked.
 
+mod filler;
 mod rows;
 mod stopwatch;
 

@@ -1,5 +1,6 @@
 //! The work that is timed. `benches/peers.py` does the same under the same ids.
 
+use super::filler::MULTIPLY_ADDS;
 use super::stopwatch::Stopwatch;
 use crate::network::Network;
 use crate::reference::{self, Conv, DIVISION, Expected, coordinates, matmul_terms};
@@ -81,8 +82,7 @@ fn copy(watch: &mut Stopwatch) -> Result<f64> {
 
 fn multiply_adds(watch: &mut Stopwatch) -> Result<f64> {
     const INVOCATIONS: usize = 1 << 20;
-    let (kernel, (values, mut on_gpu)) =
-        (watch.gpu.kernel(include_str!("multiply_adds.wgsl"))?, watch.tensor(&[4 * INVOCATIONS])?);
+    let (kernel, (values, mut on_gpu)) = (watch.gpu.kernel(MULTIPLY_ADDS)?, watch.tensor(&[4 * INVOCATIONS])?);
     watch.cost = Some([2 * INVOCATIONS * 256 * 16 * 16, 0]);
     let workgroups = [INVOCATIONS as u32 / 256, 1, 1];
     let (time, ()) = watch.time(|| kernel.bind("values", &mut on_gpu).dispatch_workgroups(workgroups).map(drop))?;

@@ -1,3 +1,4 @@
+use super::filler::Filler;
 use crate::reference::Expected;
 use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
@@ -88,10 +89,16 @@ impl Stopwatch {
         let (mut last, once) = self.gpu.time(&mut call)?;
         let calls = (5e-3 / once.as_secs_f64()).clamp(1.0, 100.0) as u32;
         let (mut times, start) = (Vec::new(), Instant::now());
+        let (mut filler, mut idle) = (Filler::new(&self.gpu)?, Duration::ZERO);
         while times.len() < REPEATS {
+            filler.run_for(idle)?;
+            let began = Instant::now();
             let run = || (1..calls).try_for_each(|_| call().map(drop)).and_then(|()| call());
             let (result, time) = self.gpu.time(run)?;
             last = result;
+            if idle.is_zero() {
+                idle = began.elapsed().saturating_sub(2 * time).max(Duration::from_nanos(1));
+            }
             if start.elapsed() > WARM_UP {
                 times.push(time.as_secs_f64() * 1e6 / f64::from(calls));
             }

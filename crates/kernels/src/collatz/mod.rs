@@ -11,7 +11,7 @@ use crate::{Error, Gpu, Result, Tensor};
 use std::ops::RangeInclusive;
 pub(crate) use tables::TABLES;
 use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
+use wgsure_runtime::internal::{constant, output, profile};
 use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
 
 const THREADS: usize = 256;
@@ -55,12 +55,12 @@ pub fn steps_in(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Tensor<u32>> {
 
 /// Of a list, or else of the starts from `first` on.
 fn counts(gpu: &Gpu, shape: &[usize], list: Option<&Tensor<u64>>, first: u64) -> Result<Tensor<u32>> {
-    let (counts, tables) = (output(gpu, shape)?, tables(gpu)?);
+    let (counts, tables) = (output(gpu, shape)?, constant(gpu, &TABLES)?);
     run_in_pieces((&counts).into(), [counts.len()], ([&[], &[0]], &[0]), |[part]| {
         let (job, starts) =
             list.map_or((Job::Range, Region::from(&tables)), |list| (Job::List, Region::from(list).span(part.clone())));
         let plan = plan(profile(gpu), job, first + part.start as u64, part.len()).0.reporting(PROBLEM, part.start);
-        Ok(Piece(plan, [(&tables).into(), starts], Region::from(&counts).span(part)))
+        Ok(Piece(plan.into(), [(&tables).into(), starts], Region::from(&counts).span(part)))
     })?;
     Ok(counts)
 }
@@ -84,7 +84,7 @@ pub fn survey_with_progress(gpu: &Gpu, range: RangeInclusive<u64>, progress: imp
 
 /// [`survey_with_progress`] as a future.
 pub async fn survey_async(gpu: &Gpu, range: RangeInclusive<u64>, mut progress: impl FnMut(u64)) -> Result<Survey> {
-    let (count, tables) = (count_of(&range)?, tables(gpu)?);
+    let (count, tables) = (count_of(&range)?, constant(gpu, &TABLES)?);
     if count == 0 {
         return Err(Error::Argument(format!(
             "the range from {} to {} is empty; give the smaller start first",
@@ -124,10 +124,6 @@ fn count_of(range: &RangeInclusive<u64>) -> Result<u64> {
         0 => Err(Error::Argument("0 never reaches 1; start at 1".into())),
         first => Ok(range.end() - first + 1),
     }
-}
-
-fn tables(gpu: &Gpu) -> Result<Tensor<u32>> {
-    gpu.tensor(&TABLES, [TABLES.len()])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

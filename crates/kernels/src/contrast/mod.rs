@@ -53,7 +53,7 @@ pub fn average_into(images: &Tensor, window: &Tensor, output: &mut Tensor) -> Re
     run_in_pieces((&*output).into(), geometry.sizes(), ([AXES, &[]], AXES), |block| {
         let band = geometry.band(block);
         Ok(Piece(
-            tune::plan(images.gpu(), &Average(band.geometry), &Epilogue::default())?,
+            tune::plan(images.gpu(), Average(band.geometry), Epilogue::default())?,
             [band.input(images), window.into()],
             band.output(&*output),
         ))
@@ -73,7 +73,7 @@ pub(crate) fn geometry([images, height, width]: [usize; 3], window: [usize; 2]) 
         .transpose()
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(crate) struct Average(pub Geometry);
 
 impl Tunable for Average {

@@ -113,11 +113,10 @@ fn normalise(maps: &Tensor, window: &Window, floor: Option<f32>) -> Result<Tenso
     let part = |tensor, maps, [images, of_pixels]: &[Range<usize>; 2]| {
         Region::block(tensor, [maps, pixels], [images.clone(), 0..maps, of_pixels.clone()])
     };
-    let plans = |block: &[Range<usize>; 2]| plans([block[0].len(), count, block[1].len()], floor);
+    let plan = |pass, block: &[Range<usize>; 2]| plan(pass, [block[0].len(), count, block[1].len()], floor).into();
     let means = output(gpu, &[images, height, width])?;
     run_in_pieces((&means).into(), [images, pixels], ([axes], axes), |block| {
-        let [across_maps, _] = plans(&block);
-        Ok(Piece(across_maps, [part(maps.into(), count, &block)], part((&means).into(), 1, &block)))
+        Ok(Piece(plan(Pass::AcrossMaps, &block), [part(maps.into(), count, &block)], part((&means).into(), 1, &block)))
     })?;
     let (sums, coverage) = (window.sums(&means)?, window.sums(&gpu.tensor(&vec![1.0; pixels], [height, width])?)?);
     run_in_pieces((&result).into(), [images, pixels], ([axes; 3], axes), |block| {
@@ -126,26 +125,33 @@ fn normalise(maps: &Tensor, window: &Window, floor: Option<f32>) -> Result<Tenso
             part((&sums).into(), 1, &block),
             Region::from(&coverage).span(block[1].clone()),
         ];
-        let [_, normalise] = plans(&block);
-        Ok(Piece(normalise, inputs, part((&result).into(), count, &block)))
+        Ok(Piece(plan(Pass::Normalise, &block), inputs, part((&result).into(), count, &block)))
     })?;
     Ok(result)
 }
 
-/// Before and after the window's sums. A floor makes the normalisation divisive.
-pub fn plans([images, maps, pixels]: [usize; 3], floor: Option<f32>) -> [Plan; 2] {
-    [(wgsl!("contrast/across_maps.wgsl"), images * pixels), (wgsl!("contrast/normalise.wgsl"), images * maps * pixels)]
-        .map(|(file, outputs)| {
-            let step = shaders::step(file, [outputs.div_ceil(THREADS), 1, 1])
-                .flag("SQUARES", floor.is_some())
-                .size("images", images)
-                .size("maps", maps)
-                .size("pixels", pixels)
-                .float("floor", floor.unwrap_or_default())
-                .bind("input", Slot::Input(0))
-                .bind("sums", Slot::Input(1))
-                .bind("coverage", Slot::Input(2))
-                .bind("output", Slot::Output);
-            step.into()
-        })
+/// Before and after the window's sums.
+#[derive(Clone, Copy)]
+pub enum Pass {
+    AcrossMaps,
+    Normalise,
+}
+
+/// A floor makes the normalisation divisive.
+pub fn plan(pass: Pass, [images, maps, pixels]: [usize; 3], floor: Option<f32>) -> Plan {
+    let (file, outputs) = match pass {
+        Pass::AcrossMaps => (wgsl!("contrast/across_maps.wgsl"), images * pixels),
+        Pass::Normalise => (wgsl!("contrast/normalise.wgsl"), images * maps * pixels),
+    };
+    let step = shaders::step(file, [outputs.div_ceil(THREADS), 1, 1])
+        .flag("SQUARES", floor.is_some())
+        .size("images", images)
+        .size("maps", maps)
+        .size("pixels", pixels)
+        .float("floor", floor.unwrap_or_default())
+        .bind("input", Slot::Input(0))
+        .bind("sums", Slot::Input(1))
+        .bind("coverage", Slot::Input(2))
+        .bind("output", Slot::Output);
+    step.into()
 }

@@ -52,7 +52,7 @@ pub fn conv2d_connected(
     run_in_pieces((&result).into(), geometry.sizes(), ([AXES, &[], &[], &[]], AXES), |block| {
         let band = geometry.band(block);
         Ok(Piece(
-            plan(&band.geometry, weights.len()),
+            plan(&band.geometry, weights.len()).into(),
             [band.input(input), weights.into(), biases.into(), (&table).into()],
             band.output(&result),
         ))

@@ -39,7 +39,7 @@ pub fn convolve_u32(signal: &Tensor<u32>, mask: &Tensor<u32>) -> Result<Tensor<u
         let band = geometry.band(block);
         let plan = plan(band.geometry.out_size, mask_size)
             .reporting("a sum of a convolution does not fit in a u32", band.first_output_row() * geometry.out_size[1]);
-        Ok(Piece(plan, [band.input(signal), mask.into()], band.output(&result)))
+        Ok(Piece(plan.into(), [band.input(signal), mask.into()], band.output(&result)))
     })?;
     Ok(result)
 }

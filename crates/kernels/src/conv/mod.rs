@@ -171,7 +171,7 @@ pub fn conv2d_clip_into(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>, 
         let epilogue = epilogue(&band.geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
         let residual = options.residual.map_or(weights.into(), |residual| band.output(residual));
         let inputs = [band.input(input), weights.into(), options.bias.unwrap_or(weights).into(), residual];
-        Ok(Piece(tune::plan(input.gpu(), &band.geometry, &epilogue)?, inputs, band.output(&*output)))
+        Ok(Piece(tune::plan(input.gpu(), band.geometry, epilogue)?, inputs, band.output(&*output)))
     })
 }
 

@@ -9,7 +9,7 @@ use wgsure_runtime::internal::Tuning;
 use wgsure_runtime::plan::{Plan, Slot, Step};
 
 /// A valid convolution. Channels are counted within one group, and pairs are `[down, across]`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Geometry {
     pub images: usize,
     pub groups: usize,

@@ -6,7 +6,7 @@ use crate::shape::{axes, require_shape};
 use crate::{Error, Result, Tensor};
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{element_count, output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, remembered, run_in_pieces};
 
 /// The options of [`gemv`] and [`gemv_into`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Gemv {
     layout: Option<Layout>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Layout {
     pub rows: usize,
     pub columns: usize,
@@ -102,8 +102,10 @@ pub fn gemv_into(a: &Tensor, x: &Tensor, options: &Gemv, y: &mut Tensor) -> Resu
         let part = Layout { rows: rows.len(), columns: columns.len(), ..layout };
         let first = rows.start * layout.stride + columns.start;
         let matrix = Region::from(a).span(first..first + part.rows.saturating_sub(1) * part.stride + part.columns);
-        let plan =
-            plan(profile(a.gpu()), part, options.is_transposed, &options.epilogue.for_terms_from(block[terms].start));
+        let source = (part, options.is_transposed, options.epilogue.for_terms_from(block[terms].start));
+        let plan = remembered(a.gpu(), source, |(part, is_transposed, epilogue)| {
+            Ok(plan(profile(a.gpu()), *part, *is_transposed, epilogue))
+        })?;
         Ok(Piece(
             plan,
             [matrix, Region::from(x).span(block[terms].clone())],

@@ -173,7 +173,7 @@ fn run(
         });
         let epilogue = Epilogue { bias: bias.map(|_| piece.bias()), ..epilogue }.for_terms_from(block[DEPTH].start);
         let output = Region::from(c).block([sizes.rows, sizes.columns], ranges(true, [BATCH, ROWS, COLUMNS]));
-        Ok(Piece(tune::plan(a.gpu(), &piece, &epilogue)?, [left, right, biases], output))
+        Ok(Piece(tune::plan(a.gpu(), piece, epilogue)?, [left, right, biases], output))
     })
 }
 

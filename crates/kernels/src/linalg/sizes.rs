@@ -12,7 +12,7 @@ use wgsure_runtime::internal::Tuning;
 use wgsure_runtime::plan::{Plan, Slot, Step};
 
 /// A valid product. Pairs are `[left, right]`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Sizes {
     /// `None` if neither operand is a batch.
     pub batch: Option<usize>,

@@ -9,7 +9,7 @@ use crate::shape::{axes, require_shape};
 use crate::{Result, Tensor};
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Region, Slot, Step, run_in_pieces};
+use wgsure_runtime::plan::{Piece, Plan, Region, Slot, Step, remembered, run_in_pieces};
 
 const THREADS: usize = 256;
 const STAGE_QUADS: usize = 4 * THREADS;
@@ -32,8 +32,10 @@ pub fn normal_equations(x: &Tensor, y: &Tensor) -> Result<(Tensor, Tensor)> {
     }
     let (xtx, xty) = (output(x.gpu(), &[columns, columns])?, output(x.gpu(), &[columns])?);
     run_in_pieces((&xtx).into(), [rows], ([&[0], &[0], &[]], &[0]), |[part]| {
-        let epilogue = Epilogue::default().for_terms_from(part.start);
-        let plan = plan(profile(x.gpu()), &Sizes { depth: part.len(), ..sizes }, &epilogue, true);
+        let source = (Sizes { depth: part.len(), ..sizes }, part.start);
+        let plan = remembered(x.gpu(), source, |(sizes, first_row)| {
+            Ok(plan(profile(x.gpu()), sizes, &Epilogue::default().for_terms_from(*first_row), true))
+        })?;
         let of_x = Region::from(x).span(part.start * columns..part.end * columns);
         Ok(Piece(plan, [of_x, Region::from(y).span(part), (&xty).into()], (&xtx).into()))
     })?;

@@ -5,14 +5,16 @@ mod trial;
 use crate::epilogue::Epilogue;
 use crate::{Error, Gpu, Result};
 use std::fmt::Debug;
+use std::hash::Hash;
+use std::sync::Arc;
 pub(crate) use trial::comparison;
 use wgsure_runtime::Profile;
 use wgsure_runtime::internal::{Tuning, profile, tuner};
-use wgsure_runtime::plan::Plan;
+use wgsure_runtime::plan::{Plan, remembered};
 
 /// Work whose outputs are sums of products of inputs 0 and 1. Input 2 is a bias, and input 3 a residual.
 /// Its `Debug` text is its key in the tuning cache.
-pub trait Tunable: Debug + Sync {
+pub trait Tunable: Debug + Hash + Sync + 'static {
     /// Of input 0, input 1 and the output.
     fn lengths(&self) -> [usize; 3];
     /// The two elements of each product that output `at` sums, from the formula.
@@ -30,24 +32,25 @@ pub fn grid(axes: &[(&'static str, &[usize])]) -> Vec<Tuning> {
     })
 }
 
-pub fn plan(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue) -> Result<Plan> {
+pub fn plan(gpu: &Gpu, work: impl Tunable, epilogue: Epilogue) -> Result<Arc<Plan>> {
+    remembered(gpu, (work, epilogue), |(work, epilogue)| {
+        Ok(work.plan(&profile(gpu).with_tuning(&tuning(gpu, work, epilogue)?), epilogue))
+    })
+}
+
+fn tuning(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue) -> Result<Tuning> {
     // Longer sums of the trial's whole numbers might not be exact in f32.
     const MAX_TERMS: usize = 1 << 22;
-    let default = || Ok(work.plan(profile(gpu), epilogue));
-    let Some(tuner) = tuner(gpu) else { return default() };
-    if work.lengths().iter().any(|&length| length == 0 || 4 * length as u64 > profile(gpu).max_binding_bytes) {
-        return default();
-    }
-    let on_trial = epilogue.with_plain_values();
-    let candidates = || [vec![Tuning::new()], work.candidates()].concat();
-    let trial = |gpu: &Gpu, candidates: &[Tuning]| match work.terms(0).nth(MAX_TERMS) {
-        Some(_) => Ok(Tuning::new()),
-        None => trial::fastest(gpu, work, &on_trial, candidates),
+    let fits = |&length: &usize| length > 0 && 4 * length as u64 <= profile(gpu).max_binding_bytes;
+    let Some(tuner) = tuner(gpu).filter(|_| work.lengths().iter().all(fits) && work.terms(0).nth(MAX_TERMS).is_none())
+    else {
+        return Ok(Tuning::new());
     };
-    match tuner.profile_for(gpu, &format!("{work:?}, {on_trial:?}"), candidates, trial) {
-        Ok(profile) => Ok(work.plan(&profile, epilogue)),
+    let (epilogue, candidates) = (epilogue.with_plain_values(), [vec![Tuning::new()], work.candidates()].concat());
+    let trial = |gpu: &Gpu| trial::fastest(gpu, work, &epilogue, &candidates);
+    match tuner.choose(format!("{work:?}, {epilogue:?}"), &candidates, trial) {
         // The trial needs a second set of operands, which the work itself does not.
-        Err(Error::OutOfMemory { .. } | Error::TooLarge(_)) => default(),
-        Err(error) => Err(error),
+        Err(Error::OutOfMemory { .. } | Error::TooLarge(_)) => Ok(Tuning::new()),
+        outcome => outcome,
     }
 }

@@ -1,11 +1,14 @@
 //! What a built-in operation will run, as plain data. A plan depends on shapes and a [`Profile`]
 //! alone, so it can be checked with no GPU.
 
+mod memo;
 mod run;
 mod step;
 mod variant;
 
 pub use crate::region::Region;
+pub(crate) use memo::PlanKey;
+pub use memo::remembered;
 pub use run::{Piece, run_in_pieces};
 pub use step::{Slot, Step};
 pub use variant::{File, Variant};
@@ -13,13 +16,14 @@ pub use variant::{File, Variant};
 use crate::dispatch::{Extent, launch_key, least_bytes};
 use crate::program::{LaunchKey, Program};
 use crate::{Profile, Result};
+use run::Prepared;
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::internal::Binding;
 use wgsure_check::{Launch, Report};
 
 /// Steps in order, and the memory that they need.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Default, PartialEq)]
 pub struct Plan {
     /// Run one after another.
     pub steps: Vec<Step>,
@@ -29,6 +33,7 @@ pub struct Plan {
     pub second_output: Option<usize>,
     problem: Option<(&'static str, usize)>,
     scratch_bytes: SmallVec<[u64; 3]>,
+    prepared: Prepared,
 }
 
 impl From<Step> for Plan {
@@ -64,8 +69,9 @@ impl Plan {
         let mut rehearsals = Vec::new();
         for step in &self.steps {
             let program = Arc::new(step.variant.program(profile)?);
-            for (origin, workgroups) in step.dispatches(profile.limits.workgroups) {
-                let key = launch_key(&program, workgroups, &step.arguments(&program, origin, stand_in)?)?;
+            let wiring = step.wiring(&program, profile)?;
+            for &(origin, workgroups) in &wiring.dispatches {
+                let key = launch_key(&program, workgroups, &wiring.arguments(&program, origin, stand_in))?;
                 rehearsals.push(Rehearsal { variant: step.variant.clone(), program: program.clone(), key });
             }
         }

@@ -1,6 +1,6 @@
 //! From a plan to dispatches, cut to fit the device's bindings and its watchdog.
 
-use super::step::cut_grid;
+use super::step::{Wiring, cut_grid};
 use super::{Plan, Region, Slot, Step};
 use crate::cache::lock;
 use crate::dispatch::{admit, least_bytes};
@@ -12,11 +12,11 @@ use crate::storage::Storage;
 use crate::{Error, Gpu, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use wgsure_check::internal::Binding;
 
 /// The plan for a block of an operation, with its part of each input, and of the output.
-pub struct Piece<'a, const INPUTS: usize>(pub Plan, pub [Region<'a>; INPUTS], pub Region<'a>);
+pub struct Piece<'a, const INPUTS: usize>(pub Arc<Plan>, pub [Region<'a>; INPUTS], pub Region<'a>);
 
 /// Runs an operation whose work is a box of `sizes`, and which writes all of `output`. While an operand
 /// of a block is too large for one binding, the block is halved along the first of that operand's axes
@@ -106,7 +106,11 @@ impl Plan {
                 .filter(|region| region.bytes() > 0)
                 .unwrap_or_else(|| Region::leading(filler, least_bytes(binding), 4))
         };
-        self.steps.iter().try_for_each(|step| step.record(gpu, region))?;
+        if let Some(trail) = &gpu.shared.profile.trail {
+            lock(trail).extend(self.steps.iter().map(|step| step.variant.clone()));
+        }
+        let prepared = self.prepared.0.get_or_init(|| self.steps.iter().map(|step| step.prepare(gpu)).collect());
+        prepared.as_ref().map_err(Error::clone)?.iter().try_for_each(|step| step.record(gpu, region))?;
         staged_output.write_back()?;
 
         all_written.filter(|_| !self.reads_output).inspect(|&bytes| output.storage.note_overwritten(bytes));
@@ -119,17 +123,34 @@ impl Plan {
     }
 }
 
+/// The steps as they were set up for the device that the plan first ran on. It may run on no other.
+#[derive(Default)]
+pub(super) struct Prepared(OnceLock<Result<Vec<PreparedStep>>>);
+
+/// It follows from the steps, so it tells no two plans apart.
+impl PartialEq for Prepared {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+struct PreparedStep(Arc<Compiled>, Wiring);
+
 impl Step {
-    fn record<'a>(&self, gpu: &Gpu, region: impl Fn(Slot, &Binding) -> Region<'a> + Copy) -> Result<()> {
+    fn prepare(&self, gpu: &Gpu) -> Result<PreparedStep> {
         let (shared, profile) = (&gpu.shared, &gpu.shared.profile);
-        if let Some(trail) = &profile.trail {
-            lock(trail).push(self.variant.clone());
-        }
         let compile = || Compiled::new(shared, self.variant.path(), self.variant.program(profile)?).map(Arc::new);
         let compiled = shared.variants.get_or_make(&self.variant, compile)?;
-        for (origin, workgroups) in self.dispatches(profile.limits.workgroups) {
-            let arguments = self.arguments(&compiled.program, origin, region)?;
-            let whole = admit(gpu, &compiled, workgroups, &arguments)?;
+        self.wiring(&compiled.program, profile).map(|wiring| PreparedStep(compiled, wiring))
+    }
+}
+
+impl PreparedStep {
+    fn record<'a>(&self, gpu: &Gpu, region: impl Fn(Slot, &Binding) -> Region<'a> + Copy) -> Result<()> {
+        let (Self(compiled, wiring), profile) = (self, &gpu.shared.profile);
+        for &(origin, workgroups) in &wiring.dispatches {
+            let arguments = wiring.arguments(&compiled.program, origin, region);
+            let whole = admit(gpu, compiled, workgroups, &arguments)?;
             let mut parts = u32::try_from(whole.work().div_ceil(profile.max_work)).unwrap_or(u32::MAX);
             if parts <= 1 {
                 whole.record()?;
@@ -140,7 +161,7 @@ impl Step {
                 (*count, parts) = ((*count / parts).max(1), parts.div_ceil(*count));
             }
             for (origin, workgroups) in cut_grid(origin, workgroups, most) {
-                admit(gpu, &compiled, workgroups, &self.arguments(&compiled.program, origin, region)?)?.record()?;
+                admit(gpu, compiled, workgroups, &wiring.arguments(&compiled.program, origin, region))?.record()?;
             }
         }
         Ok(())

@@ -3,11 +3,11 @@
 use super::variant::{Constant, File, Variant};
 use crate::dispatch::{Arguments, Bound, Words};
 use crate::program::Program;
-use crate::{Error, Result};
+use crate::{Error, Profile, Result};
 use wgsure_check::internal::{Binding, BindingSpace};
 
 /// A buffer of a plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// One of the caller's inputs.
     Input(usize),
@@ -96,18 +96,7 @@ impl Step {
         self.word(field, value.to_bits())
     }
 
-    /// The origin and the size of each dispatch.
-    pub(super) fn dispatches(&self, limit: u32) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
-        // A fixed limit gives every device the same cuts.
-        cut_grid([0; 3], self.workgroups.map(|count| count as u32), [limit.min(65_535); 3])
-    }
-
-    pub(super) fn arguments<B>(
-        &self,
-        program: &Program,
-        origin: [u32; 3],
-        buffer: impl Fn(Slot, &Binding) -> B,
-    ) -> Result<Arguments<B>> {
+    pub(super) fn wiring(&self, program: &Program, profile: &Profile) -> Result<Wiring> {
         let missing = |name: &str| {
             Error::Binding(format!("the plan for {} leaves out `{name}`; please report this", self.variant.path()))
         };
@@ -119,10 +108,10 @@ impl Step {
                     .find(|(name, _)| *name == binding.name)
                     .ok_or_else(|| missing(&binding.name))?
                     .1;
-                return Ok(Bound::Buffer(buffer(slot, binding)));
+                return Ok(Bound::Buffer(slot));
             }
             if binding.name == "origin" {
-                return Ok(Bound::Values { words: Words::from_slice(&origin), withheld: 0 });
+                return Ok(Bound::Values { words: Words::new(), withheld: 0 });
             }
             let (mut words, mut withheld) = (Words::from_elem(0, binding.fixed_bytes as usize / 4), 0);
             for (index, field) in binding.fields.iter().enumerate() {
@@ -136,7 +125,38 @@ impl Step {
             }
             Ok(Bound::Values { words, withheld })
         };
-        program.bindings.iter().map(argument).collect()
+        // A fixed limit gives every device the same cuts.
+        let most = [profile.limits.workgroups.min(65_535); 3];
+        Ok(Wiring {
+            bound: program.bindings.iter().map(argument).collect::<Result<_>>()?,
+            dispatches: cut_grid([0; 3], self.workgroups.map(|count| count as u32), most).collect(),
+        })
+    }
+}
+
+/// A step with its names looked up.
+pub(super) struct Wiring {
+    /// For each binding. Only that of `origin` has no words.
+    bound: Vec<Bound<Slot>>,
+    /// The origin and the size of each.
+    pub dispatches: Vec<([u32; 3], [u32; 3])>,
+}
+
+impl Wiring {
+    pub fn arguments<B>(
+        &self,
+        program: &Program,
+        origin: [u32; 3],
+        buffer: impl Fn(Slot, &Binding) -> B,
+    ) -> Arguments<B> {
+        let mut arguments = Arguments::with_capacity(self.bound.len());
+        arguments.extend(self.bound.iter().zip(&program.bindings).map(|(bound, binding)| match *bound {
+            Bound::Buffer(slot) => Bound::Buffer(buffer(slot, binding)),
+            Bound::Values { ref words, withheld } => {
+                Bound::Values { words: Words::from_slice(if words.is_empty() { &origin } else { words }), withheld }
+            }
+        }));
+        arguments
     }
 }
 

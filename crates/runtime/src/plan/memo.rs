@@ -1,0 +1,32 @@
+//! Plans are kept by what they were made from, so that a warm call builds none.
+
+use super::Plan;
+use crate::{Gpu, Result};
+use smallvec::SmallVec;
+use std::any::TypeId;
+use std::hash::{Hash, Hasher};
+use std::panic::Location;
+use std::sync::Arc;
+
+/// All that a value feeds to a hasher, which tells it from every other of its type.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PlanKey(TypeId, SmallVec<[u8; 256]>);
+
+impl Hasher for PlanKey {
+    fn write(&mut self, bytes: &[u8]) {
+        self.1.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("a key is compared whole")
+    }
+}
+
+/// The plan that `make` gives for `source`, which must be all that it depends on besides the device.
+#[track_caller]
+pub fn remembered<S: Hash + 'static>(gpu: &Gpu, source: S, make: impl FnOnce(&S) -> Result<Plan>) -> Result<Arc<Plan>> {
+    let mut key = PlanKey(TypeId::of::<S>(), SmallVec::new());
+    // Two operations may have sources of one type.
+    (std::ptr::from_ref(Location::caller()), &source).hash(&mut key);
+    gpu.shared.plans.get_or_make(&key, || make(&source).map(Arc::new))
+}
