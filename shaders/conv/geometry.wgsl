@@ -20,13 +20,12 @@ struct Geometry {
 @group(0) @binding(3) var<storage> input: array<f32>;
 @group(0) @binding(4) var<storage> weights: array<f32>;
 
-// In coordinates that count the padding. Before the first row or column, they wrap to beyond the last.
-fn is_inside(y: u32, x: u32) -> bool {
-    return (y - conv.padding_y < conv.in_height) & (x - conv.padding_x < conv.in_width);
-}
-
-// With no branch around them, loads overlap.
+// A pixel of an input plane, in coordinates that count the padding.
 fn padded_pixel(plane: u32, y: u32, x: u32) -> f32 {
-    let at = (plane * conv.in_height + (y - conv.padding_y)) * conv.in_width + (x - conv.padding_x);
-    return select(0.0, input[select(0u, at, is_inside(y, x))], is_inside(y, x));
+    // Before the first row or column, these wrap to beyond the last.
+    let row = y - conv.padding_y;
+    let column = x - conv.padding_x;
+    let is_inside = (row < conv.in_height) & (column < conv.in_width);
+    // With no branch around them, loads overlap.
+    return select(0.0, input[select(0u, (plane * conv.in_height + row) * conv.in_width + column, is_inside)], is_inside);
 }

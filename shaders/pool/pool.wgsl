@@ -1,5 +1,5 @@
 // The greatest or the mean of each window. Padding takes no part in either.
-// Constants: IS_MAX, and BLOCK: the side of a square of pixels whose loads overlap.
+// Constants: IS_MAX, and BLOCK: the side of a square of pixels whose loads overlap. It divides the window's.
 
 struct Shape { outputs: u32, window_height: u32, window_width: u32 }
 
@@ -29,7 +29,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
             for (var i = 0u; i < BLOCK * BLOCK; i++) {
                 let y = first_y + i / BLOCK;
                 let x = first_x + i % BLOCK;
-                let counts = (y < shape.window_height) & (x < shape.window_width) & is_inside(top + y, left + x);
+                let counts = (top + y - conv.padding_y < conv.in_height) & (left + x - conv.padding_x < conv.in_width);
                 let value = padded_pixel(plane, top + y, left + x);
                 let wins = (count == 0u) | is_nan(value) | (!is_nan(result) & (value > result));
                 result = select(result, select(result + value, value, IS_MAX), counts & (wins | !IS_MAX));

@@ -1,6 +1,6 @@
 // A product with a tile to a workgroup, whose operands pass through workgroup memory. See left_matrix.wgsl.
 // Constants: ROW_LANES, COLUMN_LANES, ROW_QUADS, COLUMN_QUADS, DEPTH, SIDES (2 for tiles that take turns,
-// which saves a barrier), WHOLE_DEPTH (DEPTH divides the product's).
+// which saves a barrier), WHOLE_DEPTH (DEPTH divides the product's), EVEN_SPLITS (each takes as many turns).
 
 const THREADS = ROW_LANES * COLUMN_LANES;
 const LEFT_QUADS = ROW_LANES * ROW_QUADS;
@@ -75,7 +75,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) i
     let matrix = group.z / product.splits;
     let split = group.z % product.splits;
     let first = split * product.split_depth;
-    let end = min(first + product.split_depth, product.depth);
+    let length = select(min(product.split_depth, product.depth - first), product.split_depth, EVEN_SPLITS);
     let lane = 2u * id.yz + vec2u(id.x % 2u, id.x / 2u);
 
     var places: Places;
@@ -90,14 +90,14 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) i
     var sums: array<array<mat4x4f, COLUMN_QUADS>, ROW_QUADS>;
 
     // Each turn loads the next tiles while it multiplies its own.
-    for (var start = first; start < end; start += DEPTH) {
-        let side = (start - first) % (SIDES * DEPTH);
+    for (var start = 0u; start < length; start += DEPTH) {
+        let side = start % (SIDES * DEPTH);
         if SIDES == 1u {
             workgroupBarrier();
         }
         store(me, next, side);
         workgroupBarrier();
-        next = load(me, places, start + DEPTH);
+        next = load(me, places, first + start + DEPTH);
         for (var k = 0u; k < DEPTH; k++) {
             for (var i = 0u; i < ROW_QUADS; i++) {
                 for (var j = 0u; j < COLUMN_QUADS; j++) {

@@ -1,8 +1,10 @@
 //! The library's integration tests: one binary, so that wgpu is linked once.
 
+mod autotune;
 mod bad_input;
 mod case;
 mod checker_cases;
+mod checker_cooperative;
 mod checker_language;
 mod checker_limits;
 mod embedding;
@@ -15,6 +17,7 @@ mod runtime;
 mod soundness;
 mod special_values;
 mod translation;
+mod unrolling;
 
 /// A device of its own for each test, so that their counters and failures stay apart.
 fn gpu() -> wgsure::Gpu {
@@ -27,6 +30,12 @@ fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
     let instance = wgsure::wgpu::Instance::new(wgsure::wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
     pollster::block_on(adapter.request_device(&Default::default())).unwrap()
+}
+
+/// Small whole numbers, whose sums are the same in any order.
+fn whole(gpu: &wgsure::Gpu, shape: &[usize]) -> wgsure::Tensor {
+    let mut rng = fastrand::Rng::with_seed(shape.iter().sum::<usize>() as u64);
+    gpu.tensor(&Vec::from_iter((0..shape.iter().product()).map(|_| f32::from(rng.i8(-3..=3)))), shape).unwrap()
 }
 
 /// That `outcome` is an error of this variant, whose message holds `words`.

@@ -1,6 +1,6 @@
 //! Work that is too large for one binding or too long for one submission gives the same result in pieces.
 
-use crate::{assert_error, gpu};
+use crate::{assert_error, gpu, whole};
 use wgsure::contrast::{self, Window};
 use wgsure::conv::{self, Conv2d, conv2d_clip};
 use wgsure::internal::{counters, with_profile};
@@ -11,12 +11,6 @@ use wgsure::{Element, Error, Gpu, Result, Tensor, collatz, elementwise, random};
 /// Bindings hold 1,024 floats.
 fn cramped(gpu: &Gpu) -> Gpu {
     with_profile(gpu, |profile| (profile.max_binding_bytes, profile.poisons_outputs) = (4_096, true)).unwrap()
-}
-
-/// Small whole numbers, whose sums are the same in any order.
-fn whole(gpu: &Gpu, shape: &[usize]) -> Tensor {
-    let mut rng = fastrand::Rng::with_seed(shape.iter().sum::<usize>() as u64);
-    gpu.tensor(&Vec::from_iter((0..shape.iter().product()).map(|_| f32::from(rng.i8(-3..=3)))), shape).unwrap()
 }
 
 #[track_caller]
@@ -31,7 +25,7 @@ fn both() -> [Gpu; 2] {
 }
 
 #[test]
-fn windows_go_by_images_and_then_by_bands() {
+fn windows_go_by_images_by_bands_and_by_filters() {
     let gpus = both();
     let plain = Conv2d::new();
     for (input, weights, options) in [
@@ -39,6 +33,9 @@ fn windows_go_by_images_and_then_by_bands() {
         ([2, 3, 41, 12], [9, 3, 3, 3], plain.padding([1, 1])),
         ([1, 4, 90, 11], [4, 1, 3, 2], plain.groups(4).stride([2, 1]).dilation([2, 1]).padding([30, 0])),
         ([1, 2, 50, 16], [3, 2, 1, 1], plain.padding([7, 0])),
+        ([2, 30, 4, 5], [21, 30, 3, 3], plain),
+        ([2, 90, 3, 3], [27, 30, 3, 3], plain.groups(3).padding([1, 1])),
+        ([1, 300, 3, 4], [300, 1, 3, 3], plain.groups(300)),
     ] {
         assert_same(&gpus, |gpu| {
             let (input, bias, weights) = (whole(gpu, &input), whole(gpu, &weights[..1]), whole(gpu, &weights));
@@ -170,5 +167,16 @@ fn every_small_shape_has_a_proved_plan() {
             &Matmul::new().transpose_a(transpose_a).transpose_b(transpose_b),
         );
         assert_eq!(product.unwrap().to_vec().unwrap(), vec![depth as f32; rows * columns]);
+    }
+}
+
+#[test]
+fn the_normal_equations_go_by_rows() {
+    let gpus = both();
+    for (columns, is_matrix) in [(3, true), (3, false), (12, true), (12, false)] {
+        assert_same(&gpus, |gpu| {
+            let (xtx, xty) = linalg::normal_equations(&whole(gpu, &[1_500, columns]), &whole(gpu, &[1_500]))?;
+            Ok(if is_matrix { xtx } else { xty })
+        });
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::gpu;
 use wgsure::conv::{Conv2d, conv2d_clip};
-use wgsure::linalg::{Gemv, Matmul, gemv, matmul};
+use wgsure::linalg::{Gemv, Matmul, gemv, matmul, normal_equations};
 use wgsure::pool::{Pool2d, average_pool2d, max_pool2d};
 use wgsure::{Gpu, Result, Tensor, contrast};
 
@@ -65,5 +65,8 @@ fn in_products() {
     assert_contained(&gpu, [&[301, 37], &[301]], |a, x| gemv(a, x, &Gemv::new().transpose(true)));
     assert_contained(&gpu, [&[37, 301], &[301, 70]], |a, b| matmul(a, b, &Matmul::new()));
     assert_contained(&gpu, [&[301, 70], &[37, 301]], |b, a| matmul(a, b, &Matmul::new()));
+    assert_contained(&gpu, [&[301, 13], &[301]], |x, y| normal_equations(x, y).map(|(xtx, _)| xtx));
+    assert_contained(&gpu, [&[301], &[301, 13]], |y, x| normal_equations(x, y).map(|(_, xty)| xty));
+    assert_contained(&gpu, [&[150, 301], &[301, 140]], |a, b| matmul(a, b, &Matmul::new()));
     assert_contained(&gpu, [&[301, 13], &[301, 5]], |a, b| matmul(a, b, &Matmul::new().transpose_a(true)));
 }

@@ -17,7 +17,7 @@ enum Task {
     Verify,
     /// Run the five kernel families on real data
     Demo,
-    /// Time the kernels beside PyTorch and CUDA, where those are installed
+    /// Time the kernels beside PyTorch, CUDA and Burn, where those are installed
     Bench(bench::Options),
     /// Set the checker against the interpreter, at length
     Soundness {

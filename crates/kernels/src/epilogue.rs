@@ -43,6 +43,11 @@ impl Epilogue {
         if first_term == 0 { self } else { Self { alpha: self.alpha, beta: 1.0, ..Self::default() } }
     }
 
+    /// Whether it takes more than a few instructions for a chunk of `width`.
+    pub fn is_long(&self, width: usize) -> bool {
+        self.beta != 0.0 || self.residual.is_some() || self.clip.is_some() || self.bias.is_some() && width == 1
+    }
+
     /// One that takes the same kernel, and only adds.
     pub fn with_plain_values(&self) -> Self {
         let wide = |bound: f32, sign: f32| if bound.is_finite() { sign * f32::MAX } else { sign * f32::INFINITY };

@@ -59,13 +59,10 @@ impl Commands {
         create_buffer(device, "wgsure uniforms", bytes, usage).map(|buffer| self.uniforms.push((buffer, Vec::new())))
     }
 
-    /// Where `words` will be. There must be room for them.
-    pub fn add_uniform(&mut self, words: &[u32], alignment: usize) -> (&wgpu::Buffer, u64) {
-        let (buffer, used) = self.uniforms.last_mut().expect("there is one from the start");
-        let offset = used.len();
-        used.extend_from_slice(bytemuck::cast_slice(words));
-        used.resize(used.len().next_multiple_of(alignment), 0);
-        (buffer, offset as u64)
+    /// The buffer for new uniforms, and what it holds so far.
+    pub fn open_uniforms(&mut self) -> (&wgpu::Buffer, &mut Vec<u8>) {
+        let (buffer, values) = self.uniforms.last_mut().expect("there is one from the start");
+        (buffer, values)
     }
 
     /// Dispatches that follow each other share a pass.

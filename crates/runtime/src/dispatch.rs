@@ -1,9 +1,9 @@
 //! The one way to the queue: check, then record.
 
-use crate::bind_groups::{Contents, Entry};
+use crate::bind_groups::{Contents, Window};
 use crate::cache::lock;
-use crate::commands::{Command, Commands};
-use crate::pipeline::{Compiled, Switches};
+use crate::commands::Command;
+use crate::pipeline::Compiled;
 use crate::program::{LaunchKey, Program, Value};
 use crate::region::Region;
 use crate::{Error, Gpu, Result};
@@ -82,11 +82,12 @@ pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments:
                     .push((stride.map_or(0, |stride| (bytes - fixed) / stride) as u32, first.unwrap_or(at) as u32));
             }
             Bound::Values { words, withheld } => {
+                let words = &words[..];
                 key.buffers.push((0, at as u32));
                 for (index, field) in binding.fields.iter().enumerate() {
                     // Floats stay unknown, so that a new `alpha` is not a new proof.
                     if field.scalar.kind != ScalarKind::Float && (index >= 64 || withheld >> index & 1 == 0) {
-                        key.values.push(Value { binding: at as u16, field: index as u16, bits: words[field.word] });
+                        key.values.push(Value::new(at, index, words[field.word]));
                     }
                 }
             }
@@ -133,7 +134,7 @@ impl Admitted<'_> {
         if workgroups.contains(&0) {
             return Ok(self.report);
         }
-        let pipeline = compiled.pipeline(shared, Switches::allowed(&self.report, compiled.program.policy.checks))?;
+        let pipeline = compiled.pipeline(shared, compiled.program.policy.kept_checks.and_needed_by(&self.report))?;
         let alignment = shared.limits.min_uniform_buffer_offset_alignment as usize;
         let uniform_bytes = arguments
             .iter()
@@ -144,18 +145,25 @@ impl Admitted<'_> {
         let commands = batch.room_for(shared, storages, uniform_bytes.sum(), self.work())?;
         let (groups, immediates) = Default::default();
         let mut checked = Checked { compiled: compiled.clone(), pipeline, groups, immediates, workgroups };
+        let (is_kept, (uniforms, values)) = (!commands.is_for_callers_encoder, commands.open_uniforms());
         for group in &compiled.groups {
-            let mut contents = Contents { layout: group.layout.clone(), entries: SmallVec::new() };
-            let mut dynamic_offsets = SmallVec::new();
+            let (mut contents, mut dynamic_offsets) =
+                (Contents { layout: &group.layout, entries: SmallVec::new() }, SmallVec::new());
             for &(at, is_dynamic) in &group.members {
-                let mut entry = entry(&compiled.program.bindings[at], &arguments[at], commands, alignment)?;
-                dynamic_offsets.extend(is_dynamic.then(|| std::mem::take(&mut entry.offset) as u32));
-                contents.entries.push(entry);
+                let binding = &compiled.program.bindings[at];
+                let (buffer, mut offset, bytes) = match &arguments[at] {
+                    Bound::Buffer(region) => window(binding, region)?,
+                    Bound::Values { words, .. } => (uniforms, append(values, words, alignment), 4 * words.len() as u64),
+                };
+                if is_dynamic {
+                    dynamic_offsets.push(std::mem::take(&mut offset) as u32);
+                }
+                contents.entries.push((buffer, Window { binding: binding.binding, offset, bytes }));
             }
             // The uniforms of a recording have a buffer of their own, which no later group shares.
-            let group = match commands.is_for_callers_encoder {
-                true => contents.create(&shared.device, &compiled.label),
-                false => shared.bind_groups.get_or_create(contents, &shared.device, &compiled.label),
+            let group = match is_kept {
+                true => shared.bind_groups.get_or_create(&contents, &shared.device, &compiled.label),
+                false => contents.create(&shared.device, &compiled.label),
             };
             checked.groups.push((shared.health().and(group)?, dynamic_offsets));
         }
@@ -169,16 +177,21 @@ impl Admitted<'_> {
     }
 }
 
-fn entry(binding: &Binding, argument: &Bound<Region<'_>>, commands: &mut Commands, alignment: usize) -> Result<Entry> {
-    let ((buffer, offset), bytes) = match argument {
-        Bound::Buffer(region) => {
-            let unstaged = || Error::Binding(format!("`{}` was not staged; please report this", binding.name));
-            let fixed = u64::from(binding.fixed_bytes).next_multiple_of(4);
-            (region.window().ok_or_else(unstaged)?, if binding.stride.is_some() { region.bytes() } else { fixed })
-        }
-        Bound::Values { words, .. } => (commands.add_uniform(words, alignment), 4 * words.len() as u64),
-    };
-    Ok(Entry { binding: binding.binding, buffer: buffer.clone(), offset, bytes })
+/// The buffer, the offset and the size.
+fn window<'a>(binding: &Binding, region: &Region<'a>) -> Result<(&'a wgpu::Buffer, u64, u64)> {
+    let unstaged = || Error::Binding(format!("`{}` was not staged; please report this", binding.name));
+    let (buffer, offset) = region.window().ok_or_else(unstaged)?;
+    let fixed = u64::from(binding.fixed_bytes).next_multiple_of(4);
+    Ok((buffer, offset, if binding.stride.is_some() { region.bytes() } else { fixed }))
+}
+
+/// Gives the offset of `words`.
+fn append(values: &mut Vec<u8>, words: &[u32], alignment: usize) -> u64 {
+    let offset = values.len();
+    values.extend_from_slice(bytemuck::cast_slice(words));
+    // wgpu's alignments are powers of two.
+    values.resize((values.len() + alignment - 1) & !(alignment - 1), 0);
+    offset as u64
 }
 
 /// An admitted launch, ready for a pass.

@@ -8,32 +8,47 @@ use std::sync::OnceLock;
 use wgsure_check::internal::{Binding, BindingSpace};
 use wgsure_check::{Report, Verdict};
 
-/// Which of wgpu's run-time checks a pipeline keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Switches {
-    counts_loops: bool,
-    clamps_indices: bool,
-    guards_divisions: bool,
-    zeroes_workgroup_memory: bool,
-}
+/// Which of wgpu's run-time checks a pipeline keeps, a bit for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Switches(pub usize);
 
 impl Switches {
-    /// A check goes only if the report holds the fact that makes it needless.
-    pub fn allowed(report: &Report, wish: RunTimeChecks) -> Self {
+    const COUNTS_LOOPS: usize = 1;
+    const CLAMPS_INDICES: usize = 2;
+    const GUARDS_DIVISIONS: usize = 4;
+    const ZEROES_WORKGROUP_MEMORY: usize = 8;
+    const ALL: usize = 15;
+
+    /// These, and each check that the report holds no fact to make needless.
+    pub fn and_needed_by(self, report: &Report) -> Self {
         let facts = report.facts;
-        let keeps_all = wish == RunTimeChecks::All || report.verdict != Verdict::Proved;
-        let keeps_most = keeps_all || wish == RunTimeChecks::AllButLoopCounter;
-        Self {
-            counts_loops: keeps_all || facts.max_loop_turns.is_none(),
-            clamps_indices: keeps_most || !facts.indices_in_range,
-            guards_divisions: keeps_most || !facts.divisions_safe,
-            zeroes_workgroup_memory: keeps_most || !facts.workgroup_memory_written,
-        }
+        let needs = [
+            (Self::ALL, report.verdict != Verdict::Proved),
+            (Self::COUNTS_LOOPS, facts.max_loop_turns.is_none()),
+            (Self::CLAMPS_INDICES, !facts.indices_in_range),
+            (Self::GUARDS_DIVISIONS, !facts.divisions_safe),
+            (Self::ZEROES_WORKGROUP_MEMORY, !facts.workgroup_memory_written),
+        ];
+        Self(
+            needs
+                .into_iter()
+                .filter(|&(_, is_needed)| is_needed)
+                .fold(self.0 & Self::ALL, |kept, (check, _)| kept | check),
+        )
     }
 
-    fn index(self) -> usize {
-        let bits = [self.counts_loops, self.clamps_indices, self.guards_divisions, self.zeroes_workgroup_memory];
-        bits.into_iter().fold(0, |index, bit| 2 * index + usize::from(bit))
+    fn keeps(self, check: usize) -> bool {
+        self.0 & check != 0
+    }
+}
+
+impl From<RunTimeChecks> for Switches {
+    fn from(wish: RunTimeChecks) -> Self {
+        Self(match wish {
+            RunTimeChecks::Unproved => 0,
+            RunTimeChecks::AllButLoopCounter => Self::ALL - Self::COUNTS_LOOPS,
+            RunTimeChecks::All => Self::ALL,
+        })
     }
 }
 
@@ -116,7 +131,7 @@ impl Compiled {
         let build = || {
             scoped(&shared.device, || self.build(shared, switches)).map_err(|error| unsupported(&self.label, &error))
         };
-        self.pipelines[switches.index()].get_or_init(build).clone()
+        self.pipelines[switches.0].get_or_init(build).clone()
     }
 
     fn build(&self, shared: &Shared, switches: Switches) -> wgpu::ComputePipeline {
@@ -124,13 +139,13 @@ impl Compiled {
         let (label, kernel) = (Some(self.label.as_str()), &self.program.kernel);
         let source = wgpu::ShaderSource::Naga(Cow::Owned(self.program.module()));
         let checks = wgpu::ShaderRuntimeChecks {
-            bounds_checks: switches.clamps_indices,
-            force_loop_bounding: switches.counts_loops,
-            int_div_checks: switches.guards_divisions,
+            bounds_checks: switches.keeps(Switches::CLAMPS_INDICES),
+            force_loop_bounding: switches.keeps(Switches::COUNTS_LOOPS),
+            int_div_checks: switches.keeps(Switches::GUARDS_DIVISIONS),
             ..wgpu::ShaderRuntimeChecks::checked()
         };
         // SAFETY: this is the module that the checker read, at most with counted loops written out.
-        // `Switches::allowed` drops a check only for a launch that is proved not to need it, and
+        // `Switches::and_needed_by` drops a check only for a launch that is proved not to need it, and
         // `dispatch` asks anew for every launch.
         #[allow(unsafe_code)]
         let module = unsafe {
@@ -143,7 +158,7 @@ impl Compiled {
             entry_point: Some(kernel.entry()),
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &[],
-                zero_initialize_workgroup_memory: switches.zeroes_workgroup_memory,
+                zero_initialize_workgroup_memory: switches.keeps(Switches::ZEROES_WORKGROUP_MEMORY),
             },
             cache: None,
         })

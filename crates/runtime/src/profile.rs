@@ -110,6 +110,11 @@ impl Profile {
         ]
     }
 
+    /// About how many multiprocessors the device has.
+    pub fn cores(&self) -> usize {
+        self.busy_workgroups.div_ceil(4)
+    }
+
     /// The same, with more tuning parameters.
     pub fn with_tuning(&self, tuning: &Tuning) -> Self {
         Self { tuning: [&self.tuning[..], tuning].concat(), ..self.clone() }

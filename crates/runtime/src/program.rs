@@ -3,7 +3,8 @@
 use crate::cache::Cache;
 use crate::cooperative::matrices_in;
 use crate::gpu::count;
-use crate::{Error, Profile, Result, RunTimeChecks};
+use crate::pipeline::Switches;
+use crate::{Error, Profile, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -16,7 +17,8 @@ use wgsure_check::{Kind, Launch, Report, Verdict};
 pub struct Policy {
     /// Refuse what is undecided.
     pub is_strict: bool,
-    pub checks: RunTimeChecks,
+    /// Kept even where the proof makes them needless.
+    pub kept_checks: Switches,
     /// Loops over constants of up to this many turns are unrolled after the proof.
     pub unrolled_turns: u32,
     pub allowances: Vec<(Kind, Option<String>)>,
@@ -31,14 +33,17 @@ pub struct LaunchKey {
     /// the same buffer.
     pub buffers: SmallVec<[(u32, u32); 12]>,
     /// The integers that the runtime uploads.
-    pub values: SmallVec<[Value; 24]>,
+    pub values: SmallVec<[Value; 32]>,
 }
 
+/// A binding, one of its fields and that field's bits, in one word, since each call hashes them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Value {
-    pub binding: u16,
-    pub field: u16,
-    pub bits: u32,
+pub struct Value(u64);
+
+impl Value {
+    pub fn new(binding: usize, field: usize, bits: u32) -> Self {
+        Self(u64::from(binding as u16) << 48 | u64::from(field as u16) << 32 | u64::from(bits))
+    }
 }
 
 pub struct Program {
@@ -77,10 +82,10 @@ impl Program {
                 launch = launch.aliased(&self.bindings[first as usize].name, &binding.name);
             }
         }
-        for value in &key.values {
-            let binding = &self.bindings[usize::from(value.binding)];
-            let field = &binding.fields[usize::from(value.field)];
-            let number = if field.scalar == Scalar::I32 { f64::from(value.bits as i32) } else { f64::from(value.bits) };
+        for &Value(value) in &key.values {
+            let binding = &self.bindings[usize::from((value >> 48) as u16)];
+            let field = &binding.fields[usize::from((value >> 32) as u16)];
+            let number = if field.scalar == Scalar::I32 { f64::from(value as i32) } else { f64::from(value as u32) };
             launch = launch.set(&format!("{}{}", binding.name, field.path), number);
         }
         launch

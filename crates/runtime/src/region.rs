@@ -62,7 +62,7 @@ impl<'a> Region<'a> {
     pub(crate) fn window(self) -> Option<(&'a wgpu::Buffer, u64)> {
         let alignment = self.storage.gpu.shared.limits.min_storage_buffer_offset_alignment.into();
         let (buffer, offset, bytes) = self.storage.stretches(self.offset..self.offset + self.run_bytes).next()?;
-        (bytes == self.bytes() && offset.is_multiple_of(alignment)).then_some((buffer, offset))
+        (bytes == self.bytes() && (offset == 0 || offset.is_multiple_of(alignment))).then_some((buffer, offset))
     }
 
     /// Whether they are views of one tensor, or bytes that two tensors share in a caller's buffer.

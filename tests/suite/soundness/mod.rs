@@ -116,12 +116,12 @@ fn random_kernels() {
 fn mutants_of_every_built_in_shader() {
     let (mut tally, mut rng) = (Tally::default(), fastrand::Rng::with_seed(2));
     let mut mutated = BTreeSet::new();
-    // Between them, these two reach every file with small launches.
-    for (_, profile) in Profile::classes().into_iter().filter(|(class, _)| ["core", "lavapipe"].contains(class)) {
+    // The software device is last, and takes the smallest launches.
+    for (_, profile) in Profile::classes().into_iter().rev() {
         for rehearsal in samples(&profile, 1).unwrap().iter().flat_map(|sample| sample.rehearse(&profile).unwrap()) {
             let sources = rehearsal.variant.sources();
-            for (at, (path, text)) in sources.iter().enumerate().skip(1) {
-                if !mutated.insert(path.clone()) {
+            for (at, (path, text)) in sources.iter().enumerate() {
+                if !path.ends_with(".wgsl") || !mutated.insert(path.clone()) {
                     continue;
                 }
                 for mutant in mutate::sample(text, mutants_of_each_file(), &mut rng) {

@@ -10,7 +10,7 @@ mod radix;
 mod row;
 mod system;
 
-use crate::term::{Atom, AtomKind, Cond, CondKind, Model, Range, Term, Terms};
+use crate::term::{Atom, AtomKind, Cond, CondKind, Model, Range, Term, Terms, floor_div};
 use row::Row;
 use rustc_hash::FxHashMap;
 use system::System;
@@ -86,6 +86,7 @@ struct Case {
 
 impl Case {
     fn assert(&mut self, terms: &mut Terms, cond: Cond) {
+        let cond = unwrapped(terms, cond).unwrap_or(cond);
         match (terms.cond_kind(cond).clone(), cond.is_negated()) {
             (CondKind::And(parts), false) => parts.iter().for_each(|&part| self.assert(terms, part)),
             (CondKind::AtMostZero(term), false) => self.bound(terms, term, None, Some(0)),
@@ -152,6 +153,11 @@ impl Case {
         let values = match self.system.clone().solve(solver) {
             Ok(Some(values)) => values,
             Ok(None) => return Answer::Never,
+            // Each case may be easy to refute where a solution is hard to find. The goal's come first.
+            Err(GaveUp) if depth == 0 && !self.deferred.is_empty() => {
+                let alternatives = self.take_deferred(terms, 0);
+                return self.search_each(alternatives, terms, solver, depth);
+            }
             Err(GaveUp) => return Answer::Unknown,
         };
         let mut model = Model::new(self.atoms.iter().copied().zip(values));
@@ -163,6 +169,10 @@ impl Case {
         if self.wide_tries > WIDE_OPERAND_TRIES {
             return Answer::Unknown;
         }
+        self.search_each(alternatives, terms, solver, depth)
+    }
+
+    fn search_each(self, alternatives: Vec<Cond>, terms: &mut Terms, solver: &mut Solver, depth: u32) -> Answer {
         let mut answer = Answer::Never;
         for alternative in alternatives.into_iter().filter(|&cond| cond != Cond::FALSE) {
             let mut case = self.clone();
@@ -181,12 +191,17 @@ impl Case {
         let splits = |cond: Cond| cond.is_negated() && !matches!(terms.cond_kind(cond), CondKind::AtMostZero(_));
         let broken = (0..self.deferred.len()).filter(|&at| !model.holds(terms, self.deferred[at]));
         let at = broken.min_by_key(|&at| splits(self.deferred[at]))?;
+        Some(self.take_deferred(terms, at))
+    }
+
+    /// Gives its cases.
+    fn take_deferred(&mut self, terms: &mut Terms, at: usize) -> Vec<Cond> {
         let cond = self.deferred.remove(at);
-        Some(match (terms.cond_kind(cond).clone(), cond.is_negated()) {
+        match (terms.cond_kind(cond).clone(), cond.is_negated()) {
             (CondKind::And(parts), true) => parts.iter().map(|&part| !part).collect(),
             (CondKind::IsZero(term), true) => vec![terms.lt(term, Term::ZERO), terms.lt(Term::ZERO, term)],
             _ => vec![cond],
-        })
+        }
     }
 
     /// Fixes one operand of a broken non-linear operation, which makes it linear.
@@ -208,6 +223,22 @@ impl Case {
         }
         None
     }
+}
+
+/// Says `x mod 2^32 <= limit` of `x` itself, if only one stretch of its range can meet that. It is how
+/// unsigned code tests both ends at once, and a factor of 2^32 would make every elimination inexact.
+fn unwrapped(terms: &mut Terms, cond: Cond) -> Option<Cond> {
+    const WORD: i128 = 1 << 32;
+    let &CondKind::AtMostZero(term) = terms.cond_kind(cond) else { return None };
+    let (&[(atom, 1)], limit) = (&terms.linear(term).parts[..], -terms.linear(term).constant) else { return None };
+    let &AtomKind::Mod(x, WORD) = terms.kind(atom) else { return None };
+    let range = terms.range(x);
+    let start = floor_div(range.hi, WORD) * WORD;
+    if !(0..WORD).contains(&limit) || start - WORD + limit >= range.lo {
+        return None;
+    }
+    let (offset, length) = (terms.offset(x, -start), terms.constant(limit + 1));
+    Some(terms.below(offset, length).negated_if(cond.is_negated()))
 }
 
 /// Finds a function with two results for the same arguments: either the results or the arguments

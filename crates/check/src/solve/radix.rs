@@ -30,15 +30,28 @@ fn divides(radix: i128, value: i128) -> bool {
     floor_div(value, radix) * radix == value
 }
 
-fn split_at(equation: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Result<Option<[Row; 2]>, GaveUp> {
-    // Throughout, the equation's sum is `rest` plus something within `low`.
-    let mut rest = equation.parts.clone();
-    let mut low = Range::new(0, 0);
-    while let Some((guard, factor)) = tightest_guard(&rest, radix, rows, bounds) {
+/// What `row` says of its other parts, given the guards on its digits; `None` if there are none. So those
+/// on a pixel's row and column keep its index in range, which eliminating their many columns may never show.
+pub fn beyond_guards(row: &Row, rows: &[Row], bounds: &[Range]) -> Result<Option<Row>, GaveUp> {
+    const BEYOND_ANY_DIGIT: i128 = 1 << 100;
+    let (parts, guarded) = less_guards(row, BEYOND_ANY_DIGIT, rows, bounds)?;
+    Ok((parts.len() < row.parts.len()).then(|| Row { parts, lo: row.lo - guarded.hi, hi: row.hi - guarded.lo }))
+}
+
+/// The sum of `row` as some parts plus something within a range, by the guards on its digits below `radix`.
+fn less_guards(row: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Result<(Parts, Range), GaveUp> {
+    let (mut rest, mut low) = (row.parts.clone(), Range::new(0, 0));
+    let others = || rows.iter().filter(|other| !std::ptr::eq(*other, row));
+    while let Some((guard, factor)) = tightest_guard(&rest, radix, others(), bounds) {
         row::add_scaled(&mut rest, &guard.parts, -factor)?;
         let (from, to) = if factor > 0 { (guard.lo, guard.hi) } else { (guard.hi, guard.lo) };
         low = Range::new(row::mul_add(factor, from, low.lo)?, row::mul_add(factor, to, low.hi)?);
     }
+    Ok((rest, low))
+}
+
+fn split_at(equation: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Result<Option<[Row; 2]>, GaveUp> {
+    let (rest, low) = less_guards(equation, radix, rows, bounds)?;
     let (high, loose): (Parts, Parts) = rest.into_iter().partition(|part| divides(radix, part.1));
     let loose = row::span(&loose, bounds)?;
     let lo = ceil_div(equation.lo - low.hi - loose.hi, radix);
@@ -55,7 +68,12 @@ fn split_at(equation: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Resu
 
 /// The row, and its multiple, that bounds some low digits of `parts` best, where it does better
 /// than their columns' own bounds. It may differ from them by multiples of the radix.
-fn tightest_guard<'a>(parts: &Parts, radix: i128, rows: &'a [Row], bounds: &[Range]) -> Option<(&'a Row, i128)> {
+fn tightest_guard<'a>(
+    parts: &Parts,
+    radix: i128,
+    rows: impl Iterator<Item = &'a Row>,
+    bounds: &[Range],
+) -> Option<(&'a Row, i128)> {
     let in_parts = |column| parts.iter().find(|part| part.0 == column).map_or(0, |part| part.1);
     let gain = |guard: &'a Row| {
         let &(column, least) = guard.parts.iter().min_by_key(|part| part.1.abs())?;
@@ -78,5 +96,5 @@ fn tightest_guard<'a>(parts: &Parts, radix: i128, rows: &'a [Row], bounds: &[Ran
         let gain = width - guard.range().width().checked_mul(factor.abs())?;
         (gain > 0).then_some((gain, guard, factor))
     };
-    rows.iter().filter_map(gain).max_by_key(|best| best.0).map(|(_, guard, factor)| (guard, factor))
+    rows.filter_map(gain).max_by_key(|best| best.0).map(|(_, guard, factor)| (guard, factor))
 }

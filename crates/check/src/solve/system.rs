@@ -33,6 +33,9 @@ impl System {
     /// A value for each column, as near zero as comes easily; `None` if there is no solution.
     pub fn solve(mut self, solver: &mut Solver) -> Solution {
         let mut definitions = Vec::new();
+        if self.depth == 0 && !self.tighten_by_guards()? {
+            return Ok(None);
+        }
         self.depth += 1;
         loop {
             if self.rows.len() > MAX_ROWS || self.depth > MAX_DEPTH || !solver.spend(1 + self.rows.len() as u64) {
@@ -55,6 +58,34 @@ impl System {
             values[column] = constant + row::value(&parts, &values);
         }
         Ok(Some(values))
+    }
+
+    /// Narrows bounds by what each row says beyond its guards. False on a clash.
+    fn tighten_by_guards(&mut self) -> Result<bool, GaveUp> {
+        for _ in 0..PROPAGATION_ROUNDS {
+            if !self.tighten()? {
+                return Ok(false);
+            }
+            let before = self.bounds.clone();
+            for row in self.rows.iter().filter(|row| row.parts.len() > 2) {
+                let Some(rest) = radix::beyond_guards(row, &self.rows, &self.bounds)? else { continue };
+                let span = row::span(&rest.parts, &self.bounds)?;
+                if span.lo > rest.hi || span.hi < rest.lo {
+                    return Ok(false);
+                }
+                if let [(column, coefficient)] = rest.parts[..] {
+                    let (room, bound) = (rest.room(coefficient, Range::new(0, 0)), &mut self.bounds[column]);
+                    *bound = Range::new(bound.lo.max(room.lo), bound.hi.min(room.hi));
+                    if bound.lo > bound.hi {
+                        return Ok(false);
+                    }
+                }
+            }
+            if self.bounds == before {
+                break;
+            }
+        }
+        Ok(true)
     }
 
     /// Narrows bounds and rows by each other, and drops rows that say nothing. False on a clash.

@@ -54,11 +54,11 @@ fn compare_errors(case: &mut Case, sizes @ [rows, depth, columns]: [usize; 3], s
 
 pub fn split_f16(trial: &mut Trial) {
     for (name, spread) in SPREADS {
-        for sizes in [[200, 128, 132], [128, 1_001, 129]] {
+        for sizes in [[200, 128, 132], [128, 1_001, 250]] {
             trial.case((name, sizes), |case| compare_errors(case, sizes, spread));
         }
     }
-    for (sizes @ [rows, depth, columns], is_transposed) in [([260, 150, 384], false), ([131, 130, 129], true)] {
+    for (sizes @ [rows, depth, columns], is_transposed) in [([260, 150, 384], false), ([251, 130, 249], true)] {
         trial.sum_case((sizes, is_transposed), |case| {
             let (a, left) = case.tensor(&if is_transposed { [depth, rows] } else { [rows, depth] })?;
             let ((b, right), (offsets, bias)) = (case.tensor(&[depth, columns])?, case.tensor(&[columns])?);

@@ -17,9 +17,9 @@ pub fn conv2d_clip(trial: &mut Trial) {
         // Depthwise.
         same([2, 17, 14, 15], [17, 1, 3, 3]),
         Conv { stride: [2, 3], dilation: [2, 1], padding: [4, 1], ..same([2, 3, 23, 20], [6, 1, 5, 2]) },
-        // 3x3, enough of it to fill a GPU.
-        same([3, 18, 131, 172], [18, 18, 3, 3]),
-        // Tiled, with each tile and with a split sum.
+        same([8, 32, 56, 56], [32, 1, 3, 3]),
+        // Products: large and small tiles, a split sum and slices.
+        same([2, 32, 61, 72], [64, 32, 3, 3]),
         same([4, 5, 64, 65], [128, 5, 3, 3]),
         same([5, 3, 60, 64], [64, 3, 3, 5]),
         Conv { stride: [2, 2], ..same([1, 3, 45, 37], [33, 3, 7, 7]) },

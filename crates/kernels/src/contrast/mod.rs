@@ -85,7 +85,7 @@ impl Tunable for Average {
         self.0.terms(at)
     }
 
-    fn candidates(&self) -> Vec<Tuning> {
+    fn candidates(&self, _: &Profile) -> Vec<Tuning> {
         grid(&[
             ("contrast.lanes", &[8, 16, 32]),
             ("contrast.rows", &[1, 2]),

@@ -1,4 +1,5 @@
-//! Cuts an operation that slides a window into pieces: runs of images, and then bands of rows.
+//! Cuts an operation that slides a window into pieces: runs of images, then bands of rows, and then
+//! runs of groups and of filters.
 
 use super::plan::Geometry;
 use std::ops::Range;
@@ -12,6 +13,8 @@ pub struct Band {
     pub geometry: Geometry,
     whole: Geometry,
     images: Range<usize>,
+    /// Within an image, of the input and of the output.
+    planes: [Range<usize>; 2],
     in_rows: Range<usize>,
     out_rows: Range<usize>,
 }
@@ -37,17 +40,33 @@ impl Geometry {
             padding: [self.padding[0].saturating_sub(top), self.padding[1]],
             ..*self
         };
-        Band { geometry, whole: *self, images, in_rows, out_rows }
+        let planes = [self.in_channels, self.out_channels].map(|channels| 0..self.groups * channels);
+        Band { geometry, whole: *self, images, planes, in_rows, out_rows }
     }
 }
 
 impl Band {
+    /// Only these groups, and these filters of each. With several groups, that must be all the filters.
+    pub fn narrowed(mut self, groups: Range<usize>, filters: Range<usize>) -> Self {
+        let Geometry { in_channels, out_channels, .. } = self.whole;
+        let first = groups.start * out_channels + filters.start;
+        self.planes =
+            [groups.start * in_channels..groups.end * in_channels, first..first + groups.len() * filters.len()];
+        (self.geometry.groups, self.geometry.out_channels) = (groups.len(), filters.len());
+        self
+    }
+
+    /// Its part of a tensor that holds `each` values for each filter.
+    pub fn of_filters<'a>(&self, tensor: impl Into<Region<'a>>, each: usize) -> Region<'a> {
+        tensor.into().span(self.planes[1].start * each..self.planes[1].end * each)
+    }
+
     pub fn input<'a>(&self, images: impl Into<Region<'a>>) -> Region<'a> {
-        self.part(images.into(), self.whole.in_channels, self.whole.size, &self.in_rows)
+        self.part(images.into(), (self.whole.in_channels, &self.planes[0]), self.whole.size, &self.in_rows)
     }
 
     pub fn output<'a>(&self, images: impl Into<Region<'a>>) -> Region<'a> {
-        self.part(images.into(), self.whole.out_channels, self.whole.out_size, &self.out_rows)
+        self.part(images.into(), (self.whole.out_channels, &self.planes[1]), self.whole.out_size, &self.out_rows)
     }
 
     pub fn first_output_row(&self) -> usize {
@@ -57,11 +76,14 @@ impl Band {
     fn part<'a>(
         &self,
         images: Region<'a>,
-        channels: usize,
+        (channels, of_planes): (usize, &Range<usize>),
         [height, width]: [usize; 2],
         rows: &Range<usize>,
     ) -> Region<'a> {
         let planes = self.whole.groups * channels;
-        images.block([planes, height * width], [self.images.clone(), 0..planes, rows.start * width..rows.end * width])
+        images.block(
+            [planes, height * width],
+            [self.images.clone(), of_planes.clone(), rows.start * width..rows.end * width],
+        )
     }
 }

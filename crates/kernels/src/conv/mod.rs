@@ -166,13 +166,22 @@ pub fn conv2d_clip_into(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>, 
             "cannot clip to the range from {low} to {high}; give the lower bound first"
         )));
     }
-    run_in_pieces((&*output).into(), geometry.sizes(), ([bands::AXES, &[], &[], bands::AXES], bands::AXES), |block| {
-        let band = geometry.band(block);
-        let epilogue = epilogue(&band.geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
-        let residual = options.residual.map_or(weights.into(), |residual| band.output(residual));
-        let inputs = [band.input(input), weights.into(), options.bias.unwrap_or(weights).into(), residual];
-        Ok(Piece(tune::plan(input.gpu(), band.geometry, epilogue)?, inputs, band.output(&*output)))
-    })
+    let ([images, rows], taps) = (geometry.sizes(), weights.shape()[1..].iter().product());
+    let (of_input, of_filters, of_output): (&[_], &[_], &[_]) = (&[0, 1, 2], &[2, 3], &[0, 1, 2, 3]);
+    let axes = ([of_input, of_filters, of_filters, of_output], of_output);
+    run_in_pieces(
+        (&*output).into(),
+        [images, rows, geometry.groups, geometry.out_channels],
+        axes,
+        |[images, rows, groups, filters]| {
+            let band = geometry.band([images, rows]).narrowed(groups, filters);
+            let epilogue = epilogue(&band.geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
+            let residual = options.residual.map_or(band.of_filters(weights, 0), |residual| band.output(residual));
+            let bias = band.of_filters(options.bias.unwrap_or(weights), options.bias.is_some().into());
+            let inputs = [band.input(input), band.of_filters(weights, taps), bias, residual];
+            Ok(Piece(tune::plan(input.gpu(), band.geometry, epilogue)?, inputs, band.output(&*output)))
+        },
+    )
 }
 
 pub(crate) fn epilogue(geometry: &Geometry, has_bias: bool, has_residual: bool, clip: Option<(f32, f32)>) -> Epilogue {

@@ -57,9 +57,10 @@ impl Geometry {
         (self.kernel, self.stride, self.padding, self.size) == ([1, 1], [1, 1], [0, 0], self.out_size)
     }
 
-    fn product(&self, profile: &Profile) -> Product {
+    fn product(&self) -> Product {
         let (pixels, depth) = (self.out_size[0] * self.out_size[1], self.in_channels * self.kernel[0] * self.kernel[1]);
-        let in_chunks = profile.tuned("patches.chunks", (self.is_pointwise() || depth < 256).into()) == 1;
+        // In a deep product, it matters more that neighbours gather neighbouring pixels than how they store.
+        let in_chunks = self.is_pointwise() || depth < 256;
         Product {
             matrices: self.groups,
             rows: self.out_channels,
@@ -68,6 +69,7 @@ impl Geometry {
             left: Slot::Input(1),
             left_step: self.out_channels * depth,
             left_along_depth: true,
+            floats: self.lengths().iter().sum(),
             width: if in_chunks { chunk_width(&[pixels]) } else { 1 },
         }
     }
@@ -94,10 +96,10 @@ impl Tunable for Geometry {
         })
     }
 
-    fn candidates(&self) -> Vec<Tuning> {
+    fn candidates(&self, profile: &Profile) -> Vec<Tuning> {
         let as_product = |tuning: Tuning| [tuning, vec![("conv.product", 1)]].concat();
-        let mut all = Vec::from_iter(self.product(&Profile::core()).candidates().into_iter().map(as_product));
-        all.extend(grid(&[("pointwise.max_channels", &[200]), ("pointwise.quads", &[2, 4, 6])]));
+        let mut all = Vec::from_iter(self.product().candidates(profile).into_iter().map(as_product));
+        all.extend(grid(&[("pointwise.quads", &[1, 2, 4, 6])]));
         all.extend(grid(&[("depthwise.rows", &[1, 2, 4, 7, 14])]));
         all
     }
@@ -108,19 +110,15 @@ impl Tunable for Geometry {
 }
 
 pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
-    let is_pointwise = conv.is_pointwise() && conv.groups == 1;
     let is_small = |axis: usize| conv.kernel[axis] <= 7 && conv.stride[axis] <= 2 && conv.dilation[axis] <= 2;
     if conv.outputs() == 0 || conv.in_channels == 0 || conv.size.contains(&0) {
         epilogue.plan_empty(conv.outputs())
     } else if profile.tuned("conv.product", 0) == 1 && conv.out_channels >= 8 {
         tiled(profile, conv, epilogue)
-    } else if is_pointwise && conv.in_channels <= profile.tuned("pointwise.max_channels", 64) && conv.out_size != [1, 1]
-    {
-        pointwise(profile, conv, epilogue)
+    } else if let Some(plan) = pointwise(profile, conv, epilogue) {
+        plan
     } else if conv.in_channels == 1 && conv.out_channels < 8 && is_small(0) && conv.kernel[1] <= 7 {
         depthwise(profile, conv, epilogue)
-    } else if let Some(plan) = three_by_three(profile, conv, epilogue) {
-        plan
     } else if conv.out_channels >= 8 {
         tiled(profile, conv, epilogue)
     } else {
@@ -128,17 +126,26 @@ pub fn conv2d(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     }
 }
 
-fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
+/// `None` unless there are few channels, in or out, and enough pixels to fill the device.
+fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Option<Plan> {
+    const THREADS: usize = 64;
     const DEPTH: usize = 8;
     let pixels = conv.size[0] * conv.size[1];
-    let threads = profile.tuned("pointwise.threads", 64);
-    let pixel_groups = (conv.images * pixels.div_ceil(4)).div_ceil(threads);
-    let fills_device =
-        |quads: usize| pixel_groups * conv.out_channels.div_ceil(4 * quads) >= 2 * profile.busy_workgroups;
-    let quads = profile.tuned("pointwise.quads", [4, 2].into_iter().find(|&quads| fills_device(quads)).unwrap_or(1));
+    let pixel_groups = (conv.images * pixels.div_ceil(4)).div_ceil(THREADS);
+    let fills_device = |&quads: &usize| {
+        let wastes_little = 8 * conv.out_channels >= 7 * conv.out_channels.next_multiple_of(4 * quads);
+        let workgroups = pixel_groups * conv.out_channels.div_ceil(4 * quads);
+        (wastes_little || quads == 2) && 2 * workgroups >= quads.min(3) * profile.busy_workgroups
+    };
+    let has_few_channels = conv.in_channels <= 64 || conv.out_channels <= 24;
+    let quads = [6, 4, 2].into_iter().find(fills_device).filter(|_| has_few_channels);
+    let quads = profile.tuned("pointwise.quads", quads.unwrap_or(0));
+    if quads == 0 || !conv.is_pointwise() || conv.groups > 1 || pixels < 4 || conv.in_channels > 256 {
+        return None;
+    }
     let step = shaders::step(wgsl!("conv/pointwise.wgsl"), [conv.out_channels.div_ceil(4 * quads), pixel_groups, 1])
         .with(OUTER)
-        .constant("THREADS", threads)
+        .constant("THREADS", THREADS)
         .constant("QUADS", quads)
         .constant("DEPTH", DEPTH)
         .flag("IS_WHOLE", conv.in_channels.is_multiple_of(DEPTH) && conv.out_channels.is_multiple_of(4 * quads))
@@ -148,7 +155,7 @@ fn pointwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
         .size("pixels", pixels)
         .bind("input", Slot::Input(0))
         .bind("weights", Slot::Input(1));
-    epilogue.plan(step, chunk_width(&[pixels]), 1, conv.outputs())
+    Some(epilogue.plan(step, chunk_width(&[pixels]), 1, conv.outputs()))
 }
 
 fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
@@ -170,38 +177,8 @@ fn depthwise(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     epilogue.plan(conv.attach(step), 1, 1, conv.outputs())
 }
 
-/// `None` unless the shape suits the kernel and fills the device, since this one cannot split its sums.
-fn three_by_three(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Option<Plan> {
-    let (threads, quads) = (profile.tuned("3x3.threads", 128), profile.tuned("3x3.quads", 4));
-    let ([height, width], is_plain) =
-        (conv.size, (conv.stride, conv.padding, conv.dilation, conv.groups) == ([1, 1], [1, 1], [1, 1], 1));
-    let workgroups = [conv.out_channels.div_ceil(4 * quads), (conv.images * height * width / 4).div_ceil(threads), 1];
-    let suits =
-        is_plain && conv.size == conv.out_size && conv.kernel == [3, 3] && width % 4 == 0 && conv.out_channels >= 8;
-    if !suits
-        || workgroups[0] * workgroups[1] < profile.busy_workgroups / 2
-        || conv.in_channels > profile.repeats_within_turns(9 * (quads + 4))
-    {
-        return None;
-    }
-    let step = shaders::step(wgsl!("conv/three_by_three.wgsl"), workgroups)
-        .with(OUTER)
-        .constant("THREADS", threads)
-        .constant("QUADS", quads)
-        .constant("DEPTH", profile.tuned("3x3.depth", 16))
-        .size("images", conv.images)
-        .size("in_channels", conv.in_channels)
-        .size("out_channels", conv.out_channels)
-        .size("height", height)
-        .size("row_quads", width / 4)
-        .bind("input", Slot::Input(0))
-        .bind("input_quads", Slot::Input(0))
-        .bind("weights", Slot::Input(1));
-    Some(epilogue.plan(step, 4, 1, conv.outputs()))
-}
-
 fn tiled(profile: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
-    conv.product(profile).plan(profile, epilogue, |step| {
+    conv.product().plan(profile, epilogue, |step| {
         conv.attach(step.with(wgsl!("conv/patches.wgsl")))
             .constant("KERNEL_HEIGHT", conv.kernel[0])
             .constant("KERNEL_WIDTH", conv.kernel[1])

@@ -3,7 +3,7 @@
 
 use super::sizes::Sizes;
 use crate::epilogue::Epilogue;
-use crate::product::TILES;
+use crate::product::USUAL_TILE;
 use crate::shaders::{self, wgsl};
 use crate::tune::grid;
 use wgsure_runtime::Profile;
@@ -27,7 +27,7 @@ pub fn candidates() -> Vec<Tuning> {
 pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Option<Plan> {
     let Sizes { rows, columns, depth, .. } = *sizes;
     let side = profile.cooperative_side.filter(|_| sizes.splits_in_halves)?;
-    let (subgroup, tile) = (*profile.subgroup_sizes.start() as usize, TILES[1].0);
+    let (subgroup, tile) = (*profile.subgroup_sizes.start() as usize, USUAL_TILE);
     if sizes.matrices() > 1 || rows.min(columns) < BLOCK || !(LEAST_DEPTH..=tile.reach(profile)).contains(&depth) {
         return None;
     }
@@ -43,13 +43,14 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Option<Pla
     })?;
     let (right_start, steps) = (rows.next_multiple_of(BLOCK), depth.div_ceil(side).next_multiple_of(stage_steps));
     let lines = right_start + columns.next_multiple_of(BLOCK);
-    if steps > profile.repeats_within_turns(256) {
+    let scratch = [lines * steps * side, lines, lines / BAND];
+    if steps > profile.repeats_within_turns(256) || scratch.iter().sum::<usize>() > sizes.product().floats {
         return None;
     }
 
     let mut plan = Plan::default();
     plan.reads_output = epilogue.beta != 0.0;
-    let [halves, exponents, band_fits] = [lines * steps * side, lines, lines / BAND].map(|words| plan.scratch(words));
+    let [halves, exponents, band_fits] = scratch.map(|words| plan.scratch(words));
     let with_lines = |step: Step| {
         step.with(wgsl!("linalg/halves.wgsl"))
             .constant("SIDE", side)
@@ -82,7 +83,7 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue) -> Option<Pla
         .constant("COLUMN_TILES", tiles[1])
         .constant("STEPS", stage_steps)
         .constant("SIDES", sides(layout));
-    let (product, ordinary) = (sizes.product(), sizes.with_right(sizes.product().tiled(profile, tile, 1).0));
+    let (product, ordinary) = (sizes.product(), sizes.with_right(sizes.product().tiled(profile, epilogue, tile, 1).0));
     let sharing =
         |step| epilogue.attach(with_lines(step).with(wgsl!("linalg/halves_suffice.wgsl")), product.width, Slot::Output);
     plan.steps = vec![with_lines(split), sharing(on_units), sharing(ordinary)];

@@ -62,7 +62,7 @@ impl<'a> Matmul<'a> {
     /// Each value is split into two f16 that keep 23 of its 24 bits, and the error stays within twice that
     /// of the ordinary kernel.
     ///
-    /// That kernel still runs a batch, a product with a size below 128, and each block of the result that
+    /// That kernel still runs a batch, a product that fills blocks of 128 badly, and each block of the result that
     /// has an infinity or a NaN, or a row of `A` or column of `B` whose values span more than 2^27.
     #[must_use]
     pub fn split_f16(self, is_allowed: bool) -> Self {

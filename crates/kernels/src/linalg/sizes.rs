@@ -60,6 +60,7 @@ impl Sizes {
             left: Slot::Input(0),
             left_step: self.strides()[0][0],
             left_along_depth: !self.transposed[0],
+            floats: self.lengths().iter().sum(),
             width: chunk_width(&[self.columns, if self.transposed[0] { self.rows } else { 0 }]),
         }
     }
@@ -88,9 +89,9 @@ impl Tunable for Sizes {
         (0..self.depth).map(move |k| [index(0, k), index(1, k)])
     }
 
-    fn candidates(&self) -> Vec<Tuning> {
-        let thin = grid(&[("thin.splits", &[128, 256, 512, 1_024])]);
-        [if self.splits_in_halves { halves::candidates() } else { self.product().candidates() }, thin].concat()
+    fn candidates(&self, profile: &Profile) -> Vec<Tuning> {
+        let thin = grid(&[("thin.splits", &[1, 2, 4, 8].map(|each| each * profile.cores()))]);
+        [self.product().candidates(profile), thin, halves::candidates()].concat()
     }
 
     fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan {

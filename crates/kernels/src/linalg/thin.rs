@@ -57,7 +57,7 @@ pub fn plan(profile: &Profile, sizes: &Sizes, epilogue: &Epilogue, has_vector: b
     let stage_rows = (STAGE_QUADS / (row_quads + vectors)).min(if has_vector { THREADS } else { usize::MAX });
     let turns = (stage_rows / teams).min(profile.tuned("thin.turns", 16));
     let most = (profile.repeats_within_turns(7 * turns + 40) - 1).saturating_mul(teams * turns);
-    let wanted = profile.tuned("thin.splits", profile.busy_workgroups / 4);
+    let wanted = profile.tuned("thin.splits", profile.cores());
     let split_rows = split_length(sizes.depth, wanted, teams * turns, 128, most);
     let (splits, sums) = (sizes.depth.div_ceil(split_rows), 16 * team * (4 + vectors));
     let with_blocks = |step: Step| {

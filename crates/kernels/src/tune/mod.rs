@@ -20,7 +20,7 @@ pub trait Tunable: Debug + Hash + Sync + 'static {
     /// The two elements of each product that output `at` sums, from the formula.
     fn terms(&self, at: usize) -> impl Iterator<Item = [usize; 2]>;
     /// A parameter that does not suit the shape leaves the plan as it was.
-    fn candidates(&self) -> Vec<Tuning>;
+    fn candidates(&self, profile: &Profile) -> Vec<Tuning>;
     fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan;
 }
 
@@ -34,8 +34,13 @@ pub fn grid(axes: &[(&'static str, &[usize])]) -> Vec<Tuning> {
 
 pub fn plan(gpu: &Gpu, work: impl Tunable, epilogue: Epilogue) -> Result<Arc<Plan>> {
     remembered(gpu, (work, epilogue), |(work, epilogue)| {
-        Ok(work.plan(&profile(gpu).with_tuning(&tuning(gpu, work, epilogue)?), epilogue))
+        Ok(plan_with(gpu, work, epilogue, &tuning(gpu, work, epilogue)?))
     })
+}
+
+fn plan_with(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, tuning: &Tuning) -> Plan {
+    let profile = profile(gpu).with_tuning(tuning);
+    work.plan(&profile, epilogue).keeping_checks(profile.tuned("checks", 0))
 }
 
 fn tuning(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue) -> Result<Tuning> {
@@ -46,7 +51,10 @@ fn tuning(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue) -> Result<Tuning>
     else {
         return Ok(Tuning::new());
     };
-    let (epilogue, candidates) = (epilogue.with_plain_values(), [vec![Tuning::new()], work.candidates()].concat());
+    let (epilogue, candidates) = (
+        epilogue.with_plain_values(),
+        [vec![Tuning::new()], grid(&[("checks", &[2, 4, 8])]), work.candidates(profile(gpu))].concat(),
+    );
     let trial = |gpu: &Gpu| trial::fastest(gpu, work, &epilogue, &candidates);
     match tuner.choose(format!("{work:?}, {epilogue:?}"), &candidates, trial) {
         // The trial needs a second set of operands, which the work itself does not.

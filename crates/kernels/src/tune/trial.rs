@@ -1,12 +1,12 @@
 //! Proves, compares and times the candidates for one piece of work. The data are small whole numbers,
 //! whose sums are exact in any order, so a result is right only if it is equal.
 
-use super::Tunable;
+use super::{Tunable, plan_with};
 use crate::epilogue::Epilogue;
 use crate::shaders::{self, wgsl};
 use crate::{Error, Gpu, Result, Tensor};
 use std::time::{Duration, Instant};
-use wgsure_runtime::internal::{Tuning, output, profile, tuning_name};
+use wgsure_runtime::internal::{Tuning, output, tuning_name};
 use wgsure_runtime::plan::{Plan, Region, Slot};
 
 const REFERENCE_SAMPLES: usize = 64;
@@ -94,7 +94,7 @@ impl Trial {
 pub fn fastest(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, candidates: &[Tuning]) -> Result<Tuning> {
     let mut entrants: Vec<(&Tuning, Plan, f64)> = Vec::new();
     for tuning in candidates {
-        let plan = work.plan(&profile(gpu).with_tuning(tuning), epilogue);
+        let plan = plan_with(gpu, work, epilogue, tuning);
         if entrants.iter().all(|(_, other, _)| *other != plan) {
             entrants.push((tuning, plan, f64::INFINITY));
         }
@@ -139,4 +139,48 @@ pub fn fastest(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, candidates: 
     }
     entrants[0].2 /= LEAST_GAIN;
     Ok(entrants.iter().min_by(|a, b| a.2.total_cmp(&b.2)).map_or(Tuning::new(), |&(tuning, ..)| tuning.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linalg::Matmul;
+    use crate::linalg::sizes::Sizes;
+    use wgsure_runtime::Profile;
+
+    /// Its candidates are quicker than the default, by leaving work out or by being refused.
+    #[derive(Debug, Hash)]
+    struct Cheat(Sizes);
+
+    impl Tunable for Cheat {
+        fn lengths(&self) -> [usize; 3] {
+            self.0.lengths()
+        }
+
+        fn terms(&self, at: usize) -> impl Iterator<Item = [usize; 2]> {
+            self.0.terms(at)
+        }
+
+        fn candidates(&self, _: &Profile) -> Vec<Tuning> {
+            [vec![Tuning::new()], super::super::grid(&[("rows", &[1, 2_000, 2_002])])].concat()
+        }
+
+        fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan {
+            let rows = profile.tuned("rows", self.0.rows);
+            let mut plan = Sizes { rows, ..self.0 }.plan(profile, epilogue);
+            if rows == self.0.rows {
+                plan.steps = [&plan.steps[..]; 20].concat();
+            }
+            plan
+        }
+    }
+
+    #[test]
+    fn a_candidate_that_is_wrong_or_faulty_never_wins() {
+        let (gpu, work) = (Gpu::new().unwrap(), Cheat(Matmul::new().sizes(&[2_001, 64], &[64, 1]).unwrap()));
+        let candidates = work.candidates(&Profile::core());
+        assert_eq!(fastest(&gpu, &work, &Epilogue::default(), &candidates).unwrap(), []);
+        let error = fastest(&gpu, &work, &Epilogue::default(), &[vec![("rows", 1)], Tuning::new()]).unwrap_err();
+        assert!(error.to_string().contains("run `wgsure verify`"), "{error}");
+    }
 }

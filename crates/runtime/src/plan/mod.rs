@@ -49,10 +49,23 @@ impl Plan {
         Self { problem: Some((problem, first_position)), ..self }
     }
 
+    /// Keeps wgpu's checks even where they are needless, since fewer is not always faster: the sum of 1 for
+    /// the loop counter, 2 for indices, 4 for divisions and 8 for zeroing workgroup memory.
+    #[must_use]
+    pub fn keeping_checks(mut self, checks: usize) -> Self {
+        self.steps.iter_mut().for_each(|step| step.variant.kept_checks = checks);
+        self
+    }
+
     /// Reserves scratch memory of `words` 32-bit words.
     pub fn scratch(&mut self, words: usize) -> Slot {
         self.scratch_bytes.push(4 * words as u64);
         Slot::Scratch(self.scratch_bytes.len() - 1)
+    }
+
+    /// All that it has reserved.
+    pub fn scratch_bytes(&self) -> u64 {
+        self.scratch_bytes.iter().sum()
     }
 
     /// Every dispatch of the plan on such a device, with buffers of these sizes, before long ones are cut.

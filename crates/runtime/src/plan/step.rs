@@ -37,7 +37,12 @@ impl Step {
     /// dispatches, each of which finds its first workgroup in the uniform `origin`.
     pub fn new(file: File, workgroups: [usize; 3]) -> Self {
         // Room for the largest, since a step is built for every call.
-        let variant = Variant { files: Vec::with_capacity(10), constants: Vec::with_capacity(24), unrolled_turns: 0 };
+        let variant = Variant {
+            files: Vec::with_capacity(10),
+            constants: Vec::with_capacity(24),
+            unrolled_turns: 0,
+            kept_checks: 0,
+        };
         Self { variant, workgroups, buffers: Vec::with_capacity(12), fields: Vec::with_capacity(30) }.with(file)
     }
 

@@ -1,7 +1,8 @@
 //! A built-in shader: whole WGSL files behind a generated header of constants.
 
+use crate::pipeline::Switches;
 use crate::program::{Policy, Program};
-use crate::{Profile, Result, RunTimeChecks};
+use crate::{Profile, Result};
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 use wgsure_check::Shader;
@@ -45,6 +46,7 @@ pub struct Variant {
     pub(super) files: Vec<File>,
     pub(super) constants: Vec<(&'static str, Constant)>,
     pub(super) unrolled_turns: u32,
+    pub(super) kept_checks: usize,
 }
 
 impl Variant {
@@ -75,10 +77,9 @@ impl Variant {
     pub(crate) fn program(&self, profile: &Profile) -> Result<Program> {
         let sources = self.sources();
         let files: Vec<_> = sources.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
-        let checks = [RunTimeChecks::Unproved, RunTimeChecks::AllButLoopCounter, RunTimeChecks::All]
-            [profile.tuned("checks", 0).min(2)];
+        let kept_checks = Switches(self.kept_checks | profile.tuned("checks", 0));
         let unrolled_turns = if profile.unrolls { self.unrolled_turns } else { 0 };
-        let policy = Policy { is_strict: true, checks, unrolled_turns, allowances: Vec::new() };
+        let policy = Policy { is_strict: true, kept_checks, unrolled_turns, allowances: Vec::new() };
         Ok(Program::new(Shader::from_files(&files)?.kernel(None, &[])?, policy, profile))
     }
 }

@@ -68,7 +68,7 @@ impl KernelOptions {
     /// Which of wgpu's run-time checks stay on.
     #[must_use]
     pub fn run_time_checks(mut self, checks: RunTimeChecks) -> Self {
-        self.policy.checks = checks;
+        self.policy.kept_checks = checks.into();
         self
     }
 }

@@ -1,5 +1,9 @@
 //! Plans of every kernel at many shapes, for the checker to prove with no GPU.
 
+mod products;
+
+pub use products::{random_samples, tuning_samples};
+
 use crate::collatz::{self, Job};
 use crate::contrast::normalise::{self, Pass};
 use crate::conv::{self, Conv2d};
@@ -27,6 +31,11 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// The bytes of its scratch memory, and those of its inputs and output.
+    pub fn memory(&self) -> [u64; 2] {
+        [self.plan.scratch_bytes(), 4 * (self.inputs.iter().sum::<usize>() + self.output) as u64]
+    }
+
     /// Its dispatches.
     pub fn rehearse(&self, profile: &Profile) -> Result<Vec<Rehearsal>> {
         let inputs: Vec<u64> = self.inputs.iter().map(|&words| 4 * words as u64).collect();
@@ -55,24 +64,6 @@ pub fn samples(profile: &Profile, scale: usize) -> Result<Vec<Sample>> {
     Ok(sweep.samples)
 }
 
-/// Each distinct plan that the autotuner would try for some layers and products, whose batch is `scale`.
-pub fn tuning_samples(profile: &Profile, scale: usize) -> Result<Vec<Sample>> {
-    let mut sweep = Sweep { profile, scale, samples: Vec::new() };
-    let same = Conv2d::new().padding([1, 1]);
-    for ([channels, side], weights, options) in [
-        ([64, 28], [64, 64, 3, 3], same),
-        ([96, 14], [96, 1, 3, 3], same.groups(96).stride([2, 2])),
-        ([160, 7], [320, 160, 1, 1], Conv2d::new()),
-        ([144, 28], [32, 144, 1, 1], Conv2d::new()),
-    ] {
-        sweep.candidates(&options.geometry([scale, channels, side, side], weights)?);
-    }
-    sweep.candidates(&Matmul::new().split_f16(true).sizes(&[130 * scale, 1_024], &[1_024, 1_024])?);
-    sweep.candidates(&Matmul::new().transpose_b(true).sizes(&[33 * scale, 301], &[67, 301])?);
-    contrast::geometry([scale, 96, 96], [13, 13])?.inspect(|&geometry| sweep.candidates(&contrast::Average(geometry)));
-    Ok(sweep.samples)
-}
-
 fn product(shape: &[usize]) -> usize {
     shape.iter().product()
 }
@@ -82,20 +73,11 @@ impl Sweep<'_> {
         self.samples.push(Sample { family, shape, plan, inputs: inputs.into(), output });
     }
 
-    fn candidates(&mut self, work: &impl Tunable) {
-        let [left, right, output] = work.lengths();
-        for tuning in work.candidates() {
-            let plan = work.plan(&self.profile.with_tuning(&tuning), &Epilogue::default());
-            if self.samples.iter().all(|sample| sample.plan != plan) {
-                self.add("autotune", format!("{work:?} with {tuning:?}"), plan, &[left, right], output);
-            }
-        }
-    }
-
     fn conv2d(&mut self) -> Result<()> {
         let plain = Conv2d::new();
         let cases = [
-            ([24, 8, 8], [20, 24, 1, 1], plain),
+            ([8, 32, 32], [24, 8, 1, 1], plain),
+            ([3, 35, 35], [53, 3, 1, 1], plain),
             ([5, 7, 7], [9, 5, 1, 1], plain),
             ([6, 14, 14], [6, 1, 3, 3], plain.groups(6).padding([1, 1])),
             ([3, 19, 10], [6, 1, 5, 3], plain.groups(3).stride([2, 3]).dilation([2, 1]).padding([3, 0])),
@@ -142,8 +124,8 @@ impl Sweep<'_> {
     fn matmul(&mut self) -> Result<()> {
         let (scale, tn) = (self.scale, Matmul::new().transpose_a(true));
         let cases: [(&[usize], &[usize], _); 10] = [
-            (&[130 * scale, 136], &[136, 128], Matmul::new().split_f16(true)),
-            (&[129, 128], &[133 * scale, 129], tn.transpose_b(true).split_f16(true)),
+            (&[250 * scale, 136], &[136, 128], Matmul::new().split_f16(true)),
+            (&[129, 128], &[253 * scale, 129], tn.transpose_b(true).split_f16(true)),
             (&[300 * scale, 40], &[300 * scale, 40], tn),
             (&[500 * scale, 7], &[500 * scale, 13], tn),
             (&[260 * scale, 64], &[260 * scale, 8], tn),

@@ -1,0 +1,104 @@
+//! Cooperative matrices, on each side of the line.
+
+use crate::assert_error;
+use crate::case::{Case, summary};
+use wgsure::Error;
+use wgsure_check::Report;
+
+/// Two subgroups of 32. A matrix covers 7 strides and 8 more elements.
+fn source(body: &str) -> String {
+    format!(
+        "// args: --workgroups 2 --len input=256 --len output=256 --subgroup-size 32
+        enable wgpu_cooperative_matrix;
+        alias Left = coop_mat8x8<f32, A>;
+        alias Right = coop_mat8x8<f32, B>;
+        alias Sums = coop_mat8x8<f32, C>;
+        @group(0) @binding(0) var<storage> input: array<f32>;
+        @group(0) @binding(1) var<storage, read_write> output: array<f32>;
+        var<workgroup> tile: array<f32, 128>;
+        var<workgroup> quads: array<vec4f, 32>;
+        fn load(at: u32, stride: u32) -> Sums {{ return coopLoadT<Sums>(&input[at], stride); }}
+        @compute @workgroup_size(64)
+        fn main(@builtin(local_invocation_index) me: u32, @builtin(workgroup_id) group: vec3u, @builtin(subgroup_id) team: u32) {{
+            {body}
+        }}"
+    )
+}
+
+fn report(body: &str) -> Report {
+    Case::new("test.wgsl", &source(body)).report()
+}
+
+#[track_caller]
+fn assert_summaries(cases: &[(&str, &str)]) {
+    for &(expected, body) in cases {
+        let report = report(body);
+        assert_eq!(summary(&report), expected, "`{body}`\n{report}");
+    }
+}
+
+#[test]
+fn every_element_is_in_range() {
+    assert_summaries(&[
+        ("safe", "_ = load(192u, 8u);"),
+        ("out-of-bounds", "_ = load(196u, 8u);"),
+        ("safe", "_ = load(24u * group.x, 32u);"),
+        ("out-of-bounds", "_ = load(28u * group.x, 32u);"),
+        ("safe", "_ = coopLoad<Left>(&quads[16], 2u);"),
+        ("out-of-bounds", "_ = coopLoad<Left>(&quads[17], 2u);"),
+        ("out-of-bounds", "if team == 0u { coopStore(Sums(), &tile[68], 8u); }"),
+    ]);
+    let witness = report("_ = load(196u, 8u);").findings[0].witness.clone().unwrap();
+    assert_eq!((witness.index, witness.length), (Some(256), Some(256)));
+}
+
+#[test]
+fn a_subgroup_stores_as_one_and_races_with_all_else() {
+    assert_summaries(&[
+        ("safe", "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 64u * team], 8u); }"),
+        ("safe", "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 8u * team], 16u); }"),
+        ("race", "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 60u * team], 8u); }"),
+        ("race", "if team < 2u { coopStoreT(Sums(), &output[124u * group.x + 64u * team], 8u); }"),
+        ("race", "coopStoreT(Sums(), &tile[0], 8u);"),
+        ("safe", "tile[me] = 1.0; workgroupBarrier(); _ = coopLoad<Left>(&tile[0], 8u);"),
+        ("race", "tile[me] = 1.0; _ = coopLoad<Left>(&tile[0], 8u);"),
+        ("safe", "if team == 0u { coopStore(Sums(), &tile[0], 8u); } workgroupBarrier(); _ = tile[me];"),
+        ("race", "if team == 0u { coopStore(Sums(), &tile[0], 8u); } _ = tile[me % 32u];"),
+        // Nothing says which member moves an element, in either of two turns.
+        ("undecided race", "for (var i = 0u; i < 99u; i++) { if team == 0u { coopStore(Sums(), &tile[0], 8u); } }"),
+    ]);
+}
+
+#[test]
+fn what_a_device_leaves_undefined_is_undecided() {
+    const UNDEFINED: &str = "undecided not-covered";
+    assert_summaries(&[
+        (UNDEFINED, "_ = load(4u * (me % 2u), 8u);"),
+        (UNDEFINED, "_ = load(0u, 8u + 4u * (me % 2u));"),
+        (UNDEFINED, "if me < 20u { _ = load(0u, 8u); }"),
+        (UNDEFINED, "for (var i = 0u; i < 99u; i++) { _ = load(0u, 8u); if i == me { break; } }"),
+        (
+            UNDEFINED,
+            "var sums = Sums(); for (var i = 0u; i < me; i++) { sums = coopMultiplyAdd(Left(), Right(), sums); }",
+        ),
+        (UNDEFINED, "_ = load(2u, 8u);"),
+        (UNDEFINED, "_ = load(0u, 9u);"),
+        (UNDEFINED, "if team == 0u { coopStore(Sums(), &tile[0], 4u); }"),
+        (UNDEFINED, "var own: array<f32, 64>; _ = coopLoad<Left>(&own[0], 8u);"),
+    ]);
+    let ragged = source("_ = load(0u, 8u);").replace("workgroup_size(64)", "workgroup_size(48)");
+    assert_eq!(summary(&Case::new("test.wgsl", &ragged).report()), UNDEFINED);
+}
+
+#[test]
+fn a_proof_lists_what_it_assumes_of_subgroups() {
+    let assumptions = |body| Some(report(body)).filter(|report| report.findings.is_empty()).unwrap().assumptions.len();
+    assert_eq!(assumptions("_ = load(64u * (team % 2u), 8u);"), 0);
+    assert_eq!(assumptions("_ = load(64u * team, 8u);"), 1);
+    assert_eq!(assumptions("_ = load(64u * (me / 32u), 8u);"), 2);
+}
+
+#[test]
+fn a_device_that_was_not_asked_for_them_refuses_them() {
+    assert_error!(crate::gpu().kernel(&source("_ = load(0u, 8u);")), Error::Unsupported(_), "cooperative_matrices");
+}
