@@ -10,7 +10,7 @@ use wgsure::linalg::{Gemv, Matmul, gemv, matmul};
 use wgsure::{Gpu, Result, elementwise, wgpu};
 
 const CALLS: u32 = 200;
-const REPEATS: usize = 101;
+const REPEATS: usize = 201;
 const DOUBLE: &str = "
     @group(0) @binding(0) var<uniform> factor: f32;
     @group(0) @binding(1) var<storage> input: array<f32>;
@@ -102,7 +102,8 @@ const OPERATIONS: [(&str, Operation); 5] = [
 fn main() -> Result<()> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).expect("an adapter");
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).expect("a device");
+    let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).expect("a device");
     let (gpu, trail) = (Gpu::from_device(&device, &queue)?, Arc::<Mutex<Vec<_>>>::default());
     let traced = with_profile(&gpu, |profile| profile.trail = Some(trail.clone()))?;
     println!("{}\n\n| Call | Ours, µs | Bare wgpu, µs | More by, µs |\n|---|--:|--:|--:|", gpu.info());

@@ -18,10 +18,16 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let channel = plane % (conv.groups * conv.out_channels);
 
     var sums: array<f32, ROWS>;
+    // Before the first row or column, these wrap to beyond the last.
+    let top = first_y * STRIDE_Y - conv.padding_y;
     for (var kx = 0u; kx < KERNEL_WIDTH; kx++) {
+        let source_x = x * conv.stride_x + kx * conv.dilation_x - conv.padding_x;
+        let start = (plane / conv.out_channels * conv.in_height + top) * conv.in_width + source_x;
         var column: array<f32, SPAN>;
         for (var i = 0u; i < SPAN; i++) {
-            column[i] = padded_pixel(plane / conv.out_channels, first_y * STRIDE_Y + i, x * conv.stride_x + kx * conv.dilation_x);
+            if (top + i < conv.in_height) & (source_x < conv.in_width) {
+                column[i] = input[start + i * conv.in_width];
+            }
         }
         for (var ky = 0u; ky < KERNEL_HEIGHT; ky++) {
             let weight = weights[(channel * KERNEL_HEIGHT + ky) * KERNEL_WIDTH + kx];

@@ -13,7 +13,7 @@ use wgpu::naga::ScalarKind;
 use wgsure_check::Report;
 use wgsure_check::internal::{Binding, BindingSpace};
 
-pub type Words = SmallVec<[u32; 16]>;
+pub type Words = SmallVec<[u32; 14]>;
 
 /// What is bound to one variable. `B` is a buffer, or a stand-in where there is no GPU.
 pub enum Bound<B> {
@@ -65,7 +65,8 @@ pub fn least_bytes(binding: &Binding) -> u64 {
 
 /// `arguments` are in the order of the program's bindings.
 pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments: &[Bound<B>]) -> Result<LaunchKey> {
-    let mut key = LaunchKey { workgroups, ..LaunchKey::default() };
+    let mut key =
+        LaunchKey { workgroups, buffers: Vec::with_capacity(arguments.len()), values: Vec::with_capacity(32) };
     for (at, (binding, argument)) in program.bindings.iter().zip(arguments).enumerate() {
         match argument {
             Bound::Buffer(buffer) => {

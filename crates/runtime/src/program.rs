@@ -5,7 +5,6 @@ use crate::cooperative::matrices_in;
 use crate::gpu::count;
 use crate::pipeline::Switches;
 use crate::{Error, Profile, Result};
-use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use wgpu::naga::Scalar;
@@ -26,14 +25,14 @@ pub struct Policy {
 
 /// All that a proof rests on, beside what its [`Program`] fixes. The checker's launch is built from
 /// this alone, so a cached verdict cannot rest on anything that the key leaves out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LaunchKey {
     pub workgroups: [u32; 3],
     /// For each binding: the length of its runtime-sized array, or 0, and the first binding with
     /// the same buffer.
-    pub buffers: SmallVec<[(u32, u32); 12]>,
+    pub buffers: Vec<(u32, u32)>,
     /// The integers that the runtime uploads.
-    pub values: SmallVec<[Value; 32]>,
+    pub values: Vec<Value>,
 }
 
 /// A binding, one of its fields and that field's bits, in one word, since each call hashes them all.

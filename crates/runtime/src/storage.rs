@@ -7,7 +7,7 @@ use crate::{Error, Gpu, Result, pool};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub struct Storage {
     pub gpu: Gpu,
@@ -18,7 +18,7 @@ pub struct Storage {
     pub bytes: u64,
     last_batch: AtomicU64,
     /// The callers' encoders that use it.
-    loans: Mutex<Vec<Loan>>,
+    loans: OnceLock<Mutex<Vec<Loan>>>,
     pub doubts: Doubts,
 }
 
@@ -113,13 +113,13 @@ impl Storage {
     }
 
     pub fn lend(&self, loan: &Loan) {
-        let mut loans = lock(&self.loans);
+        let mut loans = lock(self.loans.get_or_init(Mutex::default));
         loans.retain(|held| !held.is_over() && held != loan);
         loans.push(loan.clone());
     }
 
     pub fn is_lent(&self) -> bool {
-        lock(&self.loans).iter().any(|loan| !loan.is_over())
+        self.loans.get().is_some_and(|loans| lock(loans).iter().any(|loan| !loan.is_over()))
     }
 
     /// Call this once all that was submitted is done.
@@ -134,7 +134,8 @@ impl Drop for Storage {
         if self.is_callers() {
             self.gpu.shared.bind_groups.forget(&self.buffers[0]);
         } else {
-            let (last_batch, loans, mut pool) = (self.last_batch(), lock(&self.loans), lock(&self.gpu.shared.pool));
+            let loans = self.loans.get().map(|loans| lock(loans).clone()).unwrap_or_default();
+            let (last_batch, mut pool) = (self.last_batch(), lock(&self.gpu.shared.pool));
             self.gpu.shared.tally.buffers.fetch_sub(self.buffers.len() as u64, Ordering::Relaxed);
             self.buffers.drain(..).for_each(|buffer| pool.put(&self.gpu.shared, buffer, last_batch, loans.clone()));
         }

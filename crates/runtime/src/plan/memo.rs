@@ -2,7 +2,6 @@
 
 use super::Plan;
 use crate::{Gpu, Result};
-use smallvec::SmallVec;
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
 use std::panic::Location;
@@ -10,11 +9,24 @@ use std::sync::Arc;
 
 /// All that a value feeds to a hasher, which tells it from every other of its type.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct PlanKey(TypeId, SmallVec<[u8; 256]>);
+pub struct PlanKey(TypeId, Vec<u64>);
 
 impl Hasher for PlanKey {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        self.1.extend_from_slice(bytes);
+        let (words, rest) = bytes.as_chunks();
+        self.1.extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
+        self.1.extend(rest.iter().map(|&byte| u64::from(byte)));
+    }
+
+    #[inline]
+    fn write_u32(&mut self, value: u32) {
+        self.1.push(value.into());
+    }
+
+    #[inline]
+    fn write_usize(&mut self, value: usize) {
+        self.1.push(value as u64);
     }
 
     fn finish(&self) -> u64 {
@@ -25,7 +37,7 @@ impl Hasher for PlanKey {
 /// The plan that `make` gives for `source`, which must be all that it depends on besides the device.
 #[track_caller]
 pub fn remembered<S: Hash + 'static>(gpu: &Gpu, source: S, make: impl FnOnce(&S) -> Result<Plan>) -> Result<Arc<Plan>> {
-    let mut key = PlanKey(TypeId::of::<S>(), SmallVec::new());
+    let mut key = PlanKey(TypeId::of::<S>(), Vec::with_capacity(40));
     // Two operations may have sources of one type.
     (std::ptr::from_ref(Location::caller()), &source).hash(&mut key);
     gpu.shared.plans.get_or_make(&key, || make(&source).map(Arc::new))

@@ -83,8 +83,10 @@ impl Plan {
 
     /// The first piece of an operation knows how many bytes all of them write.
     fn record(&self, gpu: &Gpu, inputs: &[Region<'_>], output: Region<'_>, all_written: Option<u64>) -> Result<()> {
-        let stage = |input| Staged::new(input, true, input.storage.shares_buffer(output.storage));
-        let staged_inputs = inputs.iter().copied().map(stage).collect::<Result<SmallVec<[_; 4]>>>()?;
+        let mut staged_inputs = SmallVec::<[_; 4]>::new();
+        for &input in inputs {
+            staged_inputs.push(Staged::new(input, true, input.storage.shares_buffer(output.storage))?);
+        }
         let staged_output = Staged::new(output, self.reads_output, false)?;
         let scratch =
             self.scratch_bytes.iter().map(|&bytes| Storage::stale(gpu, bytes)).collect::<Result<SmallVec<[_; 3]>>>()?;

@@ -63,12 +63,6 @@ impl Variant {
         }
         let files = self.files.iter().rev().map(|file| (file.path.into(), file.text.into()));
         let mut sources: Vec<(String, String)> = std::iter::once(("constants".into(), header)).chain(files).collect();
-        if let Ok(dir) = std::env::var("SHADERS") {
-            // TEMP
-            sources
-                .iter_mut()
-                .for_each(|(p, t)| *t = std::fs::read_to_string(format!("{dir}/{p}")).unwrap_or(t.clone())); // TEMP
-        } // TEMP
         // WGSL wants its directives before all else.
         sources.sort_by_key(|(_, text)| !text.contains("\nenable "));
         sources
