@@ -34,7 +34,8 @@ fn running_out_of_memory_is_an_error_and_the_device_goes_on() {
     }
     let kept = affine(&gpu.tensor(&[2.0f32], [1]).unwrap(), [0.0, 1.0, 0.0]).unwrap();
     // Never written, so a software device touches none of it.
-    let hoard: wgsure::Result<Vec<_>> = (0..1_000).map(|_| wgsure::internal::output::<f32>(&gpu, &[1 << 28])).collect();
+    let hoard: wgsure::Result<Vec<_>> =
+        (0..10_000).map(|_| wgsure::internal::output::<f32>(&gpu, &[1 << 28])).collect();
     assert_error!(hoard, Error::OutOfMemory { .. }, "no room");
     assert_eq!(affine(&kept, [0.0, 1.0, 0.0]).unwrap().to_vec().unwrap(), [2.0]);
 }

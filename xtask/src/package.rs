@@ -13,7 +13,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub fn run_all() -> Result<()> {
     let (adapter, outside) = (Wgsure::build()?, tempfile::tempdir()?);
     // The builds below are the verification.
-    run(&mut cargo(&["package", "--workspace", "--exclude", "xtask", "--allow-dirty", "--no-verify"]))?;
+    run(&mut cargo(&["package", "--workspace", "--allow-dirty", "--no-verify"]))?;
     let unpacked = |name: &str| outside.path().join(format!("{name}-{VERSION}"));
     for name in CRATES {
         let archive = target_folder().join(format!("package/{name}-{VERSION}.crate"));

@@ -1,7 +1,7 @@
 //! `wgsure devices`, and the flags that choose one.
 
-use crate::files::print;
-use anyhow::{Context, Result};
+use crate::files::{cache_folder, print};
+use anyhow::Result;
 use std::path::PathBuf;
 use wgsure::{Backend, Gpu, GpuOptions};
 
@@ -32,11 +32,14 @@ impl Choice {
         self.tuned(Gpu::with_options(&self.options())?)
     }
 
+    pub fn tunes(&self) -> bool {
+        self.autotune.is_some()
+    }
+
     /// `gpu`, tuning if that was asked for.
     pub fn tuned(&self, gpu: Gpu) -> Result<Gpu> {
         if let Some(folder) = self.autotune.clone() {
-            let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
-            gpu.autotune(folder.context("there is no cache folder; name one, as in --autotune=FOLDER")?)?;
+            gpu.autotune(folder.map_or_else(cache_folder, Ok)?)?;
         }
         Ok(gpu)
     }

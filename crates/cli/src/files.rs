@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     let context = || format!("cannot read {}", path.display());
@@ -68,4 +68,11 @@ pub fn print(line: impl Display) -> Result<()> {
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)?)
+}
+
+/// Where downloads and tunings are kept.
+pub fn cache_folder() -> Result<PathBuf> {
+    let folder =
+        std::env::var_os("WGSURE_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
+    folder.context("there is no cache folder; name one in WGSURE_CACHE")
 }

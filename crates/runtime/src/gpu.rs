@@ -52,6 +52,8 @@ pub(crate) struct Tally {
     pub submissions: AtomicU64,
     pub buffers: AtomicU64,
     pub most_buffers: AtomicU64,
+    /// Of the tensors that are alive.
+    pub bytes: AtomicU64,
 }
 
 /// How often a device has done each of the things that its caches save.

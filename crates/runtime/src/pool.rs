@@ -1,15 +1,24 @@
 //! Buffers of dropped tensors, kept for the next ones. One queue runs all work in order, so a buffer
 //! can be handed to new work while old work still uses it.
 
-use crate::Result;
 use crate::batch::Loan;
 use crate::cache::lock;
 use crate::gpu::{Shared, count, create_buffer};
+use crate::{Error, Result};
 use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
 use wgpu::BufferUsages;
 
 const MAX_IDLE_BUFFERS: usize = 256;
 const MAX_IDLE_BYTES: u64 = 2 << 30;
+
+/// The memory and swap of a Linux machine. Newer lavapipe grants any amount, and fails only when it is used.
+static MACHINE_BYTES: LazyLock<u64> = LazyLock::new(|| {
+    let listing = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let kibibytes = |name: &str| listing.split_once(name)?.1.split_whitespace().next()?.parse::<u64>().ok();
+    kibibytes("MemTotal:").map_or(u64::MAX, |memory| (memory + kibibytes("SwapTotal:").unwrap_or(0)) << 10)
+});
 
 /// Idle buffers, oldest first, each with the last batch and the callers' encoders that used it.
 #[derive(Default)]
@@ -51,6 +60,9 @@ pub fn acquire(shared: &Shared, bytes: u64, used_before: u64) -> Result<(wgpu::B
         bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256)).min(shared.info.max_binding_bytes);
     if let Some(idle) = lock(&shared.pool).take(size, used_before) {
         return Ok(idle);
+    }
+    if shared.info.is_software && shared.tally.bytes.load(Ordering::Relaxed) + size > *MACHINE_BYTES {
+        return Err(Error::OutOfMemory { bytes: size });
     }
     count(&shared.tally.allocations);
     let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;

@@ -33,6 +33,7 @@ impl Storage {
         let (mut storage, limit) = (Self::new(gpu, bytes), gpu.shared.profile.max_binding_bytes);
         for start in (0..bytes.max(1)).step_by(limit as usize) {
             let (buffer, last_batch) = pool::acquire(&gpu.shared, limit.min(bytes - start), used_before)?;
+            gpu.shared.tally.bytes.fetch_add(buffer.size(), Ordering::Relaxed);
             storage.buffers.push(buffer);
             gpu.shared
                 .tally
@@ -137,6 +138,7 @@ impl Drop for Storage {
             let loans = self.loans.get().map(|loans| lock(loans).clone()).unwrap_or_default();
             let (last_batch, mut pool) = (self.last_batch(), lock(&self.gpu.shared.pool));
             self.gpu.shared.tally.buffers.fetch_sub(self.buffers.len() as u64, Ordering::Relaxed);
+            self.gpu.shared.tally.bytes.fetch_sub(self.buffers.iter().map(wgpu::Buffer::size).sum(), Ordering::Relaxed);
             self.buffers.drain(..).for_each(|buffer| pool.put(&self.gpu.shared, buffer, last_batch, loans.clone()));
         }
     }

@@ -14,8 +14,9 @@ const QUICK_GRID: usize = 1 << 13;
 const LAUNCH_GRID: usize = 1 << 17;
 const LARGE_GRID: usize = 1 << 20;
 
-/// The awkwardness of a few divisions, and of one product or bit operation.
+/// The awkwardness of a few divisions, of a tangle of them, and of one product or bit operation.
 const EASY: u32 = 4;
+const TANGLED: u32 = 16;
 const BIT_TRICK: u32 = 100;
 
 /// Two accesses by two invocations.
@@ -59,7 +60,7 @@ impl<'a> Prover<'a> {
                 if pair.is_storage {
                     let Some(anyone) = &mut anyone else { continue };
                     // Most often no two invocations share the location at all, barriers or none.
-                    if awkwardness >= BIT_TRICK && self.are_apart(&pair, anyone.numbers[0], LAUNCH_GRID) {
+                    if awkwardness >= TANGLED && self.are_apart(&pair, anyone.numbers[0], LAUNCH_GRID) {
                         continue;
                     }
                     let mut collision = self.collision(&pair, anyone);

@@ -1,6 +1,6 @@
 //! Files from the Hugging Face hub, downloaded once.
 
-use crate::files::write_whole;
+use crate::files::{cache_folder, write_whole};
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
@@ -22,8 +22,7 @@ pub fn fetch(model: &str, file: &str) -> Result<PathBuf> {
         model.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
         "`{model}` is not a model's name, such as timm/resnet18.a1_in1k"
     );
-    let cache = std::env::var_os("WGSURE_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
-    let folder = cache.context("there is no cache folder; name one in WGSURE_CACHE")?.join(model);
+    let folder = cache_folder()?.join(model);
     let (path, checksum_path) = (folder.join(file), folder.join(format!("{file}.sha256")));
     let cached = std::fs::read(&path).ok().zip(std::fs::read_to_string(&checksum_path).ok());
     if cached.is_none_or(|(bytes, checksum)| sha256(&bytes) != checksum) {

@@ -49,6 +49,7 @@ pub fn run(options: &Options, device: &Choice) -> Result<ExitCode> {
     for wanted in &options.families {
         ensure!(names.contains(&wanted.as_str()), "there is no kernel `{wanted}`; there are: {}", names.join(", "));
     }
+    ensure!(!device.tunes(), "`verify` runs the default kernels; the autotuner checks each of its own");
     let paths = [
         ("tuned", Gpu::with_options(&device.options().cooperative_matrices(true))?),
         ("core", Gpu::with_options(&device.options().core_only(true))?),
