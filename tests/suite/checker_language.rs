@@ -226,6 +226,29 @@ fn facts() {
 }
 
 #[test]
+fn a_double_buffer_counts_as_written_only_on_the_side_that_was_filled() {
+    let is_written = |writers: u32, place: &str| {
+        let body = format!(
+            "for (var turn = 0u; turn < params.n; turn++) {{
+                let side = turn % 2u * 32u;
+                if me < {writers} {{ tile[side + me] = 1u; }}
+                workgroupBarrier();
+                _ = tile[{place}];
+                workgroupBarrier();
+            }}"
+        );
+        let report = report(LAUNCH, &body);
+        assert_eq!(report.verdict, Verdict::Proved, "{report}");
+        report.facts.workgroup_memory_written
+    };
+    assert!(is_written(32, "side + me / 2u"));
+    assert!(!is_written(31, "side + me / 2u"));
+    assert!(!is_written(32, "32u - side + me / 2u"));
+    assert!(!is_written(32, "(side + me / 2u + 1u) % 64u"));
+    assert!(!is_written(32, "me"));
+}
+
+#[test]
 fn a_launch_must_fit_the_device() {
     let text = format!("{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ _ = tile[0] + input[0] + output[0]; }}");
     let kernel = Shader::parse("test.wgsl", &text).unwrap().kernel(None, &[("SIZE", 512.0)]).unwrap();
