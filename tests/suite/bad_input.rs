@@ -134,8 +134,7 @@ fn the_rest() {
 
 #[test]
 fn a_trajectory_that_outgrows_its_limbs_is_reported() {
-    let narrow =
-        wgsure::internal::with_profile(&gpu(), |profile| profile.tuning = vec![("collatz.limbs".into(), 2)]).unwrap();
+    let narrow = wgsure::internal::with_profile(&gpu(), |profile| profile.tuning = vec![("collatz.limbs", 2)]).unwrap();
     assert_error!(
         collatz::survey(&narrow, u64::MAX..=u64::MAX),
         Error::TooLarge(_),
