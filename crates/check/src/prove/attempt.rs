@@ -1,6 +1,7 @@
 //! One symbolic run, and the proofs that follow from it.
 
 use super::candidate::Candidate;
+use super::census::KeptVisitors;
 use super::twin::Twin;
 use crate::exec::{self, Context, StoredRanges, Strategy, Subgroups, TooBig, Trace};
 use crate::inputs::Inputs;
@@ -51,6 +52,7 @@ pub struct Prover<'a> {
     pub subgroup_size: u32,
     pub terms: Terms,
     pub solver: Solver,
+    pub visitors: KeptVisitors,
     pub doubts: Vec<Doubt>,
 }
 
@@ -79,6 +81,7 @@ impl Attempt {
             subgroup_size: strategy.subgroup_size,
             terms,
             solver,
+            visitors: KeptVisitors::default(),
             doubts: Vec::new(),
         };
         let indices_in_range = prover.indices(judge);

@@ -4,8 +4,19 @@
 use super::attempt::Prover;
 use crate::exec::Access;
 use crate::solve::grid::{Grid, Truth};
-use crate::term::{Deps, Linear, Term};
+use crate::term::{Cond, Deps, Linear, Term};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// The lists that are kept hold about this many locations in all.
+const MAX_KEPT: usize = 1 << 18;
+
+/// The least and the greatest number of those who may touch each location, which are enough to find
+/// one that is not a given invocation. Two locations may share a key.
+type Visitors = FxHashMap<i64, [i64; 2]>;
+
+/// Lists by path, guard and numbering, since an access is in many pairs.
+pub type KeptVisitors = FxHashMap<(Vec<Term>, Cond, Term), Rc<Visitors>>;
 
 pub enum Census {
     /// No location has two visitors.
@@ -30,24 +41,23 @@ impl Prover<'_> {
             paths[0].push(self.terms.sub(a, shared));
             paths[1].push(self.terms.sub(b, shared));
         }
-        let Some(visits) = self.visits(&paths[0], first, who, max_points) else { return Census::TooMany };
-        // The least and the greatest are enough to find one that is not a given invocation.
-        let mut visitors: FxHashMap<i64, [i64; 2]> = FxHashMap::default();
-        for (location, number) in visits {
-            visitors
-                .entry(location)
-                .and_modify(|ends| *ends = [ends[0].min(number), ends[1].max(number)])
-                .or_insert([number; 2]);
+        let Some(firsts) = self.visitors(&paths[0], first, who, max_points) else { return Census::TooMany };
+        let Some(seconds) = self.visitors(&paths[1], second, who, max_points) else { return Census::TooMany };
+        if !self.solver.spend(seconds.len() as u64 / 64) {
+            return Census::TooMany;
         }
-        let Some(visits) = self.visits(&paths[1], second, who, max_points) else { return Census::TooMany };
-        let clash = |&(location, number): &(i64, i64)| {
-            Some([*visitors.get(&location)?.iter().find(|&&other| other != number)?, number])
+        let clash = |(location, &[low, high]): (&i64, &[i64; 2])| {
+            let &[least, greatest] = firsts.get(location)?;
+            [[least, high], [greatest, low]].into_iter().find(|[one, other]| one != other)
         };
-        visits.iter().rev().find_map(clash).map_or(Census::Apart, Census::Clash)
+        seconds.iter().filter_map(clash).min().map_or(Census::Apart, Census::Clash)
     }
 
-    /// Each location that may be touched, and by whom. Two locations may share a number.
-    fn visits(&mut self, path: &[Term], access: &Access, who: Term, max_points: usize) -> Option<Vec<(i64, i64)>> {
+    fn visitors(&mut self, path: &[Term], access: &Access, who: Term, max_points: usize) -> Option<Rc<Visitors>> {
+        let key = (path.to_vec(), access.context.guard, who);
+        if let Some(kept) = self.visitors.get(&key) {
+            return Some(kept.clone());
+        }
         let mut grid = Grid::spanning(&self.terms, &[path, &[who]].concat(), max_points)?;
         let mut locations = vec![0i64; grid.points()];
         for &index in path {
@@ -56,8 +66,15 @@ impl Prover<'_> {
             }
         }
         let (numbers, runs) = (grid.term(who)?, grid.cond(access.context.guard));
-        let visits =
-            (0..grid.points()).filter(|&at| runs[at] != Truth::No).map(|at| (locations[at], numbers[at])).collect();
-        self.solver.spend(grid.work() / 64).then_some(visits)
+        self.solver.spend(grid.work() / 64).then_some(())?;
+        let mut visitors = Visitors::default();
+        for at in (0..grid.points()).filter(|&at| runs[at] != Truth::No) {
+            let ends = visitors.entry(locations[at]).or_insert([numbers[at]; 2]);
+            *ends = [ends[0].min(numbers[at]), ends[1].max(numbers[at])];
+        }
+        if self.visitors.values().map(|kept| kept.len()).sum::<usize>() > MAX_KEPT {
+            self.visitors.clear();
+        }
+        Some(self.visitors.entry(key).or_insert(Rc::new(visitors)).clone())
     }
 }

@@ -9,8 +9,9 @@ use crate::solve::Answer;
 use crate::term::{AtomKind, Cond, Deps, Term};
 
 /// The size of a census that is tried before the solver, on an index that it finds hard: of a
-/// workgroup, and of a launch. Then that of one after the solver has failed.
+/// workgroup, of a launch with divisions, and of one with bit tricks. Then that of one after the solver has failed.
 const QUICK_GRID: usize = 1 << 13;
+const TANGLED_GRID: usize = 1 << 15;
 const LAUNCH_GRID: usize = 1 << 17;
 const LARGE_GRID: usize = 1 << 20;
 
@@ -60,7 +61,8 @@ impl<'a> Prover<'a> {
                 if pair.is_storage {
                     let Some(anyone) = &mut anyone else { continue };
                     // Most often no two invocations share the location at all, barriers or none.
-                    if awkwardness >= TANGLED && self.are_apart(&pair, anyone.numbers[0], LAUNCH_GRID) {
+                    let max_points = if awkwardness >= BIT_TRICK { LAUNCH_GRID } else { TANGLED_GRID };
+                    if awkwardness >= TANGLED && self.are_apart(&pair, anyone.numbers[0], max_points) {
                         continue;
                     }
                     let mut collision = self.collision(&pair, anyone);

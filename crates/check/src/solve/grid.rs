@@ -48,8 +48,11 @@ impl<'a> Grid<'a> {
         let mut repeat = 1;
         for atom in vars {
             let Range { lo, hi } = terms.atom_range(atom);
-            let values = (lo as i64..=hi as i64).flat_map(|value| std::iter::repeat_n(value, repeat));
-            atoms.insert(atom, Some(values.cycle().take(points).collect()));
+            let mut values: Rc<[i64]> = std::iter::repeat_n(0, points).collect();
+            for (run, value) in Rc::make_mut(&mut values).chunks_mut(repeat).zip((lo as i64..=hi as i64).cycle()) {
+                run.fill(value);
+            }
+            atoms.insert(atom, Some(values));
             repeat *= count(&atom)?;
         }
         Some(Self { terms, points, atoms, conds: FxHashMap::default() })
@@ -70,14 +73,17 @@ impl<'a> Grid<'a> {
         if !terms.range(term).within(SAFE) {
             return None;
         }
+        if let (0, &[(atom, 1)]) = (linear.constant, &linear.parts[..]) {
+            return self.atom(atom);
+        }
         // Wrapping is exact here, since the total is known to fit.
-        let mut sum = vec![linear.constant as i64; self.points];
+        let mut sums: Rc<[i64]> = std::iter::repeat_n(linear.constant as i64, self.points).collect();
         for &(atom, coefficient) in &linear.parts {
-            for (sum, value) in sum.iter_mut().zip(self.atom(atom)?.iter()) {
+            for (sum, value) in Rc::make_mut(&mut sums).iter_mut().zip(self.atom(atom)?.iter()) {
                 *sum = sum.wrapping_add(value.wrapping_mul(coefficient as i64));
             }
         }
-        Some(sum.into())
+        Some(sums)
     }
 
     fn atom(&mut self, atom: Atom) -> Values {
