@@ -62,24 +62,20 @@ pub struct Wgsure {
 }
 
 impl Wgsure {
-    /// The development profile is optimised, and shares its build with the tests.
+    /// The development profile is optimised. With an example beside it, cargo turns on the features that the
+    /// tests and the demo need, and so compiles wgpu once.
     pub fn build() -> Result<Self> {
-        Self::build_in("dev")
+        Self::build_with(&["--example", "edges"])
     }
 
-    pub fn build_in(profile: &str) -> Result<Self> {
-        let messages = stdout(&mut cargo(&[
-            "build",
-            "--bin",
-            "wgsure",
-            "--profile",
-            profile,
-            "--message-format=json-render-diagnostics",
-        ]))?;
+    pub fn build_with(flags: &[&str]) -> Result<Self> {
+        let messages =
+            stdout(cargo(&["build", "--bin", "wgsure", "--message-format=json-render-diagnostics"]).args(flags))?;
         let executable = |line: &str| {
-            Some(PathBuf::from(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?))
+            let message = serde_json::from_str::<serde_json::Value>(line).ok()?;
+            message["executable"].as_str().filter(|_| message["target"]["name"] == "wgsure").map(PathBuf::from)
         };
-        Self::at(messages.lines().rev().find_map(executable).context("cargo built no `wgsure`")?)
+        Self::at(messages.lines().find_map(executable).context("cargo built no `wgsure`")?)
     }
 
     pub fn at(binary: PathBuf) -> Result<Self> {

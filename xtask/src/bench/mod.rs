@@ -50,7 +50,7 @@ impl Options {
 pub fn run(options: &Options) -> Result<()> {
     std::fs::create_dir_all(options.folder())?;
     let ours = options.times("wgsure", || {
-        let wgsure = options.binary.clone().map_or_else(|| Wgsure::build_in("release"), Wgsure::at)?;
+        let wgsure = options.binary.clone().map_or_else(|| Wgsure::build_with(&["--release"]), Wgsure::at)?;
         stdout(wgsure.command(&["bench", "--format", "json"]).args(&options.rows))
     })?;
     let ids = Vec::from_iter(ours["rows"].as_array().into_iter().flatten().filter_map(|row| row["id"].as_str()));
