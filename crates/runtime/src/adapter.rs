@@ -4,7 +4,7 @@ use crate::cooperative::Cooperative;
 use crate::{Error, Result};
 use std::fmt;
 use std::sync::LazyLock;
-use wgpu::{DeviceType, Features};
+use wgpu::{Backends, DeviceType, Features};
 
 /// The features that kernels can use. A device gets those that its adapter has.
 const FEATURES: [(Features, &str); 7] = [
@@ -184,15 +184,20 @@ pub fn devices() -> Vec<DeviceInfo> {
 }
 
 /// One for the process: NVIDIA's Linux driver fails to load again after some thirty unloadings.
-static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| {
+static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| instance(Backends::all()));
+
+/// An instance of those among `backends` that the environment allows.
+fn instance(backends: Backends) -> wgpu::Instance {
     // Without this, a debug build would ask for validation layers and unoptimised shaders.
     let flags = wgpu::InstanceFlags::empty().with_env();
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    wgpu::Instance::new(wgpu::InstanceDescriptor { flags, ..descriptor })
-});
+    wgpu::Instance::new(wgpu::InstanceDescriptor { flags, backends: backends & descriptor.backends, ..descriptor })
+}
 
 async fn adapters() -> Vec<(wgpu::Adapter, DeviceInfo)> {
-    let mut adapters = INSTANCE.enumerate_adapters(wgpu::Backends::all()).await;
+    let mut adapters = INSTANCE.enumerate_adapters(!Backends::GL).await;
+    // The GL adapters of one instance share its context but not a lock, and abort when two threads meet there.
+    adapters.extend(instance(Backends::GL).enumerate_adapters(Backends::GL).await);
     const BEST_FIRST: [DeviceType; 4] =
         [DeviceType::DiscreteGpu, DeviceType::IntegratedGpu, DeviceType::VirtualGpu, DeviceType::Other];
     adapters
