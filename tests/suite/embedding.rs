@@ -135,6 +135,18 @@ fn sixteen_threads_share_one_device_in_flat_memory() {
 }
 
 #[test]
+fn threads_list_open_and_drop_devices_while_others_compute() {
+    let work = |own: f32| {
+        for _ in 0..4 {
+            assert!(!wgsure::devices().is_empty());
+            let values = gpu().tensor(&[own], [1]).unwrap();
+            assert_eq!(affine(&values, [0.0, -0.5, 0.0]).unwrap().to_vec().unwrap(), [2.0 * own]);
+        }
+    };
+    std::thread::scope(|scope| [1.0, 2.0, 3.0, 4.0].into_iter().for_each(|own| _ = scope.spawn(move || work(own))));
+}
+
+#[test]
 fn futures_give_the_same_results_on_any_thread() {
     fn assert_shareable<T: Send + Sync + Clone>(_: &T) {}
     let work = async {
