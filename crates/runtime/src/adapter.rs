@@ -184,6 +184,7 @@ pub fn devices() -> Vec<DeviceInfo> {
 }
 
 /// One for the process: NVIDIA's Linux driver fails to load again after some thirty unloadings.
+/// No GL adapter comes from it, but it keeps the EGL display open between the instances that GL adapters come from.
 static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| instance(Backends::all()));
 
 /// An instance of those among `backends` that the environment allows.
