@@ -31,10 +31,17 @@ fn main() -> wgsure::Result<()> {
                 for rehearsal in sample.rehearse(&profile)? {
                     let launch = rehearsal.launch();
                     first.push(seconds(1, || {
-                        assert!(rehearsal.kernel().check(&launch).is_ok_and(|report| report.findings.is_empty()))
+                        assert!(
+                            rehearsal
+                                .kernel()
+                                .check(&launch)
+                                .is_ok_and(|report| report.findings.is_empty())
+                        )
                     }));
                     rehearsal.admit()?;
-                    repeated.push(seconds(1_000, || assert!(black_box(rehearsal.admit()).is_ok())));
+                    repeated.push(seconds(1_000, || {
+                        assert!(black_box(rehearsal.admit()).is_ok())
+                    }));
                 }
             }
         }
@@ -53,9 +60,20 @@ fn main() -> wgsure::Result<()> {
     let (a, mut c) = (gpu.zeros::<f32>([64, 64])?, gpu.zeros::<f32>([64, 64])?);
     let time = seconds(100_000, || {
         assert!(
-            judge_only(&kernel.uniform("n", &64u32).bind("a", &a).bind("b", &a).bind("c", &mut c), [1, 1, 1]).is_ok()
+            judge_only(
+                &kernel
+                    .uniform("n", &64u32)
+                    .bind("a", &a)
+                    .bind("b", &a)
+                    .bind("c", &mut c),
+                [1, 1, 1]
+            )
+            .is_ok()
         )
     });
-    println!("\nA repeated launch of a user's kernel, from binding four names to the verdict: {:.2} µs", 1e6 * time);
+    println!(
+        "\nA repeated launch of a user's kernel, from binding four names to the verdict: {:.2} µs",
+        1e6 * time
+    );
     Ok(())
 }

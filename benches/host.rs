@@ -39,22 +39,44 @@ fn bare(device: &wgpu::Device, queue: &wgpu::Queue, wgsl: &str) -> f64 {
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: None,
         layout: None,
-        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source,
+        }),
         entry_point: None,
         compilation_options: Default::default(),
         cache: None,
     });
-    let bindings = wgsure::check::Shader::parse("bare", wgsl).unwrap().kernel(None, &[]).unwrap().bindings();
+    let bindings = wgsure::check::Shader::parse("bare", wgsl)
+        .unwrap()
+        .kernel(None, &[])
+        .unwrap()
+        .bindings();
     let buffers = Vec::from_iter(bindings.iter().map(|binding| {
         let is_uniform = binding.space == BindingSpace::Uniform;
-        let usage = if is_uniform { wgpu::BufferUsages::UNIFORM } else { wgpu::BufferUsages::STORAGE };
-        device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 256, usage, mapped_at_creation: false })
+        let usage = if is_uniform {
+            wgpu::BufferUsages::UNIFORM
+        } else {
+            wgpu::BufferUsages::STORAGE
+        };
+        device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 256,
+            usage,
+            mapped_at_creation: false,
+        })
     }));
     let entries = bindings.iter().zip(&buffers);
-    let entries =
-        entries.map(|(at, buffer)| wgpu::BindGroupEntry { binding: at.binding, resource: buffer.as_entire_binding() });
+    let entries = entries.map(|(at, buffer)| wgpu::BindGroupEntry {
+        binding: at.binding,
+        resource: buffer.as_entire_binding(),
+    });
     let (layout, entries) = (&pipeline.get_bind_group_layout(0), &Vec::from_iter(entries));
-    let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+    let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout,
+        entries,
+    });
     microseconds(device, || {
         let mut encoder = device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -82,39 +104,71 @@ const OPERATIONS: [(&str, Operation); 5] = [
         Ok(Box::new(move || gemv(&a, &x, &Gemv::new())))
     }),
     ("matmul", |gpu| {
-        let (a, b) = (gpu.tensor(&[2.0; 8], [4, 2])?, gpu.tensor(&[2.0; 8], [2, 4])?);
+        let (a, b) = (
+            gpu.tensor(&[2.0; 8], [4, 2])?,
+            gpu.tensor(&[2.0; 8], [2, 4])?,
+        );
         Ok(Box::new(move || matmul(&a, &b, &Matmul::new())))
     }),
     ("conv2d_clip", |gpu| {
-        let (x, weights) = (gpu.tensor(&[2.0; 27], [1, 3, 3, 3])?, gpu.tensor(&[2.0; 96], [8, 3, 2, 2])?);
+        let (x, weights) = (
+            gpu.tensor(&[2.0; 27], [1, 3, 3, 3])?,
+            gpu.tensor(&[2.0; 96], [8, 3, 2, 2])?,
+        );
         let bias = gpu.tensor(&[2.0; 8], [8])?;
-        Ok(Box::new(move || conv2d_clip(&x, &weights, &Conv2d::new().bias(&bias).clip(0.0, 8.0))))
+        Ok(Box::new(move || {
+            conv2d_clip(&x, &weights, &Conv2d::new().bias(&bias).clip(0.0, 8.0))
+        }))
     }),
     ("a user's kernel", |gpu| {
-        let (kernel, x, mut y) = (gpu.kernel(DOUBLE)?, gpu.tensor(&[2f32; 64], [64])?, gpu.zeros::<f32>([64])?);
+        let (kernel, x, mut y) = (
+            gpu.kernel(DOUBLE)?,
+            gpu.tensor(&[2f32; 64], [64])?,
+            gpu.zeros::<f32>([64])?,
+        );
         Ok(Box::new(move || {
-            kernel.uniform("factor", &4f32).bind("input", &x).bind("output", &mut y).dispatch_workgroups([1; 3])?;
+            kernel
+                .uniform("factor", &4f32)
+                .bind("input", &x)
+                .bind("output", &mut y)
+                .dispatch_workgroups([1; 3])?;
             y.reshape([64])
         }))
     }),
 ];
 
 fn main() -> Result<()> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).expect("an adapter");
-    let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
-    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).expect("a device");
-    let (gpu, trail) = (Gpu::from_device(&device, &queue)?, Arc::<Mutex<Vec<_>>>::default());
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter =
+        pollster::block_on(instance.request_adapter(&Default::default())).expect("an adapter");
+    let descriptor = wgpu::DeviceDescriptor {
+        required_limits: adapter.limits(),
+        ..Default::default()
+    };
+    let (device, queue) =
+        pollster::block_on(adapter.request_device(&descriptor)).expect("a device");
+    let (gpu, trail) = (
+        Gpu::from_device(&device, &queue)?,
+        Arc::<Mutex<Vec<_>>>::default(),
+    );
     let traced = with_profile(&gpu, |profile| profile.trail = Some(trail.clone()))?;
-    println!("{}\n\n| Call | Ours, µs | Bare wgpu, µs | More by, µs |\n|---|--:|--:|--:|", gpu.info());
+    println!(
+        "{}\n\n| Call | Ours, µs | Bare wgpu, µs | More by, µs |\n|---|--:|--:|--:|",
+        gpu.info()
+    );
     for (name, operation) in OPERATIONS {
         operation(&traced)?()?;
         let sources = trail.lock().unwrap().pop().map(|variant| variant.sources());
-        let wgsl =
-            sources.map_or(DOUBLE.into(), |sources| String::from_iter(sources.into_iter().map(|(_, text)| text)));
+        let wgsl = sources.map_or(DOUBLE.into(), |sources| {
+            String::from_iter(sources.into_iter().map(|(_, text)| text))
+        });
 
         let mut call = operation(&gpu)?;
-        assert!(call()?.to_vec()?.iter().all(|&value| value == 8.0), "{name} is wrong");
+        assert!(
+            call()?.to_vec()?.iter().all(|&value| value == 8.0),
+            "{name} is wrong"
+        );
         let allocations = counters(&gpu).allocations;
         let ours = microseconds(&device, || {
             (0..CALLS).for_each(|_| drop(call().unwrap()));

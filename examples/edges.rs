@@ -12,23 +12,41 @@ const SLOPES: [[f32; 9]; 4] = [
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let paths: Vec<String> = std::env::args().skip(1).collect();
-    let [input, output] = &paths[..] else { return Err("give an image to read and a PNG to write".into()) };
+    let [input, output] = &paths[..] else {
+        return Err("give an image to read and a PNG to write".into());
+    };
     let grey = image::open(input)?.to_luma32f();
 
     let gpu = wgsure::Gpu::new()?;
-    let pixels = gpu.tensor(grey.as_raw(), [1, 1, grey.height() as usize, grey.width() as usize])?;
+    let pixels = gpu.tensor(
+        grey.as_raw(),
+        [1, 1, grey.height() as usize, grey.width() as usize],
+    )?;
     // The clip keeps the rising half of each slope, and a 1x1 convolution adds the four.
     let rises = conv2d_clip(
         &pixels,
         &gpu.tensor(SLOPES.as_flattened(), [4, 1, 3, 3])?,
         &Conv2d::new().clip(0.0, f32::INFINITY),
     )?;
-    let edges =
-        conv2d_clip(&rises, &gpu.tensor(&[255.0; 4], [1, 4, 1, 1])?, &Conv2d::new().clip(0.0, 255.0))?.to_vec()?;
+    let edges = conv2d_clip(
+        &rises,
+        &gpu.tensor(&[255.0; 4], [1, 4, 1, 1])?,
+        &Conv2d::new().clip(0.0, 255.0),
+    )?
+    .to_vec()?;
 
     let bytes: Vec<u8> = edges.iter().map(|&value| value as u8).collect();
-    image::save_buffer(output, &bytes, grey.width() - 2, grey.height() - 2, image::ColorType::L8)?;
+    image::save_buffer(
+        output,
+        &bytes,
+        grey.width() - 2,
+        grey.height() - 2,
+        image::ColorType::L8,
+    )?;
     let share = bytes.iter().filter(|&&value| value > 127).count() as f64 / bytes.len() as f64;
-    println!("   {:.1}% of the pixels lie on a strong edge. See {output}", 100.0 * share);
+    println!(
+        "   {:.1}% of the pixels lie on a strong edge. See {output}",
+        100.0 * share
+    );
     Ok(())
 }

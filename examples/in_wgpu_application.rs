@@ -20,13 +20,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // Once.
     let gpu = wgsure::Gpu::from_device(&device, &queue)?;
-    let (input, mut output) = (gpu.tensor_in(&sharp, 0, [1, 5])?, gpu.tensor_in(&blurred, 0, [1, 5])?);
+    let (input, mut output) = (
+        gpu.tensor_in(&sharp, 0, [1, 5])?,
+        gpu.tensor_in(&blurred, 0, [1, 5])?,
+    );
     let window = gpu.tensor(&[0.25, 0.5, 0.25], [1, 3])?;
 
     // Every frame, among the application's own passes.
-    queue.write_buffer(&sharp, 0, bytemuck::cast_slice(&[0.0f32, 0.0, 8.0, 0.0, 0.0]));
+    queue.write_buffer(
+        &sharp,
+        0,
+        bytemuck::cast_slice(&[0.0f32, 0.0, 8.0, 0.0, 0.0]),
+    );
     let mut encoder = device.create_command_encoder(&Default::default());
-    gpu.record(&mut encoder, || wgsure::contrast::average_into(&input, &window, &mut output))?;
+    gpu.record(&mut encoder, || {
+        wgsure::contrast::average_into(&input, &window, &mut output)
+    })?;
     queue.submit([encoder.finish()]);
 
     println!("blurred: {:?}", output.to_vec()?);

@@ -9,7 +9,12 @@ fn main() -> wgsure::Result<()> {
     let x = randn(&gpu, [100_000, 40], 1)?;
     // y = X * 0.5 + noise
     let mut y = randn(&gpu, [100_000], 2)?;
-    gemv_into(&x, &gpu.tensor(&[0.5; 40], [40])?, &Gemv::new().beta(1.0), &mut y)?;
+    gemv_into(
+        &x,
+        &gpu.tensor(&[0.5; 40], [40])?,
+        &Gemv::new().beta(1.0),
+        &mut y,
+    )?;
 
     let coefficients = solve(&matmul_tn(&x, &x)?, &matmul_tn(&x, &y)?)?.to_vec()?;
     println!("All 40 coefficients should be near 0.5: {coefficients:.3?}");

@@ -24,12 +24,20 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 fn main() -> wgsure::Result<()> {
     const POINTS: usize = 1 << 22;
     let gpu = wgsure::Gpu::new()?;
-    let (coefficients, points) = (gpu.tensor(&[1.0f32; 16], [16])?, gpu.tensor(&vec![2.0f32; POINTS], [POINTS])?);
+    let (coefficients, points) = (
+        gpu.tensor(&[1.0f32; 16], [16])?,
+        gpu.tensor(&vec![2.0f32; POINTS], [POINTS])?,
+    );
     let mut values = gpu.zeros::<f32>([POINTS])?;
     let workgroups = POINTS as u32 / (4 * 256);
 
     for checks in [RunTimeChecks::All, RunTimeChecks::default()] {
-        let kernel = gpu.kernel_with(WGSL, &KernelOptions::new().name("polynomial.wgsl").run_time_checks(checks))?;
+        let kernel = gpu.kernel_with(
+            WGSL,
+            &KernelOptions::new()
+                .name("polynomial.wgsl")
+                .run_time_checks(checks),
+        )?;
         let mut run = |workgroups| {
             kernel
                 .bind("coefficients", &coefficients)
@@ -39,7 +47,9 @@ fn main() -> wgsure::Result<()> {
         };
         if checks == RunTimeChecks::All {
             match run(workgroups + 1) {
-                Err(Error::Refused(report)) => println!("One workgroup too many is refused:\n\n{report}\n"),
+                Err(Error::Refused(report)) => {
+                    println!("One workgroup too many is refused:\n\n{report}\n")
+                }
                 other => panic!("the launch should have been refused: {other:?}"),
             }
         }

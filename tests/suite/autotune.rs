@@ -10,8 +10,19 @@ use wgsure::{Error, Gpu, contrast};
 
 /// A depthwise layer, whose few candidates are quick to build.
 fn layer(gpu: &Gpu, height: usize) -> Vec<f32> {
-    let (input, weights, bias) = (whole(gpu, &[2, 3, height, 9]), whole(gpu, &[3, 1, 2, 2]), whole(gpu, &[3]));
-    conv2d_clip(&input, &weights, &Conv2d::new().groups(3).bias(&bias).clip(-5.0, 5.0)).unwrap().to_vec().unwrap()
+    let (input, weights, bias) = (
+        whole(gpu, &[2, 3, height, 9]),
+        whole(gpu, &[3, 1, 2, 2]),
+        whole(gpu, &[3]),
+    );
+    conv2d_clip(
+        &input,
+        &weights,
+        &Conv2d::new().groups(3).bias(&bias).clip(-5.0, 5.0),
+    )
+    .unwrap()
+    .to_vec()
+    .unwrap()
 }
 
 fn tuning(gpu: &Gpu, folder: &Path) -> Gpu {
@@ -21,13 +32,19 @@ fn tuning(gpu: &Gpu, folder: &Path) -> Gpu {
 }
 
 fn only_file(folder: &Path) -> PathBuf {
-    let [file] = Vec::from_iter(folder.read_dir().unwrap()).try_into().unwrap();
+    let [file] = Vec::from_iter(folder.read_dir().unwrap())
+        .try_into()
+        .unwrap();
     file.unwrap().path()
 }
 
 /// Each trial adds one.
 fn lines(folder: &Path) -> usize {
-    std::fs::read(only_file(folder)).unwrap().iter().filter(|&&byte| byte == b'\n').count()
+    std::fs::read(only_file(folder))
+        .unwrap()
+        .iter()
+        .filter(|&&byte| byte == b'\n')
+        .count()
 }
 
 #[test]
@@ -35,10 +52,24 @@ fn tuned_operations_give_the_same_results() {
     let (gpu, folder) = (gpu(), tempfile::tempdir().unwrap());
     let results = |gpu: &Gpu| {
         let (bias, mut product) = (whole(gpu, &[5]), whole(gpu, &[7, 5]));
-        let options = Matmul::new().transpose_a(true).alpha(2.0).beta(3.0).bias(&bias);
-        matmul_into(&whole(gpu, &[300, 7]), &whole(gpu, &[300, 5]), &options, &mut product).unwrap();
+        let options = Matmul::new()
+            .transpose_a(true)
+            .alpha(2.0)
+            .beta(3.0)
+            .bias(&bias);
+        matmul_into(
+            &whole(gpu, &[300, 7]),
+            &whole(gpu, &[300, 5]),
+            &options,
+            &mut product,
+        )
+        .unwrap();
         let average = contrast::average(&whole(gpu, &[9, 12]), &whole(gpu, &[1, 3])).unwrap();
-        [layer(gpu, 15), product.to_vec().unwrap(), average.to_vec().unwrap()]
+        [
+            layer(gpu, 15),
+            product.to_vec().unwrap(),
+            average.to_vec().unwrap(),
+        ]
     };
     assert_eq!(results(&tuning(&gpu, folder.path())), results(&gpu));
     assert_eq!(lines(folder.path()), 3);
@@ -53,15 +84,25 @@ fn a_choice_is_kept_and_a_damaged_one_is_made_again() {
         assert_eq!(layer(&gpu, 15), expected);
         lines(folder) - before
     };
-    assert_eq!([trials_of_a_new_process(), trials_of_a_new_process()], [1, 0]);
+    assert_eq!(
+        [trials_of_a_new_process(), trials_of_a_new_process()],
+        [1, 0]
+    );
 
     let (file, mut rng) = (only_file(folder), fastrand::Rng::with_seed(1));
     let sound = std::fs::read(&file).unwrap();
     let mut flipped = sound.clone();
     flipped[sound.iter().rposition(|&byte| byte == b'\t').unwrap() - 1] ^= 1;
-    for damaged in [sound[..sound.len() - 3].to_vec(), flipped, (0..999).map(|_| rng.u8(..)).collect()] {
+    for damaged in [
+        sound[..sound.len() - 3].to_vec(),
+        flipped,
+        (0..999).map(|_| rng.u8(..)).collect(),
+    ] {
         std::fs::write(&file, damaged).unwrap();
-        assert_eq!([trials_of_a_new_process(), trials_of_a_new_process()], [1, 0]);
+        assert_eq!(
+            [trials_of_a_new_process(), trials_of_a_new_process()],
+            [1, 0]
+        );
     }
     std::fs::write(&file, [&[0xff; 9], &sound[..], b"\n\t\t\n"].concat()).unwrap();
     assert_eq!(trials_of_a_new_process(), 0);
@@ -86,7 +127,15 @@ fn two_writers_lose_nothing() {
 #[test]
 fn a_folder_that_cannot_be_used_is_an_error() {
     let (gpu, file) = (gpu(), tempfile::NamedTempFile::new().unwrap());
-    assert_error!(gpu.autotune(file.path()), Error::Argument(_), "name another folder");
+    assert_error!(
+        gpu.autotune(file.path()),
+        Error::Argument(_),
+        "name another folder"
+    );
     let folder = tempfile::tempdir().unwrap();
-    assert_error!(tuning(&gpu, folder.path()).autotune(folder.path()), Error::Argument(_), "only once");
+    assert_error!(
+        tuning(&gpu, folder.path()).autotune(folder.path()),
+        Error::Argument(_),
+        "only once"
+    );
 }

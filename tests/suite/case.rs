@@ -16,13 +16,25 @@ pub struct Case {
 impl Case {
     /// Every case in a folder of `tests/`.
     pub fn all_in(folder: &str) -> Vec<Self> {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder);
-        let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "wgsl"));
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests")
+            .join(folder);
+        let mut paths: Vec<_> = folder
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
+        paths.retain(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "wgsl")
+        });
         paths.sort();
         assert!(!paths.is_empty(), "no cases in {}", folder.display());
         let read = |path: &std::path::PathBuf| {
-            Self::new(path.file_name().unwrap().to_str().unwrap(), &std::fs::read_to_string(path).unwrap())
+            Self::new(
+                path.file_name().unwrap().to_str().unwrap(),
+                &std::fs::read_to_string(path).unwrap(),
+            )
         };
         paths.iter().map(read).collect()
     }
@@ -42,18 +54,23 @@ impl Case {
             match flag {
                 "--workgroups" => {
                     let mut counts = value.split(',').map(|count| count.parse().unwrap());
-                    case.launch = case.launch.workgroups([0; 3].map(|_| counts.next().unwrap_or(1)));
+                    case.launch = case
+                        .launch
+                        .workgroups([0; 3].map(|_| counts.next().unwrap_or(1)));
                 }
                 "--len" => case.launch = case.launch.len(name, number.parse().unwrap()),
                 "--set" => case.launch = case.launch.set(name, number.parse::<f64>().unwrap()),
                 "--override" => case.overrides.push((name.into(), number.parse().unwrap())),
                 "--subgroup-size" => {
                     case.subgroup_size = number.parse().unwrap();
-                    case.launch = case.launch.subgroup_sizes(case.subgroup_size..=case.subgroup_size);
+                    case.launch = case
+                        .launch
+                        .subgroup_sizes(case.subgroup_size..=case.subgroup_size);
                 }
                 "--allow" => {
-                    let (kind, variable) =
-                        value.split_once(':').map_or((value, None), |(kind, name)| (kind, Some(name)));
+                    let (kind, variable) = value
+                        .split_once(':')
+                        .map_or((value, None), |(kind, name)| (kind, Some(name)));
                     case.launch = case.launch.allow(kind.parse().unwrap(), variable);
                 }
                 _ => panic!("{}: unknown flag {flag}", case.name),
@@ -63,7 +80,11 @@ impl Case {
     }
 
     pub fn kernel(&self) -> Result<wgsure_check::Kernel, Error> {
-        let overrides: Vec<_> = self.overrides.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        let overrides: Vec<_> = self
+            .overrides
+            .iter()
+            .map(|(name, value)| (name.as_str(), *value))
+            .collect();
         Shader::parse(&self.name, &self.text)?.kernel(None, &overrides)
     }
 
@@ -78,7 +99,10 @@ impl Case {
 
 pub fn header<'a>(text: &'a str, key: &str) -> &'a str {
     let prefix = format!("// {key}:");
-    text.lines().find_map(|line| line.trim().strip_prefix(&prefix)).unwrap_or_default().trim()
+    text.lines()
+        .find_map(|line| line.trim().strip_prefix(&prefix))
+        .unwrap_or_default()
+        .trim()
 }
 
 /// The findings in the words of an `// expect:` line: `safe`, or their kinds, such as `undecided race`.
@@ -90,5 +114,9 @@ pub fn summary(report: &Report) -> String {
     let mut words: Vec<String> = report.findings.iter().map(word).collect();
     words.sort();
     words.dedup();
-    if words.is_empty() { "safe".into() } else { words.join(", ") }
+    if words.is_empty() {
+        "safe".into()
+    } else {
+        words.join(", ")
+    }
 }

@@ -7,10 +7,16 @@ fn assert_verdicts(folder: &str) {
     let mut misses = Vec::new();
     for case in Case::all_in(folder) {
         let report = case.report();
-        let replayed =
-            report.findings.iter().all(|finding| finding.severity != Severity::Error || finding.witness.is_some());
+        let replayed = report
+            .findings
+            .iter()
+            .all(|finding| finding.severity != Severity::Error || finding.witness.is_some());
         if summary(&report) != header(&case.text, "expect") || !replayed {
-            misses.push(format!("{} should be `{}`:\n{report}", case.name, header(&case.text, "expect")));
+            misses.push(format!(
+                "{} should be `{}`:\n{report}",
+                case.name,
+                header(&case.text, "expect")
+            ));
         }
     }
     assert!(misses.is_empty(), "{}", misses.join("\n\n"));
@@ -30,9 +36,15 @@ fn faulty_ports_and_their_repaired_twins() {
 #[test]
 fn the_gallery_is_current() {
     let gallery = include_str!("../../docs/gallery.md");
-    for case in Case::all_in("faults").into_iter().filter(|case| case.name.contains(".bad.")) {
+    for case in Case::all_in("faults")
+        .into_iter()
+        .filter(|case| case.name.contains(".bad."))
+    {
         let report = case.report().to_string();
         let first = report.split("\n\n").next().unwrap();
-        assert!(gallery.contains(first), "docs/gallery.md should show:\n{first}");
+        assert!(
+            gallery.contains(first),
+            "docs/gallery.md should show:\n{first}"
+        );
     }
 }

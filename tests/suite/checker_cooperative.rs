@@ -46,26 +46,56 @@ fn every_element_is_in_range() {
         ("out-of-bounds", "_ = load(28u * group.x, 32u);"),
         ("safe", "_ = coopLoad<Left>(&quads[16], 2u);"),
         ("out-of-bounds", "_ = coopLoad<Left>(&quads[17], 2u);"),
-        ("out-of-bounds", "if team == 0u { coopStore(Sums(), &tile[68], 8u); }"),
+        (
+            "out-of-bounds",
+            "if team == 0u { coopStore(Sums(), &tile[68], 8u); }",
+        ),
     ]);
-    let witness = report("_ = load(196u, 8u);").findings[0].witness.clone().unwrap();
+    let witness = report("_ = load(196u, 8u);").findings[0]
+        .witness
+        .clone()
+        .unwrap();
     assert_eq!((witness.index, witness.length), (Some(256), Some(256)));
 }
 
 #[test]
 fn a_subgroup_stores_as_one_and_races_with_all_else() {
     assert_summaries(&[
-        ("safe", "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 64u * team], 8u); }"),
-        ("safe", "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 8u * team], 16u); }"),
-        ("race", "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 60u * team], 8u); }"),
-        ("race", "if team < 2u { coopStoreT(Sums(), &output[124u * group.x + 64u * team], 8u); }"),
+        (
+            "safe",
+            "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 64u * team], 8u); }",
+        ),
+        (
+            "safe",
+            "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 8u * team], 16u); }",
+        ),
+        (
+            "race",
+            "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 60u * team], 8u); }",
+        ),
+        (
+            "race",
+            "if team < 2u { coopStoreT(Sums(), &output[124u * group.x + 64u * team], 8u); }",
+        ),
         ("race", "coopStoreT(Sums(), &tile[0], 8u);"),
-        ("safe", "tile[me] = 1.0; workgroupBarrier(); _ = coopLoad<Left>(&tile[0], 8u);"),
+        (
+            "safe",
+            "tile[me] = 1.0; workgroupBarrier(); _ = coopLoad<Left>(&tile[0], 8u);",
+        ),
         ("race", "tile[me] = 1.0; _ = coopLoad<Left>(&tile[0], 8u);"),
-        ("safe", "if team == 0u { coopStore(Sums(), &tile[0], 8u); } workgroupBarrier(); _ = tile[me];"),
-        ("race", "if team == 0u { coopStore(Sums(), &tile[0], 8u); } _ = tile[me % 32u];"),
+        (
+            "safe",
+            "if team == 0u { coopStore(Sums(), &tile[0], 8u); } workgroupBarrier(); _ = tile[me];",
+        ),
+        (
+            "race",
+            "if team == 0u { coopStore(Sums(), &tile[0], 8u); } _ = tile[me % 32u];",
+        ),
         // Nothing says which member moves an element, in either of two turns.
-        ("undecided race", "for (var i = 0u; i < 99u; i++) { if team == 0u { coopStore(Sums(), &tile[0], 8u); } }"),
+        (
+            "undecided race",
+            "for (var i = 0u; i < 99u; i++) { if team == 0u { coopStore(Sums(), &tile[0], 8u); } }",
+        ),
     ]);
 }
 
@@ -76,23 +106,41 @@ fn what_a_device_leaves_undefined_is_undecided() {
         (UNDEFINED, "_ = load(4u * (me % 2u), 8u);"),
         (UNDEFINED, "_ = load(0u, 8u + 4u * (me % 2u));"),
         (UNDEFINED, "if me < 20u { _ = load(0u, 8u); }"),
-        (UNDEFINED, "for (var i = 0u; i < 99u; i++) { _ = load(0u, 8u); if i == me { break; } }"),
+        (
+            UNDEFINED,
+            "for (var i = 0u; i < 99u; i++) { _ = load(0u, 8u); if i == me { break; } }",
+        ),
         (
             UNDEFINED,
             "var sums = Sums(); for (var i = 0u; i < me; i++) { sums = coopMultiplyAdd(Left(), Right(), sums); }",
         ),
         (UNDEFINED, "_ = load(2u, 8u);"),
         (UNDEFINED, "_ = load(0u, 9u);"),
-        (UNDEFINED, "if team == 0u { coopStore(Sums(), &tile[0], 4u); }"),
-        (UNDEFINED, "var own: array<f32, 64>; _ = coopLoad<Left>(&own[0], 8u);"),
+        (
+            UNDEFINED,
+            "if team == 0u { coopStore(Sums(), &tile[0], 4u); }",
+        ),
+        (
+            UNDEFINED,
+            "var own: array<f32, 64>; _ = coopLoad<Left>(&own[0], 8u);",
+        ),
     ]);
     let ragged = source("_ = load(0u, 8u);").replace("workgroup_size(64)", "workgroup_size(48)");
-    assert_eq!(summary(&Case::new("test.wgsl", &ragged).report()), UNDEFINED);
+    assert_eq!(
+        summary(&Case::new("test.wgsl", &ragged).report()),
+        UNDEFINED
+    );
 }
 
 #[test]
 fn a_proof_lists_what_it_assumes_of_subgroups() {
-    let assumptions = |body| Some(report(body)).filter(|report| report.findings.is_empty()).unwrap().assumptions.len();
+    let assumptions = |body| {
+        Some(report(body))
+            .filter(|report| report.findings.is_empty())
+            .unwrap()
+            .assumptions
+            .len()
+    };
     assert_eq!(assumptions("_ = load(64u * (team % 2u), 8u);"), 0);
     assert_eq!(assumptions("_ = load(64u * team, 8u);"), 1);
     assert_eq!(assumptions("_ = load(64u * (me / 32u), 8u);"), 2);
@@ -100,5 +148,9 @@ fn a_proof_lists_what_it_assumes_of_subgroups() {
 
 #[test]
 fn a_device_that_was_not_asked_for_them_refuses_them() {
-    assert_error!(crate::gpu().kernel(&source("_ = load(0u, 8u);")), Error::Unsupported(_), "cooperative_matrices");
+    assert_error!(
+        crate::gpu().kernel(&source("_ = load(0u, 8u);")),
+        Error::Unsupported(_),
+        "cooperative_matrices"
+    );
 }

@@ -28,7 +28,11 @@ const GLOBALS: &str = "
 const LAUNCH: &str = "--workgroups 2 --len input=128 --len output=128";
 
 fn case(args: &str, body: &str) -> Case {
-    let subgroup = if body.contains("team") { ", @builtin(subgroup_id) team: u32" } else { "" };
+    let subgroup = if body.contains("team") {
+        ", @builtin(subgroup_id) team: u32"
+    } else {
+        ""
+    };
     let text = format!(
         "// args: {args}
         enable f16, wgpu_binding_array;{GLOBALS}
@@ -60,7 +64,11 @@ fn assert_summaries(args: &str, cases: &[(&str, &str)]) {
 #[track_caller]
 fn assert_assumes(body: &str, words: &str) -> Report {
     let report = report(LAUNCH, body);
-    assert_eq!((report.verdict, report.assumptions.len()), (Verdict::Proved, 1), "{report}");
+    assert_eq!(
+        (report.verdict, report.assumptions.len()),
+        (Verdict::Proved, 1),
+        "{report}"
+    );
     assert!(report.assumptions[0].contains(words), "{report}");
     report
 }
@@ -68,23 +76,43 @@ fn assert_assumes(body: &str, words: &str) -> Report {
 #[test]
 fn an_assumption_is_not_lost_in_workgroup_memory() {
     let body = "tile[lane] = team; workgroupBarrier(); output[id.x] = weights[tile[63u - lane]];";
-    assert!(!assert_assumes(body, "subgroups are full").facts.indices_in_range);
+    assert!(
+        !assert_assumes(body, "subgroups are full")
+            .facts
+            .indices_in_range
+    );
     let unconditional = report(LAUNCH, &body.replace("= team", "= team % 16u"));
-    assert!(unconditional.assumptions.is_empty() && unconditional.facts.indices_in_range, "{unconditional}");
+    assert!(
+        unconditional.assumptions.is_empty() && unconditional.facts.indices_in_range,
+        "{unconditional}"
+    );
 }
 
 #[test]
 fn no_fact_rests_on_arithmetic_that_a_back_end_does_otherwise() {
-    for index in ["clamp(lane, input[lane], 63u)", "input[lane] % (input[0] & 63u)", "63u / (lane & 1u)"] {
+    for index in [
+        "clamp(lane, input[lane], 63u)",
+        "input[lane] % (input[0] & 63u)",
+        "63u / (lane & 1u)",
+    ] {
         let report = assert_assumes(&format!("output[id.x] = tile[{index}];"), "what WGSL says");
         assert!(!report.facts.indices_in_range, "{report}");
     }
     assert_assumes("output[id.x / (input[0] & 1u)] = lane;", "what WGSL says");
-    let indices =
-        ["clamp(input[lane], 3u, 63u)", "min(clamp(lane, input[lane], 63u), 63u)", "lane % (input[0] % 64u + 1u)"];
+    let indices = [
+        "clamp(input[lane], 3u, 63u)",
+        "min(clamp(lane, input[lane], 63u), 63u)",
+        "lane % (input[0] % 64u + 1u)",
+    ];
     for index in indices {
-        let report = report(LAUNCH, &format!("output[id.x] = tile[{index}] + lane / input[1];"));
-        assert!(report.assumptions.is_empty() && report.facts.indices_in_range, "{report}");
+        let report = report(
+            LAUNCH,
+            &format!("output[id.x] = tile[{index}] + lane / input[1];"),
+        );
+        assert!(
+            report.assumptions.is_empty() && report.facts.indices_in_range,
+            "{report}"
+        );
     }
 }
 
@@ -108,7 +136,10 @@ fn no_fact_rests_on_a_signed_dot_that_overflows() {
     ];
     for index in harmless {
         let report = report(LAUNCH, &format!("output[id.x] = tile[{index}];"));
-        assert!(report.assumptions.is_empty() && report.facts.indices_in_range, "{index}\n{report}");
+        assert!(
+            report.assumptions.is_empty() && report.facts.indices_in_range,
+            "{index}\n{report}"
+        );
     }
 }
 
@@ -118,10 +149,22 @@ fn an_allowed_barrier_hides_no_other_race() {
     assert_summaries(
         &format!("{LAUNCH} --allow divergent-barrier"),
         &[
-            (BOTH, "if input[lane] == 0u { workgroupBarrier(); } output[0] = id.x;"),
-            (BOTH, "if lane < 32u { workgroupBarrier(); } else { workgroupBarrier(); } tile[lane % 32u] = lane;"),
-            (BOTH, "for (var i = 0u; i <= lane; i++) { workgroupBarrier(); } flag = lane;"),
-            (BOTH, "if lane > 40u { return; } workgroupBarrier(); tile[lane] = 1u; _ = tile[lane + 1u];"),
+            (
+                BOTH,
+                "if input[lane] == 0u { workgroupBarrier(); } output[0] = id.x;",
+            ),
+            (
+                BOTH,
+                "if lane < 32u { workgroupBarrier(); } else { workgroupBarrier(); } tile[lane % 32u] = lane;",
+            ),
+            (
+                BOTH,
+                "for (var i = 0u; i <= lane; i++) { workgroupBarrier(); } flag = lane;",
+            ),
+            (
+                BOTH,
+                "if lane > 40u { return; } workgroupBarrier(); tile[lane] = 1u; _ = tile[lane + 1u];",
+            ),
             (
                 "divergent-barrier",
                 "if input[lane] == 0u { tile[lane] = 1u; workgroupBarrier(); _ = tile[63u - lane]; }",
@@ -132,7 +175,9 @@ fn an_allowed_barrier_hides_no_other_race() {
 
 #[test]
 fn an_allowance_names_a_variable_that_exists() {
-    let kernel = case(LAUNCH, "var own: array<u32, 4>; own[lane] = 1u;").kernel().unwrap();
+    let kernel = case(LAUNCH, "var own: array<u32, 4>; own[lane] = 1u;")
+        .kernel()
+        .unwrap();
     let allowing = |name| kernel.check(&Launch::new().allow(Kind::OutOfBounds, Some(name)));
     assert_eq!(allowing("own").unwrap().verdict, Verdict::Proved);
     assert_eq!(allowing("tile").unwrap().verdict, Verdict::Fault);
@@ -144,8 +189,14 @@ fn an_array_of_bindings_is_undecided() {
     assert_summaries(
         LAUNCH,
         &[
-            ("undecided not-covered", "_ = textureSampleLevel(layers[lane], samplers[0], vec2f(), 0.0);"),
-            ("undecided not-covered", "_ = textureDimensions(layers[input[0]]);"),
+            (
+                "undecided not-covered",
+                "_ = textureSampleLevel(layers[lane], samplers[0], vec2f(), 0.0);",
+            ),
+            (
+                "undecided not-covered",
+                "_ = textureDimensions(layers[input[0]]);",
+            ),
         ],
     );
 }
@@ -157,19 +208,40 @@ fn workgroup_memory_is_counted_as_wgsl_lays_it_out() {
         ("array<vec3<bool>, 100>", "", 1_600),
         ("S", "struct S { @size(4096) value: u32 }", 4_096),
         ("S", "struct S { a: u32, @align(1024) b: u32 }", 2_048),
-        ("T", "struct S { @align(32) a: u32 } struct T { x: u32, s: S }", 64),
-        ("array<S, 100>", "struct S { a: bool, b: bool, c: vec4f }", 3_200),
-        ("array<S, 10>", "struct S { a: array<bool, 100>, @size(400) b: u32 }", 8_000),
+        (
+            "T",
+            "struct S { @align(32) a: u32 } struct T { x: u32, s: S }",
+            64,
+        ),
+        (
+            "array<S, 100>",
+            "struct S { a: bool, b: bool, c: vec4f }",
+            3_200,
+        ),
+        (
+            "array<S, 10>",
+            "struct S { a: array<bool, 100>, @size(400) b: u32 }",
+            8_000,
+        ),
     ];
     for (ty, declaration, bytes) in types {
-        let text = format!("{declaration} var<workgroup> v: {ty}; @compute @workgroup_size(1) fn main() {{ _ = v; }}");
-        let kernel = Shader::parse("test.wgsl", &text).unwrap().kernel(None, &[]).unwrap();
+        let text = format!(
+            "{declaration} var<workgroup> v: {ty}; @compute @workgroup_size(1) fn main() {{ _ = v; }}"
+        );
+        let kernel = Shader::parse("test.wgsl", &text)
+            .unwrap()
+            .kernel(None, &[])
+            .unwrap();
         let verdict_within = |bytes| {
             let mut limits = Limits::default();
             limits.workgroup_bytes = bytes;
             kernel.check(&Launch::new().limits(limits)).unwrap().verdict
         };
-        assert_eq!([verdict_within(bytes - 1), verdict_within(bytes)], [Verdict::Fault, Verdict::Proved], "{text}");
+        assert_eq!(
+            [verdict_within(bytes - 1), verdict_within(bytes)],
+            [Verdict::Fault, Verdict::Proved],
+            "{text}"
+        );
     }
 }
 
@@ -178,12 +250,25 @@ fn a_uniform_load_takes_one_pointer() {
     assert_summaries(
         LAUNCH,
         &[
-            ("divergent-barrier", "_ = workgroupUniformLoad(&tile[lane / 63u]);"),
-            ("divergent-barrier", "let place = &tile[input[lane] % 64u]; _ = workgroupUniformLoad(place);"),
-            ("safe", "_ = workgroupUniformLoad(&tile[id.x / 64u + input[0] % 4u]);"),
+            (
+                "divergent-barrier",
+                "_ = workgroupUniformLoad(&tile[lane / 63u]);",
+            ),
+            (
+                "divergent-barrier",
+                "let place = &tile[input[lane] % 64u]; _ = workgroupUniformLoad(place);",
+            ),
+            (
+                "safe",
+                "_ = workgroupUniformLoad(&tile[id.x / 64u + input[0] % 4u]);",
+            ),
         ],
     );
-    assert!(report(LAUNCH, "_ = workgroupUniformLoad(&tile[lane]);").to_string().contains("the pointer of this"));
+    assert!(
+        report(LAUNCH, "_ = workgroupUniformLoad(&tile[lane]);")
+            .to_string()
+            .contains("the pointer of this")
+    );
 }
 
 #[test]
@@ -192,23 +277,44 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
     let search = "var lo = 0u; var hi = 128u;
         while lo < hi { let mid = (lo + hi) / 2u; if input[mid] < lane { lo = mid + 1u; } else { hi = mid; } }";
     let loops = [
-        ("divergent-barrier", "var i = lane; while i != 0u { i |= 1u; }"),
+        (
+            "divergent-barrier",
+            "var i = lane; while i != 0u { i |= 1u; }",
+        ),
         ("divergent-barrier", "hang_if(lane == 9u);"),
-        ("divergent-barrier", "switch lane { case 3u: { loop { } } default: { } }"),
+        (
+            "divergent-barrier",
+            "switch lane { case 3u: { loop { } } default: { } }",
+        ),
         ("divergent-barrier", "while input[lane] != 0u { }"),
         ("divergent-barrier", &search.replace("mid + 1u", "mid")),
         (UNDECIDED, "for (var i = lane; i != 0u; i += 2u) { }"),
         (UNDECIDED, "for (var i = input[lane]; i > 0u; i -= 2u) { }"),
-        (UNDECIDED, "for (var i = lane; i < 0xffffffffu; i += 2u) { }"),
-        (UNDECIDED, "var x = input[lane] | 0x80000000u; while x > (input[0] & 255u) { x = u32(i32(x) >> 1u); }"),
-        (UNDECIDED, "while !atomicCompareExchangeWeak(&total, 1u, 2u).exchanged { }"),
+        (
+            UNDECIDED,
+            "for (var i = lane; i < 0xffffffffu; i += 2u) { }",
+        ),
+        (
+            UNDECIDED,
+            "var x = input[lane] | 0x80000000u; while x > (input[0] & 255u) { x = u32(i32(x) >> 1u); }",
+        ),
+        (
+            UNDECIDED,
+            "while !atomicCompareExchangeWeak(&total, 1u, 2u).exchanged { }",
+        ),
         ("safe", search),
         (
             "safe",
             "var i = lane; var j = 0u; while i < 64u && j < 64u { if input[i] < input[j] { i++; } else { j++; } }",
         ),
-        ("safe", "var bits = input[lane]; while bits != 0u { bits &= bits - 1u; }"),
-        ("safe", "var a = lane; var b = input[lane]; while b != 0u { let r = a % b; a = b; b = r; }"),
+        (
+            "safe",
+            "var bits = input[lane]; while bits != 0u { bits &= bits - 1u; }",
+        ),
+        (
+            "safe",
+            "var a = lane; var b = input[lane]; while b != 0u { let r = a % b; a = b; b = r; }",
+        ),
         ("safe", "while input[0] != 0u { }"),
     ];
     for (expected, body) in loops {
@@ -216,7 +322,10 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
             LAUNCH,
             &[
                 (expected, &format!("{body} workgroupBarrier();")),
-                (expected, &format!("for (var j = 0u; j < 99u; j++) {{ workgroupBarrier(); {body} }}")),
+                (
+                    expected,
+                    &format!("for (var j = 0u; j < 99u; j++) {{ workgroupBarrier(); {body} }}"),
+                ),
                 ("safe", &format!("workgroupBarrier(); {body}")),
             ],
         );
@@ -225,45 +334,102 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
     assert_assumes(strided, "overflows");
     let retry = "loop { let old = atomicLoad(&total); if atomicCompareExchangeWeak(&total, old, old * 3u).exchanged { break; } }";
     assert_assumes(&format!("{retry} workgroupBarrier();"), "compare-exchange");
-    assert_assumes("while atomicAdd(&total, 1u) < 500u { } workgroupBarrier();", "keeps rising");
-    assert!(report(&format!("{LAUNCH} --set params.n=1000"), strided).assumptions.is_empty());
+    assert_assumes(
+        "while atomicAdd(&total, 1u) < 500u { } workgroupBarrier();",
+        "keeps rising",
+    );
+    assert!(
+        report(&format!("{LAUNCH} --set params.n=1000"), strided)
+            .assumptions
+            .is_empty()
+    );
     let lint = report("", strided);
-    assert!(lint.verdict == Verdict::Proved && lint.to_string().contains("ends of the loops"), "{lint}");
+    assert!(
+        lint.verdict == Verdict::Proved && lint.to_string().contains("ends of the loops"),
+        "{lint}"
+    );
 }
 
 #[test]
 fn a_fault_needs_no_value_that_was_left_unset() {
     const UNDECIDED: &str = "undecided out-of-bounds";
-    let shared = |value| format!("if lane == 0u {{ flag = {value}; }} _ = input[workgroupUniformLoad(&flag) - 1u];");
+    let shared = |value| {
+        format!("if lane == 0u {{ flag = {value}; }} _ = input[workgroupUniformLoad(&flag) - 1u];")
+    };
     assert_summaries(
         &format!("{LAUNCH} --set params.pair.x=1"),
         &[
             (UNDECIDED, &shared("params.n")),
             (UNDECIDED, &shared("params.n - 1000u")),
             (UNDECIDED, &shared("u32(params.scale)")),
-            (UNDECIDED, "let pair = params.pair; _ = input[u32(pair.y) - 1u];"),
+            (
+                UNDECIDED,
+                "let pair = params.pair; _ = input[u32(pair.y) - 1u];",
+            ),
             (UNDECIDED, "_ = input[subgroupMax(params.n) - 1u];"),
-            (UNDECIDED, "atomicMax(&total, params.n); workgroupBarrier(); _ = input[atomicLoad(&total) - 1u];"),
-            (UNDECIDED, "for (var i = 0u; i < 99u; i++) { if i == 3u && params.n > 0u { break; } _ = tile[i]; }"),
-            (UNDECIDED, "if input[lane] < params.n { _ = tile[input[lane]]; }"),
+            (
+                UNDECIDED,
+                "atomicMax(&total, params.n); workgroupBarrier(); _ = input[atomicLoad(&total) - 1u];",
+            ),
+            (
+                UNDECIDED,
+                "for (var i = 0u; i < 99u; i++) { if i == 3u && params.n > 0u { break; } _ = tile[i]; }",
+            ),
+            (
+                UNDECIDED,
+                "if input[lane] < params.n { _ = tile[input[lane]]; }",
+            ),
             (UNDECIDED, "_ = tile[input[lane] % params.n];"),
-            ("out-of-bounds", &format!("if params.scale > 0.0 {{ output[id.x] = 1u; }} {}", shared("0u"))),
-            ("out-of-bounds", &format!("output[id.x] = params.n; {}", shared("0u"))),
-            ("out-of-bounds", "if lane < params.n { output[id.x] = 1u; } _ = tile[input[lane]];"),
+            (
+                "out-of-bounds",
+                &format!(
+                    "if params.scale > 0.0 {{ output[id.x] = 1u; }} {}",
+                    shared("0u")
+                ),
+            ),
+            (
+                "out-of-bounds",
+                &format!("output[id.x] = params.n; {}", shared("0u")),
+            ),
+            (
+                "out-of-bounds",
+                "if lane < params.n { output[id.x] = 1u; } _ = tile[input[lane]];",
+            ),
         ],
     );
-    assert!(report(LAUNCH, &shared("params.n")).to_string().contains("when params.n = 0"));
-    assert_summaries(&format!("{LAUNCH} --set params.n=0"), &[("out-of-bounds", &shared("params.n"))]);
-    assert_summaries("--workgroups 2 --len input=128", &[(UNDECIDED, &shared("arrayLength(&output)"))]);
-    assert_summaries(&format!("{LAUNCH} --set params.half=1"), &[(UNDECIDED, &shared("u32(params.half)"))]);
-    assert_summaries(&format!("{LAUNCH} --set params.half=200"), &[("out-of-bounds", &shared("u32(params.half)"))]);
+    assert!(
+        report(LAUNCH, &shared("params.n"))
+            .to_string()
+            .contains("when params.n = 0")
+    );
+    assert_summaries(
+        &format!("{LAUNCH} --set params.n=0"),
+        &[("out-of-bounds", &shared("params.n"))],
+    );
+    assert_summaries(
+        "--workgroups 2 --len input=128",
+        &[(UNDECIDED, &shared("arrayLength(&output)"))],
+    );
+    assert_summaries(
+        &format!("{LAUNCH} --set params.half=1"),
+        &[(UNDECIDED, &shared("u32(params.half)"))],
+    );
+    assert_summaries(
+        &format!("{LAUNCH} --set params.half=200"),
+        &[("out-of-bounds", &shared("u32(params.half)"))],
+    );
 }
 
 #[test]
 fn a_fault_that_earlier_iterations_can_avoid_needs_data() {
-    let report =
-        report(LAUNCH, "for (var i = 0u; i < 99u; i++) { if i == 3u && input[0] > 0u { break; } _ = tile[i]; }");
-    assert!(report.verdict == Verdict::Fault && report.findings[0].needs_data, "{report}");
+    let report = report(
+        LAUNCH,
+        "for (var i = 0u; i < 99u; i++) { if i == 3u && input[0] > 0u { break; } _ = tile[i]; }",
+    );
+    assert!(
+        report.verdict == Verdict::Fault && report.findings[0].needs_data,
+        "{report}"
+    );
 }
 
 #[test]
@@ -279,9 +445,14 @@ fn the_replay_rounds_and_saturates_as_wgsl_does() {
     ];
     for (value, expected) in values {
         let body = format!("var big = 1e20f; var zero = 0u; _ = tile[{value}];");
-        let text = case(LAUNCH, &body).text.replace("enable f16", "enable f16, wgpu_int16");
+        let text = case(LAUNCH, &body)
+            .text
+            .replace("enable f16", "enable f16, wgpu_int16");
         let report = Case::new("test.wgsl", &text).report();
-        let index = report.findings[0].witness.as_ref().and_then(|witness| witness.index);
+        let index = report.findings[0]
+            .witness
+            .as_ref()
+            .and_then(|witness| witness.index);
         assert_eq!(index, Some(expected.into()), "{value}");
     }
 }
@@ -289,14 +460,25 @@ fn the_replay_rounds_and_saturates_as_wgsl_does() {
 #[test]
 fn a_loop_that_the_driver_may_cut_takes_the_facts_with_it() {
     let within = |iterations| {
-        let case = case(LAUNCH, "var i = 1000u; while i > 0u { i--; } output[id.x] = tile[i];");
+        let case = case(
+            LAUNCH,
+            "var i = 1000u; while i > 0u { i--; } output[id.x] = tile[i];",
+        );
         let mut limits = Limits::default();
         limits.loop_iterations = Some(iterations);
-        case.kernel().unwrap().check(&case.launch.limits(limits)).unwrap()
+        case.kernel()
+            .unwrap()
+            .check(&case.launch.limits(limits))
+            .unwrap()
     };
     assert!(within(1_001).findings.is_empty() && within(1_001).facts.indices_in_range);
     let cut = within(1_000);
-    assert!(cut.verdict == Verdict::Proved && summary(&cut) == "long-loop" && !cut.facts.indices_in_range, "{cut}");
+    assert!(
+        cut.verdict == Verdict::Proved
+            && summary(&cut) == "long-loop"
+            && !cut.facts.indices_in_range,
+        "{cut}"
+    );
 }
 
 /// With references each index below is 1. HLSL copies pointer arguments in and out, and there it is 100.
@@ -305,12 +487,30 @@ fn a_variable_that_a_call_writes_under_one_of_two_names_is_not_proved() {
     assert_summaries(
         LAUNCH,
         &[
-            ("undecided not-covered", "var x = 100u; _ = tile[set_then_read(&x, &x)];"),
-            ("undecided not-covered", "var x = 100u; _ = tile[read_then_set(&x, &x)];"),
-            ("undecided not-covered", "var x = array(100u, 100u); _ = tile[set_then_read(&x[0], &x[0])];"),
-            ("undecided not-covered", "own[0] = 100u; _ = tile[set_then_read_own(&own[0])];"),
-            ("undecided not-covered", "own[0] = 100u; _ = tile[set_own_then_read(&own[0])];"),
-            ("safe", "var x = 100u; var y = 1u; _ = tile[set_then_read(&x, &y)];"),
+            (
+                "undecided not-covered",
+                "var x = 100u; _ = tile[set_then_read(&x, &x)];",
+            ),
+            (
+                "undecided not-covered",
+                "var x = 100u; _ = tile[read_then_set(&x, &x)];",
+            ),
+            (
+                "undecided not-covered",
+                "var x = array(100u, 100u); _ = tile[set_then_read(&x[0], &x[0])];",
+            ),
+            (
+                "undecided not-covered",
+                "own[0] = 100u; _ = tile[set_then_read_own(&own[0])];",
+            ),
+            (
+                "undecided not-covered",
+                "own[0] = 100u; _ = tile[set_own_then_read(&own[0])];",
+            ),
+            (
+                "safe",
+                "var x = 100u; var y = 1u; _ = tile[set_then_read(&x, &y)];",
+            ),
             ("safe", "var x = 1u; _ = tile[read_both(&x, &x)];"),
             ("safe", "own[0] = 1u; _ = tile[read_with_own(&own[0])];"),
         ],

@@ -19,7 +19,8 @@ const GLOBALS: &str = "
     var<workgroup> total: atomic<u32>;
     fn bump(place: ptr<function, u32>, by: u32) { *place += by; }
 ";
-const LAUNCH: &str = "--workgroups 2 --len input=128 --len output=128 --set params.n=100 --set params.offset=-1";
+const LAUNCH: &str =
+    "--workgroups 2 --len input=128 --len output=128 --set params.n=100 --set params.offset=-1";
 
 fn report(args: &str, body: &str) -> Report {
     let subgroups = if body.contains("subgroup") {
@@ -27,8 +28,9 @@ fn report(args: &str, body: &str) -> Report {
     } else {
         ""
     };
-    let inputs =
-        format!("@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u{subgroups}");
+    let inputs = format!(
+        "@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u{subgroups}"
+    );
     Case::new(
         "test.wgsl",
         &format!(
@@ -39,7 +41,9 @@ fn report(args: &str, body: &str) -> Report {
 }
 
 fn assert_summaries(args: &str, cases: &[(&str, &str)]) {
-    let reports = cases.iter().map(|&(expected, body)| (expected, body, report(args, body)));
+    let reports = cases
+        .iter()
+        .map(|&(expected, body)| (expected, body, report(args, body)));
     let misses: Vec<_> = reports
         .filter(|(expected, _, report)| summary(report) != *expected)
         .map(|(expected, body, report)| format!("`{body}` should be `{expected}`:\n{report}"))
@@ -53,8 +57,14 @@ fn indices() {
         LAUNCH,
         &[
             ("safe", "var at = me / 2u; bump(&at, 32u); _ = tile[at];"),
-            ("out-of-bounds", "var at = me / 2u; bump(&at, 33u); _ = tile[at];"),
-            ("safe", "_ = bodies[me / 2u].tags[me % 2u][me % 3u] + u32(bodies[0].frame[me % 3u][me / 22u]);"),
+            (
+                "out-of-bounds",
+                "var at = me / 2u; bump(&at, 33u); _ = tile[at];",
+            ),
+            (
+                "safe",
+                "_ = bodies[me / 2u].tags[me % 2u][me % 3u] + u32(bodies[0].frame[me % 3u][me / 22u]);",
+            ),
             ("out-of-bounds", "_ = bodies[me / 2u].tags[me % 3u][0];"),
             ("out-of-bounds", "_ = bodies[0].frame[0][me / 21u];"),
             ("out-of-bounds", "_ = bodies[0].position[me % 4u];"),
@@ -65,8 +75,14 @@ fn indices() {
                 "_ = tile[clamp(i32(me) + params.offset, 0, 63)] + tile[max(i32(me) - 5, 0)] + tile[min(input[me], 63u)];",
             ),
             ("out-of-bounds", "_ = tile[(i32(me) + params.offset) % 64];"),
-            ("safe", "_ = tile[(me - 1u) % 64u] + tile[(me * 0x9e3779b9u) >> 26u] + tile[(input[me] ^ me) & 63u];"),
-            ("out-of-bounds", "if me + 0xfffffff0u < 64u { _ = tile[me + 16u]; }"),
+            (
+                "safe",
+                "_ = tile[(me - 1u) % 64u] + tile[(me * 0x9e3779b9u) >> 26u] + tile[(input[me] ^ me) & 63u];",
+            ),
+            (
+                "out-of-bounds",
+                "if me + 0xfffffff0u < 64u { _ = tile[me + 16u]; }",
+            ),
             ("safe", "output[min(id.x, arrayLength(&output) - 1u)] = 1u;"),
             ("out-of-bounds", "_ = output[arrayLength(&input)];"),
             ("out-of-bounds", "_ = quads[16];"),
@@ -82,21 +98,60 @@ fn control_flow() {
         LAUNCH,
         &[
             ("safe", "var i = 0u; while i < 64u { _ = tile[i]; i++; }"),
-            ("safe", "var i = 0u; loop { _ = tile[i]; continuing { i++; break if i == 64u; } }"),
-            ("out-of-bounds", "var i = 0u; loop { _ = tile[i]; continuing { i++; break if i > 64u; } }"),
-            ("safe", "for (var i = 0u; i < params.n; i++) { if i == 64u { break; } _ = tile[i]; }"),
-            ("out-of-bounds", "for (var i = 0u; i < params.n; i++) { if i == 64u { continue; } _ = tile[i]; }"),
+            (
+                "safe",
+                "var i = 0u; loop { _ = tile[i]; continuing { i++; break if i == 64u; } }",
+            ),
+            (
+                "out-of-bounds",
+                "var i = 0u; loop { _ = tile[i]; continuing { i++; break if i > 64u; } }",
+            ),
+            (
+                "safe",
+                "for (var i = 0u; i < params.n; i++) { if i == 64u { break; } _ = tile[i]; }",
+            ),
+            (
+                "out-of-bounds",
+                "for (var i = 0u; i < params.n; i++) { if i == 64u { continue; } _ = tile[i]; }",
+            ),
             ("safe", "for (var i = 63; i >= 0; i--) { _ = tile[i]; }"),
-            ("safe", "switch me { case 0u, 1u: { _ = tile[me + 62u]; } default: { _ = tile[me - 2u]; } }"),
-            ("out-of-bounds", "switch me { case 0u: { } default: { _ = tile[me - 2u]; } }"),
-            ("safe", "if id.x >= params.n { return; } _ = input[id.x + 28u];"),
-            ("divergent-barrier", "if id.x >= params.n { return; } workgroupBarrier();"),
-            ("divergent-barrier", "for (var i = me; i < params.n; i += 64u) { workgroupBarrier(); }"),
-            ("safe", "if me == 0u { flag = input[id.x]; } if workgroupUniformLoad(&flag) > 5u { workgroupBarrier(); }"),
-            ("divergent-barrier", "if input[me] > 5u { workgroupBarrier(); }"),
+            (
+                "safe",
+                "switch me { case 0u, 1u: { _ = tile[me + 62u]; } default: { _ = tile[me - 2u]; } }",
+            ),
+            (
+                "out-of-bounds",
+                "switch me { case 0u: { } default: { _ = tile[me - 2u]; } }",
+            ),
+            (
+                "safe",
+                "if id.x >= params.n { return; } _ = input[id.x + 28u];",
+            ),
+            (
+                "divergent-barrier",
+                "if id.x >= params.n { return; } workgroupBarrier();",
+            ),
+            (
+                "divergent-barrier",
+                "for (var i = me; i < params.n; i += 64u) { workgroupBarrier(); }",
+            ),
+            (
+                "safe",
+                "if me == 0u { flag = input[id.x]; } if workgroupUniformLoad(&flag) > 5u { workgroupBarrier(); }",
+            ),
+            (
+                "divergent-barrier",
+                "if input[me] > 5u { workgroupBarrier(); }",
+            ),
             // A variable of the loop's body starts afresh, and one from before it does not.
-            ("safe", "for (var i = 0u; i < params.n; i++) { var at: u32; at += 63u; _ = tile[at]; }"),
-            ("out-of-bounds", "var at: u32; for (var i = 0u; i < params.n; i++) { at += 63u; _ = tile[at]; }"),
+            (
+                "safe",
+                "for (var i = 0u; i < params.n; i++) { var at: u32; at += 63u; _ = tile[at]; }",
+            ),
+            (
+                "out-of-bounds",
+                "var at: u32; for (var i = 0u; i < params.n; i++) { at += 63u; _ = tile[at]; }",
+            ),
         ],
     );
 }
@@ -129,7 +184,10 @@ fn bit_tricks_across_a_launch() {
     let launch = "--workgroups 1024 --len output=65536";
     assert_summaries(
         launch,
-        &[("safe", "output[reverseBits(id.x) >> 16u] = me;"), ("race", "output[reverseBits(id.x) >> 17u] = id.x;")],
+        &[
+            ("safe", "output[reverseBits(id.x) >> 16u] = me;"),
+            ("race", "output[reverseBits(id.x) >> 17u] = id.x;"),
+        ],
     );
 }
 
@@ -138,18 +196,45 @@ fn races() {
     assert_summaries(
         LAUNCH,
         &[
-            ("safe", "tile[me] = me; workgroupBarrier(); output[id.x] = tile[63u - me];"),
-            ("race", "tile[me] = me; storageBarrier(); output[id.x] = tile[63u - me];"),
-            ("safe", "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 1u];"),
-            ("race", "output[id.x] = me; workgroupBarrier(); _ = output[id.x ^ 1u];"),
-            ("race", "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 64u];"),
+            (
+                "safe",
+                "tile[me] = me; workgroupBarrier(); output[id.x] = tile[63u - me];",
+            ),
+            (
+                "race",
+                "tile[me] = me; storageBarrier(); output[id.x] = tile[63u - me];",
+            ),
+            (
+                "safe",
+                "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 1u];",
+            ),
+            (
+                "race",
+                "output[id.x] = me; workgroupBarrier(); _ = output[id.x ^ 1u];",
+            ),
+            (
+                "race",
+                "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 64u];",
+            ),
             ("race", "quads[me / 4u][me % 4u] = me;"),
             ("same-value-race", "flag = params.n;"),
-            ("safe", "atomicAdd(&total, me); workgroupBarrier(); output[id.x] = atomicLoad(&total);"),
-            ("unordered-atomic", "if me == 0u { atomicStore(&total, 0u); } atomicAdd(&total, me);"),
-            ("safe", "let at = atomicAdd(&counter, 1u); if at < 128u { output[at] = me; }"),
+            (
+                "safe",
+                "atomicAdd(&total, me); workgroupBarrier(); output[id.x] = atomicLoad(&total);",
+            ),
+            (
+                "unordered-atomic",
+                "if me == 0u { atomicStore(&total, 0u); } atomicAdd(&total, me);",
+            ),
+            (
+                "safe",
+                "let at = atomicAdd(&counter, 1u); if at < 128u { output[at] = me; }",
+            ),
             ("race", "output[input[id.x] % 128u] = id.x;"),
-            ("undecided not-covered", "textureStore(picture, id.xy, vec4f());"),
+            (
+                "undecided not-covered",
+                "textureStore(picture, id.xy, vec4f());",
+            ),
         ],
     );
 }
@@ -157,27 +242,49 @@ fn races() {
 #[test]
 fn subgroups_at_every_size() {
     let body = "let sum = subgroupAdd(me); if lane == 0u { quads[subgroup] = vec4u(sum); }";
-    assert_summaries(LAUNCH, &[("safe", body), ("out-of-bounds", "if lane == 0u { _ = quads[2u * subgroup]; }")]);
+    assert_summaries(
+        LAUNCH,
+        &[
+            ("safe", body),
+            (
+                "out-of-bounds",
+                "if lane == 0u { _ = quads[2u * subgroup]; }",
+            ),
+        ],
+    );
     assert_summaries(
         &format!("{LAUNCH} --subgroup-size 8"),
         &[("safe", "if lane == 0u { _ = quads[2u * subgroup]; }")],
     );
     assert!(report(LAUNCH, body).assumptions[0].contains("subgroups are full"));
-    assert!(!report(LAUNCH, body).facts.indices_in_range, "a fact rests on no assumption");
+    assert!(
+        !report(LAUNCH, body).facts.indices_in_range,
+        "a fact rests on no assumption"
+    );
 }
 
 #[test]
 fn overrides_and_unknown_values() {
     assert_summaries(
         &format!("{LAUNCH} --override SIZE=32"),
-        &[("safe", "_ = bodies[me];"), ("out-of-bounds", "_ = tile[me + 1u];")],
+        &[
+            ("safe", "_ = bodies[me];"),
+            ("out-of-bounds", "_ = tile[me + 1u];"),
+        ],
     );
     let open = "--workgroups 2 --len output=128";
     assert_summaries(
         open,
-        &[("safe", "_ = tile[params.n % 64u];"), ("undecided out-of-bounds", "_ = tile[params.n];")],
+        &[
+            ("safe", "_ = tile[params.n % 64u];"),
+            ("undecided out-of-bounds", "_ = tile[params.n];"),
+        ],
     );
-    assert!(report(open, "_ = tile[params.n];").to_string().contains("params.n = 64"));
+    assert!(
+        report(open, "_ = tile[params.n];")
+            .to_string()
+            .contains("params.n = 64")
+    );
 }
 
 #[test]
@@ -191,36 +298,72 @@ fn a_lint_judges_what_the_shader_alone_decides() {
             ("undecided out-of-bounds", "_ = tile[input[me]];"),
         ],
     );
-    assert!(report("", "output[0] = me;").not_checked.iter().any(|item| item.contains("races on `output`")));
+    assert!(
+        report("", "output[0] = me;")
+            .not_checked
+            .iter()
+            .any(|item| item.contains("races on `output`"))
+    );
 }
 
 #[test]
 fn an_allowance_makes_a_warning_but_no_fact() {
     let scatter = "output[input[id.x]] = id.x;";
     let refused = report(LAUNCH, scatter);
-    assert!(refused.verdict == Verdict::Fault && refused.findings.iter().all(|finding| finding.needs_data));
-    assert!(refused.to_string().contains("--allow race:output"), "{refused}");
-    assert_eq!(report(&format!("{LAUNCH} --allow race:input --allow out-of-bounds"), scatter).verdict, Verdict::Fault);
-    let allowed = report(&format!("{LAUNCH} --allow race:output --allow out-of-bounds"), scatter);
-    assert!(allowed.verdict == Verdict::Proved && allowed.findings.len() == 2 && !allowed.facts.indices_in_range);
+    assert!(
+        refused.verdict == Verdict::Fault
+            && refused.findings.iter().all(|finding| finding.needs_data)
+    );
+    assert!(
+        refused.to_string().contains("--allow race:output"),
+        "{refused}"
+    );
+    assert_eq!(
+        report(
+            &format!("{LAUNCH} --allow race:input --allow out-of-bounds"),
+            scatter
+        )
+        .verdict,
+        Verdict::Fault
+    );
+    let allowed = report(
+        &format!("{LAUNCH} --allow race:output --allow out-of-bounds"),
+        scatter,
+    );
+    assert!(
+        allowed.verdict == Verdict::Proved
+            && allowed.findings.len() == 2
+            && !allowed.facts.indices_in_range
+    );
 }
 
 #[test]
 fn facts() {
     let turns = |body| report(LAUNCH, body).facts.max_loop_turns;
     assert_eq!(turns("for (var i = 0u; i < params.n; i++) { }"), Some(101));
-    assert_eq!(turns("for (var i = id.x * 1000u; i < min(id.x * 1000u + 10u, 99999u); i++) { }"), Some(11));
+    assert_eq!(
+        turns("for (var i = id.x * 1000u; i < min(id.x * 1000u + 10u, 99999u); i++) { }"),
+        Some(11)
+    );
     assert_eq!(turns("for (var i = 0u; i != 101u; i += 2u) { }"), None);
     assert_eq!(turns("for (var i = params.n; i >= 0u; i--) { }"), None);
-    assert_eq!(turns("var n = input[me]; while n > 1u { n = select(n / 2u, 3u * n + 1u, n % 2u == 1u); }"), None);
+    assert_eq!(
+        turns("var n = input[me]; while n > 1u { n = select(n / 2u, 3u * n + 1u, n % 2u == 1u); }"),
+        None
+    );
     assert!(
         report(LAUNCH, "_ = 7u / (me + 1u);").facts.divisions_safe
             && !report(LAUNCH, "_ = 7u / me;").facts.divisions_safe
     );
     let is_written = |guard| {
-        report(LAUNCH, &format!("if me < {guard} {{ tile[me] = 1u; }} workgroupBarrier(); _ = tile[63u - me];"))
-            .facts
-            .workgroup_memory_written
+        report(
+            LAUNCH,
+            &format!(
+                "if me < {guard} {{ tile[me] = 1u; }} workgroupBarrier(); _ = tile[63u - me];"
+            ),
+        )
+        .facts
+        .workgroup_memory_written
     };
     assert!(is_written(64) && !is_written(63));
 }
@@ -250,17 +393,31 @@ fn a_double_buffer_counts_as_written_only_on_the_side_that_was_filled() {
 
 #[test]
 fn a_launch_must_fit_the_device() {
-    let text = format!("{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ _ = tile[0] + input[0] + output[0]; }}");
-    let kernel = Shader::parse("test.wgsl", &text).unwrap().kernel(None, &[("SIZE", 512.0)]).unwrap();
+    let text = format!(
+        "{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ _ = tile[0] + input[0] + output[0]; }}"
+    );
+    let kernel = Shader::parse("test.wgsl", &text)
+        .unwrap()
+        .kernel(None, &[("SIZE", 512.0)])
+        .unwrap();
     let limited = |change: fn(&mut Limits)| {
         let mut limits = Limits::default();
         change(&mut limits);
         Launch::new().limits(limits)
     };
     let launches = [
-        (Launch::new().workgroups([65_536, 1, 1]), "past the limit of 65535"),
-        (limited(|limits| limits.workgroup_invocations = 256), "256 invocations"),
-        (limited(|limits| limits.workgroup_bytes = 2_047), "2048 bytes of workgroup memory"),
+        (
+            Launch::new().workgroups([65_536, 1, 1]),
+            "past the limit of 65535",
+        ),
+        (
+            limited(|limits| limits.workgroup_invocations = 256),
+            "256 invocations",
+        ),
+        (
+            limited(|limits| limits.workgroup_bytes = 2_047),
+            "2048 bytes of workgroup memory",
+        ),
         (Launch::new().aliased("input", "output"), "share a buffer"),
     ];
     for (launch, words) in launches {
@@ -272,5 +429,8 @@ fn a_launch_must_fit_the_device() {
             "{report}"
         );
     }
-    assert!(matches!(kernel.check(&Launch::new().set("nothing", 1)), Err(Error::Argument(_))));
+    assert!(matches!(
+        kernel.check(&Launch::new().set("nothing", 1)),
+        Err(Error::Argument(_))
+    ));
 }

@@ -22,17 +22,37 @@ fn answer(text: String) -> String {
         Err(Error::Invalid(message)) => format!("invalid: {}", message.lines().next().unwrap()),
         Err(error @ (Error::EntryPoint(_) | Error::Argument(_))) => panic!("{error}"),
         outcome => {
-            let report = outcome
-                .unwrap_or_else(|error| if let Error::Judged(report) = error { *report } else { unreachable!() });
+            let report = outcome.unwrap_or_else(|error| {
+                if let Error::Judged(report) = error {
+                    *report
+                } else {
+                    unreachable!()
+                }
+            });
             assert_eq!(
-                (report.verdict, report.findings.iter().any(|finding| finding.kind == Kind::Limit)),
+                (
+                    report.verdict,
+                    report
+                        .findings
+                        .iter()
+                        .any(|finding| finding.kind == Kind::Limit)
+                ),
                 (Verdict::Undecided, true),
                 "{report}"
             );
-            report.findings.iter().map(|finding| finding.message.clone()).collect()
+            report
+                .findings
+                .iter()
+                .map(|finding| finding.message.clone())
+                .collect()
         }
     };
-    std::thread::Builder::new().stack_size(256 << 10).spawn(check).unwrap().join().unwrap()
+    std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(check)
+        .unwrap()
+        .join()
+        .unwrap()
 }
 
 #[test]
@@ -40,51 +60,118 @@ fn each_limit_is_named() {
     let chain = |count| {
         format!(
             "fn f0(x: u32) -> u32 {{ return x; }}\n{}",
-            lines(count, |n| format!("fn f{}(x: u32) -> u32 {{ return f{n}(x); }}\n", n + 1))
+            lines(count, |n| format!(
+                "fn f{}(x: u32) -> u32 {{ return f{n}(x); }}\n",
+                n + 1
+            ))
         )
     };
     let doubling = format!(
         "fn f0(x: u32) {{ _ = tile[x]; }}\n{}",
-        lines(40, |n| format!("fn f{}(x: u32) {{ f{n}(x); f{n}(x ^ {n}u); }}\n", n + 1))
+        lines(40, |n| format!(
+            "fn f{}(x: u32) {{ f{n}(x); f{n}(x ^ {n}u); }}\n",
+            n + 1
+        ))
     );
     let nested_type = format!(
         "struct S0 {{ x: u32 }}\n{}var<private> deep: S100;",
         lines(100, |n| format!("struct S{} {{ x: S{n} }}\n", n + 1))
     );
-    let doubling_constant =
-        format!("const a0 = array(1, 1);{}", lines(30, |n| format!("const a{} = array(a{n}, a{n});", n + 1)));
+    let doubling_constant = format!(
+        "const a0 = array(1, 1);{}",
+        lines(30, |n| format!("const a{} = array(a{n}, a{n});", n + 1))
+    );
     let doubling_struct = format!(
         "struct S0 {{ x: bool }} var<private> wide: S29;{}",
         lines(29, |n| format!("struct S{} {{ a: S{n}, b: S{n} }}", n + 1))
     );
     let nested_loops = |depth| {
-        lines(depth, |n| format!("for (var i{n} = 0u; i{n} < 1000u; i{n}++) {{ ")) + "x++;" + &"}".repeat(depth)
+        lines(depth, |n| {
+            format!("for (var i{n} = 0u; i{n} < 1000u; i{n}++) {{ ")
+        }) + "x++;"
+            + &"}".repeat(depth)
     };
     let cases = [
         (kernel("", &"x++;".repeat(300_000)), "the limit is 1048576"),
-        (kernel("", &format!("x = x{};", " + x".repeat(50_000))), "more than 1000 operators"),
-        (kernel("", &format!("if x == 0u {{ }}{}", " else if x == 1u { }".repeat(5_000))), "`else if` branches"),
-        (kernel("", &format!("x = {}x{};", "(".repeat(900), ")".repeat(900))), "invalid"),
-        (kernel("", &format!("{}{}", "{".repeat(10_000), "}".repeat(10_000))), "invalid"),
-        (kernel(&chain(100), "x = f100(x);"), "calls nest more than 64 deep"),
-        (kernel(&chain(15_000), "x = f15000(x);"), "calls nest more than 64 deep"),
-        (kernel(&doubling, "f40(x);"), "steps"),
-        (kernel(&nested_type, "_ = deep;"), "a type nests more than 64 deep"),
-        (kernel(&doubling_constant, "_ = a30[x % 2u];"), "too large to be read"),
+        (
+            kernel("", &format!("x = x{};", " + x".repeat(50_000))),
+            "more than 1000 operators",
+        ),
         (
             kernel(
-                &doubling_constant.replace(" a", " a·").replace("(a", "(a·").replace("a·rray", "array"),
+                "",
+                &format!("if x == 0u {{ }}{}", " else if x == 1u { }".repeat(5_000)),
+            ),
+            "`else if` branches",
+        ),
+        (
+            kernel("", &format!("x = {}x{};", "(".repeat(900), ")".repeat(900))),
+            "invalid",
+        ),
+        (
+            kernel("", &format!("{}{}", "{".repeat(10_000), "}".repeat(10_000))),
+            "invalid",
+        ),
+        (
+            kernel(&chain(100), "x = f100(x);"),
+            "calls nest more than 64 deep",
+        ),
+        (
+            kernel(&chain(15_000), "x = f15000(x);"),
+            "calls nest more than 64 deep",
+        ),
+        (kernel(&doubling, "f40(x);"), "steps"),
+        (
+            kernel(&nested_type, "_ = deep;"),
+            "a type nests more than 64 deep",
+        ),
+        (
+            kernel(&doubling_constant, "_ = a30[x % 2u];"),
+            "too large to be read",
+        ),
+        (
+            kernel(
+                &doubling_constant
+                    .replace(" a", " a·")
+                    .replace("(a", "(a·")
+                    .replace("a·rray", "array"),
                 "_ = a·30[0];",
             ),
             "too large",
         ),
-        (kernel("const c = 1;", &("{ const c = array(c, c, c, c); ".repeat(15) + &"}".repeat(15))), "too large"),
-        (kernel(&doubling_struct, "_ = wide;"), "too large to be read"),
-        (kernel("", &"tile[x] = x + 1u;".repeat(50_000)), "too large to be read"),
-        (kernel(&lines(3_000, |n| format!("var<private> g{n}: u32; fn h{n}() {{ }}")), ""), "functions times"),
-        (kernel("", &nested_loops(40)), "loops nest more than 32 deep"),
+        (
+            kernel(
+                "const c = 1;",
+                &("{ const c = array(c, c, c, c); ".repeat(15) + &"}".repeat(15)),
+            ),
+            "too large",
+        ),
+        (
+            kernel(&doubling_struct, "_ = wide;"),
+            "too large to be read",
+        ),
+        (
+            kernel("", &"tile[x] = x + 1u;".repeat(50_000)),
+            "too large to be read",
+        ),
+        (
+            kernel(
+                &lines(3_000, |n| {
+                    format!("var<private> g{n}: u32; fn h{n}() {{ }}")
+                }),
+                "",
+            ),
+            "functions times",
+        ),
+        (
+            kernel("", &nested_loops(40)),
+            "loops nest more than 32 deep",
+        ),
         (kernel("", &nested_loops(25)), "steps"),
-        (kernel("", &("x = (x * x) ^ 5u;".repeat(5_000) + "_ = tile[x];")), "nested steps"),
+        (
+            kernel("", &("x = (x * x) ^ 5u;".repeat(5_000) + "_ = tile[x];")),
+            "nested steps",
+        ),
     ];
     for (text, words) in cases {
         let answer = answer(text);
@@ -102,6 +189,9 @@ fn short_kernels_that_run_away_get_an_answer() {
             "not-proved" => report.verdict != Verdict::Proved,
             other => panic!("{}: unknown expectation `{other}`", case.name),
         };
-        assert!(is_right && !report.to_string().contains("panicked"), "{report}");
+        assert!(
+            is_right && !report.to_string().contains("panicked"),
+            "{report}"
+        );
     }
 }

@@ -105,10 +105,14 @@ const BUILT_INS_IN_STRUCT: &str = "
     }";
 
 fn awkward_kernels(dialect: Dialect) -> Vec<(String, String)> {
-    let mut kernels = Vec::from_iter(STORES.map(|store| (store.to_string(), kernel_with_store(store))));
+    let mut kernels =
+        Vec::from_iter(STORES.map(|store| (store.to_string(), kernel_with_store(store))));
     kernels.extend(LOADS.map(|load| (load.to_string(), kernel_with_load(load))));
     if dialect == Dialect::Dxc {
-        kernels.push(("subgroup built-ins in structs".into(), BUILT_INS_IN_STRUCT.into()));
+        kernels.push((
+            "subgroup built-ins in structs".into(),
+            BUILT_INS_IN_STRUCT.into(),
+        ));
     }
     kernels
 }
@@ -116,13 +120,20 @@ fn awkward_kernels(dialect: Dialect) -> Vec<(String, String)> {
 /// Each by name, as it is compiled in `dialect`.
 pub fn awkward_modules(dialect: Dialect) -> Vec<(String, naga::Module)> {
     let module = |text: &str| rewritten(&naga::front::wgsl::parse_str(text).unwrap(), 0, dialect);
-    awkward_kernels(dialect).into_iter().map(|(name, text)| (name, module(&text))).collect()
+    awkward_kernels(dialect)
+        .into_iter()
+        .map(|(name, text)| (name, module(&text)))
+        .collect()
 }
 
 fn run(gpu: &Gpu, text: &str) -> Vec<f32> {
-    let input = gpu.tensor(&[5_u32, 14, 3, 3, 8, 1, 11, 6, 12], [9]).unwrap();
+    let input = gpu
+        .tensor(&[5_u32, 14, 3, 3, 8, 1, 11, 6, 12], [9])
+        .unwrap();
     let mut output = gpu.zeros::<f32>([INVOCATIONS]).unwrap();
-    let kernel = gpu.kernel_with(text, &KernelOptions::new().strict(true)).unwrap();
+    let kernel = gpu
+        .kernel_with(text, &KernelOptions::new().strict(true))
+        .unwrap();
     let mut call = kernel.bind("input", &input).bind("output", &mut output);
     if text.contains("given") {
         call = call.uniform("given", &[[f32::NAN; 4], [f32::INFINITY, 1.0, 2.0, 3.0]]);
@@ -141,7 +152,14 @@ fn rewritten_kernels_compute_the_same() {
     for (dialect, text) in cases {
         let expected = run(&gpu, &text);
         assert!(expected.iter().any(|&value| value != expected[0]), "{text}");
-        assert_eq!(run(&with_profile(&gpu, |profile| profile.dialect = dialect).unwrap(), &text), expected, "{text}");
+        assert_eq!(
+            run(
+                &with_profile(&gpu, |profile| profile.dialect = dialect).unwrap(),
+                &text
+            ),
+            expected,
+            "{text}"
+        );
     }
 }
 
@@ -149,7 +167,11 @@ fn rewritten_kernels_compute_the_same() {
 fn an_infinity_stays_in_its_own_component() {
     let gpu = with_profile(&crate::gpu(), |profile| profile.dialect = Dialect::Fxc).unwrap();
     for load in LOADS {
-        assert_eq!(run(&gpu, &kernel_with_load(load)), [1.0, 2.0, 3.0, 1.0, 2.0, 3.0, 1.0, 2.0], "{load}");
+        assert_eq!(
+            run(&gpu, &kernel_with_load(load)),
+            [1.0, 2.0, 3.0, 1.0, 2.0, 3.0, 1.0, 2.0],
+            "{load}"
+        );
     }
 }
 
@@ -157,16 +179,25 @@ fn an_infinity_stays_in_its_own_component() {
 fn a_pointer_to_part_of_a_variable_reaches_that_part() {
     let store = "raise(&s.list[2], 1.0); raise_own(&own.grid[1][3], 10.0); fill(&m[3], 1u, 100.0);
                  result = s.list[2] + own.grid[1][3] + m[3].y + s.list[1] + own.grid[3][1] + m[1].w;";
-    assert_eq!(run(&crate::gpu(), &kernel_with_store(store)), [9.0 + 90.0 + 100.0; INVOCATIONS]);
+    assert_eq!(
+        run(&crate::gpu(), &kernel_with_store(store)),
+        [9.0 + 90.0 + 100.0; INVOCATIONS]
+    );
 }
 
 /// In particular, a store into one element of a shared array has not become a store of all of it.
 #[test]
 fn rewritten_kernels_are_proved_again() {
-    let launch = Launch::new().workgroups([1; 3]).len("input", 9).len("output", INVOCATIONS as u32);
+    let launch = Launch::new()
+        .workgroups([1; 3])
+        .len("input", 9)
+        .len("output", INVOCATIONS as u32);
     for dialect in [Dialect::Fxc, Dialect::Dxc] {
         for (name, text) in awkward_kernels(dialect) {
-            let kernel = Shader::from_files(&[("kernel.wgsl", &text)]).unwrap().kernel(None, &[]).unwrap();
+            let kernel = Shader::from_files(&[("kernel.wgsl", &text)])
+                .unwrap()
+                .kernel(None, &[])
+                .unwrap();
             let module = rewritten(kernel.module(), 0, dialect);
             let report = kernel.rewritten(module).unwrap().check(&launch).unwrap();
             assert_eq!(report.verdict, Verdict::Proved, "{name}\n{report}");
@@ -180,12 +211,25 @@ fn rewritten_built_in_kernels_are_proved_again() {
     for dialect in [Dialect::Fxc, Dialect::Dxc] {
         let profile = software.clone().on_dx12(dialect);
         let mut seen = HashSet::new();
-        for launch in samples(&profile, 1).unwrap().iter().flat_map(|sample| sample.rehearse(&profile).unwrap()) {
+        for launch in samples(&profile, 1)
+            .unwrap()
+            .iter()
+            .flat_map(|sample| sample.rehearse(&profile).unwrap())
+        {
             let module = launch.module();
-            if format!("{module:?}") != format!("{:?}", launch.kernel().module()) && seen.insert(launch.variant.clone())
+            if format!("{module:?}") != format!("{:?}", launch.kernel().module())
+                && seen.insert(launch.variant.clone())
             {
-                let report = launch.kernel().rewritten(module).unwrap().check(&launch.launch()).unwrap();
-                assert!(report.verdict == Verdict::Proved && report.facts.indices_in_range, "{report}");
+                let report = launch
+                    .kernel()
+                    .rewritten(module)
+                    .unwrap()
+                    .check(&launch.launch())
+                    .unwrap();
+                assert!(
+                    report.verdict == Verdict::Proved && report.facts.indices_in_range,
+                    "{report}"
+                );
             }
         }
         assert!(!seen.is_empty(), "nothing was rewritten for {dialect:?}");

@@ -16,7 +16,11 @@ pub struct Application {
 impl Application {
     pub fn new() -> Self {
         let (device, queue) = application();
-        Self { gpu: Gpu::from_device(&device, &queue).unwrap(), device, queue }
+        Self {
+            gpu: Gpu::from_device(&device, &queue).unwrap(),
+            device,
+            queue,
+        }
     }
 
     pub fn encoder(&self) -> wgpu::CommandEncoder {
@@ -30,7 +34,8 @@ impl Application {
             usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
             mapped_at_creation: false,
         });
-        self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(values));
+        self.queue
+            .write_buffer(&buffer, 0, bytemuck::cast_slice(values));
         buffer
     }
 
@@ -55,11 +60,20 @@ impl Application {
     }
 
     fn copy(&self, from: &Tensor, to: &mut Tensor) -> Result<()> {
-        gemv_into(&self.gpu.tensor(&[1.0, 0.0, 0.0, 1.0], [2, 2])?, from, &Gemv::new(), to)
+        gemv_into(
+            &self.gpu.tensor(&[1.0, 0.0, 0.0, 1.0], [2, 2])?,
+            from,
+            &Gemv::new(),
+            to,
+        )
     }
 
     fn spoiled(&self) -> Tensor {
-        gather(&self.pair([1.0; 2]), &self.gpu.tensor(&[0, 2], [2]).unwrap()).unwrap()
+        gather(
+            &self.pair([1.0; 2]),
+            &self.gpu.tensor(&[0, 2], [2]).unwrap(),
+        )
+        .unwrap()
     }
 }
 
@@ -96,7 +110,11 @@ fn a_frame_that_never_runs_changes_nothing() {
         assert_eq!(kept.to_vec().unwrap(), [3.0, 4.0]);
         assert_error!(spoiled.to_vec(), Error::Element { .. }, "gather");
         assert_error!(result.to_vec(), Error::Argument(_), NEVER_RAN);
-        assert_error!(negated(&result).unwrap().to_vec(), Error::Argument(_), NEVER_RAN);
+        assert_error!(
+            negated(&result).unwrap().to_vec(),
+            Error::Argument(_),
+            NEVER_RAN
+        );
         input.write(&[5.0, 6.0]).unwrap();
         app.copy(&input, &mut result).unwrap();
         assert_eq!(result.to_vec().unwrap(), [5.0, 6.0]);
@@ -110,10 +128,18 @@ fn what_leaves_a_failed_recording_shows_no_other_tensors_data() {
     drop([7.0; 4].map(|value| app.pair([value; 2])));
     let mut made = Vec::new();
     let failing = || {
-        made.extend([app.gpu.zeros([2])?, app.gpu.tensor(&[3.0, 4.0], [2])?, negated(&input)?]);
+        made.extend([
+            app.gpu.zeros([2])?,
+            app.gpu.tensor(&[3.0, 4.0], [2])?,
+            negated(&input)?,
+        ]);
         affine(&input, [0.0; 3])
     };
-    assert_error!(app.gpu.record(&mut app.encoder(), failing), Error::Argument(_), "divisor");
+    assert_error!(
+        app.gpu.record(&mut app.encoder(), failing),
+        Error::Argument(_),
+        "divisor"
+    );
     assert_eq!(made[0].to_vec().unwrap(), [0.0; 2]);
     assert_eq!(made[1].to_vec().unwrap(), [3.0, 4.0]);
     assert_error!(made[2].to_vec(), Error::Argument(_), NEVER_RAN);
@@ -125,8 +151,14 @@ fn a_frame_needs_the_frames_before_it() {
     let input = app.pair([1.0, 2.0]);
     for order in [&[0, 1][..], &[1, 0], &[1]] {
         let mut encoders = [app.encoder(), app.encoder()];
-        let first = app.gpu.record(&mut encoders[0], || negated(&input)).unwrap();
-        let second = app.gpu.record(&mut encoders[1], || negated(&first)).unwrap();
+        let first = app
+            .gpu
+            .record(&mut encoders[0], || negated(&input))
+            .unwrap();
+        let second = app
+            .gpu
+            .record(&mut encoders[1], || negated(&first))
+            .unwrap();
         let mut encoders = encoders.map(Some);
         for &at in order {
             assert!(app.submit(encoders[at].take().unwrap()));
@@ -147,16 +179,25 @@ fn frames_that_are_never_read_stay_in_flat_memory() {
     let mut state = app.pair([1.0, 2.0]);
     for frame in 0..1_201 {
         let mut encoder = app.encoder();
-        state = app.gpu.record(&mut encoder, || gather(&state, &swap)).unwrap();
+        state = app
+            .gpu
+            .record(&mut encoder, || gather(&state, &swap))
+            .unwrap();
         if frame % 16 == 0 {
             app.gpu.finish().unwrap();
         }
         assert!(app.submit(encoder));
         let mut skipped = app.encoder();
-        app.gpu.record(&mut skipped, || gather(&state, &swap)).unwrap();
+        app.gpu
+            .record(&mut skipped, || gather(&state, &swap))
+            .unwrap();
     }
     assert_eq!(state.to_vec().unwrap(), [2.0, 1.0]);
-    assert!(counters(&app.gpu).most_buffers < 400, "{:?}", counters(&app.gpu));
+    assert!(
+        counters(&app.gpu).most_buffers < 400,
+        "{:?}",
+        counters(&app.gpu)
+    );
 }
 
 #[test]
@@ -164,12 +205,28 @@ fn tensors_in_the_same_bytes_wait_for_the_same_encoder() {
     let app = Application::new();
     let buffer = app.buffer(&[0.0; 4]);
     let mut encoder = app.encoder();
-    app.gpu.record(&mut encoder, || app.copy(&app.pair([1.0, 2.0]), &mut app.pair_in(&buffer, 0))).unwrap();
+    app.gpu
+        .record(&mut encoder, || {
+            app.copy(&app.pair([1.0, 2.0]), &mut app.pair_in(&buffer, 0))
+        })
+        .unwrap();
     for first in [0, 1] {
         let mut second = app.pair_in(&buffer.clone(), first);
-        assert_error!(second.to_vec(), Error::Argument(_), "submit that encoder first");
-        assert_error!(second.write(&[0.0; 2]), Error::Argument(_), "submit that encoder first");
-        assert_error!(negated(&second), Error::Argument(_), "submit that encoder first");
+        assert_error!(
+            second.to_vec(),
+            Error::Argument(_),
+            "submit that encoder first"
+        );
+        assert_error!(
+            second.write(&[0.0; 2]),
+            Error::Argument(_),
+            "submit that encoder first"
+        );
+        assert_error!(
+            negated(&second),
+            Error::Argument(_),
+            "submit that encoder first"
+        );
     }
     app.pair_in(&buffer, 2).write(&[3.0, 4.0]).unwrap();
     assert!(app.submit(encoder));
@@ -180,17 +237,27 @@ fn tensors_in_the_same_bytes_wait_for_the_same_encoder() {
 fn tensors_in_the_same_bytes_share_their_bad_elements() {
     let app = Application::new();
     let buffer = app.buffer(&[5.0; 4]);
-    app.copy(&app.spoiled(), &mut app.pair_in(&buffer, 0)).unwrap();
+    app.copy(&app.spoiled(), &mut app.pair_in(&buffer, 0))
+        .unwrap();
     assert_eq!(app.pair_in(&buffer, 2).to_vec().unwrap(), [5.0; 2]);
     let mut overlapping = app.pair_in(&buffer, 1);
-    assert_error!(negated(&overlapping).unwrap().to_vec(), Error::Element { .. }, "gather");
+    assert_error!(
+        negated(&overlapping).unwrap().to_vec(),
+        Error::Element { .. },
+        "gather"
+    );
     assert_error!(overlapping.to_vec(), Error::Element { .. }, "gather");
     overlapping.write(&[6.0, 7.0]).unwrap();
     assert_eq!(overlapping.to_vec().unwrap(), [6.0, 7.0]);
-    assert_error!(app.pair_in(&buffer, 0).to_vec(), Error::Element { .. }, "gather");
+    assert_error!(
+        app.pair_in(&buffer, 0).to_vec(),
+        Error::Element { .. },
+        "gather"
+    );
     // The application has been told, and starts afresh.
     drop(overlapping);
-    app.queue.write_buffer(&buffer, 0, bytemuck::bytes_of(&8.0f32));
+    app.queue
+        .write_buffer(&buffer, 0, bytemuck::bytes_of(&8.0f32));
     assert_eq!(app.pair_in(&buffer, 0).to_vec().unwrap(), [8.0, 6.0]);
 }
 
@@ -200,10 +267,18 @@ fn buffers_that_the_application_dropped_are_let_go() {
     let swap = app.gpu.tensor(&[1, 0], [2]).unwrap();
     for _ in 0..200 {
         let buffer = app.buffer(&[0.0; 2]);
-        app.copy(&gather(&app.pair([1.0; 2]), &swap).unwrap(), &mut app.pair_in(&buffer, 0)).unwrap();
+        app.copy(
+            &gather(&app.pair([1.0; 2]), &swap).unwrap(),
+            &mut app.pair_in(&buffer, 0),
+        )
+        .unwrap();
     }
     // Each that is kept holds the status of its `gather`.
-    assert!(counters(&app.gpu).most_buffers < 40, "{:?}", counters(&app.gpu));
+    assert!(
+        counters(&app.gpu).most_buffers < 40,
+        "{:?}",
+        counters(&app.gpu)
+    );
 }
 
 #[test]
@@ -224,15 +299,27 @@ fn a_destroyed_buffer_fails_only_the_work_on_it() {
         assert_eq!(beside.to_vec().unwrap(), [-1.0, -2.0]);
 
         assert_error!(negated(&doomed), Error::Argument(_), "destroyed");
-        assert_error!(app.copy(&bystander, &mut doomed), Error::Argument(_), "destroyed");
+        assert_error!(
+            app.copy(&bystander, &mut doomed),
+            Error::Argument(_),
+            "destroyed"
+        );
         assert_error!(doomed.write(&[0.0; 2]), Error::Argument(_), "destroyed");
         assert_error!(doomed.to_vec(), Error::Argument(_), "destroyed");
-        assert_error!(app.gpu.tensor_in::<f32>(&buffer, 0, [2]), Error::Argument(_), "destroyed");
+        assert_error!(
+            app.gpu.tensor_in::<f32>(&buffer, 0, [2]),
+            Error::Argument(_),
+            "destroyed"
+        );
     }
     let buffer = app.buffer(&[3.0; 2]);
     let mut encoder = app.encoder();
     let frame = || negated(&app.pair_in(&buffer, 0)).inspect(|_| buffer.destroy());
-    assert_error!(app.gpu.record(&mut encoder, frame), Error::Argument(_), "destroyed");
+    assert_error!(
+        app.gpu.record(&mut encoder, frame),
+        Error::Argument(_),
+        "destroyed"
+    );
     assert!(app.submit(encoder));
     assert_eq!(negated(&bystander).unwrap().to_vec().unwrap(), [-1.0, -2.0]);
 }
@@ -241,12 +328,24 @@ fn a_destroyed_buffer_fails_only_the_work_on_it() {
 fn a_mapped_buffer_fails_only_the_work_on_it() {
     let app = Application::new();
     let usage = app.buffer(&[0.0]).usage();
-    let buffer =
-        app.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 8, usage, mapped_at_creation: true });
+    let buffer = app.device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 8,
+        usage,
+        mapped_at_creation: true,
+    });
     let mut mapped = app.pair_in(&buffer, 0);
     assert_error!(mapped.to_vec(), Error::Argument(_), "unmap it first");
-    assert_error!(mapped.write(&[1.0; 2]), Error::Argument(_), "unmap it first");
-    assert_error!(negated(&mapped).and_then(|result| result.to_vec()), Error::Argument(_), "unmap it first");
+    assert_error!(
+        mapped.write(&[1.0; 2]),
+        Error::Argument(_),
+        "unmap it first"
+    );
+    assert_error!(
+        negated(&mapped).and_then(|result| result.to_vec()),
+        Error::Argument(_),
+        "unmap it first"
+    );
     buffer.unmap();
     mapped.write(&[1.0; 2]).unwrap();
     assert_eq!(negated(&mapped).unwrap().to_vec().unwrap(), [-1.0; 2]);
@@ -263,13 +362,21 @@ fn a_callback_that_comes_late_changes_no_result() {
         is_held_up.send(()).unwrap();
         std::thread::sleep(std::time::Duration::from_millis(300));
     });
-    let first = app.gpu.record(&mut encoders[0], || negated(&input)).unwrap();
-    let second = app.gpu.record(&mut encoders[1], || negated(&first)).unwrap();
+    let first = app
+        .gpu
+        .record(&mut encoders[0], || negated(&input))
+        .unwrap();
+    let second = app
+        .gpu
+        .record(&mut encoders[1], || negated(&first))
+        .unwrap();
     let [earlier, later] = encoders;
     std::thread::scope(|scope| {
         scope.spawn(|| {
             assert!(app.submit(earlier));
-            app.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+            app.device
+                .poll(wgpu::PollType::wait_indefinitely())
+                .unwrap();
         });
         held_up.recv().unwrap();
         assert!(app.submit(later));

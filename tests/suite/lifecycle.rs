@@ -8,7 +8,10 @@ use std::time::Duration;
 use wgsure::internal::one_at_a_time;
 
 /// That `work` ends only once the lock is free. `while_locked` runs just before that.
-fn assert_waits_for_the_lock<T: Send>(work: impl FnOnce() -> T + Send, while_locked: impl FnOnce()) {
+fn assert_waits_for_the_lock<T: Send>(
+    work: impl FnOnce() -> T + Send,
+    while_locked: impl FnOnce(),
+) {
     let (done, is_done) = mpsc::channel();
     std::thread::scope(|scope| {
         one_at_a_time(|| {
@@ -44,8 +47,11 @@ fn a_device_closes_under_the_lock_whatever_is_dropped_last() {
         assert_eq!(tensor.to_vec().unwrap(), [2.0]);
         drop((device, queue));
 
-        let mut holders: Vec<(&str, Box<dyn Send>)> =
-            vec![("gpu", Box::new(gpu)), ("kernel", Box::new(kernel)), ("tensor", Box::new(tensor))];
+        let mut holders: Vec<(&str, Box<dyn Send>)> = vec![
+            ("gpu", Box::new(gpu)),
+            ("kernel", Box::new(kernel)),
+            ("tensor", Box::new(tensor)),
+        ];
         holders.retain(|(name, _)| *name == last);
         assert_waits_for_the_lock(move || drop(holders), || assert!(is_open()));
         assert!(!is_open(), "{last}");

@@ -16,11 +16,18 @@ pub fn doubler(gpu: &Gpu) -> Kernel {
 }
 
 pub fn double(kernel: &Kernel, tensor: &mut Tensor) -> wgsure::Result<()> {
-    kernel.bind("x", tensor).dispatch_workgroups([1; 3]).map(drop)
+    kernel
+        .bind("x", tensor)
+        .dispatch_workgroups([1; 3])
+        .map(drop)
 }
 
 fn first(victim: Victim) -> Kill {
-    Kill { victim, spared: 0, commands_run: 0 }
+    Kill {
+        victim,
+        spared: 0,
+        commands_run: 0,
+    }
 }
 
 /// A tensor of a single 1, which the kept staging buffer holds too.
@@ -43,16 +50,39 @@ fn two_passes(kernel: &Kernel, tensor: &mut Tensor) -> wgsure::Result<()> {
 fn a_read_fails_if_any_command_buffer_of_its_submission_is_killed() {
     let kills = [
         first(Victim::Uploads),
-        Kill { commands_run: 1, ..first(Victim::Uploads) },
+        Kill {
+            commands_run: 1,
+            ..first(Victim::Uploads)
+        },
         first(Victim::Pass),
-        Kill { commands_run: 1, ..first(Victim::Pass) },
-        Kill { spared: 1, ..first(Victim::Pass) },
-        Kill { spared: 1, commands_run: 2, victim: Victim::Pass },
+        Kill {
+            commands_run: 1,
+            ..first(Victim::Pass)
+        },
+        Kill {
+            spared: 1,
+            ..first(Victim::Pass)
+        },
+        Kill {
+            spared: 1,
+            commands_run: 2,
+            victim: Victim::Pass,
+        },
         first(Victim::Copies),
-        Kill { commands_run: 1, ..first(Victim::Copies) },
+        Kill {
+            commands_run: 1,
+            ..first(Victim::Copies)
+        },
         // These two are the read's own copies.
-        Kill { spared: 1, ..first(Victim::Copies) },
-        Kill { spared: 1, commands_run: 1, victim: Victim::Copies },
+        Kill {
+            spared: 1,
+            ..first(Victim::Copies)
+        },
+        Kill {
+            spared: 1,
+            commands_run: 1,
+            victim: Victim::Copies,
+        },
         first(Victim::Submission),
     ];
     for kill in kills {
@@ -98,7 +128,8 @@ fn a_read_fails_for_a_submission_long_before_it() {
             }
             gpu.flush().unwrap();
             let mut other = gpu.tensor(&[0.0f32], [1]).unwrap();
-            let later = (0..later_submissions).try_for_each(|_| other.write(&[0.0]).and_then(|()| gpu.flush()));
+            let later = (0..later_submissions)
+                .try_for_each(|_| other.write(&[0.0]).and_then(|()| gpu.flush()));
             assert_error!(later.and_then(|()| tensor.to_vec()), Error::Device(_), LOST);
         }
     }
@@ -136,7 +167,11 @@ fn finish_and_time_fail_on_a_device_that_runs_nothing() {
             let kernel = doubler(&gpu);
             let mut tensor = one(&gpu);
             kill_work(&gpu, first(victim));
-            assert_error!(gpu.time(|| double(&kernel, &mut tensor)), Error::Device(_), LOST);
+            assert_error!(
+                gpu.time(|| double(&kernel, &mut tensor)),
+                Error::Device(_),
+                LOST
+            );
         }
     }
 }
@@ -149,7 +184,13 @@ fn an_upload_that_is_lost_with_the_applications_submission_fails_the_read() {
     tensor.write(&[3.0]).unwrap();
     assert!(app.submit(app.encoder()));
     // The uploads that follow go into a new command buffer, which runs.
-    kill_work(&app.gpu, Kill { commands_run: usize::MAX, ..first(Victim::Uploads) });
+    kill_work(
+        &app.gpu,
+        Kill {
+            commands_run: usize::MAX,
+            ..first(Victim::Uploads)
+        },
+    );
     assert_error!(tensor.to_vec(), Error::Device(_), LOST);
 }
 
@@ -158,11 +199,21 @@ fn a_recording_that_is_killed_fails_the_read() {
     let kills = [
         first(Victim::Uploads),
         first(Victim::Pass),
-        Kill { commands_run: 1, ..first(Victim::Pass) },
+        Kill {
+            commands_run: 1,
+            ..first(Victim::Pass)
+        },
         first(Victim::Copies),
         // These two are the copies that fill the receipt.
-        Kill { spared: 1, ..first(Victim::Copies) },
-        Kill { spared: 1, commands_run: 2, victim: Victim::Copies },
+        Kill {
+            spared: 1,
+            ..first(Victim::Copies)
+        },
+        Kill {
+            spared: 1,
+            commands_run: 2,
+            victim: Victim::Copies,
+        },
     ];
     for kill in kills {
         let app = Application::new();
@@ -191,11 +242,15 @@ fn finish_fails_for_a_killed_recording_whose_callback_is_held_up() {
         _ = released.recv();
     });
     kill_work(&app.gpu, first(Victim::Pass));
-    app.gpu.record(&mut encoder, || double(&kernel, &mut tensor)).unwrap();
+    app.gpu
+        .record(&mut encoder, || double(&kernel, &mut tensor))
+        .unwrap();
     let outcome = std::thread::scope(|scope| {
         scope.spawn(|| {
             assert!(app.submit(encoder));
-            app.device.poll(wgsure::wgpu::PollType::wait_indefinitely()).unwrap();
+            app.device
+                .poll(wgsure::wgpu::PollType::wait_indefinitely())
+                .unwrap();
         });
         has_entered.recv().unwrap();
         let outcome = app.gpu.finish();
@@ -213,8 +268,16 @@ fn the_witness_is_not_counted_or_timed_as_the_callers_work() {
     two_passes(&kernel, &mut tensor).unwrap();
     assert_eq!(tensor.to_vec().unwrap(), [16.0]);
     let counted = counters(&gpu);
-    assert_eq!([counted.checks, counted.pipelines, counted.submissions], [1, 1, 1]);
+    assert_eq!(
+        [counted.checks, counted.pipelines, counted.submissions],
+        [1, 1, 1]
+    );
     if gpu.info().features.contains(&"timestamps") {
-        assert_eq!(time_each_dispatch(&gpu, || two_passes(&kernel, &mut tensor)).unwrap().len(), 4);
+        assert_eq!(
+            time_each_dispatch(&gpu, || two_passes(&kernel, &mut tensor))
+                .unwrap()
+                .len(),
+            4
+        );
     }
 }

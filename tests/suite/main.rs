@@ -31,16 +31,18 @@ mod unrolling;
 
 /// A device of its own for each test, so that their counters and failures stay apart.
 fn gpu() -> wgsure::Gpu {
-    wgsure::Gpu::new()
-        .unwrap_or_else(|error| panic!("{error}\n`cargo xtask verify` runs the tests on a software adapter"))
+    wgsure::Gpu::new().unwrap_or_else(|error| {
+        panic!("{error}\n`cargo xtask verify` runs the tests on a software adapter")
+    })
 }
 
 /// A device and a queue, as a wgpu application has them.
 fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
     use wgsure::wgpu::{Instance, InstanceDescriptor};
     // It is never dropped, since that could meet another test in the driver.
-    static INSTANCE: std::sync::LazyLock<Instance> =
-        std::sync::LazyLock::new(|| Instance::new(InstanceDescriptor::new_without_display_handle_from_env()));
+    static INSTANCE: std::sync::LazyLock<Instance> = std::sync::LazyLock::new(|| {
+        Instance::new(InstanceDescriptor::new_without_display_handle_from_env())
+    });
     wgsure::internal::one_at_a_time(|| {
         let adapter = pollster::block_on(INSTANCE.request_adapter(&Default::default())).unwrap();
         pollster::block_on(adapter.request_device(&Default::default())).unwrap()
@@ -50,13 +52,19 @@ fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
 /// Small whole numbers, whose sums are the same in any order.
 fn whole(gpu: &wgsure::Gpu, shape: &[usize]) -> wgsure::Tensor {
     let mut rng = fastrand::Rng::with_seed(shape.iter().sum::<usize>() as u64);
-    gpu.tensor(&Vec::from_iter((0..shape.iter().product()).map(|_| f32::from(rng.i8(-3..=3)))), shape).unwrap()
+    gpu.tensor(
+        &Vec::from_iter((0..shape.iter().product()).map(|_| f32::from(rng.i8(-3..=3)))),
+        shape,
+    )
+    .unwrap()
 }
 
 /// That `outcome` is an error of this variant, whose message holds `words`.
 macro_rules! assert_error {
     ($outcome:expr, $variant:pat, $words:expr) => {{
-        let error = $outcome.map(drop).expect_err("this should have been an error");
+        let error = $outcome
+            .map(drop)
+            .expect_err("this should have been an error");
         assert!(
             matches!(error, $variant) && error.to_string().contains($words),
             "expected `{}`, but got {error:?}",

@@ -10,7 +10,13 @@ use wgsure::{Error, Gpu, Result};
 
 /// Times `depth` devices, each within the timing of the one before.
 fn time_nested(gpu: &Gpu, depth: usize) -> Result<()> {
-    if depth == 0 { Ok(()) } else { as_if_on_metal(gpu)?.time(|| time_nested(gpu, depth - 1)).map(drop) }
+    if depth == 0 {
+        Ok(())
+    } else {
+        as_if_on_metal(gpu)?
+            .time(|| time_nested(gpu, depth - 1))
+            .map(drop)
+    }
 }
 
 #[test]
@@ -26,7 +32,10 @@ fn timing_stays_within_32_query_sets() {
     let metal = as_if_on_metal(&gpu).unwrap();
     let kernel = doubler(&metal);
     let mut tensor = metal.zeros([1]).unwrap();
-    let passes = time_each_dispatch(&metal, || (0..2_500).try_for_each(|_| double(&kernel, &mut tensor))).unwrap();
+    let passes = time_each_dispatch(&metal, || {
+        (0..2_500).try_for_each(|_| double(&kernel, &mut tensor))
+    })
+    .unwrap();
     assert_eq!(passes.len(), 2_500);
     for part in passes.chunks(250) {
         assert!(part.iter().map(|(_, time)| time).sum::<Duration>() > Duration::ZERO);
@@ -42,10 +51,16 @@ fn recordings_stay_within_4096_command_buffers() {
     let record = |gpu: &Gpu, encoder: &mut CommandEncoder, passes: usize| {
         let kernel = doubler(gpu);
         let mut tensor = gpu.tensor_in(&buffer, 4, [1])?;
-        gpu.record(encoder, || (0..passes).try_for_each(|_| double(&kernel, &mut tensor)))
+        gpu.record(encoder, || {
+            (0..passes).try_for_each(|_| double(&kernel, &mut tensor))
+        })
     };
     const FULL: &str = "command buffers";
-    assert_error!(record(&metal, &mut app.encoder(), 1_366), Error::TooLarge(_), FULL);
+    assert_error!(
+        record(&metal, &mut app.encoder(), 1_366),
+        Error::TooLarge(_),
+        FULL
+    );
     record(&app.gpu, &mut app.encoder(), 1_366).unwrap();
 
     // Recordings add up until their encoder is dropped or submitted.

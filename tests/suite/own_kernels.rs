@@ -27,8 +27,13 @@ fn params(n: u32, factor: f32) -> [u32; 2] {
 #[test]
 fn runs_with_bindings_by_name() {
     let gpu = gpu();
-    let (src, mut dst) = (gpu.tensor(&[1.0f32, 2.0, 3.0, 4.0, 5.0], [5]).unwrap(), gpu.zeros::<f32>([5]).unwrap());
-    let kernel = gpu.kernel_with(SCALE, &KernelOptions::new().set_override("SIZE", 2)).unwrap();
+    let (src, mut dst) = (
+        gpu.tensor(&[1.0f32, 2.0, 3.0, 4.0, 5.0], [5]).unwrap(),
+        gpu.zeros::<f32>([5]).unwrap(),
+    );
+    let kernel = gpu
+        .kernel_with(SCALE, &KernelOptions::new().set_override("SIZE", 2))
+        .unwrap();
     let report = kernel
         .bind("dst", &mut dst)
         .uniform("params", &params(5, 10.0))
@@ -46,10 +51,17 @@ fn an_immediate_is_known_to_the_checker() {
     if !gpu.info().features.contains(&"immediates") {
         return assert_error!(kernel, Error::Unsupported(_), "cannot build");
     }
-    let (kernel, src, mut dst) =
-        (kernel.unwrap(), gpu.tensor(&[1.0f32, 2.0], [2]).unwrap(), gpu.zeros::<f32>([2]).unwrap());
+    let (kernel, src, mut dst) = (
+        kernel.unwrap(),
+        gpu.tensor(&[1.0f32, 2.0], [2]).unwrap(),
+        gpu.zeros::<f32>([2]).unwrap(),
+    );
     let mut run = |n| {
-        kernel.uniform("params", &params(n, 3.0)).bind("src", &src).bind("dst", &mut dst).dispatch_workgroups([1, 1, 1])
+        kernel
+            .uniform("params", &params(n, 3.0))
+            .bind("src", &src)
+            .bind("dst", &mut dst)
+            .dispatch_workgroups([1, 1, 1])
     };
     assert_error!(run(3), Error::Refused(_), "index 2 is out of range");
     run(2).unwrap();
@@ -60,44 +72,80 @@ fn an_immediate_is_known_to_the_checker() {
 fn bindings_must_fit_the_shader() {
     let gpu = gpu();
     let kernel = gpu.kernel(SCALE).unwrap();
-    let (src, whole, mut dst) =
-        (gpu.zeros::<f32>([4]).unwrap(), gpu.zeros::<u32>([4]).unwrap(), gpu.zeros::<f32>([4]).unwrap());
+    let (src, whole, mut dst) = (
+        gpu.zeros::<f32>([4]).unwrap(),
+        gpu.zeros::<u32>([4]).unwrap(),
+        gpu.zeros::<f32>([4]).unwrap(),
+    );
     let (start, one) = (|| kernel.uniform("params", &params(4, 1.0)), [1, 1, 1]);
-    assert_error!(start().bind("src", &src).dispatch_workgroups(one), Error::Binding(_), "`dst` is not bound");
+    assert_error!(
+        start().bind("src", &src).dispatch_workgroups(one),
+        Error::Binding(_),
+        "`dst` is not bound"
+    );
     assert_error!(
         start().bind("source", &src).dispatch_workgroups(one),
         Error::Binding(_),
         "it takes: params, src, dst"
     );
     assert_error!(
-        start().bind("src", &src).bind("src", &src).dispatch_workgroups(one),
+        start()
+            .bind("src", &src)
+            .bind("src", &src)
+            .dispatch_workgroups(one),
         Error::Binding(_),
         "bound twice"
     );
-    assert_error!(start().bind("src", &src).bind("dst", &dst).dispatch_workgroups(one), Error::Binding(_), "`&mut`");
     assert_error!(
-        start().bind("src", &whole).bind("dst", &mut dst).dispatch_workgroups(one),
+        start()
+            .bind("src", &src)
+            .bind("dst", &dst)
+            .dispatch_workgroups(one),
+        Error::Binding(_),
+        "`&mut`"
+    );
+    assert_error!(
+        start()
+            .bind("src", &whole)
+            .bind("dst", &mut dst)
+            .dispatch_workgroups(one),
         Error::Binding(_),
         "holds f32, but its tensor holds u32"
     );
-    assert_error!(kernel.uniform("params", &4u32).dispatch_workgroups(one), Error::Binding(_), "has 8 bytes");
     assert_error!(
-        start().bind("src", &src.first_rows(0).unwrap()).bind("dst", &mut dst).dispatch_workgroups(one),
+        kernel.uniform("params", &4u32).dispatch_workgroups(one),
+        Error::Binding(_),
+        "has 8 bytes"
+    );
+    assert_error!(
+        start()
+            .bind("src", &src.first_rows(0).unwrap())
+            .bind("dst", &mut dst)
+            .dispatch_workgroups(one),
         Error::Refused(_),
         "out of range for `src`"
     );
     assert_error!(
-        start().bind("src", &dst.reshape([2, 2]).unwrap()).bind("dst", &mut dst).dispatch_workgroups(one),
+        start()
+            .bind("src", &dst.reshape([2, 2]).unwrap())
+            .bind("dst", &mut dst)
+            .dispatch_workgroups(one),
         Error::Refused(_),
         "share a buffer"
     );
     assert_error!(
-        start().bind("src", &crate::gpu().zeros::<f32>([4]).unwrap()).bind("dst", &mut dst).dispatch_workgroups(one),
+        start()
+            .bind("src", &crate::gpu().zeros::<f32>([4]).unwrap())
+            .bind("dst", &mut dst)
+            .dispatch_workgroups(one),
         Error::MixedDevices,
         "different devices"
     );
     assert_error!(
-        start().bind("src", &src).bind("dst", &mut dst).dispatch_workgroups([1 << 31, 1, 1]),
+        start()
+            .bind("src", &src)
+            .bind("dst", &mut dst)
+            .dispatch_workgroups([1 << 31, 1, 1]),
         Error::Refused(_),
         "past the limit"
     );
@@ -110,33 +158,50 @@ fn bindings_must_fit_the_shader() {
         Error::Binding(_),
         "at least 8 bytes"
     );
-    let quads = gpu.kernel(&SCALE.replace("array<f32>", "array<vec4f>")).unwrap();
+    let quads = gpu
+        .kernel(&SCALE.replace("array<f32>", "array<vec4f>"))
+        .unwrap();
     let odd = gpu.zeros::<f32>([7]).unwrap();
     assert_error!(
-        quads.uniform("params", &params(1, 1.0)).bind("src", &odd).bind("dst", &mut dst).dispatch_workgroups(one),
+        quads
+            .uniform("params", &params(1, 1.0))
+            .bind("src", &odd)
+            .bind("dst", &mut dst)
+            .dispatch_workgroups(one),
         Error::Binding(_),
         "elements of 16 bytes"
     );
     assert_error!(gpu.kernel("fn main("), Error::Shader(_), "not valid WGSL");
-    assert_error!(gpu.kernel_with(SCALE, &KernelOptions::new().entry("other")), Error::Shader(_), "it has: main");
+    assert_error!(
+        gpu.kernel_with(SCALE, &KernelOptions::new().entry("other")),
+        Error::Shader(_),
+        "it has: main"
+    );
 }
 
 #[test]
 fn a_change_to_anything_that_a_proof_rests_on_is_a_new_check() {
     let gpu = gpu();
     let kernel = gpu.kernel(SCALE).unwrap();
-    let (a, b) = (gpu.zeros::<f32>([8]).unwrap(), gpu.zeros::<f32>([8]).unwrap());
+    let (a, b) = (
+        gpu.zeros::<f32>([8]).unwrap(),
+        gpu.zeros::<f32>([8]).unwrap(),
+    );
     // Whether the checker ran, and whether the launch was admitted.
-    let launch = |kernel: &wgsure::Kernel, n, factor, src: &wgsure::Tensor, rows: [usize; 2], workgroups| {
-        let (before, src, mut dst) =
-            (counters(&gpu).checks, src.first_rows(rows[0]).unwrap(), b.first_rows(rows[1]).unwrap());
-        let outcome = kernel
-            .uniform("params", &params(n, factor))
-            .bind("src", &src)
-            .bind("dst", &mut dst)
-            .dispatch_workgroups(workgroups);
-        (counters(&gpu).checks > before, outcome.is_ok())
-    };
+    let launch =
+        |kernel: &wgsure::Kernel, n, factor, src: &wgsure::Tensor, rows: [usize; 2], workgroups| {
+            let (before, src, mut dst) = (
+                counters(&gpu).checks,
+                src.first_rows(rows[0]).unwrap(),
+                b.first_rows(rows[1]).unwrap(),
+            );
+            let outcome = kernel
+                .uniform("params", &params(n, factor))
+                .bind("src", &src)
+                .bind("dst", &mut dst)
+                .dispatch_workgroups(workgroups);
+            (counters(&gpu).checks > before, outcome.is_ok())
+        };
     let (proved, refused, cached) = ((true, true), (true, false), (false, true));
     assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]), proved);
     assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]), cached);
@@ -148,14 +213,43 @@ fn a_change_to_anything_that_a_proof_rests_on_is_a_new_check() {
     for workgroups in [[3, 1, 1], [2, 2, 1], [2, 1, 2]] {
         assert!(launch(&kernel, 9, 1.0, &a, [8, 8], workgroups).0);
     }
-    assert_eq!(launch(&kernel, 8, 1.0, &a, [8, 8], [3, 1, 1]), proved, "a uniform");
-    assert_eq!(launch(&kernel, 9, 1.0, &a, [7, 8], [2, 1, 1]), refused, "one length");
-    assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 7], [2, 1, 1]), refused, "the other");
-    assert_eq!(launch(&kernel, 9, 1.0, &b, [8, 8], [2, 1, 1]), refused, "aliasing");
-    let wider = gpu.kernel_with(SCALE, &KernelOptions::new().set_override("SIZE", 5)).unwrap();
-    assert_eq!(launch(&wider, 9, 1.0, &a, [8, 8], [2, 1, 1]), refused, "an override");
     assert_eq!(
-        launch(&gpu.kernel(&SCALE.replace("src[i]", "src[i + 1u]")).unwrap(), 9, 1.0, &a, [8, 8], [2, 1, 1]),
+        launch(&kernel, 8, 1.0, &a, [8, 8], [3, 1, 1]),
+        proved,
+        "a uniform"
+    );
+    assert_eq!(
+        launch(&kernel, 9, 1.0, &a, [7, 8], [2, 1, 1]),
+        refused,
+        "one length"
+    );
+    assert_eq!(
+        launch(&kernel, 9, 1.0, &a, [8, 7], [2, 1, 1]),
+        refused,
+        "the other"
+    );
+    assert_eq!(
+        launch(&kernel, 9, 1.0, &b, [8, 8], [2, 1, 1]),
+        refused,
+        "aliasing"
+    );
+    let wider = gpu
+        .kernel_with(SCALE, &KernelOptions::new().set_override("SIZE", 5))
+        .unwrap();
+    assert_eq!(
+        launch(&wider, 9, 1.0, &a, [8, 8], [2, 1, 1]),
+        refused,
+        "an override"
+    );
+    assert_eq!(
+        launch(
+            &gpu.kernel(&SCALE.replace("src[i]", "src[i + 1u]")).unwrap(),
+            9,
+            1.0,
+            &a,
+            [8, 8],
+            [2, 1, 1]
+        ),
         refused,
         "the source"
     );
@@ -164,26 +258,54 @@ fn a_change_to_anything_that_a_proof_rests_on_is_a_new_check() {
     for n in 10..1_100 {
         launch(&kernel, n, 1.0, &a, [8, 8], [0, 1, 1]);
     }
-    assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]), proved, "the cache is bounded");
+    assert_eq!(
+        launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]),
+        proved,
+        "the cache is bounded"
+    );
 }
 
 #[test]
 fn what_is_undecided_runs_with_its_checks_unless_strict() {
     let gpu = gpu();
-    let (src, mut dst) = (gpu.tensor(&[1.0f32; 2], [2]).unwrap(), gpu.zeros::<f32>([2]).unwrap());
+    let (src, mut dst) = (
+        gpu.tensor(&[1.0f32; 2], [2]).unwrap(),
+        gpu.zeros::<f32>([2]).unwrap(),
+    );
     // In a tensor, the count is unknown to the checker.
     let unknown = gpu.tensor(&params(2, 7.0), [2]).unwrap();
     let mut run = |options: KernelOptions| {
-        let kernel = gpu.kernel_with(SCALE, &options.run_time_checks(RunTimeChecks::Unproved)).unwrap();
-        kernel.bind("params", &unknown).bind("src", &src).bind("dst", &mut dst).dispatch_workgroups([1, 1, 1])
+        let kernel = gpu
+            .kernel_with(SCALE, &options.run_time_checks(RunTimeChecks::Unproved))
+            .unwrap();
+        kernel
+            .bind("params", &unknown)
+            .bind("src", &src)
+            .bind("dst", &mut dst)
+            .dispatch_workgroups([1, 1, 1])
     };
-    assert_error!(run(KernelOptions::new().strict(true)), Error::Refused(_), "undecided[out-of-bounds]");
+    assert_error!(
+        run(KernelOptions::new().strict(true)),
+        Error::Refused(_),
+        "undecided[out-of-bounds]"
+    );
     if gpu.info().backend == Backend::Gl {
-        return assert_error!(run(KernelOptions::new()), Error::Refused(_), "no index on OpenGL");
+        return assert_error!(
+            run(KernelOptions::new()),
+            Error::Refused(_),
+            "no index on OpenGL"
+        );
     }
     let report = run(KernelOptions::new()).unwrap();
     assert!(report.verdict == Verdict::Undecided && !report.facts.indices_in_range);
-    assert_eq!(run(KernelOptions::new().strict(true).allow(Kind::OutOfBounds, None)).unwrap().verdict, Verdict::Proved);
+    assert_eq!(
+        run(KernelOptions::new()
+            .strict(true)
+            .allow(Kind::OutOfBounds, None))
+        .unwrap()
+        .verdict,
+        Verdict::Proved
+    );
     assert_eq!(dst.to_vec().unwrap(), [7.0; 2]);
 }
 
@@ -194,11 +316,18 @@ fn a_loop_that_the_driver_would_cut_short_is_refused() {
         @compute @workgroup_size(1) fn main() { for (var i = 0u; i < n; i++) { sum ^= i; } for (var i = 0u; i < n; i++) { sum += 1u; } }";
     let (kernel, mut sum) = (gpu.kernel(text).unwrap(), gpu.zeros::<u32>([1]).unwrap());
     assert_error!(
-        kernel.uniform("n", &40_000u32).bind("sum", &mut sum).dispatch_workgroups([1, 1, 1]),
+        kernel
+            .uniform("n", &40_000u32)
+            .bind("sum", &mut sum)
+            .dispatch_workgroups([1, 1, 1]),
         Error::TooLarge(_),
         "after 65535 turns"
     );
-    kernel.uniform("n", &30_000u32).bind("sum", &mut sum).dispatch_workgroups([1, 1, 1]).unwrap();
+    kernel
+        .uniform("n", &30_000u32)
+        .bind("sum", &mut sum)
+        .dispatch_workgroups([1, 1, 1])
+        .unwrap();
     assert_eq!(sum.to_vec().unwrap(), [30_000]);
 }
 
@@ -211,28 +340,63 @@ fn a_loop_that_the_driver_may_cut_short_is_in_the_report() {
         let count = gpu.tensor(&[4u32], [1])?;
         let mut sum = gpu.zeros::<u32>([1])?;
         let kernel = gpu.kernel_with(text, options)?;
-        let report = kernel.bind("n", &count).bind("sum", &mut sum).dispatch_workgroups([1, 1, 1])?;
+        let report = kernel
+            .bind("n", &count)
+            .bind("sum", &mut sum)
+            .dispatch_workgroups([1, 1, 1])?;
         assert_eq!(sum.to_vec()?, [6]);
         Ok::<_, Error>(report)
     };
-    assert!(run(None, &KernelOptions::new()).unwrap().findings.is_empty());
-    assert_error!(run(Some(65_535), &KernelOptions::new().strict(true)), Error::TooLarge(_), "after 65535 turns");
+    assert!(
+        run(None, &KernelOptions::new())
+            .unwrap()
+            .findings
+            .is_empty()
+    );
+    assert_error!(
+        run(Some(65_535), &KernelOptions::new().strict(true)),
+        Error::TooLarge(_),
+        "after 65535 turns"
+    );
     let outcome = run(Some(65_535), &KernelOptions::new());
     if gpu().info().backend == Backend::Gl {
         return assert_error!(outcome, Error::Refused(_), "warning[long-loop]");
     }
     let report = outcome.unwrap();
-    assert_eq!((report.verdict, report.findings[0].kind), (Verdict::Proved, Kind::LongLoop));
-    assert!(!report.facts.indices_in_range, "a loop that ends early breaks the proof, so the guards stay");
+    assert_eq!(
+        (report.verdict, report.findings[0].kind),
+        (Verdict::Proved, Kind::LongLoop)
+    );
+    assert!(
+        !report.facts.indices_in_range,
+        "a loop that ends early breaks the proof, so the guards stay"
+    );
 }
 
 fn dispatch_port(gpu: &Gpu, name: &str, rows: u32) -> wgsure::Result<Vec<f32>> {
-    let case = Case::all_in("faults").into_iter().find(|case| case.name == name).unwrap();
-    let counts: Vec<u32> =
-        header(&case.text, "args").split([' ', ',']).skip(1).take(3).map(|count| count.parse().unwrap()).collect();
-    let kernel = gpu.kernel_with(&case.text, &KernelOptions::new().name(name).set_override("LAUNCHED_ROWS", rows))?;
-    let [input, weights, bias] = [75_264, 3_456, 144]
-        .map(|length| gpu.tensor(&Vec::from_iter((0..length).map(|at| (at % 7) as f32 - 3.0)), [length]).unwrap());
+    let case = Case::all_in("faults")
+        .into_iter()
+        .find(|case| case.name == name)
+        .unwrap();
+    let counts: Vec<u32> = header(&case.text, "args")
+        .split([' ', ','])
+        .skip(1)
+        .take(3)
+        .map(|count| count.parse().unwrap())
+        .collect();
+    let kernel = gpu.kernel_with(
+        &case.text,
+        &KernelOptions::new()
+            .name(name)
+            .set_override("LAUNCHED_ROWS", rows),
+    )?;
+    let [input, weights, bias] = [75_264, 3_456, 144].map(|length| {
+        gpu.tensor(
+            &Vec::from_iter((0..length).map(|at| (at % 7) as f32 - 3.0)),
+            [length],
+        )
+        .unwrap()
+    });
     let mut output = gpu.zeros::<f32>([451_584])?;
     kernel
         .bind("input", &input)
@@ -241,26 +405,50 @@ fn dispatch_port(gpu: &Gpu, name: &str, rows: u32) -> wgsure::Result<Vec<f32>> {
         .bind("output", &mut output)
         .dispatch_workgroups([counts[0], counts[1], counts[2]])?;
     let options = wgsure::conv::Conv2d::new().bias(&bias).clip(0.0, 6.0);
-    let ours =
-        wgsure::conv::conv2d_clip(&input.reshape([1, 24, 56, 56])?, &weights.reshape([144, 24, 1, 1])?, &options)?;
-    assert!(output.to_vec()? == ours.to_vec()?, "{name} is not the same layer");
+    let ours = wgsure::conv::conv2d_clip(
+        &input.reshape([1, 24, 56, 56])?,
+        &weights.reshape([144, 24, 1, 1])?,
+        &options,
+    )?;
+    assert!(
+        output.to_vec()? == ours.to_vec()?,
+        "{name} is not the same layer"
+    );
     output.to_vec()
 }
 
 #[test]
 fn each_schedule_runs_at_its_own_size_and_the_second_is_refused_at_the_first_ones() {
     let gpu = gpu();
-    assert!(dispatch_port(&gpu, "conv2d_first.bad.wgsl", 14).unwrap().contains(&6.0));
+    assert!(
+        dispatch_port(&gpu, "conv2d_first.bad.wgsl", 14)
+            .unwrap()
+            .contains(&6.0)
+    );
     dispatch_port(&gpu, "conv2d_second.bad.wgsl", 4).unwrap();
     let pipelines = counters(&gpu).pipelines;
     let Err(Error::Refused(report)) = dispatch_port(&gpu, "conv2d_second.bad.wgsl", 14) else {
         panic!("the launch was not refused")
     };
-    let (finding, witness) = (&report.findings[0], report.findings[0].witness.as_ref().unwrap());
+    let (finding, witness) = (
+        &report.findings[0],
+        report.findings[0].witness.as_ref().unwrap(),
+    );
     assert_eq!(
-        (finding.kind, finding.location.line, finding.variable.as_deref()),
+        (
+            finding.kind,
+            finding.location.line,
+            finding.variable.as_deref()
+        ),
         (Kind::OutOfBounds, 28, Some("pixels"))
     );
-    assert_eq!((witness.invocations[0].local, witness.index, witness.length), ([0, 4, 0], Some(64), Some(64)));
-    assert_eq!(counters(&gpu).pipelines, pipelines, "nothing of a refused launch reaches the driver");
+    assert_eq!(
+        (witness.invocations[0].local, witness.index, witness.length),
+        ([0, 4, 0], Some(64), Some(64))
+    );
+    assert_eq!(
+        counters(&gpu).pipelines,
+        pipelines,
+        "nothing of a refused launch reaches the driver"
+    );
 }

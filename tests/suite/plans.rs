@@ -10,10 +10,18 @@ use wgsure::internal::{Profile, Sample, random_samples, samples, tuning_samples}
 /// The path of every file under `shaders/`.
 pub fn shader_files() -> BTreeSet<String> {
     let names = |folder: &str| {
-        let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
-        Vec::from_iter(entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display())))
+        let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(folder)
+            .read_dir()
+            .unwrap();
+        Vec::from_iter(
+            entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display())),
+        )
     };
-    names("shaders").iter().flat_map(|family| names(family)).collect()
+    names("shaders")
+        .iter()
+        .flat_map(|family| names(family))
+        .collect()
 }
 
 /// Gives the files of its shaders.
@@ -26,12 +34,29 @@ fn require_proof(class: &str, profile: &Profile, sample: &Sample) -> Vec<String>
         sample.shape
     );
     for rehearsal in sample.rehearse(profile).unwrap() {
-        let context = format!("{class}, {} {}: {}", sample.family, sample.shape, rehearsal.variant);
-        let report = rehearsal.admit().unwrap_or_else(|error| panic!("{context}\n{error}"));
+        let context = format!(
+            "{class}, {} {}: {}",
+            sample.family, sample.shape, rehearsal.variant
+        );
+        let report = rehearsal
+            .admit()
+            .unwrap_or_else(|error| panic!("{context}\n{error}"));
         assert_eq!(report.verdict, Verdict::Proved, "{context}");
-        assert!(report.findings.is_empty() && report.assumptions.is_empty(), "{context}\n{report}");
-        assert!(report.facts.max_loop_turns.is_some() && report.facts.indices_in_range, "{context}\n{report}");
-        files.extend(rehearsal.variant.sources().into_iter().map(|(path, _)| path));
+        assert!(
+            report.findings.is_empty() && report.assumptions.is_empty(),
+            "{context}\n{report}"
+        );
+        assert!(
+            report.facts.max_loop_turns.is_some() && report.facts.indices_in_range,
+            "{context}\n{report}"
+        );
+        files.extend(
+            rehearsal
+                .variant
+                .sources()
+                .into_iter()
+                .map(|(path, _)| path),
+        );
     }
     files
 }
@@ -40,8 +65,13 @@ fn require_proof(class: &str, profile: &Profile, sample: &Sample) -> Vec<String>
 fn every_plan_is_proved_outright() {
     let mut unseen = shader_files();
     for (class, profile) in Profile::classes() {
-        for sample in [1, 7, 1_000].into_iter().flat_map(|scale| samples(&profile, scale).unwrap()) {
-            require_proof(class, &profile, &sample).iter().for_each(|path| _ = unseen.remove(path));
+        for sample in [1, 7, 1_000]
+            .into_iter()
+            .flat_map(|scale| samples(&profile, scale).unwrap())
+        {
+            require_proof(class, &profile, &sample)
+                .iter()
+                .for_each(|path| _ = unseen.remove(path));
         }
     }
     assert!(unseen.is_empty(), "no sample in sweep/ reaches {unseen:?}");
@@ -52,7 +82,9 @@ fn every_candidate_of_the_autotuner_is_proved() {
     for ((class, profile), scale) in Profile::classes().into_iter().zip([1, 64]) {
         let candidates = tuning_samples(&profile, scale).unwrap();
         assert!(candidates.len() > 100);
-        candidates.iter().for_each(|sample| _ = require_proof(class, &profile, sample));
+        candidates
+            .iter()
+            .for_each(|sample| _ = require_proof(class, &profile, sample));
     }
 }
 
@@ -67,6 +99,8 @@ fn products_and_convolutions_of_random_shapes_are_proved() {
         };
         let drawn = Vec::from_iter((0..40).flat_map(|_| random_samples(&profile, &mut up_to)));
         assert!(drawn.len() > 60);
-        drawn.iter().for_each(|sample| _ = require_proof(class, &profile, sample));
+        drawn
+            .iter()
+            .for_each(|sample| _ = require_proof(class, &profile, sample));
     }
 }

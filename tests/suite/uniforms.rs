@@ -14,15 +14,26 @@ struct Variable<'a> {
 
 impl Variable<'_> {
     fn read(&self, space: &str, value: &impl NoUninit, workgroups: u32) -> wgsure::Result<f32> {
-        let Self { gpu, fields, reading } = self;
-        let ty = if fields.contains(':') { format!("struct P {{ {fields} }}") } else { format!("alias P = {fields};") };
+        let Self {
+            gpu,
+            fields,
+            reading,
+        } = self;
+        let ty = if fields.contains(':') {
+            format!("struct P {{ {fields} }}")
+        } else {
+            format!("alias P = {fields};")
+        };
         let text = format!(
             "enable f16; enable wgpu_f64; {ty} {space} p: P;
             @group(0) @binding(1) var<storage, read_write> result: f32;
             @compute @workgroup_size(1) fn main() {{ result = {reading}; }}"
         );
         let mut result = gpu.zeros::<f32>([1])?;
-        gpu.kernel(&text)?.uniform("p", value).bind("result", &mut result).dispatch_workgroups([workgroups, 1, 1])?;
+        gpu.kernel(&text)?
+            .uniform("p", value)
+            .bind("result", &mut result)
+            .dispatch_workgroups([workgroups, 1, 1])?;
         Ok(result.to_vec()?[0])
     }
 
@@ -82,7 +93,11 @@ struct Wide {
 #[test]
 fn a_number_has_the_variables_type() {
     let gpu = &gpu();
-    let float = Variable { gpu, fields: "f32", reading: "p" };
+    let float = Variable {
+        gpu,
+        fields: "f32",
+        reading: "p",
+    };
     float.gives(2.0f32, 2.0);
     float.gives([2.0f32, 0.0, 0.0, 0.0], 2.0);
     float.gives(2.0f32.to_bits(), 2.0);
@@ -95,7 +110,11 @@ fn a_number_has_the_variables_type() {
     float.refuses(2usize, "`usize`");
     float.refuses(true, "has 4 bytes");
 
-    let count = Variable { gpu, fields: "u32", reading: "f32(p)" };
+    let count = Variable {
+        gpu,
+        fields: "u32",
+        reading: "f32(p)",
+    };
     count.gives(7, 7.0);
     count.gives(7usize, 7.0);
     count.refuses(-1, "has no value -1");
@@ -103,39 +122,84 @@ fn a_number_has_the_variables_type() {
     count.refuses(7.0f32, "holds u32");
     count.refuses(7.0, "has data past them");
 
-    let signed = Variable { gpu, fields: "i32", reading: "f32(p)" };
+    let signed = Variable {
+        gpu,
+        fields: "i32",
+        reading: "f32(p)",
+    };
     signed.gives(-7i64, -7.0);
     signed.refuses(1u32 << 31, "has no value");
 
-    Variable { gpu, fields: "f16", reading: "f32(p)" }.refuses(2.0f32, "holds f16");
-    Variable { gpu, fields: "f16", reading: "f32(p)" }.takes(0x4000u16);
-    Variable { gpu, fields: "f64", reading: "f32(p)" }.refuses(2.0f32, "has 8 bytes");
-    Variable { gpu, fields: "f64", reading: "f32(p)" }.refuses(2u64, "holds f64");
-    Variable { gpu, fields: "u64", reading: "f32(p)" }.refuses(2.0, "holds u64");
+    Variable {
+        gpu,
+        fields: "f16",
+        reading: "f32(p)",
+    }
+    .refuses(2.0f32, "holds f16");
+    Variable {
+        gpu,
+        fields: "f16",
+        reading: "f32(p)",
+    }
+    .takes(0x4000u16);
+    Variable {
+        gpu,
+        fields: "f64",
+        reading: "f32(p)",
+    }
+    .refuses(2.0f32, "has 8 bytes");
+    Variable {
+        gpu,
+        fields: "f64",
+        reading: "f32(p)",
+    }
+    .refuses(2u64, "holds f64");
+    Variable {
+        gpu,
+        fields: "u64",
+        reading: "f32(p)",
+    }
+    .refuses(2.0, "holds u64");
 }
 
 #[test]
 fn an_array_has_the_type_of_each_field_or_its_bits() {
     let gpu = &gpu();
-    let floats = Variable { gpu, fields: "vec2f", reading: "p.x - p.y" };
+    let floats = Variable {
+        gpu,
+        fields: "vec2f",
+        reading: "p.x - p.y",
+    };
     floats.gives([5.0f32, 2.0], 3.0);
     floats.refuses([5.0, 2.0], "holds f32 at `.x`");
     floats.refuses(5.0, "`f64`");
     floats.refuses([5, 2], "`[i32; 2]`");
 
-    let words = Variable { gpu, fields: "vec2u", reading: "f32(p.x - p.y)" };
+    let words = Variable {
+        gpu,
+        fields: "vec2u",
+        reading: "f32(p.x - p.y)",
+    };
     words.gives([5, 2], 3.0);
     words.gives(2u64 << 32 | 5, 3.0);
     words.refuses([5usize, 2], "has data past them");
     words.refuses([5, -2], "at `.y`");
 
-    let mixed = Variable { gpu, fields: "count: u32, factor: f32", reading: "f32(p.count) * p.factor" };
+    let mixed = Variable {
+        gpu,
+        fields: "count: u32, factor: f32",
+        reading: "f32(p.count) * p.factor",
+    };
     mixed.gives([3, 2.0f32.to_bits()], 6.0);
     mixed.gives([f32::from_bits(3), 2.0], 6.0);
     mixed.refuses([3u32, 2], "holds f32 at `.factor`");
     mixed.refuses([3.0f32, 2.0], "holds u32 at `.count`");
 
-    let matrix = Variable { gpu, fields: "mat3x3f", reading: "p[2].z" };
+    let matrix = Variable {
+        gpu,
+        fields: "mat3x3f",
+        reading: "p[2].z",
+    };
     matrix.gives([[4.0f32; 4]; 3], 4.0);
     matrix.refuses([[4.0f32; 3]; 3], "ends before the end of `p[2].y`");
 }
@@ -143,21 +207,58 @@ fn an_array_has_the_type_of_each_field_or_its_bits() {
 #[test]
 fn a_struct_reaches_the_last_field_and_adds_only_padding() {
     let gpu = &gpu();
-    let pair = Pair { count: 3, factor: 2.0 };
-    let narrow = Variable { gpu, fields: "count: u32, factor: f32", reading: "f32(p.count) * p.factor" };
+    let pair = Pair {
+        count: 3,
+        factor: 2.0,
+    };
+    let narrow = Variable {
+        gpu,
+        fields: "count: u32, factor: f32",
+        reading: "f32(p.count) * p.factor",
+    };
     narrow.gives(pair, 6.0);
-    narrow.gives(Padded { count: 3, factor: 2.0, padding: [9; 2] }, 6.0);
-    narrow.refuses(Wide { count: 3, factor: 2.0 }, "has data past them");
+    narrow.gives(
+        Padded {
+            count: 3,
+            factor: 2.0,
+            padding: [9; 2],
+        },
+        6.0,
+    );
+    narrow.refuses(
+        Wide {
+            count: 3,
+            factor: 2.0,
+        },
+        "has data past them",
+    );
     narrow.refuses([pair; 3], "has 24");
 
     for last in ["u64", "i64", "f64", "f16", "vec2<f16>", "u32", "vec2u"] {
         let fields = &format!("count: u32, factor: f32, last: {last}");
-        let longer = Variable { gpu, fields, reading: "p.factor" };
+        let longer = Variable {
+            gpu,
+            fields,
+            reading: "p.factor",
+        };
         longer.refuses(pair, "ends before the end of `p.last");
-        longer.takes(Padded { count: 3, factor: 2.0, padding: [9; 2] });
+        longer.takes(Padded {
+            count: 3,
+            factor: 2.0,
+            padding: [9; 2],
+        });
     }
-    let seeded = Variable { gpu, fields: "count: u32, factor: f32, seed: u64", reading: "p.factor" };
+    let seeded = Variable {
+        gpu,
+        fields: "count: u32, factor: f32, seed: u64",
+        reading: "p.factor",
+    };
     seeded.refuses([0u32; 3], "ends before the end of `p.seed`");
     // The padding after a vec3 may be left out.
-    Variable { gpu, fields: "colour: vec3f", reading: "p.colour.z" }.gives([1.0f32, 2.0, 3.0], 3.0);
+    Variable {
+        gpu,
+        fields: "colour: vec3f",
+        reading: "p.colour.z",
+    }
+    .gives([1.0f32, 2.0, 3.0], 3.0);
 }

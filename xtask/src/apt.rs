@@ -36,9 +36,12 @@ impl Apt {
             sources.display()
         );
         let apt = Self::configure(folder, &settings)?;
-        let source = format!("deb [arch=amd64 signed-by={DEBIAN_KEYRING}] http://deb.debian.org/debian trixie main\n");
+        let source = format!(
+            "deb [arch=amd64 signed-by={DEBIAN_KEYRING}] http://deb.debian.org/debian trixie main\n"
+        );
         fs::write(sources, source)?;
-        run(apt.command().args(["update", "--error-on=any"])).context("cannot read Debian 13's list of packages")?;
+        run(apt.command().args(["update", "--error-on=any"]))
+            .context("cannot read Debian 13's list of packages")?;
         Ok(apt)
     }
 
@@ -46,33 +49,51 @@ impl Apt {
         let lists = folder.join("lists");
         fs::create_dir_all(lists.join("partial"))?;
         fs::create_dir_all(folder.join("archives/partial"))?;
-        let mut settings =
-            format!("Dir::State::Lists \"{}\";\nDir::Cache \"{}\";\n", lists.display(), folder.display());
+        let mut settings = format!(
+            "Dir::State::Lists \"{}\";\nDir::Cache \"{}\";\n",
+            lists.display(),
+            folder.display()
+        );
         // The system's hooks would touch the system's own caches.
         for hook in ["Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"] {
             settings += &format!("#clear APT::Update::{hook};\n");
         }
-        settings += "Debug::NoLocking \"true\";\nAPT::Sandbox::User \"root\";\nAcquire::Retries \"3\";\n";
+        settings +=
+            "Debug::NoLocking \"true\";\nAPT::Sandbox::User \"root\";\nAcquire::Retries \"3\";\n";
         fs::write(folder.join("apt.conf"), settings + more_settings)?;
-        Ok(Self { folder: folder.into() })
+        Ok(Self {
+            folder: folder.into(),
+        })
     }
 
     fn command(&self) -> Command {
         let mut command = Command::new("apt-get");
-        command.args(["-qq", "-c"]).arg(self.folder.join("apt.conf")).stdout(Stdio::null());
+        command
+            .args(["-qq", "-c"])
+            .arg(self.folder.join("apt.conf"))
+            .stdout(Stdio::null());
         command
     }
 
     /// Downloads these packages and no others.
     pub fn download_alone(&self, packages: &[&str]) -> Result<()> {
-        run(self.command().arg("download").args(packages).current_dir(self.folder.join("archives")))
+        run(self
+            .command()
+            .arg("download")
+            .args(packages)
+            .current_dir(self.folder.join("archives")))
     }
 
     /// Downloads these packages, and those of their dependencies that are not installed.
     pub fn download_with_dependencies(&self, packages: &[&str]) -> Result<()> {
         run(self
             .command()
-            .args(["install", "--download-only", "--reinstall", "--no-install-recommends"])
+            .args([
+                "install",
+                "--download-only",
+                "--reinstall",
+                "--no-install-recommends",
+            ])
             .args(packages))
     }
 
@@ -81,8 +102,14 @@ impl Apt {
         fs::create_dir_all(files)?;
         for entry in self.folder.join("archives").read_dir()? {
             let package = entry?.path();
-            if package.extension().is_some_and(|extension| extension == "deb") {
-                run(Command::new("dpkg-deb").arg("--extract").arg(package).arg(files))?;
+            if package
+                .extension()
+                .is_some_and(|extension| extension == "deb")
+            {
+                run(Command::new("dpkg-deb")
+                    .arg("--extract")
+                    .arg(package)
+                    .arg(files))?;
             }
         }
         Ok(fs::remove_dir_all(self.folder)?)

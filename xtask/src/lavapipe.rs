@@ -23,7 +23,12 @@ pub fn unpack(folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
     let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let others = std::env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
     let search_path = std::env::join_paths(
-        [libraries, files.join(format!("lib/{}-linux-gnu", std::env::consts::ARCH))].into_iter().chain(others),
+        [
+            libraries,
+            files.join(format!("lib/{}-linux-gnu", std::env::consts::ARCH)),
+        ]
+        .into_iter()
+        .chain(others),
     )?;
     let mut environment = vec![
         ("LD_LIBRARY_PATH", search_path),
@@ -41,7 +46,10 @@ pub fn unpack(folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
 /// Writes the file that tells Vulkan's loader where the driver is.
 pub fn write_manifest(manifest: &Path, libraries: &Path) -> Result<()> {
     let driver = serde_json::json!({ "library_path": libraries.join("libvulkan_lvp.so"), "api_version": "1.3.0" });
-    Ok(fs::write(manifest, serde_json::json!({ "file_format_version": "1.0.0", "ICD": driver }).to_string())?)
+    Ok(fs::write(
+        manifest,
+        serde_json::json!({ "file_format_version": "1.0.0", "ICD": driver }).to_string(),
+    )?)
 }
 
 fn download(folder: &Path, files: &Path) -> Result<()> {

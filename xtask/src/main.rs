@@ -62,6 +62,8 @@ fn main() -> anyhow::Result<()> {
         Task::Cross => cross::check(),
         Task::Package => package::run_all(),
         Task::Lint => verify::lint(),
-        Task::Cargo { arguments } => shell::run(&mut shell::Wgsure::build()?.with_adapter(shell::cargo(&arguments))),
+        Task::Cargo { arguments } => {
+            shell::run(&mut shell::Wgsure::build()?.with_adapter(shell::cargo(&arguments)))
+        }
     }
 }

@@ -13,7 +13,12 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub fn run_all() -> Result<()> {
     let (adapter, outside) = (Wgsure::build()?, tempfile::tempdir()?);
     // The builds below are the verification.
-    run(&mut cargo(&["package", "--workspace", "--allow-dirty", "--no-verify"]))?;
+    run(&mut cargo(&[
+        "package",
+        "--workspace",
+        "--allow-dirty",
+        "--no-verify",
+    ]))?;
     let unpacked = |name: &str| outside.path().join(format!("{name}-{VERSION}"));
     for name in CRATES {
         let archive = target_folder().join(format!("package/{name}-{VERSION}.crate"));
@@ -21,22 +26,35 @@ pub fn run_all() -> Result<()> {
             !stdout(Command::new("tar").arg("-tzf").arg(&archive))?.contains("tests/data"),
             "{name} holds test data"
         );
-        run(Command::new("tar").arg("-xzf").arg(archive).current_dir(outside.path()))?;
+        run(Command::new("tar")
+            .arg("-xzf")
+            .arg(archive)
+            .current_dir(outside.path()))?;
     }
     // These stand in for a registry that has the crates.
-    let patches = CRATES[..3]
-        .iter()
-        .flat_map(|name| ["--config".into(), format!("patch.crates-io.{name}.path={:?}", unpacked(name))]);
+    let patches = CRATES[..3].iter().flat_map(|name| {
+        [
+            "--config".into(),
+            format!("patch.crates-io.{name}.path={:?}", unpacked(name)),
+        ]
+    });
     let url = format!(
         "file:///{}",
-        std::path::absolute(root())?.display().to_string().replace('\\', "/").trim_start_matches('/')
+        std::path::absolute(root())?
+            .display()
+            .to_string()
+            .replace('\\', "/")
+            .trim_start_matches('/')
     );
     let sources = [
         (
             "packages",
             format!("\"{VERSION}\""),
             patches.collect(),
-            vec!["--path".into(), unpacked("wgsure-cli").display().to_string()],
+            vec![
+                "--path".into(),
+                unpacked("wgsure-cli").display().to_string(),
+            ],
         ),
         (
             "git",
@@ -66,14 +84,20 @@ pub fn run_all() -> Result<()> {
             command
         };
         write_example(&project, &dependency)?;
-        println!("The README's example, from {source}: {}", stdout(&mut in_project(&["run", "--quiet"]))?.trim());
+        println!(
+            "The README's example, from {source}: {}",
+            stdout(&mut in_project(&["run", "--quiet"]))?.trim()
+        );
         run(in_project(&["install", "--quiet", "--debug", "--root", "."]).args(installed_from))?;
         let answer = stdout(
             adapter
                 .with_adapter(Command::new(project.join("bin/wgsure")))
                 .args(["collatz", "--from", "1", "--to", "100"]),
         )?;
-        ensure!(answer.contains("longest: 97"), "the installed command says: {answer}");
+        ensure!(
+            answer.contains("longest: 97"),
+            "the installed command says: {answer}"
+        );
         println!("`cargo install` from {source} gives a working wgsure.");
     }
     Ok(())

@@ -18,7 +18,9 @@ pub fn cargo(arguments: &[impl AsRef<OsStr>]) -> Command {
     command.args(arguments).current_dir(root());
     // Build scripts that watch these would otherwise rebuild whenever a task and a person take turns.
     for (name, _) in std::env::vars_os().filter(|(name, _)| {
-        name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+        name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        })
     }) {
         command.env_remove(name);
     }
@@ -26,7 +28,9 @@ pub fn cargo(arguments: &[impl AsRef<OsStr>]) -> Command {
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot start {:?}", command.get_program()))?;
     ensure!(
         status.success(),
         "{:?} {:?} failed ({status})",
@@ -69,19 +73,42 @@ impl Wgsure {
     }
 
     pub fn build_with(flags: &[&str]) -> Result<Self> {
-        let messages =
-            stdout(cargo(&["build", "--bin", "wgsure", "--message-format=json-render-diagnostics"]).args(flags))?;
+        let messages = stdout(
+            cargo(&[
+                "build",
+                "--bin",
+                "wgsure",
+                "--message-format=json-render-diagnostics",
+            ])
+            .args(flags),
+        )?;
         let executable = |line: &str| {
             let message = serde_json::from_str::<serde_json::Value>(line).ok()?;
-            message["executable"].as_str().filter(|_| message["target"]["name"] == "wgsure").map(PathBuf::from)
+            message["executable"]
+                .as_str()
+                .filter(|_| message["target"]["name"] == "wgsure")
+                .map(PathBuf::from)
         };
-        Self::at(messages.lines().find_map(executable).context("cargo built no `wgsure`")?)
+        Self::at(
+            messages
+                .lines()
+                .find_map(executable)
+                .context("cargo built no `wgsure`")?,
+        )
     }
 
     pub fn at(binary: PathBuf) -> Result<Self> {
-        let mut wgsure = Self { binary, environment: Vec::new() };
+        let mut wgsure = Self {
+            binary,
+            environment: Vec::new(),
+        };
         if cfg!(target_os = "linux")
-            && !wgsure.command(&["devices"]).output().context("cannot start wgsure")?.status.success()
+            && !wgsure
+                .command(&["devices"])
+                .output()
+                .context("cannot start wgsure")?
+                .status
+                .success()
         {
             wgsure.environment = lavapipe::unpack(&target_folder().join("lavapipe"))?;
             eprintln!(
@@ -103,6 +130,8 @@ impl Wgsure {
     }
 
     pub fn json(&self, arguments: &[&str]) -> Result<serde_json::Value> {
-        Ok(serde_json::from_str(&stdout(self.command(arguments).args(["--format", "json"]))?)?)
+        Ok(serde_json::from_str(&stdout(
+            self.command(arguments).args(["--format", "json"]),
+        )?)?)
     }
 }

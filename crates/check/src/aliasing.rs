@@ -29,13 +29,18 @@ impl Effects {
         }
         let mut callees = BTreeSet::new();
         for statement in statements(vec![&function.body]) {
-            if let Statement::Call { function: callee, .. } = statement
+            if let Statement::Call {
+                function: callee, ..
+            } = statement
                 && callees.insert(callee)
             {
                 named.extend(&program.effects[callee.index()].named);
             }
         }
-        Self { named, stored: BTreeSet::from_iter(program.stored_roots(function, &[&function.body])) }
+        Self {
+            named,
+            stored: BTreeSet::from_iter(program.stored_roots(function, &[&function.body])),
+        }
     }
 
     /// The private globals that it may store to.
@@ -56,14 +61,21 @@ pub fn has_written_alias(
     let mut passed = BTreeSet::new();
     let mut passed_and_written = BTreeSet::new();
     for (place, (parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
-        if program.module.types[parameter.ty].inner.pointer_space().is_none() {
+        if program.module.types[parameter.ty]
+            .inner
+            .pointer_space()
+            .is_none()
+        {
             continue;
         }
-        let Some(variable) = root(caller, argument) else { continue };
+        let Some(variable) = root(caller, argument) else {
+            continue;
+        };
         let is_written = stored.contains(&Root::Argument(place));
         let is_global = matches!(variable, Root::Global(_));
         let has_other_name = passed.contains(&variable) || is_global && named.contains(&variable);
-        let is_written_otherwise = passed_and_written.contains(&variable) || is_global && stored.contains(&variable);
+        let is_written_otherwise =
+            passed_and_written.contains(&variable) || is_global && stored.contains(&variable);
         if is_written && has_other_name || is_written_otherwise {
             return true;
         }

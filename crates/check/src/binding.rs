@@ -55,7 +55,11 @@ impl Leaf {
 /// Appends the scalars of `part`, which lies at `start` in `whole`.
 fn collect_leaves(whole: &Type, part: &Type, start: u64, leaves: &mut Vec<Leaf>) {
     if let Some(scalar) = part.scalar() {
-        leaves.push(Leaf { path: whole.path_to(start, true).0, offset: start as usize, scalar });
+        leaves.push(Leaf {
+            path: whole.path_to(start, true).0,
+            offset: start as usize,
+            scalar,
+        });
     }
     for (child, offset) in part.children() {
         if start + offset >= MAX_UNIFORM_BYTES {
@@ -67,7 +71,13 @@ fn collect_leaves(whole: &Type, part: &Type, start: u64, leaves: &mut Vec<Leaf>)
 
 fn fields(leaves: &[Leaf]) -> Vec<Field> {
     let words = leaves.iter().filter(|leaf| leaf.scalar.width == 4);
-    words.map(|leaf| Field { path: leaf.path.clone(), word: leaf.offset / 4, scalar: leaf.scalar }).collect()
+    words
+        .map(|leaf| Field {
+            path: leaf.path.clone(),
+            word: leaf.offset / 4,
+            scalar: leaf.scalar,
+        })
+        .collect()
 }
 
 #[doc(hidden)]
@@ -97,7 +107,11 @@ impl Element {
             Shape::Struct(members) => {
                 let mut elements = members.iter().map(|member| Self::of(&member.ty));
                 let first = elements.next().unwrap_or(Self::Mixed);
-                if elements.all(|element| element == first) { first } else { Self::Mixed }
+                if elements.all(|element| element == first) {
+                    first
+                } else {
+                    Self::Mixed
+                }
             }
             Shape::Cooperative { .. } | Shape::Other => Self::Mixed,
         }
@@ -108,46 +122,73 @@ impl Kernel {
     #[doc(hidden)]
     pub fn bindings(&self) -> Vec<Binding> {
         let module = &self.program.module;
-        let globals = module.global_variables.iter().zip(&self.program.globals).filter(|(_, global)| global.is_used);
-        let describe = |((_, variable), global): ((_, &naga::GlobalVariable), &crate::program::Global)| {
-            let space = match global.space {
-                AddressSpace::Private | AddressSpace::WorkGroup => return None,
-                _ if matches!(module.types[variable.ty].inner, TypeInner::BindingArray { .. }) => BindingSpace::Other,
-                AddressSpace::Uniform => BindingSpace::Uniform,
-                AddressSpace::Immediate => BindingSpace::Immediate,
-                AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => BindingSpace::ReadWrite,
-                AddressSpace::Storage { .. } => BindingSpace::ReadOnly,
-                _ => BindingSpace::Other,
+        let globals = module
+            .global_variables
+            .iter()
+            .zip(&self.program.globals)
+            .filter(|(_, global)| global.is_used);
+        let describe =
+            |((_, variable), global): ((_, &naga::GlobalVariable), &crate::program::Global)| {
+                let space = match global.space {
+                    AddressSpace::Private | AddressSpace::WorkGroup => return None,
+                    _ if matches!(
+                        module.types[variable.ty].inner,
+                        TypeInner::BindingArray { .. }
+                    ) =>
+                    {
+                        BindingSpace::Other
+                    }
+                    AddressSpace::Uniform => BindingSpace::Uniform,
+                    AddressSpace::Immediate => BindingSpace::Immediate,
+                    AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => {
+                        BindingSpace::ReadWrite
+                    }
+                    AddressSpace::Storage { .. } => BindingSpace::ReadOnly,
+                    _ => BindingSpace::Other,
+                };
+                let array = global.ty.runtime_array();
+                let (group, binding) = variable
+                    .binding
+                    .map_or((0, 0), |slot| (slot.group, slot.binding));
+                let mut leaves = Vec::new();
+                if matches!(space, BindingSpace::Uniform | BindingSpace::Immediate) {
+                    collect_leaves(&global.ty, &global.ty, 0, &mut leaves);
+                }
+                Some(Binding {
+                    name: global.name.clone(),
+                    group,
+                    binding,
+                    space,
+                    fixed_bytes: array.map_or_else(
+                        || module.types[variable.ty].inner.size(module.to_ctx()),
+                        |array| array.0,
+                    ),
+                    stride: array.map(|array| array.1),
+                    element: Element::of(&global.ty),
+                    is_written: global.is_written,
+                    fields: fields(&leaves),
+                    leaves,
+                })
             };
-            let array = global.ty.runtime_array();
-            let (group, binding) = variable.binding.map_or((0, 0), |slot| (slot.group, slot.binding));
-            let mut leaves = Vec::new();
-            if matches!(space, BindingSpace::Uniform | BindingSpace::Immediate) {
-                collect_leaves(&global.ty, &global.ty, 0, &mut leaves);
-            }
-            Some(Binding {
-                name: global.name.clone(),
-                group,
-                binding,
-                space,
-                fixed_bytes: array
-                    .map_or_else(|| module.types[variable.ty].inner.size(module.to_ctx()), |array| array.0),
-                stride: array.map(|array| array.1),
-                element: Element::of(&global.ty),
-                is_written: global.is_written,
-                fields: fields(&leaves),
-                leaves,
-            })
-        };
         globals.filter_map(describe).collect()
     }
 
     /// `report`, with a finding that says why a runtime refuses its launch.
     #[doc(hidden)]
     pub fn refusal(&self, mut report: Report, message: &str, help: &str) -> Report {
-        let finding = Finding::new(&self.source, Kind::Launch, Severity::Undecided, self.entry_span, message.into());
-        let before_warnings = report.findings.partition_point(|finding| finding.severity < Severity::Warning);
-        report.findings.insert(before_warnings, finding.with_help(help));
+        let finding = Finding::new(
+            &self.source,
+            Kind::Launch,
+            Severity::Undecided,
+            self.entry_span,
+            message.into(),
+        );
+        let before_warnings = report
+            .findings
+            .partition_point(|finding| finding.severity < Severity::Warning);
+        report
+            .findings
+            .insert(before_warnings, finding.with_help(help));
         report.verdict = report.verdict.max(Verdict::Undecided);
         report
     }

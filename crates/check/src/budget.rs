@@ -29,7 +29,11 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(limit: u64) -> Self {
-        Self { limit, used: Cell::new(0), bytes_held: Cell::new(0) }
+        Self {
+            limit,
+            used: Cell::new(0),
+            bytes_held: Cell::new(0),
+        }
     }
 
     /// A budget for one stage, with this many quarters of the work that is left. Hand it to
@@ -69,7 +73,8 @@ impl Budget {
     /// Whether this much more memory may be taken, until the stage ends. Filling it is work too.
     #[must_use]
     pub fn hold(&self, bytes: usize) -> bool {
-        self.bytes_held.set(self.bytes_held.get().saturating_add(bytes as u64));
+        self.bytes_held
+            .set(self.bytes_held.get().saturating_add(bytes as u64));
         !self.is_spent() && self.spend(bytes as u64)
     }
 }

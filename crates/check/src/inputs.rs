@@ -18,34 +18,62 @@ pub struct Inputs {
 impl Inputs {
     pub fn resolve(kernel: &Kernel, launch: &Launch) -> Result<Self, Error> {
         let (smallest, largest) = launch.subgroup_sizes;
-        if !smallest.is_power_of_two() || !largest.is_power_of_two() || smallest > largest || largest > 128 {
-            return Err(Error::Argument("a subgroup size must be a power of two, at most 128".into()));
+        if !smallest.is_power_of_two()
+            || !largest.is_power_of_two()
+            || smallest > largest
+            || largest > 128
+        {
+            return Err(Error::Argument(
+                "a subgroup size must be a power of two, at most 128".into(),
+            ));
         }
         let lengths = vec![None; kernel.program.globals.len()];
-        let mut inputs = Self { workgroups: launch.workgroups, lengths, words: FxHashMap::default() };
+        let mut inputs = Self {
+            workgroups: launch.workgroups,
+            lengths,
+            words: FxHashMap::default(),
+        };
         for (name, length) in &launch.lengths {
-            let Some((index, global)) = find(kernel, name)? else { continue };
+            let Some((index, global)) = find(kernel, name)? else {
+                continue;
+            };
             if global.ty.runtime_array().is_none() {
-                return Err(Error::Argument(format!("`{name}` has no runtime-sized array, so it takes no length")));
+                return Err(Error::Argument(format!(
+                    "`{name}` has no runtime-sized array, so it takes no length"
+                )));
             }
             inputs.lengths[index] = Some(*length);
         }
         for (path, value) in &launch.values {
             let (name, steps) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
-            let Some((index, global)) = find_constant(kernel, name)? else { continue };
-            let place = follow(&global.ty, steps).and_then(|(offset, scalar)| Ok((offset, encode(scalar, *value)?)));
-            let (offset, words) =
-                place.map_err(|problem| Error::Argument(format!("cannot set `{path}`: {problem}")))?;
-            inputs.words.extend((offset..).step_by(4).map(|offset| (index, offset)).zip(words));
+            let Some((index, global)) = find_constant(kernel, name)? else {
+                continue;
+            };
+            let place = follow(&global.ty, steps)
+                .and_then(|(offset, scalar)| Ok((offset, encode(scalar, *value)?)));
+            let (offset, words) = place
+                .map_err(|problem| Error::Argument(format!("cannot set `{path}`: {problem}")))?;
+            inputs.words.extend(
+                (offset..)
+                    .step_by(4)
+                    .map(|offset| (index, offset))
+                    .zip(words),
+            );
         }
         for (first, second) in &launch.aliases {
             find(kernel, first)?;
             find(kernel, second)?;
         }
-        for variable in launch.allowances.iter().filter_map(|(_, variable)| variable.as_deref()) {
+        for variable in launch
+            .allowances
+            .iter()
+            .filter_map(|(_, variable)| variable.as_deref())
+        {
             if !kernel.names.can_be_at_fault(variable) {
                 let file = kernel.source.name();
-                return Err(Error::Argument(format!("{file} has no variable `{variable}` to allow a finding on")));
+                return Err(Error::Argument(format!(
+                    "{file} has no variable `{variable}` to allow a finding on"
+                )));
             }
         }
         Ok(inputs)
@@ -55,7 +83,12 @@ impl Inputs {
     pub fn gives(&self, global: usize, ty: &Type, offset: u64) -> bool {
         match ty.scalar() {
             Some(_) => self.words.contains_key(&(global, offset)),
-            None => ty.scalars > 0 && ty.children().all(|(child, start)| self.gives(global, child, offset + start)),
+            None => {
+                ty.scalars > 0
+                    && ty
+                        .children()
+                        .all(|(child, start)| self.gives(global, child, offset + start))
+            }
         }
     }
 }
@@ -64,16 +97,26 @@ impl Inputs {
 fn find<'a>(kernel: &'a Kernel, name: &str) -> Result<Option<(usize, &'a Global)>, Error> {
     if !kernel.declares(name) {
         let known = kernel.names.globals.join(", ");
-        return Err(Error::Argument(format!("{} has no variable `{name}`; it has: {known}", kernel.source.name())));
+        return Err(Error::Argument(format!(
+            "{} has no variable `{name}`; it has: {known}",
+            kernel.source.name()
+        )));
     }
-    Ok(kernel.program.globals.iter().enumerate().find(|(_, global)| global.name == name))
+    Ok(kernel
+        .program
+        .globals
+        .iter()
+        .enumerate()
+        .find(|(_, global)| global.name == name))
 }
 
 fn find_constant<'a>(kernel: &'a Kernel, name: &str) -> Result<Option<(usize, &'a Global)>, Error> {
     let found = find(kernel, name)?;
     match found.map(|(_, global)| global.space) {
         None | Some(AddressSpace::Uniform | AddressSpace::Immediate) => Ok(found),
-        Some(AddressSpace::Storage { access }) if !access.contains(StorageAccess::STORE) => Ok(found),
+        Some(AddressSpace::Storage { access }) if !access.contains(StorageAccess::STORE) => {
+            Ok(found)
+        }
         _ => Err(Error::Argument(format!(
             "cannot set `{name}`: only uniforms, immediates and read-only storage have known values"
         ))),
@@ -88,12 +131,22 @@ pub fn follow(mut ty: &Type, steps: &str) -> Result<(u64, Scalar), String> {
             Shape::Struct(members) => {
                 let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
                 let index = names.iter().position(|&name| name == step);
-                index.ok_or_else(|| format!("there is no field `{step}`; the fields are: {}", names.join(", ")))? as u32
+                index.ok_or_else(|| {
+                    format!(
+                        "there is no field `{step}`; the fields are: {}",
+                        names.join(", ")
+                    )
+                })? as u32
             }
-            &Shape::Sequence { length, is_vector, .. } => {
-                let component =
-                    ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&name| is_vector && name == step);
-                let index = component.map(|at| at as u32 % 4).or_else(|| step.parse().ok());
+            &Shape::Sequence {
+                length, is_vector, ..
+            } => {
+                let component = ["x", "y", "z", "w", "r", "g", "b", "a"]
+                    .iter()
+                    .position(|&name| is_vector && name == step);
+                let index = component
+                    .map(|at| at as u32 % 4)
+                    .or_else(|| step.parse().ok());
                 index
                     .filter(|&index| index < length.unwrap_or(u32::MAX))
                     .ok_or_else(|| format!("there is no element `{step}`"))?
@@ -103,13 +156,21 @@ pub fn follow(mut ty: &Type, steps: &str) -> Result<(u64, Scalar), String> {
         let (child, start) = ty.child(index);
         (ty, offset) = (child, offset + start);
     }
-    Ok((offset, ty.scalar().ok_or("it is not a scalar; name one field or component")?))
+    Ok((
+        offset,
+        ty.scalar()
+            .ok_or("it is not a scalar; name one field or component")?,
+    ))
 }
 
 fn encode(scalar: Scalar, value: f64) -> Result<Vec<u32>, String> {
     let whole = |name: &str, lo: f64, hi: f64| {
         let fits = value.fract() == 0.0 && (lo..=hi).contains(&value);
-        if fits { Ok(value as i64 as u64) } else { Err(format!("{value} is not a value of {name}")) }
+        if fits {
+            Ok(value as i64 as u64)
+        } else {
+            Err(format!("{value} is not a value of {name}"))
+        }
     };
     const EXACT: f64 = (1u64 << 53) as f64;
     let bits = match scalar {

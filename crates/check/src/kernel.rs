@@ -35,10 +35,22 @@ impl Kernel {
         let entry_span = source.function_span(&entry);
         let Some(program) = Program::new(module, info) else {
             let message = format!("a type nests more than {MAX_TYPE_DEPTH} deep");
-            let finding = Finding::new(&source, Kind::Limit, Severity::Undecided, entry_span, message);
+            let finding = Finding::new(
+                &source,
+                Kind::Limit,
+                Severity::Undecided,
+                entry_span,
+                message,
+            );
             return Err(shader::judged(&source, &entry, finding));
         };
-        Ok(Self { source, program, names, entry_span, work })
+        Ok(Self {
+            source,
+            program,
+            names,
+            entry_span,
+            work,
+        })
     }
 
     /// The entry point's name.
@@ -70,7 +82,13 @@ impl Kernel {
         }
         budget.charge(left);
         let message = "the checker panicked; please report this shader".to_string();
-        let finding = Finding::new(&self.source, Kind::Limit, Severity::Undecided, self.entry_span, message);
+        let finding = Finding::new(
+            &self.source,
+            Kind::Limit,
+            Severity::Undecided,
+            self.entry_span,
+            message,
+        );
         Ok(Report::stopped(&self.source, self.entry(), finding))
     }
 
@@ -94,7 +112,13 @@ impl Kernel {
     /// Runs `launch` in the concrete interpreter, on buffers filled from `seed`,
     /// for at most `steps` steps.
     #[doc(hidden)]
-    pub fn simulate(&self, launch: &Launch, device: Device, seed: u64, steps: u64) -> Result<Simulation, Error> {
+    pub fn simulate(
+        &self,
+        launch: &Launch,
+        device: Device,
+        seed: u64,
+        steps: u64,
+    ) -> Result<Simulation, Error> {
         let inputs = Inputs::resolve(self, launch)?;
         let run = || replay::simulate(&self.program, launch, &inputs, device, seed, steps);
         guard::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
@@ -104,8 +128,12 @@ impl Kernel {
     /// buffers hold.
     #[doc(hidden)]
     pub fn surely_exceeds_turns(&self, launch: &Launch, limit: u64) -> bool {
-        let Ok(inputs) = Inputs::resolve(self, launch) else { return false };
-        guard::isolated(|| replay::exceeds_turns(&self.program, &inputs, launch.subgroup_sizes.0, limit))
-            .unwrap_or(false)
+        let Ok(inputs) = Inputs::resolve(self, launch) else {
+            return false;
+        };
+        guard::isolated(|| {
+            replay::exceeds_turns(&self.program, &inputs, launch.subgroup_sizes.0, limit)
+        })
+        .unwrap_or(false)
     }
 }

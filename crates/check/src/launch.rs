@@ -135,6 +135,8 @@ impl Launch {
 
     pub(crate) fn allows(&self, kind: Kind, variable: Option<&str>) -> bool {
         let covers = |only: &Option<String>| only.is_none() || only.as_deref() == variable;
-        self.allowances.iter().any(|(allowed, only)| *allowed == kind && covers(only))
+        self.allowances
+            .iter()
+            .any(|(allowed, only)| *allowed == kind && covers(only))
     }
 }

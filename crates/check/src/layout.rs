@@ -21,23 +21,45 @@ struct Layout {
 pub fn workgroup_bytes(program: &Program, source: &Source) -> u64 {
     let module = &program.module;
     let mut naga = Layouter::default();
-    naga.update(module.to_ctx()).expect("naga has laid these types out in validation");
+    naga.update(module.to_ctx())
+        .expect("naga has laid these types out in validation");
     // naga orders each type after those within it.
     let mut layouts: Vec<Layout> = Vec::new();
     for (handle, ty) in module.types.iter() {
-        let as_naga = Layout { size: naga[handle].size.into(), alignment: (naga[handle].alignment * 1).into() };
+        let as_naga = Layout {
+            size: naga[handle].size.into(),
+            alignment: (naga[handle].alignment * 1).into(),
+        };
         let layout = match ty.inner {
-            TypeInner::Scalar(Scalar::BOOL) | TypeInner::Vector { scalar: Scalar::BOOL, .. } => {
-                Layout { size: BOOL_BYTES * as_naga.size, alignment: BOOL_BYTES * as_naga.alignment }
-            }
+            TypeInner::Scalar(Scalar::BOOL)
+            | TypeInner::Vector {
+                scalar: Scalar::BOOL,
+                ..
+            } => Layout {
+                size: BOOL_BYTES * as_naga.size,
+                alignment: BOOL_BYTES * as_naga.alignment,
+            },
             TypeInner::Array { base, stride, .. } => {
                 let element = layouts[base.index()];
                 let length = as_naga.size / u64::from(stride);
-                Layout { size: length * element.size.next_multiple_of(element.alignment), ..element }
+                Layout {
+                    size: length * element.size.next_multiple_of(element.alignment),
+                    ..element
+                }
             }
             TypeInner::Struct { ref members, span } => {
-                let text = module.types.get_span(handle).to_range().and_then(|range| source.text.get(range));
-                struct_layout(members, span, largest_align(text.unwrap_or_default()), &naga, &layouts)
+                let text = module
+                    .types
+                    .get_span(handle)
+                    .to_range()
+                    .and_then(|range| source.text.get(range));
+                struct_layout(
+                    members,
+                    span,
+                    largest_align(text.unwrap_or_default()),
+                    &naga,
+                    &layouts,
+                )
             }
             _ => as_naga,
         };
@@ -46,7 +68,9 @@ pub fn workgroup_bytes(program: &Program, source: &Source) -> u64 {
     let mut bytes = 0;
     for ((_, variable), global) in module.global_variables.iter().zip(&program.globals) {
         if global.is_used && global.is_workgroup() {
-            bytes += layouts[variable.ty.index()].size.next_multiple_of(VARIABLE_ALIGNMENT);
+            bytes += layouts[variable.ty.index()]
+                .size
+                .next_multiple_of(VARIABLE_ALIGNMENT);
         }
     }
     bytes
@@ -56,10 +80,24 @@ pub fn workgroup_bytes(program: &Program, source: &Source) -> u64 {
 /// around the struct.
 fn largest_align(declaration: &str) -> u64 {
     let number = |attribute: &str| {
-        let argument = attribute.trim_start().strip_prefix("align")?.trim_start().strip_prefix('(')?;
-        argument.split([')', ',']).next()?.trim().trim_end_matches(['u', 'i']).parse().ok()
+        let argument = attribute
+            .trim_start()
+            .strip_prefix("align")?
+            .trim_start()
+            .strip_prefix('(')?;
+        argument
+            .split([')', ','])
+            .next()?
+            .trim()
+            .trim_end_matches(['u', 'i'])
+            .parse()
+            .ok()
     };
-    blank_comments(declaration).split('@').filter_map(number).max().unwrap_or(1)
+    blank_comments(declaration)
+        .split('@')
+        .filter_map(number)
+        .max()
+        .unwrap_or(1)
 }
 
 /// naga keeps no `@size` or `@align`, only the offsets that follow from them. A gap that plain alignment
@@ -71,8 +109,15 @@ fn struct_layout(
     naga: &Layouter,
     layouts: &[Layout],
 ) -> Layout {
-    let naga_alignment = members.iter().map(|member| naga[member.ty].alignment * 1).max().unwrap_or(1);
-    let mut whole = Layout { size: 0, alignment: least_alignment };
+    let naga_alignment = members
+        .iter()
+        .map(|member| naga[member.ty].alignment * 1)
+        .max()
+        .unwrap_or(1);
+    let mut whole = Layout {
+        size: 0,
+        alignment: least_alignment,
+    };
     for (at, member) in members.iter().enumerate() {
         let (next_offset, next_alignment) = match members.get(at + 1) {
             Some(next) => (next.offset, naga[next.ty].alignment * 1),
@@ -81,9 +126,16 @@ fn struct_layout(
         let plain_end = u64::from(member.offset) + u64::from(naga[member.ty].size);
         let is_padded = u64::from(next_offset) > plain_end.next_multiple_of(next_alignment.into());
         let own = layouts[member.ty.index()];
-        let size = if is_padded { own.size.max((next_offset - member.offset).into()) } else { own.size };
+        let size = if is_padded {
+            own.size.max((next_offset - member.offset).into())
+        } else {
+            own.size
+        };
         whole.size = whole.size.next_multiple_of(own.alignment) + size;
         whole.alignment = whole.alignment.max(own.alignment);
     }
-    Layout { size: whole.size.next_multiple_of(whole.alignment), ..whole }
+    Layout {
+        size: whole.size.next_multiple_of(whole.alignment),
+        ..whole
+    }
 }

@@ -14,14 +14,39 @@ pub struct Names {
 
 impl Names {
     pub fn of(module: &naga::Module) -> Self {
-        let globals = Vec::from_iter(module.global_variables.iter().filter_map(|(_, global)| global.name.clone()));
+        let globals = Vec::from_iter(
+            module
+                .global_variables
+                .iter()
+                .filter_map(|(_, global)| global.name.clone()),
+        );
         let mut indexable = FxHashSet::from_iter(globals.iter().cloned());
         indexable.insert(TEMPORARY.into());
-        indexable.extend(module.constants.iter().filter_map(|(_, constant)| constant.name.clone()));
+        indexable.extend(
+            module
+                .constants
+                .iter()
+                .filter_map(|(_, constant)| constant.name.clone()),
+        );
         let entries = module.entry_points.iter().map(|entry| &entry.function);
-        for function in module.functions.iter().map(|(_, function)| function).chain(entries) {
-            indexable.extend(function.arguments.iter().filter_map(|argument| argument.name.clone()));
-            indexable.extend(function.local_variables.iter().filter_map(|(_, local)| local.name.clone()));
+        for function in module
+            .functions
+            .iter()
+            .map(|(_, function)| function)
+            .chain(entries)
+        {
+            indexable.extend(
+                function
+                    .arguments
+                    .iter()
+                    .filter_map(|argument| argument.name.clone()),
+            );
+            indexable.extend(
+                function
+                    .local_variables
+                    .iter()
+                    .filter_map(|(_, local)| local.name.clone()),
+            );
             indexable.extend(function.named_expressions.values().cloned());
         }
         Self { globals, indexable }

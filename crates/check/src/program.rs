@@ -73,22 +73,38 @@ impl Program {
             naga::proc::TypeResolution::Value(inner) => Type::lower(&module, &types, inner),
         };
         let entry_info = info.get_entry_point(0);
-        let functions = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
-        let functions: Vec<(&Function, &FunctionInfo)> =
-            functions.chain([(&module.entry_points[0].function, entry_info)]).collect();
+        let functions = module
+            .functions
+            .iter()
+            .map(|(handle, function)| (function, &info[handle]));
+        let functions: Vec<(&Function, &FunctionInfo)> = functions
+            .chain([(&module.entry_points[0].function, entry_info)])
+            .collect();
         let expression_types = functions
             .iter()
-            .map(|(function, info)| function.expressions.iter().map(|(handle, _)| resolve(&info[handle].ty)).collect())
+            .map(|(function, info)| {
+                function
+                    .expressions
+                    .iter()
+                    .map(|(handle, _)| resolve(&info[handle].ty))
+                    .collect()
+            })
             .collect::<Option<_>>()?;
-        let constant_types =
-            module.global_expressions.iter().map(|(handle, _)| resolve(&info[handle])).collect::<Option<_>>()?;
-        let globals = module.global_variables.iter().map(|(handle, variable)| Global {
-            name: variable.name.clone().unwrap_or_default(),
-            space: variable.space,
-            ty: types[variable.ty.index()].clone(),
-            is_used: !entry_info[handle].is_empty(),
-            is_written: entry_info[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
-        });
+        let constant_types = module
+            .global_expressions
+            .iter()
+            .map(|(handle, _)| resolve(&info[handle]))
+            .collect::<Option<_>>()?;
+        let globals = module
+            .global_variables
+            .iter()
+            .map(|(handle, variable)| Global {
+                name: variable.name.clone().unwrap_or_default(),
+                space: variable.space,
+                ty: types[variable.ty.index()].clone(),
+                is_used: !entry_info[handle].is_empty(),
+                is_written: entry_info[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
+            });
         let globals = globals.collect();
         let mut program = Self {
             module,
@@ -101,12 +117,19 @@ impl Program {
             has_cooperative_matrices: false,
             effects: Vec::new(),
         };
-        program.has_loops = program.has_statement(|statement| matches!(statement, Statement::Loop { .. }));
+        program.has_loops =
+            program.has_statement(|statement| matches!(statement, Statement::Loop { .. }));
         program.has_barriers = program.has_statement(|statement| {
-            matches!(statement, Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. })
+            matches!(
+                statement,
+                Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. }
+            )
         });
-        program.has_cooperative_matrices =
-            program.expression_types.iter().flatten().any(|ty| matches!(ty.shape, Shape::Cooperative { .. }));
+        program.has_cooperative_matrices = program
+            .expression_types
+            .iter()
+            .flatten()
+            .any(|ty| matches!(ty.shape, Shape::Cooperative { .. }));
         // naga orders functions after their callees.
         for index in 0..program.module.functions.len() {
             let (_, function) = program.module.functions.iter().nth(index)?;
@@ -121,22 +144,33 @@ impl Program {
     }
 
     pub fn entry_body(&self) -> Body<'_> {
-        Body { function: &self.entry().function, types: &self.expression_types[self.module.functions.len()] }
+        Body {
+            function: &self.entry().function,
+            types: &self.expression_types[self.module.functions.len()],
+        }
     }
 
     pub fn body(&self, handle: Handle<Function>) -> Body<'_> {
-        Body { function: &self.module.functions[handle], types: &self.expression_types[handle.index()] }
+        Body {
+            function: &self.module.functions[handle],
+            types: &self.expression_types[handle.index()],
+        }
     }
 
     /// The invocations of one workgroup.
     pub fn lanes(&self) -> u64 {
-        self.entry().workgroup_size.iter().fold(1u64, |lanes, &size| lanes.saturating_mul(size.into()))
+        self.entry()
+            .workgroup_size
+            .iter()
+            .fold(1u64, |lanes, &size| lanes.saturating_mul(size.into()))
     }
 
     /// Whether the entry point, or a function that it calls, has a statement that passes `test`.
     fn has_statement(&self, test: impl Fn(&Statement) -> bool) -> bool {
         let functions = self.module.functions.iter().map(|(_, function)| function);
-        let bodies = functions.chain([&self.entry().function]).map(|function| &function.body);
+        let bodies = functions
+            .chain([&self.entry().function])
+            .map(|function| &function.body);
         statements(bodies.collect()).any(test)
     }
 
@@ -158,13 +192,22 @@ impl Program {
         mut value: impl FnMut(Option<naga::BuiltIn>) -> V,
         compose: impl Fn(Vec<V>) -> V,
     ) -> Vec<V> {
-        let argument = |argument: &naga::FunctionArgument| match &self.module.types[argument.ty].inner {
-            naga::TypeInner::Struct { members, .. } => {
-                compose(members.iter().map(|member| value(built_in(&member.binding))).collect())
-            }
-            _ => value(built_in(&argument.binding)),
-        };
-        self.entry().function.arguments.iter().map(argument).collect()
+        let argument =
+            |argument: &naga::FunctionArgument| match &self.module.types[argument.ty].inner {
+                naga::TypeInner::Struct { members, .. } => compose(
+                    members
+                        .iter()
+                        .map(|member| value(built_in(&member.binding)))
+                        .collect(),
+                ),
+                _ => value(built_in(&argument.binding)),
+            };
+        self.entry()
+            .function
+            .arguments
+            .iter()
+            .map(argument)
+            .collect()
     }
 
     /// Every function or private variable that `blocks` may store to, callees included.
@@ -174,8 +217,16 @@ impl Program {
         for statement in statements(blocks.to_vec()) {
             match statement {
                 Statement::Store { pointer, .. } => roots.extend(root(function, *pointer)),
-                Statement::Call { function: callee, arguments, .. } => {
-                    roots.extend(arguments.iter().filter_map(|&argument| root(function, argument)));
+                Statement::Call {
+                    function: callee,
+                    arguments,
+                    ..
+                } => {
+                    roots.extend(
+                        arguments
+                            .iter()
+                            .filter_map(|&argument| root(function, argument)),
+                    );
                     if callees.insert(callee) {
                         roots.extend(self.effects[callee.index()].stored_globals());
                     }
@@ -192,7 +243,11 @@ impl Program {
     }
 
     /// A name for an indexed value that is not in memory.
-    pub fn value_name<'a>(&'a self, function: &'a Function, mut value: Handle<Expression>) -> &'a str {
+    pub fn value_name<'a>(
+        &'a self,
+        function: &'a Function,
+        mut value: Handle<Expression>,
+    ) -> &'a str {
         loop {
             if let Some(name) = function.named_expressions.get(&value) {
                 return name;
@@ -228,7 +283,9 @@ pub fn statements(mut blocks: Vec<&Block>) -> impl Iterator<Item = &Statement> {
         match statement {
             Statement::Block(inner) => blocks.push(inner),
             Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
-            Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
+            Statement::Loop {
+                body, continuing, ..
+            } => blocks.extend([body, continuing]),
             Statement::Switch { cases, .. } => blocks.extend(cases.iter().map(|case| &case.body)),
             _ => {}
         }
@@ -247,7 +304,9 @@ fn built_in(binding: &Option<naga::Binding>) -> Option<naga::BuiltIn> {
 pub fn root(function: &Function, mut pointer: Handle<Expression>) -> Option<Root> {
     loop {
         match function.expressions[pointer] {
-            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => pointer = base,
+            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
+                pointer = base
+            }
             Expression::LocalVariable(local) => return Some(Root::Local(local.index())),
             Expression::GlobalVariable(global) => return Some(Root::Global(global.index())),
             Expression::FunctionArgument(at) => return Some(Root::Argument(at as usize)),

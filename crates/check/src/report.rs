@@ -182,9 +182,12 @@ impl std::str::FromStr for Kind {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let known = || Self::NAMES.map(|(_, name)| name).join(", ");
         let found = Self::NAMES.iter().find(|(_, name)| *name == text);
-        found
-            .map(|&(kind, _)| kind)
-            .ok_or_else(|| crate::Error::Argument(format!("there is no kind `{text}`; the kinds are: {}", known())))
+        found.map(|&(kind, _)| kind).ok_or_else(|| {
+            crate::Error::Argument(format!(
+                "there is no kind `{text}`; the kinds are: {}",
+                known()
+            ))
+        })
     }
 }
 
@@ -208,19 +211,43 @@ impl fmt::Debug for Report {
 }
 
 impl Finding {
-    pub(crate) fn new(source: &Source, kind: Kind, severity: Severity, span: Span, message: String) -> Self {
+    pub(crate) fn new(
+        source: &Source,
+        kind: Kind,
+        severity: Severity,
+        span: Span,
+        message: String,
+    ) -> Self {
         let (location, labels) = (source.locate(span), vec![(span, String::new())]);
-        Self { kind, severity, variable: None, location, message, help: None, witness: None, needs_data: false, labels }
+        Self {
+            kind,
+            severity,
+            variable: None,
+            location,
+            message,
+            help: None,
+            witness: None,
+            needs_data: false,
+            labels,
+        }
     }
 
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 }
 
 impl Report {
     pub(crate) fn new(source: &Arc<Source>, entry: &str, mut findings: Vec<Finding>) -> Self {
-        findings.sort_by_key(|finding| (finding.severity, finding.labels[0].0.to_range().map(|range| range.start)));
+        findings.sort_by_key(|finding| {
+            (
+                finding.severity,
+                finding.labels[0].0.to_range().map(|range| range.start),
+            )
+        });
         let verdict = match findings.first().map(|finding| finding.severity) {
             Some(Severity::Error) => Verdict::Fault,
             Some(Severity::Undecided) => Verdict::Undecided,
@@ -241,6 +268,9 @@ impl Report {
     /// A report of one finding that ended the check.
     pub(crate) fn stopped(source: &Arc<Source>, entry: &str, finding: Finding) -> Self {
         let not_checked = vec!["everything else, since the check stopped here".into()];
-        Self { not_checked, ..Self::new(source, entry, vec![finding]) }
+        Self {
+            not_checked,
+            ..Self::new(source, entry, vec![finding])
+        }
     }
 }

@@ -32,34 +32,73 @@ impl Shader {
     pub fn from_files(files: &[(&str, &str)]) -> Result<Self, Error> {
         let source = Arc::new(Source::join(files));
         let parsing_work = guard::parsing_work(&source.text).map_err(|Excess { at, limit }| {
-            judged(&source, "", Finding::new(&source, Kind::Limit, Severity::Undecided, Span::from(at..at), limit))
+            judged(
+                &source,
+                "",
+                Finding::new(
+                    &source,
+                    Kind::Limit,
+                    Severity::Undecided,
+                    Span::from(at..at),
+                    limit,
+                ),
+            )
         })?;
-        guard::isolated(|| Self::validate(&source, parsing_work)).unwrap_or_else(|| Err(naga_crashed(&source)))
+        guard::isolated(|| Self::validate(&source, parsing_work))
+            .unwrap_or_else(|| Err(naga_crashed(&source)))
     }
 
     fn validate(source: &Arc<Source>, parsing_work: u64) -> Result<Self, Error> {
         let module = naga::front::wgsl::parse_str(&source.for_naga()).map_err(|error| {
-            let labels = error.labels().map(|(span, label)| (span, label.to_string())).collect();
-            rejection(source, "", error.message().into(), labels, error.notes().map(String::from).collect())
+            let labels = error
+                .labels()
+                .map(|(span, label)| (span, label.to_string()))
+                .collect();
+            rejection(
+                source,
+                "",
+                error.message().into(),
+                labels,
+                error.notes().map(String::from).collect(),
+            )
         })?;
         if let Some(limit) = guard::excess_in(&module) {
-            let finding = Finding::new(source, Kind::Limit, Severity::Undecided, Span::UNDEFINED, limit);
+            let finding = Finding::new(
+                source,
+                Kind::Limit,
+                Severity::Undecided,
+                Span::UNDEFINED,
+                limit,
+            );
             return Err(judged(source, "", finding));
         }
         let info = validated(source, &module)?;
         let names = Arc::new(Names::of(&module));
-        Ok(Self { source: source.clone(), module, info, names, work: budget::after_parsing(parsing_work) })
+        Ok(Self {
+            source: source.clone(),
+            module,
+            info,
+            names,
+            work: budget::after_parsing(parsing_work),
+        })
     }
 
     /// The names of the compute entry points.
     pub fn entry_points(&self) -> Vec<&str> {
-        let compute = self.module.entry_points.iter().filter(|entry| entry.stage == ShaderStage::Compute);
+        let compute = self
+            .module
+            .entry_points
+            .iter()
+            .filter(|entry| entry.stage == ShaderStage::Compute);
         compute.map(|entry| entry.name.as_str()).collect()
     }
 
     /// Whether the module has a global variable of this name.
     pub fn has_variable(&self, name: &str) -> bool {
-        self.module.global_variables.iter().any(|(_, variable)| variable.name.as_deref() == Some(name))
+        self.module
+            .global_variables
+            .iter()
+            .any(|(_, variable)| variable.name.as_deref() == Some(name))
     }
 
     /// Whether [`Launch::allow`] takes this name: that of a variable of any kind, a constant or an argument.
@@ -75,18 +114,33 @@ impl Shader {
 
     fn find_override(&self, name: &str) -> Option<&naga::Override> {
         let mut overrides = self.module.overrides.iter().map(|(_, item)| item);
-        overrides.find(|item| item.name.as_deref() == Some(name) || item.id.is_some_and(|id| id.to_string() == name))
+        overrides.find(|item| {
+            item.name.as_deref() == Some(name) || item.id.is_some_and(|id| id.to_string() == name)
+        })
     }
 
     /// One compute entry point with its overrides set. `None` picks the only one.
     pub fn kernel(&self, entry: Option<&str>, overrides: &[(&str, f64)]) -> Result<Kernel, Error> {
         let entry = self.choose_entry(entry)?;
-        let constants = overrides.iter().map(|&(name, value)| self.constant(name, value)).collect::<Result<_, _>>()?;
+        let constants = overrides
+            .iter()
+            .map(|&(name, value)| self.constant(name, value))
+            .collect::<Result<_, _>>()?;
         let specialise = || {
-            let (module, info) =
-                process_overrides(&self.module, &self.info, Some((ShaderStage::Compute, entry)), &constants)
-                    .map_err(|error| self.override_error(entry, error))?;
-            Kernel::new(self.source.clone(), module.into_owned(), &info, self.names.clone(), self.work)
+            let (module, info) = process_overrides(
+                &self.module,
+                &self.info,
+                Some((ShaderStage::Compute, entry)),
+                &constants,
+            )
+            .map_err(|error| self.override_error(entry, error))?;
+            Kernel::new(
+                self.source.clone(),
+                module.into_owned(),
+                &info,
+                self.names.clone(),
+                self.work,
+            )
         };
         guard::isolated(specialise).unwrap_or_else(|| Err(naga_crashed(&self.source)))
     }
@@ -106,10 +160,17 @@ impl Shader {
             // The first is always checked, as it would be alone.
             if at > 0 && !budget.spend(guard::specialising_work(&self.module, &self.source.text)) {
                 let left = entries.len() - at;
-                let message =
-                    format!("the file takes more work than the checker allows itself, with {left} entry points left");
+                let message = format!(
+                    "the file takes more work than the checker allows itself, with {left} entry points left"
+                );
                 let span = self.source.function_span(entry);
-                let finding = Finding::new(&self.source, Kind::Limit, Severity::Undecided, span, message);
+                let finding = Finding::new(
+                    &self.source,
+                    Kind::Limit,
+                    Severity::Undecided,
+                    span,
+                    message,
+                );
                 reports.push(Err(judged(
                     &self.source,
                     entry,
@@ -119,7 +180,10 @@ impl Shader {
             }
             // A hard one must leave something for those after it.
             let share = budget.share(if at + 1 == entries.len() { 4 } else { 2 });
-            reports.push(self.kernel(Some(entry), overrides).and_then(|kernel| kernel.check_within(launch, &share)));
+            reports.push(
+                self.kernel(Some(entry), overrides)
+                    .and_then(|kernel| kernel.check_within(launch, &share)),
+            );
             budget.settle(&share);
         }
         reports
@@ -143,12 +207,21 @@ impl Shader {
     /// naga wants an override's `@id` where it has one, and would round a fraction silently.
     fn constant(&self, name: &str, value: f64) -> Result<(String, f64), Error> {
         let item = self.find_override(name);
-        let item = item.ok_or_else(|| Error::Argument(format!("{} has no override `{name}`", self.source.name())))?;
-        let is_float = self.module.types[item.ty].inner.scalar_kind() == Some(naga::ScalarKind::Float);
+        let item = item.ok_or_else(|| {
+            Error::Argument(format!("{} has no override `{name}`", self.source.name()))
+        })?;
+        let is_float =
+            self.module.types[item.ty].inner.scalar_kind() == Some(naga::ScalarKind::Float);
         if !is_float && value.fract() != 0.0 {
-            return Err(Error::Argument(format!("override `{name}` needs a whole number, not {value}")));
+            return Err(Error::Argument(format!(
+                "override `{name}` needs a whole number, not {value}"
+            )));
         }
-        Ok((item.id.map_or_else(|| name.to_string(), |id| id.to_string()), value))
+        Ok((
+            item.id
+                .map_or_else(|| name.to_string(), |id| id.to_string()),
+            value,
+        ))
     }
 
     fn override_error(&self, entry: &str, error: PipelineConstantError) -> Error {
@@ -157,12 +230,28 @@ impl Shader {
             PipelineConstantError::ValidationError(error) => invalid(&self.source, entry, &error),
             PipelineConstantError::MissingValue(name) => {
                 let message = format!("override `{name}` has no default and was given no value");
-                let finding = Finding::new(&self.source, Kind::Launch, Severity::Undecided, span, message);
-                judged(&self.source, entry, finding.with_help(format!("give it one, as with `--override {name}=1`")))
+                let finding = Finding::new(
+                    &self.source,
+                    Kind::Launch,
+                    Severity::Undecided,
+                    span,
+                    message,
+                );
+                judged(
+                    &self.source,
+                    entry,
+                    finding.with_help(format!("give it one, as with `--override {name}=1`")),
+                )
             }
             other => {
                 let message = format!("the overrides do not fit the shader: {other}");
-                rejection(&self.source, entry, message, vec![(span, String::new())], Vec::new())
+                rejection(
+                    &self.source,
+                    entry,
+                    message,
+                    vec![(span, String::new())],
+                    Vec::new(),
+                )
             }
         }
     }
@@ -176,7 +265,13 @@ impl Kernel {
     #[doc(hidden)]
     pub fn rewritten(&self, module: naga::Module) -> Result<Self, Error> {
         let info = validated(&self.source, &module)?;
-        Self::new(self.source.clone(), module, &info, self.names.clone(), REWRITTEN_WORK)
+        Self::new(
+            self.source.clone(),
+            module,
+            &info,
+            self.names.clone(),
+            REWRITTEN_WORK,
+        )
     }
 }
 
@@ -193,12 +288,16 @@ pub(crate) fn judged(source: &Arc<Source>, entry: &str, finding: Finding) -> Err
 }
 
 fn naga_crashed(source: &Source) -> Error {
-    Error::Invalid(format!("naga panicked on {}; please report this shader", source.name()))
+    Error::Invalid(format!(
+        "naga panicked on {}; please report this shader",
+        source.name()
+    ))
 }
 
 fn invalid(source: &Arc<Source>, entry: &str, error: &WithSpan<ValidationError>) -> Error {
     let inner: &dyn std::error::Error = error.as_inner();
-    let causes = std::iter::successors(inner.source(), |cause| cause.source()).map(ToString::to_string);
+    let causes =
+        std::iter::successors(inner.source(), |cause| cause.source()).map(ToString::to_string);
     // naga lists the outermost span first.
     let mut labels: Vec<_> = error.spans().cloned().collect();
     labels.reverse();
@@ -214,18 +313,34 @@ fn rejection(
     notes: Vec<String>,
 ) -> Error {
     // naga's parser gives its reasons only as text.
-    const INDEX_REASONS: [&str; 3] = ["is out of bounds for expression", "Accessing index", "via a negative index"];
-    let mut reasons = std::iter::once(&message).chain(&notes).chain(labels.iter().map(|label| &label.1));
+    const INDEX_REASONS: [&str; 3] = [
+        "is out of bounds for expression",
+        "Accessing index",
+        "via a negative index",
+    ];
+    let mut reasons = std::iter::once(&message)
+        .chain(&notes)
+        .chain(labels.iter().map(|label| &label.1));
     if !reasons.any(|text| INDEX_REASONS.iter().any(|reason| text.contains(reason))) {
         return Error::Invalid(render::plain_error(source, &message, &labels, notes));
     }
     let span = labels.first().map_or(Span::UNDEFINED, |label| label.0);
     let code = span.to_range().and_then(|range| source.text.get(range));
-    let variable =
-        code.and_then(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()));
-    let message = code.map_or(format!("a constant index is out of range: {message}"), |code| {
-        format!("the constant index in `{code}` is out of range")
+    let variable = code.and_then(|code| {
+        code.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .find(|word| !word.is_empty())
     });
+    let message = code.map_or(
+        format!("a constant index is out of range: {message}"),
+        |code| format!("the constant index in `{code}` is out of range"),
+    );
     let finding = Finding::new(source, Kind::OutOfBounds, Severity::Error, span, message);
-    judged(source, entry, Finding { variable: variable.map(String::from), ..finding })
+    judged(
+        source,
+        entry,
+        Finding {
+            variable: variable.map(String::from),
+            ..finding
+        },
+    )
 }

@@ -13,11 +13,16 @@ pub struct Source {
 
 impl Source {
     pub fn join(files: &[(&str, &str)]) -> Self {
-        let mut source = Self { text: String::new(), files: Vec::new() };
+        let mut source = Self {
+            text: String::new(),
+            files: Vec::new(),
+        };
         for (name, text) in if files.is_empty() { &[("", "")] } else { files } {
             let start = source.text.len();
             source.text.push_str(text.trim_start_matches('\u{feff}'));
-            source.files.push((name.to_string(), start..source.text.len()));
+            source
+                .files
+                .push((name.to_string(), start..source.text.len()));
             source.text.push('\n');
         }
         source
@@ -31,15 +36,24 @@ impl Source {
     /// The file that `span` starts in, and the span within that file.
     pub fn resolve(&self, span: Span) -> (usize, Range<usize>) {
         let range = span.to_range().unwrap_or(0..0);
-        let file = self.files.iter().rposition(|(_, part)| part.start <= range.start).unwrap_or(0);
+        let file = self
+            .files
+            .iter()
+            .rposition(|(_, part)| part.start <= range.start)
+            .unwrap_or(0);
         let part = &self.files[file].1;
-        (file, range.start.min(part.end) - part.start..range.end.min(part.end) - part.start)
+        (
+            file,
+            range.start.min(part.end) - part.start..range.end.min(part.end) - part.start,
+        )
     }
 
     pub fn locate(&self, span: Span) -> Location {
         let (file, range) = self.resolve(span);
         let (name, part) = &self.files[file];
-        let before = self.text[part.clone()].get(..range.start).unwrap_or_default();
+        let before = self.text[part.clone()]
+            .get(..range.start)
+            .unwrap_or_default();
         let line_start = before.rfind('\n').map_or(0, |at| at + 1);
         Location {
             file: name.clone(),
@@ -52,9 +66,13 @@ impl Source {
     pub fn function_span(&self, name: &str) -> Span {
         let code = blank_comments(&self.text);
         let declares = |&(at, _): &(usize, &str)| {
-            code[..at].trim_end().ends_with("fn") && code[at + name.len()..].trim_start().starts_with('(')
+            code[..at].trim_end().ends_with("fn")
+                && code[at + name.len()..].trim_start().starts_with('(')
         };
-        let at = code.match_indices(name).find(declares).map_or(0, |(at, _)| at);
+        let at = code
+            .match_indices(name)
+            .find(declares)
+            .map_or(0, |(at, _)| at);
         Span::from(at..at + name.len())
     }
 
@@ -64,14 +82,25 @@ impl Source {
         let mut text = self.text.clone();
         let mut start = 0;
         for directive in blank_comments(&self.text).split_inclusive(';') {
-            let list =
-                directive.trim_start().strip_prefix("enable").filter(|rest| rest.starts_with(char::is_whitespace));
-            let names: Vec<_> =
-                list.into_iter().flat_map(|list| list.trim_end_matches(';').split(',')).map(str::trim).collect();
+            let list = directive
+                .trim_start()
+                .strip_prefix("enable")
+                .filter(|rest| rest.starts_with(char::is_whitespace));
+            let names: Vec<_> = list
+                .into_iter()
+                .flat_map(|list| list.trim_end_matches(';').split(','))
+                .map(str::trim)
+                .collect();
             if names.contains(&"subgroups") && directive.ends_with(';') {
-                let others: Vec<_> =
-                    names.into_iter().filter(|&name| name != "subgroups" && !name.is_empty()).collect();
-                let kept = if others.is_empty() { String::new() } else { format!("enable {};", others.join(",")) };
+                let others: Vec<_> = names
+                    .into_iter()
+                    .filter(|&name| name != "subgroups" && !name.is_empty())
+                    .collect();
+                let kept = if others.is_empty() {
+                    String::new()
+                } else {
+                    format!("enable {};", others.join(","))
+                };
                 let padded = kept.clone() + &" ".repeat(directive.len() - kept.len());
                 text.replace_range(start..start + directive.len(), &padded);
             }

@@ -56,10 +56,15 @@ pub fn word_sign(scalar: Scalar) -> Option<bool> {
 impl Type {
     fn new(shape: Shape) -> Arc<Self> {
         let (scalars, parts, tracked, depth) = match &shape {
-            &(Shape::Scalar(scalar) | Shape::Atomic(scalar)) => {
-                (1, 1, word_sign(scalar).is_some() || scalar.kind == ScalarKind::Bool, 0)
-            }
-            Shape::Sequence { element, length, .. } => {
+            &(Shape::Scalar(scalar) | Shape::Atomic(scalar)) => (
+                1,
+                1,
+                word_sign(scalar).is_some() || scalar.kind == ScalarKind::Bool,
+                0,
+            ),
+            Shape::Sequence {
+                element, length, ..
+            } => {
                 let count = u64::from(length.unwrap_or(0));
                 (
                     element.scalars.saturating_mul(count),
@@ -68,17 +73,36 @@ impl Type {
                     element.depth + 1,
                 )
             }
-            Shape::Struct(members) => members.iter().fold((0u64, 0, false, 0), |sum, Member { ty, .. }| {
-                (sum.0.saturating_add(ty.scalars), sum.1 + ty.parts, sum.2 || ty.tracked, sum.3.max(ty.depth + 1))
-            }),
+            Shape::Struct(members) => {
+                members
+                    .iter()
+                    .fold((0u64, 0, false, 0), |sum, Member { ty, .. }| {
+                        (
+                            sum.0.saturating_add(ty.scalars),
+                            sum.1 + ty.parts,
+                            sum.2 || ty.tracked,
+                            sum.3.max(ty.depth + 1),
+                        )
+                    })
+            }
             Shape::Cooperative { .. } | Shape::Other => (0, 1, false, 0),
         };
         let tracked = tracked && parts <= MAX_TRACKED_PARTS;
-        Arc::new(Self { shape, scalars, tracked, parts: if tracked { parts } else { 1 }, depth })
+        Arc::new(Self {
+            shape,
+            scalars,
+            tracked,
+            parts: if tracked { parts } else { 1 },
+            depth,
+        })
     }
 
     /// `known` holds the module's types so far. `None` if the type nests too deeply.
-    pub fn lower(module: &naga::Module, known: &[Arc<Self>], inner: &TypeInner) -> Option<Arc<Self>> {
+    pub fn lower(
+        module: &naga::Module,
+        known: &[Arc<Self>],
+        inner: &TypeInner,
+    ) -> Option<Arc<Self>> {
         let vector = |size: naga::VectorSize, scalar: Scalar| {
             let element = Self::new(Shape::Scalar(scalar));
             Self::new(Shape::Sequence {
@@ -92,7 +116,11 @@ impl Type {
             TypeInner::Scalar(scalar) => Shape::Scalar(scalar),
             TypeInner::Atomic(scalar) => Shape::Atomic(scalar),
             TypeInner::Vector { size, scalar } => return Some(vector(size, scalar)),
-            TypeInner::Matrix { columns, rows, scalar } => {
+            TypeInner::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => {
                 let stride = (rows as u32).next_power_of_two() * u32::from(scalar.width);
                 Shape::Sequence {
                     element: vector(rows, scalar),
@@ -106,7 +134,12 @@ impl Type {
                     Ok(naga::proc::IndexableLength::Known(length)) => Some(length),
                     _ => None,
                 };
-                Shape::Sequence { element: known[base.index()].clone(), length, stride, is_vector: false }
+                Shape::Sequence {
+                    element: known[base.index()].clone(),
+                    length,
+                    stride,
+                    is_vector: false,
+                }
             }
             TypeInner::Struct { ref members, .. } => {
                 let lower = |member: &naga::StructMember| Member {
@@ -116,9 +149,15 @@ impl Type {
                 };
                 Shape::Struct(members.iter().map(lower).collect())
             }
-            TypeInner::CooperativeMatrix { columns, rows, scalar, .. } if columns == rows => {
-                Shape::Cooperative { side: rows as u32, scalar }
-            }
+            TypeInner::CooperativeMatrix {
+                columns,
+                rows,
+                scalar,
+                ..
+            } if columns == rows => Shape::Cooperative {
+                side: rows as u32,
+                scalar,
+            },
             _ => Shape::Other,
         };
         Some(Self::new(shape)).filter(|ty| ty.depth <= MAX_TYPE_DEPTH)
@@ -135,26 +174,44 @@ impl Type {
     pub fn bytes(&self) -> u64 {
         match &self.shape {
             Shape::Scalar(scalar) | Shape::Atomic(scalar) => scalar.width.into(),
-            Shape::Sequence { length, stride, .. } => u64::from(length.unwrap_or(0)) * u64::from(*stride),
-            Shape::Struct(members) => members.last().map_or(0, |last| u64::from(last.offset) + last.ty.bytes()),
+            Shape::Sequence { length, stride, .. } => {
+                u64::from(length.unwrap_or(0)) * u64::from(*stride)
+            }
+            Shape::Struct(members) => members
+                .last()
+                .map_or(0, |last| u64::from(last.offset) + last.ty.bytes()),
             Shape::Cooperative { .. } | Shape::Other => 0,
         }
     }
 
     /// For a cooperative matrix in `array`: its rows or columns, and the elements of the array in each.
     pub fn lines_in(&self, array: &Self) -> Option<[u32; 2]> {
-        let (&Shape::Cooperative { side, scalar }, Shape::Sequence { element, stride, is_vector: false, .. }) =
-            (&self.shape, &array.shape)
+        let (
+            &Shape::Cooperative { side, scalar },
+            Shape::Sequence {
+                element,
+                stride,
+                is_vector: false,
+                ..
+            },
+        ) = (&self.shape, &array.shape)
         else {
             return None;
         };
         let is_plain = !element.is_atomic() && (element.scalar().is_some() || element.is_vector());
-        let is_packed = element.child(0).0.scalar() == Some(scalar) && element.bytes() == u64::from(*stride);
+        let is_packed =
+            element.child(0).0.scalar() == Some(scalar) && element.bytes() == u64::from(*stride);
         (is_plain && is_packed).then(|| [side, side * u32::from(scalar.width) / stride])
     }
 
     pub fn is_vector(&self) -> bool {
-        matches!(self.shape, Shape::Sequence { is_vector: true, .. })
+        matches!(
+            self.shape,
+            Shape::Sequence {
+                is_vector: true,
+                ..
+            }
+        )
     }
 
     pub fn is_atomic(&self) -> bool {
@@ -164,8 +221,13 @@ impl Type {
     /// The type and byte offset of a member or element.
     pub fn child(&self, index: u32) -> (&Self, u64) {
         match &self.shape {
-            Shape::Sequence { element, stride, .. } => (element, u64::from(*stride) * u64::from(index)),
-            Shape::Struct(members) => (&members[index as usize].ty, members[index as usize].offset.into()),
+            Shape::Sequence {
+                element, stride, ..
+            } => (element, u64::from(*stride) * u64::from(index)),
+            Shape::Struct(members) => (
+                &members[index as usize].ty,
+                members[index as usize].offset.into(),
+            ),
             _ => (self, 0),
         }
     }
@@ -182,10 +244,16 @@ impl Type {
     /// The byte offset and stride of the runtime-sized array at the end, if there is one.
     pub fn runtime_array(&self) -> Option<(u32, u32)> {
         match &self.shape {
-            &Shape::Sequence { length: None, stride, .. } => Some((0, stride)),
+            &Shape::Sequence {
+                length: None,
+                stride,
+                ..
+            } => Some((0, stride)),
             Shape::Struct(members) => {
                 let last = members.last()?;
-                last.ty.runtime_array().map(|(offset, stride)| (offset + last.offset, stride))
+                last.ty
+                    .runtime_array()
+                    .map(|(offset, stride)| (offset + last.offset, stride))
             }
             _ => None,
         }
@@ -194,14 +262,26 @@ impl Type {
     /// The path, such as `.vertices[3].x`, to what lies at `offset`, and its type.
     pub fn path_to(&self, offset: u64, into_vectors: bool) -> (String, &Self) {
         let (step, index) = match &self.shape {
-            Shape::Sequence { is_vector: true, .. } if !into_vectors => return (String::new(), self),
-            &Shape::Sequence { stride, is_vector, .. } => {
+            Shape::Sequence {
+                is_vector: true, ..
+            } if !into_vectors => return (String::new(), self),
+            &Shape::Sequence {
+                stride, is_vector, ..
+            } => {
                 let index = (offset / u64::from(stride)) as u32;
-                let component = ["x", "y", "z", "w"].get(index as usize).filter(|_| is_vector);
-                (component.map_or_else(|| format!("[{index}]"), |name| format!(".{name}")), index)
+                let component = ["x", "y", "z", "w"]
+                    .get(index as usize)
+                    .filter(|_| is_vector);
+                (
+                    component.map_or_else(|| format!("[{index}]"), |name| format!(".{name}")),
+                    index,
+                )
             }
             Shape::Struct(members) => {
-                let index = members.iter().rposition(|member| u64::from(member.offset) <= offset).unwrap_or(0);
+                let index = members
+                    .iter()
+                    .rposition(|member| u64::from(member.offset) <= offset)
+                    .unwrap_or(0);
                 (format!(".{}", members[index].name), index as u32)
             }
             _ => return (String::new(), self),
@@ -213,4 +293,10 @@ impl Type {
 }
 
 /// Stands for any type that the prover does not look into.
-pub static OPAQUE: Type = Type { shape: Shape::Other, scalars: 0, tracked: false, parts: 1, depth: 0 };
+pub static OPAQUE: Type = Type {
+    shape: Shape::Other,
+    scalars: 0,
+    tracked: false,
+    parts: 1,
+    depth: 0,
+};

@@ -33,13 +33,25 @@ struct Longest {
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let &Options { from, to, format } = options;
-    let style = ProgressStyle::with_template("{wide_bar} {percent}% of {human_len} starts, {eta} left")?;
+    let style =
+        ProgressStyle::with_template("{wide_bar} {percent}% of {human_len} starts, {eta} left")?;
     let bar = ProgressBar::new(to.saturating_sub(from).saturating_add(1)).with_style(style);
-    let survey = wgsure::collatz::survey_with_progress(&device.open()?, from..=to, |done| bar.set_position(done))?;
+    let survey = wgsure::collatz::survey_with_progress(&device.open()?, from..=to, |done| {
+        bar.set_position(done)
+    })?;
     bar.finish_and_clear();
-    let (start, steps, total_steps) = (survey.longest_start, survey.longest_steps, survey.total_steps);
+    let (start, steps, total_steps) = (
+        survey.longest_start,
+        survey.longest_steps,
+        survey.total_steps,
+    );
     match format {
-        Format::Json => print_json(&Survey { longest: Longest { start, steps }, total_steps }),
-        Format::Human => print(format_args!("longest: {start}, with {steps} steps\ntotal steps: {total_steps}")),
+        Format::Json => print_json(&Survey {
+            longest: Longest { start, steps },
+            total_steps,
+        }),
+        Format::Human => print(format_args!(
+            "longest: {start}, with {steps} steps\ntotal steps: {total_steps}"
+        )),
     }
 }

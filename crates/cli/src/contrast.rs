@@ -34,21 +34,38 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let window = Window::gaussian(options.window, options.window as f32 / 4.0)?;
     let image = pictures::open(&options.input)?;
     let gpu = device.open()?;
-    let (has_colour, has_alpha) = (image.color().has_color(), image.color().has_alpha() && format == ImageFormat::Png);
+    let (has_colour, has_alpha) = (
+        image.color().has_color(),
+        image.color().has_alpha() && format == ImageFormat::Png,
+    );
     let (mut result, colours) = (image.to_rgba8(), if has_colour { 3 } else { 1 });
     let (width, height) = (image.width() as usize, image.height() as usize);
     // Each of the two passes reads half a window beyond the band.
     let (band_rows, halo) = ((BAND_VALUES / (colours * width)).max(1), options.window - 1);
     for first in (0..height).step_by(band_rows) {
-        let (top, bottom) = (first.saturating_sub(halo), height.min(first + band_rows + halo));
-        let band = image.crop_imm(0, top as u32, width as u32, (bottom - top) as u32).to_rgba32f();
-        let maps = gpu.tensor(&pictures::planes(&band, colours), [colours, 1, bottom - top, width])?;
+        let (top, bottom) = (
+            first.saturating_sub(halo),
+            height.min(first + band_rows + halo),
+        );
+        let band = image
+            .crop_imm(0, top as u32, width as u32, (bottom - top) as u32)
+            .to_rgba32f();
+        let maps = gpu.tensor(
+            &pictures::planes(&band, colours),
+            [colours, 1, bottom - top, width],
+        )?;
         // Each colour loses its own mean, so that flat regions turn grey; all share one scale, so that hues stay.
         let centred = subtract_mean(&maps, &window)?.reshape([1, colours, bottom - top, width])?;
         let contrast = divide_by_deviation(&centred, &window, options.floor)?.to_vec()?;
-        for (at, pixel) in (first * width..).zip(result.pixels_mut().skip(first * width).take(band_rows * width)) {
+        for (at, pixel) in (first * width..).zip(
+            result
+                .pixels_mut()
+                .skip(first * width)
+                .take(band_rows * width),
+        ) {
             for colour in 0..3 {
-                let value = contrast[(colour % colours * (bottom - top)) * width + at - top * width];
+                let value =
+                    contrast[(colour % colours * (bottom - top)) * width + at - top * width];
                 pixel[colour] = (127.75 + 127.5 * value / DEVIATIONS).round() as u8;
             }
         }

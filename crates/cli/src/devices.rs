@@ -24,7 +24,9 @@ pub struct Choice {
 
 impl Choice {
     pub fn options(&self) -> GpuOptions {
-        let options = GpuOptions::new().core_only(self.core_only).name(self.device.as_deref().unwrap_or_default());
+        let options = GpuOptions::new()
+            .core_only(self.core_only)
+            .name(self.device.as_deref().unwrap_or_default());
         self.backend.into_iter().fold(options, GpuOptions::backend)
     }
 
@@ -64,10 +66,18 @@ pub fn list() -> Result<()> {
         Gpu::new()?;
     }
     for info in devices {
-        let (limits, features) =
-            (info.limits, if info.features.is_empty() { "none".into() } else { info.features.join(", ") });
+        let (limits, features) = (
+            info.limits,
+            if info.features.is_empty() {
+                "none".into()
+            } else {
+                info.features.join(", ")
+            },
+        );
         let (smallest, largest) = info.subgroup_sizes.clone().into_inner();
-        print(format_args!("{info}\n  features:          {features}\n  subgroup size:     {smallest} to {largest}"))?;
+        print(format_args!(
+            "{info}\n  features:          {features}\n  subgroup size:     {smallest} to {largest}"
+        ))?;
         print(format_args!(
             "  workgroup size:    {} invocations, at most {:?}",
             limits.workgroup_invocations, limits.workgroup_size
@@ -76,7 +86,10 @@ pub fn list() -> Result<()> {
             "  workgroup memory:  {} bytes\n  workgroups:        {} along each axis",
             limits.workgroup_bytes, limits.workgroups
         ))?;
-        print(format_args!("  largest binding:   {} bytes", info.max_binding_bytes))?;
+        print(format_args!(
+            "  largest binding:   {} bytes",
+            info.max_binding_bytes
+        ))?;
         if let Some(compiler) = info.shader_compiler {
             let cost = if compiler == "FXC" { COST_OF_FXC } else { "" };
             print(format_args!("  shader compiler:   {compiler}{cost}"))?;

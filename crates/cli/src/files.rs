@@ -13,7 +13,9 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // A pipe has no length, so reading is limited too.
     if file.metadata().with_context(context)?.len() <= max_bytes {
-        file.take(max_bytes + 1).read_to_end(&mut bytes).with_context(context)?;
+        file.take(max_bytes + 1)
+            .read_to_end(&mut bytes)
+            .with_context(context)?;
         if bytes.len() as u64 <= max_bytes {
             return Ok(bytes);
         }
@@ -36,11 +38,21 @@ pub struct Decoded {
 pub fn read_encoded(path: &Path, max_bytes: u64, encoding: &'static Encoding) -> Result<Decoded> {
     let bytes = read(path, max_bytes)?;
     let (text, used, had_errors) = encoding.decode(&bytes);
-    ensure!(!text.contains('\0'), "{} is not text; save it as UTF-8", path.display());
-    Ok(Decoded { text: text.into_owned(), invalid_in: had_errors.then_some(used) })
+    ensure!(
+        !text.contains('\0'),
+        "{} is not text; save it as UTF-8",
+        path.display()
+    );
+    Ok(Decoded {
+        text: text.into_owned(),
+        invalid_in: had_errors.then_some(used),
+    })
 }
 
-pub fn buffered(sink: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+pub fn buffered(
+    sink: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let mut writer = BufWriter::new(sink);
     write(&mut writer)?;
     writer.flush()
@@ -72,7 +84,8 @@ pub fn note(text: impl Display) {
 
 /// Where tunings are kept.
 pub fn cache_folder() -> Result<PathBuf> {
-    let folder =
-        std::env::var_os("WGSURE_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
+    let folder = std::env::var_os("WGSURE_CACHE")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
     folder.context("there is no cache folder; name one in WGSURE_CACHE")
 }

@@ -7,7 +7,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 #[cfg(unix)]
-const SIGNALS: &[c_int] = &[consts::SIGINT, consts::SIGTERM, consts::SIGHUP, consts::SIGQUIT];
+const SIGNALS: &[c_int] = &[
+    consts::SIGINT,
+    consts::SIGTERM,
+    consts::SIGHUP,
+    consts::SIGQUIT,
+];
 #[cfg(not(unix))]
 const SIGNALS: &[c_int] = consts::TERM_SIGNALS;
 
@@ -18,7 +23,10 @@ struct State {
 }
 
 static STATE: LazyLock<State> = LazyLock::new(|| {
-    let state = State { ends_at_once: Arc::new(true.into()), pending: Arc::default() };
+    let state = State {
+        ends_at_once: Arc::new(true.into()),
+        pending: Arc::default(),
+    };
     for &signal in SIGNALS.iter().filter(|&&signal| !is_ignored(signal)) {
         // A signal that cannot be handled keeps its default, which costs only the tidying.
         _ = flag::register_usize(signal, state.pending.clone(), signal as usize);
@@ -30,7 +38,9 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
 /// Under `nohup` a hang-up is ignored, and a handler would undo that. Only Linux tells safe code of it.
 fn is_ignored(signal: c_int) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else { return false };
+    let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else {
+        return false;
+    };
     u128::from_str_radix(mask.trim(), 16).is_ok_and(|mask| (mask >> (signal - 1)) & 1 == 1)
 }
 
@@ -43,7 +53,9 @@ pub struct Deferred {
 
 impl Deferred {
     pub fn new() -> Self {
-        Self { is_outermost: STATE.ends_at_once.swap(false, Ordering::SeqCst) }
+        Self {
+            is_outermost: STATE.ends_at_once.swap(false, Ordering::SeqCst),
+        }
     }
 
     /// An error once a signal has come, so that the caller unwinds.

@@ -52,8 +52,13 @@ fn read_table(options: &Options) -> Result<Table> {
             encoding.name()
         ));
     }
-    let table = Table::parse(&decoded.text, &options.response, &options.ignore, options.decimal)
-        .with_context(|| format!("cannot use {name}"))?;
+    let table = Table::parse(
+        &decoded.text,
+        &options.response,
+        &options.ignore,
+        options.decimal,
+    )
+    .with_context(|| format!("cannot use {name}"))?;
     table.notes.iter().for_each(note);
     Ok(table)
 }
@@ -66,7 +71,11 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let names: Vec<&str> = has_intercept
         .then_some(INTERCEPT)
         .into_iter()
-        .chain(predictors.clone().map(|column| table.names[column].as_str()))
+        .chain(
+            predictors
+                .clone()
+                .map(|column| table.names[column].as_str()),
+        )
         .collect();
     ensure!(
         !has_intercept || !names[1..].contains(&INTERCEPT),
@@ -76,10 +85,15 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let rows = table.values.chunks(table.names.len());
     let y: Vec<f64> = rows.clone().map(|row| row[table.key_column]).collect();
     let x: Vec<f64> = rows
-        .flat_map(|row| has_intercept.then_some(1.0).into_iter().chain(predictors.clone().map(|column| row[column])))
+        .flat_map(|row| {
+            has_intercept
+                .then_some(1.0)
+                .into_iter()
+                .chain(predictors.clone().map(|column| row[column]))
+        })
         .collect();
-    let fit =
-        lstsq(&device.open()?, &x, [y.len(), names.len()], &y).map_err(|error| in_own_words(error, &names, &table))?;
+    let fit = lstsq(&device.open()?, &x, [y.len(), names.len()], &y)
+        .map_err(|error| in_own_words(error, &names, &table))?;
     match options.format {
         Format::Json => print_json(&as_json(&fit, &names, y.len())),
         Format::Human => print(as_text(&fit, &names, y.len())),
@@ -94,9 +108,14 @@ fn in_own_words(error: wgsure::Error, names: &[&str], table: &Table) -> anyhow::
         }
         wgsure::Error::Collinear { columns, .. } => {
             let names = Vec::from_iter(columns.iter().map(|&at| format!("`{}`", names[at])));
-            anyhow!("the columns {} are collinear; drop one of them", names.join(", "))
+            anyhow!(
+                "the columns {} are collinear; drop one of them",
+                names.join(", ")
+            )
         }
-        wgsure::Error::Outlier { row, column, value, .. } => anyhow!(
+        wgsure::Error::Outlier {
+            row, column, value, ..
+        } => anyhow!(
             "line {}, column `{}` is {value:e}, so large that the other rows are lost to rounding; \
              if it stands for a missing value, remove the row",
             table.lines[row],
@@ -107,12 +126,19 @@ fn in_own_words(error: wgsure::Error, names: &[&str], table: &Table) -> anyhow::
 }
 
 fn residual_standard_deviation(fit: &Fit, rows: usize) -> Option<f64> {
-    fit.standard_errors.as_ref().map(|errors| fit.residual_norm / ((rows - errors.len()) as f64).sqrt())
+    fit.standard_errors
+        .as_ref()
+        .map(|errors| fit.residual_norm / ((rows - errors.len()) as f64).sqrt())
 }
 
 fn as_json(fit: &Fit, names: &[&str], rows: usize) -> Value {
     let by_name = |values: &Vec<f64>| {
-        Map::from_iter(names.iter().zip(values).map(|(name, value)| (name.to_string(), json!(value))))
+        Map::from_iter(
+            names
+                .iter()
+                .zip(values)
+                .map(|(name, value)| (name.to_string(), json!(value))),
+        )
     };
     json!({
         "coefficients": by_name(&fit.coefficients),
@@ -125,8 +151,14 @@ fn as_json(fit: &Fit, names: &[&str], rows: usize) -> Value {
 }
 
 fn as_text(fit: &Fit, names: &[&str], rows: usize) -> String {
-    let width = names.iter().map(|name| name.chars().count()).fold(4, usize::max);
-    let mut lines = vec![format!("{:<width$}  {:>20}  {:>14}", "term", "coefficient", "standard error")];
+    let width = names
+        .iter()
+        .map(|name| name.chars().count())
+        .fold(4, usize::max);
+    let mut lines = vec![format!(
+        "{:<width$}  {:>20}  {:>14}",
+        "term", "coefficient", "standard error"
+    )];
     let or_none = |value: Option<f64>| value.map_or("none".into(), |value| format!("{value:.5e}"));
     for (at, (name, coefficient)) in names.iter().zip(&fit.coefficients).enumerate() {
         lines.push(format!(
@@ -134,8 +166,14 @@ fn as_text(fit: &Fit, names: &[&str], rows: usize) -> String {
             or_none(fit.standard_errors.as_ref().map(|errors| errors[at]))
         ));
     }
-    lines.push(format!("\nrows: {rows}\nresidual norm: {:.5e}", fit.residual_norm));
-    lines.push(format!("residual standard deviation: {}", or_none(residual_standard_deviation(fit, rows))));
+    lines.push(format!(
+        "\nrows: {rows}\nresidual norm: {:.5e}",
+        fit.residual_norm
+    ));
+    lines.push(format!(
+        "residual standard deviation: {}",
+        or_none(residual_standard_deviation(fit, rows))
+    ));
     lines.push(format!("condition number: {:.2e}", fit.condition_number));
     lines.join("\n")
 }

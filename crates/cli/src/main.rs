@@ -64,7 +64,9 @@ const USAGE: u8 = 2;
 
 fn main() -> ExitCode {
     let Cli { command, device } = Cli::parse();
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).format_target(false).init();
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off"))
+        .format_target(false)
+        .init();
     let success = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Check(options) => check::run(&options, &device),

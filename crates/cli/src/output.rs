@@ -27,13 +27,20 @@ impl Destination {
     fn of(path: &Path) -> io::Result<Self> {
         let mut path = std::path::absolute(path)?;
         for _ in 0..MAX_LINKS {
-            let Some(name) = path.file_name() else { return Ok(Self::Stream) };
-            let is_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+            let Some(name) = path.file_name() else {
+                return Ok(Self::Stream);
+            };
+            let is_folder = path
+                .as_os_str()
+                .to_string_lossy()
+                .ends_with(std::path::is_separator);
             if is_folder {
                 return Err(io::ErrorKind::IsADirectory.into());
             }
             let folder = fs::canonicalize(path.parent().unwrap_or(&path))?;
-            if folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd")) {
+            if folder == Path::new("/dev/fd")
+                || (folder.starts_with("/proc") && folder.ends_with("fd"))
+            {
                 return Ok(match name.to_str() {
                     Some("1") => Self::Stdout,
                     Some("2") => Self::Stderr,
@@ -42,7 +49,9 @@ impl Destination {
             }
             let resolved = folder.join(name);
             match fs::symlink_metadata(&resolved) {
-                Ok(metadata) if metadata.is_symlink() => path = folder.join(fs::read_link(&resolved)?),
+                Ok(metadata) if metadata.is_symlink() => {
+                    path = folder.join(fs::read_link(&resolved)?)
+                }
                 Ok(metadata) if !metadata.is_file() => return Ok(Self::Stream),
                 _ if is_stdout(&resolved) => return Ok(Self::Stdout),
                 _ => return Ok(Self::File(resolved)),
@@ -54,7 +63,11 @@ impl Destination {
 
 /// What a regular file is under any of its names. Nothing else is opened, since opening a pipe may wait.
 fn identity(path: &Path) -> Option<Handle> {
-    if path.is_file() { Handle::from_path(path).ok() } else { None }
+    if path.is_file() {
+        Handle::from_path(path).ok()
+    } else {
+        None
+    }
 }
 
 fn is_stdout(path: &Path) -> bool {
@@ -70,18 +83,32 @@ pub fn ensure_distinct(inputs: &[&Path], outputs: &[Option<&Path>]) -> Result<()
     let outputs = Vec::from_iter(outputs.iter().flatten());
     for input in inputs {
         if let Some(output) = outputs.iter().find(|output| is_same_file(input, output)) {
-            bail!("the output {} would overwrite the input {}; name another file", output.display(), input.display());
+            bail!(
+                "the output {} would overwrite the input {}; name another file",
+                output.display(),
+                input.display()
+            );
         }
         if is_stdout(input) {
-            bail!("standard output goes to the input {}; send it to another file", input.display());
+            bail!(
+                "standard output goes to the input {}; send it to another file",
+                input.display()
+            );
         }
     }
     let mut files = Vec::new();
     for output in outputs {
-        let destination = Destination::of(output).with_context(|| format!("cannot write {}", output.display()))?;
+        let destination = Destination::of(output)
+            .with_context(|| format!("cannot write {}", output.display()))?;
         if let Destination::File(file) = destination {
-            if files.iter().any(|other: &PathBuf| *other == file || is_same_file(other, &file)) {
-                bail!("two outputs would both be written to {}; name another file for one", output.display());
+            if files
+                .iter()
+                .any(|other: &PathBuf| *other == file || is_same_file(other, &file))
+            {
+                bail!(
+                    "two outputs would both be written to {}; name another file for one",
+                    output.display()
+                );
             }
             files.push(file);
         }
@@ -90,12 +117,18 @@ pub fn ensure_distinct(inputs: &[&Path], outputs: &[Option<&Path>]) -> Result<()
 }
 
 /// Replaces a regular file whole or not at all, and appends to anything else.
-pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub fn write_whole(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let context = || format!("cannot write {}", path.display());
     let written = match Destination::of(path).with_context(context)? {
         Destination::Stdout => return write_stdout(write),
         Destination::Stderr => buffered(io::stderr().lock(), write),
-        Destination::Stream => File::options().append(true).open(path).and_then(|file| buffered(file, write)),
+        Destination::Stream => File::options()
+            .append(true)
+            .open(path)
+            .and_then(|file| buffered(file, write)),
         Destination::File(target) => replace(&target, write),
     };
     written.with_context(context)
@@ -105,8 +138,16 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
 fn replace(target: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let signals = Deferred::new();
     // It is made like any new file, so that its permissions follow the umask.
-    let file = tempfile::Builder::new().make_in(target.parent().unwrap_or(target), |path| File::create_new(path))?;
-    buffered(Interruptible { file: file.as_file(), signals: &signals }, write)?;
+    let file = tempfile::Builder::new().make_in(target.parent().unwrap_or(target), |path| {
+        File::create_new(path)
+    })?;
+    buffered(
+        Interruptible {
+            file: file.as_file(),
+            signals: &signals,
+        },
+        write,
+    )?;
     if let Ok(existing) = fs::metadata(target) {
         file.as_file().set_permissions(existing.permissions())?;
     }

@@ -25,7 +25,13 @@ pub struct Bias {
 
 impl Hash for Epilogue {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Self { alpha, beta, bias, residual, clip } = *self;
+        let Self {
+            alpha,
+            beta,
+            bias,
+            residual,
+            clip,
+        } = *self;
         let clip = clip.map(|(low, high)| (low.to_bits(), high.to_bits()));
         (alpha.to_bits(), beta.to_bits(), bias, residual, clip).hash(state);
     }
@@ -33,26 +39,56 @@ impl Hash for Epilogue {
 
 impl Default for Epilogue {
     fn default() -> Self {
-        Self { alpha: 1.0, beta: 0.0, bias: None, residual: None, clip: None }
+        Self {
+            alpha: 1.0,
+            beta: 0.0,
+            bias: None,
+            residual: None,
+            clip: None,
+        }
     }
 }
 
 impl Epilogue {
     /// For a piece of a sum that has no clip: all but the first add to what is there.
     pub fn for_terms_from(self, first_term: usize) -> Self {
-        if first_term == 0 { self } else { Self { alpha: self.alpha, beta: 1.0, ..Self::default() } }
+        if first_term == 0 {
+            self
+        } else {
+            Self {
+                alpha: self.alpha,
+                beta: 1.0,
+                ..Self::default()
+            }
+        }
     }
 
     /// Whether it takes more than a few instructions for a chunk of `width`.
     pub fn is_long(&self, width: usize) -> bool {
-        self.beta != 0.0 || self.residual.is_some() || self.clip.is_some() || self.bias.is_some() && width == 1
+        self.beta != 0.0
+            || self.residual.is_some()
+            || self.clip.is_some()
+            || self.bias.is_some() && width == 1
     }
 
     /// One that takes the same kernel, and only adds.
     pub fn with_plain_values(&self) -> Self {
-        let wide = |bound: f32, sign: f32| if bound.is_finite() { sign * f32::MAX } else { sign * f32::INFINITY };
-        let clip = self.clip.map(|(low, high)| (wide(low, -1.0), wide(high, 1.0)));
-        Self { alpha: 1.0, beta: f32::from(self.beta != 0.0), clip, ..*self }
+        let wide = |bound: f32, sign: f32| {
+            if bound.is_finite() {
+                sign * f32::MAX
+            } else {
+                sign * f32::INFINITY
+            }
+        };
+        let clip = self
+            .clip
+            .map(|(low, high)| (wide(low, -1.0), wide(high, 1.0)));
+        Self {
+            alpha: 1.0,
+            beta: f32::from(self.beta != 0.0),
+            clip,
+            ..*self
+        }
     }
 
     /// Joins `shared/epilogue.wgsl` to `step`, storing into `output` in chunks of `width`.
@@ -62,7 +98,10 @@ impl Epilogue {
             .with(shaders::chunks(width))
             .flag("ADDS_OUTPUT", self.beta != 0.0)
             .flag("HAS_BIAS", self.bias.is_some())
-            .flag("BIAS_BY_COLUMN", self.bias.is_some_and(|bias| bias.run == 1))
+            .flag(
+                "BIAS_BY_COLUMN",
+                self.bias.is_some_and(|bias| bias.run == 1),
+            )
             .flag("HAS_RESIDUAL", self.residual.is_some())
             .flag("CLIPS_LOW", low > f32::NEG_INFINITY)
             .flag("CLIPS_HIGH", high < f32::INFINITY)
@@ -78,11 +117,18 @@ impl Epilogue {
 
     /// The plan for a `step` that emits `splits` partial sums, one after another, of `length` outputs.
     pub fn plan(&self, step: Step, width: usize, splits: usize, length: usize) -> Plan {
-        self.plan_with(splits, length, |epilogue, output| epilogue.attach(step, width, output))
+        self.plan_with(splits, length, |epilogue, output| {
+            epilogue.attach(step, width, output)
+        })
     }
 
     /// The same for a kernel with an epilogue of its own. With no splits, every sum is 0.
-    pub fn plan_with(&self, splits: usize, length: usize, step: impl FnOnce(&Self, Slot) -> Step) -> Plan {
+    pub fn plan_with(
+        &self,
+        splits: usize,
+        length: usize,
+        step: impl FnOnce(&Self, Slot) -> Step,
+    ) -> Plan {
         let mut plan = Plan::default();
         plan.reads_output = self.beta != 0.0;
         match splits {
@@ -91,7 +137,10 @@ impl Epilogue {
             1 => plan.steps.push(step(self, Slot::Output)),
             _ => {
                 let partial_sums = plan.scratch(splits * length);
-                plan.steps = vec![step(&Self::default(), partial_sums), self.finish(partial_sums, splits, length)];
+                plan.steps = vec![
+                    step(&Self::default(), partial_sums),
+                    self.finish(partial_sums, splits, length),
+                ];
             }
         }
         plan
@@ -104,7 +153,11 @@ impl Epilogue {
 
     /// Adds the splits in a fixed order, so that every run gives the same bits.
     fn finish(&self, partial_sums: Slot, splits: usize, length: usize) -> Step {
-        self.attach(ColumnSums::of_splits(splits, length).step(partial_sums, None, self.bias), 1, Slot::Output)
+        self.attach(
+            ColumnSums::of_splits(splits, length).step(partial_sums, None, self.bias),
+            1,
+            Slot::Output,
+        )
     }
 }
 
@@ -139,21 +192,30 @@ impl ColumnSums {
     }
 
     /// `places` says where each sum goes.
-    pub fn step_with(&self, places: File, matrix: Slot, weights: Option<Slot>, bias: Option<Bias>) -> Step {
-        shaders::step(wgsl!("linalg/column_sums.wgsl"), [self.columns.div_ceil(self.lanes), self.splits, 1])
-            .with(places)
-            .flag("IS_WEIGHTED", weights.is_some())
-            .constant("THREADS", self.threads)
-            .constant("LOADS", self.loads)
-            .size("rows", self.rows)
-            .size("columns", self.columns)
-            .size("stride", self.stride)
-            .size("splits", self.splits)
-            .size("lanes", self.lanes)
-            .size("bias_run", bias.map_or(1, |bias| bias.run))
-            .size("biases", bias.map_or(1, |bias| bias.count))
-            .bind("matrix", matrix)
-            .bind("vector", weights.unwrap_or(Slot::Unused))
+    pub fn step_with(
+        &self,
+        places: File,
+        matrix: Slot,
+        weights: Option<Slot>,
+        bias: Option<Bias>,
+    ) -> Step {
+        shaders::step(
+            wgsl!("linalg/column_sums.wgsl"),
+            [self.columns.div_ceil(self.lanes), self.splits, 1],
+        )
+        .with(places)
+        .flag("IS_WEIGHTED", weights.is_some())
+        .constant("THREADS", self.threads)
+        .constant("LOADS", self.loads)
+        .size("rows", self.rows)
+        .size("columns", self.columns)
+        .size("stride", self.stride)
+        .size("splits", self.splits)
+        .size("lanes", self.lanes)
+        .size("bias_run", bias.map_or(1, |bias| bias.run))
+        .size("biases", bias.map_or(1, |bias| bias.count))
+        .bind("matrix", matrix)
+        .bind("vector", weights.unwrap_or(Slot::Unused))
     }
 }
 

@@ -30,7 +30,11 @@ pub struct Pass {
 pub fn passes(profile: &Profile, [rows, columns]: [usize; 2], inner: usize) -> Vec<Pass> {
     // The loop over rows counts twice, even if it has one trip.
     let pass_columns = columns.min(most_trips(profile, 2 * inner + 1)).max(1);
-    let pass_rows = if pass_columns < columns { 1 } else { most_trips(profile, of_loop(columns, inner)) };
+    let pass_rows = if pass_columns < columns {
+        1
+    } else {
+        most_trips(profile, of_loop(columns, inner))
+    };
     let mut passes = Vec::new();
     for first_row in (0..rows.max(1)).step_by(pass_rows) {
         let end_row = first_row.saturating_add(pass_rows).min(rows);

@@ -31,8 +31,8 @@ mod tune;
 
 pub use wgsure_check as check;
 pub use wgsure_runtime::{
-    Backend, Bindable, Call, DeviceInfo, Element, Error, Gpu, GpuOptions, Kernel, KernelOptions, Result, RunTimeChecks,
-    Tensor, devices, wgpu,
+    Backend, Bindable, Call, DeviceInfo, Element, Error, Gpu, GpuOptions, Kernel, KernelOptions,
+    Result, RunTimeChecks, Tensor, devices, wgpu,
 };
 
 /// For wgsure's own command, tests and benchmarks. Nothing here is stable.

@@ -32,7 +32,11 @@ pub struct Pool2d {
 impl Pool2d {
     /// Windows of this size, side by side.
     pub fn new(window: [usize; 2]) -> Self {
-        Self { window, stride: window, padding: [0; 2] }
+        Self {
+            window,
+            stride: window,
+            padding: [0; 2],
+        }
     }
 
     /// The step between windows.
@@ -48,48 +52,84 @@ impl Pool2d {
     }
 
     /// Each plane counts as an image of its own.
-    pub(crate) fn geometry(&self, [images, channels, height, width]: [usize; 4]) -> Result<Geometry> {
-        let Self { window, stride, padding } = *self;
+    pub(crate) fn geometry(
+        &self,
+        [images, channels, height, width]: [usize; 4],
+    ) -> Result<Geometry> {
+        let Self {
+            window,
+            stride,
+            padding,
+        } = *self;
         if height == 0 || width == 0 || padding[0] >= window[0] || padding[1] >= window[1] {
             return Err(Error::Shape(format!(
                 "with padding {padding:?}, some {window:?} window holds no pixel of a {height} by {width} map"
             )));
         }
-        Conv2d::new()
-            .stride(stride)
-            .padding(padding)
-            .geometry([images * channels, 1, height, width], [1, 1, window[0], window[1]])
+        Conv2d::new().stride(stride).padding(padding).geometry(
+            [images * channels, 1, height, width],
+            [1, 1, window[0], window[1]],
+        )
     }
 
     fn run(&self, input: &Tensor, is_max: bool) -> Result<Tensor> {
-        let shape = axes("the input", input, ["images", "channels", "height", "width"])?;
+        let shape = axes(
+            "the input",
+            input,
+            ["images", "channels", "height", "width"],
+        )?;
         let geometry = self.geometry(shape)?;
-        let result = output(input.gpu(), &[shape[0], shape[1], geometry.out_size[0], geometry.out_size[1]])?;
-        run_in_pieces((&result).into(), geometry.sizes(), ([AXES], AXES), |block| {
-            let band = geometry.band(block);
-            let plan = remembered(input.gpu(), (band.geometry, is_max), |(geometry, is_max)| {
-                Ok(plan(profile(input.gpu()), geometry, *is_max))
-            })?;
-            Ok(Piece(plan, [band.input(input)], band.output(&result)))
-        })?;
+        let result = output(
+            input.gpu(),
+            &[
+                shape[0],
+                shape[1],
+                geometry.out_size[0],
+                geometry.out_size[1],
+            ],
+        )?;
+        run_in_pieces(
+            (&result).into(),
+            geometry.sizes(),
+            ([AXES], AXES),
+            |block| {
+                let band = geometry.band(block);
+                let plan = remembered(
+                    input.gpu(),
+                    (band.geometry, is_max),
+                    |(geometry, is_max)| Ok(plan(profile(input.gpu()), geometry, *is_max)),
+                )?;
+                Ok(Piece(plan, [band.input(input)], band.output(&result)))
+            },
+        )?;
         Ok(result)
     }
 }
 
 pub(crate) fn plan(profile: &Profile, geometry: &Geometry, is_max: bool) -> Plan {
     const THREADS: usize = 128;
-    let block = [7, 3, 2].into_iter().find(|side| geometry.kernel.iter().all(|size| size % side == 0)).unwrap_or(1);
-    let step = shaders::step(wgsl!("pool/pool.wgsl"), [geometry.outputs().div_ceil(THREADS), 1, 1])
-        .unrolled(block * block)
-        .flag("IS_MAX", is_max)
-        .constant("BLOCK", block)
-        .size("outputs", geometry.outputs())
-        .size("window_height", geometry.kernel[0])
-        .size("window_width", geometry.kernel[1])
-        .float("identity", if is_max { f32::NEG_INFINITY } else { 0.0 })
-        .bind("output", Slot::Output);
+    let block = [7, 3, 2]
+        .into_iter()
+        .find(|side| geometry.kernel.iter().all(|size| size % side == 0))
+        .unwrap_or(1);
+    let step = shaders::step(
+        wgsl!("pool/pool.wgsl"),
+        [geometry.outputs().div_ceil(THREADS), 1, 1],
+    )
+    .unrolled(block * block)
+    .flag("IS_MAX", is_max)
+    .constant("BLOCK", block)
+    .size("outputs", geometry.outputs())
+    .size("window_height", geometry.kernel[0])
+    .size("window_width", geometry.kernel[1])
+    .float("identity", if is_max { f32::NEG_INFINITY } else { 0.0 })
+    .bind("output", Slot::Output);
     let mut plan = Plan::default();
-    for pass in passes(profile, geometry.kernel.map(|size| size / block), of_loop(block * block, 0)) {
+    for pass in passes(
+        profile,
+        geometry.kernel.map(|size| size / block),
+        of_loop(block * block, 0),
+    ) {
         plan.steps.push(pass.attach(geometry.attach(step.clone())));
     }
     plan

@@ -38,24 +38,46 @@ pub fn randn(gpu: &Gpu, shape: impl AsRef<[usize]>, seed: u64) -> Result<Tensor>
     draw(gpu, shape.as_ref(), seed, Distribution::Normal)
 }
 
-fn draw<T: Element>(gpu: &Gpu, shape: &[usize], seed: u64, distribution: Distribution) -> Result<Tensor<T>> {
+fn draw<T: Element>(
+    gpu: &Gpu,
+    shape: &[usize],
+    seed: u64,
+    distribution: Distribution,
+) -> Result<Tensor<T>> {
     let result = output(gpu, shape)?;
-    run_in_pieces((&result).into(), [result.len().div_ceil(4)], ([], &[0]), |[blocks]| {
-        let part = 4 * blocks.start..result.len().min(4 * blocks.end);
-        Ok(Piece(plan(blocks.start, part.len(), seed, distribution).into(), [], Region::from(&result).span(part)))
-    })?;
+    run_in_pieces(
+        (&result).into(),
+        [result.len().div_ceil(4)],
+        ([], &[0]),
+        |[blocks]| {
+            let part = 4 * blocks.start..result.len().min(4 * blocks.end);
+            Ok(Piece(
+                plan(blocks.start, part.len(), seed, distribution).into(),
+                [],
+                Region::from(&result).span(part),
+            ))
+        },
+    )?;
     Ok(result)
 }
 
-pub(crate) fn plan(first_block: usize, count: usize, seed: u64, distribution: Distribution) -> Plan {
+pub(crate) fn plan(
+    first_block: usize,
+    count: usize,
+    seed: u64,
+    distribution: Distribution,
+) -> Plan {
     const THREADS: usize = 256;
-    let step = shaders::step(wgsl!("random/philox.wgsl"), [count.div_ceil(4 * THREADS), 1, 1])
-        .flag("IS_UNIFORM", distribution == Distribution::Uniform)
-        .flag("IS_NORMAL", distribution == Distribution::Normal)
-        .size("count", count)
-        .word("first_block", first_block as u32)
-        .word("seed_low", seed as u32)
-        .word("seed_high", (seed >> 32) as u32)
-        .bind("output", Slot::Output);
+    let step = shaders::step(
+        wgsl!("random/philox.wgsl"),
+        [count.div_ceil(4 * THREADS), 1, 1],
+    )
+    .flag("IS_UNIFORM", distribution == Distribution::Uniform)
+    .flag("IS_NORMAL", distribution == Distribution::Normal)
+    .size("count", count)
+    .word("first_block", first_block as u32)
+    .word("seed_low", seed as u32)
+    .word("seed_high", (seed >> 32) as u32)
+    .bind("output", Slot::Output);
     step.into()
 }

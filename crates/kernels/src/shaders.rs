@@ -21,9 +21,17 @@ pub fn step(file: File, workgroups: [usize; 3]) -> Step {
 
 /// How many floats move at a time, where rows have these lengths.
 pub fn chunk_width(lengths: &[usize]) -> usize {
-    if lengths.iter().all(|length| length % 4 == 0) { 4 } else { 1 }
+    if lengths.iter().all(|length| length % 4 == 0) {
+        4
+    } else {
+        1
+    }
 }
 
 pub fn chunks(width: usize) -> File {
-    if width == 4 { wgsl!("shared/chunk4.wgsl") } else { wgsl!("shared/chunk1.wgsl") }
+    if width == 4 {
+        wgsl!("shared/chunk4.wgsl")
+    } else {
+        wgsl!("shared/chunk1.wgsl")
+    }
 }

@@ -16,14 +16,19 @@ const FEATURES: [(Features, &str); 7] = [
     (Features::SHADER_INT64, "int64"),
     (Features::IMMEDIATES, "immediates"),
     (Features::TIMESTAMP_QUERY, "timestamps"),
-    (Features::EXPERIMENTAL_COOPERATIVE_MATRIX, "cooperative-matrices"),
+    (
+        Features::EXPERIMENTAL_COOPERATIVE_MATRIX,
+        "cooperative-matrices",
+    ),
 ];
 
 /// The largest subgroup that WGSL and DX12 allow.
 pub(crate) const MAX_SUBGROUP_SIZE: u32 = 128;
 
 /// wgpu does not say which compiler it has loaded for DX12, but it offers these only with DXC.
-const FEATURES_OF_DXC: Features = Features::SUBGROUP.union(Features::SHADER_INT64).union(Features::SHADER_F16);
+const FEATURES_OF_DXC: Features = Features::SUBGROUP
+    .union(Features::SHADER_INT64)
+    .union(Features::SHADER_F16);
 
 /// A graphics API.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +59,11 @@ impl std::str::FromStr for Backend {
         let found = [Self::Vulkan, Self::Metal, Self::Dx12, Self::Gl]
             .into_iter()
             .find(|backend| name.eq_ignore_ascii_case(&backend.to_string()));
-        found.ok_or_else(|| Error::Argument(format!("there is no back end `{name}`; choose vulkan, metal, dx12 or gl")))
+        found.ok_or_else(|| {
+            Error::Argument(format!(
+                "there is no back end `{name}`; choose vulkan, metal, dx12 or gl"
+            ))
+        })
     }
 }
 
@@ -96,7 +105,9 @@ impl DeviceInfo {
                 wgpu::Backend::Gl => Backend::Gl,
                 _ => Backend::Other,
             },
-            driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
+            driver: format!("{} {}", info.driver, info.driver_info)
+                .trim()
+                .into(),
             is_software: info.device_type == DeviceType::Cpu,
             features: FEATURES
                 .iter()
@@ -105,7 +116,10 @@ impl DeviceInfo {
                 .collect(),
             subgroup_sizes: subgroup_sizes(info),
             // Below 2^32, a byte offset fits in the u32 that shaders index with.
-            max_binding_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(u32::MAX.into())
+            max_binding_bytes: limits
+                .max_buffer_size
+                .min(limits.max_storage_buffer_binding_size)
+                .min(u32::MAX.into())
                 & !255,
             limits: launch_limits(limits),
             shader_compiler: (is_dx12 && features.intersects(FEATURES_OF_DXC)).then_some("DXC"),
@@ -126,15 +140,27 @@ impl DeviceInfo {
 fn subgroup_sizes(info: &wgpu::AdapterInfo) -> RangeInclusive<u32> {
     let smallest = info.subgroup_min_size;
     // On DX12 wgpu passes on `WaveLaneCountMax`, which Microsoft calls reserved, so no driver is held to it.
-    let largest = if info.backend == wgpu::Backend::Dx12 { MAX_SUBGROUP_SIZE } else { info.subgroup_max_size };
-    let is_credible = smallest.is_power_of_two() && largest.is_power_of_two() && smallest <= largest;
-    if is_credible && largest <= MAX_SUBGROUP_SIZE { smallest..=largest } else { 4..=MAX_SUBGROUP_SIZE }
+    let largest = if info.backend == wgpu::Backend::Dx12 {
+        MAX_SUBGROUP_SIZE
+    } else {
+        info.subgroup_max_size
+    };
+    let is_credible =
+        smallest.is_power_of_two() && largest.is_power_of_two() && smallest <= largest;
+    if is_credible && largest <= MAX_SUBGROUP_SIZE {
+        smallest..=largest
+    } else {
+        4..=MAX_SUBGROUP_SIZE
+    }
 }
 
 pub(crate) fn launch_limits(device: &wgpu::Limits) -> wgsure_check::Limits {
     let mut limits = wgsure_check::Limits::default();
-    limits.workgroup_size =
-        [device.max_compute_workgroup_size_x, device.max_compute_workgroup_size_y, device.max_compute_workgroup_size_z];
+    limits.workgroup_size = [
+        device.max_compute_workgroup_size_x,
+        device.max_compute_workgroup_size_y,
+        device.max_compute_workgroup_size_z,
+    ];
     limits.workgroup_invocations = device.max_compute_invocations_per_workgroup;
     limits.workgroup_bytes = device.max_compute_workgroup_storage_size;
     limits.workgroups = device.max_compute_workgroups_per_dimension;
@@ -149,7 +175,11 @@ impl fmt::Display for DeviceInfo {
             self.name,
             self.backend,
             self.driver,
-            if self.is_software { ", in software" } else { "" }
+            if self.is_software {
+                ", in software"
+            } else {
+                ""
+            }
         )
     }
 }
@@ -200,14 +230,21 @@ impl GpuOptions {
     }
 
     fn accepts(&self, info: &DeviceInfo) -> bool {
-        self.name.as_ref().is_none_or(|part| info.name.to_lowercase().contains(part))
+        self.name
+            .as_ref()
+            .is_none_or(|part| info.name.to_lowercase().contains(part))
             && self.backend.is_none_or(|backend| backend == info.backend)
     }
 }
 
 /// Every adapter of this machine, best first.
 pub fn devices() -> Vec<DeviceInfo> {
-    one_at_a_time(|| pollster::block_on(adapters()).into_iter().map(|(_, info)| info).collect())
+    one_at_a_time(|| {
+        pollster::block_on(adapters())
+            .into_iter()
+            .map(|(_, info)| info)
+            .collect()
+    })
 }
 
 /// One for the process: NVIDIA's Linux driver fails to load again after some thirty unloadings.
@@ -219,19 +256,36 @@ fn instance(backends: Backends) -> wgpu::Instance {
     // Without this, a debug build would ask for validation layers and unoptimised shaders.
     let flags = wgpu::InstanceFlags::empty().with_env();
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    wgpu::Instance::new(wgpu::InstanceDescriptor { flags, backends: backends & descriptor.backends, ..descriptor })
+    wgpu::Instance::new(wgpu::InstanceDescriptor {
+        flags,
+        backends: backends & descriptor.backends,
+        ..descriptor
+    })
 }
 
 async fn adapters() -> Vec<(wgpu::Adapter, DeviceInfo)> {
     let mut adapters = INSTANCE.enumerate_adapters(!Backends::GL).await;
     // The GL adapters of one instance share its context but not a lock, and abort when two threads meet there.
-    adapters.extend(instance(Backends::GL).enumerate_adapters(Backends::GL).await);
-    const BEST_FIRST: [DeviceType; 4] =
-        [DeviceType::DiscreteGpu, DeviceType::IntegratedGpu, DeviceType::VirtualGpu, DeviceType::Other];
-    adapters
-        .sort_by_key(|adapter| BEST_FIRST.iter().take_while(|&&kind| kind != adapter.get_info().device_type).count());
+    adapters.extend(
+        instance(Backends::GL)
+            .enumerate_adapters(Backends::GL)
+            .await,
+    );
+    const BEST_FIRST: [DeviceType; 4] = [
+        DeviceType::DiscreteGpu,
+        DeviceType::IntegratedGpu,
+        DeviceType::VirtualGpu,
+        DeviceType::Other,
+    ];
+    adapters.sort_by_key(|adapter| {
+        BEST_FIRST
+            .iter()
+            .take_while(|&&kind| kind != adapter.get_info().device_type)
+            .count()
+    });
     let describe = |adapter: wgpu::Adapter| {
-        let info = DeviceInfo::of_adapter(&adapter.get_info(), adapter.features(), &adapter.limits());
+        let info =
+            DeviceInfo::of_adapter(&adapter.get_info(), adapter.features(), &adapter.limits());
         (adapter, info)
     };
     adapters.into_iter().map(describe).collect()
@@ -256,16 +310,23 @@ async fn open_best(options: &GpuOptions) -> Result<Opened> {
              (the package mesa-vulkan-drivers on Debian, Ubuntu and Fedora)"
                 .into()
         } else {
-            format!("no adapter has that name and back end; choose among: {}", found.join("; "))
+            format!(
+                "no adapter has that name and back end; choose among: {}",
+                found.join("; ")
+            )
         }));
     };
-    let core_only = options.core_only || std::env::var_os("WGSURE_CORE_ONLY").is_some_and(|value| value == "1");
+    let core_only =
+        options.core_only || std::env::var_os("WGSURE_CORE_ONLY").is_some_and(|value| value == "1");
     let wanted = FEATURES
         .iter()
         .map(|&(feature, _)| feature)
         .filter(|&feature| !core_only || feature == Features::TIMESTAMP_QUERY)
-        .filter(|&feature| options.cooperative_matrices || feature != Features::EXPERIMENTAL_COOPERATIVE_MATRIX);
-    let required_features = wanted.fold(Features::COMPUTE_PIPELINE_SUBGROUP_SIZE, Features::union) & adapter.features();
+        .filter(|&feature| {
+            options.cooperative_matrices || feature != Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+        });
+    let required_features =
+        wanted.fold(Features::COMPUTE_PIPELINE_SUBGROUP_SIZE, Features::union) & adapter.features();
     let mut cooperative = Cooperative::default();
     let mut experimental_features = wgpu::ExperimentalFeatures::default();
     if required_features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
@@ -288,8 +349,12 @@ async fn open_best(options: &GpuOptions) -> Result<Opened> {
         ..Default::default()
     };
     let opened = adapter.request_device(&descriptor).await;
-    let (device, queue) = opened.map_err(|error| Error::Device(format!("{info} did not open: {error}")))?;
-    Ok(Opened { device: OpenDevice::ours(device, queue, info.shader_compiler), cooperative })
+    let (device, queue) =
+        opened.map_err(|error| Error::Device(format!("{info} did not open: {error}")))?;
+    Ok(Opened {
+        device: OpenDevice::ours(device, queue, info.shader_compiler),
+        cooperative,
+    })
 }
 
 #[cfg(test)]
@@ -298,7 +363,11 @@ mod tests {
 
     fn adapter(backend: wgpu::Backend) -> wgpu::AdapterInfo {
         let plain = wgpu::AdapterInfo::new(DeviceType::DiscreteGpu, backend);
-        wgpu::AdapterInfo { subgroup_min_size: 32, subgroup_max_size: 32, ..plain }
+        wgpu::AdapterInfo {
+            subgroup_min_size: 32,
+            subgroup_max_size: 32,
+            ..plain
+        }
     }
 
     #[test]
@@ -306,7 +375,10 @@ mod tests {
         assert_eq!(subgroup_sizes(&adapter(wgpu::Backend::Vulkan)), 32..=32);
         assert_eq!(subgroup_sizes(&adapter(wgpu::Backend::Dx12)), 32..=128);
         assert_eq!(
-            subgroup_sizes(&wgpu::AdapterInfo { subgroup_min_size: 0, ..adapter(wgpu::Backend::Dx12) }),
+            subgroup_sizes(&wgpu::AdapterInfo {
+                subgroup_min_size: 0,
+                ..adapter(wgpu::Backend::Dx12)
+            }),
             4..=128
         );
     }
@@ -315,11 +387,23 @@ mod tests {
     fn the_features_show_the_compiler_of_dx12() {
         let limits = wgpu::Limits::defaults();
         let dx12 = adapter(wgpu::Backend::Dx12);
-        assert_eq!(DeviceInfo::of_adapter(&dx12, Features::SUBGROUP, &limits).shader_compiler, Some("DXC"));
-        assert_eq!(DeviceInfo::of_adapter(&dx12, Features::SHADER_F64, &limits).shader_compiler, Some("FXC"));
+        assert_eq!(
+            DeviceInfo::of_adapter(&dx12, Features::SUBGROUP, &limits).shader_compiler,
+            Some("DXC")
+        );
+        assert_eq!(
+            DeviceInfo::of_adapter(&dx12, Features::SHADER_F64, &limits).shader_compiler,
+            Some("FXC")
+        );
         // An application may simply not have asked for them.
-        assert_eq!(DeviceInfo::new(&dx12, Features::empty(), &limits).shader_compiler, None);
+        assert_eq!(
+            DeviceInfo::new(&dx12, Features::empty(), &limits).shader_compiler,
+            None
+        );
         let vulkan = adapter(wgpu::Backend::Vulkan);
-        assert_eq!(DeviceInfo::of_adapter(&vulkan, Features::SUBGROUP, &limits).shader_compiler, None);
+        assert_eq!(
+            DeviceInfo::of_adapter(&vulkan, Features::SUBGROUP, &limits).shader_compiler,
+            None
+        );
     }
 }

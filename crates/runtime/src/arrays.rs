@@ -5,7 +5,10 @@ use ndarray::{ArrayD, ArrayRef, Dimension};
 
 impl Gpu {
     /// Uploads an array or a view, of any layout. Needs the feature `ndarray`.
-    pub fn tensor_from_array<T: Element, D: Dimension>(&self, array: &ArrayRef<T, D>) -> Result<Tensor<T>> {
+    pub fn tensor_from_array<T: Element, D: Dimension>(
+        &self,
+        array: &ArrayRef<T, D>,
+    ) -> Result<Tensor<T>> {
         match array.as_slice() {
             Some(values) => self.tensor(values, array.shape()),
             None => self.tensor(&Vec::from_iter(array.iter().copied()), array.shape()),
@@ -16,6 +19,7 @@ impl Gpu {
 impl<T: Element> Tensor<T> {
     /// [`to_vec`](Self::to_vec), with the shape. Needs the feature `ndarray`.
     pub fn to_array(&self) -> Result<ArrayD<T>> {
-        ArrayD::from_shape_vec(self.shape(), self.to_vec()?).map_err(|error| Error::Shape(error.to_string()))
+        ArrayD::from_shape_vec(self.shape(), self.to_vec()?)
+            .map_err(|error| Error::Shape(error.to_string()))
     }
 }

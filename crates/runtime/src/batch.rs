@@ -80,16 +80,23 @@ impl Batch {
     /// Call this before anyone else submits to the queue.
     pub fn share_queue(&mut self, shared: &Shared) -> Result<()> {
         self.is_queue_shared = true;
-        if self.has_unmarked_uploads { self.mark_uploads(shared) } else { Ok(()) }
+        if self.has_unmarked_uploads {
+            self.mark_uploads(shared)
+        } else {
+            Ok(())
+        }
     }
 
     /// Where among `recordings` that of this thread is, if it has one.
     pub fn place_of_this_threads_recording(&self) -> Option<usize> {
-        self.recordings.iter().position(|recording| recording.thread == thread::current().id())
+        self.recordings
+            .iter()
+            .position(|recording| recording.thread == thread::current().id())
     }
 
     pub fn recording_of_this_thread(&mut self) -> Option<&mut Recording> {
-        self.place_of_this_threads_recording().map(|at| &mut self.recordings[at])
+        self.place_of_this_threads_recording()
+            .map(|at| &mut self.recordings[at])
     }
 
     /// Where a command that uses `storages` goes, with room for its uniforms and its work.
@@ -122,7 +129,10 @@ impl Batch {
     ) -> Result<&mut Commands> {
         storages.clone().try_for_each(Storage::take_back)?;
         let is_too_long = self.work > 0 && self.work.saturating_add(work) > shared.profile.max_work;
-        if is_too_long || self.open.list.len() >= MAX_COMMANDS || !self.open.has_room_for(uniform_bytes) {
+        if is_too_long
+            || self.open.list.len() >= MAX_COMMANDS
+            || !self.open.has_room_for(uniform_bytes)
+        {
             self.flush(shared)?;
         }
         self.work = self.work.saturating_add(work);
@@ -150,12 +160,23 @@ impl Batch {
         to: (&wgpu::Buffer, u64),
         bytes: u64,
     ) -> Result<()> {
-        let command = Command::Copy { from: (from.0.clone(), from.1), to: (to.0.clone(), to.1), bytes };
-        self.room_for(shared, storages.into_iter(), 0, 0)?.list.push(command);
+        let command = Command::Copy {
+            from: (from.0.clone(), from.1),
+            to: (to.0.clone(), to.1),
+            bytes,
+        };
+        self.room_for(shared, storages.into_iter(), 0, 0)?
+            .list
+            .push(command);
         Ok(())
     }
 
-    pub fn upload(&mut self, shared: &Shared, storage: &Storage, mut contents: &[u8]) -> Result<()> {
+    pub fn upload(
+        &mut self,
+        shared: &Shared,
+        storage: &Storage,
+        mut contents: &[u8],
+    ) -> Result<()> {
         storage.take_back()?;
         storage.require_ready()?;
         // An upload runs before the commands of its batch, and must not overtake them. Those may
@@ -165,8 +186,13 @@ impl Batch {
         }
         for (buffer, offset, bytes) in storage.stretches(0..contents.len() as u64) {
             let stretch = contents.split_off(..bytes as usize).unwrap_or_default();
-            for (offset, part) in (offset..).step_by(MAX_UPLOAD_BYTES).zip(stretch.chunks(MAX_UPLOAD_BYTES)) {
-                if self.uploaded_bytes + part.len() > MAX_UPLOAD_BYTES || self.marks.room() < SPARE_MARKS {
+            for (offset, part) in (offset..)
+                .step_by(MAX_UPLOAD_BYTES)
+                .zip(stretch.chunks(MAX_UPLOAD_BYTES))
+            {
+                if self.uploaded_bytes + part.len() > MAX_UPLOAD_BYTES
+                    || self.marks.room() < SPARE_MARKS
+                {
                     self.flush(shared)?;
                 }
                 self.uploaded_bytes += part.len();
@@ -179,7 +205,13 @@ impl Batch {
         shared.health()
     }
 
-    fn write(&mut self, shared: &Shared, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(
+        &mut self,
+        shared: &Shared,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        bytes: &[u8],
+    ) -> Result<()> {
         self.has_unmarked_uploads = true;
         write(shared, &mut self.watchdog, buffer, offset, bytes)
     }
@@ -188,22 +220,37 @@ impl Batch {
     fn mark_uploads(&mut self, shared: &Shared) -> Result<()> {
         self.has_unmarked_uploads = false;
         let mark = self.marks.take();
-        write(shared, &mut self.watchdog, self.marks.slots(), mark.offset(), &mark.number.to_ne_bytes())
+        write(
+            shared,
+            &mut self.watchdog,
+            self.marks.slots(),
+            mark.offset(),
+            &mark.number.to_ne_bytes(),
+        )
     }
 
     /// Submits the batch, and waits only if the GPU has fallen far behind.
     pub fn flush(&mut self, shared: &Shared) -> Result<()> {
         let submission = self.submit(shared)?;
         self.in_flight.push_back(submission);
-        if self.in_flight.len() > MAX_IN_FLIGHT { shared.waiter.block(self.in_flight.pop_front()) } else { Ok(()) }
+        if self.in_flight.len() > MAX_IN_FLIGHT {
+            shared.waiter.block(self.in_flight.pop_front())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn submit(&mut self, shared: &Shared) -> Result<wgpu::SubmissionIndex> {
-        self.submit_with(shared, None).map(|submitted| submitted.index)
+        self.submit_with(shared, None)
+            .map(|submitted| submitted.index)
     }
 
     /// Submits the batch, followed by `download`. An error is the device's, since the batch is lost with it.
-    pub fn submit_with(&mut self, shared: &Shared, download: Option<Download>) -> Result<Submitted> {
+    pub fn submit_with(
+        &mut self,
+        shared: &Shared,
+        download: Option<Download>,
+    ) -> Result<Submitted> {
         let submitted = self.submit_and_reopen(shared, download)?;
         self.keep_room_for_marks(shared)?;
         if self.timestamps.as_ref().is_some_and(Timestamps::is_full) {
@@ -217,23 +264,40 @@ impl Batch {
     fn keep_room_for_marks(&mut self, shared: &Shared) -> Result<()> {
         self.audit.take_if(|audit| audit.submitted.proof.was_met());
         while self.marks.room() < MARK_SLOTS / 2 {
-            let audit = self.audit.take().map_or_else(|| self.start_audit(shared), Ok)?;
+            let audit = self
+                .audit
+                .take()
+                .map_or_else(|| self.start_audit(shared), Ok)?;
             if self.marks.room() >= SPARE_MARKS {
                 self.audit = Some(audit);
                 break;
             }
             shared.waiter.block(Some(audit.submitted.index))?;
-            read::unload::<u8>(shared, &audit.staging, 0, &audit.submitted.proof, &mut Vec::new())?;
+            read::unload::<u8>(
+                shared,
+                &audit.staging,
+                0,
+                &audit.submitted.proof,
+                &mut Vec::new(),
+            )?;
         }
         Ok(())
     }
 
     fn start_audit(&mut self, shared: &Shared) -> Result<Audit> {
         // With no room for more marks, no more work could be proved.
-        let staging = read::create_staging(&shared.device, 0).map_err(|error| shared.fail(error))?;
+        let staging =
+            read::create_staging(&shared.device, 0).map_err(|error| shared.fail(error))?;
         // No callback is awaited, since one that runs before ours may be waiting for the batch.
-        let download = Download { sources: Vec::new(), staging: staging.clone(), on_mapped: None };
-        Ok(Audit { staging, submitted: self.submit_and_reopen(shared, Some(download))? })
+        let download = Download {
+            sources: Vec::new(),
+            staging: staging.clone(),
+            on_mapped: None,
+        };
+        Ok(Audit {
+            staging,
+            submitted: self.submit_and_reopen(shared, Some(download))?,
+        })
     }
 
     /// Empties the query set once `last`, the submission of its last pass, is done.
@@ -241,20 +305,32 @@ impl Batch {
         shared.waiter.block(Some(last))?;
         if let Some(timestamps) = &mut self.timestamps {
             // With no room for them, the next passes could not be encoded.
-            self.open.list.extend(timestamps.resolve(&shared.device).map_err(|error| shared.fail(error))?);
+            self.open.list.extend(
+                timestamps
+                    .resolve(&shared.device)
+                    .map_err(|error| shared.fail(error))?,
+            );
         }
         self.submit(shared).map(drop)
     }
 
     /// Adds a command that uses no tensor. It never goes into a recording.
     pub fn push(&mut self, shared: &Shared, command: Command) -> Result<()> {
-        self.room_in_open(shared, std::iter::empty(), 0, 0)?.list.push(command);
+        self.room_in_open(shared, std::iter::empty(), 0, 0)?
+            .list
+            .push(command);
         Ok(())
     }
 
-    fn submit_and_reopen(&mut self, shared: &Shared, download: Option<Download>) -> Result<Submitted> {
+    fn submit_and_reopen(
+        &mut self,
+        shared: &Shared,
+        download: Option<Download>,
+    ) -> Result<Submitted> {
         self.drop_what_wgpu_would_reject(shared);
-        let submitted = shared.health().and_then(|()| self.encode_and_submit(shared, download));
+        let submitted = shared
+            .health()
+            .and_then(|()| self.encode_and_submit(shared, download));
         self.open.reset();
         self.id += 1;
         self.work = 0;
@@ -265,14 +341,20 @@ impl Batch {
         submitted.map_err(|error| shared.fail(error))
     }
 
-    fn encode_and_submit(&mut self, shared: &Shared, download: Option<Download>) -> Result<Submitted> {
+    fn encode_and_submit(
+        &mut self,
+        shared: &Shared,
+        download: Option<Download>,
+    ) -> Result<Submitted> {
         let mut runs = self.take_marked_runs(shared)?;
         // A download needs a new mark even if there is no work, or its staging buffer might hold them all already.
         if runs.is_empty() && (self.has_unmarked_uploads || download.is_some()) {
             self.mark_uploads(shared)?;
         }
         let (proof, marks) = self.marks.proof();
-        let descriptor = wgpu::CommandEncoderDescriptor { label: Some("wgsure batch") };
+        let descriptor = wgpu::CommandEncoderDescriptor {
+            label: Some("wgsure batch"),
+        };
         let submit = || {
             let mut encoder = shared.device.create_command_encoder(&descriptor);
             if let Some(download) = download {
@@ -283,12 +365,19 @@ impl Batch {
             shared.queue.submit([encoder.finish()])
         };
         let index = scoped(&shared.device, submit).map_err(|error| shared.fail(error))?;
-        Ok(Submitted { index: index.ok_or_else(|| shared.fail("it was lost"))?, proof })
+        Ok(Submitted {
+            index: index.ok_or_else(|| shared.fail("it was lost"))?,
+            proof,
+        })
     }
 
     /// The open commands as runs that end in their marks, with their uniforms uploaded.
     fn take_marked_runs(&mut self, shared: &Shared) -> Result<Vec<Run>> {
-        let mut runs = self.open.take_runs(self.timestamps.as_ref().is_some_and(|stamps| stamps.are_apart));
+        let mut runs = self.open.take_runs(
+            self.timestamps
+                .as_ref()
+                .is_some_and(|stamps| stamps.are_apart),
+        );
         self.marks.end_each(shared, &mut self.open, &mut runs)?;
         upload_uniforms(shared, &mut self.watchdog, &self.open)?;
         Ok(runs)
@@ -297,10 +386,17 @@ impl Batch {
     /// One destroyed buffer would cost the whole submission, so the commands that use it are left out.
     /// What they write has inherited the buffer's outcome, and so fails when it is read.
     fn drop_what_wgpu_would_reject(&mut self, shared: &Shared) {
-        for Use { buffer, ledger, outcome } in self.open.callers.drain(..) {
+        for Use {
+            buffer,
+            ledger,
+            outcome,
+        } in self.open.callers.drain(..)
+        {
             outcome.resolve(callers::require_ready(shared, &buffer));
             if outcome.has_failed() {
-                self.open.list.retain(|command| !command.uses_callers(&buffer));
+                self.open
+                    .list
+                    .retain(|command| !command.uses_callers(&buffer));
             }
             ledger.leave_batch();
         }
@@ -308,7 +404,12 @@ impl Batch {
     }
 
     /// Uploads the uniforms of a recording, marks its receipt, and submits all that must run before it.
-    pub fn prepare(&mut self, shared: &Shared, recorded: &Commands, receipt: &wgpu::Buffer) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        shared: &Shared,
+        recorded: &Commands,
+        receipt: &wgpu::Buffer,
+    ) -> Result<()> {
         upload_uniforms(shared, &mut self.watchdog, recorded)?;
         if let Some(last_run) = shared.sequencer.start() {
             self.write(shared, last_run, 0, &0u64.to_ne_bytes())?;
@@ -320,13 +421,18 @@ impl Batch {
 
 /// A caller's buffer is probed at its first use in `commands`, and again before they are encoded.
 fn note_use(shared: &Shared, commands: &mut Commands, storage: &Storage) -> Result<()> {
-    let Some(buffer) = storage.callers_buffer() else { return Ok(()) };
+    let Some(buffer) = storage.callers_buffer() else {
+        return Ok(());
+    };
     if commands.callers.iter().any(|used| used.buffer == *buffer) {
         return Ok(());
     }
     callers::require_alive(shared, buffer)?;
-    let used =
-        Use { buffer: buffer.clone(), ledger: storage.ledger().clone(), outcome: DeferredError::of_open_batch() };
+    let used = Use {
+        buffer: buffer.clone(),
+        ledger: storage.ledger().clone(),
+        outcome: DeferredError::of_open_batch(),
+    };
     if !commands.is_for_callers_encoder {
         used.ledger.enter_batch(&used.outcome);
     }
@@ -335,15 +441,28 @@ fn note_use(shared: &Shared, commands: &mut Commands, storage: &Storage) -> Resu
 }
 
 fn upload_uniforms(shared: &Shared, watchdog: &mut Watchdog, commands: &Commands) -> Result<()> {
-    for (buffer, used) in commands.uniforms.iter().filter(|(_, used)| !used.is_empty()) {
+    for (buffer, used) in commands
+        .uniforms
+        .iter()
+        .filter(|(_, used)| !used.is_empty())
+    {
         write(shared, watchdog, buffer, 0, used)?;
     }
     Ok(())
 }
 
-fn write(shared: &Shared, watchdog: &mut Watchdog, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+fn write(
+    shared: &Shared,
+    watchdog: &mut Watchdog,
+    buffer: &wgpu::Buffer,
+    offset: u64,
+    bytes: &[u8],
+) -> Result<()> {
     if !watchdog.lets_upload_run() {
         return Ok(());
     }
-    scoped(&shared.device, || shared.queue.write_buffer(buffer, offset, bytes)).map_err(|error| shared.fail(error))
+    scoped(&shared.device, || {
+        shared.queue.write_buffer(buffer, offset, bytes)
+    })
+    .map_err(|error| shared.fail(error))
 }

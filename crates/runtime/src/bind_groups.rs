@@ -38,11 +38,31 @@ pub struct BindGroups(Mutex<FxHashMap<u64, Kept>>);
 
 impl Contents<'_> {
     pub fn create(&self, device: &wgpu::Device, label: &str) -> Result<wgpu::BindGroup> {
-        let entries = Vec::from_iter(self.entries.iter().map(|&(buffer, Window { binding, offset, bytes })| {
-            let part = wgpu::BufferBinding { buffer, offset, size: NonZeroU64::new(bytes) };
-            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(part) }
-        }));
-        let descriptor = wgpu::BindGroupDescriptor { label: Some(label), layout: self.layout, entries: &entries };
+        let entries = Vec::from_iter(self.entries.iter().map(
+            |&(
+                buffer,
+                Window {
+                    binding,
+                    offset,
+                    bytes,
+                },
+            )| {
+                let part = wgpu::BufferBinding {
+                    buffer,
+                    offset,
+                    size: NonZeroU64::new(bytes),
+                };
+                wgpu::BindGroupEntry {
+                    binding,
+                    resource: wgpu::BindingResource::Buffer(part),
+                }
+            },
+        ));
+        let descriptor = wgpu::BindGroupDescriptor {
+            label: Some(label),
+            layout: self.layout,
+            entries: &entries,
+        };
         scoped(device, || device.create_bind_group(&descriptor)).map_err(|error| match error {
             wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: 0 },
             _ => Error::Binding(format!("the buffers of {label} cannot be bound: {error}")),
@@ -50,7 +70,10 @@ impl Contents<'_> {
     }
 
     fn are_in(&self, kept: &Kept) -> bool {
-        let entries = kept.entries.iter().map(|(buffer, window)| (buffer, *window));
+        let entries = kept
+            .entries
+            .iter()
+            .map(|(buffer, window)| (buffer, *window));
         *self.layout == kept.layout && entries.eq(self.entries.iter().copied())
     }
 }
@@ -69,9 +92,20 @@ impl BindGroups {
         if groups.len() == MAX_GROUPS {
             groups.clear();
         }
-        let entries = contents.entries.iter().map(|&(buffer, window)| (buffer.clone(), window)).collect();
+        let entries = contents
+            .entries
+            .iter()
+            .map(|&(buffer, window)| (buffer.clone(), window))
+            .collect();
         let group = contents.create(device, label)?;
-        groups.insert(hash, Kept { layout: contents.layout.clone(), entries, group: group.clone() });
+        groups.insert(
+            hash,
+            Kept {
+                layout: contents.layout.clone(),
+                entries,
+                group: group.clone(),
+            },
+        );
         Ok(group)
     }
 

@@ -16,7 +16,10 @@ pub struct Cache<K, V> {
 
 impl<K: Clone + Eq + Hash, V: Clone> Cache<K, V> {
     pub fn new(generation: usize) -> Self {
-        Self { generation, maps: Mutex::default() }
+        Self {
+            generation,
+            maps: Mutex::default(),
+        }
     }
 
     pub fn clear(&self) {

@@ -33,7 +33,10 @@ impl CallerBuffers {
     /// The ledger for a new storage in `buffer`, which must call [`leave`](Self::leave) when it is dropped.
     pub fn enter(&self, buffer: &wgpu::Buffer) -> Arc<Ledger> {
         let Registry { in_use, vacant } = &mut *lock(&self.registry);
-        let first_use = || InUse { ledger: vacant.remove(buffer).unwrap_or_default(), storages: 0 };
+        let first_use = || InUse {
+            ledger: vacant.remove(buffer).unwrap_or_default(),
+            storages: 0,
+        };
         let entry = in_use.entry(buffer.clone()).or_insert_with(first_use);
         entry.storages += 1;
         entry.ledger.clone()
@@ -41,7 +44,9 @@ impl CallerBuffers {
 
     pub fn leave(&self, buffer: &wgpu::Buffer) {
         let Registry { in_use, vacant } = &mut *lock(&self.registry);
-        let Some(entry) = in_use.get_mut(buffer) else { return };
+        let Some(entry) = in_use.get_mut(buffer) else {
+            return;
+        };
         entry.storages -= 1;
         if entry.storages > 0 {
             return;
@@ -56,11 +61,17 @@ impl CallerBuffers {
 
     /// Lets go of the vacant buffers that have nothing left to tell.
     pub fn sweep(&self) {
-        lock(&self.registry).vacant.retain(|_, ledger| !ledger.is_blank());
+        lock(&self.registry)
+            .vacant
+            .retain(|_, ledger| !ledger.is_blank());
     }
 
     pub fn settle_vacant_if_many(&self, shared: &Shared) {
-        let open: Vec<_> = lock(&self.registry).vacant.values().flat_map(|ledger| ledger.open_errors()).collect();
+        let open: Vec<_> = lock(&self.registry)
+            .vacant
+            .values()
+            .flat_map(|ledger| ledger.open_errors())
+            .collect();
         if open.len() > MAX_OPEN_ERRORS {
             deferred::settle_all(shared, &open);
             self.sweep();
@@ -86,15 +97,40 @@ pub fn require_alive(shared: &Shared, buffer: &wgpu::Buffer) -> Result<()> {
     let label = Some("wgsure probe");
     let create_layout = || {
         let ty = wgpu::BufferBindingType::Storage { read_only: true };
-        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-        let entry = wgpu::BindGroupLayoutEntry { binding: 0, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None };
-        shared.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &[entry] })
+        let ty = wgpu::BindingType::Buffer {
+            ty,
+            has_dynamic_offset: false,
+            min_binding_size: None,
+        };
+        let entry = wgpu::BindGroupLayoutEntry {
+            binding: 0,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty,
+            count: None,
+        };
+        shared
+            .device
+            .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                label,
+                entries: &[entry],
+            })
     };
     let bind = || {
         let layout = shared.callers.probe_layout.get_or_init(create_layout);
-        let word = wgpu::BufferBinding { buffer, offset: 0, size: wgpu::BufferSize::new(WORD) };
-        let entry = wgpu::BindGroupEntry { binding: 0, resource: wgpu::BindingResource::Buffer(word) };
-        _ = shared.device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries: &[entry] });
+        let word = wgpu::BufferBinding {
+            buffer,
+            offset: 0,
+            size: wgpu::BufferSize::new(WORD),
+        };
+        let entry = wgpu::BindGroupEntry {
+            binding: 0,
+            resource: wgpu::BindingResource::Buffer(word),
+        };
+        _ = shared.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label,
+            layout,
+            entries: &[entry],
+        });
     };
     scoped(&shared.device, bind).map_err(|error| match error {
         wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: 0 },
@@ -109,6 +145,9 @@ pub fn require_alive(shared: &Shared, buffer: &wgpu::Buffer) -> Result<()> {
 pub fn require_ready(shared: &Shared, buffer: &wgpu::Buffer) -> Result<()> {
     require_alive(shared, buffer)?;
     // wgpu validates an empty write, and queues nothing for it.
-    scoped(&shared.device, || shared.queue.write_buffer(buffer, 0, &[]))
-        .map_err(|error| Error::Argument(format!("the buffer of a tensor is mapped; unmap it first: {error}")))
+    scoped(&shared.device, || shared.queue.write_buffer(buffer, 0, &[])).map_err(|error| {
+        Error::Argument(format!(
+            "the buffer of a tensor is mapped; unmap it first: {error}"
+        ))
+    })
 }

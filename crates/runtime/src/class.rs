@@ -80,7 +80,13 @@ impl DeviceClass {
     };
 
     /// Every class but software.
-    pub const GPUS: [Self; 5] = [Self::NVIDIA, Self::AMD, Self::APPLE, Self::INTEL, Self::INTEGRATED];
+    pub const GPUS: [Self; 5] = [
+        Self::NVIDIA,
+        Self::AMD,
+        Self::APPLE,
+        Self::INTEL,
+        Self::INTEGRATED,
+    ];
 
     /// The name decides, since wgpu has no vendor's number on Metal. A card of another make is taken for a large one.
     pub(crate) fn of(info: &DeviceInfo) -> Self {
@@ -124,9 +130,12 @@ mod tests {
             ("Microsoft Basic Render Driver", Cpu, "software"),
         ];
         for (name, device_type, class) in adapters {
-            let adapter =
-                wgpu::AdapterInfo { name: name.into(), ..wgpu::AdapterInfo::new(device_type, wgpu::Backend::Vulkan) };
-            let info = DeviceInfo::new(&adapter, wgpu::Features::empty(), &wgpu::Limits::defaults());
+            let adapter = wgpu::AdapterInfo {
+                name: name.into(),
+                ..wgpu::AdapterInfo::new(device_type, wgpu::Backend::Vulkan)
+            };
+            let info =
+                DeviceInfo::new(&adapter, wgpu::Features::empty(), &wgpu::Limits::defaults());
             assert_eq!(DeviceClass::of(&info).name, class, "{name}");
         }
     }

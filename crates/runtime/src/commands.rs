@@ -12,8 +12,16 @@ const LEAST_UNIFORM_BYTES: usize = 16 << 10;
 pub enum Command {
     Dispatch(Checked),
     Clear(wgpu::Buffer),
-    Copy { from: (wgpu::Buffer, u64), to: (wgpu::Buffer, u64), bytes: u64 },
-    Resolve { queries: wgpu::QuerySet, count: u32, to: wgpu::Buffer },
+    Copy {
+        from: (wgpu::Buffer, u64),
+        to: (wgpu::Buffer, u64),
+        bytes: u64,
+    },
+    Resolve {
+        queries: wgpu::QuerySet,
+        count: u32,
+        to: wgpu::Buffer,
+    },
 }
 
 /// Bytes that lie together in one buffer.
@@ -46,12 +54,28 @@ pub struct Commands {
 
 impl Commands {
     pub fn new(device: &wgpu::Device, is_for_callers_encoder: bool) -> Result<Self> {
-        let mut commands = Self { list: Vec::new(), callers: Vec::new(), uniforms: Vec::new(), is_for_callers_encoder };
-        commands.make_room_for(device, if is_for_callers_encoder { 0 } else { BATCH_UNIFORM_BYTES }).map(|()| commands)
+        let mut commands = Self {
+            list: Vec::new(),
+            callers: Vec::new(),
+            uniforms: Vec::new(),
+            is_for_callers_encoder,
+        };
+        commands
+            .make_room_for(
+                device,
+                if is_for_callers_encoder {
+                    0
+                } else {
+                    BATCH_UNIFORM_BYTES
+                },
+            )
+            .map(|()| commands)
     }
 
     pub fn has_room_for(&self, uniform_bytes: usize) -> bool {
-        self.uniforms.last().is_some_and(|(buffer, used)| (used.len() + uniform_bytes) as u64 <= buffer.size())
+        self.uniforms
+            .last()
+            .is_some_and(|(buffer, used)| (used.len() + uniform_bytes) as u64 <= buffer.size())
     }
 
     /// Adds a buffer for uniforms, unless the last has room for `bytes` more.
@@ -59,24 +83,43 @@ impl Commands {
         if self.has_room_for(bytes) {
             return Ok(());
         }
-        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+        let usage = wgpu::BufferUsages::UNIFORM
+            | wgpu::BufferUsages::COPY_SRC
+            | wgpu::BufferUsages::COPY_DST;
         let bytes = bytes.max(LEAST_UNIFORM_BYTES).next_multiple_of(4) as u64;
-        create_buffer(device, "wgsure uniforms", bytes, usage).map(|buffer| self.uniforms.push((buffer, Vec::new())))
+        create_buffer(device, "wgsure uniforms", bytes, usage)
+            .map(|buffer| self.uniforms.push((buffer, Vec::new())))
     }
 
     /// The buffer for new uniforms, and what it holds so far.
     pub fn open_uniforms(&mut self) -> (&wgpu::Buffer, &mut Vec<u8>) {
-        let (buffer, values) = self.uniforms.last_mut().expect("there is one from the start");
+        let (buffer, values) = self
+            .uniforms
+            .last_mut()
+            .expect("there is one from the start");
         (buffer, values)
     }
 
     /// The command that stores `number` at `offset` in `buffer`. The number joins the uniforms.
-    pub fn storing(&mut self, shared: &Shared, number: u64, buffer: &wgpu::Buffer, offset: u64) -> Result<Command> {
+    pub fn storing(
+        &mut self,
+        shared: &Shared,
+        number: u64,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+    ) -> Result<Command> {
         let alignment = shared.limits.min_uniform_buffer_offset_alignment as usize;
         self.make_room_for(&shared.device, alignment)?;
         let (uniforms, values) = self.open_uniforms();
-        let from = (uniforms.clone(), append_uniform(values, &number.to_ne_bytes(), alignment));
-        Ok(Command::Copy { from, to: (buffer.clone(), offset), bytes: size_of::<u64>() as u64 })
+        let from = (
+            uniforms.clone(),
+            append_uniform(values, &number.to_ne_bytes(), alignment),
+        );
+        Ok(Command::Copy {
+            from,
+            to: (buffer.clone(), offset),
+            bytes: size_of::<u64>() as u64,
+        })
     }
 
     /// Empties the list into runs. `are_apart` gives each dispatch a pass of its own.
@@ -117,40 +160,72 @@ pub struct Run {
 
 impl Run {
     pub fn of(first: Command) -> Self {
-        Self { is_pass: matches!(first, Command::Dispatch(_)), commands: vec![first] }
+        Self {
+            is_pass: matches!(first, Command::Dispatch(_)),
+            commands: vec![first],
+        }
     }
 
     fn first_shader(&self) -> &str {
-        if let Some(Command::Dispatch(first)) = self.commands.first() { first.label() } else { "" }
+        if let Some(Command::Dispatch(first)) = self.commands.first() {
+            first.label()
+        } else {
+            ""
+        }
     }
 }
 
 /// Adds `command` to the last run, if that is of its kind.
 pub fn append(runs: &mut Vec<Run>, command: Command) {
     match runs.last_mut() {
-        Some(last) if last.is_pass == matches!(command, Command::Dispatch(_)) => last.commands.push(command),
+        Some(last) if last.is_pass == matches!(command, Command::Dispatch(_)) => {
+            last.commands.push(command)
+        }
         _ => runs.push(Run::of(command)),
     }
 }
 
 /// Appends the copies that lay `sources` end to end in `buffer`, from `offset` on. Gives the offset behind them.
-pub fn append_gather(runs: &mut Vec<Run>, sources: Vec<Stretch>, buffer: &wgpu::Buffer, mut offset: u64) -> u64 {
+pub fn append_gather(
+    runs: &mut Vec<Run>,
+    sources: Vec<Stretch>,
+    buffer: &wgpu::Buffer,
+    mut offset: u64,
+) -> u64 {
     for source in sources {
         let from = (source.buffer, source.offset);
-        append(runs, Command::Copy { from, to: (buffer.clone(), offset), bytes: source.bytes });
+        append(
+            runs,
+            Command::Copy {
+                from,
+                to: (buffer.clone(), offset),
+                bytes: source.bytes,
+            },
+        );
         offset += source.bytes;
     }
     offset
 }
 
-pub fn encode(runs: &[Run], encoder: &mut wgpu::CommandEncoder, mut timestamps: Option<&mut Timestamps>) {
+pub fn encode(
+    runs: &[Run],
+    encoder: &mut wgpu::CommandEncoder,
+    mut timestamps: Option<&mut Timestamps>,
+) {
     for run in runs {
         if !run.is_pass {
-            run.commands.iter().for_each(|command| encode_transfer(command, encoder));
+            run.commands
+                .iter()
+                .for_each(|command| encode_transfer(command, encoder));
             continue;
         }
-        let timestamp_writes = timestamps.as_mut().map(|stamps| stamps.of_next_pass(run.first_shader()));
-        let descriptor = wgpu::ComputePassDescriptor { label: Some("wgsure"), timestamp_writes };
+        let timestamp_writes = timestamps
+            .as_mut()
+            .map(|stamps| stamps.of_next_pass(run.first_shader()));
+        let descriptor = wgpu::ComputePassDescriptor {
+            label: Some("wgsure"),
+            timestamp_writes,
+        };
         let mut pass = encoder.begin_compute_pass(&descriptor);
         for command in &run.commands {
             if let Command::Dispatch(checked) = command {
@@ -164,7 +239,11 @@ fn encode_transfer(command: &Command, encoder: &mut wgpu::CommandEncoder) {
     match command {
         Command::Dispatch(_) => unreachable!("`append` puts every dispatch in a pass"),
         Command::Clear(buffer) => encoder.clear_buffer(buffer, 0, None),
-        Command::Copy { from, to, bytes } => encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes),
-        Command::Resolve { queries, count, to } => encoder.resolve_query_set(queries, 0..*count, to, 0),
+        Command::Copy { from, to, bytes } => {
+            encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes)
+        }
+        Command::Resolve { queries, count, to } => {
+            encoder.resolve_query_set(queries, 0..*count, to, 0)
+        }
     }
 }

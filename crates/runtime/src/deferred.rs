@@ -26,16 +26,25 @@ pub struct ElementCheck {
 
 impl DeferredError {
     pub fn known(error: Error) -> Arc<Self> {
-        Arc::new(Self { element_check: None, outcome: OnceLock::from(Err(error)) })
+        Arc::new(Self {
+            element_check: None,
+            outcome: OnceLock::from(Err(error)),
+        })
     }
 
     pub fn of_elements(check: ElementCheck) -> Arc<Self> {
-        Arc::new(Self { element_check: Some(check), outcome: OnceLock::new() })
+        Arc::new(Self {
+            element_check: Some(check),
+            outcome: OnceLock::new(),
+        })
     }
 
     /// The batch must [`resolve`](Self::resolve) it.
     pub fn of_open_batch() -> Arc<Self> {
-        Arc::new(Self { element_check: None, outcome: OnceLock::new() })
+        Arc::new(Self {
+            element_check: None,
+            outcome: OnceLock::new(),
+        })
     }
 
     pub fn resolve(&self, outcome: Result<()>) {
@@ -58,11 +67,15 @@ impl DeferredError {
     pub async fn settle(&self, shared: &Shared) -> Result<()> {
         if self.is_open() {
             match &self.element_check {
-                Some(check) => self.resolve(check.outcome(read::first_word(shared, check.status.buffer()).await?)),
+                Some(check) => self
+                    .resolve(check.outcome(read::first_word(shared, check.status.buffer()).await?)),
                 None => lock(&shared.batch).flush(shared)?,
             }
         }
-        self.outcome.get().cloned().expect("a submission resolves the errors of its batch")
+        self.outcome
+            .get()
+            .cloned()
+            .expect("a submission resolves the errors of its batch")
     }
 }
 
@@ -71,7 +84,10 @@ impl ElementCheck {
         if status == u32::MAX {
             return Ok(());
         }
-        Err(Error::Element { position: self.first_position + status as usize, problem: self.problem })
+        Err(Error::Element {
+            position: self.first_position + status as usize,
+            problem: self.problem,
+        })
     }
 }
 
@@ -96,7 +112,10 @@ impl Backlog {
         let mut backlog = lock(&self.0);
         backlog.retain(|error| error.strong_count() > 0);
         if backlog.len() > MAX_OPEN {
-            let errors: Vec<_> = backlog.drain(..).filter_map(|error| error.upgrade()).collect();
+            let errors: Vec<_> = backlog
+                .drain(..)
+                .filter_map(|error| error.upgrade())
+                .collect();
             drop(backlog);
             settle_all(shared, &errors);
         }

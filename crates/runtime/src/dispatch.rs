@@ -31,14 +31,21 @@ pub enum Bound<B> {
 
 impl<B> Bound<B> {
     pub fn buffer(&self) -> Option<&B> {
-        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+        if let Self::Buffer(buffer) = self {
+            Some(buffer)
+        } else {
+            None
+        }
     }
 
     /// The same, with another buffer if it has one.
     pub fn with_buffer<C>(&self, buffer: impl FnOnce() -> C) -> Bound<C> {
         match self {
             Self::Buffer(_) => Bound::Buffer(buffer()),
-            Self::Values { words, withheld } => Bound::Values { words: words.clone(), withheld: *withheld },
+            Self::Values { words, withheld } => Bound::Values {
+                words: words.clone(),
+                withheld: *withheld,
+            },
         }
     }
 }
@@ -79,13 +86,23 @@ pub fn least_bytes(binding: &Binding) -> u64 {
 }
 
 /// `arguments` are in the order of the program's bindings.
-pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments: &[Bound<B>]) -> Result<LaunchKey> {
-    let mut key =
-        LaunchKey { workgroups, buffers: Vec::with_capacity(arguments.len()), values: Vec::with_capacity(32) };
+pub fn launch_key<B: Extent>(
+    program: &Program,
+    workgroups: [u32; 3],
+    arguments: &[Bound<B>],
+) -> Result<LaunchKey> {
+    let mut key = LaunchKey {
+        workgroups,
+        buffers: Vec::with_capacity(arguments.len()),
+        values: Vec::with_capacity(32),
+    };
     for (at, (binding, argument)) in program.bindings.iter().zip(arguments).enumerate() {
         match argument {
             Bound::Buffer(buffer) => {
-                let (fixed, stride) = (u64::from(binding.fixed_bytes), binding.stride.map(u64::from));
+                let (fixed, stride) = (
+                    u64::from(binding.fixed_bytes),
+                    binding.stride.map(u64::from),
+                );
                 let (name, bytes, least) = (&binding.name, buffer.bytes(), least_bytes(binding));
                 // An empty tensor is an array of length 0, and fits anything if no workgroup runs.
                 if bytes == 0 && (fixed == 0 || workgroups.contains(&0)) {
@@ -98,16 +115,22 @@ pub fn launch_key<B: Extent>(program: &Program, workgroups: [u32; 3], arguments:
                     )));
                 }
                 let is_shared = |other: &B| other.bytes() > 0 && other.overlaps(buffer);
-                let first = arguments[..at].iter().position(|other| other.buffer().is_some_and(is_shared));
-                key.buffers
-                    .push((stride.map_or(0, |stride| (bytes - fixed) / stride) as u32, first.unwrap_or(at) as u32));
+                let first = arguments[..at]
+                    .iter()
+                    .position(|other| other.buffer().is_some_and(is_shared));
+                key.buffers.push((
+                    stride.map_or(0, |stride| (bytes - fixed) / stride) as u32,
+                    first.unwrap_or(at) as u32,
+                ));
             }
             Bound::Values { words, withheld } => {
                 let words = &words[..];
                 key.buffers.push((0, at as u32));
                 for (index, field) in binding.fields.iter().enumerate() {
                     // Floats stay unknown, so that a new `alpha` is not a new proof.
-                    if field.scalar.kind != ScalarKind::Float && (index >= 64 || withheld >> index & 1 == 0) {
+                    if field.scalar.kind != ScalarKind::Float
+                        && (index >= 64 || withheld >> index & 1 == 0)
+                    {
                         key.values.push(Value::new(at, index, words[field.word]));
                     }
                 }
@@ -132,16 +155,29 @@ pub fn admit<'a, B: Extent>(
     workgroups: [u32; 3],
     arguments: &'a [Bound<B>],
 ) -> Result<Admitted<'a, B>> {
-    let report =
-        compiled.program.admit(&launch_key(&compiled.program, workgroups, arguments)?, &shared.tally.checks)?;
-    Ok(Admitted { shared, compiled, workgroups, arguments, report })
+    let report = compiled.program.admit(
+        &launch_key(&compiled.program, workgroups, arguments)?,
+        &shared.tally.checks,
+    )?;
+    Ok(Admitted {
+        shared,
+        compiled,
+        workgroups,
+        arguments,
+        report,
+    })
 }
 
 impl<B: Placed> Admitted<'_, B> {
     /// A bound on the loop turns of all its invocations, or a guess where the loops may not end.
     pub fn work(&self) -> u64 {
         const WITHOUT_LOOPS: u64 = 16;
-        let turns = self.report.facts.max_loop_turns.unwrap_or(1 << 16).saturating_add(WITHOUT_LOOPS);
+        let turns = self
+            .report
+            .facts
+            .max_loop_turns
+            .unwrap_or(1 << 16)
+            .saturating_add(WITHOUT_LOOPS);
         self.workgroups
             .into_iter()
             .chain(self.compiled.program.kernel.workgroup_size())
@@ -155,7 +191,12 @@ impl<B: Placed> Admitted<'_, B> {
 
     /// `empty` holds the places of the empty tensors among the arguments.
     pub fn pipeline(&self, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
-        let switches = self.compiled.program.policy.kept_checks.and_needed_by(&self.report);
+        let switches = self
+            .compiled
+            .program
+            .policy
+            .kept_checks
+            .and_needed_by(&self.report);
         self.compiled.pipeline(self.shared, switches, empty)
     }
 
@@ -185,7 +226,12 @@ impl<B: Placed> Admitted<'_, B> {
         arguments: &[Bound<impl Placed>],
         commands: &mut Commands,
     ) -> Result<Checked> {
-        let &Self { shared, compiled, workgroups, .. } = self;
+        let &Self {
+            shared,
+            compiled,
+            workgroups,
+            ..
+        } = self;
         let mut checked = Checked {
             compiled: compiled.clone(),
             pipeline,
@@ -198,30 +244,52 @@ impl<B: Placed> Admitted<'_, B> {
         let is_kept = !commands.is_for_callers_encoder;
         let (uniforms, values) = commands.open_uniforms();
         for group in &compiled.groups {
-            let mut contents = Contents { layout: &group.layout, entries: SmallVec::new() };
+            let mut contents = Contents {
+                layout: &group.layout,
+                entries: SmallVec::new(),
+            };
             let mut dynamic_offsets = SmallVec::new();
             for &(at, is_dynamic) in &group.members {
                 let binding = &compiled.program.bindings[at];
                 let (buffer, mut offset, bytes) = match &arguments[at] {
                     Bound::Buffer(buffer) => window(binding, buffer)?,
                     Bound::Values { words, .. } => {
-                        let offset = append_uniform(values, bytemuck::cast_slice(words), self.uniform_alignment());
+                        let offset = append_uniform(
+                            values,
+                            bytemuck::cast_slice(words),
+                            self.uniform_alignment(),
+                        );
                         (uniforms, offset, 4 * words.len() as u64)
                     }
                 };
                 if is_dynamic {
                     dynamic_offsets.push(std::mem::take(&mut offset) as u32);
                 }
-                contents.entries.push((buffer, Window { binding: binding.binding, offset, bytes }));
+                contents.entries.push((
+                    buffer,
+                    Window {
+                        binding: binding.binding,
+                        offset,
+                        bytes,
+                    },
+                ));
             }
             let group = match is_kept {
-                true => shared.bind_groups.get_or_create(&contents, &shared.device, &compiled.label),
+                true => {
+                    shared
+                        .bind_groups
+                        .get_or_create(&contents, &shared.device, &compiled.label)
+                }
                 false => contents.create(&shared.device, &compiled.label),
             };
-            checked.groups.push((shared.health().and(group)?, dynamic_offsets));
+            checked
+                .groups
+                .push((shared.health().and(group)?, dynamic_offsets));
         }
         for (binding, argument) in compiled.program.bindings.iter().zip(arguments) {
-            if let (BindingSpace::Immediate, Bound::Values { words, .. }) = (binding.space, argument) {
+            if let (BindingSpace::Immediate, Bound::Values { words, .. }) =
+                (binding.space, argument)
+            {
                 checked.immediates = words.to_vec();
             }
         }
@@ -239,7 +307,11 @@ impl Admitted<'_, Region<'_>> {
             lock(reports).push(self.report.clone());
             return Ok(self.report);
         }
-        let is_empty = |&at: &usize| self.arguments[at].buffer().is_some_and(|region| region.bytes() == 0);
+        let is_empty = |&at: &usize| {
+            self.arguments[at]
+                .buffer()
+                .is_some_and(|region| region.bytes() == 0)
+        };
         let empty: Vec<usize> = (0..self.arguments.len()).filter(is_empty).collect();
         if empty.is_empty() {
             self.record_with(self.arguments, &empty)?;
@@ -253,8 +325,15 @@ impl Admitted<'_, Region<'_>> {
     fn record_with_placeholders(&self, empty: &[usize]) -> Result<()> {
         let mut placeholders = Vec::new();
         for &at in empty {
-            let gpu = &self.arguments[at].buffer().expect("only a tensor is empty").storage.gpu;
-            placeholders.push(Storage::zeroed(gpu, least_bytes(&self.compiled.program.bindings[at]))?);
+            let gpu = &self.arguments[at]
+                .buffer()
+                .expect("only a tensor is empty")
+                .storage
+                .gpu;
+            placeholders.push(Storage::zeroed(
+                gpu,
+                least_bytes(&self.compiled.program.bindings[at]),
+            )?);
         }
         let mut arguments = self.arguments.to_vec();
         for (&at, placeholder) in empty.iter().zip(&placeholders) {
@@ -266,12 +345,22 @@ impl Admitted<'_, Region<'_>> {
     /// `empty` holds the places of the placeholders among `arguments`.
     fn record_with(&self, arguments: &[Bound<Region<'_>>], empty: &[usize]) -> Result<()> {
         let pipeline = self.pipeline(empty)?;
-        let storages = arguments.iter().filter_map(Bound::buffer).map(|region| region.storage);
-        let callers = storages.clone().filter_map(Storage::callers_buffer).cloned().collect();
+        let storages = arguments
+            .iter()
+            .filter_map(Bound::buffer)
+            .map(|region| region.storage);
+        let callers = storages
+            .clone()
+            .filter_map(Storage::callers_buffer)
+            .cloned()
+            .collect();
 
         let mut batch = lock(&self.shared.batch);
         let commands = batch.room_for(self.shared, storages, self.uniform_bytes(), self.work())?;
-        let checked = Checked { callers, ..self.bind(pipeline, arguments, commands)? };
+        let checked = Checked {
+            callers,
+            ..self.bind(pipeline, arguments, commands)?
+        };
         commands.list.push(Command::Dispatch(checked));
         Ok(())
     }
@@ -279,10 +368,23 @@ impl Admitted<'_, Region<'_>> {
 
 /// The buffer, the offset and the size.
 fn window<'a>(binding: &Binding, bound: &'a impl Placed) -> Result<(&'a wgpu::Buffer, u64, u64)> {
-    let unstaged = || Error::Binding(format!("`{}` was not staged; please report this", binding.name));
+    let unstaged = || {
+        Error::Binding(format!(
+            "`{}` was not staged; please report this",
+            binding.name
+        ))
+    };
     let (buffer, offset) = bound.place().ok_or_else(unstaged)?;
     let fixed = u64::from(binding.fixed_bytes).next_multiple_of(4);
-    Ok((buffer, offset, if binding.stride.is_some() { bound.bytes() } else { fixed }))
+    Ok((
+        buffer,
+        offset,
+        if binding.stride.is_some() {
+            bound.bytes()
+        } else {
+            fixed
+        },
+    ))
 }
 
 /// An admitted launch, ready for a pass.
@@ -308,7 +410,9 @@ impl Checked {
 
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
         pass.set_pipeline(&self.pipeline);
-        (0..).zip(&self.groups).for_each(|(index, (group, offsets))| pass.set_bind_group(index, group, offsets));
+        (0..)
+            .zip(&self.groups)
+            .for_each(|(index, (group, offsets))| pass.set_bind_group(index, group, offsets));
         if !self.immediates.is_empty() {
             pass.set_immediates(0, bytemuck::cast_slice(&self.immediates));
         }

@@ -35,19 +35,31 @@ struct Place {
 
 impl Place {
     fn of(region: Region<'_>) -> Self {
-        Self { ledger: region.storage.ledger().clone(), bytes: region.hull() }
+        Self {
+            ledger: region.storage.ledger().clone(),
+            bytes: region.hull(),
+        }
     }
 }
 
 impl Write<'_> {
     /// Call this after the commands are recorded, with all that they read.
     pub fn note<'a>(self, sources: impl IntoIterator<Item = Region<'a>>) {
-        let Self { target, overwrites, raised } = self;
+        let Self {
+            target,
+            overwrites,
+            raised,
+        } = self;
         let gpu = &target.storage.gpu;
         if gpu.is_recording() {
             let sources = sources.into_iter().map(Place::of).collect();
             if let Some(recording) = lock(&gpu.shared.batch).recording_of_this_thread() {
-                recording.effects.push(Effect { target: Place::of(target), sources, overwrites, raised });
+                recording.effects.push(Effect {
+                    target: Place::of(target),
+                    sources,
+                    overwrites,
+                    raised,
+                });
             }
             return;
         }
@@ -92,15 +104,30 @@ impl Effect {
 pub fn note_unwritten(result: Region<'_>) {
     let problem = "a tensor comes from recorded work that had not run: its `record` failed, or its encoder was \
                    dropped, rejected by wgpu, or submitted after one that needs it; compute the tensor again";
-    result.storage.ledger().add(&result.hull(), vec![DeferredError::known(Error::Argument(problem.into()))]);
+    result.storage.ledger().add(
+        &result.hull(),
+        vec![DeferredError::known(Error::Argument(problem.into()))],
+    );
     if let Some(recording) = lock(&result.storage.gpu.shared.batch).recording_of_this_thread() {
         result.storage.lend(&recording.loan);
     }
-    Write { target: result, overwrites: true, raised: None }.note([]);
+    Write {
+        target: result,
+        overwrites: true,
+        raised: None,
+    }
+    .note([]);
 }
 
 /// Notes an operation that failed after it had written some of `target`.
 pub fn note_half_written(target: Region<'_>, cause: &Error) {
-    let problem = format!("a tensor was left half written by an operation that failed ({cause}); compute it again");
-    Write { target, overwrites: false, raised: Some(DeferredError::known(Error::Argument(problem))) }.note([]);
+    let problem = format!(
+        "a tensor was left half written by an operation that failed ({cause}); compute it again"
+    );
+    Write {
+        target,
+        overwrites: false,
+        raised: Some(DeferredError::known(Error::Argument(problem))),
+    }
+    .note([]);
 }

@@ -1,13 +1,19 @@
 //! Empty tensors in a user's kernel. wgpu binds nothing smaller than one element, so a placeholder is bound
 //! in place of one. The checker was told a length of 0, and the shader must see that length too.
 
-use wgpu::naga::{Block, Expression, Function, GlobalVariable, Handle, Literal, Module, Range, Statement};
+use wgpu::naga::{
+    Block, Expression, Function, GlobalVariable, Handle, Literal, Module, Range, Statement,
+};
 
 /// Replaces `arrayLength` of the variables that are named in `empty` by 0.
 pub fn zero_lengths(module: &mut Module, empty: &[&str]) {
     let mut variables = Vec::new();
     for (handle, variable) in module.global_variables.iter() {
-        if variable.name.as_deref().is_some_and(|name| empty.contains(&name)) {
+        if variable
+            .name
+            .as_deref()
+            .is_some_and(|name| empty.contains(&name))
+        {
             variables.push(handle);
         }
     }
@@ -25,7 +31,9 @@ fn zero_lengths_in(function: &mut Function, variables: &[Handle<GlobalVariable>]
     let mut lengths = Vec::new();
     for (handle, expression) in function.expressions.iter() {
         if let Expression::ArrayLength(array) = *expression
-            && function.originating_global(array).is_some_and(|variable| variables.contains(&variable))
+            && function
+                .originating_global(array)
+                .is_some_and(|variable| variables.contains(&variable))
         {
             lengths.push(handle);
         }
@@ -56,7 +64,9 @@ fn stop_emitting(block: &mut Block, literals: &[Handle<Expression>]) {
                     stop_emitting(&mut case.body, literals);
                 }
             }
-            Statement::Loop { body, continuing, .. } => {
+            Statement::Loop {
+                body, continuing, ..
+            } => {
                 stop_emitting(body, literals);
                 stop_emitting(continuing, literals);
             }

@@ -34,7 +34,9 @@ pub enum Error {
     #[error("{0}")]
     Argument(String),
     /// Tensors of two `Gpu`s met in one call.
-    #[error("the tensors of one call belong to different devices; copy one over with `to_vec` and `Gpu::tensor`")]
+    #[error(
+        "the tensors of one call belong to different devices; copy one over with `to_vec` and `Gpu::tensor`"
+    )]
     MixedDevices,
     /// The WGSL does not parse, or has no such entry point or override.
     #[error("{0}")]
@@ -65,7 +67,9 @@ pub enum Error {
         columns: Vec<usize>,
     },
     /// A value of a regression is so large that the other rows are lost to rounding, as a fill value may be.
-    #[error("row {row} holds {value:e}, beside which the other rows are lost to rounding; drop the row")]
+    #[error(
+        "row {row} holds {value:e}, beside which the other rows are lost to rounding; drop the row"
+    )]
     #[non_exhaustive]
     Outlier {
         /// Counted from 0.
@@ -87,7 +91,11 @@ pub enum Error {
 }
 
 fn wanted_room(bytes: u64) -> String {
-    if bytes == 0 { "a pipeline or its bindings".into() } else { format!("{bytes} more bytes") }
+    if bytes == 0 {
+        "a pipeline or its bindings".into()
+    } else {
+        format!("{bytes} more bytes")
+    }
 }
 
 /// The variants with fields can only be built in this crate.

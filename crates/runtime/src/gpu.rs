@@ -99,12 +99,17 @@ impl Gpu {
 
     /// [`with_options`](Self::with_options) as a future.
     pub async fn with_options_async(options: &GpuOptions) -> Result<Self> {
-        let Opened { device, cooperative } = adapter::open(options)?;
+        let Opened {
+            device,
+            cooperative,
+        } = adapter::open(options)?;
         let gpu = Self::assemble(Arc::new(device), cooperative, |_, _| {})?.with_new_witness()?;
         let failure = gpu.shared.waiter.failure.clone();
-        gpu.shared.device.set_device_lost_callback(move |_, reason| {
-            _ = failure.set(Error::Device(format!("it was lost: {reason}")))
-        });
+        gpu.shared
+            .device
+            .set_device_lost_callback(move |_, reason| {
+                _ = failure.set(Error::Device(format!("it was lost: {reason}")))
+            });
         Ok(gpu)
     }
 
@@ -117,9 +122,16 @@ impl Gpu {
     }
 
     /// Another `Gpu` on the same device and queue.
-    fn sibling(&self, cooperative: Cooperative, adjust: impl FnOnce(&mut DeviceInfo, &mut Profile)) -> Result<Self> {
+    fn sibling(
+        &self,
+        cooperative: Cooperative,
+        adjust: impl FnOnce(&mut DeviceInfo, &mut Profile),
+    ) -> Result<Self> {
         let sibling = Self::assemble(self.shared.waiter.device.clone(), cooperative, adjust)?;
-        sibling.shared.witness.get_or_init(|| self.shared.witness().clone());
+        sibling
+            .shared
+            .witness
+            .get_or_init(|| self.shared.witness().clone());
         self.share_queue()?;
         sibling.share_queue()?;
         Ok(sibling)
@@ -207,12 +219,18 @@ impl Gpu {
 
 /// An error unless both are handles to one device.
 pub fn require_same(a: &Gpu, b: &Gpu) -> Result<()> {
-    if Arc::ptr_eq(&a.shared, &b.shared) { Ok(()) } else { Err(Error::MixedDevices) }
+    if Arc::ptr_eq(&a.shared, &b.shared) {
+        Ok(())
+    } else {
+        Err(Error::MixedDevices)
+    }
 }
 
 impl Shared {
     pub fn witness(&self) -> &Witness {
-        self.witness.get().expect("it is set before the `Gpu` is handed out")
+        self.witness
+            .get()
+            .expect("it is set before the `Gpu` is handed out")
     }
 
     pub fn health(&self) -> Result<()> {
@@ -220,7 +238,10 @@ impl Shared {
     }
 
     pub fn fail(&self, cause: impl fmt::Display) -> Error {
-        self.waiter.failure.get_or_init(|| Error::Device(cause.to_string())).clone()
+        self.waiter
+            .failure
+            .get_or_init(|| Error::Device(cause.to_string()))
+            .clone()
     }
 }
 
@@ -229,7 +250,10 @@ pub(crate) fn scoped<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Resu
     use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
     let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
     let value = work();
-    let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
+    let errors = scopes
+        .into_iter()
+        .rev()
+        .map(|scope| pollster::block_on(scope.pop()));
     errors.fold(None, Option::or).map_or(Ok(value), Err)
 }
 
@@ -239,7 +263,12 @@ pub(crate) fn create_buffer(
     size: u64,
     usage: wgpu::BufferUsages,
 ) -> Result<wgpu::Buffer> {
-    let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+    let descriptor = wgpu::BufferDescriptor {
+        label: Some(label),
+        size,
+        usage,
+        mapped_at_creation: false,
+    };
     scoped(device, || device.create_buffer(&descriptor)).map_err(|error| match error {
         wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: size },
         other => Error::Device(other.to_string()),
@@ -269,7 +298,9 @@ pub fn as_if_on_opengl(gpu: &Gpu) -> Result<Gpu> {
 
 /// A new `Gpu` on the device of `gpu`, which keeps to Metal's limits.
 pub fn as_if_on_metal(gpu: &Gpu) -> Result<Gpu> {
-    gpu.sibling(Cooperative::default(), |info, _| info.backend = Backend::Metal)
+    gpu.sibling(Cooperative::default(), |info, _| {
+        info.backend = Backend::Metal
+    })
 }
 
 /// A new `Gpu` on the device of `gpu`, which judges launches as if it had subgroups of 32 and 8x8 matrices
@@ -284,12 +315,16 @@ pub fn as_if_with_cooperative_matrices(gpu: &Gpu) -> Result<Gpu> {
         cr_type: float,
         saturating_accumulation: false,
     };
-    gpu.sibling(Cooperative(vec![shape]), |_, profile| profile.subgroup_sizes = 32..=32)
+    gpu.sibling(Cooperative(vec![shape]), |_, profile| {
+        profile.subgroup_sizes = 32..=32
+    })
 }
 
 /// Makes the next `builds` attempts to build a pipeline run out of memory.
 pub fn starve_pipelines(gpu: &Gpu, builds: u64) {
-    gpu.shared.starved_pipelines.store(builds, Ordering::Relaxed);
+    gpu.shared
+        .starved_pipelines
+        .store(builds, Ordering::Relaxed);
 }
 
 /// All that wgpu holds the device to.
@@ -299,7 +334,9 @@ pub fn device_limits(gpu: &Gpu) -> &wgpu::Limits {
 
 /// What `gpu` has done so far.
 pub fn counters(gpu: &Gpu) -> Counters {
-    let (tally, load) = (&gpu.shared.tally, |counter: &AtomicU64| counter.load(Ordering::Relaxed));
+    let (tally, load) = (&gpu.shared.tally, |counter: &AtomicU64| {
+        counter.load(Ordering::Relaxed)
+    });
     Counters {
         checks: load(&tally.checks),
         pipelines: load(&tally.pipelines),

@@ -20,7 +20,10 @@ impl Gpu {
         shape: impl AsRef<[usize]>,
     ) -> Result<Tensor<T>> {
         let bytes = byte_count::<T>(shape.as_ref())?;
-        if !buffer.usage().contains(BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST) {
+        if !buffer
+            .usage()
+            .contains(BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+        {
             return Err(Error::Argument(format!(
                 "a buffer needs the usages STORAGE, COPY_SRC and COPY_DST, not {:?}",
                 buffer.usage()
@@ -34,6 +37,9 @@ impl Gpu {
         }
         callers::require_alive(&self.shared, buffer)?;
         self.shared.callers.settle_vacant_if_many(&self.shared);
-        Ok(Tensor::new(Storage::in_callers(self, buffer, offset, bytes), shape.as_ref()))
+        Ok(Tensor::new(
+            Storage::in_callers(self, buffer, offset, bytes),
+            shape.as_ref(),
+        ))
     }
 }

@@ -44,16 +44,26 @@ impl Ledger {
     }
 
     pub fn is_lent(&self, bytes: &Range<u64>) -> bool {
-        lock(&self.0).loans.iter().any(|(lent, loan)| overlap(lent, bytes) && !loan.is_over())
+        lock(&self.0)
+            .loans
+            .iter()
+            .any(|(lent, loan)| overlap(lent, bytes) && !loan.is_over())
     }
 
     /// Whether each encoder that uses `bytes` is done, though the callback of one may still be to come.
     pub fn are_loans_done(&self, bytes: &Range<u64>) -> bool {
-        lock(&self.0).loans.iter().all(|(lent, loan)| !overlap(lent, bytes) || loan.is_done())
+        lock(&self.0)
+            .loans
+            .iter()
+            .all(|(lent, loan)| !overlap(lent, bytes) || loan.is_done())
     }
 
     pub fn loans(&self) -> Vec<Loan> {
-        lock(&self.0).loans.iter().map(|(_, loan)| loan.clone()).collect()
+        lock(&self.0)
+            .loans
+            .iter()
+            .map(|(_, loan)| loan.clone())
+            .collect()
     }
 
     pub fn enter_batch(&self, outcome: &Arc<DeferredError>) {
@@ -88,7 +98,10 @@ impl Ledger {
             }
             for rest in [entry.bytes.start..bytes.start, bytes.end..entry.bytes.end] {
                 if !rest.is_empty() {
-                    errors.push(Entry { bytes: rest, ..entry.clone() });
+                    errors.push(Entry {
+                        bytes: rest,
+                        ..entry.clone()
+                    });
                 }
             }
         }
@@ -114,11 +127,21 @@ impl Ledger {
     }
 
     pub fn open_errors(&self) -> Vec<Arc<DeferredError>> {
-        lock(&self.0).errors.iter().filter(|entry| entry.error.is_open()).map(|entry| entry.error.clone()).collect()
+        lock(&self.0)
+            .errors
+            .iter()
+            .filter(|entry| entry.error.is_open())
+            .map(|entry| entry.error.clone())
+            .collect()
     }
 
     /// Gives the first of `errors`, which were collected for `bytes`, that fails.
-    pub async fn report(&self, shared: &Shared, bytes: &Range<u64>, errors: &[Arc<DeferredError>]) -> Option<Error> {
+    pub async fn report(
+        &self,
+        shared: &Shared,
+        bytes: &Range<u64>,
+        errors: &[Arc<DeferredError>],
+    ) -> Option<Error> {
         for error in errors {
             if let Err(failure) = error.settle(shared).await {
                 for entry in &mut lock(&self.0).errors {
@@ -156,6 +179,10 @@ impl Entries {
                 return;
             }
         }
-        self.errors.push(Entry { bytes, error, is_reported: false });
+        self.errors.push(Entry {
+            bytes,
+            error,
+            is_reported: false,
+        });
     }
 }

@@ -58,7 +58,9 @@ pub use wgpu;
 pub mod internal {
     pub use crate::class::DeviceClass;
     pub use crate::gpu::{Counters, counters, device_limits, profile, require_same, with_profile};
-    pub use crate::gpu::{as_if_on_metal, as_if_on_opengl, as_if_with_cooperative_matrices, starve_pipelines};
+    pub use crate::gpu::{
+        as_if_on_metal, as_if_on_opengl, as_if_with_cooperative_matrices, starve_pipelines,
+    };
     pub use crate::lifecycle::one_at_a_time;
     pub use crate::rewrite::{Dialect, rewritten};
     pub use crate::tensor::{constant, element_count, output};

@@ -37,12 +37,24 @@ pub struct OpenDevice {
 }
 
 impl OpenDevice {
-    pub fn ours(device: wgpu::Device, queue: wgpu::Queue, shader_compiler: Option<&'static str>) -> Self {
-        Self { handles: Some((queue, device)), is_ours: true, shader_compiler }
+    pub fn ours(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        shader_compiler: Option<&'static str>,
+    ) -> Self {
+        Self {
+            handles: Some((queue, device)),
+            is_ours: true,
+            shader_compiler,
+        }
     }
 
     pub fn of_application(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        Self { handles: Some((queue.clone(), device.clone())), is_ours: false, shader_compiler: None }
+        Self {
+            handles: Some((queue.clone(), device.clone())),
+            is_ours: false,
+            shader_compiler: None,
+        }
     }
 
     pub fn queue(&self) -> &wgpu::Queue {
@@ -55,9 +67,15 @@ impl OpenDevice {
 
     /// `None` stands for all that has been submitted, by anyone. The error is the cause.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), String> {
-        let wait = || self.device().poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        let wait = || {
+            self.device().poll(wgpu::PollType::Wait {
+                submission_index,
+                timeout: None,
+            })
+        };
         // wgpu panics here if the device is lost.
-        let polled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait)).map_err(|_| "it was lost")?;
+        let polled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait))
+            .map_err(|_| "it was lost")?;
         polled.map(drop).map_err(|error| error.to_string())
     }
 }

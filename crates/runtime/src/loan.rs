@@ -107,7 +107,11 @@ impl Sequencer {
 
     pub fn lend(&self) -> Lender {
         let number = self.loans_made.fetch_add(1, Ordering::Relaxed) + 1;
-        Lender(Loan(Arc::new(State { number, receipt: OnceLock::new(), is_over: AtomicBool::new(false) })))
+        Lender(Loan(Arc::new(State {
+            number,
+            receipt: OnceLock::new(),
+            is_over: AtomicBool::new(false),
+        })))
     }
 
     /// Adds to `runs` the commands that fill the receipt of `loan`, and gives its buffer.
@@ -121,8 +125,18 @@ impl Sequencer {
         let receipt = Receipt::new(shared, commands, runs)?;
         let receipt = loan.0.receipt.get_or_init(|| receipt);
         let from = (self.last_run.clone(), 0);
-        commands::append(runs, Command::Copy { from, to: (receipt.buffer.clone(), 0), bytes: NUMBER_BYTES });
-        commands::append(runs, commands.storing(shared, loan.0.number, &self.last_run, 0)?);
+        commands::append(
+            runs,
+            Command::Copy {
+                from,
+                to: (receipt.buffer.clone(), 0),
+                bytes: NUMBER_BYTES,
+            },
+        );
+        commands::append(
+            runs,
+            commands.storing(shared, loan.0.number, &self.last_run, 0)?,
+        );
         receipt.close(runs);
         let mut signed = lock(&self.signed);
         signed.retain(|loan| !loan.is_over());
@@ -135,7 +149,10 @@ impl Sequencer {
     pub fn look_for_lost_work(&self) {
         let mut signed = lock(&self.signed);
         signed.retain(|loan| !loan.is_over());
-        if signed.iter().any(|loan| matches!(loan.outcome(), Some(Outcome::RanInPart))) {
+        if signed
+            .iter()
+            .any(|loan| matches!(loan.outcome(), Some(Outcome::RanInPart)))
+        {
             self.failure.get_or_init(lost_work);
         }
     }
@@ -151,7 +168,10 @@ impl Sequencer {
             }
             Some(Outcome::NeverRan) | None => return,
         };
-        let Progress { last_applied, waiting } = &mut *lock(&self.progress);
+        let Progress {
+            last_applied,
+            waiting,
+        } = &mut *lock(&self.progress);
         waiting.insert(predecessor, Finished { effects, lender });
         while let Some(Finished { effects, lender }) = waiting.remove(last_applied) {
             for effect in effects {

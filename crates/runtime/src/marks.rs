@@ -37,8 +37,13 @@ impl Marks {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let slots = create_buffer(device, "wgsure marks", capacity * MARK_BYTES, usage)?;
         // A random start keeps the marks apart from whatever recycled memory holds, another ring's marks included.
-        let first = (RandomState::new().hash_one(capacity) >> 2 | 1 << 62).next_multiple_of(capacity);
-        Ok(Self { slots, next: first, first_unproved: Arc::new(AtomicU64::new(first)) })
+        let first =
+            (RandomState::new().hash_one(capacity) >> 2 | 1 << 62).next_multiple_of(capacity);
+        Ok(Self {
+            slots,
+            next: first,
+            first_unproved: Arc::new(AtomicU64::new(first)),
+        })
     }
 
     pub fn slots(&self) -> &wgpu::Buffer {
@@ -51,22 +56,37 @@ impl Marks {
 
     /// How many more can be given out before one would overwrite a mark that is not yet proved.
     pub fn room(&self) -> u64 {
-        self.capacity().saturating_sub(self.next - self.first_unproved.load(Ordering::Relaxed))
+        self.capacity()
+            .saturating_sub(self.next - self.first_unproved.load(Ordering::Relaxed))
     }
 
     /// A new mark, which the caller must store in its slot.
     pub fn take(&mut self) -> Mark {
-        let mark = Mark { number: self.next, slot: self.next % self.capacity() };
+        let mark = Mark {
+            number: self.next,
+            slot: self.next % self.capacity(),
+        };
         self.next += 1;
         mark
     }
 
     /// Ends each run with the command that stores its mark. The marks join the uniforms of `commands`.
-    pub fn end_each(&mut self, shared: &Shared, commands: &mut Commands, runs: &mut [Run]) -> Result<()> {
+    pub fn end_each(
+        &mut self,
+        shared: &Shared,
+        commands: &mut Commands,
+        runs: &mut [Run],
+    ) -> Result<()> {
         for run in runs {
             let mark = self.take();
             run.commands.push(if run.is_pass {
-                Command::Dispatch(shared.witness().storing(shared, commands, mark.number, &self.slots, mark.slot)?)
+                Command::Dispatch(shared.witness().storing(
+                    shared,
+                    commands,
+                    mark.number,
+                    &self.slots,
+                    mark.slot,
+                )?)
             } else {
                 commands.storing(shared, mark.number, &self.slots, mark.offset())?
             });
@@ -78,11 +98,22 @@ impl Marks {
     pub fn proof(&self) -> (Proof, Vec<Stretch>) {
         let marks = self.first_unproved.load(Ordering::Relaxed)..self.next;
         let offset = marks.start % self.capacity() * MARK_BYTES;
-        let proof = Proof { marks, first_unproved: self.first_unproved.clone() };
+        let proof = Proof {
+            marks,
+            first_unproved: self.first_unproved.clone(),
+        };
         let bytes = proof.bytes().min(self.slots.size() - offset);
-        let mut stretches = vec![Stretch { buffer: self.slots.clone(), offset, bytes }];
+        let mut stretches = vec![Stretch {
+            buffer: self.slots.clone(),
+            offset,
+            bytes,
+        }];
         if bytes < proof.bytes() {
-            stretches.push(Stretch { buffer: self.slots.clone(), offset: 0, bytes: proof.bytes() - bytes });
+            stretches.push(Stretch {
+                buffer: self.slots.clone(),
+                offset: 0,
+                bytes: proof.bytes() - bytes,
+            });
         }
         (proof, stretches)
     }
@@ -118,10 +149,13 @@ impl Proof {
 
     /// Whether `found` holds them all. If so, later reads need not bring them back.
     pub fn is_met_by(&self, found: &[u8]) -> bool {
-        let found = found.chunks_exact(MARK_BYTES as usize).map(bytemuck::pod_read_unaligned::<u64>);
+        let found = found
+            .chunks_exact(MARK_BYTES as usize)
+            .map(bytemuck::pod_read_unaligned::<u64>);
         let is_met = found.eq(self.marks.clone());
         if is_met {
-            self.first_unproved.fetch_max(self.marks.end, Ordering::Relaxed);
+            self.first_unproved
+                .fetch_max(self.marks.end, Ordering::Relaxed);
         }
         is_met
     }

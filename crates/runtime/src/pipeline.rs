@@ -32,7 +32,10 @@ impl Switches {
             (Self::COUNTS_LOOPS, facts.max_loop_turns.is_none()),
             (Self::CLAMPS_INDICES, !facts.indices_in_range),
             (Self::GUARDS_DIVISIONS, !facts.divisions_safe),
-            (Self::ZEROES_WORKGROUP_MEMORY, !facts.workgroup_memory_written),
+            (
+                Self::ZEROES_WORKGROUP_MEMORY,
+                !facts.workgroup_memory_written,
+            ),
         ];
         Self(
             needs
@@ -82,18 +85,34 @@ pub struct Group {
 impl Group {
     fn new(shared: &Shared, label: &str, bindings: &[Binding], group: u32) -> Self {
         let is_uniform = |binding: &Binding| binding.space == BindingSpace::Uniform;
-        let most_dynamic = shared.limits.max_dynamic_uniform_buffers_per_pipeline_layout as usize;
-        let are_dynamic = bindings.iter().filter(|binding| is_uniform(binding)).count() <= most_dynamic;
-        let is_member = |&at: &usize| bindings[at].group == group && bindings[at].space != BindingSpace::Immediate;
-        let members = (0..bindings.len()).filter(is_member).map(|at| (at, are_dynamic && is_uniform(&bindings[at])));
+        let most_dynamic = shared
+            .limits
+            .max_dynamic_uniform_buffers_per_pipeline_layout as usize;
+        let are_dynamic = bindings
+            .iter()
+            .filter(|binding| is_uniform(binding))
+            .count()
+            <= most_dynamic;
+        let is_member = |&at: &usize| {
+            bindings[at].group == group && bindings[at].space != BindingSpace::Immediate
+        };
+        let members = (0..bindings.len())
+            .filter(is_member)
+            .map(|at| (at, are_dynamic && is_uniform(&bindings[at])));
         let mut members = Vec::from_iter(members);
         members.sort_by_key(|&(at, _)| bindings[at].binding);
         let entries = &Vec::from_iter(members.iter().map(|&(at, has_dynamic_offset)| {
             let ty = match bindings[at].space {
                 BindingSpace::Uniform => wgpu::BufferBindingType::Uniform,
-                space => wgpu::BufferBindingType::Storage { read_only: space == BindingSpace::ReadOnly },
+                space => wgpu::BufferBindingType::Storage {
+                    read_only: space == BindingSpace::ReadOnly,
+                },
             };
-            let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
+            let ty = wgpu::BindingType::Buffer {
+                ty,
+                has_dynamic_offset,
+                min_binding_size: None,
+            };
             wgpu::BindGroupLayoutEntry {
                 binding: bindings[at].binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
@@ -101,23 +120,40 @@ impl Group {
                 count: None,
             }
         }));
-        let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some(label), entries };
-        Self { layout: shared.device.create_bind_group_layout(&descriptor), members }
+        let descriptor = wgpu::BindGroupLayoutDescriptor {
+            label: Some(label),
+            entries,
+        };
+        Self {
+            layout: shared.device.create_bind_group_layout(&descriptor),
+            members,
+        }
     }
 }
 
 impl Compiled {
     pub fn new(shared: &Shared, label: &str, program: Program) -> Result<Self> {
         let (device, bindings) = (&shared.device, &program.bindings);
-        if let Some(other) = bindings.iter().find(|binding| binding.space == BindingSpace::Other) {
-            return Err(Error::Unsupported(format!("`{}` is not a buffer, and only buffers can be bound", other.name)));
+        if let Some(other) = bindings
+            .iter()
+            .find(|binding| binding.space == BindingSpace::Other)
+        {
+            return Err(Error::Unsupported(format!(
+                "`{}` is not a buffer, and only buffers can be bound",
+                other.name
+            )));
         }
-        if shared.profile.dry_run.is_none() && !shared.cooperative.supports(program.kernel.module()) {
+        if shared.profile.dry_run.is_none() && !shared.cooperative.supports(program.kernel.module())
+        {
             return Err(Error::Unsupported(format!(
                 "{label} uses cooperative matrices that this `Gpu` lacks; see `GpuOptions::cooperative_matrices`"
             )));
         }
-        let groups = bindings.iter().map(|binding| binding.group.saturating_add(1)).max().unwrap_or(0);
+        let groups = bindings
+            .iter()
+            .map(|binding| binding.group.saturating_add(1))
+            .max()
+            .unwrap_or(0);
         if groups > shared.limits.max_bind_groups {
             return Err(Error::Unsupported(format!(
                 "{label} uses {groups} bind groups; this device has {}",
@@ -125,8 +161,10 @@ impl Compiled {
             )));
         }
         let create = || {
-            let groups = Vec::from_iter((0..groups).map(|group| Group::new(shared, label, bindings, group)));
-            let bind_group_layouts = &Vec::from_iter(groups.iter().map(|group| Some(&group.layout)));
+            let groups =
+                Vec::from_iter((0..groups).map(|group| Group::new(shared, label, bindings, group)));
+            let bind_group_layouts =
+                &Vec::from_iter(groups.iter().map(|group| Some(&group.layout)));
             let descriptor = wgpu::PipelineLayoutDescriptor {
                 label: Some(label),
                 bind_group_layouts,
@@ -135,7 +173,8 @@ impl Compiled {
             let layout = device.create_pipeline_layout(&descriptor);
             (groups, layout)
         };
-        let (groups, layout) = scoped(device, create).map_err(|error| build_failure(label, &error))?;
+        let (groups, layout) =
+            scoped(device, create).map_err(|error| build_failure(label, &error))?;
         Ok(Self {
             program,
             label: label.into(),
@@ -150,11 +189,15 @@ impl Compiled {
 
     /// Has every launch checked at the subgroup size of the pipeline with all guards, where that can be known.
     pub fn learn_subgroup_size(&mut self, shared: &Shared) {
-        if matches!(shared.profile.size_source, SizeSource::None) || !self.program.kernel.depends_on_subgroup_size() {
+        if matches!(shared.profile.size_source, SizeSource::None)
+            || !self.program.kernel.depends_on_subgroup_size()
+        {
             return;
         }
         // A failure comes again at the dispatch, where the checker has the first word and can name its cause.
-        let Ok(guarded) = self.built(shared, Switches::EVERY, &[]) else { return };
+        let Ok(guarded) = self.built(shared, Switches::EVERY, &[]) else {
+            return;
+        };
         self.checked_size = subgroup_size::of(shared, &guarded, Switches::EVERY, &[]);
         if let Some(size) = self.checked_size {
             self.program.fix_subgroup_size(size);
@@ -162,8 +205,15 @@ impl Compiled {
     }
 
     /// A pipeline with at least these guards. `empty` holds the places of the bindings whose tensors are empty.
-    pub fn pipeline(&self, shared: &Shared, switches: Switches, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
-        let Some(checked_size) = self.checked_size else { return self.built(shared, switches, empty) };
+    pub fn pipeline(
+        &self,
+        shared: &Shared,
+        switches: Switches,
+        empty: &[usize],
+    ) -> Result<wgpu::ComputePipeline> {
+        let Some(checked_size) = self.checked_size else {
+            return self.built(shared, switches, empty);
+        };
         for switches in [switches, Switches::EVERY] {
             let pipeline = self.built(shared, switches, empty)?;
             if subgroup_size::of(shared, &pipeline, switches, empty) == Some(checked_size) {
@@ -177,10 +227,17 @@ impl Compiled {
         )))
     }
 
-    fn built(&self, shared: &Shared, switches: Switches, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
+    fn built(
+        &self,
+        shared: &Shared,
+        switches: Switches,
+        empty: &[usize],
+    ) -> Result<wgpu::ComputePipeline> {
         if !empty.is_empty() {
             let build = || self.build_or_reclaim(shared, switches, empty);
-            return self.pipelines_for_empty.get_or_make(&(switches, empty.to_vec()), build);
+            return self
+                .pipelines_for_empty
+                .get_or_make(&(switches, empty.to_vec()), build);
         }
         let slot = &self.pipelines[switches.0];
         if let Some(pipeline) = slot.get() {
@@ -194,11 +251,22 @@ impl Compiled {
         Ok(slot.get_or_init(|| pipeline).clone())
     }
 
-    fn build_or_reclaim(&self, shared: &Shared, switches: Switches, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
+    fn build_or_reclaim(
+        &self,
+        shared: &Shared,
+        switches: Switches,
+        empty: &[usize],
+    ) -> Result<wgpu::ComputePipeline> {
         let attempt = || {
             let take_one = |builds: u64| builds.checked_sub(1);
-            let built = if shared.starved_pipelines.try_update(Ordering::Relaxed, Ordering::Relaxed, take_one).is_ok() {
-                Err(wgpu::Error::OutOfMemory { source: "a test asked for it".into() })
+            let built = if shared
+                .starved_pipelines
+                .try_update(Ordering::Relaxed, Ordering::Relaxed, take_one)
+                .is_ok()
+            {
+                Err(wgpu::Error::OutOfMemory {
+                    source: "a test asked for it".into(),
+                })
             } else {
                 scoped(&shared.device, || self.build(shared, switches, empty))
             };
@@ -219,7 +287,10 @@ impl Compiled {
         let (label, kernel) = (Some(self.label.as_str()), &self.program.kernel);
         let mut module = self.program.module();
         if !empty.is_empty() {
-            let names: Vec<_> = empty.iter().map(|&at| self.program.bindings[at].name.as_str()).collect();
+            let names: Vec<_> = empty
+                .iter()
+                .map(|&at| self.program.bindings[at].name.as_str())
+                .collect();
             empty::zero_lengths(&mut module, &names);
         }
         let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
@@ -235,19 +306,25 @@ impl Compiled {
         // `dispatch` asks anew for every launch.
         #[allow(unsafe_code)]
         let module = unsafe {
-            shared.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks)
+            shared.device.create_shader_module_trusted(
+                wgpu::ShaderModuleDescriptor { label, source },
+                checks,
+            )
         };
-        shared.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label,
-            layout: Some(&self.layout),
-            module: &module,
-            entry_point: Some(kernel.entry()),
-            compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &[],
-                zero_initialize_workgroup_memory: switches.keeps(Switches::ZEROES_WORKGROUP_MEMORY),
-            },
-            cache: None,
-        })
+        shared
+            .device
+            .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&self.layout),
+                module: &module,
+                entry_point: Some(kernel.entry()),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory: switches
+                        .keeps(Switches::ZEROES_WORKGROUP_MEMORY),
+                },
+                cache: None,
+            })
     }
 }
 

@@ -120,7 +120,10 @@ impl Profile {
     /// One of each class of device, to check plans against with no GPU.
     pub fn classes() -> Vec<(&'static str, Self)> {
         let software = Self::typical(DeviceClass::SOFTWARE);
-        let warp = Self { subgroup_sizes: 4..=128, ..software.clone() };
+        let warp = Self {
+            subgroup_sizes: 4..=128,
+            ..software.clone()
+        };
         let lavapipe = Self {
             max_binding_bytes: 128 << 20,
             max_loop_turns: Some(LAVAPIPE_TURNS),
@@ -170,17 +173,25 @@ impl Profile {
 
     /// The same, with more tuning parameters.
     pub fn with_tuning(&self, tuning: &Tuning) -> Self {
-        Self { tuning: [&self.tuning[..], tuning].concat(), ..self.clone() }
+        Self {
+            tuning: [&self.tuning[..], tuning].concat(),
+            ..self.clone()
+        }
     }
 
     /// The tuning parameter `name`, or `default`.
     pub fn tuned(&self, name: &str, default: usize) -> usize {
-        self.tuning.iter().find(|&&(tuned, _)| tuned == name).map_or(default, |&(_, value)| value)
+        self.tuning
+            .iter()
+            .find(|&&(tuned, _)| tuned == name)
+            .map_or(default, |&(_, value)| value)
     }
 
     /// How often an invocation may repeat work that costs `turns` loop turns, with some to spare
     /// for what comes before and after.
     pub fn repeats_within_turns(&self, turns: usize) -> usize {
-        self.max_loop_turns.map_or(usize::MAX, |limit| (limit as usize * 15 / 16 / turns.max(1)).max(1))
+        self.max_loop_turns.map_or(usize::MAX, |limit| {
+            (limit as usize * 15 / 16 / turns.max(1)).max(1)
+        })
     }
 }

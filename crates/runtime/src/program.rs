@@ -66,7 +66,9 @@ impl Program {
     pub fn new(kernel: wgsure_check::Kernel, mut policy: Policy, profile: &Profile) -> Self {
         let mut limits = profile.limits;
         limits.loop_iterations = profile.max_loop_turns;
-        let base = Launch::new().limits(limits).subgroup_sizes(profile.subgroup_sizes.clone());
+        let base = Launch::new()
+            .limits(limits)
+            .subgroup_sizes(profile.subgroup_sizes.clone());
         if !matrices_in(kernel.module()).is_empty() {
             policy.is_strict = true;
             policy.unguarded = Some(Unguarded::CooperativeMatrices);
@@ -90,7 +92,8 @@ impl Program {
     /// What the checker is told, before any allowance.
     pub fn launch(&self, key: &LaunchKey) -> Launch {
         let mut launch = self.base.clone().workgroups(key.workgroups);
-        for (at, (binding, &(length, first))) in self.bindings.iter().zip(&key.buffers).enumerate() {
+        for (at, (binding, &(length, first))) in self.bindings.iter().zip(&key.buffers).enumerate()
+        {
             if binding.stride.is_some() {
                 launch = launch.len(&binding.name, length);
             }
@@ -101,7 +104,11 @@ impl Program {
         for &Value(value) in &key.values {
             let binding = &self.bindings[usize::from((value >> 48) as u16)];
             let field = &binding.fields[usize::from((value >> 32) as u16)];
-            let number = if field.scalar == Scalar::I32 { f64::from(value as i32) } else { f64::from(value as u32) };
+            let number = if field.scalar == Scalar::I32 {
+                f64::from(value as i32)
+            } else {
+                f64::from(value as u32)
+            };
             launch = launch.set(&format!("{}{}", binding.name, field.path), number);
         }
         launch
@@ -140,16 +147,23 @@ impl Program {
                 self.require_whole_loops(&launch, &report)?;
             }
             if !unguarded.is_safe(&report) {
-                return Err(Error::Refused(unguarded.refusal(&self.kernel, report).into()));
+                return Err(Error::Refused(
+                    unguarded.refusal(&self.kernel, report).into(),
+                ));
             }
         }
         if report.verdict == Verdict::Undecided && self.policy.is_strict {
             return Err(Error::Refused(report.into()));
         }
         self.require_whole_loops(&launch, &report)?;
-        if self.policy.is_built_in && !(report.findings.is_empty() && report.assumptions.is_empty()) {
+        if self.policy.is_built_in && !(report.findings.is_empty() && report.assumptions.is_empty())
+        {
             let message = "a built-in kernel must be proved with no warning and no assumption";
-            return Err(Error::Refused(self.kernel.refusal(report, message, "please report this launch").into()));
+            return Err(Error::Refused(
+                self.kernel
+                    .refusal(report, message, "please report this launch")
+                    .into(),
+            ));
         }
         if !report.findings.is_empty() {
             log::warn!("{report}");
@@ -174,7 +188,11 @@ impl Program {
 
     /// What is compiled.
     pub fn module(&self) -> wgpu::naga::Module {
-        rewritten(self.kernel.module(), self.policy.unrolled_turns, self.dialect)
+        rewritten(
+            self.kernel.module(),
+            self.policy.unrolled_turns,
+            self.dialect,
+        )
     }
 
     pub fn immediate_bytes(&self) -> u32 {

@@ -6,9 +6,15 @@ use crate::gpu::Shared;
 use crate::{Backend, Error, Result};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-static QUERY_SETS: Quota = Quota { most: 32 / 2, taken: AtomicUsize::new(0) };
+static QUERY_SETS: Quota = Quota {
+    most: 32 / 2,
+    taken: AtomicUsize::new(0),
+};
 /// wgpu makes all those of an encoder at once, when the encoder is finished.
-static COMMAND_BUFFERS: Quota = Quota { most: 4_096 / 2, taken: AtomicUsize::new(0) };
+static COMMAND_BUFFERS: Quota = Quota {
+    most: 4_096 / 2,
+    taken: AtomicUsize::new(0),
+};
 
 struct Quota {
     most: usize,
@@ -17,9 +23,16 @@ struct Quota {
 
 impl Quota {
     fn take(&'static self, shared: &Shared, wanted: usize) -> Option<Share> {
-        let count = if shared.info.backend == Backend::Metal { wanted } else { 0 };
+        let count = if shared.info.backend == Backend::Metal {
+            wanted
+        } else {
+            0
+        };
         let add = |taken: usize| Some(taken + count).filter(|&sum| sum <= self.most);
-        self.taken.try_update(Ordering::Relaxed, Ordering::Relaxed, add).ok().map(|_| Share { quota: self, count })
+        self.taken
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, add)
+            .ok()
+            .map(|_| Share { quota: self, count })
     }
 }
 

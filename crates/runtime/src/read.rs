@@ -24,7 +24,9 @@ pub async fn download<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
     shared.health()?;
     storage.require_returned()?;
     storage.require_ready()?;
-    let Some(ledger) = storage.ledger_if_any() else { return contents(storage, bytes).await };
+    let Some(ledger) = storage.ledger_if_any() else {
+        return contents(storage, bytes).await;
+    };
     let range = storage.leading(bytes);
     let mut errors = Vec::new();
     ledger.collect(&range, &mut errors);
@@ -38,18 +40,34 @@ pub async fn download<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
 
 pub async fn first_word(shared: &Shared, buffer: &wgpu::Buffer) -> Result<u32> {
     let mut words = Vec::new();
-    fetch(shared, vec![Stretch { buffer: buffer.clone(), offset: 0, bytes: 4 }], &mut words).await?;
+    fetch(
+        shared,
+        vec![Stretch {
+            buffer: buffer.clone(),
+            offset: 0,
+            bytes: 4,
+        }],
+        &mut words,
+    )
+    .await?;
     Ok(words[0])
 }
 
 async fn contents<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
     let shared = &storage.gpu.shared;
     let mut values = Vec::new();
-    values.try_reserve_exact(bytes as usize / size_of::<T>()).map_err(|_| crate::Error::OutOfMemory { bytes })?;
+    values
+        .try_reserve_exact(bytes as usize / size_of::<T>())
+        .map_err(|_| crate::Error::OutOfMemory { bytes })?;
     for start in (0..bytes).step_by(MAX_STAGING_BYTES as usize) {
         let part = start..bytes.min(start + MAX_STAGING_BYTES);
-        let sources =
-            storage.stretches(part).map(|(buffer, offset, bytes)| Stretch { buffer: buffer.clone(), offset, bytes });
+        let sources = storage
+            .stretches(part)
+            .map(|(buffer, offset, bytes)| Stretch {
+                buffer: buffer.clone(),
+                offset,
+                bytes,
+            });
         fetch(shared, sources.collect(), &mut values).await?;
     }
     Ok(values)
@@ -57,17 +75,28 @@ async fn contents<T: Pod>(storage: &Storage, bytes: u64) -> Result<Vec<T>> {
 
 /// Submits the open batch, and appends what `sources` then hold to `values`. It fails the device unless all work
 /// so far has run.
-pub async fn fetch<T: Pod>(shared: &Shared, sources: Vec<Stretch>, values: &mut Vec<T>) -> Result<()> {
+pub async fn fetch<T: Pod>(
+    shared: &Shared,
+    sources: Vec<Stretch>,
+    values: &mut Vec<T>,
+) -> Result<()> {
     shared.health()?;
     let bytes: u64 = sources.iter().map(|source| source.bytes).sum();
     let kept = lock(&shared.staging).take_if(|kept| kept.size() >= bytes + MAX_PROOF_BYTES);
     let staging = kept.map_or_else(|| create_staging(&shared.device, bytes), Ok)?;
     let (sender, mapped) = oneshot::channel();
-    let download = Download { sources, staging: staging.clone(), on_mapped: Some(sender) };
+    let download = Download {
+        sources,
+        staging: staging.clone(),
+        on_mapped: Some(sender),
+    };
     let Submitted { index, proof } = lock(&shared.batch).submit_with(shared, Some(download))?;
     shared.waiter.until_done(index).await?;
     // Another thread's poll may be the one that runs the callback.
-    mapped.await.map_err(|_| shared.fail("a download was dropped"))?.map_err(|error| shared.fail(error))?;
+    mapped
+        .await
+        .map_err(|_| shared.fail("a download was dropped"))?
+        .map_err(|error| shared.fail(error))?;
     shared.sequencer.look_for_lost_work();
     shared.health()?;
     unload(shared, &staging, bytes, &proof, values)?;
@@ -92,8 +121,17 @@ pub struct Download {
 
 impl Download {
     /// `marks` are copied last, so that they also show that the copies of the data ran.
-    pub fn append_to(self, runs: &mut Vec<Run>, marks: Vec<Stretch>, encoder: &mut wgpu::CommandEncoder) {
-        let Self { sources, staging, on_mapped } = self;
+    pub fn append_to(
+        self,
+        runs: &mut Vec<Run>,
+        marks: Vec<Stretch>,
+        encoder: &mut wgpu::CommandEncoder,
+    ) {
+        let Self {
+            sources,
+            staging,
+            on_mapped,
+        } = self;
         let data_bytes = commands::append_gather(runs, sources, &staging, 0);
         let bytes = commands::append_gather(runs, marks, &staging, data_bytes);
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, ..bytes, move |result| {
@@ -112,7 +150,9 @@ pub fn unload<T: Pod>(
     proof: &Proof,
     values: &mut Vec<T>,
 ) -> Result<()> {
-    let view = staging.get_mapped_range(..bytes + proof.bytes()).map_err(|error| shared.fail(error))?;
+    let view = staging
+        .get_mapped_range(..bytes + proof.bytes())
+        .map_err(|error| shared.fail(error))?;
     let (data, marks) = view.split_at(bytes as usize);
     if !proof.is_met_by(marks) {
         return Err(shared.waiter.failure.get_or_init(lost_work).clone());

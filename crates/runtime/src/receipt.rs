@@ -39,15 +39,32 @@ impl Receipt {
     pub fn new(shared: &Shared, commands: &mut Commands, runs: &mut Vec<Run>) -> Result<Self> {
         // A run of no work is marked too, so that there is always a mark to miss.
         if runs.first().is_none_or(|first| first.is_pass) {
-            runs.insert(0, Run { is_pass: false, commands: Vec::new() });
+            runs.insert(
+                0,
+                Run {
+                    is_pass: false,
+                    commands: Vec::new(),
+                },
+            );
         }
         let mut ring = Marks::new(&shared.device, runs.len() as u64)?;
         ring.end_each(shared, commands, runs)?;
         let (proof, marks) = ring.proof();
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let buffer = create_buffer(&shared.device, "wgsure receipt", HEAD_BYTES + proof.bytes(), usage)?;
-        runs[0].commands.insert(0, commands.storing(shared, STARTED, &buffer, NUMBER_BYTES)?);
-        Ok(Self { buffer, marks, proof })
+        let buffer = create_buffer(
+            &shared.device,
+            "wgsure receipt",
+            HEAD_BYTES + proof.bytes(),
+            usage,
+        )?;
+        runs[0]
+            .commands
+            .insert(0, commands.storing(shared, STARTED, &buffer, NUMBER_BYTES)?);
+        Ok(Self {
+            buffer,
+            marks,
+            proof,
+        })
     }
 
     /// Appends the copy of the marks, which must be the last command of the recording.

@@ -30,7 +30,11 @@ impl Gpu {
     ///
     /// Metal limits how much may wait to be submitted. Past some 400 recordings, or 680 passes in one, this is
     /// [`Error::TooLarge`] there.
-    pub fn record<T>(&self, encoder: &mut wgpu::CommandEncoder, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn record<T>(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let lender = self.shared.sequencer.lend();
         let scope = Scope::enter(self, &lender.0)?;
         let value = work()?;
@@ -42,24 +46,39 @@ impl Gpu {
 
     pub(crate) fn is_recording(&self) -> bool {
         self.shared.recording_threads.load(Ordering::Relaxed) > 0
-            && lock(&self.shared.batch).recording_of_this_thread().is_some()
+            && lock(&self.shared.batch)
+                .recording_of_this_thread()
+                .is_some()
     }
 
-    fn encode(&self, recording: Recording, lender: Lender, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
+    fn encode(
+        &self,
+        recording: Recording,
+        lender: Lender,
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<()> {
         let shared = &self.shared;
-        let Recording { mut commands, effects, loan, .. } = recording;
+        let Recording {
+            mut commands,
+            effects,
+            loan,
+            ..
+        } = recording;
         for used in &commands.callers {
             callers::require_alive(shared, &used.buffer)?;
         }
         let mut runs = commands.take_runs(false);
-        let receipt = shared.sequencer.sign(shared, &mut commands, &mut runs, &loan)?;
+        let receipt = shared
+            .sequencer
+            .sign(shared, &mut commands, &mut runs, &loan)?;
         let command_buffers = quota::command_buffers(shared, &runs)?;
         {
             let mut batch = lock(&shared.batch);
             batch.prepare(shared, &commands, receipt)?;
             batch.watchdog.cut(&mut runs);
         }
-        scoped(&shared.device, || commands::encode(&runs, encoder, None)).map_err(|error| shared.fail(error))?;
+        scoped(&shared.device, || commands::encode(&runs, encoder, None))
+            .map_err(|error| shared.fail(error))?;
         // wgpu maps the buffers of a submission before it says that the work is done.
         encoder.map_buffer_on_submit(receipt, wgpu::MapMode::Read, .., |_| {});
         let sequencer = shared.sequencer.clone();
@@ -78,11 +97,18 @@ impl<'a> Scope<'a> {
     fn enter(gpu: &'a Gpu, loan: &Loan) -> Result<Self> {
         let shared = &gpu.shared;
         if gpu.is_recording() {
-            return Err(Error::Argument("this thread is already recording; record into one encoder at a time".into()));
+            return Err(Error::Argument(
+                "this thread is already recording; record into one encoder at a time".into(),
+            ));
         }
         shared.sequencer.backlog.settle_if_long(shared);
         let commands = Commands::new(&shared.device, true)?;
-        let recording = Recording { thread: thread::current().id(), loan: loan.clone(), commands, effects: Vec::new() };
+        let recording = Recording {
+            thread: thread::current().id(),
+            loan: loan.clone(),
+            commands,
+            effects: Vec::new(),
+        };
         lock(&shared.batch).recordings.push(recording);
         shared.recording_threads.fetch_add(1, Ordering::Relaxed);
         Ok(Self(gpu))
@@ -91,7 +117,10 @@ impl<'a> Scope<'a> {
     fn take(&self) -> Option<Recording> {
         let mut batch = lock(&self.0.shared.batch);
         let at = batch.place_of_this_threads_recording()?;
-        self.0.shared.recording_threads.fetch_sub(1, Ordering::Relaxed);
+        self.0
+            .shared
+            .recording_threads
+            .fetch_sub(1, Ordering::Relaxed);
         Some(batch.recordings.swap_remove(at))
     }
 }

@@ -19,7 +19,13 @@ pub struct Region<'a> {
 
 impl<'a> Region<'a> {
     pub(crate) fn leading(storage: &'a Storage, bytes: u64, element_bytes: usize) -> Self {
-        Self { storage, offset: 0, run_bytes: bytes, repeats: [(1, 0); 2], element_bytes: element_bytes as u64 }
+        Self {
+            storage,
+            offset: 0,
+            run_bytes: bytes,
+            repeats: [(1, 0); 2],
+            element_bytes: element_bytes as u64,
+        }
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -32,22 +38,37 @@ impl<'a> Region<'a> {
         if self.bytes() == 0 {
             return start..start;
         }
-        let last_run: u64 = self.repeats.iter().map(|&(count, step)| (count - 1) * step).sum();
+        let last_run: u64 = self
+            .repeats
+            .iter()
+            .map(|&(count, step)| (count - 1) * step)
+            .sum();
         start..start + last_run + self.run_bytes
     }
 
     /// Some elements of a whole tensor, taken as one row. What lies past its end is left out.
     pub fn span(self, elements: Range<usize>) -> Self {
-        let [start, end] =
-            [elements.start, elements.end].map(|at| (at as u64 * self.element_bytes).min(self.run_bytes));
-        Self { offset: start, run_bytes: end - start, ..self }
+        let [start, end] = [elements.start, elements.end]
+            .map(|at| (at as u64 * self.element_bytes).min(self.run_bytes));
+        Self {
+            offset: start,
+            run_bytes: end - start,
+            ..self
+        }
     }
 
     /// A block of a whole tensor, taken to have the shape `[_, rows, columns]`.
-    pub fn block(self, [rows, columns]: [usize; 2], [layers, of_rows, of_columns]: [Range<usize>; 3]) -> Self {
+    pub fn block(
+        self,
+        [rows, columns]: [usize; 2],
+        [layers, of_rows, of_columns]: [Range<usize>; 3],
+    ) -> Self {
         let bytes = |elements: usize| elements as u64 * self.element_bytes;
         let mut run_bytes = bytes(of_columns.len());
-        let mut repeats = [(layers.len() as u64, bytes(rows * columns)), (of_rows.len() as u64, bytes(columns))];
+        let mut repeats = [
+            (layers.len() as u64, bytes(rows * columns)),
+            (of_rows.len() as u64, bytes(columns)),
+        ];
         for level in [1, 0] {
             if repeats[level].1 == run_bytes && repeats[1].0 * u64::from(level == 0) <= 1 {
                 run_bytes *= std::mem::replace(&mut repeats[level].0, 1);
@@ -64,22 +85,35 @@ impl<'a> Region<'a> {
     /// Each stretch that lies in one buffer: the buffer, the offset in it and the length.
     pub(crate) fn stretches(self) -> impl Iterator<Item = (&'a wgpu::Buffer, u64, u64)> {
         let [outer, inner] = self.repeats;
-        let runs = (0..outer.0).flat_map(move |i| (0..inner.0).map(move |j| self.offset + i * outer.1 + j * inner.1));
+        let runs = (0..outer.0)
+            .flat_map(move |i| (0..inner.0).map(move |j| self.offset + i * outer.1 + j * inner.1));
         runs.flat_map(move |start| self.storage.stretches(start..start + self.run_bytes))
     }
 
     /// Its buffer and offset, if a binding can take it as it lies.
     pub(crate) fn window(self) -> Option<(&'a wgpu::Buffer, u64)> {
-        let alignment = self.storage.gpu.shared.limits.min_storage_buffer_offset_alignment.into();
-        let (buffer, offset, bytes) = self.storage.stretches(self.offset..self.offset + self.run_bytes).next()?;
-        (bytes == self.bytes() && (offset == 0 || offset.is_multiple_of(alignment))).then_some((buffer, offset))
+        let alignment = self
+            .storage
+            .gpu
+            .shared
+            .limits
+            .min_storage_buffer_offset_alignment
+            .into();
+        let (buffer, offset, bytes) = self
+            .storage
+            .stretches(self.offset..self.offset + self.run_bytes)
+            .next()?;
+        (bytes == self.bytes() && (offset == 0 || offset.is_multiple_of(alignment)))
+            .then_some((buffer, offset))
     }
 
     /// Whether they are views of one tensor, or bytes that two tensors share in a caller's buffer.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.storage.extent(), other.storage.extent());
         std::ptr::eq(self.storage, other.storage)
-            || self.storage.shares_buffer(other.storage) && ours.start < theirs.end && theirs.start < ours.end
+            || self.storage.shares_buffer(other.storage)
+                && ours.start < theirs.end
+                && theirs.start < ours.end
     }
 }
 
@@ -96,8 +130,15 @@ impl<'a> Staged<'a> {
         if is_dry_run || region.bytes() == 0 || !must_move && region.window().is_some() {
             return Ok(Self { region, copy: None });
         }
-        let staged = Self { region, copy: Some(Storage::stale(&region.storage.gpu, region.bytes())?) };
-        if is_read { staged.transfer(false).map(|()| staged) } else { Ok(staged) }
+        let staged = Self {
+            region,
+            copy: Some(Storage::stale(&region.storage.gpu, region.bytes())?),
+        };
+        if is_read {
+            staged.transfer(false).map(|()| staged)
+        } else {
+            Ok(staged)
+        }
     }
 
     pub fn is_copy(&self) -> bool {
@@ -105,7 +146,9 @@ impl<'a> Staged<'a> {
     }
 
     pub fn bound(&self) -> Region<'_> {
-        self.copy.as_deref().map_or(self.region, |copy| Region::leading(copy, copy.bytes, 4))
+        self.copy
+            .as_deref()
+            .map_or(self.region, |copy| Region::leading(copy, copy.bytes, 4))
     }
 
     pub fn write_back(&self) -> Result<()> {
@@ -113,11 +156,17 @@ impl<'a> Staged<'a> {
     }
 
     fn transfer(&self, is_back: bool) -> Result<()> {
-        let (Some(copy), shared) = (&self.copy, &self.region.storage.gpu.shared) else { return Ok(()) };
+        let (Some(copy), shared) = (&self.copy, &self.region.storage.gpu.shared) else {
+            return Ok(());
+        };
         let (mut batch, mut packed) = (lock(&shared.batch), 0);
         for (buffer, offset, bytes) in self.region.stretches() {
             let (scattered, together) = ((buffer, offset), (&copy.buffers[0], packed));
-            let [from, to] = if is_back { [together, scattered] } else { [scattered, together] };
+            let [from, to] = if is_back {
+                [together, scattered]
+            } else {
+                [scattered, together]
+            };
             batch.copy(shared, [self.region.storage, copy], from, to, bytes)?;
             packed += bytes;
         }

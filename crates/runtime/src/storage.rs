@@ -38,20 +38,34 @@ enum Owner {
 impl Storage {
     fn new(gpu: &Gpu, owner: Owner, bytes: u64) -> Self {
         let last_batch = AtomicU64::new(0);
-        Self { gpu: gpu.clone(), buffers: SmallVec::new(), owner, bytes, last_batch, ledger: OnceLock::new() }
+        Self {
+            gpu: gpu.clone(),
+            buffers: SmallVec::new(),
+            owner,
+            bytes,
+            last_batch,
+            ledger: OnceLock::new(),
+        }
     }
 
     fn acquire(gpu: &Gpu, bytes: u64, used_before: u64) -> Result<Arc<Self>> {
         gpu.shared.health()?;
-        let (mut storage, limit) = (Self::new(gpu, Owner::Pool, bytes), gpu.shared.profile.max_binding_bytes);
+        let (mut storage, limit) = (
+            Self::new(gpu, Owner::Pool, bytes),
+            gpu.shared.profile.max_binding_bytes,
+        );
         for start in (0..bytes.max(1)).step_by(limit as usize) {
-            let (buffer, last_batch) = pool::acquire(&gpu.shared, limit.min(bytes - start), used_before)?;
-            gpu.shared.tally.bytes.fetch_add(buffer.size(), Ordering::Relaxed);
-            storage.buffers.push(buffer);
+            let (buffer, last_batch) =
+                pool::acquire(&gpu.shared, limit.min(bytes - start), used_before)?;
             gpu.shared
                 .tally
-                .most_buffers
-                .fetch_max(gpu.shared.tally.buffers.fetch_add(1, Ordering::Relaxed) + 1, Ordering::Relaxed);
+                .bytes
+                .fetch_add(buffer.size(), Ordering::Relaxed);
+            storage.buffers.push(buffer);
+            gpu.shared.tally.most_buffers.fetch_max(
+                gpu.shared.tally.buffers.fetch_add(1, Ordering::Relaxed) + 1,
+                Ordering::Relaxed,
+            );
             storage.last_batch.fetch_max(last_batch, Ordering::Relaxed);
         }
         Ok(Arc::new(storage))
@@ -108,7 +122,11 @@ impl Storage {
 
     /// The first `bytes` of its extent.
     pub fn leading(&self, bytes: u64) -> Range<u64> {
-        let start = if let Owner::Caller { offset } = self.owner { offset } else { 0 };
+        let start = if let Owner::Caller { offset } = self.owner {
+            offset
+        } else {
+            0
+        };
         start..start + bytes
     }
 
@@ -117,14 +135,30 @@ impl Storage {
     }
 
     /// The parts of `range` that each lie in one buffer: the buffer, the offset in it and the length.
-    pub fn stretches(&self, mut range: Range<u64>) -> impl Iterator<Item = (&wgpu::Buffer, u64, u64)> {
-        let each = if self.is_pooled() { self.gpu.shared.profile.max_binding_bytes } else { u64::MAX };
+    pub fn stretches(
+        &self,
+        mut range: Range<u64>,
+    ) -> impl Iterator<Item = (&wgpu::Buffer, u64, u64)> {
+        let each = if self.is_pooled() {
+            self.gpu.shared.profile.max_binding_bytes
+        } else {
+            u64::MAX
+        };
         std::iter::from_fn(move || {
-            let (buffer, offset) =
-                if range.start < each { (0, range.start) } else { (range.start / each, range.start % each) };
+            let (buffer, offset) = if range.start < each {
+                (0, range.start)
+            } else {
+                (range.start / each, range.start % each)
+            };
             let bytes = (range.end - range.start).min(each - offset);
             range.start += bytes;
-            (bytes > 0).then(|| (&self.buffers[buffer as usize], self.extent().start + offset, bytes))
+            (bytes > 0).then(|| {
+                (
+                    &self.buffers[buffer as usize],
+                    self.extent().start + offset,
+                    bytes,
+                )
+            })
         })
     }
 
@@ -158,7 +192,8 @@ impl Storage {
     }
 
     pub fn is_lent(&self) -> bool {
-        self.ledger_if_any().is_some_and(|ledger| ledger.is_lent(&self.extent()))
+        self.ledger_if_any()
+            .is_some_and(|ledger| ledger.is_lent(&self.extent()))
     }
 
     /// Waits for the callers' encoders that use it. One that is not submitted yet is an error, since work of
@@ -181,8 +216,7 @@ impl Storage {
             if !self.ledger().are_loans_done(&self.extent())
                 || since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
             {
-                let problem =
-                    "a tensor is used by work that was recorded into an encoder of yours; submit that encoder first";
+                let problem = "a tensor is used by work that was recorded into an encoder of yours; submit that encoder first";
                 return Err(Error::Argument(problem.into()));
             }
             std::thread::sleep(Duration::from_micros(50));
@@ -193,13 +227,19 @@ impl Storage {
 
     /// An error if it lies in a buffer that the caller has destroyed or mapped.
     pub fn require_ready(&self) -> Result<()> {
-        self.callers_buffer().map_or(Ok(()), |buffer| callers::require_ready(&self.gpu.shared, buffer))
+        self.callers_buffer().map_or(Ok(()), |buffer| {
+            callers::require_ready(&self.gpu.shared, buffer)
+        })
     }
 
     /// Takes the buffer of a storage of one word, once the commands that write it are recorded.
     pub fn into_status(mut self) -> Status {
         let buffer = self.buffers.remove(0);
-        Status { shared: Arc::downgrade(&self.gpu.shared), buffer, last_batch: self.last_batch() }
+        Status {
+            shared: Arc::downgrade(&self.gpu.shared),
+            buffer,
+            last_batch: self.last_batch(),
+        }
     }
 }
 
@@ -214,7 +254,10 @@ impl Drop for Storage {
             return;
         }
         let last_batch = self.last_batch();
-        let loans = self.ledger_if_any().map(|ledger| ledger.loans()).unwrap_or_default();
+        let loans = self
+            .ledger_if_any()
+            .map(|ledger| ledger.loans())
+            .unwrap_or_default();
         for buffer in self.buffers.drain(..) {
             release(shared, buffer, last_batch, loans.clone());
         }
@@ -246,6 +289,9 @@ impl Drop for Status {
 
 fn release(shared: &Shared, buffer: wgpu::Buffer, last_batch: u64, loans: Vec<Loan>) {
     shared.tally.buffers.fetch_sub(1, Ordering::Relaxed);
-    shared.tally.bytes.fetch_sub(buffer.size(), Ordering::Relaxed);
+    shared
+        .tally
+        .bytes
+        .fetch_sub(buffer.size(), Ordering::Relaxed);
     lock(&shared.pool).put(shared, buffer, last_batch, loans);
 }

@@ -21,14 +21,21 @@ pub enum SizeSource {
 
 impl SizeSource {
     pub fn of(device: &wgpu::Device) -> Self {
-        let is_told = device.features().contains(wgpu::Features::COMPUTE_PIPELINE_SUBGROUP_SIZE);
+        let is_told = device
+            .features()
+            .contains(wgpu::Features::COMPUTE_PIPELINE_SUBGROUP_SIZE);
         if is_told { Self::Device } else { Self::None }
     }
 }
 
 /// The size of `pipeline`, which was built with these guards and for these empty tensors.
 #[cfg_attr(not(test), expect(unused_variables))]
-pub fn of(shared: &Shared, pipeline: &wgpu::ComputePipeline, switches: Switches, empty: &[usize]) -> Option<u32> {
+pub fn of(
+    shared: &Shared,
+    pipeline: &wgpu::ComputePipeline,
+    switches: Switches,
+    empty: &[usize],
+) -> Option<u32> {
     match shared.profile.size_source {
         SizeSource::None => None,
         SizeSource::Device => pipeline.get_subgroup_size(),
@@ -87,23 +94,34 @@ mod tests {
                 eprintln!("skipped: this device has no subgroups");
                 return None;
             }
-            Some(Self { kernel: gpu.kernel(REDUCTION).unwrap(), gpu })
+            Some(Self {
+                kernel: gpu.kernel(REDUCTION).unwrap(),
+                gpu,
+            })
         }
 
         fn verdict(&self) -> Result<Verdict> {
             let input = self.gpu.zeros::<f32>([256])?;
             let mut total = self.gpu.zeros::<f32>([1])?;
-            Ok(judge_only(&self.kernel.bind("input", &input).bind("total", &mut total), [1; 3])?.verdict)
+            Ok(judge_only(
+                &self.kernel.bind("input", &input).bind("total", &mut total),
+                [1; 3],
+            )?
+            .verdict)
         }
 
         fn pipeline(&self, switches: Switches, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
-            self.kernel.compiled.pipeline(&self.gpu.shared, switches, empty)
+            self.kernel
+                .compiled
+                .pipeline(&self.gpu.shared, switches, empty)
         }
     }
 
     #[test]
     fn a_kernel_is_checked_at_the_size_of_its_pipeline() {
-        let Some(unknown) = Mac::new(SizeSource::None) else { return };
+        let Some(unknown) = Mac::new(SizeSource::None) else {
+            return;
+        };
         assert!(matches!(unknown.verdict(), Err(Error::Refused(_))));
 
         let narrow = Mac::new(SizeSource::Test(|_, _| 16)).unwrap();
@@ -111,19 +129,33 @@ mod tests {
 
         let usual = Mac::new(SizeSource::Test(|_, _| 32)).unwrap();
         assert_eq!(usual.verdict().unwrap(), Verdict::Proved);
-        assert_ne!(usual.pipeline(Switches::NONE, &[]).unwrap(), usual.pipeline(Switches::EVERY, &[]).unwrap());
+        assert_ne!(
+            usual.pipeline(Switches::NONE, &[]).unwrap(),
+            usual.pipeline(Switches::EVERY, &[]).unwrap()
+        );
     }
 
     #[test]
     fn a_pipeline_of_another_size_is_never_used() {
         let only_guarded = |switches, _| if switches == Switches::EVERY { 32 } else { 16 };
-        let Some(mac) = Mac::new(SizeSource::Test(only_guarded)) else { return };
+        let Some(mac) = Mac::new(SizeSource::Test(only_guarded)) else {
+            return;
+        };
         for empty in [&[][..], &[0]] {
-            assert_eq!(mac.pipeline(Switches::NONE, empty).unwrap(), mac.pipeline(Switches::EVERY, empty).unwrap());
+            assert_eq!(
+                mac.pipeline(Switches::NONE, empty).unwrap(),
+                mac.pipeline(Switches::EVERY, empty).unwrap()
+            );
         }
 
-        let mac = Mac::new(SizeSource::Test(|_, has_empty| if has_empty { 16 } else { 32 })).unwrap();
+        let mac = Mac::new(SizeSource::Test(
+            |_, has_empty| if has_empty { 16 } else { 32 },
+        ))
+        .unwrap();
         let error = mac.pipeline(Switches::NONE, &[0]).unwrap_err();
-        assert!(matches!(&error, Error::Unsupported(message) if message.contains("subgroups of 32")), "{error}");
+        assert!(
+            matches!(&error, Error::Unsupported(message) if message.contains("subgroups of 32")),
+            "{error}"
+        );
     }
 }

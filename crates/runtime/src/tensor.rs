@@ -19,10 +19,15 @@ pub struct Tensor<T = f32> {
 /// The number of elements of `shape`. The other sizes of an empty shape are held to the same limit,
 /// so that any product of sizes fits in a u32.
 pub fn element_count(shape: &[usize]) -> Result<usize> {
-    let extent = shape.iter().try_fold(1u32, |product, &size| product.checked_mul(u32::try_from(size.max(1)).ok()?));
-    extent
-        .map(|_| shape.iter().product())
-        .ok_or_else(|| Error::TooLarge(format!("the shape {shape:?} is past the limit of {} elements", u32::MAX)))
+    let extent = shape.iter().try_fold(1u32, |product, &size| {
+        product.checked_mul(u32::try_from(size.max(1)).ok()?)
+    });
+    extent.map(|_| shape.iter().product()).ok_or_else(|| {
+        Error::TooLarge(format!(
+            "the shape {shape:?} is past the limit of {} elements",
+            u32::MAX
+        ))
+    })
 }
 
 pub(crate) fn byte_count<T>(shape: &[usize]) -> Result<u64> {
@@ -34,7 +39,9 @@ fn require_length(length: usize, shape: &[usize]) -> Result<()> {
     if length == count {
         Ok(())
     } else {
-        Err(Error::Shape(format!("the shape {shape:?} has {count} elements, not {length}")))
+        Err(Error::Shape(format!(
+            "the shape {shape:?} has {count} elements, not {length}"
+        )))
     }
 }
 
@@ -52,29 +59,47 @@ pub fn constant(gpu: &Gpu, values: &'static [u32]) -> Result<Tensor<u32>> {
     let (shared, bytes) = (&gpu.shared, size_of_val(values) as u64);
     // The buffer alone is kept, since a tensor would keep its `Gpu` alive.
     let wrapped = |buffer: &wgpu::Buffer| Storage::of_table(gpu, buffer, bytes);
-    let buffer = shared.constants.get_or_make(&(values.as_ptr().addr(), bytes), || {
-        let (buffer, _) = pool::acquire(shared, bytes, 0)?;
-        wrapped(&buffer).write(bytemuck::cast_slice(values)).map(|()| buffer)
-    })?;
+    let buffer = shared
+        .constants
+        .get_or_make(&(values.as_ptr().addr(), bytes), || {
+            let (buffer, _) = pool::acquire(shared, bytes, 0)?;
+            wrapped(&buffer)
+                .write(bytemuck::cast_slice(values))
+                .map(|()| buffer)
+        })?;
     Ok(Tensor::new(wrapped(&buffer), &[values.len()]))
 }
 
 impl Gpu {
     /// Uploads `values`, in row-major order.
-    pub fn tensor<T: Element>(&self, values: &[T], shape: impl AsRef<[usize]>) -> Result<Tensor<T>> {
+    pub fn tensor<T: Element>(
+        &self,
+        values: &[T],
+        shape: impl AsRef<[usize]>,
+    ) -> Result<Tensor<T>> {
         require_length(values.len(), shape.as_ref())?;
-        Ok(Tensor::new(Storage::holding(self, bytemuck::cast_slice(values))?, shape.as_ref()))
+        Ok(Tensor::new(
+            Storage::holding(self, bytemuck::cast_slice(values))?,
+            shape.as_ref(),
+        ))
     }
 
     /// A tensor of zeros.
     pub fn zeros<T: Element>(&self, shape: impl AsRef<[usize]>) -> Result<Tensor<T>> {
-        Ok(Tensor::new(Storage::zeroed(self, byte_count::<T>(shape.as_ref())?)?, shape.as_ref()))
+        Ok(Tensor::new(
+            Storage::zeroed(self, byte_count::<T>(shape.as_ref())?)?,
+            shape.as_ref(),
+        ))
     }
 }
 
 impl<T: Element> Tensor<T> {
     pub(crate) fn new(storage: Arc<Storage>, shape: &[usize]) -> Self {
-        Self { storage, shape: shape.into(), element: PhantomData }
+        Self {
+            storage,
+            shape: shape.into(),
+            element: PhantomData,
+        }
     }
 
     /// The device that holds it.
@@ -107,9 +132,12 @@ impl<T: Element> Tensor<T> {
     pub fn first_rows(&self, rows: usize) -> Result<Self> {
         let mut view = Self::new(self.storage.clone(), &self.shape);
         let first = view.shape.first_mut().filter(|first| rows <= **first);
-        *first
-            .ok_or_else(|| Error::Shape(format!("a tensor of shape {:?} does not have {rows} rows", self.shape)))? =
-            rows;
+        *first.ok_or_else(|| {
+            Error::Shape(format!(
+                "a tensor of shape {:?} does not have {rows} rows",
+                self.shape
+            ))
+        })? = rows;
         Ok(view)
     }
 
@@ -132,7 +160,11 @@ impl<T: Element> Tensor<T> {
 
 impl<'a, T: Element> From<&'a Tensor<T>> for Region<'a> {
     fn from(tensor: &'a Tensor<T>) -> Self {
-        Self::leading(&tensor.storage, tensor.len() as u64 * size_of::<T>() as u64, size_of::<T>())
+        Self::leading(
+            &tensor.storage,
+            tensor.len() as u64 * size_of::<T>() as u64,
+            size_of::<T>(),
+        )
     }
 }
 

@@ -15,7 +15,10 @@ const QUERIES: u32 = 8 * MAX_COMMANDS as u32;
 type Passes = Vec<(String, Duration)>;
 
 /// The shader and the GPU time of each dispatch of `work`, which includes the start of a pass.
-pub fn time_each_dispatch(gpu: &Gpu, work: impl FnOnce() -> Result<()>) -> Result<Vec<(String, Duration)>> {
+pub fn time_each_dispatch(
+    gpu: &Gpu,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<Vec<(String, Duration)>> {
     gpu.time_passes(true, work).map(|((), passes)| passes)
 }
 
@@ -27,7 +30,11 @@ impl Gpu {
         Ok((value, passes.iter().map(|(_, time)| time).sum()))
     }
 
-    fn time_passes<T>(&self, are_apart: bool, work: impl FnOnce() -> Result<T>) -> Result<(T, Passes)> {
+    fn time_passes<T>(
+        &self,
+        are_apart: bool,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, Passes)> {
         let shared = &self.shared;
         let mut timing = Timing::start(self, are_apart)?;
         let value = work()?;
@@ -40,8 +47,17 @@ impl Gpu {
         let mut stamps: Vec<u64> = Vec::new();
         pollster::block_on(read::fetch(shared, timestamps.resolved, &mut stamps))?;
         let period = f64::from(shared.queue.get_timestamp_period());
-        let time = |ends: &[u64]| Duration::from_nanos((ends[1].saturating_sub(ends[0]) as f64 * period) as u64);
-        Ok((value, timestamps.labels.into_iter().zip(stamps.chunks(2).map(time)).collect()))
+        let time = |ends: &[u64]| {
+            Duration::from_nanos((ends[1].saturating_sub(ends[0]) as f64 * period) as u64)
+        };
+        Ok((
+            value,
+            timestamps
+                .labels
+                .into_iter()
+                .zip(stamps.chunks(2).map(time))
+                .collect(),
+        ))
     }
 }
 
@@ -84,9 +100,17 @@ impl Timestamps {
         let bytes = u64::from(self.used_queries * wgpu::QUERY_SIZE);
         let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
         let buffer = create_buffer(device, "wgsure timestamps", bytes, usage)?;
-        self.resolved.push(Stretch { buffer: buffer.clone(), offset: 0, bytes });
+        self.resolved.push(Stretch {
+            buffer: buffer.clone(),
+            offset: 0,
+            bytes,
+        });
         let count = std::mem::take(&mut self.used_queries);
-        Ok(Some(Command::Resolve { queries: self.queries.clone(), count, to: buffer }))
+        Ok(Some(Command::Resolve {
+            queries: self.queries.clone(),
+            count,
+            to: buffer,
+        }))
     }
 }
 
@@ -109,17 +133,33 @@ impl<'a> Timing<'a> {
         }
         let mut batch = lock(&shared.batch);
         if batch.timestamps.is_some() {
-            return Err(Error::Argument("this device is already being timed; time one piece of work at a time".into()));
+            return Err(Error::Argument(
+                "this device is already being timed; time one piece of work at a time".into(),
+            ));
         }
         let share = quota::query_set(shared)?;
         batch.submit(shared)?;
-        let descriptor =
-            wgpu::QuerySetDescriptor { label: Some("wgsure timing"), ty: wgpu::QueryType::Timestamp, count: QUERIES };
-        let queries = scoped(&shared.device, || shared.device.create_query_set(&descriptor))
-            .map_err(|error| shared.fail(error))?;
-        batch.timestamps =
-            Some(Timestamps { queries, used_queries: 0, are_apart, labels: Vec::new(), resolved: Vec::new() });
-        Ok(Self { gpu, is_stopped: false, _query_set: share })
+        let descriptor = wgpu::QuerySetDescriptor {
+            label: Some("wgsure timing"),
+            ty: wgpu::QueryType::Timestamp,
+            count: QUERIES,
+        };
+        let queries = scoped(&shared.device, || {
+            shared.device.create_query_set(&descriptor)
+        })
+        .map_err(|error| shared.fail(error))?;
+        batch.timestamps = Some(Timestamps {
+            queries,
+            used_queries: 0,
+            are_apart,
+            labels: Vec::new(),
+            resolved: Vec::new(),
+        });
+        Ok(Self {
+            gpu,
+            is_stopped: false,
+            _query_set: share,
+        })
     }
 
     /// Submits the last of the timed work.
@@ -127,7 +167,10 @@ impl<'a> Timing<'a> {
         let mut batch = lock(&self.gpu.shared.batch);
         batch.submit(&self.gpu.shared)?;
         self.is_stopped = true;
-        Ok(batch.timestamps.take().expect("they stay until the timing stops"))
+        Ok(batch
+            .timestamps
+            .take()
+            .expect("they stay until the timing stops"))
     }
 }
 

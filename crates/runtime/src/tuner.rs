@@ -23,7 +23,11 @@ pub type Tuning = Vec<(&'static str, usize)>;
 /// As the file and the log show it.
 pub fn tuning_name(tuning: &Tuning) -> String {
     let pairs = Vec::from_iter(tuning.iter().map(|(name, value)| format!("{name}={value}")));
-    if pairs.is_empty() { "default".into() } else { pairs.join(" ") }
+    if pairs.is_empty() {
+        "default".into()
+    } else {
+        pairs.join(" ")
+    }
 }
 
 /// The choices for one device.
@@ -39,8 +43,12 @@ fn checksum(entry: &str) -> String {
 }
 
 fn entry(line: &str) -> Option<(String, String)> {
-    let (entry, _) = line.rsplit_once('\t').filter(|(entry, sum)| checksum(entry) == *sum)?;
-    entry.split_once('\t').map(|(work, choice)| (work.into(), choice.into()))
+    let (entry, _) = line
+        .rsplit_once('\t')
+        .filter(|(entry, sum)| checksum(entry) == *sum)?;
+    entry
+        .split_once('\t')
+        .map(|(work, choice)| (work.into(), choice.into()))
 }
 
 impl Gpu {
@@ -53,25 +61,58 @@ impl Gpu {
     pub fn autotune(&self, folder: impl AsRef<Path>) -> Result<()> {
         let (folder, info) = (folder.as_ref(), self.info());
         if !info.features.contains(&"timestamps") {
-            return Err(Error::Unsupported(format!("{} has no timestamp queries to tune by", info.name)));
+            return Err(Error::Unsupported(format!(
+                "{} has no timestamp queries to tune by",
+                info.name
+            )));
         }
         let device = checksum(&format!("{info:?}"));
-        let path = folder.join(format!("tuning-{FORMAT}-{}-{device}.tsv", env!("CARGO_PKG_VERSION")));
+        let path = folder.join(format!(
+            "tuning-{FORMAT}-{}-{device}.tsv",
+            env!("CARGO_PKG_VERSION")
+        ));
         let open = || {
             std::fs::create_dir_all(folder)?;
-            if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+            if path
+                .metadata()
+                .is_ok_and(|file| file.len() > MAX_FILE_BYTES)
+            {
                 File::create(&path)?;
             }
-            let (file, mut bytes) = (OpenOptions::new().read(true).append(true).create(true).open(&path)?, Vec::new());
+            let (file, mut bytes) = (
+                OpenOptions::new()
+                    .read(true)
+                    .append(true)
+                    .create(true)
+                    .open(&path)?,
+                Vec::new(),
+            );
             (&file).take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-            std::io::Result::Ok((file, String::from_utf8_lossy(&bytes).lines().filter_map(entry).collect()))
+            std::io::Result::Ok((
+                file,
+                String::from_utf8_lossy(&bytes)
+                    .lines()
+                    .filter_map(entry)
+                    .collect(),
+            ))
         };
         let record = open().map_err(|error| {
-            Error::Argument(format!("cannot keep tunings in {}: {error}; name another folder", folder.display()))
+            Error::Argument(format!(
+                "cannot keep tunings in {}: {error}; name another folder",
+                folder.display()
+            ))
         })?;
-        let trial_gpu = with_profile(self, |profile| profile.tuning = self.shared.profile.tuning.clone())?;
-        let tuner = Tuner { trial_gpu, record: Mutex::new(record) };
-        self.shared.tuner.set(tuner).map_err(|_| Error::Argument("this `Gpu` tunes already; ask only once".into()))?;
+        let trial_gpu = with_profile(self, |profile| {
+            profile.tuning = self.shared.profile.tuning.clone()
+        })?;
+        let tuner = Tuner {
+            trial_gpu,
+            record: Mutex::new(record),
+        };
+        self.shared
+            .tuner
+            .set(tuner)
+            .map_err(|_| Error::Argument("this `Gpu` tunes already; ask only once".into()))?;
         self.shared.plans.clear();
         Ok(())
     }
@@ -92,7 +133,9 @@ impl Tuner {
     ) -> Result<Tuning> {
         let (file, choices) = &mut *lock(&self.record);
         if let Some(name) = choices.get(&work)
-            && let Some(known) = candidates.iter().find(|tuning| tuning_name(tuning) == *name)
+            && let Some(known) = candidates
+                .iter()
+                .find(|tuning| tuning_name(tuning) == *name)
         {
             return Ok(known.clone());
         }

@@ -22,9 +22,13 @@ impl Unguarded {
             Self::CooperativeMatrices => {
                 // A cooperative matrix needs every invocation of its subgroup, so to assume full subgroups
                 // asks no more of the device than the matrix does.
-                let assumes_no_more = report.assumptions.iter().all(|text| text.starts_with(FULL_SUBGROUPS));
+                let assumes_no_more = report
+                    .assumptions
+                    .iter()
+                    .all(|text| text.starts_with(FULL_SUBGROUPS));
                 report.verdict == Verdict::Proved
-                    && (report.facts.indices_in_range || report.findings.is_empty() && assumes_no_more)
+                    && (report.facts.indices_in_range
+                        || report.findings.is_empty() && assumes_no_more)
             }
         }
     }
@@ -32,11 +36,17 @@ impl Unguarded {
     /// `report`, with the reason why its launch is refused.
     pub fn refusal(self, kernel: &Kernel, report: Report) -> Report {
         let message = match self {
-            Self::CooperativeMatrices => "wgpu guards no access to a cooperative matrix, so the launch must be proved",
+            Self::CooperativeMatrices => {
+                "wgpu guards no access to a cooperative matrix, so the launch must be proved"
+            }
             Self::OpenGl => "wgpu guards no index on OpenGL, so each must be proved in range",
         };
         let help = match self {
-            _ if report.findings.iter().any(|finding| finding.kind == Kind::LongLoop) => {
+            _ if report
+                .findings
+                .iter()
+                .any(|finding| finding.kind == Kind::LongLoop) =>
+            {
                 "no proof holds if the driver ends a loop early; bound the loops with `min`"
             }
             Self::CooperativeMatrices => {

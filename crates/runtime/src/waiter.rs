@@ -19,7 +19,11 @@ pub struct Waiter {
 
 impl Waiter {
     pub fn new(device: Arc<OpenDevice>) -> Self {
-        Self { device, failure: Arc::default(), requests: OnceLock::new() }
+        Self {
+            device,
+            failure: Arc::default(),
+            requests: OnceLock::new(),
+        }
     }
 
     /// `None` stands for all that has been submitted, by anyone.
@@ -32,12 +36,21 @@ impl Waiter {
 
     pub async fn until_done(&self, submission: SubmissionIndex) -> Result<()> {
         let start = || {
-            let waiter = Self { device: self.device.clone(), failure: self.failure.clone(), requests: OnceLock::new() };
+            let waiter = Self {
+                device: self.device.clone(),
+                failure: self.failure.clone(),
+                requests: OnceLock::new(),
+            };
             let (sender, requests) = mpsc::channel::<Request>();
             let serve = move || {
-                requests.into_iter().for_each(|(submission, done)| _ = done.send(waiter.block(Some(submission))))
+                requests
+                    .into_iter()
+                    .for_each(|(submission, done)| _ = done.send(waiter.block(Some(submission))))
             };
-            thread::Builder::new().name("wgsure-wait".into()).spawn(serve).map(|thread| (sender, thread))
+            thread::Builder::new()
+                .name("wgsure-wait".into())
+                .spawn(serve)
+                .map(|thread| (sender, thread))
         };
         let (requests, _) = self
             .requests
@@ -46,7 +59,11 @@ impl Waiter {
             .map_err(|error| Error::Device(format!("no thread can wait for it: {error}")))?;
         let (done, outcome) = oneshot::channel();
         _ = requests.send((submission, done));
-        outcome.await.unwrap_or_else(|_| Err(Error::Device("the thread that waits for it has ended".into())))
+        outcome.await.unwrap_or_else(|_| {
+            Err(Error::Device(
+                "the thread that waits for it has ended".into(),
+            ))
+        })
     }
 }
 

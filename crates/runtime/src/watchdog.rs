@@ -38,7 +38,12 @@ pub struct Watchdog(Option<Kill>);
 
 impl Watchdog {
     pub fn lets_upload_run(&mut self) -> bool {
-        let Some(Kill { victim: Victim::Uploads | Victim::Submission, commands_run, .. }) = &mut self.0 else {
+        let Some(Kill {
+            victim: Victim::Uploads | Victim::Submission,
+            commands_run,
+            ..
+        }) = &mut self.0
+        else {
             return true;
         };
         let runs = *commands_run > 0;
@@ -49,7 +54,11 @@ impl Watchdog {
     pub fn cut(&mut self, runs: &mut [Run]) {
         for run in runs {
             let Some(kill) = &mut self.0 else { return };
-            let kind = if run.is_pass { Victim::Pass } else { Victim::Copies };
+            let kind = if run.is_pass {
+                Victim::Pass
+            } else {
+                Victim::Copies
+            };
             if kill.victim == Victim::Submission {
                 run.commands.clear();
             } else if kill.victim == kind && kill.spared > 0 {
@@ -62,6 +71,7 @@ impl Watchdog {
     }
 
     pub fn end_submission(&mut self) {
-        self.0.take_if(|kill| matches!(kill.victim, Victim::Uploads | Victim::Submission));
+        self.0
+            .take_if(|kill| matches!(kill.victim, Victim::Uploads | Victim::Submission));
     }
 }

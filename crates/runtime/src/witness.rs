@@ -24,8 +24,16 @@ impl Witness {
     pub fn new(shared: &Shared, slots: &wgpu::Buffer) -> Result<Self> {
         const LABEL: &str = "witness.wgsl";
         let kernel = Shader::parse(LABEL, include_str!("witness.wgsl"))?.kernel(None, &[])?;
-        let policy = Policy { is_strict: true, is_built_in: true, ..Policy::default() };
-        let compiled = Arc::new(Compiled::new(shared, LABEL, Program::new(kernel, policy, &shared.profile))?);
+        let policy = Policy {
+            is_strict: true,
+            is_built_in: true,
+            ..Policy::default()
+        };
+        let compiled = Arc::new(Compiled::new(
+            shared,
+            LABEL,
+            Program::new(kernel, policy, &shared.profile),
+        )?);
         admit(shared, &compiled, [1; 3], &arguments(0, slots, 0))?.pipeline(&[])?;
         Ok(Self(compiled))
     }
@@ -47,7 +55,13 @@ fn arguments(mark: u64, buffer: &wgpu::Buffer, slot: u64) -> [Bound<Slots<'_>>; 
     let words = smallvec::smallvec![mark as u32, (mark >> 32) as u32];
     let offset = (slot - slot % BOUND_SLOTS) * MARK_BYTES;
     // The mark is withheld from the checker, so that the verdict holds for every one.
-    [Bound::Values { words, withheld: u64::MAX }, Bound::Buffer(Slots { buffer, offset })]
+    [
+        Bound::Values {
+            words,
+            withheld: u64::MAX,
+        },
+        Bound::Buffer(Slots { buffer, offset }),
+    ]
 }
 
 /// [`BOUND_SLOTS`] slots of a buffer of marks.

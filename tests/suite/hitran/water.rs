@@ -6,8 +6,15 @@ use wgsure::spectrum::{Conditions, Line, Profile, Record, grid, line_sum, read_p
 
 const WATER: &str = include_str!("../../data/hitran/h2o.par");
 /// Of water's isotopologues, in kg/mol.
-const MOLAR_MASSES: [f64; 7] =
-    [0.018010565, 0.020014811, 0.01901478, 0.01901674, 0.021020985, 0.020020956, 0.020022915];
+const MOLAR_MASSES: [f64; 7] = [
+    0.018010565,
+    0.020014811,
+    0.01901478,
+    0.01901674,
+    0.021020985,
+    0.020020956,
+    0.020022915,
+];
 /// HITRAN's own temperature, at which a record needs no correction.
 const KELVIN: f64 = 296.0;
 
@@ -22,7 +29,12 @@ fn voigt_function(x: f64, y: f64) -> f64 {
     let step = if x.abs() < 9.0 { y.min(2.0) / 4.0 } else { 0.5 };
     let steps = (7.0 / step) as i32;
     let term = |t: f64| (-t * t).exp() / ((x - t).powi(2) + y * y);
-    (-steps..=steps).map(|at| term(f64::from(at) * step)).sum::<f64>() * step * y / PI
+    (-steps..=steps)
+        .map(|at| term(f64::from(at) * step))
+        .sum::<f64>()
+        * step
+        * y
+        / PI
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,10 +50,15 @@ impl Job {
         let mut sums = vec![0.0; points.len()];
         for record in records {
             let half_width = record.air_width * atm;
-            let speed = (2.0 * 8.314_462_618 * KELVIN / MOLAR_MASSES[record.isotopologue as usize - 1]).sqrt();
+            let speed = (2.0 * 8.314_462_618 * KELVIN
+                / MOLAR_MASSES[record.isotopologue as usize - 1])
+                .sqrt();
             let width = record.wavenumber * speed / 299_792_458.0;
             for (sum, point) in sums.iter_mut().zip(points) {
-                if self.wing.is_some_and(|wing| (point - record.wavenumber).abs() > wing) {
+                if self
+                    .wing
+                    .is_some_and(|wing| (point - record.wavenumber).abs() > wing)
+                {
                     continue;
                 }
                 let gap = point - (record.wavenumber + record.air_shift * atm);
@@ -64,14 +81,23 @@ impl Job {
         }
         let context = format!("{self:?} at {} points from {}", points.len(), points[0]);
         let lines = conditions.lines(records).unwrap().repeat(copies);
-        let sums = line_sum(gpu, &lines, points).unwrap_or_else(|error| panic!("{context}: {error}"));
+        let sums =
+            line_sum(gpu, &lines, points).unwrap_or_else(|error| panic!("{context}: {error}"));
         let exact = self.exact(records, points);
         let peak = exact.iter().copied().fold(0.0, f64::max);
         assert!(peak > 0.0, "{context}: the spectrum is empty");
         for (at, exact) in exact.into_iter().enumerate() {
             let sum = sums[at] / copies as f64;
-            let tolerance = if self.profile == Profile::Lorentz { 1e-5 * exact } else { 1e-4 * exact.max(1e-6 * peak) };
-            assert!((sum - exact).abs() <= tolerance, "{context}: {sum:e} at {}, not {exact:e}", points[at]);
+            let tolerance = if self.profile == Profile::Lorentz {
+                1e-5 * exact
+            } else {
+                1e-4 * exact.max(1e-6 * peak)
+            };
+            assert!(
+                (sum - exact).abs() <= tolerance,
+                "{context}: {sum:e} at {}, not {exact:e}",
+                points[at]
+            );
         }
     }
 }
@@ -117,26 +143,52 @@ fn lines_with_wings_are_right_across_the_slabs_of_a_long_grid() {
     let records = read_par(WATER).unwrap();
     let points = grid(1_650.0, 1_660.0, 0.001).unwrap();
     for profile in [Profile::Voigt, Profile::Doppler] {
-        Job { profile, hpa: 1013.0, wing: Some(1.0) }.check(&gpu(), &records, 1, &points);
+        Job {
+            profile,
+            hpa: 1013.0,
+            wing: Some(1.0),
+        }
+        .check(&gpu(), &records, 1, &points);
     }
 }
 
 #[test]
 fn a_list_of_over_a_million_lines_is_right() {
-    let job = Job { profile: Profile::Voigt, hpa: 1013.0, wing: None };
-    job.check(&gpu(), &read_par(WATER).unwrap(), 75, &grid(1_652.0, 1_652.02, 0.001).unwrap());
+    let job = Job {
+        profile: Profile::Voigt,
+        hpa: 1013.0,
+        wing: None,
+    };
+    job.check(
+        &gpu(),
+        &read_par(WATER).unwrap(),
+        75,
+        &grid(1_652.0, 1_652.02, 0.001).unwrap(),
+    );
 }
 
 #[test]
 fn values_far_below_the_tallest_line_keep_their_digits() {
     let gpu = gpu();
-    let lines = [(100.0, 1.0), (200.0, 1e-60), (300.0, 1e-200), (400.0, 1e-280)];
-    let cut = lines.map(|(centre, strength)| Line::lorentz(centre, 1.0, strength).within(5.0, centre));
+    let lines = [
+        (100.0, 1.0),
+        (200.0, 1e-60),
+        (300.0, 1e-200),
+        (400.0, 1e-280),
+    ];
+    let cut =
+        lines.map(|(centre, strength)| Line::lorentz(centre, 1.0, strength).within(5.0, centre));
     let sums = line_sum(&gpu, &cut, &lines.map(|(centre, _)| centre + 1.0)).unwrap();
     for (sum, (_, strength)) in sums.into_iter().zip(lines) {
-        assert!((sum * 2.0 * PI / strength - 1.0).abs() < 1e-5, "{sum:e} for a strength of {strength:e}");
+        assert!(
+            (sum * 2.0 * PI / strength - 1.0).abs() < 1e-5,
+            "{sum:e} for a strength of {strength:e}"
+        );
     }
     // The only point lies 20 standard deviations out.
     let tail = line_sum(&gpu, &[Line::doppler(0.0, 1.0, 1.0)], &[20.0]).unwrap()[0];
-    assert!((tail * (2.0 * PI).sqrt() / (-200f64).exp() - 1.0).abs() < 1e-4, "{tail:e}");
+    assert!(
+        (tail * (2.0 * PI).sqrt() / (-200f64).exp() - 1.0).abs() < 1e-4,
+        "{tail:e}"
+    );
 }

@@ -24,11 +24,18 @@ pub struct Cell {
 
 impl Cell {
     pub fn holding(value: f32) -> Self {
-        Self { value, state: State::Value, unsubmitted: 0 }
+        Self {
+            value,
+            state: State::Value,
+            unsubmitted: 0,
+        }
     }
 
     pub fn spoiled() -> Self {
-        Self { state: State::Error, ..Self::holding(f32::NAN) }
+        Self {
+            state: State::Error,
+            ..Self::holding(f32::NAN)
+        }
     }
 
     fn inherit(&mut self, source: Self) {
@@ -83,8 +90,15 @@ pub struct Host {
 
 impl Host {
     pub fn allocate(&mut self, cells: Vec<Cell>, bit: u64) -> Place {
-        self.memories.push(Memory { cells, bit, is_destroyed: false });
-        Place { memory: self.memories.len() - 1, first: 0 }
+        self.memories.push(Memory {
+            cells,
+            bit,
+            is_destroyed: false,
+        });
+        Place {
+            memory: self.memories.len() - 1,
+            first: 0,
+        }
     }
 
     pub fn cells(&mut self, place: Place) -> &mut [Cell] {
@@ -97,7 +111,11 @@ impl Host {
 
     /// All of a place as one cell, since an error in any element spoils all that is computed from it.
     pub fn summary(&mut self, place: Place) -> Cell {
-        let mut summary = if self.is_destroyed(place) { Cell::spoiled() } else { Cell::holding(0.0) };
+        let mut summary = if self.is_destroyed(place) {
+            Cell::spoiled()
+        } else {
+            Cell::holding(0.0)
+        };
         summary.unsubmitted = self.memories[place.memory].bit;
         for &cell in self.cells(place).iter() {
             summary.inherit(cell);
@@ -105,11 +123,20 @@ impl Host {
         summary
     }
 
-    pub fn run(&mut self, Operation { formula, source, target }: Operation) {
+    pub fn run(
+        &mut self,
+        Operation {
+            formula,
+            source,
+            target,
+        }: Operation,
+    ) {
         let mut inherited = self.summary(source);
         match formula {
             Formula::Increment => inherited.inherit(self.summary(target)),
-            Formula::Gather(indices) if indices.contains(&(LENGTH as u32)) => inherited.state = State::Error,
+            Formula::Gather(indices) if indices.contains(&(LENGTH as u32)) => {
+                inherited.state = State::Error
+            }
             _ => {}
         }
         let input = self.cells(source).to_vec();
@@ -117,7 +144,9 @@ impl Host {
             let old = std::mem::replace(cell, inherited);
             cell.value = match formula {
                 Formula::Negate => -input[at].value,
-                Formula::Gather(indices) => input.get(indices[at] as usize).map_or(f32::NAN, |cell| cell.value),
+                Formula::Gather(indices) => input
+                    .get(indices[at] as usize)
+                    .map_or(f32::NAN, |cell| cell.value),
                 Formula::Reverse { accumulates: false } => input[LENGTH - 1 - at].value,
                 Formula::Reverse { accumulates: true } => {
                     cell.inherit(old);
@@ -129,7 +158,11 @@ impl Host {
     }
 
     pub fn note_submitted(&mut self) {
-        for cell in self.memories.iter_mut().flat_map(|memory| &mut memory.cells) {
+        for cell in self
+            .memories
+            .iter_mut()
+            .flat_map(|memory| &mut memory.cells)
+        {
             cell.unsubmitted = 0;
         }
     }
@@ -137,7 +170,11 @@ impl Host {
     pub fn destroy(&mut self, memory: usize) {
         self.memories[memory].is_destroyed = true;
         let bit = self.memories[memory].bit;
-        for cell in self.memories.iter_mut().flat_map(|memory| &mut memory.cells) {
+        for cell in self
+            .memories
+            .iter_mut()
+            .flat_map(|memory| &mut memory.cells)
+        {
             if cell.unsubmitted & bit != 0 {
                 cell.state = cell.state.max(State::ValueOrError);
             }

@@ -97,33 +97,68 @@ impl World<'_> {
     }
 
     fn allocate(&mut self, values: &[f32], bit: u64) -> Place {
-        self.host.allocate(values.iter().map(|&value| Cell::holding(value)).collect(), bit)
+        self.host.allocate(
+            values.iter().map(|&value| Cell::holding(value)).collect(),
+            bit,
+        )
     }
 
     fn is_lent(&self, place: Place) -> bool {
         let mut operations = self.frames.iter().flat_map(|frame| &frame.operations);
-        operations.any(|operation| operation.source.overlaps(place) || operation.target.overlaps(place))
+        operations
+            .any(|operation| operation.source.overlaps(place) || operation.target.overlaps(place))
     }
 
     fn upload(&mut self) {
         let is_zeros = self.rng.bool();
-        let values = if is_zeros { vec![0.0; LENGTH] } else { self.values(LENGTH) };
-        let tensor = if is_zeros { self.app.gpu.zeros([LENGTH]) } else { self.app.gpu.tensor(&values, [LENGTH]) };
+        let values = if is_zeros {
+            vec![0.0; LENGTH]
+        } else {
+            self.values(LENGTH)
+        };
+        let tensor = if is_zeros {
+            self.app.gpu.zeros([LENGTH])
+        } else {
+            self.app.gpu.tensor(&values, [LENGTH])
+        };
         let place = self.allocate(&values, 0);
-        self.tensors.push(Held { tensor: tensor.unwrap(), place });
+        self.tensors.push(Held {
+            tensor: tensor.unwrap(),
+            place,
+        });
     }
 
     fn wrap_buffer(&mut self) {
         if self.buffers.len() < 2 {
             let values = self.values(BUFFER_LENGTH);
-            let bit = 1 << self.host.memories.iter().filter(|memory| memory.bit != 0).count();
+            let bit = 1
+                << self
+                    .host
+                    .memories
+                    .iter()
+                    .filter(|memory| memory.bit != 0)
+                    .count();
             let memory = self.allocate(&values, bit).memory;
-            self.buffers.push(Buffer { buffer: self.app.buffer(&values), memory, has_failed_a_read: false });
+            self.buffers.push(Buffer {
+                buffer: self.app.buffer(&values),
+                memory,
+                has_failed_a_read: false,
+            });
         }
         let Buffer { buffer, memory, .. } = &self.buffers[self.rng.usize(..self.buffers.len())];
         let first = STARTS[self.rng.usize(..STARTS.len())];
-        let tensor = self.app.gpu.tensor_in(buffer, 4 * first as u64, [LENGTH]).unwrap();
-        self.tensors.push(Held { tensor, place: Place { memory: *memory, first } });
+        let tensor = self
+            .app
+            .gpu
+            .tensor_in(buffer, 4 * first as u64, [LENGTH])
+            .unwrap();
+        self.tensors.push(Held {
+            tensor,
+            place: Place {
+                memory: *memory,
+                first,
+            },
+        });
     }
 
     fn write(&mut self) {
@@ -131,7 +166,11 @@ impl World<'_> {
         let values = self.values(LENGTH);
         let place = self.tensors[at].place;
         let outcome = self.tensors[at].tensor.write(&values);
-        assert_eq!(outcome.is_err(), self.is_lent(place) || self.host.is_destroyed(place), "{outcome:?}");
+        assert_eq!(
+            outcome.is_err(),
+            self.is_lent(place) || self.host.is_destroyed(place),
+            "{outcome:?}"
+        );
         if outcome.is_ok() {
             for (cell, value) in self.host.cells(place).iter_mut().zip(values) {
                 *cell = Cell::holding(value);
@@ -148,28 +187,50 @@ impl World<'_> {
                 Formula::Gather(std::array::from_fn(|_| self.rng.u32(..end)))
             }
             2 => Formula::Increment,
-            _ => Formula::Reverse { accumulates: self.rng.bool() },
+            _ => Formula::Reverse {
+                accumulates: self.rng.bool(),
+            },
         };
         let from = self.any_tensor();
         let to = self.any_tensor();
         let source = self.tensors[from].place;
         let target = match formula {
-            Formula::Negate | Formula::Gather(_) => self.host.allocate(vec![Cell::spoiled(); LENGTH], 0),
+            Formula::Negate | Formula::Gather(_) => {
+                self.host.allocate(vec![Cell::spoiled(); LENGTH], 0)
+            }
             _ => self.tensors[to].place,
         };
-        let outcome = self.call(formula, &self.tensors[from].tensor, &self.tensors[to].tensor);
+        let outcome = self.call(
+            formula,
+            &self.tensors[from].tensor,
+            &self.tensors[to].tensor,
+        );
 
-        let must_fail = source.overlaps(target) || !is_recording && (self.is_lent(source) || self.is_lent(target));
+        let must_fail = source.overlaps(target)
+            || !is_recording && (self.is_lent(source) || self.is_lent(target));
         let may_fail = self.host.is_destroyed(source) || self.host.is_destroyed(target);
         match &outcome {
-            Ok(_) => assert!(!must_fail, "{formula:?} from {source:?} to {target:?} was taken"),
+            Ok(_) => assert!(
+                !must_fail,
+                "{formula:?} from {source:?} to {target:?} was taken"
+            ),
             Err(Error::OutOfMemory { .. }) => {}
-            Err(error) => assert!(must_fail || may_fail, "{formula:?} from {source:?} to {target:?}: {error}"),
+            Err(error) => assert!(
+                must_fail || may_fail,
+                "{formula:?} from {source:?} to {target:?}: {error}"
+            ),
         }
         if let Some(tensor) = outcome? {
-            self.tensors.push(Held { tensor, place: target });
+            self.tensors.push(Held {
+                tensor,
+                place: target,
+            });
         }
-        Ok(Operation { formula, source, target })
+        Ok(Operation {
+            formula,
+            source,
+            target,
+        })
     }
 
     /// Gives the result, unless it goes into `target`.
@@ -178,15 +239,22 @@ impl World<'_> {
         let target = &mut target.reshape([LENGTH])?;
         match formula {
             Formula::Negate => return affine(source, [0.0, 1.0, 0.0]).map(Some),
-            Formula::Gather(indices) => return gather(source, &gpu.tensor(&indices, [LENGTH])?).map(Some),
+            Formula::Gather(indices) => {
+                return gather(source, &gpu.tensor(&indices, [LENGTH])?).map(Some);
+            }
             Formula::Reverse { accumulates } => {
                 let is_antidiagonal = |at: usize| at / LENGTH + at % LENGTH == LENGTH - 1;
-                let matrix: Vec<_> = (0..LENGTH * LENGTH).map(|at| f32::from(is_antidiagonal(at))).collect();
+                let matrix: Vec<_> = (0..LENGTH * LENGTH)
+                    .map(|at| f32::from(is_antidiagonal(at)))
+                    .collect();
                 let options = Gemv::new().beta(f32::from(accumulates));
                 gemv_into(&gpu.tensor(&matrix, [LENGTH; 2])?, source, &options, target)?;
             }
             Formula::Increment => {
-                self.increment.bind("source", source).bind("result", target).dispatch_workgroups([1; 3])?;
+                self.increment
+                    .bind("source", source)
+                    .bind("result", target)
+                    .dispatch_workgroups([1; 3])?;
             }
         }
         Ok(None)
@@ -200,7 +268,10 @@ impl World<'_> {
 
     fn record(&mut self) {
         let app = self.app;
-        let mut frame = Frame { encoder: app.encoder(), operations: Vec::new() };
+        let mut frame = Frame {
+            encoder: app.encoder(),
+            operations: Vec::new(),
+        };
         let work = || {
             for _ in 0..self.rng.u32(1..4) {
                 if self.rng.u32(..3) == 0 {
@@ -208,7 +279,11 @@ impl World<'_> {
                 }
                 frame.operations.push(self.operate(true)?);
             }
-            if self.rng.u32(..6) == 0 { Err(Error::Shape("the application gave up".into())) } else { Ok(()) }
+            if self.rng.u32(..6) == 0 {
+                Err(Error::Shape("the application gave up".into()))
+            } else {
+                Ok(())
+            }
         };
         match app.gpu.record(&mut frame.encoder, work) {
             Ok(()) => self.frames.push(frame),
@@ -241,7 +316,12 @@ impl World<'_> {
         let at = self.any_tensor();
         let memory = self.tensors.swap_remove(at).place.memory;
         let is_vacant = self.tensors.iter().all(|held| held.place.memory != memory);
-        if is_vacant && self.buffers.iter().any(|buffer| buffer.memory == memory && buffer.has_failed_a_read) {
+        if is_vacant
+            && self
+                .buffers
+                .iter()
+                .any(|buffer| buffer.memory == memory && buffer.has_failed_a_read)
+        {
             for cell in &mut self.host.memories[memory].cells {
                 if cell.state != State::Value {
                     cell.state = State::Anything;
@@ -260,18 +340,34 @@ impl World<'_> {
 
     fn read(&mut self, at: usize) {
         let place = self.tensors[at].place;
-        let state = if self.is_lent(place) { State::Error } else { self.host.summary(place).state };
-        let expected: Vec<_> = self.host.cells(place).iter().map(|cell| cell.value).collect();
+        let state = if self.is_lent(place) {
+            State::Error
+        } else {
+            self.host.summary(place).state
+        };
+        let expected: Vec<_> = self
+            .host
+            .cells(place)
+            .iter()
+            .map(|cell| cell.value)
+            .collect();
         match self.tensors[at].tensor.to_vec() {
             Ok(values) => {
-                let is_right = state == State::Anything || state != State::Error && values == expected;
-                assert!(is_right, "{place:?} gave {values:?}, but the model has {state:?} {expected:?}");
+                let is_right =
+                    state == State::Anything || state != State::Error && values == expected;
+                assert!(
+                    is_right,
+                    "{place:?} gave {values:?}, but the model has {state:?} {expected:?}"
+                );
                 self.host.note_submitted();
                 self.tally.values += 1;
             }
             Err(error) => {
                 let is_expected = state != State::Value && !matches!(error, Error::Device(_));
-                assert!(is_expected, "{place:?} gave `{error}`, but the model has {state:?} {expected:?}");
+                assert!(
+                    is_expected,
+                    "{place:?} gave `{error}`, but the model has {state:?} {expected:?}"
+                );
                 let is_lent = self.is_lent(place);
                 for buffer in &mut self.buffers {
                     buffer.has_failed_a_read |= buffer.memory == place.memory && !is_lent;
@@ -310,5 +406,10 @@ fn every_read_gives_the_models_value_or_an_error() {
         }
     }
     println!("{tally:?}");
-    assert!(tally.values > 1_000 && tally.errors > 300 && tally.frames_run > 100 && tally.frames_lost > 100);
+    assert!(
+        tally.values > 1_000
+            && tally.errors > 300
+            && tally.frames_run > 100
+            && tally.frames_lost > 100
+    );
 }

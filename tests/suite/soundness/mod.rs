@@ -26,9 +26,15 @@ fn mutants_of_each_file() -> u64 {
 }
 
 /// Hands `examine` the kernel of `text`, unless naga refuses it for a constant that overflows or is out of range.
-fn with_random<T>(text: &str, completions: &[String], seed: u64, examine: impl FnOnce(&Subject) -> T) -> Option<T> {
+fn with_random<T>(
+    text: &str,
+    completions: &[String],
+    seed: u64,
+    examine: impl FnOnce(&Subject) -> T,
+) -> Option<T> {
     let case = Case::new(&format!("random-{seed}.wgsl"), text);
-    let complete = |flags| Case::new("", &format!("// args: {}{flags}", header(text, "args"))).launch;
+    let complete =
+        |flags| Case::new("", &format!("// args: {}{flags}", header(text, "args"))).launch;
     Some(examine(&Subject {
         kernel: &case.kernel().ok()?,
         launch: &case.launch,
@@ -45,23 +51,37 @@ fn with_random<T>(text: &str, completions: &[String], seed: u64, examine: impl F
 /// range for it is wrong, by however little, takes the stray for dead code.
 fn plant_fault(kernel: &random::Random, seed: u64, tally: &mut Tally) {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let (at, _) = rng.choice(Vec::from_iter(kernel.text.match_indices(random::PROBE))).unwrap();
-    let with_statement = |statement: &str| format!("{}{statement}{}", &kernel.text[..at], &kernel.text[at..]);
+    let (at, _) = rng
+        .choice(Vec::from_iter(kernel.text.match_indices(random::PROBE)))
+        .unwrap();
+    let with_statement =
+        |statement: &str| format!("{}{statement}{}", &kernel.text[..at], &kernel.text[at..]);
     let run = seed + rng.u64(..RUNS_OF_EACH_KERNEL);
 
     let watched = with_statement("_ = trap[observed];");
-    let mut values =
-        with_random(&watched, &kernel.completions, seed, |subject| subject.run(run).stray_indices).unwrap();
+    let mut values = with_random(&watched, &kernel.completions, seed, |subject| {
+        subject.run(run).stray_indices
+    })
+    .unwrap();
     values.sort_unstable();
     // A wrong range shows at its ends.
     let choices = [values.first(), values.last(), rng.choice(&values)];
-    let Some(value) = rng.choice(choices).unwrap() else { return };
+    let Some(value) = rng.choice(choices).unwrap() else {
+        return;
+    };
 
     let planted = with_statement(&format!("if observed == {value}u {{ _ = trap[one]; }}"));
     with_random(&planted, &kernel.completions, seed, |subject| {
         // On a device that breaks an assumption, the value may have been that of another stray.
-        if subject.run(run).faults.contains(&(Kind::OutOfBounds, "trap".into())) {
-            assert!(!tally.cross_examine(subject).facts.indices_in_range, "{planted}");
+        if subject
+            .run(run)
+            .faults
+            .contains(&(Kind::OutOfBounds, "trap".into()))
+        {
+            assert!(
+                !tally.cross_examine(subject).facts.indices_in_range,
+                "{planted}"
+            );
         }
     });
 }
@@ -74,7 +94,9 @@ fn random_kernels() {
     for seed in 0..kernel_count() {
         let kernel = random::kernel(seed);
         let examine = AssertUnwindSafe(|| {
-            let report = with_random(&kernel.text, &kernel.completions, seed, |subject| tally.cross_examine(subject));
+            let report = with_random(&kernel.text, &kernel.completions, seed, |subject| {
+                tally.cross_examine(subject)
+            });
             if report.is_some_and(|report| report.verdict == Verdict::Proved) {
                 plant_fault(&kernel, seed, &mut planted);
             }
@@ -84,11 +106,20 @@ fn random_kernels() {
             failed_seeds.push(seed);
         }
     }
-    assert!(failed_seeds.is_empty(), "the seeds {failed_seeds:?} failed; {tally:?}");
-    assert!(tally.total() * 10 >= kernel_count() * 8, "too few are valid: {tally:?}");
+    assert!(
+        failed_seeds.is_empty(),
+        "the seeds {failed_seeds:?} failed; {tally:?}"
+    );
+    assert!(
+        tally.total() * 10 >= kernel_count() * 8,
+        "too few are valid: {tally:?}"
+    );
     tally.assert_mixed("random kernels");
     println!("with a planted fault: {planted:?}");
-    assert!(planted.fault * 5 > tally.proved, "too few faults were planted and found: {planted:?}");
+    assert!(
+        planted.fault * 5 > tally.proved,
+        "too few faults were planted and found: {planted:?}"
+    );
 }
 
 #[test]
@@ -102,18 +133,36 @@ fn random_kernels_compute_the_same_in_every_dialect() {
             let before = subject.run(seed);
             let is_defined = before.faults.iter().all(|(_, variable)| variable == "trap");
             for dialect in [Dialect::Plain, Dialect::Dxc, Dialect::Fxc] {
-                let kernel = &subject.kernel.rewritten(rewritten(subject.kernel.module(), 0, dialect)).expect(&watched);
-                if is_defined && before.ending == Ending::Finished && !before.stray_indices.is_empty() {
+                let kernel = &subject
+                    .kernel
+                    .rewritten(rewritten(subject.kernel.module(), 0, dialect))
+                    .expect(&watched);
+                if is_defined
+                    && before.ending == Ending::Finished
+                    && !before.stray_indices.is_empty()
+                {
                     // The branches take more steps.
                     let few_steps = 20 * subject.few_steps;
-                    let after = Subject { kernel, few_steps, seeds: subject.seeds.clone(), ..*subject }.run(seed);
-                    assert_eq!(after.stray_indices, before.stray_indices, "for {dialect:?}:\n{watched}");
+                    let after = Subject {
+                        kernel,
+                        few_steps,
+                        seeds: subject.seeds.clone(),
+                        ..*subject
+                    }
+                    .run(seed);
+                    assert_eq!(
+                        after.stray_indices, before.stray_indices,
+                        "for {dialect:?}:\n{watched}"
+                    );
                     compared += 1;
                 }
             }
         });
     }
-    assert!(compared > kernel_count() / 10, "only {compared} were compared");
+    assert!(
+        compared > kernel_count() / 10,
+        "only {compared} were compared"
+    );
 }
 
 #[test]
@@ -123,16 +172,25 @@ fn mutants_of_every_built_in_shader() {
     let mut mutated = BTreeSet::new();
     // The software device is last, and takes the smallest launches.
     for (_, profile) in Profile::classes().into_iter().rev() {
-        for rehearsal in samples(&profile, 1).unwrap().iter().flat_map(|sample| sample.rehearse(&profile).unwrap()) {
+        for rehearsal in samples(&profile, 1)
+            .unwrap()
+            .iter()
+            .flat_map(|sample| sample.rehearse(&profile).unwrap())
+        {
             let sources = rehearsal.variant.sources();
             for (at, (path, text)) in sources.iter().enumerate() {
                 if !path.ends_with(".wgsl") || !mutated.insert(path.clone()) {
                     continue;
                 }
                 for mutant in mutate::sample(text, mutants_of_each_file(), &mut rng) {
-                    let mut files: Vec<_> = sources.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+                    let mut files: Vec<_> = sources
+                        .iter()
+                        .map(|(name, text)| (name.as_str(), text.as_str()))
+                        .collect();
                     files[at].1 = &mutant;
-                    let Ok(kernel) = Shader::from_files(&files).and_then(|shader| shader.kernel(None, &[])) else {
+                    let Ok(kernel) =
+                        Shader::from_files(&files).and_then(|shader| shader.kernel(None, &[]))
+                    else {
                         continue;
                     };
                     tally.cross_examine(&Subject {
@@ -157,10 +215,19 @@ fn mutants_of_every_built_in_shader() {
 fn mutants_of_the_safe_cases() {
     let mut tally = Tally::default();
     let mut rng = fastrand::Rng::with_seed(1);
-    for case in ["cases", "faults"].into_iter().flat_map(Case::all_in).filter(|case| case.name.contains(".ok.")) {
+    for case in ["cases", "faults"]
+        .into_iter()
+        .flat_map(Case::all_in)
+        .filter(|case| case.name.contains(".ok."))
+    {
         for text in mutate::sample(&case.text, mutants_of_each_file(), &mut rng) {
-            let mutant = Case { text, ..case.clone() };
-            let Ok(kernel) = mutant.kernel() else { continue };
+            let mutant = Case {
+                text,
+                ..case.clone()
+            };
+            let Ok(kernel) = mutant.kernel() else {
+                continue;
+            };
             tally.cross_examine(&Subject {
                 kernel: &kernel,
                 launch: &mutant.launch,

@@ -30,8 +30,12 @@ pub fn all(text: &str) -> Vec<String> {
         }
     }
     for (at, _) in text.match_indices('u').filter(|&(at, _)| is_code(at)) {
-        let start = text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len();
-        let Ok(number) = text[start..at].parse::<u32>() else { continue };
+        let start = text[..at]
+            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            .len();
+        let Ok(number) = text[start..at].parse::<u32>() else {
+            continue;
+        };
         for other in [number.wrapping_sub(1), number.wrapping_add(1)] {
             mutants.push(format!("{}{other}{}", &text[..start], &text[at..]));
         }

@@ -51,8 +51,12 @@ impl Subject<'_> {
     }
 
     fn run_on(&self, device: Device, seed: u64, steps: u64) -> Simulation {
-        let completion = self.completions.get(seed as usize % self.completions.len().max(1));
-        self.kernel.simulate(completion.unwrap_or(self.launch), device, seed, steps).unwrap()
+        let completion = self
+            .completions
+            .get(seed as usize % self.completions.len().max(1));
+        self.kernel
+            .simulate(completion.unwrap_or(self.launch), device, seed, steps)
+            .unwrap()
     }
 
     pub fn run(&self, seed: u64) -> Simulation {
@@ -62,36 +66,65 @@ impl Subject<'_> {
     /// A fault is replayed, it shows on any data unless it says otherwise, and no value that was left unset avoids it.
     fn examine_fault(&self, report: &Report) {
         let text = self.text;
-        let is_error =
-            |finding: &&wgsure_check::Finding| finding.severity == Severity::Error && finding.kind != Kind::Launch;
+        let is_error = |finding: &&wgsure_check::Finding| {
+            finding.severity == Severity::Error && finding.kind != Kind::Launch
+        };
         let errors = Vec::from_iter(report.findings.iter().filter(is_error));
-        assert!(errors.iter().all(|error| error.witness.is_some()), "a fault without a witness\n{text}\n{report}");
+        assert!(
+            errors.iter().all(|error| error.witness.is_some()),
+            "a fault without a witness\n{text}\n{report}"
+        );
         for completion in self.completions {
             let whole = self.kernel.check(completion).unwrap();
             // Some values may make racing writes alike, or make the kernel hang before it gets to the fault.
-            let still_races = whole.findings.iter().any(|finding| finding.kind == Kind::SameValueRace);
-            let is_safe = whole.verdict == Verdict::Proved && !still_races && whole.facts.max_loop_turns.is_some();
-            assert!(!is_safe, "a fault needs an unset value: {completion:?}\n{text}\n{report}");
+            let still_races = whole
+                .findings
+                .iter()
+                .any(|finding| finding.kind == Kind::SameValueRace);
+            let is_safe = whole.verdict == Verdict::Proved
+                && !still_races
+                && whole.facts.max_loop_turns.is_some();
+            assert!(
+                !is_safe,
+                "a fault needs an unset value: {completion:?}\n{text}\n{report}"
+            );
         }
         if let Some(sure) = errors.iter().find(|error| !error.needs_data) {
-            let size = sure.witness.as_ref().and_then(|witness| witness.subgroup_size).unwrap_or(self.subgroup_size);
+            let size = sure
+                .witness
+                .as_ref()
+                .and_then(|witness| witness.subgroup_size)
+                .unwrap_or(self.subgroup_size);
             for seed in self.seeds.clone().take(3) {
                 let run = self.run_on(Device::plain(size), seed, self.few_steps);
                 let hangs = run.max_loop_turns == u64::MAX;
-                let shows = run.ending != Ending::Finished || !run.is_whole || hangs || !run.faults.is_empty();
-                assert!(shows, "a fault does not show, with seed {seed}: {run:?}\n{text}\n{report}");
+                let shows = run.ending != Ending::Finished
+                    || !run.is_whole
+                    || hangs
+                    || !run.faults.is_empty();
+                assert!(
+                    shows,
+                    "a fault does not show, with seed {seed}: {run:?}\n{text}\n{report}"
+                );
             }
         }
     }
 
     /// Whether every run that the verdict speaks of was finished.
     fn examine_claims(&self, report: &Report) -> bool {
-        let is_short = report.facts.max_loop_turns.is_some_and(|most| most <= SHORT_LOOPS);
+        let is_short = report
+            .facts
+            .max_loop_turns
+            .is_some_and(|most| most <= SHORT_LOOPS);
         let mut all_finished = true;
         for seed in self.seeds.clone() {
             let device = self.device(seed);
             let is_covered = report.verdict == Verdict::Proved && meets_assumptions(device, report);
-            let steps = if is_covered && is_short { self.ample_steps } else { self.few_steps };
+            let steps = if is_covered && is_short {
+                self.ample_steps
+            } else {
+                self.few_steps
+            };
             let run = self.run_on(device, seed, steps);
             let mut contradiction = refuted_fact(report, &run);
             if is_covered {
@@ -103,7 +136,10 @@ impl Subject<'_> {
                 all_finished &= !is_cut_short;
             }
             if let Some(what) = contradiction {
-                panic!("{what}, with seed {seed} on {device:?}: {run:?}\n{}\n{report}", self.text);
+                panic!(
+                    "{what}, with seed {seed} on {device:?}: {run:?}\n{}\n{report}",
+                    self.text
+                );
             }
         }
         all_finished
@@ -111,7 +147,12 @@ impl Subject<'_> {
 }
 
 fn meets_assumptions(device: Device, report: &Report) -> bool {
-    let assumes = |words| report.assumptions.iter().any(|assumption| assumption.contains(words));
+    let assumes = |words| {
+        report
+            .assumptions
+            .iter()
+            .any(|assumption| assumption.contains(words))
+    };
     let fits_layout = match device.layout {
         SubgroupLayout::InOrder => true,
         SubgroupLayout::Shuffled(_) => !assumes("in the order"),
@@ -122,11 +163,17 @@ fn meets_assumptions(device: Device, report: &Report) -> bool {
 
 /// Whether the run has a fault that the report does not warn of.
 fn refutes_proof(report: &Report, run: &Simulation) -> bool {
-    let has_diverged = run.faults.iter().any(|(kind, _)| *kind == Kind::DivergentBarrier);
+    let has_diverged = run
+        .faults
+        .iter()
+        .any(|(kind, _)| *kind == Kind::DivergentBarrier);
     run.faults.iter().any(|(kind, variable)| {
         let warns_of = |kind: Kind| {
             let is_on = |name: &String| name == variable;
-            report.findings.iter().any(|found| found.kind == kind && found.variable.as_ref().is_none_or(is_on))
+            report
+                .findings
+                .iter()
+                .any(|found| found.kind == kind && found.variable.as_ref().is_none_or(is_on))
         };
         match kind {
             Kind::UnorderedAtomic => false,
@@ -141,21 +188,45 @@ fn refutes_proof(report: &Report, run: &Simulation) -> bool {
 /// Facts hold on every device, whatever the verdict assumes or allows.
 fn refuted_fact(report: &Report, run: &Simulation) -> Option<&'static str> {
     let facts = report.facts;
-    let strays = run.faults.iter().any(|(kind, _)| *kind == Kind::OutOfBounds);
+    let strays = run
+        .faults
+        .iter()
+        .any(|(kind, _)| *kind == Kind::OutOfBounds);
     let refutations = [
-        (facts.max_loop_turns.is_some_and(|most| run.max_loop_turns > most), "too many iterations"),
+        (
+            facts
+                .max_loop_turns
+                .is_some_and(|most| run.max_loop_turns > most),
+            "too many iterations",
+        ),
         (facts.indices_in_range && strays, "an index strays"),
-        (facts.divisions_safe && run.needed_division_guard, "a division is unsafe"),
-        (facts.workgroup_memory_written && run.read_unwritten_memory, "unwritten memory is read"),
+        (
+            facts.divisions_safe && run.needed_division_guard,
+            "a division is unsafe",
+        ),
+        (
+            facts.workgroup_memory_written && run.read_unwritten_memory,
+            "unwritten memory is read",
+        ),
     ];
-    refutations.into_iter().find(|&(is_refuted, _)| is_refuted).map(|(_, what)| what)
+    refutations
+        .into_iter()
+        .find(|&(is_refuted, _)| is_refuted)
+        .map(|(_, what)| what)
 }
 
 impl Tally {
     /// Panics if the interpreter contradicts the checker in anything.
     pub fn cross_examine(&mut self, subject: &Subject) -> Report {
         let report = subject.kernel.check(subject.launch).unwrap();
-        assert!(!report.findings.iter().any(|finding| finding.message.contains("panicked")), "{}", subject.text);
+        assert!(
+            !report
+                .findings
+                .iter()
+                .any(|finding| finding.message.contains("panicked")),
+            "{}",
+            subject.text
+        );
         match report.verdict {
             Verdict::Fault => {
                 subject.examine_fault(&report);
@@ -181,7 +252,11 @@ impl Tally {
     pub fn assert_mixed(&self, what: &str) {
         println!("{what}: {self:?}");
         let total = self.total();
-        let is_mixed = self.proved * 10 > total && self.fault * 10 > total && self.undecided * 5 <= total;
-        assert!(is_mixed && self.unfinished * 5 <= self.proved, "{what}: {self:?}");
+        let is_mixed =
+            self.proved * 10 > total && self.fault * 10 > total && self.undecided * 5 <= total;
+        assert!(
+            is_mixed && self.unfinished * 5 <= self.proved,
+            "{what}: {self:?}"
+        );
     }
 }

@@ -5,11 +5,23 @@ use super::validators::Validator;
 use naga::back::hlsl;
 
 pub fn check(shader: &Shader, glslang: &mut Validator) {
-    let text = shader.hlsl(&hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() });
+    let text = shader.hlsl(&hlsl::Options {
+        shader_model: hlsl::ShaderModel::V6_0,
+        ..Default::default()
+    });
     if text.contains("uint64_t") {
         glslang.skip("it reads no 64-bit integers in HLSL");
     } else {
-        let arguments = ["-D", "-V", "-S", "comp", "-e", "main", "--target-env", "vulkan1.1"];
+        let arguments = [
+            "-D",
+            "-V",
+            "-S",
+            "comp",
+            "-e",
+            "main",
+            "--target-env",
+            "vulkan1.1",
+        ];
         glslang.judge(&arguments, for_glslang(&text).as_bytes(), &shader.name);
     }
 }
@@ -22,13 +34,18 @@ fn for_glslang(hlsl: &str) -> String {
         if !line.starts_with(' ') && lines.last().is_some_and(String::is_empty) {
             item_start = lines.len();
         }
-        let cast = line.split_once("])0").and_then(|(before, after)| Some((before.rsplit_once('(')?, after)));
+        let cast = line
+            .split_once("])0")
+            .and_then(|(before, after)| Some((before.rsplit_once('(')?, after)));
         let Some(((start, array), end)) = cast else {
             lines.push(line.into());
             continue;
         };
         let (element, sizes) = array.split_once('[').unwrap();
-        lines.insert(item_start, format!("static {element} zeros_{number}[{sizes}];"));
+        lines.insert(
+            item_start,
+            format!("static {element} zeros_{number}[{sizes}];"),
+        );
         lines.push(format!("{start}zeros_{number}{end}"));
     }
     lines.join("\n")

@@ -7,12 +7,18 @@ use naga::valid::Capabilities;
 use std::collections::HashSet;
 use std::path::Path;
 use wgsure::check::Facts;
-use wgsure::internal::{Dialect, Profile, Rehearsal, longest_samples, random_samples, samples, tuning_samples};
+use wgsure::internal::{
+    Dialect, Profile, Rehearsal, longest_samples, random_samples, samples, tuning_samples,
+};
 
 /// The text for one launch, with the guards that its `facts` do not make needless.
 fn hlsl_of(shader: &Shader, facts: Facts, dialect: Dialect) -> String {
     let mut options = hlsl::Options {
-        shader_model: if dialect == Dialect::Fxc { hlsl::ShaderModel::V5_1 } else { hlsl::ShaderModel::V6_0 },
+        shader_model: if dialect == Dialect::Fxc {
+            hlsl::ShaderModel::V5_1
+        } else {
+            hlsl::ShaderModel::V6_0
+        },
         zero_initialize_workgroup_memory: !facts.workgroup_memory_written,
         restrict_indexing: !facts.indices_in_range,
         force_loop_bounding: facts.max_loop_turns.is_none(),
@@ -20,7 +26,10 @@ fn hlsl_of(shader: &Shader, facts: Facts, dialect: Dialect) -> String {
     };
     for (_, variable) in shader.module.global_variables.iter() {
         if let Some(binding) = variable.binding {
-            let target = hlsl::BindTarget { register: options.binding_map.len() as u32, ..Default::default() };
+            let target = hlsl::BindTarget {
+                register: options.binding_map.len() as u32,
+                ..Default::default()
+            };
             options.binding_map.insert(binding, target);
         }
     }
@@ -41,7 +50,9 @@ fn launches(class: &str, profile: &Profile) -> Vec<Rehearsal> {
     for _ in 0..std::env::var("WGSURE_RANDOM_SHAPES").map_or(0, |count| count.parse().unwrap()) {
         all.extend(random_samples(profile, |most| rng.usize(1..=most)));
     }
-    all.iter().flat_map(|sample| sample.rehearse(profile).unwrap()).collect()
+    all.iter()
+        .flat_map(|sample| sample.rehearse(profile).unwrap())
+        .collect()
 }
 
 #[test]
@@ -53,14 +64,26 @@ fn every_variant_becomes_hlsl() {
             let text = hlsl_of(&shader, facts, dialect);
             assert!(text.contains("void main("), "{}", shader.name);
             if let Some(folder) = &folder {
-                export(&shader.name, &text, &Path::new(folder).join(compiler), "hlsl");
+                export(
+                    &shader.name,
+                    &text,
+                    &Path::new(folder).join(compiler),
+                    "hlsl",
+                );
             }
         };
         let mut seen = HashSet::new();
-        for (class, profile) in Profile::classes().into_iter().filter(|&(class, _)| class != "apple") {
+        for (class, profile) in Profile::classes()
+            .into_iter()
+            .filter(|&(class, _)| class != "apple")
+        {
             for launch in launches(class, &profile.on_dx12(dialect)) {
                 if seen.insert(launch.variant.clone()) {
-                    keep(launch.variant.to_string(), launch.module(), launch.admit().unwrap().facts);
+                    keep(
+                        launch.variant.to_string(),
+                        launch.module(),
+                        launch.admit().unwrap().facts,
+                    );
                 }
             }
         }

@@ -43,18 +43,31 @@ impl Shader {
     }
 
     fn check_spirv(&self, spirv_val: &mut Validator) {
-        let options =
-            spv::Options { lang_version: (1, if self.is_cooperative() { 5 } else { 3 }), ..Default::default() };
+        let options = spv::Options {
+            lang_version: (1, if self.is_cooperative() { 5 } else { 3 }),
+            ..Default::default()
+        };
         let words = spv::write_vec(&self.module, &self.info, &options, None).expect(&self.name);
-        let target = if self.is_cooperative() { "vulkan1.2" } else { "vulkan1.1" };
-        spirv_val.judge(&["--target-env", target], bytemuck::cast_slice(&words), &self.name);
+        let target = if self.is_cooperative() {
+            "vulkan1.2"
+        } else {
+            "vulkan1.1"
+        };
+        spirv_val.judge(
+            &["--target-env", target],
+            bytemuck::cast_slice(&words),
+            &self.name,
+        );
     }
 }
 
 /// Adds a numbered file to `folder`, whose first line is a comment with the shader's name.
 fn export(name: &str, text: &str, folder: &Path, extension: &str) {
     std::fs::create_dir_all(folder).unwrap();
-    let file = folder.join(format!("{}.{extension}", folder.read_dir().unwrap().count()));
+    let file = folder.join(format!(
+        "{}.{extension}",
+        folder.read_dir().unwrap().count()
+    ));
     std::fs::write(file, format!("// {name}\n{text}")).unwrap();
 }
 
@@ -71,8 +84,16 @@ fn every_variant_translates() {
             .flat_map(|scale| samples(&profile, scale).unwrap())
             .flat_map(|sample| sample.rehearse(&profile).unwrap());
         for rehearsal in rehearsals.filter(|rehearsal| seen.insert(rehearsal.variant.clone())) {
-            let capabilities = if is_core { Capabilities::empty() } else { Capabilities::all() };
-            let shader = Shader::new(rehearsal.variant.to_string(), rehearsal.module(), capabilities);
+            let capabilities = if is_core {
+                Capabilities::empty()
+            } else {
+                Capabilities::all()
+            };
+            let shader = Shader::new(
+                rehearsal.variant.to_string(),
+                rehearsal.module(),
+                capabilities,
+            );
             shader.check_spirv(&mut spirv_val);
             if !shader.is_cooperative() {
                 msl::check(&shader, &mut clang);
@@ -80,7 +101,13 @@ fn every_variant_translates() {
             }
             if is_core && let Some(folder) = std::env::var_os("WGSURE_EXPORT_CORE_WGSL") {
                 // `cargo xtask tint` hands the files in this folder to a second WGSL compiler.
-                let text = String::from_iter(rehearsal.variant.sources().into_iter().map(|(_, text)| text));
+                let text = String::from_iter(
+                    rehearsal
+                        .variant
+                        .sources()
+                        .into_iter()
+                        .map(|(_, text)| text),
+                );
                 export(&shader.name, &text, folder.as_ref(), "wgsl");
             }
         }

@@ -31,22 +31,34 @@ pub fn clang() -> Validator {
 pub fn check(shader: &Shader, clang: &mut Validator) {
     let guarded = write(shader, &options(&shader.module, true));
     let unguarded = write(shader, &options(&shader.module, false));
-    let text = format!("namespace guarded {{\n{guarded}}}\nnamespace unguarded {{\n{unguarded}}}\n");
+    let text =
+        format!("namespace guarded {{\n{guarded}}}\nnamespace unguarded {{\n{unguarded}}}\n");
     clang.judge(&ARGUMENTS, text.as_bytes(), &shader.name);
 }
 
 fn write(shader: &Shader, options: &msl::Options) -> String {
     let Shader { name, module, info } = shader;
-    let pipeline = msl::PipelineOptions { vertex_pulling_transform: true, ..Default::default() };
+    let pipeline = msl::PipelineOptions {
+        vertex_pulling_transform: true,
+        ..Default::default()
+    };
     let (text, written) = msl::write_string(module, info, options, &pipeline).expect(name);
     // naga leaves out an entry point that it cannot write, and what remains would parse.
-    assert!(matches!(written.entry_point_names[..], [Ok(_)]), "{name}: {:?}", written.entry_point_names);
+    assert!(
+        matches!(written.entry_point_names[..], [Ok(_)]),
+        "{name}: {:?}",
+        written.entry_point_names
+    );
     text
 }
 
 /// What wgpu-hal's `metal/device.rs` gives naga on macOS 12.
 fn options(module: &Module, is_guarded: bool) -> msl::Options {
-    let policy = if is_guarded { BoundsCheckPolicy::Restrict } else { BoundsCheckPolicy::Unchecked };
+    let policy = if is_guarded {
+        BoundsCheckPolicy::Restrict
+    } else {
+        BoundsCheckPolicy::Unchecked
+    };
     msl::Options {
         lang_version: (2, 4),
         per_entry_point_map: [(module.entry_points[0].name.clone(), resources(module))].into(),
@@ -67,12 +79,23 @@ fn options(module: &Module, is_guarded: bool) -> msl::Options {
 /// Each buffer gets a slot, and the one that holds their sizes comes last.
 fn resources(module: &Module) -> msl::EntryPointResources {
     let mut slots = 0..;
-    let mut resources = msl::EntryPointResources { immediates_buffer: slots.next(), ..Default::default() };
+    let mut resources = msl::EntryPointResources {
+        immediates_buffer: slots.next(),
+        ..Default::default()
+    };
     for (_, variable) in module.global_variables.iter() {
-        let Some(binding) = variable.binding else { continue };
-        let mutable =
-            matches!(variable.space, AddressSpace::Storage { access } if access.contains(StorageAccess::STORE));
-        resources.resources.insert(binding, msl::BindTarget { buffer: slots.next(), mutable, ..Default::default() });
+        let Some(binding) = variable.binding else {
+            continue;
+        };
+        let mutable = matches!(variable.space, AddressSpace::Storage { access } if access.contains(StorageAccess::STORE));
+        resources.resources.insert(
+            binding,
+            msl::BindTarget {
+                buffer: slots.next(),
+                mutable,
+                ..Default::default()
+            },
+        );
     }
     resources.sizes_buffer = slots.next();
     resources
@@ -81,12 +104,21 @@ fn resources(module: &Module) -> msl::EntryPointResources {
 #[test]
 fn the_stand_in_header_rejects_wrong_msl() {
     let kernel = |statement: &str| {
-        format!("kernel void main_(device metal::float4& v, constant metal::uint4& u) {{ {statement} }}")
+        format!(
+            "kernel void main_(device metal::float4& v, constant metal::uint4& u) {{ {statement} }}"
+        )
     };
     let mut clang = clang();
-    clang.judge(&ARGUMENTS, kernel("v = metal::fma(v, v.wzyx, metal::float4(u)) * 2.0;").as_bytes(), "a sound kernel");
+    clang.judge(
+        &ARGUMENTS,
+        kernel("v = metal::fma(v, v.wzyx, metal::float4(u)) * 2.0;").as_bytes(),
+        "a sound kernel",
+    );
     for (statement, complaint) in [
-        ("v = metal::no_such_function(v);", "no member named 'no_such_function'"),
+        (
+            "v = metal::no_such_function(v);",
+            "no member named 'no_such_function'",
+        ),
         ("v = u;", "no viable overloaded '='"),
         ("v = v + u;", "invalid operands"),
         ("v = v % v;", "invalid operands"),
@@ -97,9 +129,14 @@ fn the_stand_in_header_rejects_wrong_msl() {
         ("u.x = 1u;", "const-qualified"),
         ("v.x = 1.0", "expected ';'"),
     ] {
-        let Some(output) = clang.run(&ARGUMENTS, kernel(statement).as_bytes()) else { continue };
+        let Some(output) = clang.run(&ARGUMENTS, kernel(statement).as_bytes()) else {
+            continue;
+        };
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && message.contains(complaint), "`{statement}` gives: {message}");
+        assert!(
+            !output.status.success() && message.contains(complaint),
+            "`{statement}` gives: {message}"
+        );
     }
     clang.report();
 }

@@ -43,32 +43,59 @@ impl Options {
             _ = std::fs::remove_file(&file);
             std::fs::write(&file, measure()?)?;
         }
-        serde_json::from_slice(&std::fs::read(&file)?).with_context(|| format!("{} is damaged", file.display()))
+        serde_json::from_slice(&std::fs::read(&file)?)
+            .with_context(|| format!("{} is damaged", file.display()))
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     std::fs::create_dir_all(options.folder())?;
     let ours = options.times("wgsure", || {
-        let wgsure = options.binary.clone().map_or_else(|| Wgsure::build_with(&["--release"]), Wgsure::at)?;
-        stdout(wgsure.command(&["bench", "--format", "json"]).args(&options.rows))
+        let wgsure = options
+            .binary
+            .clone()
+            .map_or_else(|| Wgsure::build_with(&["--release"]), Wgsure::at)?;
+        stdout(
+            wgsure
+                .command(&["bench", "--format", "json"])
+                .args(&options.rows),
+        )
     })?;
-    let ids = Vec::from_iter(ours["rows"].as_array().into_iter().flatten().filter_map(|row| row["id"].as_str()));
+    let ids = Vec::from_iter(
+        ours["rows"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|row| row["id"].as_str()),
+    );
 
     let mut python = Command::new(&options.python);
     python.arg(root().join("benches/peers.py"));
     let mut commands = vec![("python", python)];
     if let Some(binaries) = &options.burn {
-        for (at, (name, features)) in [("burn-wgsl", ""), ("burn-spirv", "spirv")].into_iter().enumerate() {
+        for (at, (name, features)) in [("burn-wgsl", ""), ("burn-spirv", "spirv")]
+            .into_iter()
+            .enumerate()
+        {
             let build = || {
-                cargo(&["run", "--release", "--manifest-path", "benches/burn/Cargo.toml", "--features", features, "--"])
+                cargo(&[
+                    "run",
+                    "--release",
+                    "--manifest-path",
+                    "benches/burn/Cargo.toml",
+                    "--features",
+                    features,
+                    "--",
+                ])
             };
             commands.push((name, binaries.get(at).map_or_else(build, Command::new)));
         }
     }
     let peers = commands.into_iter().filter_map(|(name, mut command)| {
         let times = options.times(name, || stdout(command.args(&ids)));
-        times.inspect_err(|error| eprintln!("The peers of {name} are left out: {error:#}")).ok()
+        times
+            .inspect_err(|error| eprintln!("The peers of {name} are left out: {error:#}"))
+            .ok()
     });
 
     let table = Table::new(&ours, &Vec::from_iter(peers));

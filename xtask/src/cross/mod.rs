@@ -10,21 +10,35 @@ const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
 const CONDA_RUST: &str = "1.96.0";
 
 pub fn check() -> Result<()> {
-    ensure!(cfg!(target_os = "linux"), "this task needs Linux; `cargo xtask lint` checks this system's own code");
+    ensure!(
+        cfg!(target_os = "linux"),
+        "this task needs Linux; `cargo xtask lint` checks this system's own code"
+    );
     // The feature `hub` is left out, since its client builds a whole C library for the target.
-    let mut command = cargo(&["check", "--profile=cross", "--workspace", "--all-targets", "--no-default-features"]);
+    let mut command = cargo(&[
+        "check",
+        "--profile=cross",
+        "--workspace",
+        "--all-targets",
+        "--no-default-features",
+    ]);
     // The reader of npy files depends on `psm` and `stacker`, whose build scripts compile a few lines for the target.
     let placeholder = std::path::absolute(root().join("xtask/src/cross/compile_nothing.sh"))?;
     for target in TARGETS {
         command.args(["--target", target]);
-        command.env(format!("CC_{target}"), &placeholder).env(format!("AR_{target}"), &placeholder);
+        command
+            .env(format!("CC_{target}"), &placeholder)
+            .env(format!("AR_{target}"), &placeholder);
     }
     if let Err(error) = TARGETS.into_iter().try_for_each(install::rust_target) {
         eprintln!("{error:#}");
         command.env("RUSTC", conda_toolchain()?.join("bin/rustc"));
     }
     run(&mut command)?;
-    println!("The library, the command and their tests pass `cargo check` for {}.", TARGETS.join(" and "));
+    println!(
+        "The library, the command and their tests pass `cargo check` for {}.",
+        TARGETS.join(" and ")
+    );
     Ok(())
 }
 

@@ -22,11 +22,24 @@ struct Compiler {
     library: &'static str,
 }
 
-const COMPILERS: [Compiler; 2] =
-    [Compiler { name: "dxc", library: microsoft::DXC }, Compiler { name: "fxc", library: microsoft::FXC }];
+const COMPILERS: [Compiler; 2] = [
+    Compiler {
+        name: "dxc",
+        library: microsoft::DXC,
+    },
+    Compiler {
+        name: "fxc",
+        library: microsoft::FXC,
+    },
+];
 
 /// With `only`, leaves out each variant whose name does not contain it.
-pub fn every_variant(wine: &Wine, mingw: &Mingw, libraries: &Path, only: Option<&str>) -> Result<()> {
+pub fn every_variant(
+    wine: &Wine,
+    mingw: &Mingw,
+    libraries: &Path,
+    only: Option<&str>,
+) -> Result<()> {
     let driver = build_driver(mingw, libraries)?;
     let hlsl = export_hlsl()?;
     let mut compiled = 0;
@@ -37,24 +50,38 @@ pub fn every_variant(wine: &Wine, mingw: &Mingw, libraries: &Path, only: Option<
             shaders.retain(|shader| shader.variants.iter().any(|name| name.contains(text)));
             // Some variants exist for one compiler alone.
             if shaders.is_empty() {
-                println!("{}: no variant's name contains `{text}`.", compiler.name.to_uppercase());
+                println!(
+                    "{}: no variant's name contains `{text}`.",
+                    compiler.name.to_uppercase()
+                );
                 continue;
             }
         }
         compiled += shaders.len();
         let compile = |shader: Shader| {
-            let output = output_of(wine.command(&driver).args([compiler.name, compiler.library]), &shader.file)?;
+            let output = output_of(
+                wine.command(&driver)
+                    .args([compiler.name, compiler.library]),
+                &shader.file,
+            )?;
             Ok(Attempt::new(shader, &output))
         };
         let mut attempts = Vec::new();
         for attempt in on_every_core(shaders, compile)? {
             // Two threads of one core slow each other, so only a time that was taken alone fails a shader.
-            attempts.push(if attempt.is_too_slow() { compile(attempt.shader)? } else { attempt });
+            attempts.push(if attempt.is_too_slow() {
+                compile(attempt.shader)?
+            } else {
+                attempt
+            });
         }
         failures += report::print(&compiler.name.to_uppercase(), &attempts)?;
     }
     ensure!(compiled > 0, "nothing was compiled");
-    ensure!(failures == 0, "{failures} shaders were refused or took too long");
+    ensure!(
+        failures == 0,
+        "{failures} shaders were refused or took too long"
+    );
     Ok(())
 }
 
@@ -62,7 +89,10 @@ pub fn every_variant(wine: &Wine, mingw: &Mingw, libraries: &Path, only: Option<
 fn build_driver(mingw: &Mingw, libraries: &Path) -> Result<PathBuf> {
     let driver = libraries.join("compile.exe");
     let source = root().join("xtask/src/dx12/compile.c");
-    run(Command::new(mingw.gcc()).args(["-Wall", "-Wextra", "-o"]).arg(&driver).arg(source))?;
+    run(Command::new(mingw.gcc())
+        .args(["-Wall", "-Wextra", "-o"])
+        .arg(&driver)
+        .arg(source))?;
     Ok(driver)
 }
 
@@ -75,7 +105,8 @@ fn export_hlsl() -> Result<PathBuf> {
     for compiler in COMPILERS {
         fs::create_dir_all(folder.join(compiler.name))?;
     }
-    run(cargo(&["test", "--test", "suite", "--", "--exact", EXPORT]).env("WGSURE_EXPORT_HLSL", &folder))?;
+    run(cargo(&["test", "--test", "suite", "--", "--exact", EXPORT])
+        .env("WGSURE_EXPORT_HLSL", &folder))?;
     Ok(folder)
 }
 
@@ -91,14 +122,24 @@ fn distinct_shaders(folder: &Path) -> Result<Vec<Shader>> {
     for entry in folder.read_dir()? {
         let file = entry?.path();
         let contents = fs::read_to_string(&file)?;
-        let (comment, text) = contents.split_once('\n').with_context(|| format!("{} is empty", file.display()))?;
-        let shader = by_text.entry(text.to_string()).or_insert(Shader { file, variants: Vec::new() });
-        shader.variants.push(comment.trim_start_matches("// ").into());
+        let (comment, text) = contents
+            .split_once('\n')
+            .with_context(|| format!("{} is empty", file.display()))?;
+        let shader = by_text.entry(text.to_string()).or_insert(Shader {
+            file,
+            variants: Vec::new(),
+        });
+        shader
+            .variants
+            .push(comment.trim_start_matches("// ").into());
     }
     Ok(by_text.into_values().collect())
 }
 
-fn on_every_core(shaders: Vec<Shader>, compile: impl Fn(Shader) -> Result<Attempt> + Sync) -> Result<Vec<Attempt>> {
+fn on_every_core(
+    shaders: Vec<Shader>,
+    compile: impl Fn(Shader) -> Result<Attempt> + Sync,
+) -> Result<Vec<Attempt>> {
     let waiting = Mutex::new(shaders);
     let attempts = Mutex::new(Vec::new());
     let take_one = || waiting.lock().unwrap().pop();
@@ -121,7 +162,13 @@ fn output_of(driver: &mut Command, shader: &Path) -> Result<String> {
     let path = shader.with_extension("log");
     let log = fs::File::create(&path)?;
     // A bare name stays clear of Windows' code pages and its limit on a path's length.
-    driver.arg(shader.file_name().unwrap_or_default()).current_dir(shader.with_file_name(""));
-    driver.stdout(log.try_clone()?).stderr(log).status().context("cannot start wine")?;
+    driver
+        .arg(shader.file_name().unwrap_or_default())
+        .current_dir(shader.with_file_name(""));
+    driver
+        .stdout(log.try_clone()?)
+        .stderr(log)
+        .status()
+        .context("cannot start wine")?;
     Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())
 }

@@ -26,7 +26,9 @@ impl Mingw {
             apt.download_alone(&PACKAGES)?;
             apt.unpack_into(folder)
         })?;
-        Ok(Self { programs: folder.join("usr/bin") })
+        Ok(Self {
+            programs: folder.join("usr/bin"),
+        })
     }
 
     pub fn gcc(&self) -> PathBuf {
@@ -36,8 +38,14 @@ impl Mingw {
     /// Lets a cargo command link for `x86_64-pc-windows-gnu`. rustc looks for `dlltool` on the path.
     pub fn lend_to(&self, cargo: &mut Command) -> Result<()> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths([self.programs.clone()].into_iter().chain(std::env::split_paths(&inherited)))?;
-        cargo.env("PATH", path).env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER", self.gcc());
+        let path = std::env::join_paths(
+            [self.programs.clone()]
+                .into_iter()
+                .chain(std::env::split_paths(&inherited)),
+        )?;
+        cargo
+            .env("PATH", path)
+            .env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER", self.gcc());
         Ok(())
     }
 }

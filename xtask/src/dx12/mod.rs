@@ -27,7 +27,11 @@ pub fn run(options: &Options) -> Result<()> {
     let mingw = mingw::Mingw::install()?;
     let wine = wine::Wine::install()?;
     compile::every_variant(&wine, &mingw, &compilers, options.only.as_deref())?;
-    if options.compile_only { Ok(()) } else { verify::on_dx12(&wine, &mingw, &compilers) }
+    if options.compile_only {
+        Ok(())
+    } else {
+        verify::on_dx12(&wine, &mingw, &compilers)
+    }
 }
 
 fn ensure_host() -> Result<()> {

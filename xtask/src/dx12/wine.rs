@@ -11,8 +11,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// Wine's other dependencies serve sound, video and windows.
-const PACKAGES: [&str; 8] =
-    ["wine64", "libwine", "libz-mingw-w64", "libc6", "libunwind8", "liblzma5", "libgcc-s1", "libstdc++6"];
+const PACKAGES: [&str; 8] = [
+    "wine64",
+    "libwine",
+    "libz-mingw-w64",
+    "libc6",
+    "libunwind8",
+    "liblzma5",
+    "libgcc-s1",
+    "libstdc++6",
+];
 const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 const LOADER: &str = "usr/lib/wine/wine64";
 const SERVER: &str = "usr/lib/wine/wineserver";
@@ -33,7 +41,10 @@ impl Wine {
             relocate(folder)?;
             install_zlib(folder)?;
             allow_vulkan_without_display(folder)?;
-            Self { folder: folder.into() }.create_prefix()
+            Self {
+                folder: folder.into(),
+            }
+            .create_prefix()
         })?;
         Ok(Self { folder })
     }
@@ -41,8 +52,17 @@ impl Wine {
     fn create_prefix(&self) -> Result<()> {
         // With the null driver, Direct3D needs no X server.
         let mut command = self.command("reg");
-        command.args(["add", r"HKCU\Software\Wine\Drivers", "/v", "Graphics", "/d", "null", "/f"]);
-        run(command.stdout(Stdio::null())).context("wine does not start; set WINEDEBUG=err+all to see why")?;
+        command.args([
+            "add",
+            r"HKCU\Software\Wine\Drivers",
+            "/v",
+            "Graphics",
+            "/d",
+            "null",
+            "/f",
+        ]);
+        run(command.stdout(Stdio::null()))
+            .context("wine does not start; set WINEDEBUG=err+all to see why")?;
         // The setting holds from the server's next start.
         run(self.with_environment(SERVER).arg("--wait"))
     }
@@ -60,7 +80,10 @@ impl Wine {
             .env("LD_LIBRARY_PATH", self.folder.join(LIBRARIES))
             .env("WINEPREFIX", self.folder.join("prefix"))
             .env("WINEDLLOVERRIDES", OVERRIDES)
-            .env("WINEDEBUG", std::env::var_os("WINEDEBUG").unwrap_or("-all".into()))
+            .env(
+                "WINEDEBUG",
+                std::env::var_os("WINEDEBUG").unwrap_or("-all".into()),
+            )
             .env_remove("WINEARCH")
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
@@ -76,8 +99,13 @@ impl Wine {
             apt.unpack_into(folder)?;
             lavapipe::write_manifest(&folder.join("lavapipe.json"), &folder.join(LIBRARIES))
         })?;
-        let search_path = std::env::join_paths([self.folder.join(LIBRARIES), folder.join(LIBRARIES)])?;
-        Ok(Direct3d { wine: self, lavapipe: folder, search_path })
+        let search_path =
+            std::env::join_paths([self.folder.join(LIBRARIES), folder.join(LIBRARIES)])?;
+        Ok(Direct3d {
+            wine: self,
+            lavapipe: folder,
+            search_path,
+        })
     }
 }
 
@@ -104,15 +132,25 @@ impl Direct3d<'_> {
 /// Makes the unpacked files work where they lie.
 fn relocate(folder: &Path) -> Result<()> {
     // Debian's `wineserver` is a script that starts the system's own.
-    fs::rename(folder.join("usr/lib/wine/wineserver64"), folder.join(SERVER))?;
+    fs::rename(
+        folder.join("usr/lib/wine/wineserver64"),
+        folder.join(SERVER),
+    )?;
     // Debian's build looks for its data one folder too deep, and then only at the system's own path.
-    run(Command::new("ln").args(["--symbolic", "."]).arg(folder.join("usr/share/wine/wine")))?;
+    run(Command::new("ln")
+        .args(["--symbolic", "."])
+        .arg(folder.join("usr/share/wine/wine")))?;
     let libraries = folder.join(LIBRARIES);
     let interpreter = libraries.join("ld-linux-x86-64.so.2");
     for executable in [LOADER, SERVER] {
         let mut patchelf = Command::new(&interpreter);
-        patchelf.env("LD_LIBRARY_PATH", &libraries).arg(folder.join("usr/bin/patchelf"));
-        run(patchelf.arg("--set-interpreter").arg(&interpreter).arg(folder.join(executable)))?;
+        patchelf
+            .env("LD_LIBRARY_PATH", &libraries)
+            .arg(folder.join("usr/bin/patchelf"));
+        run(patchelf
+            .arg("--set-interpreter")
+            .arg(&interpreter)
+            .arg(folder.join(executable)))?;
     }
     Ok(())
 }
@@ -123,7 +161,10 @@ fn install_zlib(folder: &Path) -> Result<()> {
     const DOS_HEADER_BYTES: usize = 64;
     let mut library = fs::read(folder.join("usr/x86_64-w64-mingw32/lib/zlib1.dll"))?;
     library[DOS_HEADER_BYTES..][..MARK.len()].copy_from_slice(MARK);
-    Ok(fs::write(folder.join(LIBRARIES).join("wine/x86_64-windows/zlib1.dll"), library)?)
+    Ok(fs::write(
+        folder.join(LIBRARIES).join("wine/x86_64-windows/zlib1.dll"),
+        library,
+    )?)
 }
 
 /// With no display, wine 10 asks Vulkan for an extension that no driver has. Mesa has one whose name is as long.
@@ -132,7 +173,10 @@ fn allow_vulkan_without_display(folder: &Path) -> Result<()> {
     const OFFERED: &[u8] = b"VK_EXT_headless_surface";
     let path = folder.join(LIBRARIES).join("wine/x86_64-unix/win32u.so");
     let mut library = fs::read(&path)?;
-    if let Some(at) = library.windows(ASKED.len()).position(|bytes| bytes == ASKED) {
+    if let Some(at) = library
+        .windows(ASKED.len())
+        .position(|bytes| bytes == ASKED)
+    {
         library[at..][..ASKED.len()].copy_from_slice(OFFERED);
     }
     Ok(fs::write(path, library)?)

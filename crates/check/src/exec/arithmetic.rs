@@ -21,7 +21,13 @@ impl<'a> Executor<'a> {
     }
 
     /// `result`, but for the operands at which back ends depart from WGSL, if the strategy allows for those.
-    fn unless_native(&mut self, departs: Cond, result: Term, operands: &[Term], signed: bool) -> Term {
+    fn unless_native(
+        &mut self,
+        departs: Cond,
+        result: Term,
+        operands: &[Term],
+        signed: bool,
+    ) -> Term {
         if self.strategy.arithmetic == Arithmetic::Wgsl || departs == Cond::FALSE {
             return result;
         }
@@ -49,14 +55,26 @@ impl<'a> Executor<'a> {
             Value::Bool(cond) => Some(Value::Bool(!cond)),
             Value::Int(term, signed) => {
                 let negated = self.terms.scale(term, -1);
-                let result = self.terms.offset(negated, if op == UnaryOperator::BitwiseNot { -1 } else { 0 });
+                let result = self.terms.offset(
+                    negated,
+                    if op == UnaryOperator::BitwiseNot {
+                        -1
+                    } else {
+                        0
+                    },
+                );
                 self.int(result, signed)
             }
             _ => None,
         }
     }
 
-    pub(super) fn binary(&mut self, op: Binary, left: &Value<'a>, right: &Value<'a>) -> Option<Value<'a>> {
+    pub(super) fn binary(
+        &mut self,
+        op: Binary,
+        left: &Value<'a>,
+        right: &Value<'a>,
+    ) -> Option<Value<'a>> {
         let (a, b, signed) = match (left, right) {
             (&Value::Bool(a), &Value::Bool(b)) => return self.logical(op, a, b).map(Value::Bool),
             (&Value::Int(a, signed), &Value::Int(b, _)) => (a, b, signed),
@@ -69,10 +87,19 @@ impl<'a> Executor<'a> {
             Binary::And => self.terms.op(Op::And, a, b),
             Binary::InclusiveOr => self.terms.op(Op::Or, a, b),
             Binary::ExclusiveOr => self.terms.op(Op::Xor, a, b),
-            Binary::ShiftLeft | Binary::ShiftRight => self.shift(op == Binary::ShiftLeft, a, b, signed),
-            Binary::Divide | Binary::Modulo => {
-                self.divide(if op == Binary::Divide { Op::Div } else { Op::Rem }, a, b, signed)
+            Binary::ShiftLeft | Binary::ShiftRight => {
+                self.shift(op == Binary::ShiftLeft, a, b, signed)
             }
+            Binary::Divide | Binary::Modulo => self.divide(
+                if op == Binary::Divide {
+                    Op::Div
+                } else {
+                    Op::Rem
+                },
+                a,
+                b,
+                signed,
+            ),
             _ => return self.compare(op, a, b, signed).map(Value::Bool),
         };
         self.int(result, signed)
@@ -135,8 +162,10 @@ impl<'a> Executor<'a> {
         match self.terms.lt(amount, width) {
             Cond::TRUE => shifted,
             in_range => {
-                let (shifted, any) =
-                    (self.terms.wrap(shifted, signed), self.arbitrary_in(Range::of_word(signed), Deps::IDS));
+                let (shifted, any) = (
+                    self.terms.wrap(shifted, signed),
+                    self.arbitrary_in(Range::of_word(signed), Deps::IDS),
+                );
                 self.terms.ite(in_range, shifted, any)
             }
         }
@@ -161,15 +190,29 @@ impl<'a> Executor<'a> {
         let (a_negative, b_negative) = (self.terms.lt(a, Term::ZERO), self.terms.lt(b, Term::ZERO));
         let magnitudes = [a, b].map(|operand| self.magnitude(operand));
         let result = self.terms.op(op, magnitudes[0], magnitudes[1]);
-        let negative = if op == Op::Div { self.terms.choose(a_negative, !b_negative, b_negative) } else { a_negative };
+        let negative = if op == Op::Div {
+            self.terms.choose(a_negative, !b_negative, b_negative)
+        } else {
+            a_negative
+        };
         let result = self.flip_if(negative, result, 0);
         let departs = self.has_no_quotient(a, b);
         self.unless_native(departs, result, &[a, b], signed)
     }
 
     /// Without wgpu's guard, back ends agree only on a positive divisor and a dividend that is not negative.
-    pub(super) fn note_division(&mut self, op: Binary, [left, right]: &[Value<'a>; 2], ty: &Type, state: &State) {
-        let is_integer = ty.child(0).0.scalar().is_some_and(|scalar| scalar.kind != ScalarKind::Float);
+    pub(super) fn note_division(
+        &mut self,
+        op: Binary,
+        [left, right]: &[Value<'a>; 2],
+        ty: &Type,
+        state: &State,
+    ) {
+        let is_integer = ty
+            .child(0)
+            .0
+            .scalar()
+            .is_some_and(|scalar| scalar.kind != ScalarKind::Float);
         if !self.recording || !is_integer || !matches!(op, Binary::Divide | Binary::Modulo) {
             return;
         }
@@ -179,7 +222,8 @@ impl<'a> Executor<'a> {
                     let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
                     let departs = self.has_no_quotient(a, b);
                     self.note_departure(departs, state);
-                    let (negative, not_positive) = (self.terms.lt(a, Term::ZERO), self.terms.le(b, Term::ZERO));
+                    let (negative, not_positive) =
+                        (self.terms.lt(a, Term::ZERO), self.terms.le(b, Term::ZERO));
                     self.terms.or(negative, not_positive)
                 }
                 _ => Cond::TRUE,
@@ -190,7 +234,13 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub(super) fn math(&mut self, fun: Math, operands: &[Value<'a>], ty: &Type, state: &State) -> Value<'a> {
+    pub(super) fn math(
+        &mut self,
+        fun: Math,
+        operands: &[Value<'a>],
+        ty: &Type,
+        state: &State,
+    ) -> Value<'a> {
         if fun == Math::Clamp && ty.tracked {
             for at in 0..ty.scalars as usize {
                 let low = operands[1].component(at).token(self.terms);
@@ -207,7 +257,9 @@ impl<'a> Executor<'a> {
                     self.binary(Binary::Add, &sum, &product)
                 });
                 match sum {
-                    Some(Value::Int(sum, true)) => Value::Int(self.signed_dot(a, b, sum, state), true),
+                    Some(Value::Int(sum, true)) => {
+                        Value::Int(self.signed_dot(a, b, sum, state), true)
+                    }
                     Some(sum) => sum,
                     None => self.unmodelled(ty, None, operands),
                 }
@@ -220,12 +272,20 @@ impl<'a> Executor<'a> {
                 };
                 Value::List((0..4).map(byte).collect())
             }
-            _ => self.componentwise(ty, operands, |this, scalars| this.integer_math(fun, scalars)),
+            _ => self.componentwise(ty, operands, |this, scalars| {
+                this.integer_math(fun, scalars)
+            }),
         }
     }
 
     /// `wrapped` is WGSL's result. naga writes plain signed arithmetic for Metal, where an overflow is undefined.
-    fn signed_dot(&mut self, left: &[Value<'a>], right: &[Value<'a>], wrapped: Term, state: &State) -> Term {
+    fn signed_dot(
+        &mut self,
+        left: &[Value<'a>],
+        right: &[Value<'a>],
+        wrapped: Term,
+        state: &State,
+    ) -> Term {
         let lowest = self.terms.constant(Range::I32.lo);
         let highest = self.terms.constant(Range::I32.hi);
         let mut operands = Vec::new();
@@ -249,8 +309,13 @@ impl<'a> Executor<'a> {
     }
 
     fn integer_math(&mut self, fun: Math, scalars: &[&Value<'a>]) -> Option<Value<'a>> {
-        let Value::Int(_, signed) = *scalars[0] else { return None };
-        let args: Vec<Term> = scalars.iter().map(|scalar| scalar.token(self.terms)).collect();
+        let Value::Int(_, signed) = *scalars[0] else {
+            return None;
+        };
+        let args: Vec<Term> = scalars
+            .iter()
+            .map(|scalar| scalar.token(self.terms))
+            .collect();
         let a = args[0];
         let result = match fun {
             Math::Min => self.terms.min(a, args[1]),
@@ -278,7 +343,10 @@ impl<'a> Executor<'a> {
                 self.flip_if(Cond::TRUE, zeros, 31)
             }
             Math::FirstTrailingBit => {
-                let (is_zero, zeros) = (self.terms.eq(a, Term::ZERO), self.terms.op(Op::TrailingZeros, a, Term::ZERO));
+                let (is_zero, zeros) = (
+                    self.terms.eq(a, Term::ZERO),
+                    self.terms.op(Op::TrailingZeros, a, Term::ZERO),
+                );
                 self.flip_if(is_zero, zeros, 31)
             }
             Math::ExtractBits if !signed => {

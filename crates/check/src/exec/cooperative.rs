@@ -20,7 +20,12 @@ impl<'a> Executor<'a> {
             self.not_covered(span, what);
         }
         if self.may_record::<Agreement>(size_of_val(&values[..])) {
-            self.trace.agreements.push(Agreement { context: self.context(state), span, values, needs });
+            self.trace.agreements.push(Agreement {
+                context: self.context(state),
+                span,
+                values,
+                needs,
+            });
         }
     }
 
@@ -34,26 +39,41 @@ impl<'a> Executor<'a> {
         span: Span,
         state: &State<'a>,
     ) {
-        let (start, stride) = (self.value(frame, data.pointer), self.value(frame, data.stride));
+        let (start, stride) = (
+            self.value(frame, data.pointer),
+            self.value(frame, data.stride),
+        );
         let start = start.as_pointer();
-        let (Target::Global(global), Some(array), Value::Int(stride, signed)) = (start.root, start.container(), stride)
+        let (Target::Global(global), Some(array), Value::Int(stride, signed)) =
+            (start.root, start.container(), stride)
         else {
-            return self.not_covered(span, "a cooperative matrix outside an array of shared memory");
+            return self.not_covered(
+                span,
+                "a cooperative matrix outside an array of shared memory",
+            );
         };
-        let (Some([lines, length]), &Shape::Sequence { stride: step, .. }) = (ty.lines_in(array), &array.shape) else {
+        let (Some([lines, length]), &Shape::Sequence { stride: step, .. }) =
+            (ty.lines_in(array), &array.shape)
+        else {
             return self.not_covered(span, "a cooperative matrix in an array of this type");
         };
 
         let (stride, step) = (self.terms.wrap(stride, signed), i128::from(step));
-        let (alignment, stride_bytes) =
-            (i128::from(ALIGNMENT).min(step * i128::from(length)), self.terms.scale(stride, step));
+        let (alignment, stride_bytes) = (
+            i128::from(ALIGNMENT).min(step * i128::from(length)),
+            self.terms.scale(stride, step),
+        );
         let [start_is_aligned, stride_is_aligned] = [start.offset, stride_bytes].map(|bytes| {
             let excess = self.terms.rem(bytes, alignment);
             self.terms.eq(excess, Term::ZERO)
         });
-        let least_stride = self.terms.constant(if kind.writes() { length.into() } else { 0 });
+        let least_stride = self
+            .terms
+            .constant(if kind.writes() { length.into() } else { 0 });
         let lines_are_apart = self.terms.le(least_stride, stride);
-        let needs = self.terms.all(&[start_is_aligned, stride_is_aligned, lines_are_apart]);
+        let needs = self
+            .terms
+            .all(&[start_is_aligned, stride_is_aligned, lines_are_apart]);
         self.agree(vec![start.offset, stride], needs, span, state);
 
         let [line, along] = [lines, length].map(|count| self.any_below(count));
@@ -72,8 +92,16 @@ impl<'a> Executor<'a> {
     /// A variable that a second invocation gets its own copy of, as it does of a loop's turn.
     fn any_below(&mut self, count: u32) -> Term {
         let depth = self.turns.len().min(Deps::MAX_LOOPS - 1);
-        let turn = self.terms.var(Range::new(0, i128::from(count) - 1), Deps::turn(depth));
-        self.trace.loops.push(Loop { parent: None, turn, reached: Cond::TRUE, is_exact: false, has_barrier: false });
+        let turn = self
+            .terms
+            .var(Range::new(0, i128::from(count) - 1), Deps::turn(depth));
+        self.trace.loops.push(Loop {
+            parent: None,
+            turn,
+            reached: Cond::TRUE,
+            is_exact: false,
+            has_barrier: false,
+        });
         turn
     }
 }

@@ -12,9 +12,13 @@ impl<'a> Executor<'a> {
         if let Some(known) = &self.constants[handle.index()] {
             return known.clone();
         }
-        let (expression, ty) =
-            (&self.program.module.global_expressions[handle], &self.program.constant_types[handle.index()]);
-        let value = self.construct(expression, ty, &mut Self::constant).expect("naga has evaluated constants");
+        let (expression, ty) = (
+            &self.program.module.global_expressions[handle],
+            &self.program.constant_types[handle.index()],
+        );
+        let value = self
+            .construct(expression, ty, &mut Self::constant)
+            .expect("naga has evaluated constants");
         self.constants[handle.index()] = Some(value.clone());
         value
     }
@@ -39,8 +43,12 @@ impl<'a> Executor<'a> {
             }
             // Literals are never emitted, and a local's initialiser is read before it is.
             _ => {
-                let start =
-                    State { guard: Cond::TRUE, facts: Cond::TRUE, slots: Vec::new(), phase: super::Phase::start() };
+                let start = State {
+                    guard: Cond::TRUE,
+                    facts: Cond::TRUE,
+                    slots: Vec::new(),
+                    phase: super::Phase::start(),
+                };
                 self.evaluate(frame, handle, &start)
             }
         };
@@ -54,7 +62,10 @@ impl<'a> Executor<'a> {
         handle: Handle<Expression>,
         state: &State<'a>,
     ) -> Value<'a> {
-        let (expression, ty) = (&frame.body.function.expressions[handle], &frame.body.types[handle.index()]);
+        let (expression, ty) = (
+            &frame.body.function.expressions[handle],
+            &frame.body.types[handle.index()],
+        );
         let constructed = self.construct(expression, ty, &mut |this, part| this.value(frame, part));
         constructed.unwrap_or_else(|| self.compute(frame, handle, state))
     }
@@ -68,14 +79,19 @@ impl<'a> Executor<'a> {
     ) -> Option<Value<'a>> {
         Some(match *expression {
             Expression::Literal(literal) => self.literal(literal, ty),
-            Expression::Constant(constant) => self.constant(self.program.module.constants[constant].init),
+            Expression::Constant(constant) => {
+                self.constant(self.program.module.constants[constant].init)
+            }
             Expression::ZeroValue(_) => self.zero(ty),
             Expression::Splat { size, value } => match part(self, value) {
                 scalar if ty.tracked => Value::list(vec![scalar; size as usize]),
                 scalar => self.unmodelled(ty, Some(Origin::Splat(size as u8)), &[scalar]),
             },
             Expression::Compose { ref components, .. } => {
-                let parts: Vec<_> = components.iter().map(|&component| part(self, component)).collect();
+                let parts: Vec<_> = components
+                    .iter()
+                    .map(|&component| part(self, component))
+                    .collect();
                 if !ty.tracked {
                     return Some(self.unmodelled(ty, Some(Origin::Compose(ty)), &parts));
                 }
@@ -107,9 +123,17 @@ impl<'a> Executor<'a> {
         self.derive(ty, Origin::Literal(sort, bits), &[], Deps::NONE)
     }
 
-    fn compute(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>, state: &State<'a>) -> Value<'a> {
+    fn compute(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+        state: &State<'a>,
+    ) -> Value<'a> {
         let body = frame.body;
-        let (ty, span) = (&*body.types[handle.index()], body.function.expressions.get_span(handle));
+        let (ty, span) = (
+            &*body.types[handle.index()],
+            body.function.expressions.get_span(handle),
+        );
         match body.function.expressions[handle] {
             Expression::Access { base, index } => {
                 let index = match self.value(frame, index) {
@@ -125,10 +149,17 @@ impl<'a> Executor<'a> {
                 let index = self.terms.constant(index.into());
                 self.access(frame, base, index, ty, span, state)
             }
-            Expression::Swizzle { size, vector, pattern } => match self.value(frame, vector) {
-                Value::List(parts) => {
-                    Value::List(pattern[..size as usize].iter().map(|&at| parts[at as usize].clone()).collect())
-                }
+            Expression::Swizzle {
+                size,
+                vector,
+                pattern,
+            } => match self.value(frame, vector) {
+                Value::List(parts) => Value::List(
+                    pattern[..size as usize]
+                        .iter()
+                        .map(|&at| parts[at as usize].clone())
+                        .collect(),
+                ),
                 vector => self.unmodelled(ty, None, &[vector]),
             },
             Expression::Load { pointer } => {
@@ -146,37 +177,66 @@ impl<'a> Executor<'a> {
             Expression::Binary { op, left, right } => {
                 let operands = [self.value(frame, left), self.value(frame, right)];
                 self.note_division(op, &operands, ty, state);
-                self.componentwise(ty, &operands, |this, scalars| this.binary(op, scalars[0], scalars[1]))
+                self.componentwise(ty, &operands, |this, scalars| {
+                    this.binary(op, scalars[0], scalars[1])
+                })
             }
-            Expression::Select { condition, accept, reject } => {
-                match [self.value(frame, condition), self.value(frame, accept), self.value(frame, reject)] {
+            Expression::Select {
+                condition,
+                accept,
+                reject,
+            } => {
+                match [
+                    self.value(frame, condition),
+                    self.value(frame, accept),
+                    self.value(frame, reject),
+                ] {
                     [Value::Bool(cond), accept, reject] => self.select(cond, &accept, &reject),
                     operands => self.componentwise(ty, &operands, |this, scalars| {
                         Some(this.select(scalars[0].as_cond(), scalars[1], scalars[2]))
                     }),
                 }
             }
-            Expression::Relational { fun: fun @ (RelationalFunction::All | RelationalFunction::Any), argument } => {
+            Expression::Relational {
+                fun: fun @ (RelationalFunction::All | RelationalFunction::Any),
+                argument,
+            } => {
                 let mut parts = Vec::new();
                 self.value(frame, argument).leaves(&mut parts);
                 let is_any = fun == RelationalFunction::Any;
-                let conds: Vec<_> = parts.iter().map(|part| part.as_cond().negated_if(is_any)).collect();
+                let conds: Vec<_> = parts
+                    .iter()
+                    .map(|part| part.as_cond().negated_if(is_any))
+                    .collect();
                 Value::Bool(self.terms.all(&conds).negated_if(is_any))
             }
-            Expression::Math { fun, arg, arg1, arg2, arg3 } => {
-                let operands: Vec<_> =
-                    [Some(arg), arg1, arg2, arg3].into_iter().flatten().map(|arg| self.value(frame, arg)).collect();
+            Expression::Math {
+                fun,
+                arg,
+                arg1,
+                arg2,
+                arg3,
+            } => {
+                let operands: Vec<_> = [Some(arg), arg1, arg2, arg3]
+                    .into_iter()
+                    .flatten()
+                    .map(|arg| self.value(frame, arg))
+                    .collect();
                 self.math(fun, &operands, ty, state)
             }
             Expression::As { expr, .. } | Expression::Bitcast { expr, .. } => {
                 let operands = [self.value(frame, expr)];
                 let target = ty.child(0).0.scalar();
-                self.componentwise(ty, &operands, |this, scalars| match (scalars[0], target.and_then(word_sign)) {
-                    (&Value::Int(term, _), Some(signed)) => Some(Value::Int(term, signed)),
-                    (&Value::Bool(cond), Some(signed)) => Some(Value::Int(this.terms.indicator(cond), signed)),
-                    (scalar, _) => {
-                        let token = scalar.token(this.terms);
-                        Some(Value::Bool(!this.terms.eq(token, Term::ZERO)))
+                self.componentwise(ty, &operands, |this, scalars| {
+                    match (scalars[0], target.and_then(word_sign)) {
+                        (&Value::Int(term, _), Some(signed)) => Some(Value::Int(term, signed)),
+                        (&Value::Bool(cond), Some(signed)) => {
+                            Some(Value::Int(this.terms.indicator(cond), signed))
+                        }
+                        (scalar, _) => {
+                            let token = scalar.token(this.terms);
+                            Some(Value::Bool(!this.terms.eq(token, Term::ZERO)))
+                        }
                     }
                 })
             }
@@ -184,12 +244,13 @@ impl<'a> Executor<'a> {
                 let operand = self.value(frame, argument);
                 self.unmodelled(ty, None, &[operand])
             }
-            Expression::ImageQuery { image, query: naga::ImageQuery::Size { level: None } } => {
-                match self.value(frame, image) {
-                    Value::Opaque(image) => self.derive(ty, Origin::Element, &[image], Deps::NONE),
-                    _ => self.arbitrary(ty, Deps::IDS | Deps::PARAM),
-                }
-            }
+            Expression::ImageQuery {
+                image,
+                query: naga::ImageQuery::Size { level: None },
+            } => match self.value(frame, image) {
+                Value::Opaque(image) => self.derive(ty, Origin::Element, &[image], Deps::NONE),
+                _ => self.arbitrary(ty, Deps::IDS | Deps::PARAM),
+            },
             Expression::ImageSample { .. } | Expression::ImageQuery { .. } => {
                 self.arbitrary(ty, Deps::IDS | Deps::DATA)
             }
@@ -221,14 +282,23 @@ impl<'a> Executor<'a> {
         operands: &[Value<'a>],
         mut scalar: impl FnMut(&mut Self, &[&Value<'a>]) -> Option<Value<'a>>,
     ) -> Value<'a> {
-        let is_modelled = ty.tracked && !operands.iter().any(|operand| matches!(operand, Value::Opaque(_)));
+        let is_modelled = ty.tracked
+            && !operands
+                .iter()
+                .any(|operand| matches!(operand, Value::Opaque(_)));
         let mut component = |at: usize| {
-            let scalars: smallvec::SmallVec<[_; 4]> = operands.iter().map(|operand| operand.component(at)).collect();
+            let scalars: smallvec::SmallVec<[_; 4]> = operands
+                .iter()
+                .map(|operand| operand.component(at))
+                .collect();
             scalar(self, &scalars)
         };
         let result = match ty.is_vector() {
             _ if !is_modelled => None,
-            true => (0..ty.scalars as usize).map(component).collect::<Option<_>>().map(Value::List),
+            true => (0..ty.scalars as usize)
+                .map(component)
+                .collect::<Option<_>>()
+                .map(Value::List),
             false => component(0),
         };
         result.unwrap_or_else(|| self.unmodelled(ty, None, operands))

@@ -105,7 +105,10 @@ impl<'a> Executor<'a> {
         }
         self.spend(carried.len(), code.span)?;
 
-        let (mark, recording) = (self.trace.mark(), std::mem::replace(&mut self.recording, false));
+        let (mark, recording) = (
+            self.trace.mark(),
+            std::mem::replace(&mut self.recording, false),
+        );
         self.turns.push(turn);
         self.forget_loads();
         self.forget_slots(&scratch, &mut start);
@@ -117,12 +120,18 @@ impl<'a> Executor<'a> {
         self.recording = recording;
         self.trace.cut_back(mark);
         // Past this many, bits are shared with outer loops and cannot be taken off again.
-        let bits_are_own = std::mem::replace(&mut self.carried_values, outer_carried) <= Deps::MAX_CARRIED;
+        let bits_are_own =
+            std::mem::replace(&mut self.carried_values, outer_carried) <= Deps::MAX_CARRIED;
 
         if back.guard != Cond::FALSE {
             let mut leaves = Vec::new();
-            slots.iter().for_each(|&slot| back.slots[slot].leaves(&mut leaves));
-            carried.iter_mut().zip(leaves).for_each(|(item, leaf)| item.next = self.loose_token(&leaf));
+            slots
+                .iter()
+                .for_each(|&slot| back.slots[slot].leaves(&mut leaves));
+            carried
+                .iter_mut()
+                .zip(leaves)
+                .for_each(|(item, leaf)| item.next = self.loose_token(&leaf));
         }
         self.find_closed_forms(&mut carried, varies);
         self.spread_deps(&mut carried, bits_are_own);
@@ -143,7 +152,14 @@ impl<'a> Executor<'a> {
             termination = Some(self.rank(&carried, turn, tests, &atomic_outcomes, &back));
         }
         self.bound_open_forms(&mut carried, trips, varies);
-        Ok(Study { scratch, slots, carried, trips, has_recurrence, termination })
+        Ok(Study {
+            scratch,
+            slots,
+            carried,
+            trips,
+            has_recurrence,
+            termination,
+        })
     }
 
     /// Looks for a ranking function, unless the whole workgroup leaves the loop together or not at all.
@@ -165,14 +181,34 @@ impl<'a> Executor<'a> {
         for item in carried {
             let next = match item.form {
                 Form::Unchanged => item.placeholder,
-                _ => item.first.with_token(self.terms, item.next).token(self.terms),
+                _ => item
+                    .first
+                    .with_token(self.terms, item.next)
+                    .token(self.terms),
             };
-            let moving = Moving { first: item.first.token(self.terms), now: item.placeholder, next };
-            counters.push(Counter { moving, has_fixed_step: matches!(item.form, Form::Linear(_)) });
-            known.extend(item.bounds.iter().map(|bound| bound.holds_of(self.terms, item.placeholder)));
+            let moving = Moving {
+                first: item.first.token(self.terms),
+                now: item.placeholder,
+                next,
+            };
+            counters.push(Counter {
+                moving,
+                has_fixed_step: matches!(item.form, Form::Linear(_)),
+            });
+            known.extend(
+                item.bounds
+                    .iter()
+                    .map(|bound| bound.holds_of(self.terms, item.placeholder)),
+            );
         }
         let goes_round = self.terms.all(&known);
-        self.termination(&Iteration { counters: &counters, number: turn, tests, atomic_outcomes, goes_round })
+        self.termination(&Iteration {
+            counters: &counters,
+            number: turn,
+            tests,
+            atomic_outcomes,
+            goes_round,
+        })
     }
 
     /// A leaf's token, with an integer left unwrapped.
@@ -191,10 +227,12 @@ impl<'a> Executor<'a> {
             }
         }
         let mut unchanged = self.closed_forms(carried, Term::ZERO);
-        for item in carried
-            .iter_mut()
-            .filter(|item| matches!((&item.first, &item.form), (Value::Int(..) | Value::Bool(_), Form::Within(_))))
-        {
+        for item in carried.iter_mut().filter(|item| {
+            matches!(
+                (&item.first, &item.form),
+                (Value::Int(..) | Value::Bool(_), Form::Within(_))
+            )
+        }) {
             item.next = unchanged.term(self.terms, item.next);
             let step = self.terms.sub(item.next, item.placeholder);
             if matches!(item.first, Value::Int(..)) && !self.terms.deps(step).meets(varies) {
@@ -209,8 +247,10 @@ impl<'a> Executor<'a> {
         let mut candidates: Vec<(usize, Vec<Term>)> = Vec::new();
         for (at, item) in carried.iter().enumerate() {
             let deps = self.terms.deps(item.next);
-            if matches!((&item.first, &item.form), (Value::Int(..) | Value::Bool(_), Form::Within(_)))
-                && deps.meets(Deps::TURNS)
+            if matches!(
+                (&item.first, &item.form),
+                (Value::Int(..) | Value::Bool(_), Form::Within(_))
+            ) && deps.meets(Deps::TURNS)
                 && !deps.meets(Deps::IDS | Deps::DATA)
             {
                 let first = item.first.token(self.terms);
@@ -221,16 +261,26 @@ impl<'a> Executor<'a> {
             for turn in 0..period {
                 let mut values = Subst::new(
                     self.terms,
-                    candidates.iter().map(|(at, values)| (carried[*at].placeholder, values[turn])),
+                    candidates
+                        .iter()
+                        .map(|(at, values)| (carried[*at].placeholder, values[turn])),
                 );
                 for (at, seen) in &mut candidates {
                     let next = values.term(self.terms, carried[*at].next);
-                    seen.push(carried[*at].first.with_token(self.terms, next).token(self.terms));
+                    seen.push(
+                        carried[*at]
+                            .first
+                            .with_token(self.terms, next)
+                            .token(self.terms),
+                    );
                 }
             }
             let before = candidates.len();
             candidates.retain(|(_, seen)| {
-                seen[period] == seen[0] && seen.iter().all(|&value| self.terms.as_constant(value).is_some())
+                seen[period] == seen[0]
+                    && seen
+                        .iter()
+                        .all(|&value| self.terms.as_constant(value).is_some())
             });
             if candidates.len() == before {
                 break;
@@ -248,7 +298,8 @@ impl<'a> Executor<'a> {
         let token = match item.form {
             Form::Unchanged => return Some(item.first.clone()),
             Form::Linear(step) => {
-                let (first, growth) = (item.first.token(self.terms), self.product(step, turn, true));
+                let (first, growth) =
+                    (item.first.token(self.terms), self.product(step, turn, true));
                 self.terms.add(first, growth)
             }
             Form::Periodic(ref values) => {
@@ -257,7 +308,12 @@ impl<'a> Executor<'a> {
                     let jump = self.terms.range(odd).lo - self.terms.range(even).lo;
                     self.terms.add_scaled(even, place, jump)
                 } else {
-                    let choices = Value::List(values.iter().map(|&value| Value::Int(value, true)).collect());
+                    let choices = Value::List(
+                        values
+                            .iter()
+                            .map(|&value| Value::Int(value, true))
+                            .collect(),
+                    );
                     let chosen = self.element(&choices, place, &crate::types::OPAQUE);
                     self.loose_token(&chosen)
                 }
@@ -269,7 +325,12 @@ impl<'a> Executor<'a> {
 
     /// Replaces each placeholder that has a closed form.
     fn closed_forms(&mut self, carried: &[Carried<'a>], turn: Term) -> Subst {
-        let known = |item: &Carried<'a>| Some((item.placeholder, self.closed_form(item, turn)?.token(self.terms)));
+        let known = |item: &Carried<'a>| {
+            Some((
+                item.placeholder,
+                self.closed_form(item, turn)?.token(self.terms),
+            ))
+        };
         let pairs: Vec<_> = carried.iter().filter_map(known).collect();
         Subst::new(self.terms, pairs)
     }
@@ -280,21 +341,35 @@ impl<'a> Executor<'a> {
             item.deps = self.terms.deps(first) | self.terms.deps(item.next);
         }
         let mut changed = true;
-        while std::mem::take(&mut changed) && self.terms.budget.spend(2 * (carried.len() as u64).pow(2)) {
+        while std::mem::take(&mut changed)
+            && self.terms.budget.spend(2 * (carried.len() as u64).pow(2))
+        {
             for at in 0..carried.len() {
                 let own = carried[at].deps;
-                carried[at].deps =
-                    carried.iter().filter(|other| own.meets(other.bit)).fold(own, |deps, other| deps | other.deps);
+                carried[at].deps = carried
+                    .iter()
+                    .filter(|other| own.meets(other.bit))
+                    .fold(own, |deps, other| deps | other.deps);
                 changed |= carried[at].deps != own;
             }
         }
         if bits_are_own {
-            let bits = carried.iter().fold(Deps::NONE, |bits, item| bits | item.bit);
-            carried.iter_mut().for_each(|item| item.deps = item.deps.without(bits));
+            let bits = carried
+                .iter()
+                .fold(Deps::NONE, |bits, item| bits | item.bit);
+            carried
+                .iter_mut()
+                .for_each(|item| item.deps = item.deps.without(bits));
         }
     }
 
-    fn find_invariants(&mut self, carried: &mut [Carried<'a>], turn: Term, entry: &State<'a>, back: &State<'a>) {
+    fn find_invariants(
+        &mut self,
+        carried: &mut [Carried<'a>],
+        turn: Term,
+        entry: &State<'a>,
+        back: &State<'a>,
+    ) {
         let mut known = self.closed_forms(carried, turn);
         let mut open: Vec<_> = carried.iter_mut().filter(|item| item.is_open()).collect();
         open.sort_by_key(|item| item.is_part);
@@ -302,15 +377,26 @@ impl<'a> Executor<'a> {
         for item in &open {
             let next = known.term(self.terms, item.next);
             let next = item.first.with_token(self.terms, next).token(self.terms);
-            values.push(Moving { first: item.first.token(self.terms), now: item.placeholder, next });
+            values.push(Moving {
+                first: item.first.token(self.terms),
+                now: item.placeholder,
+                next,
+            });
         }
         let goes_round = self.terms.and(back.guard, back.facts);
         let goes_round = known.cond(self.terms, goes_round);
-        self.invariants(&values, entry, goes_round).into_iter().for_each(|(at, bound)| open[at].bounds.push(bound));
+        self.invariants(&values, entry, goes_round)
+            .into_iter()
+            .for_each(|(at, bound)| open[at].bounds.push(bound));
     }
 
     /// Bounds the integers with no closed form, by how far they move or by what is assigned to them.
-    fn bound_open_forms(&mut self, carried: &mut [Carried<'a>], trips: Option<Trips>, varies: Deps) {
+    fn bound_open_forms(
+        &mut self,
+        carried: &mut [Carried<'a>],
+        trips: Option<Trips>,
+        varies: Deps,
+    ) {
         const SMALL_STEP: Range = Range::new(-(1 << 20), 1 << 20);
         if !carried.iter().any(Carried::is_open) {
             return;
@@ -319,7 +405,10 @@ impl<'a> Executor<'a> {
         let earlier_turn = self.terms.var(Range::new(0, (last - 1).max(0)), varies);
         let mut known = self.closed_forms(carried, earlier_turn);
         for item in carried.iter_mut().filter(|item| item.is_open()) {
-            let (first, next) = (item.first.token(self.terms), known.term(self.terms, item.next));
+            let (first, next) = (
+                item.first.token(self.terms),
+                known.term(self.terms, item.next),
+            );
             let step = self.terms.sub(next, item.placeholder);
             let step = self.terms.range(step);
             let assigned = self.assigned_range(next, item.placeholder, self.terms.range(first), 8);
@@ -338,9 +427,18 @@ impl<'a> Executor<'a> {
         }
         match self.terms.as_atom(next).map(|atom| self.terms.kind(atom)) {
             Some(&(AtomKind::Ite(_, a, b) | AtomKind::Min(a, b))) if depth > 0 => {
-                let by_choices = self.assigned_range(b, old, self.assigned_range(a, old, so_far, depth - 1), depth - 1);
+                let by_choices = self.assigned_range(
+                    b,
+                    old,
+                    self.assigned_range(a, old, so_far, depth - 1),
+                    depth - 1,
+                );
                 let whole = so_far.hull(self.terms.range(next));
-                if by_choices.width() < whole.width() { by_choices } else { whole }
+                if by_choices.width() < whole.width() {
+                    by_choices
+                } else {
+                    whole
+                }
             }
             _ => so_far.hull(self.terms.range(next)),
         }
@@ -353,7 +451,9 @@ impl<'a> Executor<'a> {
         for &slot in &study.slots {
             state.slots[slot] = state.slots[slot].map_leaves(&mut |_| {
                 let item = carried.next().expect("one carried value for each leaf");
-                let value = self.closed_form(item, turn).unwrap_or_else(|| self.open_form(item, turn, &mut facts));
+                let value = self
+                    .closed_form(item, turn)
+                    .unwrap_or_else(|| self.open_form(item, turn, &mut facts));
                 for bound in &item.bounds {
                     let token = value.token(self.terms);
                     facts.push(bound.holds_of(self.terms, token));
@@ -367,9 +467,14 @@ impl<'a> Executor<'a> {
     fn open_form(&mut self, item: &Carried<'a>, turn: Term, facts: &mut Vec<Cond>) -> Value<'a> {
         match item.form {
             Form::Drifting(step) => {
-                let range = step.scaled(self.terms.range(turn).hi).hull(Range::new(0, 0));
+                let range = step
+                    .scaled(self.terms.range(turn).hi)
+                    .hull(Range::new(0, 0));
                 let drift = self.arbitrary_in(range, item.deps);
-                let (least, most) = (self.terms.scale(turn, step.lo), self.terms.scale(turn, step.hi));
+                let (least, most) = (
+                    self.terms.scale(turn, step.lo),
+                    self.terms.scale(turn, step.hi),
+                );
                 facts.extend([self.terms.le(least, drift), self.terms.le(drift, most)]);
                 let first = item.first.token(self.terms);
                 let value = self.terms.add(first, drift);
@@ -377,7 +482,10 @@ impl<'a> Executor<'a> {
             }
             Form::Within(range) if !matches!(item.first, Value::Opaque(_)) => {
                 let later = self.arbitrary_in(range, item.deps);
-                let (later, is_first) = (item.first.with_token(self.terms, later), self.terms.le(turn, Term::ZERO));
+                let (later, is_first) = (
+                    item.first.with_token(self.terms, later),
+                    self.terms.le(turn, Term::ZERO),
+                );
                 self.select(is_first, &item.first, &later)
             }
             _ => self.arbitrary_like(&item.first, item.deps),

@@ -26,38 +26,70 @@ pub struct Bound {
 
 impl Bound {
     pub fn holds_of(self, terms: &mut Terms, value: Term) -> Cond {
-        if self.is_upper { terms.le(value, self.limit) } else { terms.le(self.limit, value) }
+        if self.is_upper {
+            terms.le(value, self.limit)
+        } else {
+            terms.le(self.limit, value)
+        }
     }
 }
 
 impl<'a> Executor<'a> {
     /// Each bound with the position of its value. `goes_round` holds whenever a next turn starts.
-    pub(super) fn invariants(&mut self, values: &[Moving], entry: &State<'a>, goes_round: Cond) -> Vec<(usize, Bound)> {
+    pub(super) fn invariants(
+        &mut self,
+        values: &[Moving],
+        entry: &State<'a>,
+        goes_round: Cond,
+    ) -> Vec<(usize, Bound)> {
         let values = &values[..values.len().min(MAX_VALUES)];
-        self.terms.budget.charge(4 * self.program.types.len() as u64);
-        let mut lengths = Vec::from_iter(self.program.module.types.iter().filter_map(|(_, ty)| match ty.inner {
-            TypeInner::Array { size: ArraySize::Constant(length), .. } => Some(i128::from(length.get())),
-            _ => None,
-        }));
+        self.terms
+            .budget
+            .charge(4 * self.program.types.len() as u64);
+        let mut lengths =
+            Vec::from_iter(
+                self.program
+                    .module
+                    .types
+                    .iter()
+                    .filter_map(|(_, ty)| match ty.inner {
+                        TypeInner::Array {
+                            size: ArraySize::Constant(length),
+                            ..
+                        } => Some(i128::from(length.get())),
+                        _ => None,
+                    }),
+            );
         lengths.truncate(MAX_LENGTHS);
         let constants = lengths
             .into_iter()
             .flat_map(|length| [(length, true), (length - 1, true)])
             .chain([(0, false), (-1, false)]);
-        let mut guesses: Vec<Bound> =
-            constants.map(|(limit, is_upper)| Bound { limit: self.terms.constant(limit), is_upper }).collect();
-        guesses.extend(
-            values.iter().flat_map(|value| [true, false].map(|is_upper| Bound { limit: value.first, is_upper })),
-        );
+        let mut guesses: Vec<Bound> = constants
+            .map(|(limit, is_upper)| Bound {
+                limit: self.terms.constant(limit),
+                is_upper,
+            })
+            .collect();
+        guesses.extend(values.iter().flat_map(|value| {
+            [true, false].map(|is_upper| Bound {
+                limit: value.first,
+                is_upper,
+            })
+        }));
 
-        let mut kept: Vec<_> = (0..values.len()).flat_map(|at| guesses.iter().map(move |&bound| (at, bound))).collect();
+        let mut kept: Vec<_> = (0..values.len())
+            .flat_map(|at| guesses.iter().map(move |&bound| (at, bound)))
+            .collect();
         kept.retain(|&(at, bound)| {
             let broken = !bound.holds_of(self.terms, values[at].first);
             solve::never(self.terms, &[broken, entry.guard], entry.facts)
         });
         loop {
-            let assumed: Vec<Cond> =
-                kept.iter().map(|&(at, bound)| bound.holds_of(self.terms, values[at].now)).collect();
+            let assumed: Vec<Cond> = kept
+                .iter()
+                .map(|&(at, bound)| bound.holds_of(self.terms, values[at].now))
+                .collect();
             let assumed = self.terms.all(&assumed);
             let (facts, before) = (self.terms.and(assumed, entry.facts), kept.len());
             kept.retain(|&(at, bound)| {

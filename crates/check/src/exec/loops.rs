@@ -35,10 +35,18 @@ pub struct Turn<'a> {
 /// from turn to turn. Their values are forgotten, not assumed, so a wrong answer could only lose a proof.
 fn declared_from(frame: &Frame<'_>, body: &Block) -> Vec<usize> {
     let start = |span: Span| span.to_range().map(|range| range.start);
-    let first = body.span_iter().filter_map(|(_, &span)| start(span)).min().unwrap_or(usize::MAX);
+    let first = body
+        .span_iter()
+        .filter_map(|(_, &span)| start(span))
+        .min()
+        .unwrap_or(usize::MAX);
     let locals = &frame.body.function.local_variables;
-    let inner = locals.iter().filter(|&(local, _)| start(locals.get_span(local)).is_some_and(|start| start >= first));
-    inner.map(|(local, _)| frame.result_slot + 1 + local.index()).collect()
+    let inner = locals
+        .iter()
+        .filter(|&(local, _)| start(locals.get_span(local)).is_some_and(|start| start >= first));
+    inner
+        .map(|(local, _)| frame.result_slot + 1 + local.index())
+        .collect()
 }
 
 impl<'a> Executor<'a> {
@@ -52,19 +60,32 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub(super) fn run_loop(&mut self, frame: &mut Frame<'a>, code: LoopCode<'a>, state: &mut State<'a>) -> Step {
+    pub(super) fn run_loop(
+        &mut self,
+        frame: &mut Frame<'a>,
+        code: LoopCode<'a>,
+        state: &mut State<'a>,
+    ) -> Step {
         if self.turns.len() == Deps::MAX_LOOPS {
-            return Err(TooBig(code.span, format!("loops nest more than {} deep", Deps::MAX_LOOPS)));
+            return Err(TooBig(
+                code.span,
+                format!("loops nest more than {} deep", Deps::MAX_LOOPS),
+            ));
         }
         // Finding the variables of the loop reads all of it, and all the function's variables.
         let size = statements(vec![code.body, code.continuing]).count() + state.slots.len();
         self.spend(size / 4, code.span)?;
         let inner = declared_from(frame, code.body);
-        let (scratch, slots) =
-            self.stored_slots(frame, code).into_iter().partition(|slot| inner.binary_search(slot).is_ok());
+        let (scratch, slots) = self
+            .stored_slots(frame, code)
+            .into_iter()
+            .partition(|slot| inner.binary_search(slot).is_ok());
         let study = self.study(frame, code, slots, scratch, state)?;
-        let turns = study.trips.map(|trips| self.terms.range(trips.last).hi as u64 + 1);
-        let is_short = turns.is_none_or(|turns| turns <= MAX_UNROLLED_TURNS && turns * self.copies <= MAX_COPIES);
+        let turns = study
+            .trips
+            .map(|trips| self.terms.range(trips.last).hi as u64 + 1);
+        let is_short = turns
+            .is_none_or(|turns| turns <= MAX_UNROLLED_TURNS && turns * self.copies <= MAX_COPIES);
         let is_wanted = study.has_recurrence || self.strategy.unroll_eagerly && turns.is_some();
         if is_short && is_wanted && !self.unrolls_badly.contains(&(code.body as *const _)) {
             // A loop with no closed form mostly halves or doubles, and so is over in about 8 turns.
@@ -85,7 +106,9 @@ impl<'a> Executor<'a> {
                 _ => None,
             },
         };
-        let roots = self.program.stored_roots(frame.body.function, &[code.body, code.continuing]);
+        let roots = self
+            .program
+            .stored_roots(frame.body.function, &[code.body, code.continuing]);
         let mut slots: Vec<usize> = roots.into_iter().filter_map(slot).collect();
         slots.sort_unstable();
         slots.dedup();
@@ -99,7 +122,11 @@ impl<'a> Executor<'a> {
         mut state: State<'a>,
     ) -> Step<Turn<'a>> {
         use std::mem::{replace, take};
-        let outer = (take(&mut frame.breaks), take(&mut frame.continues), take(&mut frame.returns));
+        let outer = (
+            take(&mut frame.breaks),
+            take(&mut frame.continues),
+            take(&mut frame.returns),
+        );
         self.block(frame, code.body, &mut state)?;
         let continues = replace(&mut frame.continues, outer.1);
         self.gather(&mut state, continues);
@@ -125,9 +152,16 @@ impl<'a> Executor<'a> {
     ) -> Step<bool> {
         let (mark, copies) = (self.trace.mark(), self.copies);
         self.copies *= expected_turns;
-        let mut all = Turn { back: self.copy_of(state)?, breaks: Vec::new(), returns: Vec::new() };
+        let mut all = Turn {
+            back: self.copy_of(state)?,
+            breaks: Vec::new(),
+            returns: Vec::new(),
+        };
         let mut turns = 0;
-        while all.back.guard != Cond::FALSE && turns < MAX_UNROLLED_TURNS && self.copies <= MAX_COPIES * 8 {
+        while all.back.guard != Cond::FALSE
+            && turns < MAX_UNROLLED_TURNS
+            && self.copies <= MAX_COPIES * 8
+        {
             let turn = self.run_turn(frame, code, all.back)?;
             all.back = turn.back;
             all.breaks.extend(turn.breaks);
@@ -151,8 +185,11 @@ impl<'a> Executor<'a> {
 
     fn count_turns(&mut self, turns: Option<u64>) {
         let passes = self.trace.passes(self.terms, self.current_loop);
-        self.trace.turns =
-            self.trace.turns.zip(turns).map(|(so_far, turns)| so_far.saturating_add(turns.saturating_mul(passes)));
+        self.trace.turns = self
+            .trace
+            .turns
+            .zip(turns)
+            .map(|(so_far, turns)| so_far.saturating_add(turns.saturating_mul(passes)));
     }
 
     fn summarise(
@@ -163,46 +200,84 @@ impl<'a> Executor<'a> {
         state: &mut State<'a>,
     ) -> Step {
         let entry = state.leave();
-        let range = Range::new(0, study.trips.map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi));
+        let range = Range::new(
+            0,
+            study
+                .trips
+                .map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi),
+        );
         let is_exact = study.trips.is_some_and(|trips| trips.is_exact);
         self.count_turns(study.trips.map(|_| range.hi as u64 + 1));
 
         let turn = self.terms.var(range, Deps::turn(self.turns.len()));
-        let mut reached = study.trips.map_or(Cond::TRUE, |trips| self.terms.le(turn, trips.last));
+        let mut reached = study
+            .trips
+            .map_or(Cond::TRUE, |trips| self.terms.le(turn, trips.last));
         let (id, head) = (self.trace.loops.len(), self.next_serial());
         let (first_access, first_meeting) = (self.trace.accesses.len(), self.trace.meetings.len());
         let first_agreement = self.trace.agreements.len();
-        self.trace.loops.push(Loop { parent: self.current_loop, turn, reached, is_exact, has_barrier: false });
+        self.trace.loops.push(Loop {
+            parent: self.current_loop,
+            turn,
+            reached,
+            is_exact,
+            has_barrier: false,
+        });
         self.current_loop = Some(id);
         self.turns.push(turn);
         self.forget_loads();
         let facts = self.terms.and(entry.facts, reached);
-        let mut start = State { facts, phase: Phase::at(head), ..self.copy_of(&entry)? };
+        let mut start = State {
+            facts,
+            phase: Phase::at(head),
+            ..self.copy_of(&entry)?
+        };
         self.enter_turn(study, turn, &mut start);
         self.forget_slots(&study.scratch, &mut start);
-        let Turn { back, breaks, mut returns } = self.run_turn(frame, code, start)?;
+        let Turn {
+            back,
+            breaks,
+            mut returns,
+        } = self.run_turn(frame, code, start)?;
         self.turns.pop();
         self.current_loop = self.trace.loops[id].parent;
         self.forget_loads();
 
         let goes_round = self.terms.beyond(back.guard, entry.guard);
         if !is_exact {
-            let (is_first, previous) = (self.terms.le(turn, Term::ZERO), self.terms.offset(turn, -1));
-            let came_round = Subst::new(self.terms, [(turn, previous)]).cond(self.terms, goes_round);
+            let (is_first, previous) =
+                (self.terms.le(turn, Term::ZERO), self.terms.offset(turn, -1));
+            let came_round =
+                Subst::new(self.terms, [(turn, previous)]).cond(self.terms, goes_round);
             let started = self.terms.or(is_first, came_round);
             reached = self.terms.and(reached, started);
             self.trace.loops[id].reached = reached;
         }
         if let Some(&Agreement { span, .. }) = self.trace.agreements.get(first_agreement) {
-            let context = Context { inside: Some(id), ..self.context(&back) };
-            self.trace.agreements.push(Agreement { context, span, values: Vec::new(), needs: Cond::TRUE });
+            let context = Context {
+                inside: Some(id),
+                ..self.context(&back)
+            };
+            self.trace.agreements.push(Agreement {
+                context,
+                span,
+                values: Vec::new(),
+                needs: Cond::TRUE,
+            });
         }
         let mut head_phase = entry.phase.clone();
         if let Some(&Meeting { span, .. }) = self.trace.meetings.get(first_meeting) {
             self.trace.loops[id].has_barrier = true;
             // One who leaves a turn early would miss the barriers of the next.
-            let context = Context { inside: Some(id), ..self.context(&back) };
-            self.trace.meetings.push(Meeting { context, span, address: None });
+            let context = Context {
+                inside: Some(id),
+                ..self.context(&back)
+            };
+            self.trace.meetings.push(Meeting {
+                context,
+                span,
+                address: None,
+            });
             if back.guard != Cond::FALSE {
                 let earlier = self.terms.var(range, Deps::turn(self.turns.len()));
                 self.trace.loops.push(Loop {
@@ -212,11 +287,24 @@ impl<'a> Executor<'a> {
                     is_exact: false,
                     has_barrier: false,
                 });
-                head_phase = entry.phase.at_loop_head(self.terms, &back.phase, head, turn, earlier);
+                head_phase = entry
+                    .phase
+                    .at_loop_head(self.terms, &back.phase, head, turn, earlier);
             }
-        } else if let Some(termination) = study.termination.filter(|&found| found != Termination::Proved) {
-            let context = Context { inside: Some(id), ..self.context(&back) };
-            self.trace.open_loops.push(OpenLoop { context, span: code.span, termination, next_meeting: first_meeting });
+        } else if let Some(termination) = study
+            .termination
+            .filter(|&found| found != Termination::Proved)
+        {
+            let context = Context {
+                inside: Some(id),
+                ..self.context(&back)
+            };
+            self.trace.open_loops.push(OpenLoop {
+                context,
+                span: code.span,
+                termination,
+                next_meeting: first_meeting,
+            });
         }
         for access in &mut self.trace.accesses[first_access..] {
             access.phase.resolve(self.terms, head, &head_phase);
@@ -228,11 +316,18 @@ impl<'a> Executor<'a> {
         };
         let mut at_last = Subst::new(self.terms, [(turn, last)]);
         self.gather(state, breaks);
-        for exit in returns.iter_mut().chain([&mut *state]).filter(|exit| exit.guard != Cond::FALSE) {
+        for exit in returns
+            .iter_mut()
+            .chain([&mut *state])
+            .filter(|exit| exit.guard != Cond::FALSE)
+        {
             self.spend(1 + study.slots.len(), code.span)?;
             exit.phase.resolve(self.terms, head, &head_phase);
             let facts = self.terms.and(exit.facts, reached);
-            (exit.guard, exit.facts) = (at_last.cond(self.terms, exit.guard), at_last.cond(self.terms, facts));
+            (exit.guard, exit.facts) = (
+                at_last.cond(self.terms, exit.guard),
+                at_last.cond(self.terms, facts),
+            );
             exit.phase = exit.phase.substituted(self.terms, &mut at_last);
             for &slot in study.slots.iter().chain([&frame.result_slot]) {
                 exit.slots[slot] = exit.slots[slot].substituted(self.terms, &mut at_last);

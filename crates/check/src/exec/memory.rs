@@ -30,7 +30,10 @@ impl<'a> Pointer<'a> {
 
     /// To the element that lies `further` on in the same array, whose stride is `bytes`.
     pub fn advanced(&self, terms: &mut Terms, further: Term, bytes: i128) -> Self {
-        let mut pointer = Self { offset: terms.add_scaled(self.offset, further, bytes), ..self.clone() };
+        let mut pointer = Self {
+            offset: terms.add_scaled(self.offset, further, bytes),
+            ..self.clone()
+        };
         if let Some(step) = pointer.steps.last_mut() {
             step.index = terms.add(step.index, further);
         }
@@ -63,7 +66,13 @@ impl<'a> Value<'a> {
 
 impl<'a> Executor<'a> {
     fn pointer(root: Target, name: &'a str, ty: &'a Type) -> Value<'a> {
-        Value::Pointer(Rc::new(Pointer { root, name, ty, steps: SmallVec::new(), offset: Term::ZERO }))
+        Value::Pointer(Rc::new(Pointer {
+            root,
+            name,
+            ty,
+            steps: SmallVec::new(),
+            offset: Term::ZERO,
+        }))
     }
 
     pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Value<'a> {
@@ -74,9 +83,12 @@ impl<'a> Executor<'a> {
         let global = &self.program.globals[index];
         match self.private_slots.get(&index) {
             Some(&slot) => Self::slot_pointer(slot, &global.name, &global.ty),
-            None if global.space == AddressSpace::Handle => {
-                self.derive(&global.ty, Origin::Parameter(Unknown::Word(index)), &[], Deps::PARAM)
-            }
+            None if global.space == AddressSpace::Handle => self.derive(
+                &global.ty,
+                Origin::Parameter(Unknown::Word(index)),
+                &[],
+                Deps::PARAM,
+            ),
             None => Self::pointer(Target::Global(index), &global.name, &global.ty),
         }
     }
@@ -98,24 +110,41 @@ impl<'a> Executor<'a> {
                 self.not_covered(span, "an array of bindings");
             }
             let name = self.program.value_name(frame.body.function, base);
-            let step = PathStep { index, whole: &frame.body.types[base.index()], span };
-            if self.require_in_range(step, None, name, state) != Cond::TRUE && (self.strategy.distrusted)(name) {
+            let step = PathStep {
+                index,
+                whole: &frame.body.types[base.index()],
+                span,
+            };
+            if self.require_in_range(step, None, name, state) != Cond::TRUE
+                && (self.strategy.distrusted)(name)
+            {
                 return self.havoc(ty);
             }
             return self.element(&whole, index, ty);
         };
         let mut pointer = Pointer::clone(pointer);
-        pointer.steps.push(PathStep { index, whole: pointer.ty, span });
+        pointer.steps.push(PathStep {
+            index,
+            whole: pointer.ty,
+            span,
+        });
         match &pointer.ty.shape {
-            Shape::Sequence { element, stride, .. } => {
+            Shape::Sequence {
+                element, stride, ..
+            } => {
                 pointer.ty = element;
                 if let Target::Global(_) = pointer.root {
-                    pointer.offset = self.terms.add_scaled(pointer.offset, index, (*stride).into());
+                    pointer.offset = self
+                        .terms
+                        .add_scaled(pointer.offset, index, (*stride).into());
                 }
             }
             Shape::Struct(members) => {
                 let member = &members[self.terms.range(index).lo as usize];
-                (pointer.ty, pointer.offset) = (&member.ty, self.terms.offset(pointer.offset, member.offset.into()));
+                (pointer.ty, pointer.offset) = (
+                    &member.ty,
+                    self.terms.offset(pointer.offset, member.offset.into()),
+                );
             }
             _ => {
                 self.not_covered(span, "an array of bindings");
@@ -129,7 +158,8 @@ impl<'a> Executor<'a> {
     fn pointee(&self, frame: &Frame<'a>, base: Handle<Expression>) -> &'a Type {
         let module = &self.program.module;
         if let Expression::GlobalVariable(global) = frame.body.function.expressions[base]
-            && let naga::TypeInner::BindingArray { base, .. } = module.types[module.global_variables[global].ty].inner
+            && let naga::TypeInner::BindingArray { base, .. } =
+                module.types[module.global_variables[global].ty].inner
         {
             return &self.program.types[base.index()];
         }
@@ -144,12 +174,22 @@ impl<'a> Executor<'a> {
     }
 
     pub(super) fn array_length(&mut self, pointer: &Value<'a>) -> Value<'a> {
-        let Target::Global(global) = pointer.as_pointer().root else { unreachable!("only storage is runtime-sized") };
+        let Target::Global(global) = pointer.as_pointer().root else {
+            unreachable!("only storage is runtime-sized")
+        };
         Value::Int(self.runtime_length(global), false)
     }
 
-    fn require_in_range(&mut self, step: PathStep, global: Option<usize>, variable: &'a str, state: &State) -> Cond {
-        let Shape::Sequence { length: fixed, .. } = step.whole.shape else { return Cond::TRUE };
+    fn require_in_range(
+        &mut self,
+        step: PathStep,
+        global: Option<usize>,
+        variable: &'a str,
+        state: &State,
+    ) -> Cond {
+        let Shape::Sequence { length: fixed, .. } = step.whole.shape else {
+            return Cond::TRUE;
+        };
         let length = match (fixed, global) {
             (None, Some(global)) => self.runtime_length(global),
             _ => self.terms.constant(fixed.unwrap_or(0).into()),
@@ -169,7 +209,11 @@ impl<'a> Executor<'a> {
     }
 
     fn require_path_in_range(&mut self, pointer: &Pointer<'a>, state: &State) -> Cond {
-        let global = if let Target::Global(global) = pointer.root { Some(global) } else { None };
+        let global = if let Target::Global(global) = pointer.root {
+            Some(global)
+        } else {
+            None
+        };
         pointer.steps.iter().fold(Cond::TRUE, |all, &step| {
             let in_range = self.require_in_range(step, global, pointer.name, state);
             self.terms.and(all, in_range)
@@ -196,11 +240,18 @@ impl<'a> Executor<'a> {
             return None;
         }
         // The path and the stored value are a few terms each, unless the value is a composite.
-        if !self.may_record::<Access>(size_of::<Term>() * (pointer.steps.len() + pointer.ty.parts as usize)) {
+        if !self.may_record::<Access>(
+            size_of::<Term>() * (pointer.steps.len() + pointer.ty.parts as usize),
+        ) {
             return None;
         }
         let mut path: Vec<Term> = pointer.steps.iter().map(|step| step.index).collect();
-        let component = path.pop_if(|_| pointer.steps.last().is_some_and(|step| step.whole.is_vector()));
+        let component = path.pop_if(|_| {
+            pointer
+                .steps
+                .last()
+                .is_some_and(|step| step.whole.is_vector())
+        });
         self.trace.accesses.push(Access {
             context: self.context(state),
             global,
@@ -235,7 +286,9 @@ impl<'a> Executor<'a> {
                     return self.havoc(pointer.ty);
                 }
                 let part = |whole: Value<'a>, step: &PathStep| {
-                    let (ty, _) = step.whole.child(self.terms.as_constant(step.index).unwrap_or(0) as u32);
+                    let (ty, _) = step
+                        .whole
+                        .child(self.terms.as_constant(step.index).unwrap_or(0) as u32);
                     self.element(&whole, step.index, ty)
                 };
                 return pointer.steps.iter().fold(state.slots[slot].clone(), part);
@@ -243,14 +296,26 @@ impl<'a> Executor<'a> {
             Target::Global(global) => global,
         };
         let is_atomic = pointer.ty.is_atomic();
-        self.touch(pointer, global, if is_atomic { AccessKind::AtomicLoad } else { AccessKind::Read }, span, state);
+        self.touch(
+            pointer,
+            global,
+            if is_atomic {
+                AccessKind::AtomicLoad
+            } else {
+                AccessKind::Read
+            },
+            span,
+            state,
+        );
         let variable = &self.program.globals[global];
         let is_mutable = variable.is_shared_and_mutable();
         // A lint does not look for races in storage.
-        let may_race = is_mutable && (distrusted || variable.is_storage() && self.inputs.workgroups.is_none());
+        let may_race =
+            is_mutable && (distrusted || variable.is_storage() && self.inputs.workgroups.is_none());
         let may_stray = distrusted && self.terms.as_constant(pointer.offset).is_none();
         if may_race || may_stray || is_mutable && is_atomic && !between_barriers {
-            self.trace.forgets_operands |= !is_atomic || self.terms.deps(pointer.offset).meets(Deps::PARAM);
+            self.trace.forgets_operands |=
+                !is_atomic || self.terms.deps(pointer.offset).meets(Deps::PARAM);
             return self.arbitrary(pointer.ty, Deps::IDS | Deps::DATA);
         }
         self.read(global, pointer.ty, pointer.offset)
@@ -272,7 +337,11 @@ impl<'a> Executor<'a> {
             return Value::Int(known, signed);
         }
         let is_mutable = variable.is_shared_and_mutable();
-        let origin = Origin::Memory { global, version: if is_mutable { self.versions[global] } else { 0 }, ty };
+        let origin = Origin::Memory {
+            global,
+            version: if is_mutable { self.versions[global] } else { 0 },
+            ty,
+        };
         let mut args = vec![offset];
         if is_mutable {
             args.extend(self.instance(Deps::GROUP));
@@ -282,11 +351,13 @@ impl<'a> Executor<'a> {
             AddressSpace::Uniform | AddressSpace::Immediate => Deps::PARAM,
             _ => Deps::DATA,
         };
-        let Some(signed) = sign else { return self.derive(ty, origin, &args, deps) };
+        let Some(signed) = sign else {
+            return self.derive(ty, origin, &args, deps);
+        };
         let range = match self.strategy.stored {
-            Some(stored) if variable.is_workgroup() => {
-                stored.get(&(global, signed)).map_or(Range::new(0, 0), |range| range.hull(Range::new(0, 0)))
-            }
+            Some(stored) if variable.is_workgroup() => stored
+                .get(&(global, signed))
+                .map_or(Range::new(0, 0), |range| range.hull(Range::new(0, 0))),
             _ => Range::of_word(signed),
         };
         let func = self.function(origin, 0, range, deps);
@@ -302,7 +373,9 @@ impl<'a> Executor<'a> {
         let Range { lo, hi } = self.terms.range(offset);
         let stride = self.terms.linear(offset).stride().max(1);
         let is_given_at = |at: i128| {
-            self.terms.budget.charge(LOOKUP_WORK * ty.scalars.min(self.inputs.words.len() as u64 + 1));
+            self.terms
+                .budget
+                .charge(LOOKUP_WORK * ty.scalars.min(self.inputs.words.len() as u64 + 1));
             u64::try_from(at).is_ok_and(|at| self.inputs.gives(global, ty, at))
         };
         (0..=(hi - lo) / stride).all(|entry| is_given_at(lo + entry * stride))
@@ -310,7 +383,10 @@ impl<'a> Executor<'a> {
 
     /// The word at `offset`, if the launch gives every word that it could be.
     fn known_word(&mut self, global: usize, offset: Term, signed: bool) -> Option<Term> {
-        let (Range { lo, hi }, stride) = (self.terms.range(offset), self.terms.linear(offset).stride().max(1));
+        let (Range { lo, hi }, stride) = (
+            self.terms.range(offset),
+            self.terms.linear(offset).stride().max(1),
+        );
         let entries = (hi - lo) / stride + 1;
         if lo < 0 || entries > MAX_KNOWN_TABLE {
             return None;
@@ -318,7 +394,11 @@ impl<'a> Executor<'a> {
         let mut chosen = None;
         for at in (0..entries).rev().map(|entry| lo + entry * stride) {
             let word = *self.inputs.words.get(&(global, at as u64))?;
-            let word = self.terms.constant(if signed { (word as i32).into() } else { word.into() });
+            let word = self.terms.constant(if signed {
+                (word as i32).into()
+            } else {
+                word.into()
+            });
             let at = self.terms.constant(at);
             let here = self.terms.le(offset, at);
             chosen = Some(self.terms.ite(here, word, chosen.unwrap_or(word)));
@@ -326,14 +406,21 @@ impl<'a> Executor<'a> {
         chosen
     }
 
-    pub(super) fn store(&mut self, pointer: &Value<'a>, value: &Value<'a>, span: Span, state: &mut State<'a>) {
+    pub(super) fn store(
+        &mut self,
+        pointer: &Value<'a>,
+        value: &Value<'a>,
+        span: Span,
+        state: &mut State<'a>,
+    ) {
         let pointer = pointer.as_pointer();
         match pointer.root {
             Target::Slot(slot) => {
                 let may_stray = self.require_path_in_range(pointer, state) != Cond::TRUE
                     && (self.strategy.distrusted)(pointer.name);
                 self.trace.forgets_operands |= may_stray;
-                let path: SmallVec<[Term; 3]> = pointer.steps.iter().map(|step| step.index).collect();
+                let path: SmallVec<[Term; 3]> =
+                    pointer.steps.iter().map(|step| step.index).collect();
                 state.slots[slot] = match may_stray {
                     true => self.arbitrary_like(&state.slots[slot], Deps::IDS | Deps::DATA),
                     false => self.with_element(&state.slots[slot], &path, value),
@@ -345,7 +432,11 @@ impl<'a> Executor<'a> {
                     value.tokens(self.terms, &mut tokens);
                     self.note_stored(global, pointer.ty, Some(value));
                 }
-                let kind = if pointer.ty.is_atomic() { AccessKind::AtomicStore } else { AccessKind::Write };
+                let kind = if pointer.ty.is_atomic() {
+                    AccessKind::AtomicStore
+                } else {
+                    AccessKind::Write
+                };
                 if let Some(access) = self.touch(pointer, global, kind, span, state) {
                     access.value = tokens.into_vec();
                 }
@@ -364,11 +455,14 @@ impl<'a> Executor<'a> {
                 let word = self.terms.wrap(term, signed);
                 widen(signed, self.terms.range(word));
             }
-            Some(Value::List(parts)) => {
-                parts.iter().zip(ty.children()).for_each(|(part, (ty, _))| self.note_stored(global, ty, Some(part)))
-            }
+            Some(Value::List(parts)) => parts
+                .iter()
+                .zip(ty.children())
+                .for_each(|(part, (ty, _))| self.note_stored(global, ty, Some(part))),
             Some(_) if ty.scalar().is_some() || ty.is_vector() => {}
-            _ => [false, true].into_iter().for_each(|signed| widen(signed, Range::of_word(signed))),
+            _ => [false, true]
+                .into_iter()
+                .for_each(|signed| widen(signed, Range::of_word(signed))),
         }
     }
 
@@ -383,7 +477,9 @@ impl<'a> Executor<'a> {
         state: &State,
     ) -> Value<'a> {
         let pointer = pointer.as_pointer();
-        let Target::Global(global) = pointer.root else { unreachable!("atomics live in shared memory") };
+        let Target::Global(global) = pointer.root else {
+            unreachable!("atomics live in shared memory")
+        };
         let result = self.arbitrary(ty, Deps::IDS | Deps::DATA);
         self.note_stored(global, ty, None);
         let mut ticket = None;
@@ -392,11 +488,18 @@ impl<'a> Executor<'a> {
             if let Some(&crate::term::AtomKind::Apply(func, _)) =
                 self.terms.as_atom(token).map(|atom| self.terms.kind(atom))
             {
-                ticket = self.terms.as_constant(amount).filter(|&amount| amount > 0).map(|amount| (amount, func));
+                ticket = self
+                    .terms
+                    .as_constant(amount)
+                    .filter(|&amount| amount > 0)
+                    .map(|amount| (amount, func));
             }
         }
         self.note_atomic_progress(ticket.is_some(), operands, &result, state);
-        let tokens = operands.iter().map(|operand| operand.token(self.terms)).collect();
+        let tokens = operands
+            .iter()
+            .map(|operand| operand.token(self.terms))
+            .collect();
         if let Some(access) = self.touch(pointer, global, AccessKind::AtomicUpdate, span, state) {
             access.ticket = ticket;
             access.value = tokens;

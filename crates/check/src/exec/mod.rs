@@ -130,7 +130,12 @@ struct Executor<'a> {
 }
 
 /// Leaves the trace's terms in `terms`, whose budget pays for the run.
-pub fn run<'a>(program: &'a Program, inputs: &'a Inputs, strategy: Strategy<'a>, terms: &'a mut Terms) -> Step<Trace> {
+pub fn run<'a>(
+    program: &'a Program,
+    inputs: &'a Inputs,
+    strategy: Strategy<'a>,
+    terms: &'a mut Terms,
+) -> Step<Trace> {
     let ids = Ids::new(program, inputs, strategy, terms);
     let mut executor = Executor {
         program,
@@ -153,18 +158,31 @@ pub fn run<'a>(program: &'a Program, inputs: &'a Inputs, strategy: Strategy<'a>,
         functions: FxHashMap::default(),
         serial: 0,
     };
-    let mut state = State { guard: Cond::TRUE, facts: Cond::TRUE, slots: Vec::new(), phase: Phase::start() };
-    for (handle, variable) in
-        program.module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::Private)
+    let mut state = State {
+        guard: Cond::TRUE,
+        facts: Cond::TRUE,
+        slots: Vec::new(),
+        phase: Phase::start(),
+    };
+    for (handle, variable) in program
+        .module
+        .global_variables
+        .iter()
+        .filter(|(_, variable)| variable.space == AddressSpace::Private)
     {
         executor.spend(1, Span::UNDEFINED)?;
-        executor.private_slots.insert(handle.index(), state.slots.len());
+        executor
+            .private_slots
+            .insert(handle.index(), state.slots.len());
         state.slots.push(match variable.init {
             Some(init) => executor.constant(init),
             None => executor.zero(&program.globals[handle.index()].ty),
         });
     }
-    let arguments = program.entry_arguments(|built_in| executor.built_in(built_in, &mut state.facts), Value::list);
+    let arguments = program.entry_arguments(
+        |built_in| executor.built_in(built_in, &mut state.facts),
+        Value::list,
+    );
     executor.call(program.entry_body(), arguments, &mut state, Span::UNDEFINED)?;
     executor.spend(0, Span::UNDEFINED)?;
     Ok(executor.trace)
@@ -172,20 +190,32 @@ pub fn run<'a>(program: &'a Program, inputs: &'a Inputs, strategy: Strategy<'a>,
 
 impl<'a> Executor<'a> {
     fn built_in(&mut self, built_in: Option<BuiltIn>, facts: &mut Cond) -> Value<'a> {
-        let Ids { axes, lane, subgroup, subgroup_lane, subgroup_count } = self.trace.ids;
+        let Ids {
+            axes,
+            lane,
+            subgroup,
+            subgroup_lane,
+            subgroup_count,
+        } = self.trace.ids;
         let size = self.program.entry().workgroup_size;
         let word = |term| Value::Int(term, false);
-        let vector =
-            |component: &mut dyn FnMut(usize) -> Term| Value::list((0..3).map(|axis| word(component(axis))).collect());
-        self.trace.uses_subgroup_places |=
-            matches!(built_in, Some(BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId));
+        let vector = |component: &mut dyn FnMut(usize) -> Term| {
+            Value::list((0..3).map(|axis| word(component(axis))).collect())
+        };
+        self.trace.uses_subgroup_places |= matches!(
+            built_in,
+            Some(BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId)
+        );
         match built_in {
             Some(BuiltIn::LocalInvocationId) => vector(&mut |axis| axes[axis]),
             Some(BuiltIn::WorkGroupId) => vector(&mut |axis| axes[3 + axis]),
-            Some(BuiltIn::GlobalInvocationId) => {
-                vector(&mut |axis| self.terms.add_scaled(axes[axis], axes[3 + axis], size[axis].into()))
+            Some(BuiltIn::GlobalInvocationId) => vector(&mut |axis| {
+                self.terms
+                    .add_scaled(axes[axis], axes[3 + axis], size[axis].into())
+            }),
+            Some(BuiltIn::WorkGroupSize) => {
+                vector(&mut |axis| self.terms.constant(size[axis].into()))
             }
-            Some(BuiltIn::WorkGroupSize) => vector(&mut |axis| self.terms.constant(size[axis].into())),
             Some(BuiltIn::NumWorkGroups) => vector(&mut |axis| match self.inputs.workgroups {
                 Some(counts) => self.terms.constant(counts[axis].into()),
                 None => {
@@ -196,15 +226,24 @@ impl<'a> Executor<'a> {
                 }
             }),
             Some(BuiltIn::LocalInvocationIndex) => word(lane),
-            Some(BuiltIn::SubgroupSize) => word(self.terms.constant(self.strategy.subgroup_size.into())),
+            Some(BuiltIn::SubgroupSize) => {
+                word(self.terms.constant(self.strategy.subgroup_size.into()))
+            }
             Some(BuiltIn::SubgroupInvocationId) => word(subgroup_lane),
             Some(BuiltIn::SubgroupId | BuiltIn::NumSubgroups) => {
                 let below = self.terms.lt(subgroup, subgroup_count);
                 *facts = self.terms.and(*facts, below);
-                word(if built_in == Some(BuiltIn::SubgroupId) { subgroup } else { subgroup_count })
+                word(if built_in == Some(BuiltIn::SubgroupId) {
+                    subgroup
+                } else {
+                    subgroup_count
+                })
             }
             _ => {
-                self.trace.not_covered.push((Span::UNDEFINED, "a built-in value that is not of compute shaders"));
+                self.trace.not_covered.push((
+                    Span::UNDEFINED,
+                    "a built-in value that is not of compute shaders",
+                ));
                 Value::Opaque(Term::ZERO)
             }
         }
@@ -212,7 +251,12 @@ impl<'a> Executor<'a> {
 
     /// A positive count that the launch leaves open.
     fn parameter(&mut self, unknown: Unknown) -> Term {
-        let func = self.function(Origin::Parameter(unknown), 0, Range::new(1, Range::U32.hi), Deps::PARAM);
+        let func = self.function(
+            Origin::Parameter(unknown),
+            0,
+            Range::new(1, Range::U32.hi),
+            Deps::PARAM,
+        );
         self.trace.unknowns.insert(func, unknown);
         self.terms.apply(func, &[])
     }
@@ -224,10 +268,16 @@ impl<'a> Executor<'a> {
 
     fn spend(&mut self, steps: usize, span: Span) -> Step {
         if !self.terms.budget.spend(STEP_WORK * steps as u64) {
-            return Err(TooBig(span, "following the shader takes more steps than the checker allows itself".into()));
+            return Err(TooBig(
+                span,
+                "following the shader takes more steps than the checker allows itself".into(),
+            ));
         }
         if self.terms.deepest() > MAX_TERM_DEPTH {
-            return Err(TooBig(span, format!("a value is computed through more than {MAX_TERM_DEPTH} nested steps")));
+            return Err(TooBig(
+                span,
+                format!("a value is computed through more than {MAX_TERM_DEPTH} nested steps"),
+            ));
         }
         Ok(())
     }
@@ -255,13 +305,20 @@ impl<'a> Executor<'a> {
 
     /// Splits off the part of `state` where `cond` holds.
     fn fork(&mut self, state: &mut State<'a>, cond: Cond) -> Step<State<'a>> {
-        let taken = State { guard: self.terms.and(state.guard, cond), ..self.copy_of(state)? };
+        let taken = State {
+            guard: self.terms.and(state.guard, cond),
+            ..self.copy_of(state)?
+        };
         state.guard = self.terms.and(state.guard, !cond);
         Ok(taken)
     }
 
     fn context(&self, state: &State) -> Context {
-        Context { guard: state.guard, facts: state.facts, inside: self.current_loop }
+        Context {
+            guard: state.guard,
+            facts: state.facts,
+            inside: self.current_loop,
+        }
     }
 
     /// The state that is `a` or `b`, whichever control came through. Their guards exclude each other.
@@ -274,7 +331,13 @@ impl<'a> Executor<'a> {
         self.merge_on(from_a, guard, a, &b)
     }
 
-    fn merge_on(&mut self, from_a: Cond, guard: Cond, mut a: State<'a>, b: &State<'a>) -> State<'a> {
+    fn merge_on(
+        &mut self,
+        from_a: Cond,
+        guard: Cond,
+        mut a: State<'a>,
+        b: &State<'a>,
+    ) -> State<'a> {
         for (slot, other) in a.slots.iter_mut().zip(&b.slots) {
             if !self.terms.budget.spend(STEP_WORK / 8) {
                 break;
@@ -282,7 +345,12 @@ impl<'a> Executor<'a> {
             *slot = self.select(from_a, slot, other);
         }
         let facts = self.terms.choose(from_a, a.facts, b.facts);
-        State { guard, facts, slots: a.slots, phase: a.phase.merge(self.terms, from_a, &b.phase) }
+        State {
+            guard,
+            facts,
+            slots: a.slots,
+            phase: a.phase.merge(self.terms, from_a, &b.phase),
+        }
     }
 
     /// Takes the place of `state`, and of all `others`, with their merger.
@@ -305,7 +373,12 @@ impl<'a> Executor<'a> {
 impl State<'_> {
     /// Takes control away, and leaves a state that nothing reaches.
     fn leave(&mut self) -> Self {
-        let dead = Self { guard: Cond::FALSE, facts: Cond::TRUE, slots: Vec::new(), phase: self.phase.clone() };
+        let dead = Self {
+            guard: Cond::FALSE,
+            facts: Cond::TRUE,
+            slots: Vec::new(),
+            phase: self.phase.clone(),
+        };
         std::mem::replace(self, dead)
     }
 }

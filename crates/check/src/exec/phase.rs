@@ -28,12 +28,20 @@ impl Phase {
     }
 
     pub(super) fn at(place: u32) -> Self {
-        let only: Rc<[Since]> = Rc::new([Since { when: Cond::TRUE, place, turns: Vec::new() }]);
+        let only: Rc<[Since]> = Rc::new([Since {
+            when: Cond::TRUE,
+            place,
+            turns: Vec::new(),
+        }]);
         Self([only.clone(), only])
     }
 
     pub(super) fn pass(&mut self, is_storage: bool, place: u32, turns: &[Term]) {
-        self.0[usize::from(is_storage)] = Rc::new([Since { when: Cond::TRUE, place, turns: turns.into() }]);
+        self.0[usize::from(is_storage)] = Rc::new([Since {
+            when: Cond::TRUE,
+            place,
+            turns: turns.into(),
+        }]);
     }
 
     pub(super) fn merge(self, terms: &mut Terms, from_self: Cond, other: &Self) -> Self {
@@ -55,10 +63,19 @@ impl Phase {
 
     /// The phase at the head of a loop, called `head`, that is entered in `self` and goes round in
     /// `back`. `earlier` is a spare variable with the range of `turn`.
-    pub(super) fn at_loop_head(&self, terms: &mut Terms, back: &Self, head: u32, turn: Term, earlier: Term) -> Self {
+    pub(super) fn at_loop_head(
+        &self,
+        terms: &mut Terms,
+        back: &Self,
+        head: u32,
+        turn: Term,
+        earlier: Term,
+    ) -> Self {
         Self([0, 1].map(|space| {
-            let (skips, barriers): (Vec<Since>, Vec<Since>) =
-                back.0[space].iter().cloned().partition(|since| since.place == head);
+            let (skips, barriers): (Vec<Since>, Vec<Since>) = back.0[space]
+                .iter()
+                .cloned()
+                .partition(|since| since.place == head);
             // If a turn can pass no barrier, the last one may lie any number of turns back.
             let (entered, previous) = match skips.is_empty() {
                 true => (terms.le(turn, Term::ZERO), terms.offset(turn, -1)),
@@ -77,15 +94,25 @@ impl Phase {
     /// Replaces the placeholder `head` with what it turned out to stand for.
     pub(super) fn resolve(&mut self, terms: &mut Terms, head: u32, actual: &Self) {
         for (list, actual) in self.0.iter_mut().zip(&actual.0) {
-            terms.budget.charge(COMPARISON_WORK * (4 + list.len() as u64));
+            terms
+                .budget
+                .charge(COMPARISON_WORK * (4 + list.len() as u64));
             match &list[..] {
-                [Since { when: Cond::TRUE, place, .. }] if *place == head => *list = actual.clone(),
+                [
+                    Since {
+                        when: Cond::TRUE,
+                        place,
+                        ..
+                    },
+                ] if *place == head => *list = actual.clone(),
                 _ if list.iter().any(|since| since.place == head) => {
                     let mut all = Vec::new();
                     for since in list.iter() {
                         match since.place == head {
                             true => include(terms, &mut all, actual, since.when),
-                            false => include(terms, &mut all, std::slice::from_ref(since), Cond::TRUE),
+                            false => {
+                                include(terms, &mut all, std::slice::from_ref(since), Cond::TRUE)
+                            }
                         }
                     }
                     *list = all.into();
@@ -98,16 +125,29 @@ impl Phase {
     /// A quick test that [`Phase::overlap`] can hold at all.
     pub fn may_overlap(&self, terms: &Terms, other: &Self, is_storage: bool) -> bool {
         let space = usize::from(is_storage);
-        terms.budget.charge(COMPARISON_WORK * (self.0[space].len() * other.0[space].len()) as u64);
-        self.0[space].iter().any(|a| other.0[space].iter().any(|b| a.place == b.place))
+        terms
+            .budget
+            .charge(COMPARISON_WORK * (self.0[space].len() * other.0[space].len()) as u64);
+        self.0[space]
+            .iter()
+            .any(|a| other.0[space].iter().any(|b| a.place == b.place))
     }
 
     /// Holds if no barrier parts `self` from `other`, as seen by the invocation that `second` names.
-    pub fn overlap(&self, terms: &mut Terms, other: &Self, second: &mut Subst, is_storage: bool) -> Cond {
+    pub fn overlap(
+        &self,
+        terms: &mut Terms,
+        other: &Self,
+        second: &mut Subst,
+        is_storage: bool,
+    ) -> Cond {
         let space = usize::from(is_storage);
         let mut any = Cond::FALSE;
         for b in substitute(terms, &other.0[space], second) {
-            if !terms.budget.spend(COMPARISON_WORK * self.0[space].len() as u64) {
+            if !terms
+                .budget
+                .spend(COMPARISON_WORK * self.0[space].len() as u64)
+            {
                 break;
             }
             for a in self.0[space].iter().filter(|a| a.place == b.place) {
@@ -131,13 +171,21 @@ fn substitute(terms: &mut Terms, list: &[Since], subst: &mut Subst) -> Vec<Since
 
 fn include(terms: &mut Terms, all: &mut Vec<Since>, more: &[Since], only_if: Cond) {
     for since in more {
-        if !terms.budget.spend(COMPARISON_WORK * all.len() as u64) || !terms.budget.hold(2 * size_of::<Since>()) {
+        if !terms.budget.spend(COMPARISON_WORK * all.len() as u64)
+            || !terms.budget.hold(2 * size_of::<Since>())
+        {
             return;
         }
         let when = terms.and(since.when, only_if);
-        match all.iter_mut().find(|known| known.place == since.place && known.turns == since.turns) {
+        match all
+            .iter_mut()
+            .find(|known| known.place == since.place && known.turns == since.turns)
+        {
             Some(known) => known.when = terms.or(known.when, when),
-            None if when != Cond::FALSE => all.push(Since { when, ..since.clone() }),
+            None if when != Cond::FALSE => all.push(Since {
+                when,
+                ..since.clone()
+            }),
             None => {}
         }
     }

@@ -7,7 +7,9 @@ use super::{AccessKind, Executor, Frame, Phase, State, Step, TooBig};
 use crate::aliasing;
 use crate::program::Body;
 use crate::term::{Cond, Deps, Range, Term};
-use naga::{AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue};
+use naga::{
+    AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue,
+};
 
 const MAX_CALL_DEPTH: usize = 64;
 
@@ -20,7 +22,10 @@ impl<'a> Executor<'a> {
         span: Span,
     ) -> Step<Value<'a>> {
         if self.call_depth == MAX_CALL_DEPTH {
-            return Err(TooBig(span, format!("calls nest more than {MAX_CALL_DEPTH} deep")));
+            return Err(TooBig(
+                span,
+                format!("calls nest more than {MAX_CALL_DEPTH} deep"),
+            ));
         }
         let (function, types) = (body.function, &self.program.types);
         let (result_slot, entry_guard) = (state.slots.len(), state.guard);
@@ -51,14 +56,27 @@ impl<'a> Executor<'a> {
         self.block(&mut frame, &function.body, state)?;
         self.call_depth -= 1;
         if self.call_depth > 0 {
-            frame.returns.iter_mut().chain([&mut *state]).for_each(|state| state.slots.truncate(result_slot + 1));
+            frame
+                .returns
+                .iter_mut()
+                .chain([&mut *state])
+                .for_each(|state| state.slots.truncate(result_slot + 1));
             self.gather(state, frame.returns);
             self.reconverge(state, entry_guard);
         }
-        Ok(state.slots.pop().filter(|_| state.guard != Cond::FALSE).unwrap_or(nothing))
+        Ok(state
+            .slots
+            .pop()
+            .filter(|_| state.guard != Cond::FALSE)
+            .unwrap_or(nothing))
     }
 
-    pub(super) fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block, state: &mut State<'a>) -> Step {
+    pub(super) fn block(
+        &mut self,
+        frame: &mut Frame<'a>,
+        block: &'a Block,
+        state: &mut State<'a>,
+    ) -> Step {
         for (statement, &span) in block.span_iter() {
             if state.guard == Cond::FALSE {
                 break;
@@ -84,14 +102,32 @@ impl<'a> Executor<'a> {
                 }
             }
             Statement::Block(ref block) => self.block(frame, block, state)?,
-            Statement::If { condition, ref accept, ref reject } => {
+            Statement::If {
+                condition,
+                ref accept,
+                ref reject,
+            } => {
                 let cond = self.value(frame, condition).as_cond();
                 self.branch(frame, cond, accept, reject, state)?;
             }
-            Statement::Switch { selector, ref cases } => self.switch(frame, selector, cases, state)?,
-            Statement::Loop { ref body, ref continuing, break_if } => {
-                self.run_loop(frame, LoopCode { body, continuing, break_if, span }, state)?
-            }
+            Statement::Switch {
+                selector,
+                ref cases,
+            } => self.switch(frame, selector, cases, state)?,
+            Statement::Loop {
+                ref body,
+                ref continuing,
+                break_if,
+            } => self.run_loop(
+                frame,
+                LoopCode {
+                    body,
+                    continuing,
+                    break_if,
+                    span,
+                },
+                state,
+            )?,
             Statement::Break => frame.breaks.push(state.leave()),
             Statement::Continue => frame.continues.push(state.leave()),
             Statement::Return { value } => {
@@ -105,11 +141,19 @@ impl<'a> Executor<'a> {
                 let (pointer, value) = (self.value(frame, pointer), self.value(frame, value));
                 self.store(&pointer, &value, span, state);
             }
-            Statement::Atomic { pointer, fun, value, result } => {
+            Statement::Atomic {
+                pointer,
+                fun,
+                value,
+                result,
+            } => {
                 let ty = &frame.body.types[result.unwrap_or(value).index()];
                 let pointer = self.value(frame, pointer);
                 let mut operands = vec![self.value(frame, value)];
-                if let AtomicFunction::Exchange { compare: Some(expected) } = fun {
+                if let AtomicFunction::Exchange {
+                    compare: Some(expected),
+                } = fun
+                {
                     operands.push(self.value(frame, expected));
                 }
                 let old = self.atomic(&pointer, fun, &operands, ty, span, state);
@@ -119,15 +163,35 @@ impl<'a> Executor<'a> {
             }
             Statement::WorkGroupUniformLoad { pointer, result } => {
                 let pointer = self.value(frame, pointer);
-                self.barrier(Barrier::WORK_GROUP, Some(pointer.as_pointer().offset), span, state);
+                self.barrier(
+                    Barrier::WORK_GROUP,
+                    Some(pointer.as_pointer().offset),
+                    span,
+                    state,
+                );
                 frame.values[result.index()] = Some(self.load(&pointer, span, state, true));
                 self.barrier(Barrier::WORK_GROUP, None, span, state);
             }
-            Statement::Call { function, ref arguments, result } => {
-                if aliasing::has_written_alias(self.program, frame.body.function, function, arguments) {
-                    self.not_covered(span, "a call that writes a variable under one of two names, which WGSL forbids,");
+            Statement::Call {
+                function,
+                ref arguments,
+                result,
+            } => {
+                if aliasing::has_written_alias(
+                    self.program,
+                    frame.body.function,
+                    function,
+                    arguments,
+                ) {
+                    self.not_covered(
+                        span,
+                        "a call that writes a variable under one of two names, which WGSL forbids,",
+                    );
                 }
-                let arguments = arguments.iter().map(|&argument| self.value(frame, argument)).collect();
+                let arguments = arguments
+                    .iter()
+                    .map(|&argument| self.value(frame, argument))
+                    .collect();
                 let value = self.call(self.program.body(function), arguments, state, span)?;
                 if let Some(result) = result {
                     frame.values[result.index()] = Some(value);
@@ -141,14 +205,25 @@ impl<'a> Executor<'a> {
             }
             // A memory barrier alone orders nothing between invocations.
             Statement::DebugPrintf { .. } | Statement::MemoryBarrier(_) => {}
-            Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => self.not_covered(span, "writing a texture"),
-            Statement::CooperativeStore { target, data } => {
-                self.move_matrix(frame, data, &frame.body.types[target.index()], AccessKind::Write, span, state)
+            Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
+                self.not_covered(span, "writing a texture")
             }
-            Statement::RayQuery { fun: naga::RayQueryFunction::Proceed { result }, .. } => {
+            Statement::CooperativeStore { target, data } => self.move_matrix(
+                frame,
+                data,
+                &frame.body.types[target.index()],
+                AccessKind::Write,
+                span,
+                state,
+            ),
+            Statement::RayQuery {
+                fun: naga::RayQueryFunction::Proceed { result },
+                ..
+            } => {
                 self.not_covered(span, "ray tracing");
                 let found = self.arbitrary_in(Range::BOOL, Deps::IDS | Deps::DATA);
-                frame.values[result.index()] = Some(Value::Bool(Cond::FALSE).with_token(self.terms, found));
+                frame.values[result.index()] =
+                    Some(Value::Bool(Cond::FALSE).with_token(self.terms, found));
             }
             Statement::RayQuery { .. }
             | Statement::RayPipelineFunction(_)
@@ -171,7 +246,11 @@ impl<'a> Executor<'a> {
         let entry_guard = state.guard;
         let cond = self.terms.beyond(cond, entry_guard);
         if cond == Cond::TRUE || cond == Cond::FALSE {
-            return self.block(frame, if cond == Cond::TRUE { accept } else { reject }, state);
+            return self.block(
+                frame,
+                if cond == Cond::TRUE { accept } else { reject },
+                state,
+            );
         }
         let mut taken = self.fork(state, cond)?;
         let guards = (taken.guard, state.guard);
@@ -181,7 +260,11 @@ impl<'a> Executor<'a> {
             self.gather(state, vec![taken]);
         } else {
             let none_left = guards == (taken.guard, state.guard);
-            let guard = if none_left { entry_guard } else { self.terms.or(taken.guard, state.guard) };
+            let guard = if none_left {
+                entry_guard
+            } else {
+                self.terms.or(taken.guard, state.guard)
+            };
             *state = self.merge_on(cond, guard, taken, state);
         }
         Ok(())
@@ -206,13 +289,22 @@ impl<'a> Executor<'a> {
             Some(self.terms.eq(selector, value))
         };
         let conds: Vec<Option<Cond>> = cases.iter().map(&mut matches).collect();
-        let default = self.terms.all(&conds.iter().flatten().map(|&cond| !cond).collect::<Vec<_>>());
+        let default = self.terms.all(
+            &conds
+                .iter()
+                .flatten()
+                .map(|&cond| !cond)
+                .collect::<Vec<_>>(),
+        );
         let entry = state.leave();
         let outer_breaks = std::mem::take(&mut frame.breaks);
         let jumps = frame.continues.len() + frame.returns.len();
         for (case, cond) in cases.iter().zip(conds) {
             let guard = self.terms.and(entry.guard, cond.unwrap_or(default));
-            let chosen = State { guard, ..self.copy_of(&entry)? };
+            let chosen = State {
+                guard,
+                ..self.copy_of(&entry)?
+            };
             self.gather(state, vec![chosen]);
             self.block(frame, &case.body, state)?;
             if !case.fall_through {
@@ -228,13 +320,23 @@ impl<'a> Executor<'a> {
     }
 
     /// `address` is that of a `workgroupUniformLoad`.
-    fn barrier(&mut self, barrier: Barrier, address: Option<Term>, span: Span, state: &mut State<'a>) {
+    fn barrier(
+        &mut self,
+        barrier: Barrier,
+        address: Option<Term>,
+        span: Span,
+        state: &mut State<'a>,
+    ) {
         if barrier == Barrier::SUB_GROUP {
             return self.not_covered(span, "`subgroupBarrier`");
         }
         self.forget_loads();
         if self.may_record::<Meeting>(size_of::<Phase>()) {
-            self.trace.meetings.push(Meeting { context: self.context(state), span, address });
+            self.trace.meetings.push(Meeting {
+                context: self.context(state),
+                span,
+                address,
+            });
             let place = self.next_serial();
             for (is_storage, flag) in [(false, Barrier::WORK_GROUP), (true, Barrier::STORAGE)] {
                 if barrier.contains(flag) {

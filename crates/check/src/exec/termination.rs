@@ -78,11 +78,18 @@ impl<'a> Executor<'a> {
         for test in self.terms.conjuncts(iteration.tests) {
             if let &CondKind::AtMostZero(term) = self.terms.cond_kind(test) {
                 // The test passes while this is high enough, so it is the one that must fall.
-                ranks.push(self.terms.scale(term, if test.is_negated() { 1 } else { -1 }));
+                ranks.push(
+                    self.terms
+                        .scale(term, if test.is_negated() { 1 } else { -1 }),
+                );
             }
         }
         if ranks.len() > 1 {
-            ranks.push(ranks.iter().fold(Term::ZERO, |sum, &rank| self.terms.add(sum, rank)));
+            ranks.push(
+                ranks
+                    .iter()
+                    .fold(Term::ZERO, |sum, &rank| self.terms.add(sum, rank)),
+            );
         }
         let mut best = Termination::Unknown;
         for rank in ranks {
@@ -91,7 +98,9 @@ impl<'a> Executor<'a> {
                 return best;
             }
         }
-        let ends_it = |&outcome: &Cond| solve::never(self.terms, &[outcome, iteration.goes_round], Cond::TRUE);
+        let ends_it = |&outcome: &Cond| {
+            solve::never(self.terms, &[outcome, iteration.goes_round], Cond::TRUE)
+        };
         if best == Termination::Unknown && iteration.atomic_outcomes.iter().any(ends_it) {
             return Termination::IfAtomicsProgress;
         }
@@ -101,14 +110,28 @@ impl<'a> Executor<'a> {
     fn termination_by(&mut self, rank: Term, iteration: &Iteration) -> Termination {
         let mut atoms = FxHashSet::default();
         self.terms.walk(&[rank], &[], |atom| atoms.insert(atom));
-        let is_in_rank = |term: Term| self.terms.as_atom(term).is_some_and(|atom| atoms.contains(&atom));
-        let counters = Vec::from_iter(iteration.counters.iter().filter(|counter| is_in_rank(counter.moving.now)));
+        let is_in_rank = |term: Term| {
+            self.terms
+                .as_atom(term)
+                .is_some_and(|atom| atoms.contains(&atom))
+        };
+        let counters = Vec::from_iter(
+            iteration
+                .counters
+                .iter()
+                .filter(|counter| is_in_rank(counter.moving.now)),
+        );
         // Whatever else may change between iterations, such as a load, has the iteration's number in it.
         if is_in_rank(iteration.number) || counters.is_empty() {
             return Termination::Unknown;
         }
 
-        let mut step = Subst::new(self.terms, counters.iter().map(|counter| (counter.moving.now, counter.moving.next)));
+        let mut step = Subst::new(
+            self.terms,
+            counters
+                .iter()
+                .map(|counter| (counter.moving.now, counter.moving.next)),
+        );
         let next_rank = step.term(self.terms, rank);
         let mut stalls = vec![self.terms.le(rank, next_rank), iteration.goes_round];
         if solve::never(self.terms, &stalls, Cond::TRUE) {

@@ -173,7 +173,12 @@ pub struct Mark {
 }
 
 impl Ids {
-    pub(super) fn new(program: &Program, inputs: &Inputs, strategy: Strategy, terms: &mut Terms) -> Self {
+    pub(super) fn new(
+        program: &Program,
+        inputs: &Inputs,
+        strategy: Strategy,
+        terms: &mut Terms,
+    ) -> Self {
         let [x, y, z] = program.entry().workgroup_size.map(i128::from);
         let [i, j, k] = inputs.workgroups.unwrap_or([u32::MAX; 3]).map(i128::from);
         let (lanes, size) = (x * y * z, i128::from(strategy.subgroup_size));
@@ -193,7 +198,13 @@ impl Ids {
             _ => (axes[6], axes[7]),
         };
         let count = terms.func(Range::new(fewest, fewest.max(subgroups)), Deps::NONE);
-        Self { axes, lane, subgroup, subgroup_lane, subgroup_count: terms.apply(count, &axes[3..6]) }
+        Self {
+            axes,
+            lane,
+            subgroup,
+            subgroup_lane,
+            subgroup_count: terms.apply(count, &axes[3..6]),
+        }
     }
 }
 
@@ -254,7 +265,8 @@ impl Trace {
 
     /// Holds of the turns that are under way in `context`.
     pub fn reached(&self, terms: &mut Terms, context: Context) -> Cond {
-        self.loops_around(context.inside).fold(Cond::TRUE, |all, at| terms.and(all, self.loops[at].reached))
+        self.loops_around(context.inside)
+            .fold(Cond::TRUE, |all, at| terms.and(all, self.loops[at].reached))
     }
 
     /// All that is known in `context`, besides its guard.
@@ -265,7 +277,9 @@ impl Trace {
 
     /// The most times that one invocation passes through `context`.
     pub fn passes(&self, terms: &Terms, inside: Option<usize>) -> u64 {
-        let turns = self.loops_around(inside).map(|at| terms.range(self.loops[at].turn).hi as u64 + 1);
+        let turns = self
+            .loops_around(inside)
+            .map(|at| terms.range(self.loops[at].turn).hi as u64 + 1);
         turns.fold(1, u64::saturating_mul)
     }
 }

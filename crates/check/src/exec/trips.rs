@@ -19,25 +19,46 @@ impl Executor<'_> {
     /// `goes_round` is the condition on `turn` under which the next turn starts.
     pub(super) fn trips(&mut self, goes_round: Cond, turn: Term, entry: &State) -> Option<Trips> {
         if goes_round == Cond::FALSE {
-            return Some(Trips { last: Term::ZERO, is_exact: true });
+            return Some(Trips {
+                last: Term::ZERO,
+                is_exact: true,
+            });
         }
-        let each: Vec<_> =
-            self.terms.conjuncts(goes_round).into_iter().map(|test| self.trips_of_test(test, turn, entry)).collect();
-        let is_exact = each.iter().all(|trips| trips.is_some_and(|trips| trips.is_exact));
-        let last = each.into_iter().flatten().map(|trips| trips.last).reduce(|a, b| self.terms.min(a, b))?;
+        let each: Vec<_> = self
+            .terms
+            .conjuncts(goes_round)
+            .into_iter()
+            .map(|test| self.trips_of_test(test, turn, entry))
+            .collect();
+        let is_exact = each
+            .iter()
+            .all(|trips| trips.is_some_and(|trips| trips.is_exact));
+        let last = each
+            .into_iter()
+            .flatten()
+            .map(|trips| trips.last)
+            .reduce(|a, b| self.terms.min(a, b))?;
         Some(Trips { last, is_exact })
     }
 
     fn trips_of_test(&mut self, test: Cond, turn: Term, entry: &State) -> Option<Trips> {
         let last = self.guess_last(test, turn)?;
-        let at = |this: &mut Self, value: Term| Subst::new(this.terms, [(turn, value)]).cond(this.terms, test);
+        let at = |this: &mut Self, value: Term| {
+            Subst::new(this.terms, [(turn, value)]).cond(this.terms, test)
+        };
         let goes_on = at(self, last);
         if !solve::never(self.terms, &[goes_on, entry.guard], entry.facts) {
             return None;
         }
-        let before = self.terms.var(Range::new(0, (self.terms.range(last).hi - 1).max(0)), self.terms.deps(turn));
+        let before = self.terms.var(
+            Range::new(0, (self.terms.range(last).hi - 1).max(0)),
+            self.terms.deps(turn),
+        );
         let stops_early = [!at(self, before), self.terms.lt(before, last), entry.guard];
-        Some(Trips { last, is_exact: solve::never(self.terms, &stops_early, entry.facts) })
+        Some(Trips {
+            last,
+            is_exact: solve::never(self.terms, &stops_early, entry.facts),
+        })
     }
 
     fn guess_last(&mut self, test: Cond, turn: Term) -> Option<Term> {
@@ -63,18 +84,28 @@ impl Executor<'_> {
         let steps = self.terms.min(steps, most);
         let last = self.terms.offset(steps, 1);
         let last = self.terms.max(last, Term::ZERO);
-        self.terms.range(last).within(Range::new(0, 2 * WORD)).then_some(last)
+        self.terms
+            .range(last)
+            .within(Range::new(0, 2 * WORD))
+            .then_some(last)
     }
 
     /// An upper bound that looks inside choices, so that `min(start + 64, n) - start` is at most 64.
     fn ceiling(&mut self, term: Term, depth: u32) -> i128 {
         let plain = self.terms.range(term).hi;
-        let choice = self.terms.linear(term).parts.iter().find_map(|&(atom, factor)| match *self.terms.kind(atom) {
-            AtomKind::Min(a, b) => Some((atom, factor, [a, b], factor > 0)),
-            AtomKind::Ite(_, a, b) => Some((atom, factor, [a, b], false)),
-            _ => None,
-        });
-        let Some((atom, factor, options, is_below_both)) = choice.filter(|_| depth > 0) else { return plain };
+        let choice = self
+            .terms
+            .linear(term)
+            .parts
+            .iter()
+            .find_map(|&(atom, factor)| match *self.terms.kind(atom) {
+                AtomKind::Min(a, b) => Some((atom, factor, [a, b], factor > 0)),
+                AtomKind::Ite(_, a, b) => Some((atom, factor, [a, b], false)),
+                _ => None,
+            });
+        let Some((atom, factor, options, is_below_both)) = choice.filter(|_| depth > 0) else {
+            return plain;
+        };
         let chosen = self.terms.of_atom(atom);
         let rest = self.terms.add_scaled(term, chosen, -factor);
         let [a, b] = options.map(|option| {
@@ -95,7 +126,9 @@ impl Executor<'_> {
         varying
             .map(|&(atom, factor)| match *self.terms.kind(atom) {
                 AtomKind::Var(_) if self.terms.as_atom(turn) == Some(atom) => Some(factor),
-                AtomKind::Mod(inner, WORD) => Some(factor * i128::from(self.slope(inner, turn)? as i32)),
+                AtomKind::Mod(inner, WORD) => {
+                    Some(factor * i128::from(self.slope(inner, turn)? as i32))
+                }
                 _ => None,
             })
             .sum()

@@ -60,7 +60,9 @@ impl<'a> Value<'a> {
 
     pub fn map_leaves(&self, change: &mut impl FnMut(&Self) -> Self) -> Self {
         match self {
-            Self::List(parts) => Self::List(parts.iter().map(|part| part.map_leaves(change)).collect()),
+            Self::List(parts) => {
+                Self::List(parts.iter().map(|part| part.map_leaves(change)).collect())
+            }
             leaf => change(leaf),
         }
     }
@@ -140,10 +142,19 @@ impl<'a> Value<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub(super) fn function(&mut self, origin: Origin, leaf: usize, range: Range, deps: Deps) -> Func {
+    pub(super) fn function(
+        &mut self,
+        origin: Origin,
+        leaf: usize,
+        range: Range,
+        deps: Deps,
+    ) -> Func {
         match origin {
             Origin::Once(_) => self.terms.func(range, deps),
-            _ => *self.functions.entry((origin, leaf, range)).or_insert_with(|| self.terms.func(range, deps)),
+            _ => *self
+                .functions
+                .entry((origin, leaf, range))
+                .or_insert_with(|| self.terms.func(range, deps)),
         }
     }
 
@@ -159,11 +170,23 @@ impl<'a> Executor<'a> {
     }
 
     /// A value of type `ty` that is an unknown function of `args`.
-    pub(super) fn derive(&mut self, ty: &Type, origin: Origin, args: &[Term], deps: Deps) -> Value<'a> {
+    pub(super) fn derive(
+        &mut self,
+        ty: &Type,
+        origin: Origin,
+        args: &[Term],
+        deps: Deps,
+    ) -> Value<'a> {
         self.derive_like(&Value::blank(ty), origin, args, deps)
     }
 
-    pub(super) fn derive_like(&mut self, model: &Value<'a>, origin: Origin, args: &[Term], deps: Deps) -> Value<'a> {
+    pub(super) fn derive_like(
+        &mut self,
+        model: &Value<'a>,
+        origin: Origin,
+        args: &[Term],
+        deps: Deps,
+    ) -> Value<'a> {
         let mut number = 0;
         model.map_leaves(&mut |leaf| {
             number += 1;
@@ -174,12 +197,24 @@ impl<'a> Executor<'a> {
     }
 
     /// The result of an operation that is not modelled.
-    pub(super) fn unmodelled(&mut self, ty: &Type, origin: Option<Origin>, operands: &[Value<'a>]) -> Value<'a> {
+    pub(super) fn unmodelled(
+        &mut self,
+        ty: &Type,
+        origin: Option<Origin>,
+        operands: &[Value<'a>],
+    ) -> Value<'a> {
         let mut args = Tokens::new();
-        operands.iter().for_each(|operand| operand.tokens(self.terms, &mut args));
+        operands
+            .iter()
+            .for_each(|operand| operand.tokens(self.terms, &mut args));
         self.terms.budget.charge(PART_WORK / 4 * args.len() as u64);
-        if args.iter().any(|&arg| self.terms.depth(arg) > MAX_OPAQUE_DEPTH) {
-            let deps = args.iter().fold(Deps::NONE, |deps, &arg| deps | self.terms.deps(arg));
+        if args
+            .iter()
+            .any(|&arg| self.terms.depth(arg) > MAX_OPAQUE_DEPTH)
+        {
+            let deps = args
+                .iter()
+                .fold(Deps::NONE, |deps, &arg| deps | self.terms.deps(arg));
             return self.arbitrary(ty, deps);
         }
         let origin = origin.unwrap_or_else(|| Origin::Once(self.next_serial()));
@@ -204,24 +239,36 @@ impl<'a> Executor<'a> {
 
     /// Any number in `range`, as [`Executor::arbitrary`].
     pub(super) fn arbitrary_in(&mut self, range: Range, deps: Deps) -> Term {
-        let func = self.terms.func(range, deps.without(Deps::IDS | Deps::TURNS));
+        let func = self
+            .terms
+            .func(range, deps.without(Deps::IDS | Deps::TURNS));
         let args = self.instance(deps);
         self.terms.apply(func, &args)
     }
 
     /// The ids in `deps`, and the turn of each loop that is under way.
     pub(super) fn instance(&self, deps: Deps) -> Tokens {
-        let ids = (0..Deps::ID_COUNT).filter(|&axis| deps.meets(Deps::id(axis))).map(|axis| self.trace.ids.axes[axis]);
+        let ids = (0..Deps::ID_COUNT)
+            .filter(|&axis| deps.meets(Deps::id(axis)))
+            .map(|axis| self.trace.ids.axes[axis]);
         ids.chain(self.turns.iter().copied()).collect()
     }
 
     pub(super) fn select(&mut self, cond: Cond, a: &Value<'a>, b: &Value<'a>) -> Value<'a> {
         match (a, b) {
-            (&Value::Int(x, _), &Value::Int(y, _)) | (&Value::Opaque(x), &Value::Opaque(y)) if x == y => a.clone(),
+            (&Value::Int(x, _), &Value::Int(y, _)) | (&Value::Opaque(x), &Value::Opaque(y))
+                if x == y =>
+            {
+                a.clone()
+            }
             (&Value::Int(x, signed), &Value::Int(y, _)) => {
                 // Unwrapped arms are congruent too, but would pile up from one choice to the next.
                 let [x, y] = [x, y].map(|arm| {
-                    if self.terms.range(arm).width() > 1 << 36 { self.terms.wrap(arm, signed) } else { arm }
+                    if self.terms.range(arm).width() > 1 << 36 {
+                        self.terms.wrap(arm, signed)
+                    } else {
+                        arm
+                    }
                 });
                 Value::Int(self.terms.ite(cond, x, y), signed)
             }
@@ -229,13 +276,21 @@ impl<'a> Executor<'a> {
             (&Value::Opaque(x), &Value::Opaque(y))
                 if self.terms.depth(x).max(self.terms.depth(y)) > MAX_OPAQUE_DEPTH =>
             {
-                self.arbitrary_like(a, self.terms.deps(x) | self.terms.deps(y) | self.terms.cond_deps(cond))
+                self.arbitrary_like(
+                    a,
+                    self.terms.deps(x) | self.terms.deps(y) | self.terms.cond_deps(cond),
+                )
             }
             (&Value::Opaque(x), &Value::Opaque(y)) => Value::Opaque(self.terms.ite(cond, x, y)),
             (Value::List(x), Value::List(y)) if Rc::ptr_eq(x, y) => a.clone(),
             (Value::List(x), Value::List(y)) => {
                 self.terms.budget.charge(PART_WORK * x.len() as u64);
-                Value::List(x.iter().zip(y.iter()).map(|(x, y)| self.select(cond, x, y)).collect())
+                Value::List(
+                    x.iter()
+                        .zip(y.iter())
+                        .map(|(x, y)| self.select(cond, x, y))
+                        .collect(),
+                )
             }
             _ => unreachable!("values of one type have one shape"),
         }
@@ -244,21 +299,34 @@ impl<'a> Executor<'a> {
     /// The part of `whole` at `index`, which is taken to be in range.
     pub(super) fn element(&mut self, whole: &Value<'a>, index: Term, ty: &Type) -> Value<'a> {
         let Value::List(parts) = whole else {
-            return self.unmodelled(ty, Some(Origin::Element), &[whole.clone(), Value::Opaque(index)]);
+            return self.unmodelled(
+                ty,
+                Some(Origin::Element),
+                &[whole.clone(), Value::Opaque(index)],
+            );
         };
         let range = self.terms.range(index);
         let last = parts.len() as i128 - 1;
         let (lo, hi) = (range.lo.clamp(0, last), range.hi.clamp(0, last));
-        (lo..hi).rev().fold(parts[hi as usize].clone(), |later, at| {
-            let bound = self.terms.constant(at);
-            let here = self.terms.le(index, bound);
-            self.select(here, &parts[at as usize], &later)
-        })
+        (lo..hi)
+            .rev()
+            .fold(parts[hi as usize].clone(), |later, at| {
+                let bound = self.terms.constant(at);
+                let here = self.terms.le(index, bound);
+                self.select(here, &parts[at as usize], &later)
+            })
     }
 
     /// `whole` with `new` stored at `path`.
-    pub(super) fn with_element(&mut self, whole: &Value<'a>, path: &[Term], new: &Value<'a>) -> Value<'a> {
-        let Some((&index, rest)) = path.split_first() else { return new.clone() };
+    pub(super) fn with_element(
+        &mut self,
+        whole: &Value<'a>,
+        path: &[Term],
+        new: &Value<'a>,
+    ) -> Value<'a> {
+        let Some((&index, rest)) = path.split_first() else {
+            return new.clone();
+        };
         let Value::List(parts) = whole else {
             let mut operands = vec![whole.clone(), new.clone()];
             operands.extend(path.iter().map(|&index| Value::Opaque(index)));

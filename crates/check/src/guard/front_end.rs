@@ -27,9 +27,12 @@ struct Scope {
 impl Scope {
     fn work(&self, largest_struct: u64) -> u64 {
         let rescans = self.tokens.saturating_add(self.copied_elements) / EXPRESSIONS_A_UNIT;
-        let for_each_token =
-            TOKEN_WORK.saturating_add(rescans).saturating_add(largest_struct.saturating_mul(MEMBER_WORK));
-        self.tokens.saturating_mul(for_each_token).saturating_add(self.copied_elements.saturating_mul(COPY_WORK))
+        let for_each_token = TOKEN_WORK
+            .saturating_add(rescans)
+            .saturating_add(largest_struct.saturating_mul(MEMBER_WORK));
+        self.tokens
+            .saturating_mul(for_each_token)
+            .saturating_add(self.copied_elements.saturating_mul(COPY_WORK))
     }
 }
 
@@ -45,20 +48,36 @@ pub fn work(code: &str) -> Result<u64, Excess> {
     let mut at = 0;
     for piece in code.split_inclusive([';', '{', '}']) {
         // A function's heading counts with its body.
-        let scope = if depth == 0 && !piece.ends_with('{') { &mut module } else { &mut block };
-        scope.tokens += piece.bytes().filter(|byte| b"+-*/%&|^<>=!~".contains(byte)).count() as u64;
+        let scope = if depth == 0 && !piece.ends_with('{') {
+            &mut module
+        } else {
+            &mut block
+        };
+        scope.tokens += piece
+            .bytes()
+            .filter(|byte| b"+-*/%&|^<>=!~".contains(byte))
+            .count() as u64;
         for word in words(piece) {
             scope.tokens += 1;
             // One mention of a constant is its declaration.
-            if let Some(&size) = sizes.constants.get(word).filter(|&&size| size > 1 && !mentioned.insert(word)) {
+            if let Some(&size) = sizes
+                .constants
+                .get(word)
+                .filter(|&&size| size > 1 && !mentioned.insert(word))
+            {
                 scope.copied_elements = scope.copied_elements.saturating_add(size);
             }
         }
         let [of_module, of_block] = [&module, &block].map(|scope| scope.work(sizes.largest_struct));
-        total = in_closed_blocks.saturating_add(of_module).saturating_add(of_block);
+        total = in_closed_blocks
+            .saturating_add(of_module)
+            .saturating_add(of_block);
         if total > MAX_WORK {
             let limit = "the shader's functions, constant arrays or nested structs are too large to be read in time";
-            return Err(Excess { at: at + piece.len() - piece.trim_start().len(), limit: limit.into() });
+            return Err(Excess {
+                at: at + piece.len() - piece.trim_start().len(),
+                limit: limit.into(),
+            });
         }
         at += piece.len();
         if piece.ends_with('{') {

@@ -15,7 +15,9 @@ const STACK_BYTES: usize = 256 << 20;
 /// Runs `work` on a stack that the limits on nesting cannot exhaust. `None` if it panicked.
 pub fn isolated<T: Send>(work: impl Fn() -> T + Sync) -> Option<T> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("wgsure-check".into()).stack_size(STACK_BYTES);
+        let thread = std::thread::Builder::new()
+            .name("wgsure-check".into())
+            .stack_size(STACK_BYTES);
         match thread.spawn_scoped(scope, &work) {
             Ok(thread) => thread.join().ok(),
             // Some targets have no threads.
@@ -33,7 +35,10 @@ pub struct Excess {
 /// The work of parsing `text`, unless it passes a limit of size or nesting.
 pub fn parsing_work(text: &str) -> Result<u64, Excess> {
     if text.len() > MAX_SOURCE_BYTES {
-        let limit = format!("the shader has {} bytes; the limit is {MAX_SOURCE_BYTES}", text.len());
+        let limit = format!(
+            "the shader has {} bytes; the limit is {MAX_SOURCE_BYTES}",
+            text.len()
+        );
         return Err(Excess { at: 0, limit });
     }
     let code = blank_comments(text);
@@ -55,8 +60,14 @@ pub fn excess_in(module: &naga::Module) -> Option<String> {
 /// The work of taking one entry point out of a module, which copies the whole, and of reporting on it.
 pub fn specialising_work(module: &naga::Module, text: &str) -> u64 {
     let entries = module.entry_points.iter().map(|entry| &entry.function);
-    let functions = module.functions.iter().map(|(_, function)| function).chain(entries);
-    let expressions: usize = functions.map(|function| 20 + function.expressions.len()).sum();
+    let functions = module
+        .functions
+        .iter()
+        .map(|(_, function)| function)
+        .chain(entries);
+    let expressions: usize = functions
+        .map(|function| 20 + function.expressions.len())
+        .sum();
     (300_000 + 20 * text.len() + 200 * (expressions + module.global_expressions.len())) as u64
 }
 
@@ -71,7 +82,11 @@ fn long_chain(code: &str) -> Option<(usize, String)> {
                 chain += 1;
                 brackets.push((chain, chain));
             }
-            b')' | b']' => chain = brackets.pop().map_or(chain, |(_, longest)| longest.max(chain)),
+            b')' | b']' => {
+                chain = brackets
+                    .pop()
+                    .map_or(chain, |(_, longest)| longest.max(chain))
+            }
             b',' => {
                 let Some((outside, longest)) = brackets.last_mut() else {
                     chain = 0;
@@ -80,18 +95,26 @@ fn long_chain(code: &str) -> Option<(usize, String)> {
                 *longest = chain.max(*longest);
                 chain = *outside;
             }
-            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'.' | b'!' | b'~' => chain += 1,
+            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'.' | b'!'
+            | b'~' => chain += 1,
             b'e' => {
                 let after_else = code[at..].strip_prefix("else");
-                else_ifs += usize::from(after_else.is_some_and(|rest| rest.trim_start().starts_with("if")));
+                else_ifs +=
+                    usize::from(after_else.is_some_and(|rest| rest.trim_start().starts_with("if")));
             }
             _ => {}
         }
         if chain > MAX_CHAIN {
-            return Some((at, format!("an expression chains more than {MAX_CHAIN} operators")));
+            return Some((
+                at,
+                format!("an expression chains more than {MAX_CHAIN} operators"),
+            ));
         }
         if else_ifs > MAX_CHAIN {
-            return Some((at, format!("the shader has more than {MAX_CHAIN} `else if` branches")));
+            return Some((
+                at,
+                format!("the shader has more than {MAX_CHAIN} `else if` branches"),
+            ));
         }
     }
     None

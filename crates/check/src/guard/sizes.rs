@@ -16,8 +16,14 @@ pub struct Sizes<'a> {
 
 /// Names and numbers. Outside ASCII, whatever is not blank to WGSL is taken for part of a name.
 pub fn words(code: &str) -> impl Iterator<Item = &str> {
-    let is_blank = |c: char| matches!(c, '\u{85}' | '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}');
-    let parts_words = move |c: char| is_blank(c) || c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_';
+    let is_blank = |c: char| {
+        matches!(
+            c,
+            '\u{85}' | '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}'
+        )
+    };
+    let parts_words =
+        move |c: char| is_blank(c) || c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_';
     code.split(parts_words).filter(|word| !word.is_empty())
 }
 
@@ -36,14 +42,18 @@ impl<'a> Sizes<'a> {
                 (Some("const"), Some(name)) if depth > 0 => local_constants.push((name, value)),
                 (Some("const"), Some(name)) => drop(module_constants.insert(name, value)),
                 (Some("alias"), Some(name)) => drop(types.insert(name, value)),
-                (Some("struct"), Some(name)) => drop(types.insert(name, pieces.peek().unwrap_or(&""))),
+                (Some("struct"), Some(name)) => {
+                    drop(types.insert(name, pieces.peek().unwrap_or(&"")))
+                }
                 _ => {}
             }
-            depth = (depth + usize::from(piece.ends_with('{'))).saturating_sub(usize::from(piece.ends_with('}')));
+            depth = (depth + usize::from(piece.ends_with('{')))
+                .saturating_sub(usize::from(piece.ends_with('}')));
         }
 
         // Only a constructor makes a value that is larger than the largest in it.
-        let constructs = |value: &str| words(value).any(|word| word == "array" || types.contains_key(word));
+        let constructs =
+            |value: &str| words(value).any(|word| word == "array" || types.contains_key(word));
         let mut constants = written_out(&module_constants, constructs);
         // A function's constant comes after those in it, and may shadow one of them.
         for (name, value) in local_constants {
@@ -51,7 +61,13 @@ impl<'a> Sizes<'a> {
             let known = constants.entry(name).or_default();
             *known = size.max(*known);
         }
-        Self { constants, largest_struct: written_out(&types, |_| true).into_values().max().unwrap_or(0) }
+        Self {
+            constants,
+            largest_struct: written_out(&types, |_| true)
+                .into_values()
+                .max()
+                .unwrap_or(0),
+        }
     }
 }
 
@@ -65,7 +81,10 @@ fn size_of(text: &str, is_composite: bool, sizes: &FxHashMap<&str, u64>) -> u64 
     }
 }
 
-fn written_out<'a>(definitions: &Definitions<'a>, is_composite: impl Fn(&str) -> bool) -> FxHashMap<&'a str, u64> {
+fn written_out<'a>(
+    definitions: &Definitions<'a>,
+    is_composite: impl Fn(&str) -> bool,
+) -> FxHashMap<&'a str, u64> {
     // A name may be declared after its use, so each is sized once those in it have been. The stack is explicit
     // because their chain may be as long as the file.
     let mut sizes = FxHashMap::default();
@@ -74,7 +93,10 @@ fn written_out<'a>(definitions: &Definitions<'a>, is_composite: impl Fn(&str) ->
     while let Some(&name) = pending.last() {
         let text = definitions[name];
         if entered.insert(name) {
-            pending.extend(words(text).filter(|word| definitions.contains_key(word) && !entered.contains(word)));
+            pending.extend(
+                words(text)
+                    .filter(|word| definitions.contains_key(word) && !entered.contains(word)),
+            );
             continue;
         }
         pending.pop();

@@ -18,10 +18,20 @@ impl Prover<'_> {
             let twin = twin.get_or_insert_with(|| Twin::new(self, Deps::LANE));
             let (context, terms) = (agreement.context, &mut self.terms);
             let values = twin.subst.terms(terms, &agreement.values);
-            let alike = [twin.subst.cond(terms, context.guard), terms.all_equal(&agreement.values, &values)];
-            let parts = [!terms.all(&alike), twin.is_another, terms.eq(self.trace.ids.subgroup, twin.ids.subgroup)];
+            let alike = [
+                twin.subst.cond(terms, context.guard),
+                terms.all_equal(&agreement.values, &values),
+            ];
+            let parts = [
+                !terms.all(&alike),
+                twin.is_another,
+                terms.eq(self.trace.ids.subgroup, twin.ids.subgroup),
+            ];
             let faults = [
-                (terms.all(&parts), "a cooperative matrix that a subgroup may not reach as one, at one address,"),
+                (
+                    terms.all(&parts),
+                    "a cooperative matrix that a subgroup may not reach as one, at one address,",
+                ),
                 (
                     !agreement.needs,
                     "a cooperative matrix whose lines may overlap, or not start at multiples of 16 bytes,",
@@ -38,7 +48,10 @@ impl Prover<'_> {
 
     /// Holds if the twin takes part in the very same cooperative load or store.
     pub(super) fn share_operation(&mut self, access: &Access, twin: &mut Twin) -> Cond {
-        let turns = self.trace.loops_around(access.context.inside).map(|at| self.trace.loops[at].turn);
+        let turns = self
+            .trace
+            .loops_around(access.context.inside)
+            .map(|at| self.trace.loops[at].turn);
         let ours = Vec::from_iter(turns.chain([self.trace.ids.subgroup]));
         let theirs = twin.subst.terms(&mut self.terms, &ours);
         let same = self.terms.all_equal(&ours, &theirs);

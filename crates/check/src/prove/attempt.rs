@@ -69,7 +69,13 @@ pub struct Prover<'a> {
 }
 
 impl Attempt {
-    pub fn run(kernel: &Kernel, inputs: &Inputs, strategy: Strategy, purpose: Purpose, budget: &Budget) -> Self {
+    pub fn run(
+        kernel: &Kernel,
+        inputs: &Inputs,
+        strategy: Strategy,
+        purpose: Purpose,
+        budget: &Budget,
+    ) -> Self {
         let share = Rc::new(budget.share(BUDGET_QUARTERS));
         let mut attempt = Self {
             subgroups: strategy.subgroups,
@@ -108,15 +114,21 @@ impl Attempt {
         let indices_in_range = prover.indices(purpose);
         if purpose == Purpose::Verdict {
             prover.barriers();
-            let barriers_may_diverge = prover.doubts.iter().any(|doubt| doubt.topic.kind == Kind::DivergentBarrier);
+            let barriers_may_diverge = prover
+                .doubts
+                .iter()
+                .any(|doubt| doubt.topic.kind == Kind::DivergentBarrier);
             self.loops = prover.loops_before_barriers();
             prover.races(barriers_may_diverge);
         }
         let disagreements = prover.disagreements();
         self.subgroups_disagree = !disagreements.is_empty();
         let mut seen = FxHashSet::default();
-        let not_covered =
-            trace.not_covered.iter().chain(&disagreements).filter(|(span, _)| seen.insert(span.to_range()));
+        let not_covered = trace
+            .not_covered
+            .iter()
+            .chain(&disagreements)
+            .filter(|(span, _)| seen.insert(span.to_range()));
         self.not_covered = not_covered.copied().take(MAX_DOUBTS).collect();
 
         if prover.is_exhausted() {
@@ -124,10 +136,14 @@ impl Attempt {
             self.too_big = Some(TooBig(Span::UNDEFINED, limit.into()));
         } else {
             // If the budget runs out from here on, the verdict stands, and each answer is the cautious one.
-            self.may_depart_from_wgsl = arithmetic == Arithmetic::Wgsl && !prover.refutes_all(&trace.departures);
+            self.may_depart_from_wgsl =
+                arithmetic == Arithmetic::Wgsl && !prover.refutes_all(&trace.departures);
             if self.not_covered.is_empty() {
-                let has_workgroup_memory =
-                    prover.program.globals.iter().any(|global| global.is_used && global.is_workgroup());
+                let has_workgroup_memory = prover
+                    .program
+                    .globals
+                    .iter()
+                    .any(|global| global.is_used && global.is_workgroup());
                 let has_no_race = purpose == Purpose::Verdict && prover.doubts.is_empty();
                 self.facts = Facts {
                     max_loop_turns: trace.turns,
@@ -154,15 +170,22 @@ impl Prover<'_> {
     }
 
     fn refutes_all(&mut self, cases: &[(Context, Cond)]) -> bool {
-        cases.iter().all(|&(context, bad)| matches!(self.ask(context, bad), Answer::Never))
+        cases
+            .iter()
+            .all(|&(context, bad)| matches!(self.ask(context, bad), Answer::Never))
     }
 
     /// Whether another question on `topic` could add anything.
     pub fn is_open(&self, topic: &Topic) -> bool {
         let name_bytes = topic.variable.as_ref().map_or(0, String::len);
-        self.terms.budget.charge(TOPIC_WORK + ((4 + name_bytes / 16) * (1 + self.doubts.len())) as u64);
+        self.terms
+            .budget
+            .charge(TOPIC_WORK + ((4 + name_bytes / 16) * (1 + self.doubts.len())) as u64);
         !self.is_exhausted()
-            && !self.doubts.iter().any(|doubt| doubt.topic == *topic && doubt.candidates.len() == MAX_CANDIDATES)
+            && !self
+                .doubts
+                .iter()
+                .any(|doubt| doubt.topic == *topic && doubt.candidates.len() == MAX_CANDIDATES)
     }
 
     pub fn doubt(&mut self, topic: Topic, candidate: Candidate) {
@@ -172,7 +195,10 @@ impl Prover<'_> {
         }
         match self.doubts.iter_mut().find(|doubt| doubt.topic == topic) {
             Some(doubt) => doubt.candidates.push(candidate),
-            None => self.doubts.push(Doubt { topic, candidates: vec![candidate] }),
+            None => self.doubts.push(Doubt {
+                topic,
+                candidates: vec![candidate],
+            }),
         }
     }
 
@@ -191,16 +217,28 @@ impl Prover<'_> {
             {
                 continue;
             }
-            let topic =
-                Topic { kind: Kind::OutOfBounds, variable: Some(index.variable.clone()), spans: [index.span; 2] };
+            let topic = Topic {
+                kind: Kind::OutOfBounds,
+                variable: Some(index.variable.clone()),
+                spans: [index.span; 2],
+            };
             if !self.is_open(&topic) {
                 continue;
             }
             match self.ask(context, !index.in_range) {
-                Answer::Never => drop(asked.insert((index.in_range, context.guard, context.facts, context.inside))),
+                Answer::Never => drop(asked.insert((
+                    index.in_range,
+                    context.guard,
+                    context.facts,
+                    context.inside,
+                ))),
                 answer => {
                     all_in_range = false;
-                    let failure = [!index.in_range, context.guard, self.trace.reached(&mut self.terms, context)];
+                    let failure = [
+                        !index.in_range,
+                        context.guard,
+                        self.trace.reached(&mut self.terms, context),
+                    ];
                     let candidate = self.candidate(answer, &failure, &[self.trace.ids]);
                     self.doubt(topic, candidate);
                 }

@@ -24,9 +24,17 @@ impl Prover<'_> {
         let mut twin = None;
         for meeting in &self.trace.meetings {
             let context = meeting.context;
-            let address = meeting.address.filter(|&address| self.terms.deps(address).meets(Deps::LANE));
-            let topic = Topic { kind: Kind::DivergentBarrier, variable: None, spans: [meeting.span; 2] };
-            if address.is_none() && !self.terms.cond_deps(context.guard).meets(Deps::LANE) || !self.is_open(&topic) {
+            let address = meeting
+                .address
+                .filter(|&address| self.terms.deps(address).meets(Deps::LANE));
+            let topic = Topic {
+                kind: Kind::DivergentBarrier,
+                variable: None,
+                spans: [meeting.span; 2],
+            };
+            if address.is_none() && !self.terms.cond_deps(context.guard).meets(Deps::LANE)
+                || !self.is_open(&topic)
+            {
                 continue;
             }
             let twin = twin.get_or_insert_with(|| Twin::new(self, Deps::LANE));
@@ -40,7 +48,11 @@ impl Prover<'_> {
             match self.ask(context, diverges) {
                 Answer::Never => {}
                 answer => {
-                    let failure = [!agrees, context.guard, self.trace.reached(&mut self.terms, context)];
+                    let failure = [
+                        !agrees,
+                        context.guard,
+                        self.trace.reached(&mut self.terms, context),
+                    ];
                     let candidate = self.candidate(answer, &failure, &[self.trace.ids, twin.ids]);
                     self.doubt(topic, candidate);
                 }
@@ -57,8 +69,14 @@ impl Prover<'_> {
             if !deps.meets(Deps::LANE) {
                 continue;
             }
-            let Some(barrier) = self.barrier_after(open) else { continue };
-            let topic = Topic { kind: Kind::DivergentBarrier, variable: None, spans: [barrier, open.span] };
+            let Some(barrier) = self.barrier_after(open) else {
+                continue;
+            };
+            let topic = Topic {
+                kind: Kind::DivergentBarrier,
+                variable: None,
+                spans: [barrier, open.span],
+            };
             if self.inputs.workgroups.is_none() && deps.meets(Deps::DATA | Deps::PARAM) {
                 caveats.needs_launch = true;
             } else if open.termination == Termination::UnlessCountersOverflow {
@@ -68,7 +86,8 @@ impl Prover<'_> {
             } else if self.is_open(&topic) {
                 let answer = self.ask(open.context, Cond::TRUE);
                 if !matches!(answer, Answer::Never) {
-                    let candidate = self.candidate(answer, &[open.context.guard], &[self.trace.ids]);
+                    let candidate =
+                        self.candidate(answer, &[open.context.guard], &[self.trace.ids]);
                     // One iteration says too little of what keeps all the others going.
                     self.doubt(topic, candidate.needing(deps));
                 }
@@ -80,9 +99,16 @@ impl Prover<'_> {
     /// A barrier that an invocation in the loop may have before it.
     fn barrier_after(&mut self, open: &OpenLoop) -> Option<Span> {
         let trace = self.trace;
-        if let Some(outer) = trace.loops_around(open.context.inside).find(|&at| trace.loops[at].has_barrier) {
+        if let Some(outer) = trace
+            .loops_around(open.context.inside)
+            .find(|&at| trace.loops[at].has_barrier)
+        {
             self.terms.budget.charge(trace.meetings.len() as u64);
-            return trace.meetings.iter().find(|meeting| meeting.context.inside == Some(outer)).map(|found| found.span);
+            return trace
+                .meetings
+                .iter()
+                .find(|meeting| meeting.context.inside == Some(outer))
+                .map(|found| found.span);
         }
         let mut later = trace.meetings[open.next_meeting..].iter();
         later

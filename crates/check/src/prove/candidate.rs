@@ -45,7 +45,9 @@ impl Prover<'_> {
     pub(super) fn candidate(&mut self, answer: Answer, cause: &[Cond], who: &[Ids]) -> Candidate {
         let cause = self.terms.all(cause);
         let is_lint = self.inputs.workgroups.is_none();
-        self.terms.budget.charge(INPUT_WORK * (self.inputs.words.len() + self.inputs.lengths.len()) as u64);
+        self.terms
+            .budget
+            .charge(INPUT_WORK * (self.inputs.words.len() + self.inputs.lengths.len()) as u64);
         let mut candidate = Candidate {
             invocations: Vec::new(),
             inputs: self.inputs.clone(),
@@ -58,13 +60,19 @@ impl Prover<'_> {
         if let Answer::Possible(mut model) = answer {
             for ids in who {
                 let mut value = |term| model.term(&self.terms, term) as u32;
-                candidate.invocations.push(([3, 4, 5].map(|axis| value(ids.axes[axis])), value(ids.lane)));
+                candidate
+                    .invocations
+                    .push(([3, 4, 5].map(|axis| value(ids.axes[axis])), value(ids.lane)));
             }
             needs = self.needs(&mut model, cause);
             self.fill_in(&mut candidate, &mut model, cause);
         }
         // Only the first workgroup is sure to exist.
-        let elsewhere = is_lint && candidate.invocations.iter().any(|(group, _)| *group != [0; 3]);
+        let elsewhere = is_lint
+            && candidate
+                .invocations
+                .iter()
+                .any(|(group, _)| *group != [0; 3]);
         Candidate {
             needs_data: needs.meets(Deps::DATA),
             needs_parameters: needs.meets(Deps::PARAM) || elsewhere,
@@ -83,7 +91,9 @@ impl Prover<'_> {
             let deps = self.terms.atom_deps(atom);
             may_hide |= match self.terms.kind(atom) {
                 AtomKind::Apply(func, _) => match self.trace.unknowns.get(func) {
-                    Some(&Unknown::Word(global)) => is_spread && self.program.globals[global].is_shared_and_mutable(),
+                    Some(&Unknown::Word(global)) => {
+                        is_spread && self.program.globals[global].is_shared_and_mutable()
+                    }
                     Some(_) => false,
                     None => has_parameters || is_spread && deps.meets(Deps::DATA),
                 },
@@ -99,20 +109,33 @@ impl Prover<'_> {
     /// in an operation whose result the prover takes for arbitrary.
     fn spreads_parameters(&self) -> bool {
         let trace = self.trace;
-        self.terms.budget.charge(4 * SCAN_WORK * trace.accesses.len() as u64);
+        self.terms
+            .budget
+            .charge(4 * SCAN_WORK * trace.accesses.len() as u64);
         let read = FxHashSet::from_iter(
-            trace.accesses.iter().filter(|access| access.kind.reads()).map(|access| access.global),
-        );
-        let has_a_say = |write: &Access| {
-            let loops = trace.loops_around(write.context.inside).map(|at| trace.loops[at].reached);
-            loops.chain([write.context.guard]).any(|cond| self.terms.cond_deps(cond).meets(Deps::PARAM))
-                || write.value.iter().chain([&write.offset]).any(|&term| self.terms.deps(term).meets(Deps::PARAM))
-        };
-        trace.forgets_operands
-            || trace
+            trace
                 .accesses
                 .iter()
-                .any(|access| access.kind.writes() && read.contains(&access.global) && has_a_say(access))
+                .filter(|access| access.kind.reads())
+                .map(|access| access.global),
+        );
+        let has_a_say = |write: &Access| {
+            let loops = trace
+                .loops_around(write.context.inside)
+                .map(|at| trace.loops[at].reached);
+            loops
+                .chain([write.context.guard])
+                .any(|cond| self.terms.cond_deps(cond).meets(Deps::PARAM))
+                || write
+                    .value
+                    .iter()
+                    .chain([&write.offset])
+                    .any(|&term| self.terms.deps(term).meets(Deps::PARAM))
+        };
+        trace.forgets_operands
+            || trace.accesses.iter().any(|access| {
+                access.kind.writes() && read.contains(&access.global) && has_a_say(access)
+            })
     }
 
     /// What `cause` still depends on, once the invocations and their turns are those of `model`.
@@ -124,7 +147,9 @@ impl Prover<'_> {
         }
         // The data goes first, since a load at a fixed address is a new atom, for which the model has no value.
         let with_data = self.fix(model, cause, |kind, deps| {
-            matches!(kind, AtomKind::Apply(..)) && deps.meets(Deps::DATA) && !deps.meets(Deps::PARAM)
+            matches!(kind, AtomKind::Apply(..))
+                && deps.meets(Deps::DATA)
+                && !deps.meets(Deps::PARAM)
         });
         let with_data = self.fix(model, with_data, |kind, _| matches!(kind, AtomKind::Var(_)));
         self.open_in(with_data) | Deps::DATA
@@ -132,14 +157,21 @@ impl Prover<'_> {
 
     fn open_in(&mut self, cond: Cond) -> Deps {
         let deps = self.terms.cond_deps(cond);
-        if deps.meets(Deps::DATA | Deps::PARAM) && solve::never(&mut self.terms, &[!cond], Cond::TRUE) {
+        if deps.meets(Deps::DATA | Deps::PARAM)
+            && solve::never(&mut self.terms, &[!cond], Cond::TRUE)
+        {
             Deps::NONE
         } else {
             deps
         }
     }
 
-    fn fix(&mut self, model: &mut Model, cond: Cond, chosen: impl Fn(&AtomKind, Deps) -> bool) -> Cond {
+    fn fix(
+        &mut self,
+        model: &mut Model,
+        cond: Cond,
+        chosen: impl Fn(&AtomKind, Deps) -> bool,
+    ) -> Cond {
         let mut atoms = Vec::new();
         self.terms.walk(&[], &[cond], |atom| {
             let is_chosen = chosen(self.terms.kind(atom), self.terms.atom_deps(atom));
@@ -147,7 +179,10 @@ impl Prover<'_> {
             !is_chosen
         });
         let terms = &mut self.terms;
-        let pairs: Vec<_> = atoms.into_iter().map(|atom| (atom, terms.constant(model.atom(terms, atom)))).collect();
+        let pairs: Vec<_> = atoms
+            .into_iter()
+            .map(|atom| (atom, terms.constant(model.atom(terms, atom))))
+            .collect();
         Subst::of_atoms(terms, pairs).cond(terms, cond)
     }
 
@@ -156,17 +191,30 @@ impl Prover<'_> {
         let mut in_cause = FxHashSet::default();
         terms.walk(&[], &[cause], |atom| in_cause.insert(atom));
         for atom in model.atoms() {
-            let AtomKind::Apply(func, args) = terms.kind(atom) else { continue };
-            let Some(&unknown) = self.trace.unknowns.get(func) else { continue };
+            let AtomKind::Apply(func, args) = terms.kind(atom) else {
+                continue;
+            };
+            let Some(&unknown) = self.trace.unknowns.get(func) else {
+                continue;
+            };
             let value = model.atom(terms, atom);
             let name = match unknown {
                 Unknown::Word(global) => {
-                    let Ok(offset) = u64::try_from(model.term(terms, args[0])) else { continue };
+                    let Ok(offset) = u64::try_from(model.term(terms, args[0])) else {
+                        continue;
+                    };
                     if candidate.inputs.words.contains_key(&(global, offset)) {
                         continue;
                     }
-                    candidate.inputs.words.insert((global, offset), value as u32);
-                    format!("{}{}", globals[global].name, globals[global].ty.path_to(offset, true).0)
+                    candidate
+                        .inputs
+                        .words
+                        .insert((global, offset), value as u32);
+                    format!(
+                        "{}{}",
+                        globals[global].name,
+                        globals[global].ty.path_to(offset, true).0
+                    )
                 }
                 Unknown::Length(global) => {
                     candidate.inputs.lengths[global] = Some(value as u32);

@@ -41,37 +41,66 @@ pub enum Census {
 
 impl Prover<'_> {
     /// `who` numbers the invocations: those of one workgroup, or of all.
-    pub(super) fn census(&mut self, [first, second]: [&Access; 2], who: Term, max_points: usize) -> Census {
+    pub(super) fn census(
+        &mut self,
+        [first, second]: [&Access; 2],
+        who: Term,
+        max_points: usize,
+    ) -> Census {
         // What is the same for all of them, and in both accesses, cancels.
         let varies = self.terms.deps(who) | Deps::LANE | Deps::TURNS;
         let mut paths = [Vec::new(), Vec::new()];
         for (&a, &b) in first.path.iter().zip(&second.path) {
-            let mut shared = Linear { constant: 0, parts: self.terms.linear(a).parts.clone() };
+            let mut shared = Linear {
+                constant: 0,
+                parts: self.terms.linear(a).parts.clone(),
+            };
             let other = self.terms.linear(b);
-            shared.parts.retain(|part| !self.terms.atom_deps(part.0).meets(varies) && other.parts.contains(part));
+            shared.parts.retain(|part| {
+                !self.terms.atom_deps(part.0).meets(varies) && other.parts.contains(part)
+            });
             let shared = self.terms.intern(shared);
             paths[0].push(self.terms.sub(a, shared));
             paths[1].push(self.terms.sub(b, shared));
         }
-        let Some(firsts) = self.visitors(&paths[0], first, who, max_points) else { return Census::TooMany };
-        let Some(seconds) = self.visitors(&paths[1], second, who, max_points) else { return Census::TooMany };
+        let Some(firsts) = self.visitors(&paths[0], first, who, max_points) else {
+            return Census::TooMany;
+        };
+        let Some(seconds) = self.visitors(&paths[1], second, who, max_points) else {
+            return Census::TooMany;
+        };
         if !self.terms.budget.spend(lookup_work(seconds.len())) {
             return Census::TooMany;
         }
         let clash = |(location, &[low, high]): (&i64, &[i64; 2])| {
             let &[least, greatest] = firsts.get(location)?;
-            [[least, high], [greatest, low]].into_iter().find(|[one, other]| one != other)
+            [[least, high], [greatest, low]]
+                .into_iter()
+                .find(|[one, other]| one != other)
         };
-        seconds.iter().filter_map(clash).min().map_or(Census::Apart, Census::Clash)
+        seconds
+            .iter()
+            .filter_map(clash)
+            .min()
+            .map_or(Census::Apart, Census::Clash)
     }
 
-    fn visitors(&mut self, path: &[Term], access: &Access, who: Term, max_points: usize) -> Option<Rc<Visitors>> {
+    fn visitors(
+        &mut self,
+        path: &[Term],
+        access: &Access,
+        who: Term,
+        max_points: usize,
+    ) -> Option<Rc<Visitors>> {
         let key = (path.to_vec(), access.context.guard, who);
         if let Some(kept) = self.visitors.lists.get(&key) {
             return Some(kept.clone());
         }
         let mut grid = Grid::spanning(&self.terms, &[path, &[who]].concat(), max_points)?;
-        self.terms.budget.spend(lookup_work(grid.points()) + (grid.points() * path.len()) as u64).then_some(())?;
+        self.terms
+            .budget
+            .spend(lookup_work(grid.points()) + (grid.points() * path.len()) as u64)
+            .then_some(())?;
         let mut locations = vec![0i64; grid.points()];
         for &index in path {
             for (location, index) in locations.iter_mut().zip(grid.term(index)?.iter()) {
@@ -90,6 +119,12 @@ impl Prover<'_> {
             self.visitors = KeptVisitors::default();
         }
         self.visitors.locations += KEY_SIZE + visitors.len();
-        Some(self.visitors.lists.entry(key).or_insert(Rc::new(visitors)).clone())
+        Some(
+            self.visitors
+                .lists
+                .entry(key)
+                .or_insert(Rc::new(visitors))
+                .clone(),
+        )
     }
 }

@@ -23,9 +23,11 @@ impl<'a> Confirmer<'a> {
             // One race on a variable is enough. Races mean little once a barrier diverges, but a barrier that is
             // allowed to must not take them with it.
             let is_said = |found: &Finding| {
-                let same_variable =
-                    found.variable == doubt.topic.variable && found.kind == doubt.topic.kind && found.witness.is_some();
-                let voids_all = found.kind == Kind::DivergentBarrier && !self.search.launch.excuses(found);
+                let same_variable = found.variable == doubt.topic.variable
+                    && found.kind == doubt.topic.kind
+                    && found.witness.is_some();
+                let voids_all =
+                    found.kind == Kind::DivergentBarrier && !self.search.launch.excuses(found);
                 found.severity != Severity::Undecided && (same_variable || voids_all)
             };
             if doubt.topic.kind == Kind::OutOfBounds || !findings.iter().any(is_said) {
@@ -38,7 +40,11 @@ impl<'a> Confirmer<'a> {
             .map(|found| (found.kind, found.variable.clone()))
             .collect();
         findings.retain(|found| {
-            let kind = if found.kind == Kind::SameValueRace { Kind::Race } else { found.kind };
+            let kind = if found.kind == Kind::SameValueRace {
+                Kind::Race
+            } else {
+                found.kind
+            };
             found.severity == Severity::Error
                 || kind == Kind::OutOfBounds
                 || !faults.contains(&(kind, found.variable.clone()))
@@ -48,7 +54,8 @@ impl<'a> Confirmer<'a> {
 
     /// Whether the failure would be undecided even if it were seen.
     fn is_conditional(&self, candidate: &Candidate) -> bool {
-        candidate.needs_parameters || candidate.needs_data && self.search.inputs.workgroups.is_none()
+        candidate.needs_parameters
+            || candidate.needs_data && self.search.inputs.workgroups.is_none()
     }
 
     fn finding(&self, doubt: &Doubt) -> Option<Finding> {
@@ -56,13 +63,20 @@ impl<'a> Confirmer<'a> {
         let topic = &doubt.topic;
         let mut candidates: Vec<&Candidate> = doubt.candidates.iter().collect();
         candidates.sort_by_key(|candidate| (self.is_conditional(candidate), candidate.needs_data));
-        let seen =
-            candidates.iter().find_map(|&candidate| Some((candidate, self.seek(topic, candidate, Unset::Guessed)?)));
+        let seen = candidates
+            .iter()
+            .find_map(|&candidate| Some((candidate, self.seek(topic, candidate, Unset::Guessed)?)));
         let is_warning = matches!(topic.kind, Kind::SameValueRace | Kind::UnorderedAtomic);
         let Some((candidate, mut sighting)) = seen else {
-            let is_likely = topic.kind != Kind::UnorderedAtomic && !candidates[0].invocations.is_empty();
-            let severity = if is_warning { Severity::Warning } else { Severity::Undecided };
-            return (!is_warning || is_likely).then(|| wording::unproved(kernel, topic, candidates[0], severity));
+            let is_likely =
+                topic.kind != Kind::UnorderedAtomic && !candidates[0].invocations.is_empty();
+            let severity = if is_warning {
+                Severity::Warning
+            } else {
+                Severity::Undecided
+            };
+            return (!is_warning || is_likely)
+                .then(|| wording::unproved(kernel, topic, candidates[0], severity));
         };
 
         let mut candidate = candidate.clone();
@@ -85,21 +99,41 @@ impl<'a> Confirmer<'a> {
             true => Severity::Error,
             false => Severity::Undecided,
         };
-        let shown_size = search::depends_on_subgroup_size(kernel).then_some(self.search.subgroup_size);
-        Some(wording::seen(kernel, topic, &candidate, sighting, severity, shown_size))
+        let shown_size =
+            search::depends_on_subgroup_size(kernel).then_some(self.search.subgroup_size);
+        Some(wording::seen(
+            kernel, topic, &candidate, sighting, severity, shown_size,
+        ))
     }
 
     fn whole_workgroups(&self, candidate: &Candidate) -> Vec<Cast> {
-        let mut groups: Vec<[u32; 3]> = candidate.invocations.iter().map(|&(group, _)| group).collect();
+        let mut groups: Vec<[u32; 3]> = candidate
+            .invocations
+            .iter()
+            .map(|&(group, _)| group)
+            .collect();
         if groups.is_empty() {
-            let last = self.search.inputs.workgroups.map_or([0; 3], |counts| counts.map(|count| count - 1));
+            let last = self
+                .search
+                .inputs
+                .workgroups
+                .map_or([0; 3], |counts| counts.map(|count| count - 1));
             groups = vec![[0; 3], last];
         }
         groups.dedup();
-        groups.into_iter().map(|group| Cast { group, lanes: None }).collect()
+        groups
+            .into_iter()
+            .map(|group| Cast { group, lanes: None })
+            .collect()
     }
 
-    fn setup(&self, candidate: &'a Candidate, cast: Vec<Cast>, fill: Fill, steps: u64) -> Setup<'a> {
+    fn setup(
+        &self,
+        candidate: &'a Candidate,
+        cast: Vec<Cast>,
+        fill: Fill,
+        steps: u64,
+    ) -> Setup<'a> {
         Setup {
             given: self.search.inputs,
             inputs: &candidate.inputs,
@@ -125,9 +159,20 @@ impl<'a> Confirmer<'a> {
     fn some_data_avoids(&self, candidate: &'a Candidate) -> bool {
         let is_fault = |sighting: &Sighting| sighting.kind != Kind::UnorderedAtomic;
         Fill::ALL.into_iter().any(|fill| {
-            let setup = self.setup(candidate, self.whole_workgroups(candidate), fill, REPLAY_STEPS / 64);
+            let setup = self.setup(
+                candidate,
+                self.whole_workgroups(candidate),
+                fill,
+                REPLAY_STEPS / 64,
+            );
             // The witness's own values would override the fill.
-            let replay = self.replay(Setup { inputs: self.search.inputs, ..setup }, &is_fault);
+            let replay = self.replay(
+                Setup {
+                    inputs: self.search.inputs,
+                    ..setup
+                },
+                &is_fault,
+            );
             replay.sighting.is_none() && replay.ending != Ending::OutOfSteps
         })
     }
@@ -136,18 +181,36 @@ impl<'a> Confirmer<'a> {
     fn seek(&self, topic: &Topic, candidate: &'a Candidate, unset: Unset) -> Option<Sighting> {
         let whole = self.whole_workgroups(candidate);
         let alone = whole.iter().map(|&Cast { group, .. }| {
-            let members = candidate.invocations.iter().filter(|invocation| invocation.0 == group);
-            Cast { group, lanes: Some(members.map(|invocation| invocation.1).collect()) }
+            let members = candidate
+                .invocations
+                .iter()
+                .filter(|invocation| invocation.0 == group);
+            Cast {
+                group,
+                lanes: Some(members.map(|invocation| invocation.1).collect()),
+            }
         });
         // A conditional failure stays undecided whatever the replay shows, so it gets less effort.
         let is_conditional = self.is_conditional(candidate);
-        let fills = if is_conditional { &Fill::ALL[..1] } else { &Fill::ALL[..] };
-        let steps = if is_conditional { REPLAY_STEPS / 16 } else { REPLAY_STEPS };
-        let mut tries =
-            std::iter::once((alone.collect(), Fill::ALL[0])).chain(fills.iter().map(|&fill| (whole.clone(), fill)));
+        let fills = if is_conditional {
+            &Fill::ALL[..1]
+        } else {
+            &Fill::ALL[..]
+        };
+        let steps = if is_conditional {
+            REPLAY_STEPS / 16
+        } else {
+            REPLAY_STEPS
+        };
+        let mut tries = std::iter::once((alone.collect(), Fill::ALL[0]))
+            .chain(fills.iter().map(|&fill| (whole.clone(), fill)));
         tries.find_map(|(cast, fill)| {
-            let setup = Setup { unset, ..self.setup(candidate, cast, fill, steps) };
-            self.replay(setup, &|sighting| shows(sighting, topic)).sighting
+            let setup = Setup {
+                unset,
+                ..self.setup(candidate, cast, fill, steps)
+            };
+            self.replay(setup, &|sighting| shows(sighting, topic))
+                .sighting
         })
     }
 }

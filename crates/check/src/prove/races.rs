@@ -41,23 +41,46 @@ struct Collision {
 impl<'a> Prover<'a> {
     pub(super) fn races(&mut self, barriers_may_diverge: bool) {
         let mut neighbour = Twin::new(self, Deps::LANE | Deps::TURNS);
-        let mut anyone = self.inputs.workgroups.map(|_| Twin::new(self, Deps::IDS | Deps::TURNS));
-        let mut in_lockstep = barriers_may_diverge.then(|| neighbour.with_own_iterations_only(self));
+        let mut anyone = self
+            .inputs
+            .workgroups
+            .map(|_| Twin::new(self, Deps::IDS | Deps::TURNS));
+        let mut in_lockstep =
+            barriers_may_diverge.then(|| neighbour.with_own_iterations_only(self));
         let accesses = &self.trace.accesses;
         for (at, first) in accesses.iter().enumerate() {
             let global = &self.program.globals[first.global];
-            if !self.terms.budget.spend(SCAN_WORK * (accesses.len() - at) as u64) || self.is_exhausted() {
+            if !self
+                .terms
+                .budget
+                .spend(SCAN_WORK * (accesses.len() - at) as u64)
+                || self.is_exhausted()
+            {
                 return;
             }
-            for second in accesses[at..].iter().filter(|second| second.global == first.global) {
-                let Some(kind) = conflict(first.kind, second.kind) else { continue };
-                let pair = Pair { first, second, is_storage: global.is_storage() };
-                let may_meet = first.phase.may_overlap(&self.terms, &second.phase, pair.is_storage);
+            for second in accesses[at..]
+                .iter()
+                .filter(|second| second.global == first.global)
+            {
+                let Some(kind) = conflict(first.kind, second.kind) else {
+                    continue;
+                };
+                let pair = Pair {
+                    first,
+                    second,
+                    is_storage: global.is_storage(),
+                };
+                let may_meet = first
+                    .phase
+                    .may_overlap(&self.terms, &second.phase, pair.is_storage);
                 if !may_meet && !pair.is_storage {
                     continue;
                 }
-                let topic =
-                    |kind| Topic { kind, variable: Some(global.name.clone()), spans: [first.span, second.span] };
+                let topic = |kind| Topic {
+                    kind,
+                    variable: Some(global.name.clone()),
+                    spans: [first.span, second.span],
+                };
                 if !self.is_open(&topic(kind)) {
                     continue;
                 }
@@ -65,18 +88,29 @@ impl<'a> Prover<'a> {
                 if pair.is_storage {
                     let Some(anyone) = &mut anyone else { continue };
                     // Most often no two invocations share the location at all, barriers or none.
-                    let max_points = if awkwardness >= BIT_TRICK { LAUNCH_GRID } else { TANGLED_GRID };
-                    if awkwardness >= TANGLED && self.are_apart(&pair, anyone.numbers[0], max_points) {
+                    let max_points = if awkwardness >= BIT_TRICK {
+                        LAUNCH_GRID
+                    } else {
+                        TANGLED_GRID
+                    };
+                    if awkwardness >= TANGLED
+                        && self.are_apart(&pair, anyone.numbers[0], max_points)
+                    {
                         continue;
                     }
                     let mut collision = self.collision(&pair, anyone);
-                    if awkwardness <= EASY && solve::never(&mut self.terms, &collision.goal, collision.facts) {
+                    if awkwardness <= EASY
+                        && solve::never(&mut self.terms, &collision.goal, collision.facts)
+                    {
                         continue;
                     }
                     collision.goal[0] = !anyone.shares_workgroup;
                     suspects.push((collision, anyone));
                 }
-                if may_meet && !(awkwardness > EASY && self.are_apart(&pair, self.trace.ids.lane, QUICK_GRID)) {
+                if may_meet
+                    && !(awkwardness > EASY
+                        && self.are_apart(&pair, self.trace.ids.lane, QUICK_GRID))
+                {
                     let mut collision = self.collision(&pair, &mut neighbour);
                     let overlap = self.overlap(&pair, &mut neighbour, in_lockstep.as_mut());
                     collision.goal.push(overlap);
@@ -84,10 +118,12 @@ impl<'a> Prover<'a> {
                     suspects.insert(0, (collision, &mut neighbour));
                 }
                 for (collision, twin) in suspects {
-                    if let Some((kind, answer)) =
-                        self.judge(&pair, kind, &collision, twin).filter(|(kind, _)| self.is_open(&topic(*kind)))
+                    if let Some((kind, answer)) = self
+                        .judge(&pair, kind, &collision, twin)
+                        .filter(|(kind, _)| self.is_open(&topic(*kind)))
                     {
-                        let candidate = self.candidate(answer, &collision.cause, &[self.trace.ids, twin.ids]);
+                        let candidate =
+                            self.candidate(answer, &collision.cause, &[self.trace.ids, twin.ids]);
                         self.doubt(topic(kind), candidate);
                     }
                 }
@@ -98,10 +134,20 @@ impl<'a> Prover<'a> {
     /// Holds if no barrier parts the two. Invocations that disagree about a barrier are never in the same phase,
     /// which would hide every later race between them. So where they may, the second is also taken to pass
     /// just the barriers that the first does.
-    fn overlap(&mut self, pair: &Pair, neighbour: &mut Twin, in_lockstep: Option<&mut Subst>) -> Cond {
+    fn overlap(
+        &mut self,
+        pair: &Pair,
+        neighbour: &mut Twin,
+        in_lockstep: Option<&mut Subst>,
+    ) -> Cond {
         let mut any = Cond::FALSE;
         for second in std::iter::once(&mut neighbour.subst).chain(in_lockstep) {
-            let overlap = pair.first.phase.overlap(&mut self.terms, &pair.second.phase, second, pair.is_storage);
+            let overlap = pair.first.phase.overlap(
+                &mut self.terms,
+                &pair.second.phase,
+                second,
+                pair.is_storage,
+            );
             any = self.terms.or(any, overlap);
         }
         any
@@ -111,9 +157,16 @@ impl<'a> Prover<'a> {
     fn collision(&mut self, &Pair { first, second, .. }: &Pair, twin: &mut Twin) -> Collision {
         let (terms, subst) = (&mut self.terms, &mut twin.subst);
         let path = subst.terms(terms, &second.path);
-        let mut cause =
-            vec![terms.all_equal(&first.path, &path), first.context.guard, subst.cond(terms, second.context.guard)];
-        let mut goal = vec![if std::ptr::eq(first, second) { twin.is_later } else { twin.is_another }];
+        let mut cause = vec![
+            terms.all_equal(&first.path, &path),
+            first.context.guard,
+            subst.cond(terms, second.context.guard),
+        ];
+        let mut goal = vec![if std::ptr::eq(first, second) {
+            twin.is_later
+        } else {
+            twin.is_another
+        }];
         goal.extend(&cause);
         // An index out of range is reported as that, not as a race too.
         let second_facts = self.trace.facts(terms, second.context);
@@ -124,29 +177,56 @@ impl<'a> Prover<'a> {
             subst.cond(terms, second.in_range),
         ];
         let second_reached = self.trace.reached(terms, second.context);
-        cause.extend([self.trace.reached(terms, first.context), subst.cond(terms, second_reached)]);
+        cause.extend([
+            self.trace.reached(terms, first.context),
+            subst.cond(terms, second_reached),
+        ]);
         let facts = terms.all(&facts);
         if first.is_collective && std::ptr::eq(first, second) {
             goal.push(!self.share_operation(first, twin));
         }
         let tickets = self.tickets_differ(&first.path, &path, twin);
-        Collision { goal, cause, facts: self.terms.and(facts, tickets) }
+        Collision {
+            goal,
+            cause,
+            facts: self.terms.and(facts, tickets),
+        }
     }
 
     /// `None` if the pair cannot collide.
-    fn judge(&mut self, pair: &Pair, kind: Kind, collision: &Collision, twin: &mut Twin) -> Option<(Kind, Answer)> {
+    fn judge(
+        &mut self,
+        pair: &Pair,
+        kind: Kind,
+        collision: &Collision,
+        twin: &mut Twin,
+    ) -> Option<(Kind, Answer)> {
         let answer = match solve::ask(&mut self.terms, &collision.goal, collision.facts) {
             Answer::Never => return None,
             Answer::Unknown => self.by_census(pair, collision, twin)?,
             found => found,
         };
         let &Pair { first, second, .. } = pair;
-        let stores = |access: &Access| matches!(access.kind, AccessKind::Write | AccessKind::AtomicStore);
-        let shape = |access: &Access| (access.path.len(), access.component.is_some(), access.value.len());
+        let stores =
+            |access: &Access| matches!(access.kind, AccessKind::Write | AccessKind::AtomicStore);
+        let shape = |access: &Access| {
+            (
+                access.path.len(),
+                access.component.is_some(),
+                access.value.len(),
+            )
+        };
         if !stores(first) || !stores(second) || shape(first) != shape(second) {
             return Some((kind, answer));
         }
-        let written = |access: &Access| access.value.iter().copied().chain(access.component).collect::<Vec<_>>();
+        let written = |access: &Access| {
+            access
+                .value
+                .iter()
+                .copied()
+                .chain(access.component)
+                .collect::<Vec<_>>()
+        };
         let second_value = twin.subst.terms(&mut self.terms, &written(second));
         let mut goal = collision.goal.clone();
         goal.push(!self.terms.all_equal(&written(first), &second_value));
@@ -160,13 +240,20 @@ impl<'a> Prover<'a> {
     }
 
     fn are_apart(&mut self, pair: &Pair, who: Term, max_points: usize) -> bool {
-        matches!(self.census([pair.first, pair.second], who, max_points), Census::Apart)
+        matches!(
+            self.census([pair.first, pair.second], who, max_points),
+            Census::Apart
+        )
     }
 
     /// `None` if the pair cannot collide. Two invocations that may meet are put to the solver, which
     /// then has little left to search.
     fn by_census(&mut self, pair: &Pair, collision: &Collision, twin: &Twin) -> Option<Answer> {
-        let who = if twin.shares_workgroup == Cond::TRUE { [self.trace.ids.lane, twin.ids.lane] } else { twin.numbers };
+        let who = if twin.shares_workgroup == Cond::TRUE {
+            [self.trace.ids.lane, twin.ids.lane]
+        } else {
+            twin.numbers
+        };
         let numbers = match self.census([pair.first, pair.second], who[0], LARGE_GRID) {
             Census::Apart => return None,
             Census::Clash(numbers) => numbers.map(|number| self.terms.constant(number.into())),
@@ -200,7 +287,9 @@ impl<'a> Prover<'a> {
 /// What it would be for two such accesses to meet.
 fn conflict(a: AccessKind, b: AccessKind) -> Option<Kind> {
     if a.is_atomic() && b.is_atomic() {
-        return [a, b].contains(&AccessKind::AtomicStore).then_some(Kind::UnorderedAtomic);
+        return [a, b]
+            .contains(&AccessKind::AtomicStore)
+            .then_some(Kind::UnorderedAtomic);
     }
     (a.writes() || b.writes()).then_some(Kind::Race)
 }

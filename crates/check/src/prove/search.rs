@@ -37,26 +37,41 @@ type StoredByAssumption = [Option<StoredRanges>; Subgroups::WEAKEST_FIRST.len()]
 
 impl Outcome {
     fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
     }
 
     /// Lower is better: first a fault that was replayed, then less that is undecided.
     fn rank(&self) -> (Reverse<usize>, usize) {
-        (Reverse(self.count(Severity::Error)), self.count(Severity::Undecided))
+        (
+            Reverse(self.count(Severity::Error)),
+            self.count(Severity::Undecided),
+        )
     }
 }
 
 impl Search<'_> {
     pub fn run(&self) -> Outcome {
         let mut outcome = self.best_with(Arithmetic::Wgsl);
-        let passes = |finding: &Finding| finding.severity == Severity::Warning || self.launch.excuses(finding);
+        let passes = |finding: &Finding| {
+            finding.severity == Severity::Warning || self.launch.excuses(finding)
+        };
         if !outcome.findings.iter().all(passes) {
             outcome.needs_wgsl_arithmetic = false;
         } else if outcome.needs_wgsl_arithmetic {
             // A divisor may be zero, or the bounds of a `clamp` may cross, but perhaps nothing depends on the result.
             let native = self.best_with(Arithmetic::Native);
-            if native.findings.iter().all(|new| outcome.findings.iter().any(|old| old.is_about(new))) {
-                return Outcome { findings: outcome.findings, ..native };
+            if native
+                .findings
+                .iter()
+                .all(|new| outcome.findings.iter().any(|old| old.is_about(new)))
+            {
+                return Outcome {
+                    findings: outcome.findings,
+                    ..native
+                };
             }
         }
         outcome
@@ -64,8 +79,18 @@ impl Search<'_> {
 
     /// The facts that hold even if memory races, indices stray and every assumption fails.
     pub fn unconditional_facts(&self) -> Facts {
-        let wary = Strategy { distrusted: &|_| true, ..self.plain_strategy(Arithmetic::Native) };
-        Attempt::run(self.kernel, self.inputs, wary, Purpose::FactsOnly, self.budget).facts
+        let wary = Strategy {
+            distrusted: &|_| true,
+            ..self.plain_strategy(Arithmetic::Native)
+        };
+        Attempt::run(
+            self.kernel,
+            self.inputs,
+            wary,
+            Purpose::FactsOnly,
+            self.budget,
+        )
+        .facts
     }
 
     fn plain_strategy(&self, arithmetic: Arithmetic) -> Strategy<'static> {
@@ -82,10 +107,15 @@ impl Search<'_> {
 
     fn best_with(&self, arithmetic: Arithmetic) -> Outcome {
         let distrusted = |name: &str| {
-            [Kind::Race, Kind::OutOfBounds].iter().any(|&kind| self.launch.allows(kind, Some(name)))
+            [Kind::Race, Kind::OutOfBounds]
+                .iter()
+                .any(|&kind| self.launch.allows(kind, Some(name)))
                 || self.launch.allows(Kind::DivergentBarrier, None)
         };
-        let plain = Strategy { distrusted: &distrusted, ..self.plain_strategy(arithmetic) };
+        let plain = Strategy {
+            distrusted: &distrusted,
+            ..self.plain_strategy(arithmetic)
+        };
         let (first, stored) = self.weakest_assumption(plain, &StoredByAssumption::default());
         let is_worth_more = first.too_big.is_none() && !first.doubts.is_empty();
         let mut best = self.settle(first);
@@ -94,7 +124,11 @@ impl Search<'_> {
             if !is_worth_more || best.count(Severity::Undecided) == 0 {
                 break;
             }
-            let strategy = Strategy { unroll_eagerly, seeks_invariants: true, ..plain };
+            let strategy = Strategy {
+                unroll_eagerly,
+                seeks_invariants: true,
+                ..plain
+            };
             let (attempt, _) = self.weakest_assumption(strategy, &stored);
             if attempt.too_big.is_none() {
                 let next = self.settle(attempt);
@@ -107,18 +141,34 @@ impl Search<'_> {
     }
 
     /// The attempt that assumes least about subgroups and leaves no doubt, or else the last.
-    fn weakest_assumption(&self, strategy: Strategy, known: &StoredByAssumption) -> (Attempt, StoredByAssumption) {
+    fn weakest_assumption(
+        &self,
+        strategy: Strategy,
+        known: &StoredByAssumption,
+    ) -> (Attempt, StoredByAssumption) {
         let mut learned = StoredByAssumption::default();
         let mut run = |subgroups: Subgroups| {
-            let strategy = Strategy { subgroups, stored: known[subgroups as usize].as_ref(), ..strategy };
-            let mut attempt = Attempt::run(self.kernel, self.inputs, strategy, Purpose::Verdict, self.budget);
+            let strategy = Strategy {
+                subgroups,
+                stored: known[subgroups as usize].as_ref(),
+                ..strategy
+            };
+            let mut attempt = Attempt::run(
+                self.kernel,
+                self.inputs,
+                strategy,
+                Purpose::Verdict,
+                self.budget,
+            );
             learned[subgroups as usize] = attempt.stored.take();
             attempt
         };
         let [weakest, stronger @ ..] = Subgroups::WEAKEST_FIRST;
         let mut attempt = run(weakest);
         for subgroups in stronger {
-            if (!attempt.doubts.is_empty() || attempt.subgroups_disagree) && depends_on_subgroup_layout(self.kernel) {
+            if (!attempt.doubts.is_empty() || attempt.subgroups_disagree)
+                && depends_on_subgroup_layout(self.kernel)
+            {
                 attempt = run(subgroups);
             }
         }
@@ -128,17 +178,33 @@ impl Search<'_> {
     fn settle(&self, attempt: Attempt) -> Outcome {
         let mut findings = Confirmer { search: self }.findings(&attempt.doubts);
         let undecided = |kind, span: naga::Span, message| {
-            let span = if span.is_defined() { span } else { self.kernel.entry_span };
-            Finding::new(&self.kernel.source, kind, Severity::Undecided, span, message)
+            let span = if span.is_defined() {
+                span
+            } else {
+                self.kernel.entry_span
+            };
+            Finding::new(
+                &self.kernel.source,
+                kind,
+                Severity::Undecided,
+                span,
+                message,
+            )
         };
         for &(span, what) in &attempt.not_covered {
-            findings.push(undecided(Kind::NotCovered, span, format!("{what} is not covered by the checker")));
+            findings.push(undecided(
+                Kind::NotCovered,
+                span,
+                format!("{what} is not covered by the checker"),
+            ));
         }
         if let Some(TooBig(span, limit)) = attempt.too_big {
             let help = "split the kernel, or write its repeated parts as loops";
             findings.push(undecided(Kind::Limit, span, limit).with_help(help));
         }
-        let is_clean = findings.iter().all(|finding| finding.severity == Severity::Warning);
+        let is_clean = findings
+            .iter()
+            .all(|finding| finding.severity == Severity::Warning);
         let assumes = attempt.subgroups != Subgroups::Unrelated
             || attempt.may_depart_from_wgsl
             || attempt.loops.assumes_no_overflow
@@ -157,11 +223,15 @@ impl Search<'_> {
 /// Whether it matters which invocations share a subgroup.
 fn depends_on_subgroup_layout(kernel: &Kernel) -> bool {
     let shows_layout = |built_in: &BuiltIn| {
-        matches!(built_in, BuiltIn::NumSubgroups | BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId)
+        matches!(
+            built_in,
+            BuiltIn::NumSubgroups | BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId
+        )
     };
     kernel.program.built_ins().iter().any(shows_layout) || kernel.program.has_cooperative_matrices
 }
 
 pub fn depends_on_subgroup_size(kernel: &Kernel) -> bool {
-    depends_on_subgroup_layout(kernel) || kernel.program.built_ins().contains(&BuiltIn::SubgroupSize)
+    depends_on_subgroup_layout(kernel)
+        || kernel.program.built_ins().contains(&BuiltIn::SubgroupSize)
 }

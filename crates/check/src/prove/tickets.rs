@@ -20,8 +20,9 @@ impl<'a> Prover<'a> {
             if !self.terms.budget.spend(SCAN_WORK * second.len() as u64) {
                 break;
             }
-            for &(b, b_source, b_amount) in
-                second.iter().filter(|b| (b.1.global, &b.1.path) == (a_source.global, &a_source.path))
+            for &(b, b_source, b_amount) in second
+                .iter()
+                .filter(|b| (b.1.global, &b.1.path) == (a_source.global, &a_source.path))
             {
                 let terms = &mut self.terms;
                 let gap = terms.sub(b, a);
@@ -29,8 +30,11 @@ impl<'a> Prover<'a> {
                 let (least, most) = (terms.constant(a_amount), terms.constant(WORD - b_amount));
                 let bounds = [terms.le(least, gap), terms.le(gap, most)];
                 let apart = terms.all(&bounds);
-                let same_counter =
-                    if self.program.globals[b_source.global].is_storage() { Cond::TRUE } else { twin.shares_workgroup };
+                let same_counter = if self.program.globals[b_source.global].is_storage() {
+                    Cond::TRUE
+                } else {
+                    twin.shares_workgroup
+                };
                 let fact = terms.or(!same_counter, apart);
                 all = terms.and(all, fact);
             }
@@ -44,42 +48,70 @@ impl<'a> Prover<'a> {
         self.terms.walk(path, &[], |atom| {
             if let &AtomKind::Apply(func, _) = self.terms.kind(atom)
                 && self.trace.tickets.contains(&func)
-                && self.terms.budget.spend(SCAN_WORK * self.trace.accesses.len() as u64)
+                && self
+                    .terms
+                    .budget
+                    .spend(SCAN_WORK * self.trace.accesses.len() as u64)
             {
                 let drew = |access: &'a Access| {
-                    access.ticket.filter(|ticket| ticket.1 == func).map(|(amount, _)| (atom, access, amount))
+                    access
+                        .ticket
+                        .filter(|ticket| ticket.1 == func)
+                        .map(|(amount, _)| (atom, access, amount))
                 };
                 found.extend(self.trace.accesses.iter().find_map(drew));
             }
             true
         });
         found.retain(|(_, source, _)| self.is_counter(source));
-        found.into_iter().map(|(atom, source, amount)| (self.terms.of_atom(atom), source, amount)).collect()
+        found
+            .into_iter()
+            .map(|(atom, source, amount)| (self.terms.of_atom(atom), source, amount))
+            .collect()
     }
 
     fn is_counter(&self, source: &Access) -> bool {
         // Each access takes several times the work of a plain scan.
-        if !self.terms.budget.spend(8 * SCAN_WORK * self.trace.accesses.len() as u64) {
+        if !self
+            .terms
+            .budget
+            .spend(8 * SCAN_WORK * self.trace.accesses.len() as u64)
+        {
             return false;
         }
-        let constants =
-            |access: &Access| access.path.iter().map(|&index| self.terms.as_constant(index)).collect::<Vec<_>>();
+        let constants = |access: &Access| {
+            access
+                .path
+                .iter()
+                .map(|&index| self.terms.as_constant(index))
+                .collect::<Vec<_>>()
+        };
         let place = constants(source);
-        let elsewhere = |access: &Access| constants(access).iter().zip(&place).any(|(a, b)| a.is_some() && a != b);
-        let writers = self
-            .trace
-            .accesses
-            .iter()
-            .filter(|access| access.global == source.global && access.kind.writes() && !elsewhere(access));
+        let elsewhere = |access: &Access| {
+            constants(access)
+                .iter()
+                .zip(&place)
+                .any(|(a, b)| a.is_some() && a != b)
+        };
+        let writers = self.trace.accesses.iter().filter(|access| {
+            access.global == source.global && access.kind.writes() && !elsewhere(access)
+        });
         let growth = |access: &Access| {
-            Some(access.ticket?.0 as f64 * self.trace.passes(&self.terms, access.context.inside) as f64)
+            Some(
+                access.ticket?.0 as f64
+                    * self.trace.passes(&self.terms, access.context.inside) as f64,
+            )
         };
         let workgroups = match self.inputs.workgroups {
             _ if self.program.globals[source.global].is_workgroup() => 1.0,
-            counts => counts.map_or(f64::INFINITY, |counts| counts.map(f64::from).iter().product()),
+            counts => counts.map_or(f64::INFINITY, |counts| {
+                counts.map(f64::from).iter().product()
+            }),
         };
-        let total =
-            writers.map(growth).sum::<Option<f64>>().map(|each| each * workgroups * self.program.lanes() as f64);
+        let total = writers
+            .map(growth)
+            .sum::<Option<f64>>()
+            .map(|each| each * workgroups * self.program.lanes() as f64);
         place.iter().all(Option::is_some) && total.is_some_and(|total| total < WORD as f64)
     }
 }

@@ -7,48 +7,92 @@ use crate::{Finding, Invocation, Kernel, Kind, Severity, Witness, render};
 
 fn shown_values(candidate: &Candidate) -> Vec<(String, i64)> {
     let is_relevant = candidate.needs_data || candidate.needs_parameters;
-    candidate.values.iter().take(if is_relevant { MAX_VALUES } else { 0 }).cloned().collect()
+    candidate
+        .values
+        .iter()
+        .take(if is_relevant { MAX_VALUES } else { 0 })
+        .cloned()
+        .collect()
 }
 
 fn how_to_allow(topic: &Topic) -> String {
     let (kind, variable) = (topic.kind, topic.variable.as_ref());
     let on_variable = variable.map(|name| format!(":{name}")).unwrap_or_default();
-    format!("if that cannot happen, `--allow {kind}{on_variable}` (`allow` in Rust) makes this a warning")
+    format!(
+        "if that cannot happen, `--allow {kind}{on_variable}` (`allow` in Rust) makes this a warning"
+    )
 }
 
 fn how_to_settle(topic: &Topic, candidate: &Candidate) -> String {
     match (candidate.needs_parameters, candidate.needs_data) {
         (true, _) => "give the launch's own values with --workgroups, --len and --set".into(),
-        (false, true) => format!("clamp or test what is loaded before using it; {}", how_to_allow(topic)),
-        (false, false) => format!("compute it from ids and loop counters more directly; {}", how_to_allow(topic)),
+        (false, true) => format!(
+            "clamp or test what is loaded before using it; {}",
+            how_to_allow(topic)
+        ),
+        (false, false) => format!(
+            "compute it from ids and loop counters more directly; {}",
+            how_to_allow(topic)
+        ),
     }
 }
 
 /// A doubt that the interpreter did not confirm.
-pub fn unproved(kernel: &Kernel, topic: &Topic, candidate: &Candidate, severity: Severity) -> Finding {
+pub fn unproved(
+    kernel: &Kernel,
+    topic: &Topic,
+    candidate: &Candidate,
+    severity: Severity,
+) -> Finding {
     if topic.kind == Kind::DivergentBarrier && topic.spans[0] != topic.spans[1] {
         return open_loop(kernel, topic, candidate);
     }
     let name = topic.variable.as_deref().unwrap_or_default();
     let claim = match topic.kind {
         Kind::OutOfBounds => format!("cannot prove that the index into `{name}` is in range"),
-        Kind::DivergentBarrier => "cannot prove that the whole workgroup reaches this barrier".into(),
-        Kind::SameValueRace => format!("two invocations may write the same value to one location of `{name}`"),
+        Kind::DivergentBarrier => {
+            "cannot prove that the whole workgroup reaches this barrier".into()
+        }
+        Kind::SameValueRace => {
+            format!("two invocations may write the same value to one location of `{name}`")
+        }
         _ => format!("cannot prove that `{name}` is free of races"),
     };
     let values = shown_values(candidate);
     let reason = match candidate {
-        Candidate { needs_parameters: true, .. } if !values.is_empty() => {
-            format!("it depends on values that were not given, and may fail when {}", render::assignments(&values))
+        Candidate {
+            needs_parameters: true,
+            ..
+        } if !values.is_empty() => {
+            format!(
+                "it depends on values that were not given, and may fail when {}",
+                render::assignments(&values)
+            )
         }
-        Candidate { needs_parameters: true, .. } => "it depends on values that were not given".into(),
-        Candidate { needs_data: true, .. } => "it depends on what memory holds".into(),
-        Candidate { invocations, .. } if invocations.is_empty() => "the arithmetic is too hard for the solver".into(),
-        _ => "it depends on a value that is not modelled exactly, and no replay showed a failure".into(),
+        Candidate {
+            needs_parameters: true,
+            ..
+        } => "it depends on values that were not given".into(),
+        Candidate {
+            needs_data: true, ..
+        } => "it depends on what memory holds".into(),
+        Candidate { invocations, .. } if invocations.is_empty() => {
+            "the arithmetic is too hard for the solver".into()
+        }
+        _ => "it depends on a value that is not modelled exactly, and no replay showed a failure"
+            .into(),
     };
-    let mut finding = Finding::new(&kernel.source, topic.kind, severity, topic.spans[1], format!("{claim}: {reason}"));
+    let mut finding = Finding::new(
+        &kernel.source,
+        topic.kind,
+        severity,
+        topic.spans[1],
+        format!("{claim}: {reason}"),
+    );
     if topic.spans[0] != topic.spans[1] {
-        finding.labels.push((topic.spans[0], "against this access".into()));
+        finding
+            .labels
+            .push((topic.spans[0], "against this access".into()));
     }
     Finding {
         variable: topic.variable.clone(),
@@ -60,12 +104,22 @@ pub fn unproved(kernel: &Kernel, topic: &Topic, candidate: &Candidate, severity:
 /// A loop before a barrier, which is not proved to end and was not seen to go on for ever.
 fn open_loop(kernel: &Kernel, topic: &Topic, candidate: &Candidate) -> Finding {
     let [barrier, open_loop] = topic.spans;
-    let message =
-        "cannot prove that every invocation leaves this loop, and one that does not never reaches the barrier";
-    let mut finding = Finding::new(&kernel.source, topic.kind, Severity::Undecided, open_loop, message.into());
-    finding.labels.push((barrier, "the others would wait here".into()));
+    let message = "cannot prove that every invocation leaves this loop, and one that does not never reaches the barrier";
+    let mut finding = Finding::new(
+        &kernel.source,
+        topic.kind,
+        Severity::Undecided,
+        open_loop,
+        message.into(),
+    );
+    finding
+        .labels
+        .push((barrier, "the others would wait here".into()));
     let help = format!("bound the loop with a counter; {}", how_to_allow(topic));
-    Finding { needs_data: candidate.needs_data, ..finding.with_help(help) }
+    Finding {
+        needs_data: candidate.needs_data,
+        ..finding.with_help(help)
+    }
 }
 
 /// A doubt that the interpreter confirmed.
@@ -80,7 +134,11 @@ pub fn seen(
     let [width, height, _] = kernel.workgroup_size();
     let invocations = sighting.actors.iter().map(|actor| Invocation {
         workgroup: actor.group,
-        local: [actor.lane % width, actor.lane / width % height, actor.lane / (width * height)],
+        local: [
+            actor.lane % width,
+            actor.lane / width % height,
+            actor.lane / (width * height),
+        ],
         counters: actor.counters.clone(),
         action: actor.action,
         location: kernel.source.locate(actor.span),
@@ -109,11 +167,21 @@ pub fn seen(
             [] => "for some buffer contents".into(),
             values => format!("when {}", render::assignments(values)),
         };
-        (message, help) = (format!("{condition}, {message}"), how_to_settle(topic, candidate));
+        (message, help) = (
+            format!("{condition}, {message}"),
+            how_to_settle(topic, candidate),
+        );
     } else if candidate.needs_data {
         help = format!("{help}; {}", how_to_allow(topic));
     }
-    let finding = Finding::new(&kernel.source, topic.kind, severity, sighting.actors[0].span, message).with_help(help);
+    let finding = Finding::new(
+        &kernel.source,
+        topic.kind,
+        severity,
+        sighting.actors[0].span,
+        message,
+    )
+    .with_help(help);
     Finding {
         variable: topic.variable.clone(),
         witness: Some(witness),
@@ -125,12 +193,25 @@ pub fn seen(
 
 /// What happened, and a likely fix.
 fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> (String, String) {
-    let (name, element) =
-        (topic.variable.as_deref().unwrap_or_default(), witness.element.as_deref().unwrap_or_default());
-    let (first, last) = (&witness.invocations[0], &witness.invocations[witness.invocations.len() - 1]);
+    let (name, element) = (
+        topic.variable.as_deref().unwrap_or_default(),
+        witness.element.as_deref().unwrap_or_default(),
+    );
+    let (first, last) = (
+        &witness.invocations[0],
+        &witness.invocations[witness.invocations.len() - 1],
+    );
     let both_write = first.action == last.action;
-    let is_storage = kernel.program.globals.iter().any(|global| global.name == name && global.is_storage());
-    let barrier = if is_storage { "storageBarrier()" } else { "workgroupBarrier()" };
+    let is_storage = kernel
+        .program
+        .globals
+        .iter()
+        .any(|global| global.name == name && global.is_storage());
+    let barrier = if is_storage {
+        "storageBarrier()"
+    } else {
+        "workgroupBarrier()"
+    };
     match (topic.kind, witness.index.zip(witness.length)) {
         (_, Some((index, length))) => {
             let help = match index {

@@ -27,7 +27,12 @@ struct Snapshot<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn run_loop(&mut self, frame: &mut Frame<'a>, code: LoopCode<'a>, active: &mut Active) -> Step {
+    pub(super) fn run_loop(
+        &mut self,
+        frame: &mut Frame<'a>,
+        code: LoopCode<'a>,
+        active: &mut Active,
+    ) -> Step {
         let outer_breaks = take(&mut frame.breaks);
         let outer_continues = take(&mut frame.continues);
         let depth = self.loops.len();
@@ -73,15 +78,32 @@ impl<'a> Machine<'a> {
         active: &mut Active,
     ) -> Step {
         if iteration >= FIRST_SNAPSHOT && iteration.is_power_of_two() {
-            self.spend(active.iter().map(|&lane| self.lanes[lane].slots.len() as u64).sum())?;
-            let lanes = active.iter().map(|&lane| (lane, self.lanes[lane].slots.clone())).collect();
-            *snapshot = Some(Snapshot { iteration, interactions: self.interactions, lanes });
+            self.spend(
+                active
+                    .iter()
+                    .map(|&lane| self.lanes[lane].slots.len() as u64)
+                    .sum(),
+            )?;
+            let lanes = active
+                .iter()
+                .map(|&lane| (lane, self.lanes[lane].slots.clone()))
+                .collect();
+            *snapshot = Some(Snapshot {
+                iteration,
+                interactions: self.interactions,
+                lanes,
+            });
             return Ok(());
         }
-        snapshot.take_if(|old| iteration > old.iteration + LONGEST_CYCLE || old.interactions != self.interactions);
+        snapshot.take_if(|old| {
+            iteration > old.iteration + LONGEST_CYCLE || old.interactions != self.interactions
+        });
         for (lane, slots) in snapshot.iter().flat_map(|old| &old.lanes) {
             self.spend(slots.len() as u64)?;
-            let repeats = slots.iter().zip(&self.lanes[*lane].slots).all(|(old, new)| old.is_unchanged(new));
+            let repeats = slots
+                .iter()
+                .zip(&self.lanes[*lane].slots)
+                .all(|(old, new)| old.is_unchanged(new));
             if let Some(at) = active.binary_search(lane).ok().filter(|_| repeats) {
                 active.remove(at);
                 self.lanes[*lane].endless_loop = Some(span);
@@ -99,7 +121,11 @@ impl<'a> Machine<'a> {
         self.interactions += 1;
         if active.len() < self.running.len() {
             self.spend(self.running.len() as u64)?;
-            let absent = *self.running.iter().find(|lane| active.binary_search(lane).is_err()).ok_or(Stop::UNKNOWN)?;
+            let absent = *self
+                .running
+                .iter()
+                .find(|lane| active.binary_search(lane).is_err())
+                .ok_or(Stop::UNKNOWN)?;
             let absent = match self.lanes[absent].endless_loop {
                 Some(endless_loop) => self.actor(absent, endless_loop, "never leaves this loop"),
                 None => self.actor(absent, span, "does not come"),
@@ -110,7 +136,11 @@ impl<'a> Machine<'a> {
                 vec![self.actor(active[0], span, "waits here"), absent],
             ))?;
         }
-        for (epoch, flag) in self.epochs.iter_mut().zip([Barrier::WORK_GROUP, Barrier::STORAGE]) {
+        for (epoch, flag) in self
+            .epochs
+            .iter_mut()
+            .zip([Barrier::WORK_GROUP, Barrier::STORAGE])
+        {
             *epoch += u32::from(barrier.contains(flag));
         }
         Ok(())
@@ -127,8 +157,10 @@ impl<'a> Machine<'a> {
         let first = self.value(frame, active[0], pointer)?.address()?;
         for &lane in &active[1..] {
             if self.value(frame, lane, pointer)?.address()? != first {
-                let actors =
-                    vec![self.actor(active[0], span, "passes one pointer"), self.actor(lane, span, OTHER_POINTER)];
+                let actors = vec![
+                    self.actor(active[0], span, "passes one pointer"),
+                    self.actor(lane, span, OTHER_POINTER),
+                ];
                 return self.diverge(Sighting::new(Kind::DivergentBarrier, "", actors));
             }
         }
@@ -138,7 +170,11 @@ impl<'a> Machine<'a> {
     /// Where that is allowed, the run goes on as if all had come, so that it can show what else is wrong.
     fn diverge(&mut self, sighting: Sighting) -> Step {
         self.sight(sighting)?;
-        if self.setup.passes_divergent_barriers { Ok(()) } else { Err(Stop(Ending::Fault)) }
+        if self.setup.passes_divergent_barriers {
+            Ok(())
+        } else {
+            Err(Stop(Ending::Fault))
+        }
     }
 }
 

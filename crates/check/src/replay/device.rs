@@ -29,13 +29,19 @@ pub struct Seat {
 
 /// A well-mixed number for each input.
 pub fn scramble(number: u64) -> u64 {
-    (0..3).fold(number, |x, _| (x ^ x >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    (0..3).fold(number, |x, _| {
+        (x ^ x >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    })
 }
 
 impl Device {
     /// One that does just what WGSL says, in the simplest way.
     pub fn plain(subgroup_size: u32) -> Self {
-        Self { subgroup_size, layout: SubgroupLayout::InOrder, has_native_arithmetic: false }
+        Self {
+            subgroup_size,
+            layout: SubgroupLayout::InOrder,
+            has_native_arithmetic: false,
+        }
     }
 
     /// The seat of each `local_invocation_index`. No subgroup is empty.
@@ -44,15 +50,26 @@ impl Device {
         let fewest = lanes.div_ceil(size);
         let (seed, subgroups) = match self.layout {
             SubgroupLayout::InOrder => {
-                return (0..lanes).map(|at| Seat { subgroup: at / size, id: at % size }).collect();
+                return (0..lanes)
+                    .map(|at| Seat {
+                        subgroup: at / size,
+                        id: at % size,
+                    })
+                    .collect();
             }
             SubgroupLayout::Shuffled(seed) => (seed, fewest),
-            SubgroupLayout::PartFilled(seed) => (seed, lanes - (scramble(seed) % u64::from(lanes - fewest + 1)) as u32),
+            SubgroupLayout::PartFilled(seed) => (
+                seed,
+                lanes - (scramble(seed) % u64::from(lanes - fewest + 1)) as u32,
+            ),
         };
         let seat = |at: u32| {
             let subgroup = at % subgroups;
             let first_id = (scramble(seed + u64::from(subgroup)) >> 40) as u32;
-            Seat { subgroup, id: (first_id + at / subgroups) % size }
+            Seat {
+                subgroup,
+                id: (first_id + at / subgroups) % size,
+            }
         };
         let mut order = Vec::from_iter(0..lanes);
         order.sort_by_key(|&at| scramble(seed << 16 | u64::from(at)));

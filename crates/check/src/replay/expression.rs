@@ -26,15 +26,22 @@ impl<'a> Machine<'a> {
         if let Some(known) = &self.constants[handle.index()] {
             return Ok(known.clone());
         }
-        let (expression, ty) =
-            (&self.program.module.global_expressions[handle], &self.program.constant_types[handle.index()]);
+        let (expression, ty) = (
+            &self.program.module.global_expressions[handle],
+            &self.program.constant_types[handle.index()],
+        );
         let value = self.pure(expression, ty, &mut Self::constant)?;
         self.constants[handle.index()] = Some(value.clone());
         Ok(value)
     }
 
     /// The value of an expression that has been emitted, or that needs no emitting.
-    pub(super) fn value(&mut self, frame: &mut Frame<'a>, lane: usize, handle: Handle<Expression>) -> Step<Val<'a>> {
+    pub(super) fn value(
+        &mut self,
+        frame: &mut Frame<'a>,
+        lane: usize,
+        handle: Handle<Expression>,
+    ) -> Step<Val<'a>> {
         if let Some(known) = &frame.values[lane][handle.index()] {
             return Ok(known.clone());
         }
@@ -43,7 +50,12 @@ impl<'a> Machine<'a> {
         Ok(value)
     }
 
-    pub(super) fn evaluate(&mut self, frame: &mut Frame<'a>, lane: usize, handle: Handle<Expression>) -> Step<Val<'a>> {
+    pub(super) fn evaluate(
+        &mut self,
+        frame: &mut Frame<'a>,
+        lane: usize,
+        handle: Handle<Expression>,
+    ) -> Step<Val<'a>> {
         let (function, types) = (frame.body.function, frame.body.types);
         let span = function.expressions.get_span(handle);
         match function.expressions[handle] {
@@ -52,13 +64,22 @@ impl<'a> Machine<'a> {
             Expression::LocalVariable(local) => {
                 let variable = &function.local_variables[local];
                 let name = variable.name.as_deref().unwrap_or_default();
-                Ok(Self::slot_pointer(frame.first_slot + local.index(), name, &self.program.types[variable.ty.index()]))
+                Ok(Self::slot_pointer(
+                    frame.first_slot + local.index(),
+                    name,
+                    &self.program.types[variable.ty.index()],
+                ))
             }
             Expression::Access { base, index } => {
-                let index = self.value(frame, lane, index)?.as_int().ok_or(Stop::UNKNOWN)?;
+                let index = self
+                    .value(frame, lane, index)?
+                    .as_int()
+                    .ok_or(Stop::UNKNOWN)?;
                 self.access(frame, lane, base, index as i64, span)
             }
-            Expression::AccessIndex { base, index } => self.access(frame, lane, base, index.into(), span),
+            Expression::AccessIndex { base, index } => {
+                self.access(frame, lane, base, index.into(), span)
+            }
             Expression::Load { pointer } => {
                 let pointer = self.value(frame, lane, pointer)?;
                 self.load(&pointer, lane, span)
@@ -74,10 +95,16 @@ impl<'a> Machine<'a> {
                 self.array_length(&pointer)
             }
             Expression::Binary { op, left, right } => {
-                let (a, b) = (self.value(frame, lane, left)?, self.value(frame, lane, right)?);
+                let (a, b) = (
+                    self.value(frame, lane, left)?,
+                    self.value(frame, lane, right)?,
+                );
                 if matches!(op, BinaryOperator::Divide | BinaryOperator::Modulo) {
                     let below = |value: &Val, least| {
-                        value.parts().iter().any(|part| part.as_int().is_some_and(|part| part < least))
+                        value
+                            .parts()
+                            .iter()
+                            .any(|part| part.as_int().is_some_and(|part| part < least))
                     };
                     self.log.needed_division_guard |= below(&a, 0) || below(&b, 1);
                 }
@@ -105,25 +132,45 @@ impl<'a> Machine<'a> {
                 }
                 Ok(Val::list(scalars))
             }
-            ref other => {
-                self.pure(other, &types[handle.index()], &mut |machine, operand| machine.value(frame, lane, operand))
-            }
+            ref other => self.pure(other, &types[handle.index()], &mut |machine, operand| {
+                machine.value(frame, lane, operand)
+            }),
         }
     }
 
     /// The expressions that need nothing but their operands.
-    fn pure(&mut self, expression: &Expression, ty: &Type, operand: Evaluate<'_, 'a>) -> Step<Val<'a>> {
+    fn pure(
+        &mut self,
+        expression: &Expression,
+        ty: &Type,
+        operand: Evaluate<'_, 'a>,
+    ) -> Step<Val<'a>> {
         Ok(match *expression {
             Expression::Literal(literal) => Val::literal(literal),
-            Expression::Constant(constant) => self.constant(self.program.module.constants[constant].init)?,
+            Expression::Constant(constant) => {
+                self.constant(self.program.module.constants[constant].init)?
+            }
             Expression::ZeroValue(_) => self.zero(ty)?,
-            Expression::Splat { size, value } => Val::list(vec![operand(self, value)?; size as usize]),
+            Expression::Splat { size, value } => {
+                Val::list(vec![operand(self, value)?; size as usize])
+            }
             Expression::Compose { ref components, .. } => {
                 self.make_value(components.len() as u64)?;
-                let parts = components.iter().map(|&component| operand(self, component)).collect::<Step<Vec<_>>>()?;
-                Val::list(if ty.is_vector() { parts.iter().flat_map(Val::parts).cloned().collect() } else { parts })
+                let parts = components
+                    .iter()
+                    .map(|&component| operand(self, component))
+                    .collect::<Step<Vec<_>>>()?;
+                Val::list(if ty.is_vector() {
+                    parts.iter().flat_map(Val::parts).cloned().collect()
+                } else {
+                    parts
+                })
             }
-            Expression::Swizzle { size, vector, pattern } => {
+            Expression::Swizzle {
+                size,
+                vector,
+                pattern,
+            } => {
                 let vector = operand(self, vector)?;
                 Val::list(
                     pattern[..size as usize]
@@ -133,18 +180,44 @@ impl<'a> Machine<'a> {
                 )
             }
             Expression::Unary { op, expr } => operand(self, expr)?.unary(op),
-            Expression::Select { condition, accept, reject } => Val::zip(
-                &[&operand(self, condition)?, &operand(self, accept)?, &operand(self, reject)?],
+            Expression::Select {
+                condition,
+                accept,
+                reject,
+            } => Val::zip(
+                &[
+                    &operand(self, condition)?,
+                    &operand(self, accept)?,
+                    &operand(self, reject)?,
+                ],
                 &mut |scalars| match *scalars[0] {
                     Val::Bool(chosen) => scalars[if chosen { 1 } else { 2 }].clone(),
                     _ => Val::Unknown,
                 },
             ),
-            Expression::Relational { fun: fun @ (RelationalFunction::All | RelationalFunction::Any), argument } => {
-                let op = if fun == RelationalFunction::All { BinaryOperator::And } else { BinaryOperator::InclusiveOr };
-                operand(self, argument)?.parts().iter().cloned().reduce(|a, b| a.binary(op, &b)).unwrap_or_default()
+            Expression::Relational {
+                fun: fun @ (RelationalFunction::All | RelationalFunction::Any),
+                argument,
+            } => {
+                let op = if fun == RelationalFunction::All {
+                    BinaryOperator::And
+                } else {
+                    BinaryOperator::InclusiveOr
+                };
+                operand(self, argument)?
+                    .parts()
+                    .iter()
+                    .cloned()
+                    .reduce(|a, b| a.binary(op, &b))
+                    .unwrap_or_default()
             }
-            Expression::Math { fun, arg, arg1, arg2, arg3 } => {
+            Expression::Math {
+                fun,
+                arg,
+                arg1,
+                arg2,
+                arg3,
+            } => {
                 let args = [Some(arg), arg1, arg2, arg3]
                     .into_iter()
                     .flatten()

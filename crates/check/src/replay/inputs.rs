@@ -31,9 +31,14 @@ impl<'a> Machine<'a> {
         if self.setup.unset == Unset::Unknown {
             return Val::Unknown;
         }
-        if self.guesses.len() < MAX_GUESSES && self.guesses.iter().all(|&(known, _)| known != parameter) {
-            let shown =
-                if let Val::Float(value, _) = value { value as i64 } else { value.as_int().unwrap_or(0) as i64 };
+        if self.guesses.len() < MAX_GUESSES
+            && self.guesses.iter().all(|&(known, _)| known != parameter)
+        {
+            let shown = if let Val::Float(value, _) = value {
+                value as i64
+            } else {
+                value.as_int().unwrap_or(0) as i64
+            };
             self.guesses.push((parameter, shown));
         }
         value
@@ -41,14 +46,26 @@ impl<'a> Machine<'a> {
 
     /// What the launch or the witness says is in a buffer.
     pub(super) fn preset(&self, global: usize, offset: u64, scalar: Scalar) -> Option<Val<'a>> {
-        let word = |at: u64| self.setup.inputs.words.get(&(global, offset + at)).map(|&word| u64::from(word));
-        let high = if scalar.width == 8 { word(4).unwrap_or(0) } else { 0 };
+        let word = |at: u64| {
+            self.setup
+                .inputs
+                .words
+                .get(&(global, offset + at))
+                .map(|&word| u64::from(word))
+        };
+        let high = if scalar.width == 8 {
+            word(4).unwrap_or(0)
+        } else {
+            0
+        };
         Some(Val::from_bits(word(0)? | high << 32, scalar))
     }
 
     /// A scalar of a uniform or an immediate.
     pub(super) fn uniform(&mut self, global: usize, offset: u64, scalar: Scalar) -> Val<'a> {
-        let value = self.preset(global, offset, scalar).unwrap_or_else(|| Val::from_bits(0, scalar));
+        let value = self
+            .preset(global, offset, scalar)
+            .unwrap_or_else(|| Val::from_bits(0, scalar));
         if self.setup.given.words.contains_key(&(global, offset)) {
             return value;
         }
@@ -65,7 +82,13 @@ impl<'a> Machine<'a> {
 
     pub(super) fn workgroup_count(&mut self, axis: usize) -> Val<'a> {
         let fewest = self.setup.cast[self.group].group[axis].saturating_add(1);
-        let count = Val::u32(self.setup.inputs.workgroups.map_or(1, |counts| counts[axis]).max(fewest));
+        let count = Val::u32(
+            self.setup
+                .inputs
+                .workgroups
+                .map_or(1, |counts| counts[axis])
+                .max(fewest),
+        );
         if self.setup.given.workgroups.is_some() {
             return count;
         }
@@ -77,11 +100,18 @@ impl<'a> Machine<'a> {
         let globals = &self.program.globals;
         let name = |parameter| match parameter {
             Parameter::Scalar { global, offset } => {
-                format!("{}{}", globals[global].name, globals[global].ty.path_to(offset, true).0)
+                format!(
+                    "{}{}",
+                    globals[global].name,
+                    globals[global].ty.path_to(offset, true).0
+                )
             }
             Parameter::Length { global } => format!("the length of {}", globals[global].name),
             Parameter::Workgroups { axis } => format!("num_workgroups.{}", ["x", "y", "z"][axis]),
         };
-        self.guesses.iter().map(|&(parameter, value)| (name(parameter), value)).collect()
+        self.guesses
+            .iter()
+            .map(|&(parameter, value)| (name(parameter), value))
+            .collect()
     }
 }

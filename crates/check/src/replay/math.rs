@@ -10,18 +10,33 @@ pub fn call<'a>(fun: Math, args: &[&Val<'a>]) -> Val<'a> {
         Math::Distance => call(Math::Length, &[&args[0].binary(Binary::Subtract, args[1])]),
         Math::Normalize => args[0].binary(Binary::Divide, &call(Math::Length, args)),
         Math::Unpack4xU8 => match args[0].as_int() {
-            Some(word) => Val::list((word as u32).to_le_bytes().map(|byte| Val::u32(byte.into())).into()),
+            Some(word) => Val::list(
+                (word as u32)
+                    .to_le_bytes()
+                    .map(|byte| Val::u32(byte.into()))
+                    .into(),
+            ),
             None => Val::Unknown,
         },
         Math::Pack4xU8 | Math::Pack4xI8 => {
-            let shifted =
-                args[0].parts().iter().zip(0..).map(|(part, at)| Some((part.as_int()? as u32 & 255) << (8 * at)));
+            let shifted = args[0]
+                .parts()
+                .iter()
+                .zip(0..)
+                .map(|(part, at)| Some((part.as_int()? as u32 & 255) << (8 * at)));
             shifted.sum::<Option<u32>>().map_or(Val::Unknown, Val::u32)
         }
-        Math::Dot4U8Packed => dot(&call(Math::Unpack4xU8, &args[..1]), &call(Math::Unpack4xU8, &args[1..])),
+        Math::Dot4U8Packed => dot(
+            &call(Math::Unpack4xU8, &args[..1]),
+            &call(Math::Unpack4xU8, &args[1..]),
+        ),
         _ => Val::zip(args, &mut |scalars| match *scalars[0] {
-            Val::Int(_, scalar) => integer(fun, scalars, scalar).map_or(Val::Unknown, |value| Val::int(value, scalar)),
-            Val::Float(_, width) => float(fun, scalars).map_or(Val::Unknown, |value| Val::float(value, width)),
+            Val::Int(_, scalar) => {
+                integer(fun, scalars, scalar).map_or(Val::Unknown, |value| Val::int(value, scalar))
+            }
+            Val::Float(_, width) => {
+                float(fun, scalars).map_or(Val::Unknown, |value| Val::float(value, width))
+            }
             _ => Val::Unknown,
         })
         .unless(!is_componentwise(fun)),
@@ -43,8 +58,20 @@ pub fn native_binary<'a>(op: Binary, a: &Val<'a>, b: &Val<'a>) -> Val<'a> {
 }
 
 fn is_componentwise(fun: Math) -> bool {
-    let reshapes = [Math::Modf, Math::Frexp, Math::Transpose, Math::Determinant, Math::Outer];
-    let packs = [Math::Pack4x8snorm, Math::Pack4x8unorm, Math::Pack2x16snorm, Math::Pack2x16unorm, Math::Pack2x16float];
+    let reshapes = [
+        Math::Modf,
+        Math::Frexp,
+        Math::Transpose,
+        Math::Determinant,
+        Math::Outer,
+    ];
+    let packs = [
+        Math::Pack4x8snorm,
+        Math::Pack4x8unorm,
+        Math::Pack2x16snorm,
+        Math::Pack2x16unorm,
+        Math::Pack2x16float,
+    ];
     let packs_integers = [Math::Pack4xI8Clamp, Math::Pack4xU8Clamp];
     !reshapes.contains(&fun) && !packs.contains(&fun) && !packs_integers.contains(&fun)
 }
@@ -56,7 +83,9 @@ impl Val<'_> {
 }
 
 fn sum<'a>(terms: impl Iterator<Item = Val<'a>>) -> Val<'a> {
-    terms.reduce(|sum, term| sum.binary(Binary::Add, &term)).unwrap_or_default()
+    terms
+        .reduce(|sum, term| sum.binary(Binary::Add, &term))
+        .unwrap_or_default()
 }
 
 fn dot<'a>(a: &Val<'a>, b: &Val<'a>) -> Val<'a> {
@@ -66,13 +95,19 @@ fn dot<'a>(a: &Val<'a>, b: &Val<'a>) -> Val<'a> {
 /// `a * b`, where the flags say which of the two are matrices and neither is a scalar.
 pub fn matrix_product<'a>(a: &Val<'a>, b: &Val<'a>, are_matrices: [bool; 2]) -> Val<'a> {
     match (a, b, are_matrices) {
-        (Val::List(columns), Val::List(factors), [true, false]) => {
-            sum(columns.iter().zip(factors.iter()).map(|(column, factor)| column.binary(Binary::Multiply, factor)))
+        (Val::List(columns), Val::List(factors), [true, false]) => sum(columns
+            .iter()
+            .zip(factors.iter())
+            .map(|(column, factor)| column.binary(Binary::Multiply, factor))),
+        (_, Val::List(columns), [false, true]) => {
+            Val::list(columns.iter().map(|column| dot(a, column)).collect())
         }
-        (_, Val::List(columns), [false, true]) => Val::list(columns.iter().map(|column| dot(a, column)).collect()),
-        (_, Val::List(columns), [true, true]) => {
-            Val::list(columns.iter().map(|column| matrix_product(a, column, [true, false])).collect())
-        }
+        (_, Val::List(columns), [true, true]) => Val::list(
+            columns
+                .iter()
+                .map(|column| matrix_product(a, column, [true, false]))
+                .collect(),
+        ),
         _ => Val::Unknown,
     }
 }
@@ -102,7 +137,8 @@ fn integer(fun: Math, args: &[&Val], scalar: Scalar) -> Option<i128> {
         Math::ExtractBits => {
             let (offset, count) = field(1)?;
             let value = (a >> offset) & ((1 << count) - 1);
-            let is_negative = scalar.kind == ScalarKind::Sint && count > 0 && value >> (count - 1) == 1;
+            let is_negative =
+                scalar.kind == ScalarKind::Sint && count > 0 && value >> (count - 1) == 1;
             value - (i128::from(is_negative) << count)
         }
         Math::InsertBits => {
@@ -115,7 +151,13 @@ fn integer(fun: Math, args: &[&Val], scalar: Scalar) -> Option<i128> {
 }
 
 fn float(fun: Math, args: &[&Val]) -> Option<f64> {
-    let arg = |at: usize| if let Val::Float(value, _) = *args[at] { Some(value) } else { None };
+    let arg = |at: usize| {
+        if let Val::Float(value, _) = *args[at] {
+            Some(value)
+        } else {
+            None
+        }
+    };
     let a = arg(0)?;
     Some(match fun {
         Math::Abs => a.abs(),

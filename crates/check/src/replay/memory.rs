@@ -7,7 +7,10 @@ use super::{Ending, Machine, Sighting, Step, Stop};
 use crate::Kind;
 use crate::exec::AccessKind;
 use crate::types::{Shape, Type};
-use naga::{AddressSpace, AtomicFunction, BinaryOperator, Expression, Handle, MathFunction, Scalar, ScalarKind, Span};
+use naga::{
+    AddressSpace, AtomicFunction, BinaryOperator, Expression, Handle, MathFunction, Scalar,
+    ScalarKind, Span,
+};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -47,7 +50,10 @@ impl Fill {
         let (whole, fraction) = match self {
             Self::Random(seed, below) => {
                 let mixed = scramble(seed ^ (offset << 16) ^ (global as u64) << 56);
-                ((mixed >> 8) % below, (mixed >> 40) as f64 / f64::from(1 << 23) - 1.0)
+                (
+                    (mixed >> 8) % below,
+                    (mixed >> 40) as f64 / f64::from(1 << 23) - 1.0,
+                )
             }
             Self::Constant(value) => (value.into(), f64::from(value as i32)),
             Self::Ascending => (offset / 4, offset as f64),
@@ -80,7 +86,11 @@ pub struct Place<'a> {
 
 impl<'a> Val<'a> {
     fn place(&self) -> Step<&Place<'a>> {
-        if let Val::Pointer(place) = self { Ok(place) } else { Err(Stop::UNKNOWN) }
+        if let Val::Pointer(place) = self {
+            Ok(place)
+        } else {
+            Err(Stop::UNKNOWN)
+        }
     }
 
     /// The byte offset that a pointer into a global leads to.
@@ -124,7 +134,10 @@ impl<'a> Machine<'a> {
     /// What an index must be below. An unknown length may be any, so no index is shown to miss it.
     fn length(&mut self, ty: &Type, global: Option<usize>) -> Step<u32> {
         match ty.shape {
-            Shape::Sequence { length: Some(length), .. } => Ok(length),
+            Shape::Sequence {
+                length: Some(length),
+                ..
+            } => Ok(length),
             Shape::Sequence { length: None, .. } => {
                 let length = self.runtime_length(global.ok_or(Stop::UNKNOWN)?);
                 Ok(length.as_int().map_or(u32::MAX, |length| length as u32))
@@ -147,14 +160,22 @@ impl<'a> Machine<'a> {
         span: Span,
     ) -> Step<Val<'a>> {
         let whole = self.value(frame, lane, base)?;
-        let (ty, global) =
-            whole.place().map_or((&*frame.body.types[base.index()], None), |place| (place.ty, place.global));
+        let (ty, global) = whole
+            .place()
+            .map_or((&*frame.body.types[base.index()], None), |place| {
+                (place.ty, place.global)
+            });
         let length = self.length(ty, global)?;
         let stray = (!(0..length.into()).contains(&index)).then_some((index, length, span));
         let at = if stray.is_some() { 0 } else { index as u32 };
         let Val::Pointer(place) = &whole else {
             if let Some(stray) = stray {
-                self.sight_stray(self.program.value_name(frame.body.function, base), stray, lane, "reads")?;
+                self.sight_stray(
+                    self.program.value_name(frame.body.function, base),
+                    stray,
+                    lane,
+                    "reads",
+                )?;
             }
             return Ok(whole.parts().get(at as usize).cloned().unwrap_or_default());
         };
@@ -172,20 +193,43 @@ impl<'a> Machine<'a> {
     }
 
     /// A pointer to each element of the array that a cooperative matrix of type `ty` covers from `start`.
-    pub(super) fn covered_by(&mut self, ty: &Type, start: &Val<'a>, stride: i64) -> Step<Vec<Val<'a>>> {
+    pub(super) fn covered_by(
+        &mut self,
+        ty: &Type,
+        start: &Val<'a>,
+        stride: i64,
+    ) -> Step<Vec<Val<'a>>> {
         let place = start.place()?;
-        let ((array, span), &first) = (place.container.ok_or(Stop::UNKNOWN)?, place.path.last().ok_or(Stop::UNKNOWN)?);
-        let ([lines, line_length], length) =
-            (ty.lines_in(array).ok_or(Stop::UNKNOWN)?, self.length(array, place.global)?);
+        let ((array, span), &first) = (
+            place.container.ok_or(Stop::UNKNOWN)?,
+            place.path.last().ok_or(Stop::UNKNOWN)?,
+        );
+        let ([lines, line_length], length) = (
+            ty.lines_in(array).ok_or(Stop::UNKNOWN)?,
+            self.length(array, place.global)?,
+        );
         self.spend(4 * u64::from(lines * line_length))?;
         let element = |further: i64| {
             let index = i64::from(first) + further;
-            let stray = place.stray.or((!(0..length.into()).contains(&index)).then_some((index, length, span)));
-            let offset = place.offset.wrapping_add_signed(further * place.ty.bytes() as i64);
-            Val::Pointer(Rc::new(Place { offset, stray, ..place.clone() }))
+            let stray = place
+                .stray
+                .or((!(0..length.into()).contains(&index)).then_some((index, length, span)));
+            let offset = place
+                .offset
+                .wrapping_add_signed(further * place.ty.bytes() as i64);
+            Val::Pointer(Rc::new(Place {
+                offset,
+                stray,
+                ..place.clone()
+            }))
         };
-        let line = |line: u32| (0..line_length).map(move |along| i64::from(line) * stride + i64::from(along));
-        place.global.map(|_| (0..lines).flat_map(line).map(element).collect()).ok_or(Stop::UNKNOWN)
+        let line = |line: u32| {
+            (0..line_length).map(move |along| i64::from(line) * stride + i64::from(along))
+        };
+        place
+            .global
+            .map(|_| (0..lines).flat_map(line).map(element).collect())
+            .ok_or(Stop::UNKNOWN)
     }
 
     fn sight_stray(
@@ -197,7 +241,11 @@ impl<'a> Machine<'a> {
     ) -> Step {
         self.sight(Sighting {
             bad_index: Some((index, length)),
-            ..Sighting::new(Kind::OutOfBounds, name, vec![self.actor(lane, span, action)])
+            ..Sighting::new(
+                Kind::OutOfBounds,
+                name,
+                vec![self.actor(lane, span, action)],
+            )
         })
     }
 
@@ -212,16 +260,28 @@ impl<'a> Machine<'a> {
             let slot = &self.lanes[lane].slots[place.path[0] as usize];
             return Ok(place.path[1..]
                 .iter()
-                .fold(slot, |whole, &at| whole.parts().get(at as usize).unwrap_or(&Val::Unknown))
+                .fold(slot, |whole, &at| {
+                    whole.parts().get(at as usize).unwrap_or(&Val::Unknown)
+                })
                 .clone());
         };
-        let kind = if place.ty.is_atomic() { AccessKind::AtomicLoad } else { AccessKind::Read };
+        let kind = if place.ty.is_atomic() {
+            AccessKind::AtomicLoad
+        } else {
+            AccessKind::Read
+        };
         self.track(place, global, kind, &Val::Unknown, lane, span)?;
         Ok(self.read(global, place.ty, place.offset))
     }
 
     /// A write out of range is dropped, which WGSL allows.
-    pub(super) fn store(&mut self, pointer: &Val<'a>, value: Val<'a>, lane: usize, span: Span) -> Step {
+    pub(super) fn store(
+        &mut self,
+        pointer: &Val<'a>,
+        value: Val<'a>,
+        lane: usize,
+        span: Span,
+    ) -> Step {
         let place = pointer.place()?;
         if let Some(stray) = place.stray {
             return self.sight_stray(place.name, stray, lane, "writes");
@@ -241,13 +301,21 @@ impl<'a> Machine<'a> {
             let mut part = &mut self.lanes[lane].slots[place.path[0] as usize];
             for &at in &place.path[1..] {
                 // Part of an unknown value leaves it unknown.
-                let Val::List(parts) = part else { return Ok(()) };
-                part = Rc::make_mut(parts).get_mut(at as usize).ok_or(Stop::UNKNOWN)?;
+                let Val::List(parts) = part else {
+                    return Ok(());
+                };
+                part = Rc::make_mut(parts)
+                    .get_mut(at as usize)
+                    .ok_or(Stop::UNKNOWN)?;
             }
             *part = value;
             return Ok(());
         };
-        let kind = if place.ty.is_atomic() { AccessKind::AtomicStore } else { AccessKind::Write };
+        let kind = if place.ty.is_atomic() {
+            AccessKind::AtomicStore
+        } else {
+            AccessKind::Write
+        };
         self.track(place, global, kind, &value, lane, span)?;
         self.write(global, place.ty, place.offset, &value)
     }
@@ -265,10 +333,21 @@ impl<'a> Machine<'a> {
         if let Some(stray) = place.stray {
             self.sight_stray(place.name, stray, lane, "updates")?;
             let zero = self.zero(place.ty)?;
-            return Ok(if expected.is_some() { Val::list(vec![zero, Val::Bool(false)]) } else { zero });
+            return Ok(if expected.is_some() {
+                Val::list(vec![zero, Val::Bool(false)])
+            } else {
+                zero
+            });
         }
         let global = place.global.ok_or(Stop::UNKNOWN)?;
-        self.track(place, global, AccessKind::AtomicUpdate, &Val::Unknown, lane, span)?;
+        self.track(
+            place,
+            global,
+            AccessKind::AtomicUpdate,
+            &Val::Unknown,
+            lane,
+            span,
+        )?;
         let old = self.read(global, place.ty, place.offset);
         let matched = expected.map(|expected| old.binary(BinaryOperator::Equal, &expected));
         let new = match fun {
@@ -308,11 +387,20 @@ impl<'a> Machine<'a> {
         }
         self.accesses += 1;
         self.interactions += 1;
-        if self.watched.as_ref().is_some_and(|(serial, _)| *serial == self.accesses) {
+        if self
+            .watched
+            .as_ref()
+            .is_some_and(|(serial, _)| *serial == self.accesses)
+        {
             self.watched = Some((self.accesses, self.counters(lane)));
             return Err(Stop(Ending::Fault));
         }
-        let touch = super::shadow::Touch { global, kind, lane, span };
+        let touch = super::shadow::Touch {
+            global,
+            kind,
+            lane,
+            span,
+        };
         match place.vector {
             Some(start) => self.touch_cell(touch, start, place.offset, value),
             None => self.touch_cells(touch, place.ty, place.offset, value),
@@ -321,7 +409,11 @@ impl<'a> Machine<'a> {
 
     fn read(&mut self, global: usize, ty: &Type, offset: u64) -> Val<'a> {
         let Some(scalar) = ty.scalar() else {
-            return Val::list(ty.children().map(|(child, start)| self.read(global, child, offset + start)).collect());
+            return Val::list(
+                ty.children()
+                    .map(|(child, start)| self.read(global, child, offset + start))
+                    .collect(),
+            );
         };
         let variable = &self.program.globals[global];
         if variable.is_shared_and_mutable() {
@@ -336,19 +428,30 @@ impl<'a> Machine<'a> {
             self.log.read_unwritten_memory = true;
             Val::from_bits(0, scalar)
         } else if variable.is_storage() {
-            self.preset(global, offset, scalar).unwrap_or_else(|| self.setup.fill.value(global, offset, scalar))
+            self.preset(global, offset, scalar)
+                .unwrap_or_else(|| self.setup.fill.value(global, offset, scalar))
         } else {
             self.uniform(global, offset, scalar)
         }
     }
 
     fn write(&mut self, global: usize, ty: &Type, offset: u64, value: &Val<'a>) -> Step {
-        if ty.scalar().is_some() && self.memory.insert((global, offset), value.clone()).is_none() {
+        if ty.scalar().is_some()
+            && self
+                .memory
+                .insert((global, offset), value.clone())
+                .is_none()
+        {
             self.spend(2)?;
             self.hold(WRITTEN_BYTES)?;
         }
         for (at, (child, start)) in ty.children().enumerate() {
-            self.write(global, child, offset + start, value.parts().get(at).unwrap_or(&Val::Unknown))?;
+            self.write(
+                global,
+                child,
+                offset + start,
+                value.parts().get(at).unwrap_or(&Val::Unknown),
+            )?;
         }
         Ok(())
     }

@@ -159,20 +159,39 @@ struct ActiveLoop<'a> {
 pub fn look_for(program: &Program, setup: &Setup, wanted: &dyn Fn(&Sighting) -> bool) -> Replay {
     let mut machine = Machine::new(program, setup, wanted);
     machine.run();
-    let mut replay = Replay { sighting: machine.found.take(), ending: machine.log.ending, steps: machine.steps };
+    let mut replay = Replay {
+        sighting: machine.found.take(),
+        ending: machine.log.ending,
+        steps: machine.steps,
+    };
     drop(machine);
     // Keeping loop counters with every access would be slow, so those of the earlier one take a second run.
-    if let Some(Sighting { earlier: Some(serial), actors, .. }) = &mut replay.sighting {
-        let mut again = Machine { watched: Some((*serial, Vec::new())), ..Machine::new(program, setup, wanted) };
+    if let Some(Sighting {
+        earlier: Some(serial),
+        actors,
+        ..
+    }) = &mut replay.sighting
+    {
+        let mut again = Machine {
+            watched: Some((*serial, Vec::new())),
+            ..Machine::new(program, setup, wanted)
+        };
         again.run();
         replay.steps += again.steps;
-        actors[1].counters = again.watched.map(|(_, counters)| counters).unwrap_or_default();
+        actors[1].counters = again
+            .watched
+            .map(|(_, counters)| counters)
+            .unwrap_or_default();
     }
     replay
 }
 
 impl<'a> Machine<'a> {
-    fn new(program: &'a Program, setup: &'a Setup<'a>, wanted: &'a dyn Fn(&Sighting) -> bool) -> Self {
+    fn new(
+        program: &'a Program,
+        setup: &'a Setup<'a>,
+        wanted: &'a dyn Fn(&Sighting) -> bool,
+    ) -> Self {
         Self {
             program,
             setup,
@@ -202,7 +221,9 @@ impl<'a> Machine<'a> {
     }
 
     fn run(&mut self) {
-        if let Err(Stop(ending)) = (0..self.setup.cast.len()).try_for_each(|group| self.run_workgroup(group)) {
+        if let Err(Stop(ending)) =
+            (0..self.setup.cast.len()).try_for_each(|group| self.run_workgroup(group))
+        {
             self.log.ending = ending;
         }
     }
@@ -214,12 +235,16 @@ impl<'a> Machine<'a> {
         self.epochs = [0; 2];
         self.spend(globals.len() as u64)?;
         if globals.iter().any(|global| global.is_workgroup()) {
-            self.memory.retain(|&(global, _), _| !globals[global].is_workgroup());
+            self.memory
+                .retain(|&(global, _), _| !globals[global].is_workgroup());
             self.shadow.forget(|global| globals[global].is_workgroup());
         }
         let mut privates = Vec::new();
-        for (handle, variable) in
-            program.module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::Private)
+        for (handle, variable) in program
+            .module
+            .global_variables
+            .iter()
+            .filter(|(_, variable)| variable.space == AddressSpace::Private)
         {
             self.private_slots.insert(handle.index(), privates.len());
             privates.push(match variable.init {
@@ -229,16 +254,20 @@ impl<'a> Machine<'a> {
         }
         self.lanes = vec![Lane::default(); program.lanes() as usize];
         let chosen = self.setup.cast[group].lanes.as_ref();
-        let active: Vec<usize> =
-            (0..self.lanes.len()).filter(|&lane| chosen.is_none_or(|chosen| chosen.contains(&(lane as u32)))).collect();
+        let active: Vec<usize> = (0..self.lanes.len())
+            .filter(|&lane| chosen.is_none_or(|chosen| chosen.contains(&(lane as u32))))
+            .collect();
         let mut arguments = Vec::new();
         for &lane in &active {
             self.spend(privates.len() as u64)?;
             self.lanes[lane].slots = privates.clone();
-            arguments.push(program.entry_arguments(|built_in| self.built_in(built_in, lane as u32), Val::list));
+            arguments.push(
+                program.entry_arguments(|built_in| self.built_in(built_in, lane as u32), Val::list),
+            );
         }
         self.running = active.clone();
-        self.call(program.entry_body(), arguments, &active).map(drop)
+        self.call(program.entry_body(), arguments, &active)
+            .map(drop)
     }
 
     fn is_partial(&self) -> bool {
@@ -249,24 +278,39 @@ impl<'a> Machine<'a> {
         let size = self.program.entry().workgroup_size;
         let group = self.setup.cast[self.group].group;
         let seat = self.seats[lane as usize];
-        let local = [lane % size[0], lane / size[0] % size[1], lane / (size[0] * size[1])];
-        let vector =
-            |component: &dyn Fn(usize) -> u32| Val::list((0..3).map(|axis| Val::u32(component(axis))).collect());
+        let local = [
+            lane % size[0],
+            lane / size[0] % size[1],
+            lane / (size[0] * size[1]),
+        ];
+        let vector = |component: &dyn Fn(usize) -> u32| {
+            Val::list((0..3).map(|axis| Val::u32(component(axis))).collect())
+        };
         match built_in {
             Some(BuiltIn::LocalInvocationId) => vector(&|axis| local[axis]),
             Some(BuiltIn::WorkGroupId) => vector(&|axis| group[axis]),
-            Some(BuiltIn::GlobalInvocationId) => {
-                vector(&|axis| group[axis].wrapping_mul(size[axis]).wrapping_add(local[axis]))
-            }
+            Some(BuiltIn::GlobalInvocationId) => vector(&|axis| {
+                group[axis]
+                    .wrapping_mul(size[axis])
+                    .wrapping_add(local[axis])
+            }),
             Some(BuiltIn::WorkGroupSize) => vector(&|axis| size[axis]),
-            Some(BuiltIn::NumWorkGroups) => Val::list((0..3).map(|axis| self.workgroup_count(axis)).collect()),
+            Some(BuiltIn::NumWorkGroups) => {
+                Val::list((0..3).map(|axis| self.workgroup_count(axis)).collect())
+            }
             Some(BuiltIn::LocalInvocationIndex) => Val::u32(lane),
             Some(BuiltIn::SubgroupSize) => Val::u32(self.setup.device.subgroup_size),
             Some(BuiltIn::SubgroupId) => Val::u32(seat.subgroup),
             Some(BuiltIn::SubgroupInvocationId) => Val::u32(seat.id),
             Some(BuiltIn::NumSubgroups) => {
                 self.steps += self.seats.len() as u64 / 64;
-                Val::u32(self.seats.iter().map(|seat| seat.subgroup + 1).max().unwrap_or(1))
+                Val::u32(
+                    self.seats
+                        .iter()
+                        .map(|seat| seat.subgroup + 1)
+                        .max()
+                        .unwrap_or(1),
+                )
             }
             _ => Val::Unknown,
         }
@@ -276,13 +320,21 @@ impl<'a> Machine<'a> {
     fn spend(&mut self, steps: u64) -> Step {
         let total = self.steps.saturating_add(steps);
         self.steps = total.min(self.setup.steps).max(self.steps);
-        if total > self.setup.steps { Err(Stop(Ending::OutOfSteps)) } else { Ok(()) }
+        if total > self.setup.steps {
+            Err(Stop(Ending::OutOfSteps))
+        } else {
+            Ok(())
+        }
     }
 
     /// Asks for memory, before it is taken.
     fn hold(&mut self, bytes: u64) -> Step {
         self.bytes_held = self.bytes_held.saturating_add(bytes);
-        if self.bytes_held > STAGE_BYTES { Err(Stop(Ending::OutOfSteps)) } else { Ok(()) }
+        if self.bytes_held > STAGE_BYTES {
+            Err(Stop(Ending::OutOfSteps))
+        } else {
+            Ok(())
+        }
     }
 
     /// Pays for building or copying a value of this many scalars.
@@ -298,7 +350,13 @@ impl<'a> Machine<'a> {
     }
 
     fn actor(&self, lane: usize, span: Span, action: &'static str) -> Actor {
-        Actor { group: self.setup.cast[self.group].group, lane: lane as u32, span, action, counters: Vec::new() }
+        Actor {
+            group: self.setup.cast[self.group].group,
+            lane: lane as u32,
+            span,
+            action,
+            counters: Vec::new(),
+        }
     }
 
     /// For each loop under way, the integers that its `continuing` block steps, or else its turn.
@@ -306,16 +364,21 @@ impl<'a> Machine<'a> {
         let mut counters = Vec::new();
         for active in &self.loops {
             let before = counters.len();
-            let stepped = self.program.stored_roots(active.function, &[active.continuing]);
+            let stepped = self
+                .program
+                .stored_roots(active.function, &[active.continuing]);
             for (local, variable) in active
                 .function
                 .local_variables
                 .iter()
                 .filter(|(local, _)| stepped.binary_search(&Root::Local(local.index())).is_ok())
             {
-                if let (Some(name), Some(&Val::Int(value, _))) =
-                    (&variable.name, self.lanes[lane].slots.get(active.first_slot + local.index()))
-                {
+                if let (Some(name), Some(&Val::Int(value, _))) = (
+                    &variable.name,
+                    self.lanes[lane]
+                        .slots
+                        .get(active.first_slot + local.index()),
+                ) {
                     counters.push((name.clone(), value));
                 }
             }
@@ -334,7 +397,9 @@ impl<'a> Machine<'a> {
             return Err(Stop(Ending::Fault));
         }
         if self.log.stray_indices.len() < MAX_STRAY_INDICES {
-            self.log.stray_indices.extend(sighting.bad_index.map(|(index, _)| index));
+            self.log
+                .stray_indices
+                .extend(sighting.bad_index.map(|(index, _)| index));
         }
         let steps = 16 + sighting.variable.len() as u64 / 8;
         let fault = (sighting.kind, sighting.variable);

@@ -32,7 +32,14 @@ impl<'a> Val<'a> {
     pub fn int(value: i128, scalar: Scalar) -> Self {
         let spare = 64 - 8 * u32::from(scalar.width);
         let bits = (value as i64) << spare;
-        Self::Int(if scalar.kind == ScalarKind::Sint { bits >> spare } else { (bits as u64 >> spare) as i64 }, scalar)
+        Self::Int(
+            if scalar.kind == ScalarKind::Sint {
+                bits >> spare
+            } else {
+                (bits as u64 >> spare) as i64
+            },
+            scalar,
+        )
     }
 
     /// Rounds to the width.
@@ -72,7 +79,9 @@ impl<'a> Val<'a> {
 
     pub fn as_int(&self) -> Option<i128> {
         match *self {
-            Self::Int(value, scalar) if scalar.kind == ScalarKind::Uint => Some((value as u64).into()),
+            Self::Int(value, scalar) if scalar.kind == ScalarKind::Uint => {
+                Some((value as u64).into())
+            }
             Self::Int(value, _) => Some(value.into()),
             _ => None,
         }
@@ -91,7 +100,9 @@ impl<'a> Val<'a> {
             (Self::Int(a, _), Self::Int(b, _)) => a == b,
             (Self::Float(a, _), Self::Float(b, _)) => a.to_bits() == b.to_bits(),
             (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.same_as(b)),
+            (Self::List(a), Self::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.same_as(b))
+            }
             _ => false,
         }
     }
@@ -101,8 +112,9 @@ impl<'a> Val<'a> {
         match (self, other) {
             (Self::Unknown, Self::Unknown) => true,
             (Self::List(a), Self::List(b)) => {
-                let is_vector =
-                    |parts: &[Self]| parts.len() <= 4 && !parts.iter().any(|part| matches!(part, Self::List(_)));
+                let is_vector = |parts: &[Self]| {
+                    parts.len() <= 4 && !parts.iter().any(|part| matches!(part, Self::List(_)))
+                };
                 Rc::ptr_eq(a, b) || is_vector(a) && self.same_as(other)
             }
             _ => self.same_as(other),
@@ -111,14 +123,20 @@ impl<'a> Val<'a> {
 
     /// Applies `scalar` to each component. A scalar operand stands for itself in each.
     pub fn zip(operands: &[&Self], scalar: &mut dyn FnMut(&[&Self]) -> Self) -> Self {
-        let Some(length) =
-            operands.iter().find_map(|operand| if let Self::List(parts) = operand { Some(parts.len()) } else { None })
-        else {
+        let Some(length) = operands.iter().find_map(|operand| {
+            if let Self::List(parts) = operand {
+                Some(parts.len())
+            } else {
+                None
+            }
+        }) else {
             return scalar(operands);
         };
         let component = |at: usize| {
-            let parts: smallvec::SmallVec<[&Self; 4]> =
-                operands.iter().map(|operand| operand.parts().get(at).unwrap_or(operand)).collect();
+            let parts: smallvec::SmallVec<[&Self; 4]> = operands
+                .iter()
+                .map(|operand| operand.parts().get(at).unwrap_or(operand))
+                .collect();
             Self::zip(&parts, scalar)
         };
         Self::list((0..length).map(component).collect())
@@ -126,9 +144,14 @@ impl<'a> Val<'a> {
 
     pub fn unary(&self, op: UnaryOperator) -> Self {
         Self::zip(&[self], &mut |operand| match *operand[0] {
-            Self::Int(value, scalar) => {
-                Self::int(if op == UnaryOperator::Negate { -i128::from(value) } else { (!value).into() }, scalar)
-            }
+            Self::Int(value, scalar) => Self::int(
+                if op == UnaryOperator::Negate {
+                    -i128::from(value)
+                } else {
+                    (!value).into()
+                },
+                scalar,
+            ),
             Self::Float(value, width) => Self::Float(-value, width),
             Self::Bool(value) => Self::Bool(!value),
             _ => Self::Unknown,
@@ -138,9 +161,10 @@ impl<'a> Val<'a> {
     /// Component by component, so not for matrix products.
     pub fn binary(&self, op: Binary, other: &Self) -> Self {
         Self::zip(&[self, other], &mut |pair| match (pair[0], pair[1]) {
-            (&Self::Int(_, scalar), Self::Int(..)) => {
-                pair[0].as_int().zip(pair[1].as_int()).map_or(Self::Unknown, |(a, b)| integer(op, a, b, scalar))
-            }
+            (&Self::Int(_, scalar), Self::Int(..)) => pair[0]
+                .as_int()
+                .zip(pair[1].as_int())
+                .map_or(Self::Unknown, |(a, b)| integer(op, a, b, scalar)),
             (&Self::Float(a, width), &Self::Float(b, _)) => match op {
                 Binary::Add => Self::float(a + b, width),
                 Binary::Subtract => Self::float(a - b, width),
@@ -201,7 +225,11 @@ impl<'a> Val<'a> {
             }
             _ => return Self::Unknown,
         };
-        if width == target.width { Self::from_bits(bits, target) } else { Self::Unknown }
+        if width == target.width {
+            Self::from_bits(bits, target)
+        } else {
+            Self::Unknown
+        }
     }
 }
 

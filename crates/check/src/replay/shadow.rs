@@ -50,10 +50,13 @@ impl Record<'_> {
 
     fn clash(&self, other: &Self) -> Option<Kind> {
         let kinds = [self.touch.kind, other.touch.kind];
-        if self.group == other.group && (self.epoch != other.epoch || self.touch.lane == other.touch.lane) {
+        if self.group == other.group
+            && (self.epoch != other.epoch || self.touch.lane == other.touch.lane)
+        {
             None
         } else if kinds.iter().all(|kind| kind.is_atomic()) {
-            (kinds.contains(&AccessKind::AtomicStore) && !self.writes_as(other)).then_some(Kind::UnorderedAtomic)
+            (kinds.contains(&AccessKind::AtomicStore) && !self.writes_as(other))
+                .then_some(Kind::UnorderedAtomic)
         } else if self.writes_as(other) {
             Some(Kind::SameValueRace)
         } else {
@@ -72,40 +75,85 @@ fn action(kind: AccessKind) -> &'static str {
 
 impl<'a> Machine<'a> {
     /// Touches each scalar and each whole vector of a value at `offset`.
-    pub(super) fn touch_cells(&mut self, touch: Touch, ty: &Type, offset: u64, value: &Val<'a>) -> Step {
+    pub(super) fn touch_cells(
+        &mut self,
+        touch: Touch,
+        ty: &Type,
+        offset: u64,
+        value: &Val<'a>,
+    ) -> Step {
         if ty.scalar().is_some() || ty.is_vector() {
             return self.touch_cell(touch, offset, offset, value);
         }
-        ty.children().enumerate().try_for_each(|(at, (child, start))| {
-            self.touch_cells(touch, child, offset + start, value.parts().get(at).unwrap_or(&Val::Unknown))
-        })
+        ty.children()
+            .enumerate()
+            .try_for_each(|(at, (child, start))| {
+                self.touch_cells(
+                    touch,
+                    child,
+                    offset + start,
+                    value.parts().get(at).unwrap_or(&Val::Unknown),
+                )
+            })
     }
 
-    pub(super) fn touch_cell(&mut self, touch: Touch, cell: u64, offset: u64, value: &Val<'a>) -> Step {
+    pub(super) fn touch_cell(
+        &mut self,
+        touch: Touch,
+        cell: u64,
+        offset: u64,
+        value: &Val<'a>,
+    ) -> Step {
         let variable = &self.program.globals[touch.global];
         let epoch = self.epochs[usize::from(variable.is_storage())];
-        let new = Record { touch, group: self.group, epoch, serial: self.accesses, offset, value: value.clone() };
+        let new = Record {
+            touch,
+            group: self.group,
+            epoch,
+            serial: self.accesses,
+            offset,
+            value: value.clone(),
+        };
         let records = self.shadow.cells.entry((touch.global, cell)).or_default();
         let capacity = records.capacity();
         self.steps += records.len() as u64 / 2;
-        let clashes: Vec<_> =
-            records.iter().filter_map(|old| Some((old.clash(&new)?, old.touch, old.group, old.serial))).collect();
+        let clashes: Vec<_> = records
+            .iter()
+            .filter_map(|old| Some((old.clash(&new)?, old.touch, old.group, old.serial)))
+            .collect();
 
-        let same_statement = |old: &Record| (old.touch.span, old.touch.kind) == (touch.span, touch.kind);
+        let same_statement =
+            |old: &Record| (old.touch.span, old.touch.kind) == (touch.span, touch.kind);
         // To another workgroup, a record from before a barrier is as good as a new one, but only if it wrote the same.
         let is_outdated = |old: &Record| old.group == new.group && old.epoch != epoch;
         let is_like = |old: &Record| touch.kind.reads() || old.writes_as(&new);
-        records.retain(|old| !(same_statement(old) && is_outdated(old) && (is_like(old) || variable.is_workgroup())));
-        let peers = || records.iter().filter(|old| same_statement(old) && !is_outdated(old));
-        let is_repeat = peers().any(|old| (old.group, old.touch.lane) == (new.group, touch.lane) && is_like(old));
-        if !is_repeat && peers().filter(|old| is_like(old)).count() < 2 && peers().count() < MAX_RECORDS {
-            if records.iter().filter(|old| same_statement(old) && is_outdated(old)).count() > MAX_RECORDS {
+        records.retain(|old| {
+            !(same_statement(old) && is_outdated(old) && (is_like(old) || variable.is_workgroup()))
+        });
+        let peers = || {
+            records
+                .iter()
+                .filter(|old| same_statement(old) && !is_outdated(old))
+        };
+        let is_repeat = peers()
+            .any(|old| (old.group, old.touch.lane) == (new.group, touch.lane) && is_like(old));
+        if !is_repeat
+            && peers().filter(|old| is_like(old)).count() < 2
+            && peers().count() < MAX_RECORDS
+        {
+            if records
+                .iter()
+                .filter(|old| same_statement(old) && is_outdated(old))
+                .count()
+                > MAX_RECORDS
+            {
                 records.retain(|old| !(same_statement(old) && is_outdated(old)));
             }
             records.reserve_exact(usize::from(capacity == 0));
             records.push(new);
         }
-        let grown = (records.capacity() - capacity) * size_of::<Record>() + if capacity == 0 { CELL_BYTES } else { 0 };
+        let grown = (records.capacity() - capacity) * size_of::<Record>()
+            + if capacity == 0 { CELL_BYTES } else { 0 };
         self.hold(grown as u64)?;
         self.spend(2 + grown as u64 / 64)?;
 
@@ -114,10 +162,20 @@ impl<'a> Machine<'a> {
                 group: self.setup.cast[group].group,
                 ..self.actor(earlier.lane, earlier.span, action(earlier.kind))
             };
-            let actors = vec![self.actor(touch.lane, touch.span, action(touch.kind)), other];
-            let mut sighting = Sighting { earlier: Some(serial), ..Sighting::new(kind, &variable.name, actors) };
+            let actors = vec![
+                self.actor(touch.lane, touch.span, action(touch.kind)),
+                other,
+            ];
+            let mut sighting = Sighting {
+                earlier: Some(serial),
+                ..Sighting::new(kind, &variable.name, actors)
+            };
             if (self.wanted)(&sighting) {
-                sighting.element = Some(format!("{}{}", variable.name, variable.ty.path_to(cell, false).0));
+                sighting.element = Some(format!(
+                    "{}{}",
+                    variable.name,
+                    variable.ty.path_to(cell, false).0
+                ));
             }
             self.sight(sighting)?;
         }

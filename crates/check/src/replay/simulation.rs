@@ -40,7 +40,9 @@ pub fn simulate(
     let count = (x * y).saturating_mul(z);
     let first = count.min(MAX_INVOCATIONS.div_ceil(2 * program.lanes()));
     let last = first.max(count - first);
-    let groups = (0..first).chain(last..count).map(|at| [at % x, at / x % y, at / (x * y)].map(|id| id as u32));
+    let groups = (0..first)
+        .chain(last..count)
+        .map(|at| [at % x, at / x % y, at / (x * y)].map(|id| id as u32));
     let setup = Setup {
         given: inputs,
         inputs,
@@ -53,7 +55,10 @@ pub fn simulate(
     };
     let mut machine = Machine::new(program, &setup, &|_| false);
     machine.run();
-    Simulation { is_whole: first == last, ..machine.log }
+    Simulation {
+        is_whole: first == last,
+        ..machine.log
+    }
 }
 
 /// Whether the first invocation is seen to take more than `limit` iterations, whatever was not given.
@@ -62,13 +67,19 @@ pub fn exceeds_turns(program: &Program, inputs: &Inputs, subgroup_size: u32, lim
         given: inputs,
         inputs,
         unset: Unset::Unknown,
-        cast: vec![Cast { group: [0; 3], lanes: Some(vec![0]) }],
+        cast: vec![Cast {
+            group: [0; 3],
+            lanes: Some(vec![0]),
+        }],
         fill: Fill::Unknown,
         device: Device::plain(subgroup_size),
         passes_divergent_barriers: false,
         steps: ITERATION_COUNT_STEPS,
     };
-    let mut machine = Machine { max_turns: limit, ..Machine::new(program, &setup, &|_| false) };
+    let mut machine = Machine {
+        max_turns: limit,
+        ..Machine::new(program, &setup, &|_| false)
+    };
     machine.run();
     machine.log.max_loop_turns > limit
 }

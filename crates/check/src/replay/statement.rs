@@ -4,7 +4,9 @@ use super::control::LoopCode;
 use super::number::Val;
 use super::{Machine, Step, Stop};
 use crate::program::Body;
-use naga::{AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue};
+use naga::{
+    AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue,
+};
 use std::mem::{replace, take};
 
 /// The most that one expression or variable of one lane takes, unless it is a large composite.
@@ -39,11 +41,13 @@ impl<'a> Machine<'a> {
     ) -> Step<Vec<Val<'a>>> {
         let function = body.function;
         let width = active.last().map_or(0, |last| last + 1);
-        let frame_bytes =
-            VALUE_BYTES * (active.len() * (function.expressions.len() + function.local_variables.len())) as u64;
+        let frame_bytes = VALUE_BYTES
+            * (active.len() * (function.expressions.len() + function.local_variables.len())) as u64;
         self.hold(frame_bytes)?;
         self.spend((width / 8 + active.len() * (1 + function.expressions.len() / 8)) as u64)?;
-        let first_slot = active.first().map_or(0, |&lane| self.lanes[lane].slots.len());
+        let first_slot = active
+            .first()
+            .map_or(0, |&lane| self.lanes[lane].slots.len());
         let mut frame = Frame {
             body,
             first_slot,
@@ -54,7 +58,8 @@ impl<'a> Machine<'a> {
             continues: Vec::new(),
         };
         for (&lane, arguments) in active.iter().zip(arguments) {
-            (frame.arguments[lane], frame.values[lane]) = (arguments, vec![None; function.expressions.len()]);
+            (frame.arguments[lane], frame.values[lane]) =
+                (arguments, vec![None; function.expressions.len()]);
             for (_, local) in function.local_variables.iter() {
                 let value = match local.init {
                     Some(init) => self.value(&mut frame, lane, init)?,
@@ -64,12 +69,19 @@ impl<'a> Machine<'a> {
             }
         }
         self.block(&mut frame, &function.body, &mut active.to_vec())?;
-        active.iter().for_each(|&lane| self.lanes[lane].slots.truncate(first_slot));
+        active
+            .iter()
+            .for_each(|&lane| self.lanes[lane].slots.truncate(first_slot));
         self.bytes_held -= frame_bytes;
         Ok(frame.results)
     }
 
-    pub(super) fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block, active: &mut Active) -> Step {
+    pub(super) fn block(
+        &mut self,
+        frame: &mut Frame<'a>,
+        block: &'a Block,
+        active: &mut Active,
+    ) -> Step {
         for (statement, &span) in block.span_iter() {
             if active.is_empty() {
                 break;
@@ -80,42 +92,79 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn statement(&mut self, frame: &mut Frame<'a>, statement: &'a Statement, span: Span, active: &mut Active) -> Step {
+    fn statement(
+        &mut self,
+        frame: &mut Frame<'a>,
+        statement: &'a Statement,
+        span: Span,
+        active: &mut Active,
+    ) -> Step {
         match *statement {
             Statement::Block(ref block) => self.block(frame, block, active)?,
-            Statement::If { condition, ref accept, ref reject } => {
+            Statement::If {
+                condition,
+                ref accept,
+                ref reject,
+            } => {
                 let mut taken = self.split(frame, condition, active)?;
                 self.block(frame, accept, &mut taken)?;
                 self.block(frame, reject, active)?;
                 join(active, taken);
             }
-            Statement::Switch { selector, ref cases } => self.switch(frame, selector, cases, active)?,
-            Statement::Loop { ref body, ref continuing, break_if } => {
-                self.run_loop(frame, LoopCode { body, continuing, break_if, span }, active)?
-            }
+            Statement::Switch {
+                selector,
+                ref cases,
+            } => self.switch(frame, selector, cases, active)?,
+            Statement::Loop {
+                ref body,
+                ref continuing,
+                break_if,
+            } => self.run_loop(
+                frame,
+                LoopCode {
+                    body,
+                    continuing,
+                    break_if,
+                    span,
+                },
+                active,
+            )?,
             Statement::Break => frame.breaks.append(active),
             Statement::Continue => frame.continues.append(active),
             Statement::Return { value } => {
                 for lane in take(active) {
-                    frame.results[lane] = value.map_or(Ok(Val::Unknown), |value| self.value(frame, lane, value))?;
+                    frame.results[lane] =
+                        value.map_or(Ok(Val::Unknown), |value| self.value(frame, lane, value))?;
                 }
             }
             Statement::ControlBarrier(barrier) => self.barrier(barrier, span, active)?,
             Statement::WorkGroupUniformLoad { pointer, .. } => {
                 self.barrier(Barrier::WORK_GROUP, span, active)?;
                 self.require_one_address(frame, pointer, span, active)?;
-                active.iter().try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?;
+                active
+                    .iter()
+                    .try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?;
                 self.barrier(Barrier::WORK_GROUP, span, active)?;
             }
-            Statement::Call { function, ref arguments, result } => {
+            Statement::Call {
+                function,
+                ref arguments,
+                result,
+            } => {
                 self.spend((active.len() * arguments.len()) as u64)?;
-                let of_lane =
-                    |&lane: &usize| arguments.iter().map(|&argument| self.value(frame, lane, argument)).collect();
+                let of_lane = |&lane: &usize| {
+                    arguments
+                        .iter()
+                        .map(|&argument| self.value(frame, lane, argument))
+                        .collect()
+                };
                 let arguments = active.iter().map(of_lane).collect::<Step<_>>()?;
                 let mut results = self.call(self.program.body(function), arguments, active)?;
                 active.retain(|&lane| self.lanes[lane].endless_loop.is_none());
                 if let Some(result) = result {
-                    active.iter().for_each(|&lane| frame.values[lane][result.index()] = Some(take(&mut results[lane])));
+                    active.iter().for_each(|&lane| {
+                        frame.values[lane][result.index()] = Some(take(&mut results[lane]))
+                    });
                 }
             }
             Statement::SubgroupBallot { result, .. }
@@ -124,13 +173,21 @@ impl<'a> Machine<'a> {
             | Statement::SubgroupBallotFindBit { result, .. } => {
                 self.subgroup_operation(frame, statement, result, active)?
             }
-            _ => active.iter().try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?,
+            _ => active
+                .iter()
+                .try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?,
         }
         Ok(())
     }
 
     /// A statement in which lanes do not meet.
-    fn simple_statement(&mut self, frame: &mut Frame<'a>, statement: &Statement, span: Span, lane: usize) -> Step {
+    fn simple_statement(
+        &mut self,
+        frame: &mut Frame<'a>,
+        statement: &Statement,
+        span: Span,
+        lane: usize,
+    ) -> Step {
         match *statement {
             Statement::Emit(ref range) => {
                 for handle in range.clone() {
@@ -139,13 +196,26 @@ impl<'a> Machine<'a> {
                 }
             }
             Statement::Store { pointer, value } => {
-                let (pointer, value) = (self.value(frame, lane, pointer)?, self.value(frame, lane, value)?);
+                let (pointer, value) = (
+                    self.value(frame, lane, pointer)?,
+                    self.value(frame, lane, value)?,
+                );
                 self.store(&pointer, value, lane, span)?;
             }
-            Statement::Atomic { pointer, fun, value, result } => {
-                let (pointer, value) = (self.value(frame, lane, pointer)?, self.value(frame, lane, value)?);
+            Statement::Atomic {
+                pointer,
+                fun,
+                value,
+                result,
+            } => {
+                let (pointer, value) = (
+                    self.value(frame, lane, pointer)?,
+                    self.value(frame, lane, value)?,
+                );
                 let expected = match fun {
-                    AtomicFunction::Exchange { compare: Some(compare) } => Some(self.value(frame, lane, compare)?),
+                    AtomicFunction::Exchange {
+                        compare: Some(compare),
+                    } => Some(self.value(frame, lane, compare)?),
                     _ => None,
                 };
                 let old = self.atomic(&pointer, fun, value, expected, lane, span)?;
@@ -180,7 +250,9 @@ impl<'a> Machine<'a> {
     ) -> Step<Active> {
         let mut taken = Vec::new();
         for lane in take(active) {
-            let Val::Bool(holds) = self.value(frame, lane, condition)? else { return Err(Stop::UNKNOWN) };
+            let Val::Bool(holds) = self.value(frame, lane, condition)? else {
+                return Err(Stop::UNKNOWN);
+            };
             if holds { &mut taken } else { &mut *active }.push(lane);
         }
         Ok(taken)
@@ -196,14 +268,21 @@ impl<'a> Machine<'a> {
         self.spend((cases.len() * (8 + active.len()) / 8) as u64)?;
         let mut chosen = vec![Vec::new(); cases.len()];
         for lane in take(active) {
-            let selector = self.value(frame, lane, selector)?.as_int().ok_or(Stop::UNKNOWN)?;
+            let selector = self
+                .value(frame, lane, selector)?
+                .as_int()
+                .ok_or(Stop::UNKNOWN)?;
             let matching = cases.iter().position(|case| match case.value {
                 SwitchValue::I32(value) => selector == value.into(),
                 SwitchValue::U32(value) => selector == value.into(),
                 SwitchValue::Default => false,
             });
             chosen[matching
-                .or_else(|| cases.iter().position(|case| case.value == SwitchValue::Default))
+                .or_else(|| {
+                    cases
+                        .iter()
+                        .position(|case| case.value == SwitchValue::Default)
+                })
                 .ok_or(Stop::UNKNOWN)?]
             .push(lane);
         }

@@ -50,17 +50,28 @@ impl<'a> Grid<'a> {
             !unknown
         });
         let count = |&atom: &Atom| usize::try_from(terms.atom_range(atom).width() + 1).ok();
-        let points = vars.iter().try_fold(1usize, |points, atom| points.checked_mul(count(atom)?))?;
+        let points = vars
+            .iter()
+            .try_fold(1usize, |points, atom| points.checked_mul(count(atom)?))?;
         if unknown || points > max_points || atom_count * points * size_of::<i64>() > MAX_BYTES {
             return None;
         }
-        let mut grid = Self { terms, points, atoms: FxHashMap::default(), conds: FxHashMap::default(), bytes: 0 };
+        let mut grid = Self {
+            terms,
+            points,
+            atoms: FxHashMap::default(),
+            conds: FxHashMap::default(),
+            bytes: 0,
+        };
         let mut repeat = 1;
         for atom in vars {
             let Range { lo, hi } = terms.atom_range(atom);
             grid.take::<i64>(LINEAR_WORK)?;
             let mut values: Rc<[i64]> = std::iter::repeat_n(0, points).collect();
-            for (run, value) in Rc::make_mut(&mut values).chunks_mut(repeat).zip((lo as i64..=hi as i64).cycle()) {
+            for (run, value) in Rc::make_mut(&mut values)
+                .chunks_mut(repeat)
+                .zip((lo as i64..=hi as i64).cycle())
+            {
                 run.fill(value);
             }
             grid.atoms.insert(atom, Some(values));
@@ -92,9 +103,13 @@ impl<'a> Grid<'a> {
         }
         self.take::<i64>(LINEAR_WORK * linear.parts.len() as u64)?;
         // Wrapping is exact here, since the total is known to fit.
-        let mut sums: Rc<[i64]> = std::iter::repeat_n(linear.constant as i64, self.points).collect();
+        let mut sums: Rc<[i64]> =
+            std::iter::repeat_n(linear.constant as i64, self.points).collect();
         for &(atom, coefficient) in &linear.parts {
-            for (sum, value) in Rc::make_mut(&mut sums).iter_mut().zip(self.atom(atom)?.iter()) {
+            for (sum, value) in Rc::make_mut(&mut sums)
+                .iter_mut()
+                .zip(self.atom(atom)?.iter())
+            {
                 *sum = sum.wrapping_add(value.wrapping_mul(coefficient as i64));
             }
         }
@@ -114,13 +129,26 @@ impl<'a> Grid<'a> {
         if !self.terms.atom_range(atom).within(SAFE) {
             return None;
         }
-        if !matches!(self.terms.kind(atom), AtomKind::Var(_) | AtomKind::Apply(..)) {
+        if !matches!(
+            self.terms.kind(atom),
+            AtomKind::Var(_) | AtomKind::Apply(..)
+        ) {
             self.take::<i64>(OPERATION_WORK)?;
         }
         match *self.terms.kind(atom) {
             AtomKind::Var(_) | AtomKind::Apply(..) => None,
-            AtomKind::Div(a, divisor) => Some(self.term(a)?.iter().map(|a| a.div_euclid(divisor as i64)).collect()),
-            AtomKind::Mod(a, divisor) => Some(self.term(a)?.iter().map(|a| a.rem_euclid(divisor as i64)).collect()),
+            AtomKind::Div(a, divisor) => Some(
+                self.term(a)?
+                    .iter()
+                    .map(|a| a.div_euclid(divisor as i64))
+                    .collect(),
+            ),
+            AtomKind::Mod(a, divisor) => Some(
+                self.term(a)?
+                    .iter()
+                    .map(|a| a.rem_euclid(divisor as i64))
+                    .collect(),
+            ),
             AtomKind::Min(a, b) => self.zip(a, b, i64::min),
             AtomKind::Op(op, a, b) => self.zip(a, b, |a, b| op.eval(a.into(), b.into()) as i64),
             AtomKind::Ite(cond, a, b) => {
@@ -139,7 +167,12 @@ impl<'a> Grid<'a> {
 
     fn zip(&mut self, a: Term, b: Term, combine: impl Fn(i64, i64) -> i64) -> Values {
         let (a, b) = (self.term(a)?, self.term(b)?);
-        Some(a.iter().zip(b.iter()).map(|(&a, &b)| combine(a, b)).collect())
+        Some(
+            a.iter()
+                .zip(b.iter())
+                .map(|(&a, &b)| combine(a, b))
+                .collect(),
+        )
     }
 
     /// `None` if the grid or the budget is exhausted.
@@ -156,13 +189,17 @@ impl<'a> Grid<'a> {
                 let mut all = vec![Truth::Yes; self.points];
                 for &part in parts {
                     self.take::<()>(LINEAR_WORK / 2)?;
-                    all.iter_mut().zip(self.cond(part)?.iter()).for_each(|(all, &part)| *all = part.min(*all));
+                    all.iter_mut()
+                        .zip(self.cond(part)?.iter())
+                        .for_each(|(all, &part)| *all = part.min(*all));
                 }
                 all
             }
         };
         if cond.is_negated() {
-            truth.iter_mut().for_each(|truth| *truth = [Truth::Yes, Truth::Maybe, Truth::No][*truth as usize]);
+            truth
+                .iter_mut()
+                .for_each(|truth| *truth = [Truth::Yes, Truth::Maybe, Truth::No][*truth as usize]);
         }
         let truth: Rc<[Truth]> = truth.into();
         self.conds.insert(cond, truth.clone());
@@ -171,7 +208,10 @@ impl<'a> Grid<'a> {
 
     fn test(&mut self, term: Term, holds: impl Fn(i64) -> bool) -> Vec<Truth> {
         match self.term(term) {
-            Some(values) => values.iter().map(|&value| if holds(value) { Truth::Yes } else { Truth::No }).collect(),
+            Some(values) => values
+                .iter()
+                .map(|&value| if holds(value) { Truth::Yes } else { Truth::No })
+                .collect(),
             None => vec![Truth::Maybe; self.points],
         }
     }

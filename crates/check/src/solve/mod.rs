@@ -44,8 +44,13 @@ struct Allowance {
 
 impl Allowance {
     fn spend(&self, work: u64) -> Result<(), GaveUp> {
-        let is_affordable = self.budget.left() > self.floor && self.budget.spend(work.min(QUESTION_WORK));
-        if is_affordable && work < QUESTION_WORK { Ok(()) } else { Err(GaveUp) }
+        let is_affordable =
+            self.budget.left() > self.floor && self.budget.spend(work.min(QUESTION_WORK));
+        if is_affordable && work < QUESTION_WORK {
+            Ok(())
+        } else {
+            Err(GaveUp)
+        }
     }
 }
 
@@ -54,15 +59,21 @@ pub fn ask(terms: &mut Terms, goal: &[Cond], facts: Cond) -> Answer {
     if goal.contains(&Cond::FALSE) {
         return Answer::Never;
     }
-    let allowance =
-        Allowance { budget: terms.budget.clone(), floor: terms.budget.left().saturating_sub(QUESTION_WORK) };
+    let allowance = Allowance {
+        budget: terms.budget.clone(),
+        floor: terms.budget.left().saturating_sub(QUESTION_WORK),
+    };
     let mut case = Case::default();
     for &cond in goal {
         case.assert(terms, cond);
     }
     case.deferred.extend(terms.conjuncts(facts));
     let answer = case.search(terms, &allowance, 0);
-    if terms.budget.is_spent() { Answer::Unknown } else { answer }
+    if terms.budget.is_spent() {
+        Answer::Unknown
+    } else {
+        answer
+    }
 }
 
 pub fn never(terms: &mut Terms, goal: &[Cond], facts: Cond) -> bool {
@@ -88,7 +99,9 @@ impl Case {
         }
         let cond = unwrapped(terms, cond).unwrap_or(cond);
         match (terms.cond_kind(cond).clone(), cond.is_negated()) {
-            (CondKind::And(parts), false) => parts.iter().for_each(|&part| self.assert(terms, part)),
+            (CondKind::And(parts), false) => {
+                parts.iter().for_each(|&part| self.assert(terms, part))
+            }
             (CondKind::AtMostZero(term), false) => self.bound(terms, term, None, Some(0)),
             (CondKind::AtMostZero(term), true) => self.bound(terms, term, Some(1), None),
             (CondKind::IsZero(term), false) => self.bound(terms, term, Some(0), Some(0)),
@@ -98,9 +111,15 @@ impl Case {
 
     fn bound(&mut self, terms: &mut Terms, term: Term, lo: Option<i128>, hi: Option<i128>) {
         let (linear, range) = (terms.linear(term).clone(), terms.range(term));
-        let parts = linear.parts.iter().map(|&(atom, factor)| (self.column(terms, atom), factor)).collect();
+        let parts = linear
+            .parts
+            .iter()
+            .map(|&(atom, factor)| (self.column(terms, atom), factor))
+            .collect();
         let (lo, hi) = (lo.unwrap_or(range.lo), hi.unwrap_or(range.hi));
-        self.system.rows.push(Row::new(parts, lo - linear.constant, hi - linear.constant));
+        self.system
+            .rows
+            .push(Row::new(parts, lo - linear.constant, hi - linear.constant));
     }
 
     fn column(&mut self, terms: &mut Terms, atom: Atom) -> usize {
@@ -111,7 +130,9 @@ impl Case {
         self.atoms.push(atom);
         self.columns.insert(atom, column);
         self.system.bounds.push(terms.atom_range(atom));
-        if !matches!(terms.kind(atom), AtomKind::Var(_) | AtomKind::Apply(..)) && column < system::MAX_ASSERTED_ROWS {
+        if !matches!(terms.kind(atom), AtomKind::Var(_) | AtomKind::Apply(..))
+            && column < system::MAX_ASSERTED_ROWS
+        {
             self.define(terms, atom);
         }
         column
@@ -150,7 +171,12 @@ impl Case {
         let size = (8 + self.deferred.len() + self.atoms.len()) as u64;
         // A case that was cut short must not be taken to have a solution.
         let is_whole = self.system.rows.len().max(self.atoms.len()) < system::MAX_ASSERTED_ROWS;
-        if depth > MAX_SPLIT_DEPTH || !is_whole || allowance.spend(CASE_WORK * size + self.system.work()).is_err() {
+        if depth > MAX_SPLIT_DEPTH
+            || !is_whole
+            || allowance
+                .spend(CASE_WORK * size + self.system.work())
+                .is_err()
+        {
             return Answer::Unknown;
         }
         let values = match self.system.clone().solve(allowance) {
@@ -168,14 +194,22 @@ impl Case {
             .split_deferred(terms, &mut model)
             .or_else(|| self.split_operation(terms, &mut model))
             .or_else(|| split_function(terms, &mut model));
-        let Some(alternatives) = split else { return Answer::Possible(model) };
+        let Some(alternatives) = split else {
+            return Answer::Possible(model);
+        };
         if self.wide_tries > WIDE_OPERAND_TRIES {
             return Answer::Unknown;
         }
         self.search_each(alternatives, terms, allowance, depth)
     }
 
-    fn search_each(self, alternatives: Vec<Cond>, terms: &mut Terms, allowance: &Allowance, depth: u32) -> Answer {
+    fn search_each(
+        self,
+        alternatives: Vec<Cond>,
+        terms: &mut Terms,
+        allowance: &Allowance,
+        depth: u32,
+    ) -> Answer {
         let mut answer = Answer::Never;
         for alternative in alternatives.into_iter().filter(|&cond| cond != Cond::FALSE) {
             if allowance.spend(0).is_err() {
@@ -194,7 +228,9 @@ impl Case {
 
     /// The cases of a deferred condition that `model` breaks; one with a single case comes first.
     fn split_deferred(&mut self, terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
-        let splits = |cond: Cond| cond.is_negated() && !matches!(terms.cond_kind(cond), CondKind::AtMostZero(_));
+        let splits = |cond: Cond| {
+            cond.is_negated() && !matches!(terms.cond_kind(cond), CondKind::AtMostZero(_))
+        };
         let broken = (0..self.deferred.len()).filter(|&at| !model.holds(terms, self.deferred[at]));
         let at = broken.min_by_key(|&at| splits(self.deferred[at]))?;
         Some(self.take_deferred(terms, at))
@@ -205,7 +241,9 @@ impl Case {
         let cond = self.deferred.remove(at);
         match (terms.cond_kind(cond).clone(), cond.is_negated()) {
             (CondKind::And(parts), true) => parts.iter().map(|&part| !part).collect(),
-            (CondKind::IsZero(term), true) => vec![terms.lt(term, Term::ZERO), terms.lt(Term::ZERO, term)],
+            (CondKind::IsZero(term), true) => {
+                vec![terms.lt(term, Term::ZERO), terms.lt(Term::ZERO, term)]
+            }
             _ => vec![cond],
         }
     }
@@ -214,18 +252,29 @@ impl Case {
     fn split_operation(&mut self, terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
         const WIDE: Range = Range::new(0, 2048);
         for &atom in &self.atoms {
-            let AtomKind::Op(op, a, b) = *terms.kind(atom) else { continue };
+            let AtomKind::Op(op, a, b) = *terms.kind(atom) else {
+                continue;
+            };
             if op.eval(model.term(terms, a), model.term(terms, b)) == model.atom(terms, atom) {
                 continue;
             }
-            let fix_first = op.is_unary() || op.commutes() && terms.range(a).width() < terms.range(b).width();
+            let fix_first =
+                op.is_unary() || op.commutes() && terms.range(a).width() < terms.range(b).width();
             let operand = if fix_first { a } else { b };
             self.wide_tries += u32::from(terms.range(operand).width() > WIDE.width());
             let value = terms.constant(model.term(terms, operand));
-            let linear = if fix_first { terms.op(op, value, b) } else { terms.op(op, a, value) };
+            let linear = if fix_first {
+                terms.op(op, value, b)
+            } else {
+                terms.op(op, a, value)
+            };
             let result = terms.of_atom(atom);
             let fixed = [terms.eq(operand, value), terms.eq(result, linear)];
-            return Some(vec![terms.all(&fixed), terms.lt(operand, value), terms.lt(value, operand)]);
+            return Some(vec![
+                terms.all(&fixed),
+                terms.lt(operand, value),
+                terms.lt(value, operand),
+            ]);
         }
         None
     }
@@ -235,9 +284,16 @@ impl Case {
 /// unsigned code tests both ends at once, and a factor of 2^32 would make every elimination inexact.
 fn unwrapped(terms: &mut Terms, cond: Cond) -> Option<Cond> {
     const WORD: i128 = 1 << 32;
-    let &CondKind::AtMostZero(term) = terms.cond_kind(cond) else { return None };
-    let (&[(atom, 1)], limit) = (&terms.linear(term).parts[..], -terms.linear(term).constant) else { return None };
-    let &AtomKind::Mod(x, WORD) = terms.kind(atom) else { return None };
+    let &CondKind::AtMostZero(term) = terms.cond_kind(cond) else {
+        return None;
+    };
+    let (&[(atom, 1)], limit) = (&terms.linear(term).parts[..], -terms.linear(term).constant)
+    else {
+        return None;
+    };
+    let &AtomKind::Mod(x, WORD) = terms.kind(atom) else {
+        return None;
+    };
     let range = terms.range(x);
     let start = floor_div(range.hi, WORD) * WORD;
     if !(0..WORD).contains(&limit) || start - WORD + limit >= range.lo {
@@ -252,12 +308,20 @@ fn unwrapped(terms: &mut Terms, cond: Cond) -> Option<Cond> {
 fn split_function(terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
     let mut seen = FxHashMap::default();
     for atom in model.atoms() {
-        let AtomKind::Apply(func, args) = terms.kind(atom).clone() else { continue };
+        let AtomKind::Apply(func, args) = terms.kind(atom).clone() else {
+            continue;
+        };
         let point: Vec<i128> = args.iter().map(|&arg| model.term(terms, arg)).collect();
-        let (twin, twin_args) = seen.entry((func, point)).or_insert((atom, args.clone())).clone();
+        let (twin, twin_args) = seen
+            .entry((func, point))
+            .or_insert((atom, args.clone()))
+            .clone();
         if model.atom(terms, twin) != model.atom(terms, atom) {
             let (first, second) = (terms.of_atom(twin), terms.of_atom(atom));
-            return Some(vec![terms.eq(first, second), !terms.all_equal(&args, &twin_args)]);
+            return Some(vec![
+                terms.eq(first, second),
+                !terms.all_equal(&args, &twin_args),
+            ]);
         }
     }
     None

@@ -17,7 +17,11 @@ pub fn split(equation: &Row, rows: &[Row], bounds: &[Range]) -> Result<Option<[R
         let previous = std::mem::replace(&mut common, 0);
         common = gcd(previous, size);
         let fresh_common = (common != size && common != previous).then_some(common);
-        for radix in [Some(size), fresh_common].into_iter().flatten().filter(|&radix| radix > 1) {
+        for radix in [Some(size), fresh_common]
+            .into_iter()
+            .flatten()
+            .filter(|&radix| radix > 1)
+        {
             if let Some(pair) = split_at(equation, radix, rows, bounds)? {
                 return Ok(Some(pair));
             }
@@ -35,22 +39,43 @@ fn divides(radix: i128, value: i128) -> bool {
 pub fn beyond_guards(row: &Row, rows: &[Row], bounds: &[Range]) -> Result<Option<Row>, GaveUp> {
     const BEYOND_ANY_DIGIT: i128 = 1 << 100;
     let (parts, guarded) = less_guards(row, BEYOND_ANY_DIGIT, rows, bounds)?;
-    Ok((parts.len() < row.parts.len()).then(|| Row { parts, lo: row.lo - guarded.hi, hi: row.hi - guarded.lo }))
+    Ok((parts.len() < row.parts.len()).then(|| Row {
+        parts,
+        lo: row.lo - guarded.hi,
+        hi: row.hi - guarded.lo,
+    }))
 }
 
 /// The sum of `row` as some parts plus something within a range, by the guards on its digits below `radix`.
-fn less_guards(row: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Result<(Parts, Range), GaveUp> {
+fn less_guards(
+    row: &Row,
+    radix: i128,
+    rows: &[Row],
+    bounds: &[Range],
+) -> Result<(Parts, Range), GaveUp> {
     let (mut rest, mut low) = (row.parts.clone(), Range::new(0, 0));
     let others = || rows.iter().filter(|other| !std::ptr::eq(*other, row));
     while let Some((guard, factor)) = tightest_guard(&rest, radix, others(), bounds) {
         row::add_scaled(&mut rest, &guard.parts, -factor)?;
-        let (from, to) = if factor > 0 { (guard.lo, guard.hi) } else { (guard.hi, guard.lo) };
-        low = Range::new(row::mul_add(factor, from, low.lo)?, row::mul_add(factor, to, low.hi)?);
+        let (from, to) = if factor > 0 {
+            (guard.lo, guard.hi)
+        } else {
+            (guard.hi, guard.lo)
+        };
+        low = Range::new(
+            row::mul_add(factor, from, low.lo)?,
+            row::mul_add(factor, to, low.hi)?,
+        );
     }
     Ok((rest, low))
 }
 
-fn split_at(equation: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Result<Option<[Row; 2]>, GaveUp> {
+fn split_at(
+    equation: &Row,
+    radix: i128,
+    rows: &[Row],
+    bounds: &[Range],
+) -> Result<Option<[Row; 2]>, GaveUp> {
     let (rest, low) = less_guards(equation, radix, rows, bounds)?;
     let (high, loose): (Parts, Parts) = rest.into_iter().partition(|part| divides(radix, part.1));
     let loose = row::span(&loose, bounds)?;
@@ -62,7 +87,10 @@ fn split_at(equation: &Row, radix: i128, rows: &[Row], bounds: &[Range]) -> Resu
         return Ok(None);
     }
     digits.shift(radix, lo)?;
-    let high = high.into_iter().map(|(column, coefficient)| (column, coefficient / radix)).collect();
+    let high = high
+        .into_iter()
+        .map(|(column, coefficient)| (column, coefficient / radix))
+        .collect();
     Ok(Some([Row::new(high, lo, hi), digits]))
 }
 
@@ -74,7 +102,12 @@ fn tightest_guard<'a>(
     rows: impl Iterator<Item = &'a Row>,
     bounds: &[Range],
 ) -> Option<(&'a Row, i128)> {
-    let in_parts = |column| parts.iter().find(|part| part.0 == column).map_or(0, |part| part.1);
+    let in_parts = |column| {
+        parts
+            .iter()
+            .find(|part| part.0 == column)
+            .map_or(0, |part| part.1)
+    };
     let gain = |guard: &'a Row| {
         let &(column, least) = guard.parts.iter().min_by_key(|part| part.1.abs())?;
         let wanted = in_parts(column);
@@ -96,5 +129,7 @@ fn tightest_guard<'a>(
         let gain = width - guard.range().width().checked_mul(factor.abs())?;
         (gain > 0).then_some((gain, guard, factor))
     };
-    rows.filter_map(gain).max_by_key(|best| best.0).map(|(_, guard, factor)| (guard, factor))
+    rows.filter_map(gain)
+        .max_by_key(|best| best.0)
+        .map(|(_, guard, factor)| (guard, factor))
 }

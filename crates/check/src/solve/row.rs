@@ -21,7 +21,9 @@ pub struct Row {
 }
 
 pub fn mul_add(a: i128, b: i128, c: i128) -> Result<i128, GaveUp> {
-    a.checked_mul(b).and_then(|product| product.checked_add(c)).ok_or(GaveUp)
+    a.checked_mul(b)
+        .and_then(|product| product.checked_add(c))
+        .ok_or(GaveUp)
 }
 
 /// `parts += other * factor`.
@@ -41,7 +43,10 @@ pub fn span(parts: &[(usize, i128)], bounds: &[Range]) -> Result<Range, GaveUp> 
     let mut total = Range::new(0, 0);
     for &(column, coefficient) in parts {
         let bound = bounds[column];
-        if coefficient.abs() > MAX_COEFFICIENT || bound.hi.max(-bound.lo) > MAX_BOUND || parts.len() > MAX_PARTS {
+        if coefficient.abs() > MAX_COEFFICIENT
+            || bound.hi.max(-bound.lo) > MAX_BOUND
+            || parts.len() > MAX_PARTS
+        {
             return Err(GaveUp);
         }
         let part = bound.scaled(coefficient);
@@ -51,7 +56,10 @@ pub fn span(parts: &[(usize, i128)], bounds: &[Range]) -> Result<Range, GaveUp> 
 }
 
 pub fn value(parts: &[(usize, i128)], values: &[i128]) -> i128 {
-    parts.iter().map(|&(column, coefficient)| coefficient * values[column]).sum()
+    parts
+        .iter()
+        .map(|&(column, coefficient)| coefficient * values[column])
+        .sum()
 }
 
 impl Row {
@@ -65,24 +73,39 @@ impl Row {
     }
 
     pub fn coefficient(&self, column: usize) -> i128 {
-        self.parts.iter().find(|part| part.0 == column).map_or(0, |part| part.1)
+        self.parts
+            .iter()
+            .find(|part| part.0 == column)
+            .map_or(0, |part| part.1)
     }
 
     /// Accounts for `factor * value` having left the sum.
     pub fn shift(&mut self, factor: i128, value: i128) -> Result<(), GaveUp> {
-        (self.lo, self.hi) = (mul_add(-factor, value, self.lo)?, mul_add(-factor, value, self.hi)?);
+        (self.lo, self.hi) = (
+            mul_add(-factor, value, self.lo)?,
+            mul_add(-factor, value, self.hi)?,
+        );
         Ok(())
     }
 
     /// Drops fixed columns, divides by the common factor, and makes the first coefficient positive.
     pub fn normalise(&mut self, bounds: &[Range]) -> Result<(), GaveUp> {
-        while let Some(at) = self.parts.iter().position(|part| bounds[part.0].width() == 0) {
+        while let Some(at) = self
+            .parts
+            .iter()
+            .position(|part| bounds[part.0].width() == 0)
+        {
             let (column, coefficient) = self.parts.remove(at);
             self.shift(coefficient, bounds[column].lo)?;
         }
-        let factor = self.parts.iter().fold(0, |so_far, part| gcd(so_far, part.1));
+        let factor = self
+            .parts
+            .iter()
+            .fold(0, |so_far, part| gcd(so_far, part.1));
         if factor > 1 {
-            self.parts.iter_mut().for_each(|part| part.1 = floor_div(part.1, factor));
+            self.parts
+                .iter_mut()
+                .for_each(|part| part.1 = floor_div(part.1, factor));
             (self.lo, self.hi) = (ceil_div(self.lo, factor), floor_div(self.hi, factor));
         }
         if self.parts.first().is_some_and(|part| part.1 < 0) {
@@ -95,7 +118,14 @@ impl Row {
     /// The values left for a column with this coefficient when the other parts sum to `others`.
     pub fn room(&self, coefficient: i128, others: Range) -> Range {
         let (lo, hi) = (self.lo - others.hi, self.hi - others.lo);
-        let (lo, hi) = if coefficient > 0 { (lo, hi) } else { (-hi, -lo) };
-        Range::new(ceil_div(lo, coefficient.abs()), floor_div(hi, coefficient.abs()))
+        let (lo, hi) = if coefficient > 0 {
+            (lo, hi)
+        } else {
+            (-hi, -lo)
+        };
+        Range::new(
+            ceil_div(lo, coefficient.abs()),
+            floor_div(hi, coefficient.abs()),
+        )
     }
 }

@@ -41,7 +41,9 @@ impl System {
     /// The work of one pass over it, or of a copy.
     pub fn work(&self) -> u64 {
         let parts: usize = self.rows.iter().map(|row| row.parts.len()).sum();
-        ROW_WORK * (1 + self.rows.len() as u64) + PART_WORK * parts as u64 + 2 * self.bounds.len() as u64
+        ROW_WORK * (1 + self.rows.len() as u64)
+            + PART_WORK * parts as u64
+            + 2 * self.bounds.len() as u64
     }
 
     /// A value for each column, as near zero as comes easily; `None` if there is no solution.
@@ -59,17 +61,27 @@ impl System {
                 return Ok(None);
             }
             let equations = (0..self.rows.len()).filter(|&at| self.rows[at].lo == self.rows[at].hi);
-            let Some(shortest) = equations.min_by_key(|&at| self.rows[at].parts.len()) else { break };
+            let Some(shortest) = equations.min_by_key(|&at| self.rows[at].parts.len()) else {
+                break;
+            };
             allowance.spend(self.guard_work(&self.rows[shortest]))?;
-            if let Some([high, low]) = radix::split(&self.rows[shortest], &self.rows, &self.bounds)? {
+            if let Some([high, low]) = radix::split(&self.rows[shortest], &self.rows, &self.bounds)?
+            {
                 self.rows[shortest] = high;
                 self.rows.push(low);
             } else {
                 self.solve_equation(shortest, &mut definitions, allowance)?;
             }
         }
-        let Some(mut values) = self.solve_inequalities(allowance)? else { return Ok(None) };
-        for Definition { column, constant, parts } in definitions.into_iter().rev() {
+        let Some(mut values) = self.solve_inequalities(allowance)? else {
+            return Ok(None);
+        };
+        for Definition {
+            column,
+            constant,
+            parts,
+        } in definitions.into_iter().rev()
+        {
             values[column] = constant + row::value(&parts, &values);
         }
         Ok(Some(values))
@@ -89,13 +101,18 @@ impl System {
             let before = self.bounds.clone();
             for row in self.rows.iter().filter(|row| row.parts.len() > 2) {
                 allowance.spend(self.guard_work(row) / 2)?;
-                let Some(rest) = radix::beyond_guards(row, &self.rows, &self.bounds)? else { continue };
+                let Some(rest) = radix::beyond_guards(row, &self.rows, &self.bounds)? else {
+                    continue;
+                };
                 let span = row::span(&rest.parts, &self.bounds)?;
                 if span.lo > rest.hi || span.hi < rest.lo {
                     return Ok(false);
                 }
                 if let [(column, coefficient)] = rest.parts[..] {
-                    let (room, bound) = (rest.room(coefficient, Range::new(0, 0)), &mut self.bounds[column]);
+                    let (room, bound) = (
+                        rest.room(coefficient, Range::new(0, 0)),
+                        &mut self.bounds[column],
+                    );
                     *bound = Range::new(bound.lo.max(room.lo), bound.hi.min(room.hi));
                     if bound.lo > bound.hi {
                         return Ok(false);
@@ -145,7 +162,8 @@ impl System {
                     let bound = &mut self.bounds[column];
                     let own = bound.scaled(coefficient);
                     if own.width() > slack {
-                        let room = row.room(coefficient, Range::new(span.lo - own.lo, span.hi - own.hi));
+                        let room =
+                            row.room(coefficient, Range::new(span.lo - own.lo, span.hi - own.hi));
                         *bound = Range::new(bound.lo.max(room.lo), bound.hi.min(room.hi));
                         if bound.lo > bound.hi {
                             return Ok(false);
@@ -171,11 +189,15 @@ impl System {
         loop {
             allowance.spend(self.work() / 4)?;
             let equation = &self.rows[at];
-            let pivot = equation.parts.iter().min_by_key(|part| (part.1.abs(), -self.bounds[part.0].width()));
+            let pivot = equation
+                .parts
+                .iter()
+                .min_by_key(|part| (part.1.abs(), -self.bounds[part.0].width()));
             let &(column, coefficient) = pivot.ok_or(GaveUp)?;
             let (sign, old) = (coefficient.signum(), self.bounds[column]);
             let others = equation.parts.iter().filter(|part| part.0 != column);
-            let quotients = others.map(|&(other, factor)| (other, -floor_div(factor * sign, coefficient.abs())));
+            let quotients = others
+                .map(|&(other, factor)| (other, -floor_div(factor * sign, coefficient.abs())));
             let mut parts: Parts = quotients.filter(|part| part.1 != 0).collect();
             let solved = coefficient.abs() == 1;
             let constant = if solved { equation.lo * sign } else { 0 };
@@ -188,7 +210,8 @@ impl System {
                 self.bounds[column] = Range::new(old.lo - shift.hi, old.hi - shift.lo);
                 row::add_scaled(&mut parts, &[(column, 1)], 1)?;
             }
-            self.rows.push(Row::new(smallvec::smallvec![(column, 1)], old.lo, old.hi));
+            self.rows
+                .push(Row::new(smallvec::smallvec![(column, 1)], old.lo, old.hi));
             for row in &mut self.rows {
                 let factor = row.coefficient(column);
                 if factor != 0 {
@@ -197,7 +220,11 @@ impl System {
                     row.shift(factor, constant)?;
                 }
             }
-            definitions.push(Definition { column, constant, parts });
+            definitions.push(Definition {
+                column,
+                constant,
+                parts,
+            });
             if solved {
                 return Ok(());
             }
@@ -205,14 +232,24 @@ impl System {
     }
 
     fn solve_inequalities(self, allowance: &Allowance) -> Solution {
-        let simplest: Vec<i128> = self.bounds.iter().map(|bound| bound.nearest_zero()).collect();
-        if self.rows.iter().all(|row| (row.lo..=row.hi).contains(&row::value(&row.parts, &simplest))) {
+        let simplest: Vec<i128> = self
+            .bounds
+            .iter()
+            .map(|bound| bound.nearest_zero())
+            .collect();
+        if self
+            .rows
+            .iter()
+            .all(|row| (row.lo..=row.hi).contains(&row::value(&row.parts, &simplest)))
+        {
             return Ok(Some(simplest));
         }
         allowance.spend(self.work())?;
         let limits = self.upper_limits()?;
         let column = self.cheapest_column(&limits);
-        let Some(mut values) = self.shadow(column, limits, allowance)?.solve(allowance)? else { return Ok(None) };
+        let Some(mut values) = self.shadow(column, limits, allowance)?.solve(allowance)? else {
+            return Ok(None);
+        };
         values[column] = 0;
         let mut room = self.bounds[column];
         for row in self.rows.iter().filter(|row| row.coefficient(column) != 0) {
@@ -236,7 +273,13 @@ impl System {
                 limits.push((row.parts.clone(), row.hi));
             }
             if row.lo > span.lo {
-                limits.push((row.parts.iter().map(|&(column, factor)| (column, -factor)).collect(), -row.lo));
+                limits.push((
+                    row.parts
+                        .iter()
+                        .map(|&(column, factor)| (column, -factor))
+                        .collect(),
+                    -row.lo,
+                ));
             }
         }
         Ok(limits)
@@ -250,16 +293,34 @@ impl System {
             let side = &mut sides[column][usize::from(coefficient > 0)];
             *side = (side.0 + 1, side.1.max(coefficient.abs()));
         }
-        let used = sides.iter().enumerate().filter(|(_, [below, above])| below.0 + above.0 > 0);
+        let used = sides
+            .iter()
+            .enumerate()
+            .filter(|(_, [below, above])| below.0 + above.0 > 0);
         let cost = |[below, above]: &[(usize, i128); 2]| {
-            (below.1.min(above.1).max(1), below.0 * above.0, below.1.max(above.1))
+            (
+                below.1.min(above.1).max(1),
+                below.0 * above.0,
+                below.1.max(above.1),
+            )
         };
-        used.min_by_key(|(_, sides)| cost(sides)).map_or(0, |(column, _)| column)
+        used.min_by_key(|(_, sides)| cost(sides))
+            .map_or(0, |(column, _)| column)
     }
 
     /// What the other columns must satisfy for `column` to have a real value.
-    fn shadow(&self, column: usize, mut limits: Vec<(Parts, i128)>, allowance: &Allowance) -> Result<Self, GaveUp> {
-        let mut rows: Vec<Row> = self.rows.iter().filter(|row| row.coefficient(column) == 0).cloned().collect();
+    fn shadow(
+        &self,
+        column: usize,
+        mut limits: Vec<(Parts, i128)>,
+        allowance: &Allowance,
+    ) -> Result<Self, GaveUp> {
+        let mut rows: Vec<Row> = self
+            .rows
+            .iter()
+            .filter(|row| row.coefficient(column) == 0)
+            .cloned()
+            .collect();
         let own = self.bounds[column];
         limits.push((smallvec::smallvec![(column, 1)], own.hi));
         limits.push((smallvec::smallvec![(column, -1)], -own.lo));
@@ -279,13 +340,25 @@ impl System {
                 let mut parts = Parts::new();
                 row::add_scaled(&mut parts, above, below_factor)?;
                 row::add_scaled(&mut parts, below, above_factor)?;
-                let hi = row::mul_add(above_limit, below_factor, row::mul_add(below_limit, above_factor, 0)?)?;
-                let mut row = Row { parts, lo: -(1 << 126), hi };
+                let hi = row::mul_add(
+                    above_limit,
+                    below_factor,
+                    row::mul_add(below_limit, above_factor, 0)?,
+                )?;
+                let mut row = Row {
+                    parts,
+                    lo: -(1 << 126),
+                    hi,
+                };
                 row.normalise(&self.bounds)?;
                 rows.push(row);
             }
         }
-        Ok(Self { bounds: self.bounds.clone(), rows, depth: self.depth })
+        Ok(Self {
+            bounds: self.bounds.clone(),
+            rows,
+            depth: self.depth,
+        })
     }
 
     /// Halves the narrowest row or column among those that involve `column`.
@@ -295,12 +368,21 @@ impl System {
             let Range { lo, hi } = self.bounds[column];
             Row::new(smallvec::smallvec![(column, 1)], lo, hi)
         });
-        let candidates = involved().cloned().chain(columns).filter(|row| row.lo < row.hi);
-        let narrowest = candidates.min_by_key(|row| row.range().width()).ok_or(GaveUp)?;
+        let candidates = involved()
+            .cloned()
+            .chain(columns)
+            .filter(|row| row.lo < row.hi);
+        let narrowest = candidates
+            .min_by_key(|row| row.range().width())
+            .ok_or(GaveUp)?;
         let middle = narrowest.lo + narrowest.range().width() / 2;
         for (lo, hi) in [(narrowest.lo, middle), (middle + 1, narrowest.hi)] {
             let mut half = self.clone();
-            half.rows.push(Row { lo, hi, ..narrowest.clone() });
+            half.rows.push(Row {
+                lo,
+                hi,
+                ..narrowest.clone()
+            });
             if let Some(values) = half.solve(allowance)? {
                 return Ok(Some(values));
             }

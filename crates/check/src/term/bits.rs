@@ -24,7 +24,10 @@ pub enum Op {
 
 impl Op {
     pub fn is_unary(self) -> bool {
-        matches!(self, Self::ReverseBits | Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros)
+        matches!(
+            self,
+            Self::ReverseBits | Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros
+        )
     }
 
     pub fn commutes(self) -> bool {
@@ -88,7 +91,11 @@ impl Terms {
             return self.add(a, b);
         }
         let summary = self.combine(op.range(self.range(a), self.range(b)), &[a, b]);
-        let (a, b) = if op.commutes() { (a.min(b), a.max(b)) } else { (a, b) };
+        let (a, b) = if op.commutes() {
+            (a.min(b), a.max(b))
+        } else {
+            (a, b)
+        };
         self.make_atom(AtomKind::Op(op, a, b), summary)
     }
 
@@ -103,7 +110,11 @@ impl Terms {
             _ => {
                 let untouched = self.mask(a, !(value as u32));
                 let set = self.offset(untouched, value);
-                let cleared = if op == Op::Xor { self.mask(a, value as u32) } else { Term::ZERO };
+                let cleared = if op == Op::Xor {
+                    self.mask(a, value as u32)
+                } else {
+                    Term::ZERO
+                };
                 self.sub(set, cleared)
             }
         }

@@ -45,7 +45,11 @@ impl Terms {
     /// The node, whether or not `cond` negates it.
     pub fn cond_kind(&self, cond: Cond) -> &CondKind {
         let kind = &self.conds.nodes[(cond.0 / 2) as usize].0;
-        self.charge_node(if let CondKind::And(parts) = kind { parts.len() } else { 0 });
+        self.charge_node(if let CondKind::And(parts) = kind {
+            parts.len()
+        } else {
+            0
+        });
         kind
     }
 
@@ -88,7 +92,8 @@ impl Terms {
             linear.parts.iter_mut().for_each(|part| part.1 /= divisor);
         }
         let term = self.intern(linear);
-        self.make_cond(CondKind::AtMostZero(term), self.summary(term)).negated_if(flip)
+        self.make_cond(CondKind::AtMostZero(term), self.summary(term))
+            .negated_if(flip)
     }
 
     pub fn eq(&mut self, a: Term, b: Term) -> Cond {
@@ -122,8 +127,14 @@ impl Terms {
 
     fn make_cond(&mut self, kind: CondKind, summary: Summary) -> Cond {
         self.deepest = self.deepest.max(summary.depth);
-        let heap_bytes = if let CondKind::And(parts) = &kind { size_of_val(&parts[..]) } else { 0 };
-        let node = self.conds.intern(kind, summary, heap_bytes, |bytes| self.budget.hold(bytes));
+        let heap_bytes = if let CondKind::And(parts) = &kind {
+            size_of_val(&parts[..])
+        } else {
+            0
+        };
+        let node = self
+            .conds
+            .intern(kind, summary, heap_bytes, |bytes| self.budget.hold(bytes));
         node.map_or(Cond::TRUE, |node| Cond(node * 2))
     }
 
@@ -145,7 +156,9 @@ impl Terms {
         parts.sort_unstable();
         parts.dedup();
         let denies_others = |&part: &Cond| match self.cond_kind(part) {
-            CondKind::And(denied) => denied.iter().all(|denied| parts.binary_search(denied).is_ok()),
+            CondKind::And(denied) => denied
+                .iter()
+                .all(|denied| parts.binary_search(denied).is_ok()),
             _ => false,
         };
         if parts.windows(2).any(|pair| pair[0] == !pair[1]) || parts.iter().any(denies_others) {
@@ -154,7 +167,11 @@ impl Terms {
         if let [only] = parts[..] {
             return only;
         }
-        let mut summary = Summary { range: Range::BOOL, deps: Deps::NONE, depth: 0 };
+        let mut summary = Summary {
+            range: Range::BOOL,
+            deps: Deps::NONE,
+            depth: 0,
+        };
         for &part in &parts {
             let part = self.cond_summary(part);
             summary.deps |= part.deps;

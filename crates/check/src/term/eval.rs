@@ -12,7 +12,10 @@ pub struct Model {
 
 impl Model {
     pub fn new(values: impl IntoIterator<Item = (Atom, i128)>) -> Self {
-        Self { values: values.into_iter().collect(), conds: FxHashMap::default() }
+        Self {
+            values: values.into_iter().collect(),
+            conds: FxHashMap::default(),
+        }
     }
 
     /// Each atom that has been given a value or evaluated, in a fixed order.
@@ -27,7 +30,10 @@ impl Model {
             return terms.range(term).nearest_zero();
         }
         let linear = terms.linear(term);
-        let parts = linear.parts.iter().map(|&(atom, factor)| factor * self.atom(terms, atom));
+        let parts = linear
+            .parts
+            .iter()
+            .map(|&(atom, factor)| factor * self.atom(terms, atom));
         linear.constant + parts.sum::<i128>()
     }
 

@@ -13,7 +13,9 @@ pub struct Linear {
 /// Words and their products stay far below 128 bits. If that ever failed, wrapping would be
 /// unsound, so stop: the caller turns the panic into "undecided".
 fn mul_add(a: i128, b: i128, c: i128) -> i128 {
-    a.checked_mul(b).and_then(|product| product.checked_add(c)).expect("a term outgrew 128 bits")
+    a.checked_mul(b)
+        .and_then(|product| product.checked_add(c))
+        .expect("a term outgrew 128 bits")
 }
 
 pub fn gcd(a: i128, b: i128) -> i128 {
@@ -38,7 +40,10 @@ pub fn ceil_div(a: i128, divisor: i128) -> i128 {
 
 impl Linear {
     pub(super) fn single(atom: Atom) -> Self {
-        Self { constant: 0, parts: smallvec::smallvec![(atom, 1)] }
+        Self {
+            constant: 0,
+            parts: smallvec::smallvec![(atom, 1)],
+        }
     }
 
     pub fn add_scaled(&mut self, other: &Self, factor: i128) {
@@ -46,7 +51,9 @@ impl Linear {
         for &(atom, coefficient) in &other.parts {
             match self.parts.binary_search_by_key(&atom, |part| part.0) {
                 Ok(at) => self.parts[at].1 = mul_add(coefficient, factor, self.parts[at].1),
-                Err(at) => self.parts.insert(at, (atom, mul_add(coefficient, factor, 0))),
+                Err(at) => self
+                    .parts
+                    .insert(at, (atom, mul_add(coefficient, factor, 0))),
             }
         }
         self.parts.retain(|part| part.1 != 0);
@@ -54,13 +61,21 @@ impl Linear {
 
     /// The greatest common divisor of the coefficients; 0 for a constant.
     pub fn stride(&self) -> i128 {
-        self.parts.iter().fold(0, |so_far, part| gcd(so_far, part.1))
+        self.parts
+            .iter()
+            .fold(0, |so_far, part| gcd(so_far, part.1))
     }
 
     /// `(whole, rest)` with `self = whole * divisor + rest`.
     fn split_multiples(&self, divisor: i128) -> (Self, Self) {
-        let mut whole = Self { constant: self.constant / divisor, ..Self::default() };
-        let mut rest = Self { constant: self.constant % divisor, ..Self::default() };
+        let mut whole = Self {
+            constant: self.constant / divisor,
+            ..Self::default()
+        };
+        let mut rest = Self {
+            constant: self.constant % divisor,
+            ..Self::default()
+        };
         for &(atom, coefficient) in &self.parts {
             let quotient = floor_div(coefficient, divisor);
             if quotient * divisor == coefficient {
@@ -83,7 +98,10 @@ impl Terms {
             let atom = self.atoms.nodes[atom.0 as usize].1;
             let Range { lo, hi } = atom.range;
             let (low, high) = if coefficient > 0 { (lo, hi) } else { (hi, lo) };
-            range = Range::new(mul_add(coefficient, low, range.lo), mul_add(coefficient, high, range.hi));
+            range = Range::new(
+                mul_add(coefficient, low, range.lo),
+                mul_add(coefficient, high, range.hi),
+            );
             deps |= atom.deps;
             depth = depth.max(atom.depth);
         }
@@ -93,16 +111,25 @@ impl Terms {
     pub fn intern(&mut self, linear: Linear) -> Term {
         let summary = self.summarise(&linear);
         let is_constant = linear.parts.is_empty();
-        let heap_bytes = if linear.parts.spilled() { size_of_val(&linear.parts[..]) } else { 0 };
+        let heap_bytes = if linear.parts.spilled() {
+            size_of_val(&linear.parts[..])
+        } else {
+            0
+        };
         // Constants are never refused, since they stand in for what is.
-        match self.terms.intern(linear, summary, heap_bytes, |bytes| self.budget.hold(bytes) || is_constant) {
+        match self.terms.intern(linear, summary, heap_bytes, |bytes| {
+            self.budget.hold(bytes) || is_constant
+        }) {
             Some(term) => Term(term),
             None => self.constant(summary.range.lo),
         }
     }
 
     pub fn constant(&mut self, value: i128) -> Term {
-        self.intern(Linear { constant: value, ..Linear::default() })
+        self.intern(Linear {
+            constant: value,
+            ..Linear::default()
+        })
     }
 
     pub(super) fn sum(&self, a: Term, b: Term, factor: i128) -> Linear {
@@ -185,8 +212,14 @@ impl Terms {
         if linear.constant.abs() < WORD && linear.parts.iter().all(|part| small(part.1) == part.1) {
             return a;
         }
-        let parts = linear.parts.iter().map(|&(atom, factor)| (atom, small(factor)));
-        let reduced = Linear { constant: small(linear.constant), parts: parts.filter(|part| part.1 != 0).collect() };
+        let parts = linear
+            .parts
+            .iter()
+            .map(|&(atom, factor)| (atom, small(factor)));
+        let reduced = Linear {
+            constant: small(linear.constant),
+            parts: parts.filter(|part| part.1 != 0).collect(),
+        };
         self.intern(reduced)
     }
 
@@ -200,7 +233,10 @@ impl Terms {
         }
         let (first, second) = (self.range(a), self.range(b));
         let range = Range::new(first.lo.min(second.lo), first.hi.min(second.hi));
-        self.make_atom(AtomKind::Min(a.min(b), a.max(b)), self.combine(range, &[a, b]))
+        self.make_atom(
+            AtomKind::Min(a.min(b), a.max(b)),
+            self.combine(range, &[a, b]),
+        )
     }
 
     pub fn max(&mut self, a: Term, b: Term) -> Term {
@@ -217,16 +253,25 @@ impl Terms {
         if cond == Cond::FALSE {
             return b;
         }
-        let mut shared = Linear { constant: 0, parts: self.linear(a).parts.clone() };
+        let mut shared = Linear {
+            constant: 0,
+            parts: self.linear(a).parts.clone(),
+        };
         let other = self.linear(b);
-        shared.parts.retain(|part| other.parts.binary_search(part).is_ok());
+        shared
+            .parts
+            .retain(|part| other.parts.binary_search(part).is_ok());
         let shared = self.intern(shared);
         let (a, b) = (self.sub(a, shared), self.sub(b, shared));
         let mut summary = self.combine(self.range(a).hull(self.range(b)), &[a, b]);
         let test = self.cond_summary(cond);
         summary.deps |= test.deps;
         summary.depth = summary.depth.max(test.depth + 1);
-        let kind = if cond.is_negated() { AtomKind::Ite(!cond, b, a) } else { AtomKind::Ite(cond, a, b) };
+        let kind = if cond.is_negated() {
+            AtomKind::Ite(!cond, b, a)
+        } else {
+            AtomKind::Ite(cond, a, b)
+        };
         let choice = self.make_atom(kind, summary);
         self.add(shared, choice)
     }

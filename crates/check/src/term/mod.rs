@@ -118,7 +118,10 @@ struct Table<K> {
 
 impl<K: Clone + Eq + Hash> Table<K> {
     fn new() -> Self {
-        Self { nodes: Vec::with_capacity(256), index: FxHashMap::with_capacity_and_hasher(256, Default::default()) }
+        Self {
+            nodes: Vec::with_capacity(256),
+            index: FxHashMap::with_capacity_and_hasher(256, Default::default()),
+        }
     }
 
     /// `None` if the node is new and `may_hold` refuses its size. `heap_bytes` is what the key points to.
@@ -133,7 +136,8 @@ impl<K: Clone + Eq + Hash> Table<K> {
             Entry::Occupied(known) => Some(*known.get()),
             Entry::Vacant(place) => {
                 // The key is kept twice, in containers that grow by doubling.
-                may_hold(2 * (2 * size_of::<K>() + size_of::<Summary>()) + 3 * heap_bytes).then_some(())?;
+                may_hold(2 * (2 * size_of::<K>() + size_of::<Summary>()) + 3 * heap_bytes)
+                    .then_some(())?;
                 self.nodes.push((place.key().clone(), summary));
                 Some(*place.insert(self.nodes.len() as u32 - 1))
             }
@@ -167,8 +171,14 @@ impl Terms {
         };
         terms.constant(0);
         terms.constant(1);
-        let truth = Summary { range: Range::BOOL, deps: Deps::NONE, depth: 0 };
-        terms.conds.intern(CondKind::And(Box::new([])), truth, 0, |_| true);
+        let truth = Summary {
+            range: Range::BOOL,
+            deps: Deps::NONE,
+            depth: 0,
+        };
+        terms
+            .conds
+            .intern(CondKind::And(Box::new([])), truth, 0, |_| true);
         terms
     }
 
@@ -231,13 +241,24 @@ impl Terms {
 
     pub fn var(&mut self, range: Range, deps: Deps) -> Term {
         let serial = self.atoms.nodes.len() as u32;
-        self.make_atom(AtomKind::Var(serial), Summary { range, deps, depth: 0 })
+        self.make_atom(
+            AtomKind::Var(serial),
+            Summary {
+                range,
+                deps,
+                depth: 0,
+            },
+        )
     }
 
     /// A new unknown function with results in `range`, which depend on `deps` besides its arguments.
     pub fn func(&mut self, range: Range, deps: Deps) -> Func {
         if self.budget.hold(2 * size_of::<Summary>()) || self.funcs.is_empty() {
-            self.funcs.push(Summary { range, deps, depth: 0 });
+            self.funcs.push(Summary {
+                range,
+                deps,
+                depth: 0,
+            });
         }
         Func(self.funcs.len() as u32 - 1)
     }
@@ -255,7 +276,11 @@ impl Terms {
 
     fn combine(&self, range: Range, operands: &[Term]) -> Summary {
         self.charge_node(operands.len());
-        let mut summary = Summary { range, deps: Deps::NONE, depth: 1 };
+        let mut summary = Summary {
+            range,
+            deps: Deps::NONE,
+            depth: 1,
+        };
         for &operand in operands {
             let operand = self.summary(operand);
             summary.deps |= operand.deps;
@@ -269,8 +294,15 @@ impl Terms {
             return self.constant(summary.range.lo);
         }
         self.deepest = self.deepest.max(summary.depth);
-        let heap_bytes = if let AtomKind::Apply(_, args) = &kind { size_of_val(&args[..]) } else { 0 };
-        match self.atoms.intern(kind, summary, heap_bytes, |bytes| self.budget.hold(bytes)) {
+        let heap_bytes = if let AtomKind::Apply(_, args) = &kind {
+            size_of_val(&args[..])
+        } else {
+            0
+        };
+        match self
+            .atoms
+            .intern(kind, summary, heap_bytes, |bytes| self.budget.hold(bytes))
+        {
             Some(atom) => self.of_atom(Atom(atom)),
             None => self.constant(summary.range.lo),
         }

@@ -14,15 +14,23 @@ impl Subst {
     /// Replaces each variable of `pairs` with its partner. A variable with one possible value is
     /// a constant, and is passed over.
     pub fn new(terms: &Terms, pairs: impl IntoIterator<Item = (Term, Term)>) -> Self {
-        let atoms = pairs.into_iter().filter_map(|(from, to)| Some((terms.as_atom(from)?, to)));
+        let atoms = pairs
+            .into_iter()
+            .filter_map(|(from, to)| Some((terms.as_atom(from)?, to)));
         Self::of_atoms(terms, atoms)
     }
 
     pub fn of_atoms(terms: &Terms, pairs: impl IntoIterator<Item = (Atom, Term)>) -> Self {
         let atoms: FxHashMap<_, _> = pairs.into_iter().collect();
         terms.budget.charge(2 * NODE_WORK * atoms.len() as u64);
-        let trigger = atoms.keys().fold(Deps::NONE, |deps, &atom| deps | terms.atom_deps(atom));
-        Self { trigger, atoms, conds: FxHashMap::default() }
+        let trigger = atoms
+            .keys()
+            .fold(Deps::NONE, |deps, &atom| deps | terms.atom_deps(atom));
+        Self {
+            trigger,
+            atoms,
+            conds: FxHashMap::default(),
+        }
     }
 
     pub fn term(&mut self, terms: &mut Terms, term: Term) -> Term {
@@ -30,7 +38,10 @@ impl Subst {
             return term;
         }
         let old = terms.linear(term).clone();
-        let mut new = Linear { constant: old.constant, ..Linear::default() };
+        let mut new = Linear {
+            constant: old.constant,
+            ..Linear::default()
+        };
         for (atom, coefficient) in old.parts {
             let replacement = self.atom(terms, atom);
             terms.budget.charge(NODE_WORK + 2 * new.parts.len() as u64);
@@ -70,7 +81,11 @@ impl Subst {
                 terms.op(op, a, b)
             }
             AtomKind::Ite(cond, a, b) => {
-                let (cond, a, b) = (self.cond(terms, cond), self.term(terms, a), self.term(terms, b));
+                let (cond, a, b) = (
+                    self.cond(terms, cond),
+                    self.term(terms, a),
+                    self.term(terms, b),
+                );
                 terms.ite(cond, a, b)
             }
         };

@@ -15,14 +15,20 @@ pub struct Filler {
 
 impl Filler {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let mut filler =
-            Self { kernel: gpu.kernel(MULTIPLY_ADDS)?, values: gpu.zeros([WORKGROUPS, 256, 4])?, time: Duration::ZERO };
+        let mut filler = Self {
+            kernel: gpu.kernel(MULTIPLY_ADDS)?,
+            values: gpu.zeros([WORKGROUPS, 256, 4])?,
+            time: Duration::ZERO,
+        };
         filler.time = gpu.time(|| filler.dispatch())?.1;
         Ok(filler)
     }
 
     fn dispatch(&mut self) -> Result<()> {
-        self.kernel.bind("values", &mut self.values).dispatch_workgroups([WORKGROUPS as u32, 1, 1]).map(drop)
+        self.kernel
+            .bind("values", &mut self.values)
+            .dispatch_workgroups([WORKGROUPS as u32, 1, 1])
+            .map(drop)
     }
 
     pub fn run_for(&mut self, time: Duration) -> Result<()> {

@@ -77,15 +77,24 @@ impl Stopwatch {
     /// Values from -1 to 1, on the host and on the device.
     pub fn tensor(&mut self, shape: &[usize]) -> Result<(Vec<f32>, Tensor)> {
         let mut tensor = self.gpu.zeros(shape)?;
-        let values: Vec<f32> = (0..tensor.len()).map(|_| 2.0 * self.rng.f32() - 1.0).collect();
+        let values: Vec<f32> = (0..tensor.len())
+            .map(|_| 2.0 * self.rng.f32() - 1.0)
+            .collect();
         tensor.write(&values)?;
         Ok((values, tensor))
     }
 
     /// The median microseconds of a call, over runs of about 5 ms each, and what the last call gave.
-    pub fn time<T: Outcome>(&mut self, mut call: impl FnMut() -> wgsure::Result<T>) -> Result<(f64, T)> {
+    pub fn time<T: Outcome>(
+        &mut self,
+        mut call: impl FnMut() -> wgsure::Result<T>,
+    ) -> Result<(f64, T)> {
         self.gpu.finish()?;
-        let first = if self.is_small { wall_microseconds(&mut call)? } else { call().map(|_| 0.0)? };
+        let first = if self.is_small {
+            wall_microseconds(&mut call)?
+        } else {
+            call().map(|_| 0.0)?
+        };
         let (mut last, once) = self.gpu.time(&mut call)?;
         let calls = (5e-3 / once.as_secs_f64()).clamp(1.0, 100.0) as u32;
         let (mut times, start) = (Vec::new(), Instant::now());
@@ -93,11 +102,18 @@ impl Stopwatch {
         while times.len() < REPEATS {
             filler.run_for(idle)?;
             let began = Instant::now();
-            let run = || (1..calls).try_for_each(|_| call().map(drop)).and_then(|()| call());
+            let run = || {
+                (1..calls)
+                    .try_for_each(|_| call().map(drop))
+                    .and_then(|()| call())
+            };
             let (result, time) = self.gpu.time(run)?;
             last = result;
             if idle.is_zero() {
-                idle = began.elapsed().saturating_sub(2 * time).max(Duration::from_nanos(1));
+                idle = began
+                    .elapsed()
+                    .saturating_sub(2 * time)
+                    .max(Duration::from_nanos(1));
             }
             if start.elapsed() > WARM_UP {
                 times.push(time.as_secs_f64() * 1e6 / f64::from(calls));
@@ -107,7 +123,9 @@ impl Stopwatch {
             *dispatches = time_each_dispatch(&self.gpu, || call().map(drop))?;
         }
         if self.is_small {
-            let warm = (0..REPEATS).map(|_| wall_microseconds(&mut call)).collect::<Result<_>>()?;
+            let warm = (0..REPEATS)
+                .map(|_| wall_microseconds(&mut call))
+                .collect::<Result<_>>()?;
             self.wall = Some([first, median(warm)]);
         }
         Ok((median(times), last))
@@ -124,10 +142,21 @@ impl Stopwatch {
     }
 
     /// Compares the first, the last and some random elements.
-    pub fn check<T: Copy + Into<f64>>(&mut self, actual: &[T], expected: impl Fn(usize) -> Expected) -> Result<()> {
-        for at in (0..SAMPLES).map(|_| self.rng.usize(..actual.len())).chain([0, actual.len() - 1]) {
+    pub fn check<T: Copy + Into<f64>>(
+        &mut self,
+        actual: &[T],
+        expected: impl Fn(usize) -> Expected,
+    ) -> Result<()> {
+        for at in (0..SAMPLES)
+            .map(|_| self.rng.usize(..actual.len()))
+            .chain([0, actual.len() - 1])
+        {
             let (actual, expected) = (actual[at].into(), expected(at));
-            ensure!(expected.share(actual) <= 1.0, "element {at} is {actual:e}, not {:e}", expected.value);
+            ensure!(
+                expected.share(actual) <= 1.0,
+                "element {at} is {actual:e}, not {:e}",
+                expected.value
+            );
         }
         Ok(())
     }

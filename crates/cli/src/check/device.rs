@@ -19,7 +19,9 @@ impl Target {
             let gpu = Gpu::with_options(&choice.options())?;
             return Ok(Some(Self::new(profile(&gpu), device_limits(&gpu))));
         }
-        Ok(choice.is_core_only().then(|| Self::new(&Profile::core(), &wgpu::Limits::defaults())))
+        Ok(choice
+            .is_core_only()
+            .then(|| Self::new(&Profile::core(), &wgpu::Limits::defaults())))
     }
 
     fn new(profile: &Profile, device: &wgpu::Limits) -> Self {
@@ -30,6 +32,9 @@ impl Target {
         limits.storage_buffers = Some(device.max_storage_buffers_per_shader_stage);
         limits.uniform_buffers = Some(device.max_uniform_buffers_per_shader_stage);
         limits.bind_groups = Some(device.max_bind_groups);
-        Self { limits, subgroup_sizes: profile.subgroup_sizes.clone() }
+        Self {
+            limits,
+            subgroup_sizes: profile.subgroup_sizes.clone(),
+        }
     }
 }

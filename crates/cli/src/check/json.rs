@@ -5,7 +5,9 @@ use serde_json::{Map, Value, json};
 use wgsure_check::{Finding, Invocation, Report, Verdict, Witness};
 
 pub fn run(verdict: Verdict, reports: &[Report], errors: &[String]) -> Value {
-    let findings = reports.iter().flat_map(|report| report.findings.iter().map(|item| finding(report, item)));
+    let findings = reports
+        .iter()
+        .flat_map(|report| report.findings.iter().map(|item| finding(report, item)));
     json!({
         "verdict": verdict.to_string(),
         "kernels": Vec::from_iter(reports.iter().map(kernel)),
@@ -70,5 +72,8 @@ fn invocation(invocation: &Invocation) -> Value {
 }
 
 fn by_name(values: &[(String, i64)]) -> Map<String, Value> {
-    values.iter().map(|(name, value)| (name.clone(), json!(value))).collect()
+    values
+        .iter()
+        .map(|(name, value)| (name.clone(), json!(value)))
+        .collect()
 }

@@ -16,9 +16,11 @@ use wgsure_check::{Error, Kind, Launch, Report, Shader, Verdict};
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
-#[command(after_help = "With --device, --backend or --core-only, the launch must fit that device's limits.
+#[command(
+    after_help = "With --device, --backend or --core-only, the launch must fit that device's limits.
 
-Exit status: 0 proved, 1 fault, 2 bad usage or invalid WGSL, 3 undecided.")]
+Exit status: 0 proved, 1 fault, 2 bad usage or invalid WGSL, 3 undecided."
+)]
 pub struct Options {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -49,22 +51,38 @@ pub struct Options {
 
 fn workgroups(text: &str) -> Result<[u32; 3], String> {
     let counts: Result<Vec<u32>, _> = text.split(',').map(|count| count.trim().parse()).collect();
-    let counts =
-        counts.ok().filter(|counts| counts.len() <= 3).ok_or("give one to three whole numbers, such as 16,16")?;
+    let counts = counts
+        .ok()
+        .filter(|counts| counts.len() <= 3)
+        .ok_or("give one to three whole numbers, such as 16,16")?;
     Ok([0, 1, 2].map(|axis| counts.get(axis).copied().unwrap_or(1)))
 }
 
 fn assignment<T: FromStr<Err: std::fmt::Display>>(text: &str) -> Result<(String, T), String> {
-    let (name, value) = text.split_once('=').ok_or("give a name and a value, such as n=1000")?;
-    Ok((name.trim().into(), value.trim().parse().map_err(|error| format!("cannot read `{value}`: {error}"))?))
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("give a name and a value, such as n=1000")?;
+    Ok((
+        name.trim().into(),
+        value
+            .trim()
+            .parse()
+            .map_err(|error| format!("cannot read `{value}`: {error}"))?,
+    ))
 }
 
 fn number(text: &str) -> Result<(String, f64), String> {
-    assignment::<bool>(text).map(|(name, flag)| (name, f64::from(flag))).or_else(|_| assignment(text))
+    assignment::<bool>(text)
+        .map(|(name, flag)| (name, f64::from(flag)))
+        .or_else(|_| assignment(text))
 }
 
 fn allowance(text: &str) -> Result<(Kind, Option<String>), Error> {
-    let (kind, variable) = text.split_once(':').map_or((text, None), |(kind, variable)| (kind, Some(variable.into())));
+    let (kind, variable) = text
+        .split_once(':')
+        .map_or((text, None), |(kind, variable)| {
+            (kind, Some(variable.into()))
+        });
     Ok((kind.parse()?, variable))
 }
 
@@ -87,7 +105,9 @@ impl Options {
     fn launch_for(&self, shader: &Shader, target: Option<&Target>) -> Launch {
         let mut launch = Launch::new();
         if let Some(target) = target {
-            launch = launch.limits(target.limits).subgroup_sizes(target.subgroup_sizes.clone());
+            launch = launch
+                .limits(target.limits)
+                .subgroup_sizes(target.subgroup_sizes.clone());
         }
         if let Some(size) = self.subgroup_size {
             launch = launch.subgroup_sizes(size..=size);
@@ -95,14 +115,25 @@ impl Options {
         if let Some(counts) = self.workgroups {
             launch = launch.workgroups(counts);
         }
-        for (name, length) in self.lengths.iter().filter(|(name, _)| shader.has_variable(name)) {
+        for (name, length) in self
+            .lengths
+            .iter()
+            .filter(|(name, _)| shader.has_variable(name))
+        {
             launch = launch.len(name, *length);
         }
-        for (path, value) in self.values.iter().filter(|(path, _)| shader.has_variable(variable_of(path))) {
+        for (path, value) in self
+            .values
+            .iter()
+            .filter(|(path, _)| shader.has_variable(variable_of(path)))
+        {
             launch = launch.set(path, *value);
         }
         for (kind, variable) in &self.allowances {
-            if variable.as_ref().is_none_or(|name| shader.can_allow_on(name)) {
+            if variable
+                .as_ref()
+                .is_none_or(|name| shader.can_allow_on(name))
+            {
                 launch = launch.allow(*kind, variable.as_deref());
             }
         }
@@ -117,20 +148,39 @@ impl Options {
             .map(|(name, _)| name.as_str())
             .chain(self.values.iter().map(|(path, _)| variable_of(path)));
         for name in variables {
-            ensure!(shaders.iter().any(|shader| shader.has_variable(name)), "no file has a global variable `{name}`");
+            ensure!(
+                shaders.iter().any(|shader| shader.has_variable(name)),
+                "no file has a global variable `{name}`"
+            );
         }
-        for name in self.allowances.iter().filter_map(|(_, variable)| variable.as_deref()) {
+        for name in self
+            .allowances
+            .iter()
+            .filter_map(|(_, variable)| variable.as_deref())
+        {
             let is_known = shaders.iter().any(|shader| shader.can_allow_on(name));
-            ensure!(is_known, "no file has a variable `{name}` for --allow; use the name that the finding gives");
+            ensure!(
+                is_known,
+                "no file has a variable `{name}` for --allow; use the name that the finding gives"
+            );
         }
         for (name, _) in &self.overrides {
-            ensure!(shaders.iter().any(|shader| shader.has_override(name)), "no file has an override `{name}`");
+            ensure!(
+                shaders.iter().any(|shader| shader.has_override(name)),
+                "no file has an override `{name}`"
+            );
         }
-        let mut entries: Vec<&str> = shaders.iter().flat_map(|shader| shader.entry_points()).collect();
+        let mut entries: Vec<&str> = shaders
+            .iter()
+            .flat_map(|shader| shader.entry_points())
+            .collect();
         entries.sort_unstable();
         entries.dedup();
         ensure!(!entries.is_empty(), "no file has a compute entry point");
-        let missing = self.entry.as_deref().filter(|wanted| !entries.contains(wanted));
+        let missing = self
+            .entry
+            .as_deref()
+            .filter(|wanted| !entries.contains(wanted));
         ensure!(
             missing.is_none(),
             "no file has a compute entry point `{}`; there are: {}",
@@ -154,7 +204,9 @@ impl Options {
             outcomes.push(match checked {
                 // The checker takes a launch with limits for a runtime's, which also knows its buffers.
                 Ok(mut report) if target.is_some() => {
-                    report.not_checked.push("whether bindings share a buffer".into());
+                    report
+                        .not_checked
+                        .push("whether bindings share a buffer".into());
                     Ok(report)
                 }
                 other => other.or_else(outcome),
@@ -167,22 +219,35 @@ impl Options {
 pub fn run(options: &Options, device: &Choice) -> Result<ExitCode> {
     let target = Target::of(device)?;
     if let (Some(Target { subgroup_sizes, .. }), Some(size)) = (&target, options.subgroup_size) {
-        ensure!(subgroup_sizes.contains(&size), "the device's subgroup sizes are {subgroup_sizes:?}, not {size}");
+        ensure!(
+            subgroup_sizes.contains(&size),
+            "the device's subgroup sizes are {subgroup_sizes:?}, not {size}"
+        );
     }
     let parse = |path: &PathBuf| {
-        let text = read_text(path, MAX_FILE_BYTES).map_err(|error| Error::Invalid(format!("{error:#}")))?;
+        let text = read_text(path, MAX_FILE_BYTES)
+            .map_err(|error| Error::Invalid(format!("{error:#}")))?;
         Shader::parse(&path.display().to_string(), &text)
     };
     let shaders: Vec<_> = options.files.iter().map(parse).collect();
-    if let Some(all) = shaders.iter().map(|shader| shader.as_ref().ok()).collect::<Option<Vec<_>>>() {
+    if let Some(all) = shaders
+        .iter()
+        .map(|shader| shader.as_ref().ok())
+        .collect::<Option<Vec<_>>>()
+    {
         options.require_names_in(&all)?;
     }
     let (mut reports, mut errors) = (Vec::new(), Vec::new());
     for (path, shader) in options.files.iter().zip(shaders) {
-        let outcomes =
-            shader.map_or_else(|error| vec![outcome(error)], |shader| options.check(&shader, target.as_ref()));
+        let outcomes = shader.map_or_else(
+            |error| vec![outcome(error)],
+            |shader| options.check(&shader, target.as_ref()),
+        );
         if outcomes.is_empty() {
-            eprintln!("note: {} has no compute entry point to check", path.display());
+            eprintln!(
+                "note: {} has no compute entry point to check",
+                path.display()
+            );
         }
         for outcome in outcomes {
             match outcome {

@@ -28,8 +28,14 @@ const RESNETS: [&str; 15] = [
 ];
 const MOBILENET_V2_WIDTHS: [&str; 7] = ["035", "050", "075", "100", "110d", "120d", "140"];
 /// Arguments of timm's constructors that act in training only, or that the weights show.
-const HARMLESS_ARGUMENTS: [&str; 6] =
-    ["drop_rate", "drop_path_rate", "drop_block_rate", "zero_init_last", "num_classes", "in_chans"];
+const HARMLESS_ARGUMENTS: [&str; 6] = [
+    "drop_rate",
+    "drop_path_rate",
+    "drop_block_rate",
+    "zero_init_last",
+    "num_classes",
+    "in_chans",
+];
 const MAX_SIDE: u32 = 4_096;
 const MIN_CROP_SHARE: f64 = 0.25;
 
@@ -87,7 +93,10 @@ pub fn family_of(architecture: &str) -> Result<Family> {
     if RESNETS.contains(&name) {
         return Ok(Family::ResNet);
     }
-    if name.strip_prefix("mobilenetv2_").is_some_and(|width| MOBILENET_V2_WIDTHS.contains(&width)) {
+    if name
+        .strip_prefix("mobilenetv2_")
+        .is_some_and(|width| MOBILENET_V2_WIDTHS.contains(&width))
+    {
         return Ok(Family::MobileNetV2);
     }
     bail!(
@@ -112,7 +121,8 @@ impl Config {
         }
         // Older files have these fields at the top.
         let input = json.get("pretrained_cfg").unwrap_or(json);
-        let input = InputJson::deserialize(input).context("its `pretrained_cfg` is not as timm writes it")?;
+        let input = InputJson::deserialize(input)
+            .context("its `pretrained_cfg` is not as timm writes it")?;
         let listed_labels = match &model.label_names {
             Some(LabelsJson::InOrder(names)) if !names.is_empty() => Some(names.len()),
             _ => None,
@@ -136,7 +146,12 @@ impl ModelJson {
             Some(LabelsJson::InOrder(names)) => labels.extend(names.into_iter().enumerate()),
             Some(LabelsJson::ByNumber(names)) => {
                 for (number, name) in names {
-                    labels.insert(number.parse().with_context(|| format!("`{number}` is no class's number"))?, name);
+                    labels.insert(
+                        number
+                            .parse()
+                            .with_context(|| format!("`{number}` is no class's number"))?,
+                        name,
+                    );
                 }
             }
             None => {}
@@ -156,26 +171,47 @@ impl InputJson {
     fn over(self, usual: Preprocessing) -> Result<Preprocessing> {
         let [channels, height, width] = self.input_size.unwrap_or([3, usual.height, usual.width]);
         ensure!(
-            channels == 3 && [height, width].iter().all(|side| (1..=MAX_SIDE).contains(side)),
+            channels == 3
+                && [height, width]
+                    .iter()
+                    .all(|side| (1..=MAX_SIDE).contains(side)),
             "its `input_size` is {channels} x {height} x {width}, not 3 colours with sides of 1 to {MAX_SIDE}"
         );
         let crop_share = self.crop_pct.unwrap_or(usual.crop_share);
-        ensure!((MIN_CROP_SHARE..=1.0).contains(&crop_share), "its `crop_pct` is not from {MIN_CROP_SHARE} to 1");
+        ensure!(
+            (MIN_CROP_SHARE..=1.0).contains(&crop_share),
+            "its `crop_pct` is not from {MIN_CROP_SHARE} to 1"
+        );
         let crop_mode = match self.crop_mode.as_deref() {
             None | Some("center") => CropMode::Centre,
             Some("squash") => CropMode::Squash,
-            Some(other) => bail!("its `crop_mode` is `{other}`, and only `center` and `squash` are built in"),
+            Some(other) => {
+                bail!("its `crop_mode` is `{other}`, and only `center` and `squash` are built in")
+            }
         };
         let filter = match self.interpolation.as_deref() {
             None | Some("bicubic") => FilterType::CatmullRom,
             Some("bilinear") => FilterType::Triangle,
             Some("nearest") => FilterType::Nearest,
             Some("lanczos") => FilterType::Lanczos3,
-            Some(other) => bail!("its `interpolation` is `{other}`, not bicubic, bilinear, nearest or lanczos"),
+            Some(other) => {
+                bail!("its `interpolation` is `{other}`, not bicubic, bilinear, nearest or lanczos")
+            }
         };
         let means = self.mean.unwrap_or(usual.means);
         let deviations = self.std.unwrap_or(usual.deviations);
-        ensure!(deviations.iter().all(|&deviation| deviation > 0.0), "its `std` is not above 0");
-        Ok(Preprocessing { width, height, crop_share, crop_mode, filter, means, deviations })
+        ensure!(
+            deviations.iter().all(|&deviation| deviation > 0.0),
+            "its `std` is not above 0"
+        );
+        Ok(Preprocessing {
+            width,
+            height,
+            crop_share,
+            crop_mode,
+            filter,
+            means,
+            deviations,
+        })
     }
 }

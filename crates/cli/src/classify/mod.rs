@@ -29,7 +29,11 @@ pub struct Options {
     #[arg(long, value_name = "FILE", conflicts_with = "model")]
     weights: Option<PathBuf>,
     /// The model to download from huggingface.co, once
-    #[arg(long, value_name = "OWNER/NAME", default_value = "timm/resnet18.a1_in1k")]
+    #[arg(
+        long,
+        value_name = "OWNER/NAME",
+        default_value = "timm/resnet18.a1_in1k"
+    )]
     model: String,
     /// Also write the logits, of shape [images, classes]
     #[arg(long, value_name = "OUT.npy")]
@@ -48,16 +52,23 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let network = model.load(&gpu)?;
     let classes = network.classes();
     let labels = model.labels(classes);
-    ensure_distinct(&Vec::from_iter(model.paths.iter().map(PathBuf::as_path)), &outputs)?;
+    ensure_distinct(
+        &Vec::from_iter(model.paths.iter().map(PathBuf::as_path)),
+        &outputs,
+    )?;
 
-    let (values, [images, channels, height, width]) = input.into_batch(&model.preprocessing(&network));
+    let (values, [images, channels, height, width]) =
+        input.into_batch(&model.preprocessing(&network));
     let image_values = channels * height * width;
     let mut logits = Vec::new();
     for batch in values.chunks((BATCH_VALUES / image_values).max(1) * image_values) {
         let batch = gpu.tensor(batch, [batch.len() / image_values, channels, height, width])?;
         logits.extend(network.logits(batch)?.to_vec()?);
     }
-    ensure!(logits.iter().all(|logit| logit.is_finite()), "the network overflowed; is the input normalised?");
+    ensure!(
+        logits.iter().all(|logit| logit.is_finite()),
+        "the network overflowed; is the input normalised?"
+    );
 
     if let Some(path) = &options.logits {
         write_npy(path, &logits, [images, classes])?;
@@ -74,7 +85,11 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
 fn write_npy(path: &Path, values: &[f32], shape: [usize; 2]) -> Result<()> {
     let shape = shape.map(|size| size as u64);
     write_whole(path, |out| {
-        let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
+        let mut writer = npyz::WriteOptions::new()
+            .default_dtype()
+            .shape(&shape)
+            .writer(out)
+            .begin_nd()?;
         writer.extend(values.iter().copied())?;
         writer.finish()
     })
@@ -87,7 +102,13 @@ fn print_likeliest(logits: &[f32], labels: &BTreeMap<usize, String>) -> Result<(
     let total: f32 = logits.iter().map(odds).sum();
     for class in ranking.iter().take(CLASSES_SHOWN) {
         let label = labels.get(class).map_or("", String::as_str);
-        print(format!("{:6.2}%  {class:>4}  {label}", 100.0 * odds(&logits[*class]) / total).trim_end())?;
+        print(
+            format!(
+                "{:6.2}%  {class:>4}  {label}",
+                100.0 * odds(&logits[*class]) / total
+            )
+            .trim_end(),
+        )?;
     }
     Ok(())
 }

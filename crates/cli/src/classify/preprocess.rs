@@ -56,7 +56,10 @@ impl Preprocessing {
         let top = margin(height - self.height);
         let middle = imageops::crop_imm(&resized, left, top, self.width, self.height).to_image();
         let mut values = pictures::planes(&middle, 3);
-        for (colour, plane) in values.chunks_mut((self.width * self.height) as usize).enumerate() {
+        for (colour, plane) in values
+            .chunks_mut((self.width * self.height) as usize)
+            .enumerate()
+        {
             for value in plane {
                 *value = (*value - self.means[colour]) / self.deviations[colour];
             }
@@ -72,16 +75,23 @@ impl Preprocessing {
             width = width.min((MAX_ELONGATION * f64::from(height) * proportion).ceil() as u32);
             height = height.min((MAX_ELONGATION * f64::from(width) / proportion).ceil() as u32);
         }
-        image.crop_imm((image.width() - width) / 2, (image.height() - height) / 2, width, height)
+        image.crop_imm(
+            (image.width() - width) / 2,
+            (image.height() - height) / 2,
+            width,
+            height,
+        )
     }
 
     /// The width and height, which are never less than the crop's.
     fn resized_size(&self, image: &DynamicImage) -> [u32; 2] {
-        let [width, height] = [self.width, self.height].map(|side| (f64::from(side) / self.crop_share) as u32);
+        let [width, height] =
+            [self.width, self.height].map(|side| (f64::from(side) / self.crop_share) as u32);
         if self.crop_mode == CropMode::Squash {
             return [width, height];
         }
-        let in_proportion = |side: u32, own: u32, other: u32| u64::from(side) * u64::from(own) / u64::from(other);
+        let in_proportion =
+            |side: u32, own: u32, other: u32| u64::from(side) * u64::from(own) / u64::from(other);
         [
             width.max(in_proportion(height, image.width(), image.height()) as u32),
             height.max(in_proportion(width, image.height(), image.width()) as u32),

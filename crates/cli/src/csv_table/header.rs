@@ -21,24 +21,40 @@ pub struct Header<'a> {
 
 impl<'a> Header<'a> {
     pub fn find(text: &'a str, key: &str) -> Result<Self> {
-        let candidates = DELIMITERS.into_iter().filter_map(|delimiter| Self::with_delimiter(text, key, delimiter));
+        let candidates = DELIMITERS
+            .into_iter()
+            .filter_map(|delimiter| Self::with_delimiter(text, key, delimiter));
         // Split at its decimal commas, a row of data has many cells, and a number may be one of them.
         let best = if is_number(key) {
-            candidates.min_by_key(|header| (header.row.filled() == 1, !header.is_over_cells(text), header.row.line))
+            candidates.min_by_key(|header| {
+                (
+                    header.row.filled() == 1,
+                    !header.is_over_cells(text),
+                    header.row.line,
+                )
+            })
         } else {
             candidates.min_by_key(|header| (Reverse(header.row.filled()), header.row.line))
         };
         if let Some(header) = best {
             return Ok(header);
         }
-        let first = text.lines().find(|line| !line.trim().is_empty()).context("it is empty")?;
+        let first = text
+            .lines()
+            .find(|line| !line.trim().is_empty())
+            .context("it is empty")?;
         // An open quote may have swallowed the header.
-        let delimiter = DELIMITERS.into_iter().find(|&delimiter| first.contains(char::from(delimiter)));
+        let delimiter = DELIMITERS
+            .into_iter()
+            .find(|&delimiter| first.contains(char::from(delimiter)));
         let delimiter = delimiter.unwrap_or(b',');
         if let Some(row) = rows(text, delimiter).next() {
             quotes::check(&row, delimiter, &[])?;
         }
-        bail!("it has no column `{key}`; its first line is `{}`", String::from_iter(first.chars().take(200)));
+        bail!(
+            "it has no column `{key}`; its first line is `{}`",
+            String::from_iter(first.chars().take(200))
+        );
     }
 
     fn with_delimiter(text: &'a str, key: &str, delimiter: u8) -> Option<Self> {
@@ -52,12 +68,20 @@ impl<'a> Header<'a> {
             if (has_header || is_number(key)) && row.is_all_numbers() && !may_be_numeric_header {
                 break;
             }
-            let may_be_data = (has_header || is_number(key)) && width <= widest_above && row.cells().any(is_number);
+            let may_be_data = (has_header || is_number(key))
+                && width <= widest_above
+                && row.cells().any(is_number);
             if let Some(key_at) = row.find(key)
                 && !may_be_data
-                && best.as_ref().is_none_or(|header| (row.filled(), width) > (header.row.filled(), header.row.width()))
+                && best.as_ref().is_none_or(|header| {
+                    (row.filled(), width) > (header.row.filled(), header.row.width())
+                })
             {
-                best = Some(Self { row, delimiter, key_at });
+                best = Some(Self {
+                    row,
+                    delimiter,
+                    key_at,
+                });
             }
             widest_above = widest_above.max(width);
         }
@@ -66,7 +90,9 @@ impl<'a> Header<'a> {
 
     /// Whether the delimiter splits the next row too. One that only a title holds does not.
     fn is_over_cells(&self, text: &str) -> bool {
-        rows(text, self.delimiter).find(|row| row.line > self.row.line).is_some_and(|row| row.filled() > 1)
+        rows(text, self.delimiter)
+            .find(|row| row.line > self.row.line)
+            .is_some_and(|row| row.filled() > 1)
     }
 
     /// Whether this may be the first row of a file that has no header. pandas counts unnamed columns from 0.

@@ -31,7 +31,12 @@ pub struct Table {
 
 impl Table {
     /// `key` is the name of a column, by which the header is found.
-    pub fn parse(text: &str, key: &str, ignored: &[String], decimal: Option<Decimal>) -> Result<Self> {
+    pub fn parse(
+        text: &str,
+        key: &str,
+        ignored: &[String],
+        decimal: Option<Decimal>,
+    ) -> Result<Self> {
         let key = key.trim();
         let header = Header::find(text, key)?;
         let mut notes = skip_to_header(text, &header)?;
@@ -44,8 +49,17 @@ impl Table {
             Some(decimal) => decimal,
             None => decimal_mark(body(), &columns, header.delimiter)?,
         };
-        let key_column = columns.iter().take_while(|&&at| at != header.key_at).count();
-        let mut table = Self { names, key_column, values: Vec::new(), lines: Vec::new(), notes: Vec::new() };
+        let key_column = columns
+            .iter()
+            .take_while(|&&at| at != header.key_at)
+            .count();
+        let mut table = Self {
+            names,
+            key_column,
+            values: Vec::new(),
+            lines: Vec::new(),
+            notes: Vec::new(),
+        };
         let mut is_used = vec![false; header.row.width()];
         for &at in &columns {
             is_used[at] = true;
@@ -70,7 +84,10 @@ impl Table {
         ensure!(!table.values.is_empty(), "it has no rows under its header");
 
         if has_row_labels {
-            notes.push("the first column has no name, so it is skipped as an index; name it to fit it".into());
+            notes.push(
+                "the first column has no name, so it is skipped as an index; name it to fit it"
+                    .into(),
+            );
         }
         notes.extend(quote_note);
         notes.extend(totals::notes(&table, &labels));
@@ -81,8 +98,11 @@ impl Table {
         for (&at, name) in columns.iter().zip(&self.names) {
             let cell = row.cell(at);
             let Some(value) = number(cell, decimal) else {
-                let problem =
-                    if cell.is_empty() { "is empty".into() } else { format!("is `{cell}`, which is not a number") };
+                let problem = if cell.is_empty() {
+                    "is empty".into()
+                } else {
+                    format!("is `{cell}`, which is not a number")
+                };
                 bail!(
                     "line {}, column `{name}` {problem}; fill in a number, remove the row, or --ignore the column",
                     row.line
@@ -116,10 +136,17 @@ fn skip_to_header(text: &str, header: &Header) -> Result<Vec<String>> {
 
 /// The places in a row of the columns that have a name and are not ignored.
 fn used_columns(header: &Header, ignored: &[String]) -> Result<Vec<usize>> {
-    let mut columns = Vec::from_iter((0..header.row.width()).filter(|&at| !header.row.cell(at).is_empty()));
-    ensure!(columns.contains(&header.key_at), "the response needs a name");
+    let mut columns =
+        Vec::from_iter((0..header.row.width()).filter(|&at| !header.row.cell(at).is_empty()));
+    ensure!(
+        columns.contains(&header.key_at),
+        "the response needs a name"
+    );
     for name in ignored {
-        let found = header.row.find(name.trim()).filter(|&at| at != header.key_at);
+        let found = header
+            .row
+            .find(name.trim())
+            .filter(|&at| at != header.key_at);
         let found = found.with_context(|| format!("it has no other column `{name}` to ignore"))?;
         columns.retain(|&at| at != found);
     }
@@ -131,7 +158,10 @@ fn ensure_distinct(names: &[String], key: &str) -> Result<()> {
     if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
         bail!("two columns are named `{name}`; rename one");
     }
-    let alike = names.iter().filter(|name| name.to_lowercase() == key.to_lowercase()).count();
+    let alike = names
+        .iter()
+        .filter(|name| name.to_lowercase() == key.to_lowercase())
+        .count();
     ensure!(
         alike == 1 || seen.contains(key),
         "several columns differ from `{key}` only in letter case; spell the one that you mean"

@@ -26,13 +26,18 @@ pub fn check(row: &Row, delimiter: u8, columns: &[usize]) -> Result<Option<Strin
                 bail!("line {first} opens a quote that is never closed; {ADVICE}");
             };
             let last = line_at(after);
-            let ends_cell = after.split(delimiter).next().is_none_or(|junk| junk.trim().is_empty());
+            let ends_cell = after
+                .split(delimiter)
+                .next()
+                .is_none_or(|junk| junk.trim().is_empty());
             if last > first {
                 let cell = &quoted[..quoted.len() - after.len() - 1];
                 let data = lines_like_data(row.text, delimiter, columns);
                 let has_rows = data.len() > 1;
                 let hides_rows = has_rows
-                    && data[1..].iter().any(|line| is_written_as_a_row(line, delimiter))
+                    && data[1..]
+                        .iter()
+                        .any(|line| is_written_as_a_row(line, delimiter))
                     && has_stray_quotes(cell, delimiter, after);
                 if !ends_cell || hides_rows {
                     bail!(
@@ -69,8 +74,14 @@ fn after_closing_quote(mut quoted: &str) -> Option<&str> {
 /// The lines that would have a number in each of `columns`, if there were no quotes.
 fn lines_like_data<'a>(text: &'a str, delimiter: char, columns: &[usize]) -> Vec<&'a str> {
     let is_data = |line: &&str| {
-        let cells = Vec::from_iter(line.split(delimiter).map(|cell| cell.trim().trim_matches('"')));
-        !columns.is_empty() && columns.iter().all(|&at| cells.get(at).is_some_and(|cell| is_number(cell)))
+        let cells = Vec::from_iter(
+            line.split(delimiter)
+                .map(|cell| cell.trim().trim_matches('"')),
+        );
+        !columns.is_empty()
+            && columns
+                .iter()
+                .all(|&at| cells.get(at).is_some_and(|cell| is_number(cell)))
     };
     text.split(['\r', '\n']).filter(is_data).collect()
 }
@@ -91,6 +102,7 @@ fn has_stray_quotes(cell: &str, delimiter: char, after: &str) -> bool {
     let ends_in_ditto_mark = cell.ends_with(delimiter);
     // Where more cells follow the closing quote, a stray quote has swallowed as many on its own line.
     let cells_after = after.matches(delimiter).count();
-    let holds_end_of_own_row = cells_after > 0 && first_line.matches(delimiter).count() == cells_after;
+    let holds_end_of_own_row =
+        cells_after > 0 && first_line.matches(delimiter).count() == cells_after;
     ends_in_inch_mark || ends_in_ditto_mark || holds_end_of_own_row
 }

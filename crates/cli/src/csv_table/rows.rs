@@ -14,8 +14,11 @@ pub struct Row<'a> {
 
 /// The rows that are not blank.
 pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row<'_>> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut counted = 0;
     let mut line = 1;
     // Copying a record that has grown to size is cheaper than growing a new one for each row.
@@ -32,7 +35,11 @@ pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row<'_>> {
         let start = end - own.len();
         line += line_breaks(&text[counted..start]);
         counted = start;
-        Some(Row { record: record.clone(), text: own.trim_end_matches(['\r', '\n']), line })
+        Some(Row {
+            record: record.clone(),
+            text: own.trim_end_matches(['\r', '\n']),
+            line,
+        })
     });
     all.filter(|row| row.record.iter().any(|cell| !trim(cell).is_empty()))
 }
@@ -83,7 +90,9 @@ impl Row<'_> {
 
     /// How many cells there are, up to the last that is not empty. Spreadsheets pad rows with empty ones.
     pub fn width(&self) -> usize {
-        (0..self.record.len()).rfind(|&at| !self.cell(at).is_empty()).map_or(0, |at| at + 1)
+        (0..self.record.len())
+            .rfind(|&at| !self.cell(at).is_empty())
+            .map_or(0, |at| at + 1)
     }
 
     /// Whether it holds several numbers and nothing else. A single one may be a title, such as a year.
@@ -94,6 +103,9 @@ impl Row<'_> {
     /// An exact match wins over one in another letter case.
     pub fn find(&self, name: &str) -> Option<usize> {
         let exact = self.cells().position(|cell| cell == name);
-        exact.or_else(|| self.cells().position(|cell| cell.to_lowercase() == name.to_lowercase()))
+        exact.or_else(|| {
+            self.cells()
+                .position(|cell| cell.to_lowercase() == name.to_lowercase())
+        })
     }
 }

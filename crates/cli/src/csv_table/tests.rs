@@ -21,9 +21,19 @@ fn reads_a_table_however_it_was_saved() {
     ] {
         assert_clean(Table::parse(text, "Y", &[], None).unwrap());
     }
-    assert_eq!(Table::parse("x;y\n1.234;2", "y", &[], Some(Decimal::Comma)).unwrap().values, [1234.0, 2.0]);
+    assert_eq!(
+        Table::parse("x;y\n1.234;2", "y", &[], Some(Decimal::Comma))
+            .unwrap()
+            .values,
+        [1234.0, 2.0]
+    );
     assert_clean(with_note_column("Note;x;y\nv1.5;1234,5;-2\n1.5;0,25;3e-7").unwrap());
-    assert_clean(with_note_column("x,y,note\n1234.5,-2,\"two\nlines, \"\"quoted\"\"\"\n0.25,3e-7,a 5\" pipe").unwrap());
+    assert_clean(
+        with_note_column(
+            "x,y,note\n1234.5,-2,\"two\nlines, \"\"quoted\"\"\"\n0.25,3e-7,a 5\" pipe",
+        )
+        .unwrap(),
+    );
 }
 
 #[test]
@@ -48,15 +58,26 @@ fn names_what_it_cannot_read() {
 fn random_tables_come_back_whole_and_damaged_ones_never_panic() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
-        let values: Vec<f64> = (0..6).map(|_| (rng.f64() - 0.5) * 10f64.powi(rng.i32(-9..9))).collect();
-        let (delimiter, mark) = rng.choice([(",", "."), (";", ","), ("\t", ","), ("\t", ".")]).unwrap();
-        let body = values.chunks(2).map(|row| format!("{}{delimiter}{}\n", row[0], row[1]).replace('.', mark));
+        let values: Vec<f64> = (0..6)
+            .map(|_| (rng.f64() - 0.5) * 10f64.powi(rng.i32(-9..9)))
+            .collect();
+        let (delimiter, mark) = rng
+            .choice([(",", "."), (";", ","), ("\t", ","), ("\t", ".")])
+            .unwrap();
+        let body = values
+            .chunks(2)
+            .map(|row| format!("{}{delimiter}{}\n", row[0], row[1]).replace('.', mark));
         let text = format!("x{delimiter}y\n{}", String::from_iter(body));
         assert_eq!(Table::parse(&text, "y", &[], None).unwrap().values, values);
         let mut damaged: Vec<char> = text.chars().collect();
-        damaged[rng.usize(..text.len())] = rng.choice("\",;\r\n\té-e.".chars().collect::<Vec<_>>()).unwrap();
+        damaged[rng.usize(..text.len())] = rng
+            .choice("\",;\r\n\té-e.".chars().collect::<Vec<_>>())
+            .unwrap();
         if let Ok(table) = Table::parse(&String::from_iter(damaged), "y", &[], None) {
-            assert!(table.values.len() % table.names.len() == 0 && table.values.iter().all(|value| value.is_finite()));
+            assert!(
+                table.values.len() % table.names.len() == 0
+                    && table.values.iter().all(|value| value.is_finite())
+            );
         }
     }
 }
@@ -76,29 +97,64 @@ fn a_row_of_data_is_never_the_header() {
         (",x,y\nx,5,6\ny,7,8", "y"),
         (",2025,2026\n2026,5,6\n2027,7,8", "2026"),
     ] {
-        assert_eq!(Table::parse(text, key, &[], None).unwrap().values, [5.0, 6.0, 7.0, 8.0], "{text:?}");
+        assert_eq!(
+            Table::parse(text, key, &[], None).unwrap().values,
+            [5.0, 6.0, 7.0, 8.0],
+            "{text:?}"
+        );
     }
-    for text in ["x,y\n1,2\n3,4", "x,y\n1,3\n2,4\n5,6", "1,3\n2,4\n5,6", "name,x,y\na,1,2\nb,3,4"] {
+    for text in [
+        "x,y\n1,2\n3,4",
+        "x,y\n1,3\n2,4\n5,6",
+        "1,3\n2,4\n5,6",
+        "name,x,y\na,1,2\nb,3,4",
+    ] {
         let error = Table::parse(text, "2", &[], None).unwrap_err().to_string();
         assert!(error.contains("no column `2`"), "{text:?}: {error}");
     }
     // A second table must not take the place of the first.
-    let error = Table::parse("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3", "y", &[], None).unwrap_err().to_string();
+    let error = Table::parse("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3", "y", &[], None)
+        .unwrap_err()
+        .to_string();
     assert!(error.contains("line 5"), "{error}");
 }
 
 #[test]
 fn no_row_is_lost_to_a_quote() {
     for (text, message) in [
-        ("x,y,note\n1,2,a\n3,4,\"b\n5,6,c\n", "line 3 opens a quote that is never closed"),
-        ("x,y,note\r\n\r\n1,2,\"b", "line 3 opens a quote that is never closed"),
-        ("x,y,\"note\n1,2,a", "line 1 opens a quote that is never closed"),
-        ("\"Title\nx,y,note\n1,2,a", "line 1 opens a quote that is never closed"),
-        ("x,y,note\n1,2,\"a\n3,4,b\n5,6,\"c\"\n7,8,d", "line 2 opens a quote that runs on to line 4"),
+        (
+            "x,y,note\n1,2,a\n3,4,\"b\n5,6,c\n",
+            "line 3 opens a quote that is never closed",
+        ),
+        (
+            "x,y,note\r\n\r\n1,2,\"b",
+            "line 3 opens a quote that is never closed",
+        ),
+        (
+            "x,y,\"note\n1,2,a",
+            "line 1 opens a quote that is never closed",
+        ),
+        (
+            "\"Title\nx,y,note\n1,2,a",
+            "line 1 opens a quote that is never closed",
+        ),
+        (
+            "x,y,note\n1,2,\"a\n3,4,b\n5,6,\"c\"\n7,8,d",
+            "line 2 opens a quote that runs on to line 4",
+        ),
         // Two ditto marks make a well-formed cell.
-        ("x,y,note\n1,2,a\n3,4,\"\n5,6,\"\n7,8,d", "line 3 opens a quote that runs on to line 4"),
-        ("x,y,note\n1,2,\"big\n3,4,5\"\n7,8,d", "line 2 opens a quote that runs on to line 3"),
-        ("note;x;y\n\"a;1,5;2\nb;3;4\n5 inch\";5;6\nd;7;8", "line 2 opens a quote that runs on to line 4"),
+        (
+            "x,y,note\n1,2,a\n3,4,\"\n5,6,\"\n7,8,d",
+            "line 3 opens a quote that runs on to line 4",
+        ),
+        (
+            "x,y,note\n1,2,\"big\n3,4,5\"\n7,8,d",
+            "line 2 opens a quote that runs on to line 3",
+        ),
+        (
+            "note;x;y\n\"a;1,5;2\nb;3;4\n5 inch\";5;6\nd;7;8",
+            "line 2 opens a quote that runs on to line 4",
+        ),
     ] {
         let error = with_note_column(text).unwrap_err().to_string();
         assert!(error.contains(message), "{text:?}: {error}");
@@ -109,18 +165,40 @@ fn no_row_is_lost_to_a_quote() {
 fn notes_say_what_was_skipped_or_may_be_no_data() {
     for (text, message) in [
         (",x,y,note\n0,1,2\n1,3,5", "the first column has no name"),
-        ("1,2\nx,y,note\n3,4\n5,6", "line 1 is a row of numbers above the header"),
-        ("x,y,note\n1,2.1\n2,3.9\n4,6.2\n7,12.2", "the last row (line 5) is the sum of the others"),
-        ("x,y,note\n7,-12.2\n1,-2.1\n2,-3.9\n4,-6.2", "the row on line 2 is the sum of the others"),
-        ("x,y,note\n1,2,a\n3,5,b\n2,3.5,Average:", "(line 4) is labelled `Average:`"),
+        (
+            "1,2\nx,y,note\n3,4\n5,6",
+            "line 1 is a row of numbers above the header",
+        ),
+        (
+            "x,y,note\n1,2.1\n2,3.9\n4,6.2\n7,12.2",
+            "the last row (line 5) is the sum of the others",
+        ),
+        (
+            "x,y,note\n7,-12.2\n1,-2.1\n2,-3.9\n4,-6.2",
+            "the row on line 2 is the sum of the others",
+        ),
+        (
+            "x,y,note\n1,2,a\n3,5,b\n2,3.5,Average:",
+            "(line 4) is labelled `Average:`",
+        ),
     ] {
         let notes = with_note_column(text).unwrap().notes;
-        assert!(notes.len() == 1 && notes[0].contains(message), "{text:?}: {notes:?}");
+        assert!(
+            notes.len() == 1 && notes[0].contains(message),
+            "{text:?}: {notes:?}"
+        );
     }
-    let notes = Table::parse("1,2.5\n3,4\n5,7", "1", &[], None).unwrap().notes;
+    let notes = Table::parse("1,2.5\n3,4\n5,7", "1", &[], None)
+        .unwrap()
+        .notes;
     assert!(notes[0].contains("line 1 holds only numbers"), "{notes:?}");
     // Centred columns add up to 0, as does the row in their middle.
-    assert_eq!(with_note_column("x,y,note\n-2,-4\n-1,-3\n0,0\n1,3\n2,4").unwrap().notes, [""; 0]);
+    assert_eq!(
+        with_note_column("x,y,note\n-2,-4\n-1,-3\n0,0\n1,3\n2,4")
+            .unwrap()
+            .notes,
+        [""; 0]
+    );
 }
 
 #[test]
@@ -134,7 +212,11 @@ fn a_remark_may_hold_lines_that_look_like_rows() {
     ] {
         let table = with_note_column(&format!("x,y,note\n1,2,\"{remark}\"\n3,4,ok")).unwrap();
         assert_eq!(table.values, [1.0, 2.0, 3.0, 4.0]);
-        assert!(table.notes.len() == 1 && table.notes[0].contains("one quoted cell"), "{remark:?}: {:?}", table.notes);
+        assert!(
+            table.notes.len() == 1 && table.notes[0].contains("one quoted cell"),
+            "{remark:?}: {:?}",
+            table.notes
+        );
     }
 }
 
@@ -148,12 +230,27 @@ fn sums_and_means_are_told_from_data() {
         (under_stores("70,1.8,144.28,World"), vec![6]),
         (under_stores("17,1.8,144.28,Total sales"), vec![6]),
         (under_stores("17,1.8,44,Total Recall"), vec![]),
-        ("x,y,note\n1,2\n2,4\n3,6,North Total\n3,7\n5,9\n8,16,South Total".into(), vec![4, 7]),
-        ("x,y,note\n1,2\n2,4\n3,6,Subtotal\n3,7\n5,9\n8,16,Subtotal".into(), vec![4, 7]),
-        ("x,y,note\n0.346,0.87\n0.33,2.96\n-0.457,2.81\n0.2,6.6".into(), vec![5]),
+        (
+            "x,y,note\n1,2\n2,4\n3,6,North Total\n3,7\n5,9\n8,16,South Total".into(),
+            vec![4, 7],
+        ),
+        (
+            "x,y,note\n1,2\n2,4\n3,6,Subtotal\n3,7\n5,9\n8,16,Subtotal".into(),
+            vec![4, 7],
+        ),
+        (
+            "x,y,note\n0.346,0.87\n0.33,2.96\n-0.457,2.81\n0.2,6.6".into(),
+            vec![5],
+        ),
         ("x,y,note\n0,0\n1,0.101\n2,0.198\n3,0.299".into(), vec![]),
-        ("x,y,note\n0,0.002\n1,0.101\n2,0.198\n3,0.301".into(), vec![]),
-        ("x,y,note\n1,2,Good\n2,5,Average\n4,3,Poor\n3,4,Average".into(), vec![]),
+        (
+            "x,y,note\n0,0.002\n1,0.101\n2,0.198\n3,0.301".into(),
+            vec![],
+        ),
+        (
+            "x,y,note\n1,2,Good\n2,5,Average\n4,3,Poor\n3,4,Average".into(),
+            vec![],
+        ),
     ] {
         let notes = with_note_column(&text).unwrap().notes;
         assert_eq!(notes.len(), lines.len(), "{text:?}: {notes:?}");

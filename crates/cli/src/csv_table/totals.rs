@@ -6,7 +6,9 @@
 use super::Table;
 use std::collections::{BTreeMap, HashMap};
 
-const SUM_WORDS: [&str; 7] = ["total", "totals", "subtotal", "sum", "overall", "gesamt", "summe"];
+const SUM_WORDS: [&str; 7] = [
+    "total", "totals", "subtotal", "sum", "overall", "gesamt", "summe",
+];
 const MEAN_WORDS: [&str; 3] = ["mean", "average", "avg"];
 /// A spreadsheet adds the exact values, and saves them rounded.
 const ROUNDING: f64 = 2e-3;
@@ -28,11 +30,17 @@ pub struct Label {
 
 impl Label {
     pub fn of(cell: &str, row: usize) -> Option<Self> {
-        let is_among = |words: &[&str], word: &str| words.iter().any(|known| word.eq_ignore_ascii_case(known));
+        let is_among =
+            |words: &[&str], word: &str| words.iter().any(|known| word.eq_ignore_ascii_case(known));
         let mut words = cell.split(|letter: char| !letter.is_alphabetic());
         let word = words.find(|word| is_among(&SUM_WORDS, word) || is_among(&MEAN_WORDS, word))?;
         let is_bare = is_among(&[word, "grand total"], cell.trim_end_matches(':'));
-        Some(Self { row, text: cell.into(), means_sum: is_among(&SUM_WORDS, word), is_bare })
+        Some(Self {
+            row,
+            text: cell.into(),
+            means_sum: is_among(&SUM_WORDS, word),
+            is_bare,
+        })
     }
 }
 
@@ -50,11 +58,18 @@ pub fn notes(table: &Table, labels: &[Label]) -> Vec<String> {
     for (&at, finding) in findings.iter().take(MAX_NOTES) {
         let line = table.lines[at];
         let is_last = at + 1 == table.lines.len();
-        let row = if is_last { format!("last row (line {line})") } else { format!("row on line {line}") };
+        let row = if is_last {
+            format!("last row (line {line})")
+        } else {
+            format!("row on line {line}")
+        };
         notes.push(format!("the {row} {finding}; {ADVICE}"));
     }
     if findings.len() > MAX_NOTES {
-        notes.push(format!("{} rows in all look like sums or means", findings.len()));
+        notes.push(format!(
+            "{} rows in all look like sums or means",
+            findings.len()
+        ));
     }
     notes
 }
@@ -79,9 +94,13 @@ fn find_labelled(table: &Table, labels: &[Label], findings: &mut Findings) {
         let values = row(table, label.row);
         let bears_out = |sums: &Sums| {
             let key = table.key_column;
-            sums.has_mean(values) || (label.means_sum && sums.terms[key] > 1 && sums.has_sum_in(key, values))
+            sums.has_mean(values)
+                || (label.means_sum && sums.terms[key] > 1 && sums.has_sum_in(key, values))
         };
-        if (label.is_bare && counts[label.text.as_str()] == 1) || bears_out(&group) || bears_out(&above) {
+        if (label.is_bare && counts[label.text.as_str()] == 1)
+            || bears_out(&group)
+            || bears_out(&above)
+        {
             findings.insert(label.row, format!("is labelled `{}`", label.text));
             group = Sums::new(table);
         }
@@ -94,7 +113,8 @@ fn find_footer(table: &Table, findings: &mut Findings) {
     let mut above = Sums::new(table);
     for start in 0..rows {
         if start + MAX_FOOTER_ROWS >= rows
-            && let Some(total) = (start..rows).find(|&at| above.has_sum(row(table, at), table.key_column))
+            && let Some(total) =
+                (start..rows).find(|&at| above.has_sum(row(table, at), table.key_column))
             && (start..total).all(|at| above.has_mean(row(table, at)))
         {
             for at in start..rows {
@@ -102,7 +122,11 @@ fn find_footer(table: &Table, findings: &mut Findings) {
                     findings.insert(at, "is the mean of the data above it".into());
                 }
             }
-            let summed = if total + 1 == rows { "the others" } else { "the data above it" };
+            let summed = if total + 1 == rows {
+                "the others"
+            } else {
+                "the data above it"
+            };
             findings.insert(total, format!("is the sum of {summed}"));
             return;
         }
@@ -119,7 +143,9 @@ fn find_sum_of_all_others(table: &Table, findings: &mut Findings) {
     let key = table.key_column;
     for at in 0..table.lines.len() {
         let values = row(table, at);
-        if is_rounding_of(values[key], all.sums[key] - values[key]) && all.without(values).has_sum(values, key) {
+        if is_rounding_of(values[key], all.sums[key] - values[key])
+            && all.without(values).has_sum(values, key)
+        {
             findings.insert(at, "is the sum of the others".into());
         }
     }
@@ -140,7 +166,11 @@ struct Sums {
 
 impl Sums {
     fn new(table: &Table) -> Self {
-        Self { sums: vec![0.0; table.names.len()], terms: vec![0; table.names.len()], rows: 0 }
+        Self {
+            sums: vec![0.0; table.names.len()],
+            terms: vec![0; table.names.len()],
+            rows: 0,
+        }
     }
 
     fn add(&mut self, values: &[f64]) {
@@ -168,7 +198,8 @@ impl Sums {
 
     /// Rates and years are not added up, so it is enough that the response and most other columns are.
     fn has_sum(&self, values: &[f64], response: usize) -> bool {
-        let is_sum = |&column: &usize| self.terms[column] >= MIN_TERMS && self.has_sum_in(column, values);
+        let is_sum =
+            |&column: &usize| self.terms[column] >= MIN_TERMS && self.has_sum_in(column, values);
         is_sum(&response) && 2 * (0..values.len()).filter(is_sum).count() > values.len()
     }
 

@@ -55,8 +55,15 @@ impl Layer {
             .padding([shape[2] / 2, shape[3] / 2])
             .groups(input.shape()[1] / shape[1])
             .bias(&self.bias);
-        let options = self.activation.into_iter().fold(options, |options, high| options.clip(0.0, high));
-        conv2d_clip(input, &self.weights, &residual.into_iter().fold(options, Conv2d::residual))
+        let options = self
+            .activation
+            .into_iter()
+            .fold(options, |options, high| options.clip(0.0, high));
+        conv2d_clip(
+            input,
+            &self.weights,
+            &residual.into_iter().fold(options, Conv2d::residual),
+        )
     }
 }
 
@@ -102,9 +109,17 @@ impl Network {
 
     /// From `[images, 3, height, width]` to `[images, classes]`.
     pub fn logits(&self, images: Tensor) -> wgsure::Result<Tensor> {
-        let maps = self.stages.iter().try_fold(images, |maps, stage| stage.apply(maps))?;
+        let maps = self
+            .stages
+            .iter()
+            .try_fold(images, |maps, stage| stage.apply(maps))?;
         let (shape, (weights, bias)) = (maps.shape(), &self.classifier);
-        let features = average_pool2d(&maps, &Pool2d::new([shape[2], shape[3]]))?.reshape(&shape[..2])?;
-        matmul(&features, weights, &Matmul::new().transpose_b(true).bias(bias))
+        let features =
+            average_pool2d(&maps, &Pool2d::new([shape[2], shape[3]]))?.reshape(&shape[..2])?;
+        matmul(
+            &features,
+            weights,
+            &Matmul::new().transpose_b(true).bias(bias),
+        )
     }
 }

@@ -12,7 +12,10 @@ impl Network {
     }
 
     pub fn load(gpu: &Gpu, safetensors: &[u8]) -> Result<Self> {
-        let mut loader = Loader { gpu, weights: Weights::parse(safetensors)? };
+        let mut loader = Loader {
+            gpu,
+            weights: Weights::parse(safetensors)?,
+        };
         let family = if loader.weights.has("fc") {
             Family::ResNet
         } else if loader.weights.has("conv_stem") {
@@ -24,7 +27,11 @@ impl Network {
             Family::ResNet => loader.resnet()?,
             Family::MobileNetV2 => loader.mobilenet_v2()?,
         };
-        let head = if family == Family::ResNet { "fc" } else { "classifier" };
+        let head = if family == Family::ResNet {
+            "fc"
+        } else {
+            "classifier"
+        };
         let mut upload = |name, axes| {
             loader
                 .weights
@@ -32,7 +39,11 @@ impl Network {
                 .and_then(|array| Ok(gpu.tensor(&array.values, array.shape)?))
         };
         let classifier = (upload("weight", 2)?, upload("bias", 1)?);
-        loader.weights.finish().map(|()| Self { stages, classifier, family })
+        loader.weights.finish().map(|()| Self {
+            stages,
+            classifier,
+            family,
+        })
     }
 
     /// The name that timm gives to a network of this depth and width.
@@ -64,7 +75,10 @@ impl Network {
 fn resnet_name(depth: usize, filters: usize, channels_per_group: usize) -> String {
     const PLAIN_FILTERS: usize = 64;
     if channels_per_group < filters {
-        format!("resnext{depth}_{}x{channels_per_group}d", filters / channels_per_group)
+        format!(
+            "resnext{depth}_{}x{channels_per_group}d",
+            filters / channels_per_group
+        )
     } else if filters > PLAIN_FILTERS {
         format!("wide_resnet{depth}_{}", filters / PLAIN_FILTERS)
     } else {
@@ -88,8 +102,16 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn layer(&mut self, prefix: &str, [conv, norm]: [&str; 2], stride: usize, activation: Activation) -> Result<Layer> {
-        let (weights, bias) = self.weights.take_folded(&format!("{prefix}{conv}"), &format!("{prefix}{norm}"))?;
+    fn layer(
+        &mut self,
+        prefix: &str,
+        [conv, norm]: [&str; 2],
+        stride: usize,
+        activation: Activation,
+    ) -> Result<Layer> {
+        let (weights, bias) = self
+            .weights
+            .take_folded(&format!("{prefix}{conv}"), &format!("{prefix}{norm}"))?;
         Ok(Layer {
             weights: self.gpu.tensor(&weights.values, weights.shape)?,
             bias: self.gpu.tensor(&bias, [bias.len()])?,
@@ -99,13 +121,23 @@ impl Loader<'_> {
     }
 
     fn alone(&mut self, names: [&str; 2], stride: usize, activation: Activation) -> Result<Stage> {
-        Ok(Stage::Block(vec![self.layer("", names, stride, activation)?], Shortcut::None))
+        Ok(Stage::Block(
+            vec![self.layer("", names, stride, activation)?],
+            Shortcut::None,
+        ))
     }
 
     /// The prefix and stride of each block of a stage. Only the first has the stage's stride.
     fn blocks(&self, stage: &str, first_layer: &str, stride: usize) -> Vec<(String, usize)> {
-        let blocks = (0..).map(|block| (format!("{stage}.{block}."), if block == 0 { stride } else { 1 }));
-        blocks.take_while(|(prefix, _)| self.weights.has(&format!("{prefix}{first_layer}"))).collect()
+        let blocks = (0..).map(|block| {
+            (
+                format!("{stage}.{block}."),
+                if block == 0 { stride } else { 1 },
+            )
+        });
+        blocks
+            .take_while(|(prefix, _)| self.weights.has(&format!("{prefix}{first_layer}")))
+            .collect()
     }
 
     fn resnet(&mut self) -> Result<Vec<Stage>> {
@@ -113,14 +145,28 @@ impl Loader<'_> {
         for (stage, stride) in (1..).zip([1, 2, 2, 2]) {
             for (prefix, stride) in self.blocks(&format!("layer{stage}"), "conv1", stride) {
                 let is_bottleneck = self.weights.has(&format!("{prefix}conv3"));
-                let strides = if is_bottleneck { vec![1, stride, 1] } else { vec![stride, 1] };
+                let strides = if is_bottleneck {
+                    vec![1, stride, 1]
+                } else {
+                    vec![stride, 1]
+                };
                 let layer = |(number, stride)| {
-                    self.layer(&prefix, [&format!("conv{number}"), &format!("bn{number}")], stride, RELU)
+                    self.layer(
+                        &prefix,
+                        [&format!("conv{number}"), &format!("bn{number}")],
+                        stride,
+                        RELU,
+                    )
                 };
                 let layers = (1..).zip(strides).map(layer).collect::<Result<_>>()?;
                 let is_projected = self.weights.has(&format!("{prefix}downsample.0"));
                 let shortcut = if is_projected {
-                    Shortcut::Projection(self.layer(&prefix, ["downsample.0", "downsample.1"], stride, None)?)
+                    Shortcut::Projection(self.layer(
+                        &prefix,
+                        ["downsample.0", "downsample.1"],
+                        stride,
+                        None,
+                    )?)
                 } else {
                     Shortcut::Identity
                 };
@@ -147,7 +193,14 @@ impl Loader<'_> {
                 let layers: Vec<Layer> = layers.collect::<Result<_>>()?;
                 let channels = layers[0].weights.shape()[usize::from(stage > 0)];
                 let keeps_shape = stride == 1 && channels == layers[layers.len() - 1].bias.len();
-                stages.push(Stage::Block(layers, if keeps_shape { Shortcut::Identity } else { Shortcut::None }));
+                stages.push(Stage::Block(
+                    layers,
+                    if keeps_shape {
+                        Shortcut::Identity
+                    } else {
+                        Shortcut::None
+                    },
+                ));
             }
         }
         stages.push(self.alone(["conv_head", "bn2"], 1, RELU6)?);

@@ -34,7 +34,13 @@ pub fn close(bytes: &mut Vec<u8>) {
 
 pub fn ensure_whole(bytes: &[u8]) -> Result<()> {
     let outline = Outline::of(bytes);
-    ensure!(outline.complete_coefficients.values().all(|&set| set == ALL_COEFFICIENTS), CUT_SHORT);
+    ensure!(
+        outline
+            .complete_coefficients
+            .values()
+            .all(|&set| set == ALL_COEFFICIENTS),
+        CUT_SHORT
+    );
     let pixels = decode_strictly(bytes)?;
     if outline.is_progressive {
         // The decoder lets a progressive scan end early at a marker. Bytes put behind the last scan are never read
@@ -43,7 +49,9 @@ pub fn ensure_whole(bytes: &[u8]) -> Result<()> {
         let mut filler = fastrand::Rng::with_seed(0);
         extended.extend((0..FILLER_BYTES).map(|_| filler.u8(..0xff)));
         extended.extend(&bytes[outline.end_of_last_scan..]);
-        if let Ok(other) = JpegDecoder::new_with_options(ZCursor::new(&extended), lenient()).decode() {
+        if let Ok(other) =
+            JpegDecoder::new_with_options(ZCursor::new(&extended), lenient()).decode()
+        {
             ensure!(other == pixels, CUT_SHORT);
         }
     }
@@ -51,7 +59,10 @@ pub fn ensure_whole(bytes: &[u8]) -> Result<()> {
 }
 
 fn lenient() -> DecoderOptions {
-    DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX)
+    DecoderOptions::default()
+        .set_strict_mode(false)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
 }
 
 fn decode_strictly(bytes: &[u8]) -> Result<Vec<u8>> {
@@ -62,7 +73,10 @@ fn decode_strictly(bytes: &[u8]) -> Result<Vec<u8>> {
     match decoder.decode() {
         Ok(pixels) => Ok(pixels),
         Err(error) if error.is_recoverable_eof() => Err(anyhow!(CUT_SHORT)),
-        Err(error) => Err(anyhow!("it is damaged or cut short ({}); copy it again", error.to_string().trim())),
+        Err(error) => Err(anyhow!(
+            "it is damaged or cut short ({}); copy it again",
+            error.to_string().trim()
+        )),
     }
 }
 
@@ -86,12 +100,16 @@ impl Outline {
                 break;
             }
             // Skipping a segment by its length also skips any thumbnail in it, which has markers of its own.
-            let Some(&[high, low]) = bytes.get(at + 2..at + 4) else { break };
+            let Some(&[high, low]) = bytes.get(at + 2..at + 4) else {
+                break;
+            };
             let end = at + 2 + usize::from(u16::from_be_bytes([high, low]));
             let segment = bytes.get(at + 4..end).unwrap_or_default();
             at = next_marker(bytes, end);
             match code {
-                BASELINE_FRAME | EXTENDED_FRAME | PROGRESSIVE_FRAME => outline.add_frame(code, segment),
+                BASELINE_FRAME | EXTENDED_FRAME | PROGRESSIVE_FRAME => {
+                    outline.add_frame(code, segment)
+                }
                 START_OF_SCAN => {
                     outline.add_scan(segment);
                     outline.end_of_last_scan = at;
@@ -111,7 +129,9 @@ impl Outline {
     }
 
     fn add_scan(&mut self, header: &[u8]) {
-        let &[_count, ref components @ .., first, last, bits] = header else { return };
+        let &[_count, ref components @ .., first, last, bits] = header else {
+            return;
+        };
         let lowest_bit = bits & 0x0f;
         let mut given = 0;
         if !self.is_progressive {
@@ -130,7 +150,10 @@ impl Outline {
 /// Where the next marker that opens a segment or ends the image lies, or else the length of the file.
 fn next_marker(bytes: &[u8], from: usize) -> usize {
     // These codes stand for a data byte, a private use, the restarts, the start of the image, and padding.
-    let is_marker = |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0x00 | 0x01 | 0xd0..=0xd8 | 0xff);
+    let is_marker =
+        |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0x00 | 0x01 | 0xd0..=0xd8 | 0xff);
     let rest = bytes.get(from..).unwrap_or_default();
-    rest.windows(2).position(is_marker).map_or(bytes.len(), |offset| from + offset)
+    rest.windows(2)
+        .position(is_marker)
+        .map_or(bytes.len(), |offset| from + offset)
 }

@@ -42,18 +42,30 @@ pub fn open(path: &Path) -> Result<DynamicImage> {
 /// The first `colours` channels one after another, from 0 to 1, as they would show on white.
 pub fn planes(pixels: &Rgba32FImage, colours: usize) -> Vec<f32> {
     (0..colours)
-        .flat_map(|colour| pixels.pixels().map(move |pixel| pixel[colour] * pixel[3] + (1.0 - pixel[3])))
+        .flat_map(|colour| {
+            pixels
+                .pixels()
+                .map(move |pixel| pixel[colour] * pixel[3] + (1.0 - pixel[3]))
+        })
         .collect()
 }
 
 pub fn format_of(path: &Path) -> Result<ImageFormat> {
-    let format =
-        ImageFormat::from_path(path).ok().filter(|format| matches!(format, ImageFormat::Png | ImageFormat::Jpeg));
-    format.with_context(|| format!("cannot tell the format of {}; give it the ending .png or .jpg", path.display()))
+    let format = ImageFormat::from_path(path)
+        .ok()
+        .filter(|format| matches!(format, ImageFormat::Png | ImageFormat::Jpeg));
+    format.with_context(|| {
+        format!(
+            "cannot tell the format of {}; give it the ending .png or .jpg",
+            path.display()
+        )
+    })
 }
 
 pub fn save(image: &DynamicImage, path: &Path) -> Result<()> {
     let mut bytes = Cursor::new(Vec::new());
-    image.write_to(&mut bytes, format_of(path)?).with_context(|| format!("cannot encode {}", path.display()))?;
+    image
+        .write_to(&mut bytes, format_of(path)?)
+        .with_context(|| format!("cannot encode {}", path.display()))?;
     write_whole(path, |out| out.write_all(bytes.get_ref()))
 }

@@ -71,10 +71,16 @@ fn for_isotopologue<const N: usize>(text: &str) -> Result<(u32, u32, [f64; N]), 
         Some((
             molecule,
             isotopologue,
-            parts.map(|part| part.parse().ok()).collect::<Option<Vec<f64>>>()?.try_into().ok()?,
+            parts
+                .map(|part| part.parse().ok())
+                .collect::<Option<Vec<f64>>>()?
+                .try_into()
+                .ok()?,
         ))
     };
-    parse().ok_or_else(|| format!("give the molecule, the isotopologue and {N} more, with commas between"))
+    parse().ok_or_else(|| {
+        format!("give the molecule, the isotopologue and {N} more, with commas between")
+    })
 }
 
 impl Options {
@@ -84,8 +90,9 @@ impl Options {
             Shape::Doppler => Profile::Doppler,
             Shape::Voigt => Profile::Voigt,
         };
-        let mut conditions =
-            Conditions::new(self.pressure_hpa, self.temperature).profile(profile).self_fraction(self.self_fraction);
+        let mut conditions = Conditions::new(self.pressure_hpa, self.temperature)
+            .profile(profile)
+            .self_fraction(self.self_fraction);
         for &(molecule, isotopologue, [at_296, at_temperature]) in &self.partition_sums {
             conditions = conditions.partition_sums(molecule, isotopologue, at_296, at_temperature);
         }
@@ -100,34 +107,62 @@ impl Options {
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
-    let is_svg = |path: &PathBuf| path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("svg"));
-    ensure!(options.plot.as_ref().is_none_or(is_svg), "a plot is drawn as SVG; give its file the ending .svg");
-    ensure_distinct(&[&options.lines], &[options.output.as_deref(), options.plot.as_deref()])?;
+    let is_svg = |path: &PathBuf| {
+        path.extension()
+            .is_none_or(|extension| extension.eq_ignore_ascii_case("svg"))
+    };
+    ensure!(
+        options.plot.as_ref().is_none_or(is_svg),
+        "a plot is drawn as SVG; give its file the ending .svg"
+    );
+    ensure_distinct(
+        &[&options.lines],
+        &[options.output.as_deref(), options.plot.as_deref()],
+    )?;
     let wavenumbers = grid(options.from, options.to, options.step)?;
     let name = options.lines.display();
     let records = read_par(&read_text(&options.lines, MAX_FILE_BYTES)?)
         .with_context(|| format!("{name} is not a HITRAN line list"))?;
     ensure!(!records.is_empty(), "{name} holds no lines");
-    let cross_sections = line_sum(&device.open()?, &options.conditions().lines(&records)?, &wavenumbers)?;
+    let cross_sections = line_sum(
+        &device.open()?,
+        &options.conditions().lines(&records)?,
+        &wavenumbers,
+    )?;
     for text in notes::about(options, &records, &cross_sections) {
         note(text);
     }
 
     // As many decimals as the grid was given with, so that 0.1 + 0.2 reads 0.3.
-    let decimals = [options.from, options.step]
-        .map(|value| value.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len()));
+    let decimals = [options.from, options.step].map(|value| {
+        value
+            .to_string()
+            .split_once('.')
+            .map_or(0, |(_, decimals)| decimals.len())
+    });
     let scale = 10f64.powi(decimals[0].max(decimals[1]) as i32);
-    let rounded = |value: f64| if (value * scale).abs() < 1e15 { (value * scale).round() / scale } else { value };
+    let rounded = |value: f64| {
+        if (value * scale).abs() < 1e15 {
+            (value * scale).round() / scale
+        } else {
+            value
+        }
+    };
     let csv = |out: &mut dyn Write| -> io::Result<()> {
         writeln!(out, "wavenumber,cross_section")?;
         wavenumbers
             .iter()
             .zip(&cross_sections)
-            .try_for_each(|(wavenumber, cross_section)| writeln!(out, "{},{cross_section:.7e}", rounded(*wavenumber)))
+            .try_for_each(|(wavenumber, cross_section)| {
+                writeln!(out, "{},{cross_section:.7e}", rounded(*wavenumber))
+            })
     };
     if let Some(path) = &options.plot {
         let file = options.lines.file_name().unwrap_or_default().display();
-        let title = format!("{file} at {} hPa and {} K", options.pressure_hpa, options.temperature);
+        let title = format!(
+            "{file} at {} hPa and {} K",
+            options.pressure_hpa, options.temperature
+        );
         let svg = plot::spectrum(&title, &wavenumbers, &cross_sections)?;
         write_whole(path, |out| out.write_all(svg.as_bytes()))?;
     }

@@ -25,7 +25,11 @@ struct Widths {
 
 impl Widths {
     fn of(line: &Line) -> Self {
-        Self { lorentz: line.half_width(), doppler: line.sigma() * HALF_WIDTHS_PER_SIGMA, strength: line.strength() }
+        Self {
+            lorentz: line.half_width(),
+            doppler: line.sigma() * HALF_WIDTHS_PER_SIGMA,
+            strength: line.strength(),
+        }
     }
 
     fn with_shape(&self, shape: Shape) -> f64 {
@@ -54,10 +58,14 @@ pub fn about(options: &Options, records: &[Record], cross_sections: &[f64]) -> V
 
     let lines = lines_on_grid(options, records);
     let mismatch = match options.profile {
-        Shape::Lorentz => strongest_if_many(&lines, |line| line.doppler > DOPPLER_OVER_LORENTZ * line.lorentz)
-            .map(|line| ("Doppler", line)),
-        Shape::Doppler => strongest_if_many(&lines, |line| line.lorentz > LORENTZ_OVER_DOPPLER * line.doppler)
-            .map(|line| ("pressure", line)),
+        Shape::Lorentz => strongest_if_many(&lines, |line| {
+            line.doppler > DOPPLER_OVER_LORENTZ * line.lorentz
+        })
+        .map(|line| ("Doppler", line)),
+        Shape::Doppler => strongest_if_many(&lines, |line| {
+            line.lorentz > LORENTZ_OVER_DOPPLER * line.doppler
+        })
+        .map(|line| ("pressure", line)),
         Shape::Voigt => None,
     };
     if let Some((left_out, line)) = mismatch {
@@ -88,8 +96,11 @@ fn lines_on_grid(options: &Options, records: &[Record]) -> Vec<Widths> {
     let mut seen = BTreeSet::new();
     for record in records {
         // The spectrum has been computed, so all that Voigt lines can still lack is a mass.
-        if seen.insert((record.molecule, record.isotopologue)) && conditions.lines(&[*record]).is_err() {
-            conditions = conditions.molar_mass(record.molecule, record.isotopologue, TYPICAL_MOLAR_MASS);
+        if seen.insert((record.molecule, record.isotopologue))
+            && conditions.lines(&[*record]).is_err()
+        {
+            conditions =
+                conditions.molar_mass(record.molecule, record.isotopologue, TYPICAL_MOLAR_MASS);
         }
     }
     let mut on_grid = Vec::new();

@@ -9,20 +9,43 @@ const MAX_DECADES: f64 = 10.0;
 
 pub fn spectrum(title: &str, wavenumbers: &[f64], cross_sections: &[f64]) -> Result<String> {
     let (first, last) = (wavenumbers[0], wavenumbers[wavenumbers.len() - 1]);
-    let decades = cross_sections.iter().filter(|&&value| value > 0.0).map(|value| value.log10());
+    let decades = cross_sections
+        .iter()
+        .filter(|&&value| value > 0.0)
+        .map(|value| value.log10());
     let top = decades.clone().reduce(f64::max).unwrap_or(0.0).ceil();
-    let bottom = decades.fold(top - 1.0, f64::min).max(top - MAX_DECADES).floor();
+    let bottom = decades
+        .fold(top - 1.0, f64::min)
+        .max(top - MAX_DECADES)
+        .floor();
     // The least and the greatest under each pixel keep every peak, in a file of bounded size.
     let run = wavenumbers.len().div_ceil(2 * SIZE.0 as usize);
-    let outline = wavenumbers.chunks(run).zip(cross_sections.chunks(run)).flat_map(|(at, values)| {
-        [f64::min, f64::max].map(|pick| (at[0], values.iter().copied().fold(values[0], pick).log10().max(bottom)))
-    });
+    let outline = wavenumbers
+        .chunks(run)
+        .zip(cross_sections.chunks(run))
+        .flat_map(|(at, values)| {
+            [f64::min, f64::max].map(|pick| {
+                (
+                    at[0],
+                    values
+                        .iter()
+                        .copied()
+                        .fold(values[0], pick)
+                        .log10()
+                        .max(bottom),
+                )
+            })
+        });
 
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         area.fill(&WHITE)?;
-        let across = if first < last { first..last } else { first - 1.0..last + 1.0 };
+        let across = if first < last {
+            first..last
+        } else {
+            first - 1.0..last + 1.0
+        };
         let mut chart = ChartBuilder::on(&area)
             .caption(title.replace(char::is_control, " "), ("sans-serif", 22))
             .margin(24)

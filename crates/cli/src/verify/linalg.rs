@@ -24,13 +24,21 @@ pub fn gemv(trial: &mut Trial) {
         for is_transposed in [false, true] {
             trial.sum_case((rows, columns, stride, is_transposed), |case| {
                 // As in BLAS, the last row needs no padding.
-                let (a, matrix) = case.tensor(&[(rows * stride + columns).saturating_sub(stride)])?;
-                let ([terms, outputs], [step, next]) =
-                    if is_transposed { ([rows, columns], [stride, 1]) } else { ([columns, rows], [1, stride]) };
-                let ((x, vector), (y, mut output)) = (case.tensor(&[terms])?, case.tensor(&[outputs])?);
+                let (a, matrix) =
+                    case.tensor(&[(rows * stride + columns).saturating_sub(stride)])?;
+                let ([terms, outputs], [step, next]) = if is_transposed {
+                    ([rows, columns], [stride, 1])
+                } else {
+                    ([columns, rows], [1, stride])
+                };
+                let ((x, vector), (y, mut output)) =
+                    (case.tensor(&[terms])?, case.tensor(&[outputs])?);
                 let beta = if number % 2 == 0 { 0.0 } else { BETA };
-                let options =
-                    Gemv::new().strided([rows, columns], stride).transpose(is_transposed).alpha(ALPHA).beta(beta);
+                let options = Gemv::new()
+                    .strided([rows, columns], stride)
+                    .transpose(is_transposed)
+                    .alpha(ALPHA)
+                    .beta(beta);
                 if beta == 0.0 {
                     output = linalg::gemv(&matrix, &vector, &options)?;
                 } else {
@@ -68,21 +76,32 @@ pub fn matmul(trial: &mut Trial) {
         ([0, 0], [4, 0, 5], nn),
         ([0, 0], [0, 3, 5], tn),
     ];
-    for (number, (batches, sizes @ [rows, depth, columns], transposed)) in cases.into_iter().enumerate() {
+    for (number, (batches, sizes @ [rows, depth, columns], transposed)) in
+        cases.into_iter().enumerate()
+    {
         trial.sum_case((batches, sizes, transposed), |case| {
-            let shape = |batch: usize, [rows, columns]: [usize; 2], is_transposed| {
-                Vec::from_iter((batch > 0).then_some(batch).into_iter().chain(if is_transposed {
-                    [columns, rows]
-                } else {
-                    [rows, columns]
-                }))
-            };
+            let shape =
+                |batch: usize, [rows, columns]: [usize; 2], is_transposed| {
+                    Vec::from_iter((batch > 0).then_some(batch).into_iter().chain(
+                        if is_transposed {
+                            [columns, rows]
+                        } else {
+                            [rows, columns]
+                        },
+                    ))
+                };
             let (a, left) = case.tensor(&shape(batches[0], [rows, depth], transposed[0]))?;
             let (b, right) = case.tensor(&shape(batches[1], [depth, columns], transposed[1]))?;
             let output_shape = shape(batches[0].max(batches[1]), [rows, columns], false);
-            let ((c, mut output), (offsets, bias)) = (case.tensor(&output_shape)?, case.tensor(&[columns])?);
-            let (options, adds) =
-                (Matmul::new().transpose_a(transposed[0]).transpose_b(transposed[1]).alpha(ALPHA), number % 2 == 0);
+            let ((c, mut output), (offsets, bias)) =
+                (case.tensor(&output_shape)?, case.tensor(&[columns])?);
+            let (options, adds) = (
+                Matmul::new()
+                    .transpose_a(transposed[0])
+                    .transpose_b(transposed[1])
+                    .alpha(ALPHA),
+                number % 2 == 0,
+            );
             if adds {
                 linalg::matmul_into(&left, &right, &options.beta(BETA).bias(&bias), &mut output)?;
             } else {
@@ -97,76 +116,146 @@ pub fn matmul(trial: &mut Trial) {
                     transposed,
                     at % (rows * columns),
                 );
-                let extras =
-                    [f64::from(BETA) * f64::from(c[at]), offsets[at % columns].into()].into_iter().filter(|_| adds);
+                let extras = [
+                    f64::from(BETA) * f64::from(c[at]),
+                    offsets[at % columns].into(),
+                ]
+                .into_iter()
+                .filter(|_| adds);
                 Expected::sum(terms.map(|term| f64::from(ALPHA) * term).chain(extras))
             })
         });
     }
     for sizes @ [rows, depth, outputs] in [[700, 32, 256], [3, 5, 7], [2, 0, 4]] {
         trial.sum_case(("dense", sizes), |case| {
-            let ((x, input), (w, transform)) = (case.tensor(&[rows, depth])?, case.tensor(&[depth + 1, outputs])?);
+            let ((x, input), (w, transform)) = (
+                case.tensor(&[rows, depth])?,
+                case.tensor(&[depth + 1, outputs])?,
+            );
             let expected = |at| {
-                Expected::sum(matmul_terms(&x, &w, sizes, nn, at).chain([w[depth * outputs + at % outputs].into()]))
+                Expected::sum(
+                    matmul_terms(&x, &w, sizes, nn, at)
+                        .chain([w[depth * outputs + at % outputs].into()]),
+                )
             };
-            case.compare(&linalg::dense(&input, &transform)?, &[rows, outputs], expected)
+            case.compare(
+                &linalg::dense(&input, &transform)?,
+                &[rows, outputs],
+                expected,
+            )
         });
     }
 }
 
 pub fn normal_equations(trial: &mut Trial) {
-    for (rows, columns) in [(100_000, 40), (700, 3), (1_001, 29), (300, 64), (260, 65), (5, 2), (0, 2)] {
+    for (rows, columns) in [
+        (100_000, 40),
+        (700, 3),
+        (1_001, 29),
+        (300, 64),
+        (260, 65),
+        (5, 2),
+        (0, 2),
+    ] {
         trial.sum_case((rows, columns), |case| {
-            let ((x, matrix), (y, vector)) = (case.tensor(&[rows, columns])?, case.tensor(&[rows])?);
+            let ((x, matrix), (y, vector)) =
+                (case.tensor(&[rows, columns])?, case.tensor(&[rows])?);
             // Transposed, so that the reference runs along memory.
-            let xt: Vec<f32> = (0..x.len()).map(|at| x[at % rows * columns + at / rows]).collect();
-            let times =
-                |other, width, at| Expected::sum(matmul_terms(&xt, other, [columns, rows, width], [false, true], at));
+            let xt: Vec<f32> = (0..x.len())
+                .map(|at| x[at % rows * columns + at / rows])
+                .collect();
+            let times = |other, width, at| {
+                Expected::sum(matmul_terms(
+                    &xt,
+                    other,
+                    [columns, rows, width],
+                    [false, true],
+                    at,
+                ))
+            };
             let gram = Vec::from_iter((0..columns * columns).map(|at| times(&xt, columns, at)));
             let (xtx, xty) = linalg::normal_equations(&matrix, &vector)?;
             case.compare(&xtx, &[columns, columns], |at| gram[at])?;
             case.compare(&xty, &[columns], |at| times(&y, 1, at))?;
-            case.compare(&linalg::matmul_tn(&matrix, &matrix)?, &[columns, columns], |at| gram[at])
+            case.compare(
+                &linalg::matmul_tn(&matrix, &matrix)?,
+                &[columns, columns],
+                |at| gram[at],
+            )
         });
     }
 }
 
 pub fn solve(trial: &mut Trial) {
-    trial.case("a regression of 100000 x 40, drawn and reduced on the GPU", |case| {
-        let (rows, columns) = (100_000, 40);
-        let (x, mut y) = (randn(&case.gpu, [rows, columns], 1)?, randn(&case.gpu, [rows], 2)?);
-        linalg::gemv_into(&x, &case.gpu.tensor(&vec![0.5; columns], [columns])?, &Gemv::new().beta(1.0), &mut y)?;
-        let coefficients = linalg::solve(&linalg::matmul_tn(&x, &x)?, &linalg::matmul_tn(&x, &y)?)?;
-        // The noise moves each coefficient by a standard error of 1 / sqrt(rows).
-        case.compare(&coefficients, &[columns], |_| Expected::within(0.5, 5.0 / (rows as f64).sqrt()))?;
-        let (x, y, coefficients) = (x.to_vec()?, y.to_vec()?, coefficients.to_vec()?);
-        // At the true solution, no column correlates with the residual.
-        let residuals: Vec<f64> = (0..rows)
-            .map(|row| f64::from(y[row]) - products(&x[row * columns..], 1, &coefficients, 1, columns).sum::<f64>())
-            .collect();
-        let slopes: Vec<f64> = (0..columns)
-            .map(|column| {
-                (0..rows).map(|row| f64::from(x[row * columns + column]) * residuals[row]).sum::<f64>() / rows as f64
+    trial.case(
+        "a regression of 100000 x 40, drawn and reduced on the GPU",
+        |case| {
+            let (rows, columns) = (100_000, 40);
+            let (x, mut y) = (
+                randn(&case.gpu, [rows, columns], 1)?,
+                randn(&case.gpu, [rows], 2)?,
+            );
+            linalg::gemv_into(
+                &x,
+                &case.gpu.tensor(&vec![0.5; columns], [columns])?,
+                &Gemv::new().beta(1.0),
+                &mut y,
+            )?;
+            let coefficients =
+                linalg::solve(&linalg::matmul_tn(&x, &x)?, &linalg::matmul_tn(&x, &y)?)?;
+            // The noise moves each coefficient by a standard error of 1 / sqrt(rows).
+            case.compare(&coefficients, &[columns], |_| {
+                Expected::within(0.5, 5.0 / (rows as f64).sqrt())
+            })?;
+            let (x, y, coefficients) = (x.to_vec()?, y.to_vec()?, coefficients.to_vec()?);
+            // At the true solution, no column correlates with the residual.
+            let residuals: Vec<f64> = (0..rows)
+                .map(|row| {
+                    f64::from(y[row])
+                        - products(&x[row * columns..], 1, &coefficients, 1, columns).sum::<f64>()
+                })
+                .collect();
+            let slopes: Vec<f64> = (0..columns)
+                .map(|column| {
+                    (0..rows)
+                        .map(|row| f64::from(x[row * columns + column]) * residuals[row])
+                        .sum::<f64>()
+                        / rows as f64
+                })
+                .collect();
+            case.compare_values(&slopes, columns, |_| {
+                Expected::within(0.0, 4.0 * (rows as f64).sqrt() * ROUNDOFF)
             })
-            .collect();
-        case.compare_values(&slopes, columns, |_| Expected::within(0.0, 4.0 * (rows as f64).sqrt() * ROUNDOFF))
-    });
+        },
+    );
     for (n, sides) in [(1, 1), (17, 3), (0, 2)] {
         trial.case((n, sides), |case| {
             // Whole numbers make the right-hand sides exact.
-            let mut whole = |count| Vec::from_iter((0..count).map(|_| f32::from(case.rng.i8(-3..=3))));
+            let mut whole =
+                |count| Vec::from_iter((0..count).map(|_| f32::from(case.rng.i8(-3..=3))));
             let (root, x) = (whole(n * n), whole(n * sides));
-            let square = |at| matmul_terms(&root, &root, [n; 3], [true, false], at).sum::<f64>() as f32;
-            let definite: Vec<f32> = (0..n * n).map(|at| square(at) + f32::from(at % (n + 1) == 0)).collect();
+            let square =
+                |at| matmul_terms(&root, &root, [n; 3], [true, false], at).sum::<f64>() as f32;
+            let definite: Vec<f32> = (0..n * n)
+                .map(|at| square(at) + f32::from(at % (n + 1) == 0))
+                .collect();
             let general: Vec<f32> = definite.chunks(n.max(1)).rev().flatten().copied().collect();
-            for (a, method) in
-                [(definite, linalg::solve_positive_definite as fn(&_, &_) -> _), (general, linalg::solve)]
-            {
+            for (a, method) in [
+                (definite, linalg::solve_positive_definite as fn(&_, &_) -> _),
+                (general, linalg::solve),
+            ] {
                 let b: Vec<f32> = (0..n * sides)
-                    .map(|at| matmul_terms(&a, &x, [n, n, sides], [false; 2], at).sum::<f64>() as f32)
+                    .map(|at| {
+                        matmul_terms(&a, &x, [n, n, sides], [false; 2], at).sum::<f64>() as f32
+                    })
                     .collect();
-                let solution = method(&case.gpu.tensor(&a, [n, n])?, &case.gpu.tensor(&b, [n, sides])?)?;
-                case.compare(&solution, &[n, sides], |at| Expected::within(x[at].into(), 3.0 * ROUNDOFF))?;
+                let solution = method(
+                    &case.gpu.tensor(&a, [n, n])?,
+                    &case.gpu.tensor(&b, [n, sides])?,
+                )?;
+                case.compare(&solution, &[n, sides], |at| {
+                    Expected::within(x[at].into(), 3.0 * ROUNDOFF)
+                })?;
             }
             Ok(())
         });
@@ -181,17 +270,34 @@ pub fn lstsq(trial: &mut Trial) {
             let truth: Vec<f64> = (0..columns).map(|_| f64::from(case.rng.i8(1..9))).collect();
             let (mut x, mut y, mut squares) = (Vec::new(), Vec::new(), 0.0);
             for _ in 0..rows / 2 {
-                let (shared, error) = (case.rng.i64(-(1 << 45)..1 << 45), f64::from(case.rng.i32(1..1 << 30)));
-                let row: Vec<f64> = (0..columns).map(|_| (shared + case.rng.i64(..) % (1 << 25)) as f64).collect();
-                let fitted: f64 = row.iter().zip(&truth).map(|(value, weight)| value * weight).sum();
+                let (shared, error) = (
+                    case.rng.i64(-(1 << 45)..1 << 45),
+                    f64::from(case.rng.i32(1..1 << 30)),
+                );
+                let row: Vec<f64> = (0..columns)
+                    .map(|_| (shared + case.rng.i64(..) % (1 << 25)) as f64)
+                    .collect();
+                let fitted: f64 = row
+                    .iter()
+                    .zip(&truth)
+                    .map(|(value, weight)| value * weight)
+                    .sum();
                 x.extend(row.iter().chain(&row));
                 y.extend([fitted + error, fitted - error]);
                 squares += 2.0 * error * error;
             }
             let fit = linalg::lstsq(&case.gpu, &x, [rows, columns], &y)?;
-            ensure!(columns == 1 || fit.condition_number > 1e6, "the condition number is {}", fit.condition_number);
-            case.compare_values(&[fit.residual_norm], 1, |_| Expected::within(squares.sqrt(), 1e-12 * squares.sqrt()))?;
-            case.compare_values(&fit.coefficients, columns, |at| Expected::within(truth[at], 1e-12))
+            ensure!(
+                columns == 1 || fit.condition_number > 1e6,
+                "the condition number is {}",
+                fit.condition_number
+            );
+            case.compare_values(&[fit.residual_norm], 1, |_| {
+                Expected::within(squares.sqrt(), 1e-12 * squares.sqrt())
+            })?;
+            case.compare_values(&fit.coefficients, columns, |at| {
+                Expected::within(truth[at], 1e-12)
+            })
         });
     }
 }

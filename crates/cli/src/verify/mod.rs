@@ -36,7 +36,9 @@ pub struct Options {
 
 fn class_named(name: &str) -> Result<DeviceClass> {
     let names = DeviceClass::GPUS.map(|class| class.name);
-    let class = DeviceClass::GPUS.into_iter().find(|class| class.name.eq_ignore_ascii_case(name));
+    let class = DeviceClass::GPUS
+        .into_iter()
+        .find(|class| class.name.eq_ignore_ascii_case(name));
     class.with_context(|| format!("the classes are: {}", names.join(", ")))
 }
 
@@ -51,25 +53,49 @@ fn paths(options: &Options, device: &Choice) -> Result<Vec<Path>> {
     let gpu = Gpu::with_options(&device.options().cooperative_matrices(true))?;
     if options.classes.is_empty() {
         let core = Gpu::with_options(&device.options().core_only(true))?;
-        return Ok(vec![Path { name: "tuned", gpu, class: None }, Path { name: "core", gpu: core, class: None }]);
+        return Ok(vec![
+            Path {
+                name: "tuned",
+                gpu,
+                class: None,
+            },
+            Path {
+                name: "core",
+                gpu: core,
+                class: None,
+            },
+        ]);
     }
-    let imitate = |class: &DeviceClass| Path { name: class.name, gpu: gpu.clone(), class: Some(class.clone()) };
+    let imitate = |class: &DeviceClass| Path {
+        name: class.name,
+        gpu: gpu.clone(),
+        class: Some(class.clone()),
+    };
     Ok(options.classes.iter().map(imitate).collect())
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<ExitCode> {
     let names = FAMILIES.map(|family| family.name);
     for wanted in &options.families {
-        ensure!(names.contains(&wanted.as_str()), "there is no kernel `{wanted}`; there are: {}", names.join(", "));
+        ensure!(
+            names.contains(&wanted.as_str()),
+            "there is no kernel `{wanted}`; there are: {}",
+            names.join(", ")
+        );
     }
-    ensure!(!device.tunes(), "`verify` runs the default kernels; the autotuner checks each of its own");
+    ensure!(
+        !device.tunes(),
+        "`verify` runs the default kernels; the autotuner checks each of its own"
+    );
     let paths = paths(options, device)?;
     let mut report = Report::new(&paths[0].gpu);
     if let Format::Human = options.format {
         report.print_heading()?;
     }
     for family in &FAMILIES {
-        if options.families.is_empty() || options.families.iter().any(|wanted| wanted == family.name) {
+        if options.families.is_empty()
+            || options.families.iter().any(|wanted| wanted == family.name)
+        {
             run_family(family, &paths, options.format, &mut report)?;
         }
     }
@@ -85,17 +111,26 @@ fn run_family(family: &Family, paths: &[Path], format: Format, report: &mut Repo
     let mut reasons = Vec::new();
     let mut has_optional_run = false;
     for path in paths {
-        let mut row = Row { kernel: family.name, path: path.name, ..Row::default() };
+        let mut row = Row {
+            kernel: family.name,
+            path: path.name,
+            ..Row::default()
+        };
         match Trial::new(&path.gpu, path.class.clone()) {
             Ok(mut trial) => {
                 (family.cases)(&mut trial);
-                has_optional_run |= family.optional.as_ref().is_some_and(|optional| trial.ran(optional.shader));
+                has_optional_run |= family
+                    .optional
+                    .as_ref()
+                    .is_some_and(|optional| trial.ran(optional.shader));
                 fill(&mut row, family, trial);
             }
             // An earlier kernel may have lost the device, and that is when a report matters most.
-            Err(error) => {
-                row.misses.push(Miss { case: "every case".into(), variants: Vec::new(), message: format!("{error:#}") })
-            }
+            Err(error) => row.misses.push(Miss {
+                case: "every case".into(),
+                variants: Vec::new(),
+                message: format!("{error:#}"),
+            }),
         }
         if let Format::Human = format {
             row.print()?;
@@ -108,7 +143,10 @@ fn run_family(family: &Family, paths: &[Path], format: Format, report: &mut Repo
         report.skipped.push(format!("{name}: {}", reasons[0]));
     }
     if let Some(optional) = family.optional.as_ref().filter(|_| !has_optional_run) {
-        report.skipped.push(format!("a variant of {name}: {} never ran; it needs {}", optional.shader, optional.needs));
+        report.skipped.push(format!(
+            "a variant of {name}: {} never ran; it needs {}",
+            optional.shader, optional.needs
+        ));
     }
     Ok(())
 }
@@ -116,7 +154,11 @@ fn run_family(family: &Family, paths: &[Path], format: Format, report: &mut Repo
 fn fill(row: &mut Row, family: &Family, trial: Trial) {
     if trial.misses.is_empty() {
         row.reason = family.reason_to_skip(&trial);
-        row.result = if row.reason.is_some() { Outcome::Skipped } else { Outcome::Ok };
+        row.result = if row.reason.is_some() {
+            Outcome::Skipped
+        } else {
+            Outcome::Ok
+        };
     }
     row.cases = trial.cases;
     row.variants = trial.variants.len();
@@ -140,7 +182,11 @@ mod tests {
             assert!(trial.misses.is_empty() && !trial.variants.is_empty());
             family.reason_to_skip(&trial)
         };
-        assert!(reason("split_f16").unwrap().contains("half_product.wgsl never ran; it needs cooperative matrices"));
+        assert!(
+            reason("split_f16")
+                .unwrap()
+                .contains("half_product.wgsl never ran; it needs cooperative matrices")
+        );
         assert_eq!(reason("gather"), None);
     }
 }

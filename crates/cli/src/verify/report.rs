@@ -121,21 +121,30 @@ impl Report {
         let mut misses = 0;
         for row in &self.rows {
             for miss in &row.misses {
-                print(format_args!("\n{}, {} path, on {}", row.kernel, row.path, self.device.title))?;
+                print(format_args!(
+                    "\n{}, {} path, on {}",
+                    row.kernel, row.path, self.device.title
+                ))?;
                 print(format_args!("  case: {}", miss.case))?;
-                miss.variants.iter().try_for_each(|variant| print(format_args!("  variant: {variant}")))?;
+                miss.variants
+                    .iter()
+                    .try_for_each(|variant| print(format_args!("  variant: {variant}")))?;
                 print(format_args!("  {}", miss.message))?;
                 misses += 1;
             }
         }
         if !self.passed {
-            print(format_args!("\n{misses} cases missed. `--format json` gives a report to attach to a bug."))?;
+            print(format_args!(
+                "\n{misses} cases missed. `--format json` gives a report to attach to a bug."
+            ))?;
         } else if self.skipped.is_empty() {
             print("\nEvery kernel matches its reference.")?;
         } else {
             print("\nEvery kernel matches its reference, of those that ran.")?;
         }
-        self.skipped.iter().try_for_each(|skipped| print(format_args!("Skipped {skipped}.")))
+        self.skipped
+            .iter()
+            .try_for_each(|skipped| print(format_args!("Skipped {skipped}.")))
     }
 }
 
@@ -146,7 +155,9 @@ impl Row {
             Outcome::Skipped => format!("skipped: {}", self.reason.as_deref().unwrap_or_default()),
             Outcome::Miss => "MISS".into(),
         };
-        let rms = self.rms_error.map_or("-".into(), |share| format!("{share:.3}"));
+        let rms = self
+            .rms_error
+            .map_or("-".into(), |share| format!("{share:.3}"));
         print(format_args!(
             "{:<17} {:<10} {:>5} {:>8} {:>15} {:>17.3} {rms:>11}  {result}",
             self.kernel, self.path, self.cases, self.variants, self.launches_proved, self.error

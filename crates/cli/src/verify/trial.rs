@@ -42,7 +42,15 @@ impl Trial {
                 profile.imitate(class);
             }
         })?;
-        Ok(Self { gpu, trail, cases: 0, variants: HashSet::new(), worst: 0.0, worst_rms: 0.0, misses: Vec::new() })
+        Ok(Self {
+            gpu,
+            trail,
+            cases: 0,
+            variants: HashSet::new(),
+            worst: 0.0,
+            worst_rms: 0.0,
+            misses: Vec::new(),
+        })
     }
 
     pub fn launches(&self) -> u64 {
@@ -52,7 +60,9 @@ impl Trial {
     /// Whether any case ran the file at this path under `shaders/`.
     pub fn ran(&self, shader: &str) -> bool {
         let path = format!("shaders/{shader}");
-        self.variants.iter().any(|variant| variant.sources().iter().any(|(name, _)| *name == path))
+        self.variants
+            .iter()
+            .any(|variant| variant.sources().iter().any(|(name, _)| *name == path))
     }
 
     pub fn case(&mut self, what: impl Debug, run: impl Fn(&mut Case) -> Result<()>) {
@@ -77,11 +87,19 @@ impl Trial {
         let outcome = run(&mut case);
         self.worst = self.worst.max(case.worst);
         self.worst_rms = self.worst_rms.max(case.worst_rms);
-        let mut variants = self.trail.lock().map(|mut trail| std::mem::take(&mut *trail)).unwrap_or_default();
+        let mut variants = self
+            .trail
+            .lock()
+            .map(|mut trail| std::mem::take(&mut *trail))
+            .unwrap_or_default();
         variants.dedup();
         if let Err(error) = outcome {
             let variants = variants.iter().take(8).map(Variant::to_string).collect();
-            self.misses.push(Miss { case: format!("{what:?}"), variants, message: format!("{error:#}") });
+            self.misses.push(Miss {
+                case: format!("{what:?}"),
+                variants,
+                message: format!("{error:#}"),
+            });
         }
         self.variants.extend(variants);
     }
@@ -90,7 +108,13 @@ impl Trial {
 impl Case {
     pub fn values(&mut self, count: usize) -> Vec<f32> {
         (0..count)
-            .map(|_| if self.is_whole { f32::from(self.rng.i8(-3..=3)) } else { 2.0 * self.rng.f32() - 1.0 })
+            .map(|_| {
+                if self.is_whole {
+                    f32::from(self.rng.i8(-3..=3))
+                } else {
+                    2.0 * self.rng.f32() - 1.0
+                }
+            })
             .collect()
     }
 
@@ -107,7 +131,11 @@ impl Case {
         shape: &[usize],
         expected: impl Fn(usize) -> Expected,
     ) -> Result<()> {
-        ensure!(actual.shape() == shape, "the shape is {:?}, not {shape:?}", actual.shape());
+        ensure!(
+            actual.shape() == shape,
+            "the shape is {:?}, not {shape:?}",
+            actual.shape()
+        );
         self.compare_values(&actual.to_vec()?, actual.len(), expected)
     }
 
@@ -117,7 +145,11 @@ impl Case {
         count: usize,
         expected: impl Fn(usize) -> Expected,
     ) -> Result<()> {
-        ensure!(actual.len() == count, "there are {} values, not {count}", actual.len());
+        ensure!(
+            actual.len() == count,
+            "there are {} values, not {count}",
+            actual.len()
+        );
         let mut rms = RmsError::default();
         for (at, &actual) in actual.iter().enumerate() {
             let actual = actual.into();
@@ -132,7 +164,11 @@ impl Case {
             );
         }
         self.worst_rms = self.worst_rms.max(rms.share());
-        ensure!(rms.share() <= 1.0, "the RMS error is {:.2} times its bound for sums in f32", rms.share());
+        ensure!(
+            rms.share() <= 1.0,
+            "the RMS error is {:.2} times its bound for sums in f32",
+            rms.share()
+        );
         Ok(())
     }
 }
@@ -159,7 +195,11 @@ mod tests {
             case.compare(&result, &[4], |at| Expected::exactly(at as u32))
         });
         trial.case("unwritten", |case| {
-            case.compare(&wgsure::internal::output::<f32>(&case.gpu, &[4])?, &[4], |_| Expected::exactly(0))
+            case.compare(
+                &wgsure::internal::output::<f32>(&case.gpu, &[4])?,
+                &[4],
+                |_| Expected::exactly(0),
+            )
         });
         assert!(trial.misses[0].variants[0].starts_with("shaders/elementwise/affine.wgsl"));
         assert!(trial.misses[0].message.contains("element 1 is 0"));
@@ -174,10 +214,24 @@ mod tests {
             trial.case(kept_bits, |case| {
                 let matrix = case.values(8 * TERMS);
                 let (x, vector) = case.tensor(&[TERMS])?;
-                let rounded = Vec::from_iter(matrix.iter().map(|value| f32::from_bits(value.to_bits() & kept_bits)));
-                let sums = wgsure::linalg::gemv(&case.gpu.tensor(&rounded, [8, TERMS])?, &vector, &Default::default())?;
+                let rounded = Vec::from_iter(
+                    matrix
+                        .iter()
+                        .map(|value| f32::from_bits(value.to_bits() & kept_bits)),
+                );
+                let sums = wgsure::linalg::gemv(
+                    &case.gpu.tensor(&rounded, [8, TERMS])?,
+                    &vector,
+                    &Default::default(),
+                )?;
                 case.compare(&sums, &[8], |row| {
-                    Expected::sum(crate::reference::products(&matrix[row * TERMS..], 1, &x, 1, TERMS))
+                    Expected::sum(crate::reference::products(
+                        &matrix[row * TERMS..],
+                        1,
+                        &x,
+                        1,
+                        TERMS,
+                    ))
                 })
             });
         }

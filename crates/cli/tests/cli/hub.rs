@@ -10,7 +10,11 @@ const WEIGHTS: &str = "model.safetensors";
 fn hub_with_model() -> MockHub {
     let hub = MockHub::start();
     hub.publish("test/tiny", WEIGHTS, tiny_resnet::weights(2, None));
-    hub.publish("test/tiny", "config.json", r#"{"architecture": "resnet18", "label_names": ["bright", "dark"]}"#);
+    hub.publish(
+        "test/tiny",
+        "config.json",
+        r#"{"architecture": "resnet18", "label_names": ["bright", "dark"]}"#,
+    );
     hub
 }
 
@@ -19,7 +23,10 @@ fn classify(hub: &MockHub) -> Command {
 }
 
 fn weight_downloads(hub: &MockHub) -> usize {
-    hub.take_requests().iter().filter(|line| line.starts_with("GET") && line.contains(WEIGHTS)).count()
+    hub.take_requests()
+        .iter()
+        .filter(|line| line.starts_with("GET") && line.contains(WEIGHTS))
+        .count()
 }
 
 #[test]
@@ -34,7 +41,9 @@ fn a_model_is_downloaded_once_and_again_if_it_is_damaged() {
         assert_eq!(hub.take_requests(), [""; 0]);
 
         // Both files keep their format, so that only a checksum can tell.
-        let snapshot = hub.scratch.files_under("cache/models--test--tiny/snapshots");
+        let snapshot = hub
+            .scratch
+            .files_under("cache/models--test--tiny/snapshots");
         assert_eq!(snapshot.len(), 2);
         for path in snapshot {
             let mut bytes = std::fs::read(&path).unwrap();
@@ -75,8 +84,16 @@ fn an_interrupted_download_leaves_nothing() {
     let hub = hub_with_model();
     hub.state.lock().unwrap().fault = Fault::Stalled;
     let weights = hex(&Sha256::digest(tiny_resnet::weights(2, None))) + ".incomplete";
-    let has_begun = || hub.scratch.files_under("cache").iter().any(|path| path.ends_with(&weights));
-    assert_eq!(crate::interrupt(&mut classify(&hub), "TERM", has_begun).signal(), Some(15));
+    let has_begun = || {
+        hub.scratch
+            .files_under("cache")
+            .iter()
+            .any(|path| path.ends_with(&weights))
+    };
+    assert_eq!(
+        crate::interrupt(&mut classify(&hub), "TERM", has_begun).signal(),
+        Some(15)
+    );
     assert_eq!(hub.scratch.files_under("cache").len(), 3);
 }
 
@@ -94,10 +111,27 @@ fn the_variables_of_the_hub_are_honoured() {
     hub.state.lock().unwrap().token = Some("made-up");
     Run::of(&mut in_home()).refuses_with("HF_TOKEN");
     Run::of(in_home().env("HF_TOKEN", "made\nup")).refuses_with("set it to the token alone");
-    let output = Run::of(in_home().env("HF_TOKEN", "made-up\r\n").env("HF_HUB_OFFLINE", "0")).success();
-    assert!(hub.scratch.path(&format!("home/hub/models--test--tiny/snapshots/{COMMIT}/{WEIGHTS}")).is_file());
-    assert_eq!(Run::of(in_home().env("HF_HUB_OFFLINE", "1")).success(), output);
-    assert_eq!(Run::of(classify(&hub).env("HF_HUB_OFFLINE", "1")).success(), output);
+    let output = Run::of(
+        in_home()
+            .env("HF_TOKEN", "made-up\r\n")
+            .env("HF_HUB_OFFLINE", "0"),
+    )
+    .success();
+    assert!(
+        hub.scratch
+            .path(&format!(
+                "home/hub/models--test--tiny/snapshots/{COMMIT}/{WEIGHTS}"
+            ))
+            .is_file()
+    );
+    assert_eq!(
+        Run::of(in_home().env("HF_HUB_OFFLINE", "1")).success(),
+        output
+    );
+    assert_eq!(
+        Run::of(classify(&hub).env("HF_HUB_OFFLINE", "1")).success(),
+        output
+    );
 }
 
 #[test]
@@ -105,7 +139,10 @@ fn the_cache_of_the_first_release_is_used_only_without_the_hub() {
     let hub = hub_with_model();
     let keep = |model: &str, bytes: &[u8]| {
         hub.scratch.file(&format!("cache/{model}/{WEIGHTS}"), bytes);
-        hub.scratch.file(&format!("cache/{model}/{WEIGHTS}.sha256"), hex(&Sha256::digest(bytes)));
+        hub.scratch.file(
+            &format!("cache/{model}/{WEIGHTS}.sha256"),
+            hex(&Sha256::digest(bytes)),
+        );
     };
     keep("test/tiny", b"<html>Please sign in</html>");
     Run::of(classify(&hub).env("HF_HUB_OFFLINE", "1")).refuses_with("no sound copy");
@@ -114,12 +151,20 @@ fn the_cache_of_the_first_release_is_used_only_without_the_hub() {
     let mut damaged = tiny_resnet::weights(2, None);
     *damaged.last_mut().unwrap() ^= 0x40;
     keep("test/tiny", &damaged);
-    let says_unchecked = |run: &Run| run.notes().iter().any(|note| note.contains("without the hub's checksum"));
-    assert!(says_unchecked(&Run::of(classify(&hub).env("HF_HUB_OFFLINE", "1"))));
+    let says_unchecked = |run: &Run| {
+        run.notes()
+            .iter()
+            .any(|note| note.contains("without the hub's checksum"))
+    };
+    assert!(says_unchecked(&Run::of(
+        classify(&hub).env("HF_HUB_OFFLINE", "1")
+    )));
     assert_eq!(hub.take_requests(), [""; 0]);
 
     hub.state.lock().unwrap().fault = Fault::Stalled;
-    assert!(says_unchecked(&Run::of(classify(&hub).env("HF_HUB_DOWNLOAD_TIMEOUT", "3"))));
+    assert!(says_unchecked(&Run::of(
+        classify(&hub).env("HF_HUB_DOWNLOAD_TIMEOUT", "3")
+    )));
     hub.state.lock().unwrap().fault = Fault::Cut;
     assert!(says_unchecked(&Run::of(&mut classify(&hub))));
     hub.state.lock().unwrap().fault = Fault::Flipped;
@@ -130,25 +175,43 @@ fn the_cache_of_the_first_release_is_used_only_without_the_hub() {
     let online = Run::of(&mut classify(&hub));
     assert!(!says_unchecked(&online));
     assert_eq!(weight_downloads(&hub), 1);
-    assert_eq!(online.success(), Run::of(&mut classify(&hub_with_model())).success());
+    assert_eq!(
+        online.success(),
+        Run::of(&mut classify(&hub_with_model())).success()
+    );
 
     keep("timm/resnetaa50.a1h_in1k", &tiny_resnet::weights(2, None));
-    Run::of(hub.classify("tests/data/chelsea.png --model timm/resnetaa50.a1h_in1k", &[]).env("HF_HUB_OFFLINE", "1"))
-        .refuses_with("`resnetaa50` is not built in");
+    Run::of(
+        hub.classify(
+            "tests/data/chelsea.png --model timm/resnetaa50.a1h_in1k",
+            &[],
+        )
+        .env("HF_HUB_OFFLINE", "1"),
+    )
+    .refuses_with("`resnetaa50` is not built in");
 }
 
 #[test]
 fn own_weights_never_go_to_the_network() {
     let hub = MockHub::start();
     hub.publish("test/imagenet", WEIGHTS, tiny_resnet::weights(1_000, None));
-    hub.publish("microsoft/resnet-50", "config.json", r#"{"id2label": {"0": "tench", "1": "goldfish"}}"#);
-    let weights = hub.scratch.file("own.safetensors", tiny_resnet::weights(1_000, None));
+    hub.publish(
+        "microsoft/resnet-50",
+        "config.json",
+        r#"{"id2label": {"0": "tench", "1": "goldfish"}}"#,
+    );
+    let weights = hub
+        .scratch
+        .file("own.safetensors", tiny_resnet::weights(1_000, None));
     let own = || Run::of(&mut hub.classify("tests/data/chelsea.png --weights {}", &[&weights]));
     let numbers = own();
-    assert!(numbers.stderr.contains("numbers but no names") && numbers.success().contains("%     1\n"));
+    assert!(
+        numbers.stderr.contains("numbers but no names") && numbers.success().contains("%     1\n")
+    );
     assert_eq!(hub.take_requests(), [""; 0]);
 
-    let named = Run::of(&mut hub.classify("tests/data/chelsea.png --model test/imagenet", &[])).success();
+    let named =
+        Run::of(&mut hub.classify("tests/data/chelsea.png --model test/imagenet", &[])).success();
     assert!(named.contains("1  goldfish"), "{named}");
     hub.take_requests();
     assert_eq!(own().success(), named);
@@ -158,9 +221,15 @@ fn own_weights_never_go_to_the_network() {
 #[test]
 fn a_model_that_cannot_run_is_not_downloaded() {
     let hub = hub_with_model();
-    hub.publish("test/tiny", "config.json", r#"{"architecture": "resnetaa50"}"#);
+    hub.publish(
+        "test/tiny",
+        "config.json",
+        r#"{"architecture": "resnetaa50"}"#,
+    );
     Run::of(&mut classify(&hub)).refuses_with("`resnetaa50` is not built in");
     assert_eq!(weight_downloads(&hub), 0);
-    Run::of(&mut hub.classify("tests/data/chelsea.png --model test/absent", &[])).refuses_with("404");
-    Run::of(&mut hub.classify("tests/data/chelsea.png --model resnet18", &[])).refuses_with("not a model's name");
+    Run::of(&mut hub.classify("tests/data/chelsea.png --model test/absent", &[]))
+        .refuses_with("404");
+    Run::of(&mut hub.classify("tests/data/chelsea.png --model resnet18", &[]))
+        .refuses_with("not a model's name");
 }

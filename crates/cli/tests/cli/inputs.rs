@@ -7,7 +7,10 @@ use serde_json::Value;
 const ROOM: &str = "--pressure-hpa 1013 --temperature 296";
 
 fn lstsq(file: &str, flags: &str) -> Run {
-    wgsure(&format!("lstsq tests/data/files/{file} --format json {flags}"), &[])
+    wgsure(
+        &format!("lstsq tests/data/files/{file} --format json {flags}"),
+        &[],
+    )
 }
 
 fn spectrum(file: &str, flags: &str) -> Run {
@@ -16,9 +19,16 @@ fn spectrum(file: &str, flags: &str) -> Run {
 
 #[track_caller]
 fn assert_coefficients(fit: &Value, expected: &[(&str, f64)], epsilon: f64) {
-    assert_eq!(fit["coefficients"].as_object().unwrap().len(), expected.len());
+    assert_eq!(
+        fit["coefficients"].as_object().unwrap().len(),
+        expected.len()
+    );
     for (name, value) in expected {
-        assert_relative_eq!(fit["coefficients"][name].as_f64().unwrap(), value, epsilon = epsilon);
+        assert_relative_eq!(
+            fit["coefficients"][name].as_f64().unwrap(),
+            value,
+            epsilon = epsilon
+        );
     }
 }
 
@@ -26,7 +36,11 @@ fn assert_coefficients(fit: &Value, expected: &[(&str, f64)], epsilon: f64) {
 fn columns_may_be_named_by_numbers() {
     let run = lstsq("pandas_numeric_names.csv", "--response 2");
     run.notes_only("skipped as an index");
-    assert_coefficients(&run.json(0), &[("intercept", 1.0065), ("0", 2.0023), ("1", -0.9986)], 5e-5);
+    assert_coefficients(
+        &run.json(0),
+        &[("intercept", 1.0065), ("0", 2.0023), ("1", -0.9986)],
+        5e-5,
+    );
     assert_eq!(run.json(0)["rows"], 12);
 }
 
@@ -39,10 +53,17 @@ fn an_open_quote_is_named() {
 fn a_fill_value_costs_no_other_row() {
     let fit = lstsq("fill_value.csv", "--response y").json(0);
     assert_coefficients(&fit, &[("intercept", 5.0), ("x", 1.0), ("z", 2.0)], 1e-9);
-    assert_relative_eq!(fit["residual_norm"].as_f64().unwrap(), 15.64f64.sqrt(), max_relative = 1e-9);
+    assert_relative_eq!(
+        fit["residual_norm"].as_f64().unwrap(),
+        15.64f64.sqrt(),
+        max_relative = 1e-9
+    );
 
     let scratch = Scratch::new();
-    let filled = scratch.file("filled.csv", "Title\nx,z,y\n1,1,6\n\n2,0,5\n9e36,9e36,9e36\n3,1,10\n4,0,9\n5,1,14");
+    let filled = scratch.file(
+        "filled.csv",
+        "Title\nx,z,y\n1,1,6\n\n2,0,5\n9e36,9e36,9e36\n3,1,10\n4,0,9\n5,1,14",
+    );
     wgsure("lstsq {} --response y", &[&filled]).refuses_with("line 6, column `x` is 9e36");
 }
 
@@ -66,9 +87,14 @@ fn a_cut_image_is_refused() {
     let scratch = Scratch::new();
     let output = scratch.path("out.png");
     wgsure("contrast tests/data/files/truncated.jpg -o {}", &[&output]).refuses_with("cut short");
-    wgsure("classify tests/data/files/truncated.jpg --weights none", &[]).refuses_with("cut short");
+    wgsure(
+        "classify tests/data/files/truncated.jpg --weights none",
+        &[],
+    )
+    .refuses_with("cut short");
 
-    let contrast = |bytes: &[u8]| wgsure("contrast {} -o {}", &[&scratch.file("in", bytes), &output]);
+    let contrast =
+        |bytes: &[u8]| wgsure("contrast {} -o {}", &[&scratch.file("in", bytes), &output]);
     let png = std::fs::read(root().join("tests/data/chelsea.png")).unwrap();
     let mut jpeg = Vec::new();
     image::load_from_memory(&png)
@@ -91,7 +117,8 @@ fn a_cut_image_is_refused() {
 fn a_jpeg_needs_every_scan_but_no_end_marker() {
     let scratch = Scratch::new();
     let output = scratch.path("out.png");
-    let contrast = |bytes: &[u8]| wgsure("contrast {} -o {}", &[&scratch.file("in", bytes), &output]);
+    let contrast =
+        |bytes: &[u8]| wgsure("contrast {} -o {}", &[&scratch.file("in", bytes), &output]);
     let result = |bytes: &[u8]| {
         contrast(bytes).success();
         std::fs::read(&output).unwrap()
@@ -99,7 +126,10 @@ fn a_jpeg_needs_every_scan_but_no_end_marker() {
     let progressive = std::fs::read(root().join("tests/data/files/progressive.jpg")).unwrap();
     let mut baseline = Vec::new();
     let encoder = image::codecs::jpeg::JpegEncoder::new(&mut baseline);
-    image::load_from_memory(&progressive).unwrap().write_with_encoder(encoder).unwrap();
+    image::load_from_memory(&progressive)
+        .unwrap()
+        .write_with_encoder(encoder)
+        .unwrap();
 
     for whole in [&baseline, &progressive] {
         let expected = result(whole);
@@ -107,13 +137,19 @@ fn a_jpeg_needs_every_scan_but_no_end_marker() {
         assert!(result(open) == expected);
         assert!(result(&[open, &[0; 99]].concat()) == expected);
 
-        let last_scan = whole.windows(2).rposition(|pair| pair == b"\xff\xda").unwrap();
+        let last_scan = whole
+            .windows(2)
+            .rposition(|pair| pair == b"\xff\xda")
+            .unwrap();
         let cut = &whole[..last_scan.midpoint(whole.len())];
         for ending in [&b""[..], b"\xff\xd9", &[0; 9_999]] {
             contrast(&[cut, ending].concat()).refuses_with("cut short");
         }
     }
-    let last_scan = progressive.windows(2).rposition(|pair| pair == b"\xff\xda").unwrap();
+    let last_scan = progressive
+        .windows(2)
+        .rposition(|pair| pair == b"\xff\xda")
+        .unwrap();
     contrast(&[&progressive[..last_scan], b"\xff\xd9"].concat()).refuses_with("cut short");
 }
 
@@ -122,28 +158,65 @@ fn a_misleading_spectrum_comes_with_a_note() {
     let thin = "--from 2147.06 --to 2147.1 --step 1e-5 --pressure-hpa 1 --temperature 220";
     spectrum("files/one_co.par", thin).notes_only("the Doppler width matters");
     let fine = format!("--from 2147 --to 2147.2 --step .001 {ROOM}");
-    spectrum("files/one_co.par", &format!("{fine} --profile doppler")).notes_only("the pressure width matters");
+    spectrum("files/one_co.par", &format!("{fine} --profile doppler"))
+        .notes_only("the pressure width matters");
     let coarse = "--from 2000 --to 2300 --step 0.1 --pressure-hpa 10 --temperature 296";
-    assert!(spectrum("hitran/co.par", coarse).notes().iter().any(|note| note.contains("wider than the lines")));
-    spectrum("files/two_molecules.par", &format!("--from 2147 --to 2147.2 --step .1 {ROOM}"))
-        .notes_only("molecules 1, 5, which are added one to one");
-    spectrum("files/one_co.par", &format!("--from 1 --to 2 --step 1 --wing 25 {ROOM}")).notes_only("no line reaches");
+    assert!(
+        spectrum("hitran/co.par", coarse)
+            .notes()
+            .iter()
+            .any(|note| note.contains("wider than the lines"))
+    );
+    spectrum(
+        "files/two_molecules.par",
+        &format!("--from 2147 --to 2147.2 --step .1 {ROOM}"),
+    )
+    .notes_only("molecules 1, 5, which are added one to one");
+    spectrum(
+        "files/one_co.par",
+        &format!("--from 1 --to 2 --step 1 --wing 25 {ROOM}"),
+    )
+    .notes_only("no line reaches");
 
-    assert_eq!(spectrum("files/one_co.par", &format!("{thin} --profile voigt")).notes(), [""; 0]);
-    assert_eq!(spectrum("hitran/co.par", &format!("--from 2000 --to 2300 --step 0.02 {ROOM}")).notes(), [""; 0]);
+    assert_eq!(
+        spectrum("files/one_co.par", &format!("{thin} --profile voigt")).notes(),
+        [""; 0]
+    );
+    assert_eq!(
+        spectrum(
+            "hitran/co.par",
+            &format!("--from 2000 --to 2300 --step 0.02 {ROOM}")
+        )
+        .notes(),
+        [""; 0]
+    );
 }
 
 #[test]
 fn a_faint_line_survives_beside_a_strong_one() {
     for profile in ["lorentz", "voigt"] {
         let flags = "--from 100 --to 200 --step 100 --wing 5 --pressure-hpa 1013 --temperature 20";
-        let csv = spectrum("files/cold_wing.par", &format!("{flags} --profile {profile}")).success();
-        let values: Vec<f64> = csv.lines().skip(1).map(|row| row[4..].parse().unwrap()).collect();
+        let csv = spectrum(
+            "files/cold_wing.par",
+            &format!("{flags} --profile {profile}"),
+        )
+        .success();
+        let values: Vec<f64> = csv
+            .lines()
+            .skip(1)
+            .map(|row| row[4..].parse().unwrap())
+            .collect();
         // The two lines differ only in their lower state, 2000 cm-1 apart, and in their stimulated emission.
         let c2: f64 = 1.438_776_877;
         let emission = |nu: f64| (-c2 * nu / 20.0).exp_m1() / (-c2 * nu / 296.0).exp_m1();
-        let ratio = (-c2 * 2000.0 * (1.0 / 20.0 - 1.0 / 296.0)).exp() * emission(200.0) / emission(100.0);
-        assert_relative_eq!(values[1], values[0] * ratio, epsilon = 0.0, max_relative = 1e-5);
+        let ratio =
+            (-c2 * 2000.0 * (1.0 / 20.0 - 1.0 / 296.0)).exp() * emission(200.0) / emission(100.0);
+        assert_relative_eq!(
+            values[1],
+            values[0] * ratio,
+            epsilon = 0.0,
+            max_relative = 1e-5
+        );
         assert!(values[1] > 1e-78);
     }
 }

@@ -30,11 +30,13 @@ struct Run {
 fn command(words: &str, paths: &[&Path]) -> Command {
     let (mut command, mut paths) = (Command::new(env!("CARGO_BIN_EXE_wgsure")), paths.iter());
     command
-        .args(
-            words
-                .split_whitespace()
-                .map(|word| if word == "{}" { paths.next().unwrap().as_os_str() } else { word.as_ref() }),
-        )
+        .args(words.split_whitespace().map(|word| {
+            if word == "{}" {
+                paths.next().unwrap().as_os_str()
+            } else {
+                word.as_ref()
+            }
+        }))
         .current_dir(root());
     command
 }
@@ -46,8 +48,13 @@ fn wgsure(words: &str, paths: &[&Path]) -> Run {
 impl Run {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { status: output.status.code().unwrap(), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            status: output.status.code().unwrap(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
@@ -60,13 +67,19 @@ impl Run {
     #[track_caller]
     fn notes(&self) -> Vec<&str> {
         assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
-        self.stderr.lines().filter_map(|line| line.strip_prefix("note: ")).collect()
+        self.stderr
+            .lines()
+            .filter_map(|line| line.strip_prefix("note: "))
+            .collect()
     }
 
     #[track_caller]
     fn notes_only(&self, words: &str) {
         let notes = self.notes();
-        assert!(notes.len() == 1 && notes[0].contains(words), "not one note with `{words}`: {notes:?}");
+        assert!(
+            notes.len() == 1 && notes[0].contains(words),
+            "not one note with `{words}`: {notes:?}"
+        );
     }
 
     #[track_caller]
@@ -112,7 +125,11 @@ impl Scratch {
         let mut folders = vec![self.path(name)];
         while let Some(folder) = folders.pop() {
             for entry in folder.read_dir().into_iter().flatten().flatten() {
-                if entry.path().is_dir() { folders.push(entry.path()) } else { files.push(entry.path()) }
+                if entry.path().is_dir() {
+                    folders.push(entry.path())
+                } else {
+                    files.push(entry.path())
+                }
             }
         }
         files
@@ -121,13 +138,32 @@ impl Scratch {
 
 /// Starts the command, sends it a signal once `is_ready`, and waits for it.
 #[cfg(unix)]
-fn interrupt(command: &mut Command, signal: &str, is_ready: impl Fn() -> bool) -> std::process::ExitStatus {
-    let mut child = command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap();
+fn interrupt(
+    command: &mut Command,
+    signal: &str,
+    is_ready: impl Fn() -> bool,
+) -> std::process::ExitStatus {
+    let mut child = command
+        .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     while !is_ready() {
-        assert_eq!(child.try_wait().unwrap(), None, "it ended before the signal");
+        assert_eq!(
+            child.try_wait().unwrap(),
+            None,
+            "it ended before the signal"
+        );
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
-    assert!(Command::new("sh").arg("-c").arg(format!("kill -s {signal} {}", child.id())).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .arg("-c")
+            .arg(format!("kill -s {signal} {}", child.id()))
+            .status()
+            .unwrap()
+            .success()
+    );
     child.wait().unwrap()
 }
 
@@ -137,7 +173,11 @@ fn data(name: &str) -> String {
 
 #[test]
 fn devices_are_listed_and_chosen() {
-    assert!(wgsure("devices", &[]).success().contains("workgroup memory"));
+    assert!(
+        wgsure("devices", &[])
+            .success()
+            .contains("workgroup memory")
+    );
     wgsure("collatz --from 1 --to 2 --device no-such-card", &[]).refuses_with("choose among");
     wgsure("verify no-such-kernel", &[]).refuses_with("conv2d_clip");
 }
@@ -145,5 +185,6 @@ fn devices_are_listed_and_chosen() {
 #[test]
 fn with_no_adapter_the_error_names_the_fix() {
     // No build of wgsure has this back end.
-    Run::of(command("collatz --from 1 --to 2", &[]).env("WGPU_BACKEND", "webgpu")).refuses_with("mesa-vulkan-drivers");
+    Run::of(command("collatz --from 1 --to 2", &[]).env("WGPU_BACKEND", "webgpu"))
+        .refuses_with("mesa-vulkan-drivers");
 }

@@ -52,7 +52,11 @@ impl MockHub {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
-        let hub = Self { address, state: Arc::default(), scratch: Scratch::new() };
+        let hub = Self {
+            address,
+            state: Arc::default(),
+            scratch: Scratch::new(),
+        };
         let state = hub.state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -65,7 +69,11 @@ impl MockHub {
     }
 
     pub fn publish(&self, model: &str, file: &str, bytes: impl Into<Vec<u8>>) {
-        self.state.lock().unwrap().files.insert(format!("/{model}/resolve/main/{file}"), bytes.into());
+        self.state
+            .lock()
+            .unwrap()
+            .files
+            .insert(format!("/{model}/resolve/main/{file}"), bytes.into());
     }
 
     /// The requests since the last call.
@@ -77,7 +85,10 @@ impl MockHub {
     pub fn classify(&self, words: &str, paths: &[&Path]) -> Command {
         let mut command = crate::command(&format!("classify {words}"), paths);
         for (name, _) in std::env::vars_os() {
-            if ["HF_", "HUGGINGFACE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["HF_", "HUGGINGFACE_"]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }
@@ -91,25 +102,46 @@ impl MockHub {
 }
 
 fn answer(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
-    let request: Vec<String> =
-        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let Some(path) = request.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(()) };
+    let request: Vec<String> = BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let Some(path) = request.first().and_then(|line| line.split(' ').nth(1)) else {
+        return Ok(());
+    };
     let mut state = state.lock().unwrap();
     state.requests.push(request[0].clone());
-    let has_token = |token| request.iter().any(|line| line.ends_with(&format!(": Bearer {token}")));
+    let has_token = |token| {
+        request
+            .iter()
+            .any(|line| line.ends_with(&format!(": Bearer {token}")))
+    };
     if !state.token.is_none_or(has_token) {
-        return write!(stream, "HTTP/1.1 401 Unauthorized\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+        return write!(
+            stream,
+            "HTTP/1.1 401 Unauthorized\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+        );
     }
     let Some(mut body) = state.files.get(path).cloned() else {
-        return write!(stream, "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+        return write!(
+            stream,
+            "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+        );
     };
     let is_config = path.ends_with(".json");
     let etag = if is_config {
-        hex(&Sha1::new_with_prefix(format!("blob {}\0", body.len())).chain_update(&body).finalize())
+        hex(&Sha1::new_with_prefix(format!("blob {}\0", body.len()))
+            .chain_update(&body)
+            .finalize())
     } else {
         hex(&Sha256::digest(&body))
     };
-    let headers = if state.is_plain { "".into() } else { format!("ETag: \"{etag}\"\r\nX-Repo-Commit: {COMMIT}\r\n") };
+    let headers = if state.is_plain {
+        "".into()
+    } else {
+        format!("ETag: \"{etag}\"\r\nX-Repo-Commit: {COMMIT}\r\n")
+    };
     let fault = if is_config { Fault::None } else { state.fault };
     drop(state);
 
@@ -118,11 +150,19 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
         Fault::Page => body = b"<html>Please sign in</html>".into(),
         _ => {}
     }
-    write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\n{headers}Content-Length: {}\r\n\r\n", body.len())?;
+    write!(
+        stream,
+        "HTTP/1.1 200 OK\r\nConnection: close\r\n{headers}Content-Length: {}\r\n\r\n",
+        body.len()
+    )?;
     if request[0].starts_with("HEAD") {
         return Ok(());
     }
-    let sent = if matches!(fault, Fault::Cut | Fault::Stalled) { body.len() / 2 } else { body.len() };
+    let sent = if matches!(fault, Fault::Cut | Fault::Stalled) {
+        body.len() / 2
+    } else {
+        body.len()
+    };
     stream.write_all(&body[..sent])?;
     if fault == Fault::Stalled {
         stream.read_to_end(&mut Vec::new())?;

@@ -12,18 +12,27 @@ fn names_of(path: &Path) -> Vec<PathBuf> {
     let folder = path.parent().unwrap();
     let hard_link = folder.join(format!("hard-{name}"));
     fs::hard_link(path, &hard_link).unwrap();
-    let spelling = folder.join("..").join(folder.file_name().unwrap()).join(name);
+    let spelling = folder
+        .join("..")
+        .join(folder.file_name().unwrap())
+        .join(name);
     #[cfg(unix)]
     std::os::unix::fs::symlink(name, folder.join(format!("soft-{name}"))).unwrap();
     let soft_link = cfg!(unix).then(|| folder.join(format!("soft-{name}")));
-    [path.into(), spelling, hard_link].into_iter().chain(soft_link).collect()
+    [path.into(), spelling, hard_link]
+        .into_iter()
+        .chain(soft_link)
+        .collect()
 }
 
 #[test]
 fn an_input_is_never_an_output() {
     let scratch = Scratch::new();
     let lines = scratch.file("lines", data("files/one_co.par"));
-    let photo = scratch.file("photo.png", fs::read(root().join("tests/data/chelsea.png")).unwrap());
+    let photo = scratch.file(
+        "photo.png",
+        fs::read(root().join("tests/data/chelsea.png")).unwrap(),
+    );
     let weights = scratch.file("model.safetensors", tiny_resnet::weights(2, None));
     let config = scratch.file("config.json", r#"{"architecture": "resnet18"}"#);
     let contents = || [&lines, &photo, &weights, &config].map(|path| fs::read(path).unwrap());
@@ -31,22 +40,39 @@ fn an_input_is_never_an_output() {
     let message = "would overwrite the input";
 
     for output in names_of(&lines) {
-        wgsure(&format!("spectrum {{}} {FLAGS} -o {{}}"), &[&lines, &output]).refuses_with(message);
-        wgsure(&format!("spectrum {{}} {FLAGS} --plot {{}}"), &[&output, &lines]).refuses_with(message);
+        wgsure(
+            &format!("spectrum {{}} {FLAGS} -o {{}}"),
+            &[&lines, &output],
+        )
+        .refuses_with(message);
+        wgsure(
+            &format!("spectrum {{}} {FLAGS} --plot {{}}"),
+            &[&output, &lines],
+        )
+        .refuses_with(message);
     }
     let photo_names = names_of(&photo);
     for output in &photo_names {
         wgsure("contrast {} -o {}", &[&photo, output]).refuses_with(message);
     }
     for output in [photo_names, names_of(&weights), names_of(&config)].concat() {
-        wgsure("classify {} --weights {} --logits {}", &[&photo, &weights, &output]).refuses_with(message);
+        wgsure(
+            "classify {} --weights {} --logits {}",
+            &[&photo, &weights, &output],
+        )
+        .refuses_with(message);
     }
     let appending = File::options().append(true).open(&lines).unwrap();
-    Run::of(command(&format!("spectrum {{}} {FLAGS}"), &[&lines]).stdout(appending)).refuses_with("goes to the input");
+    Run::of(command(&format!("spectrum {{}} {FLAGS}"), &[&lines]).stdout(appending))
+        .refuses_with("goes to the input");
     assert!(contents() == before);
 
     let plot = scratch.path("both.svg");
-    wgsure(&format!("spectrum {{}} {FLAGS} -o {{}} --plot {{}}"), &[&lines, &plot, &plot]).refuses_with("two outputs");
+    wgsure(
+        &format!("spectrum {{}} {FLAGS} -o {{}} --plot {{}}"),
+        &[&lines, &plot, &plot],
+    )
+    .refuses_with("two outputs");
 }
 
 #[cfg(unix)]
@@ -75,8 +101,18 @@ mod unix {
             let scratch = Scratch::new();
             let log = scratch.path("log");
             let script = format!("set -e; IFS=; run() {{ \"$0\" {spectrum} \"$@\"; }}; {script}");
-            Run::of(Command::new("sh").args(["-c", &script, WGSURE]).arg(&log).current_dir(root())).success();
-            assert_eq!(fs::read_to_string(&log).unwrap(), format!("before\n{csv}after\n"), "{script}");
+            Run::of(
+                Command::new("sh")
+                    .args(["-c", &script, WGSURE])
+                    .arg(&log)
+                    .current_dir(root()),
+            )
+            .success();
+            assert_eq!(
+                fs::read_to_string(&log).unwrap(),
+                format!("before\n{csv}after\n"),
+                "{script}"
+            );
         }
     }
 
@@ -85,11 +121,19 @@ mod unix {
         let scratch = Scratch::new();
         let output = scratch.file("out.csv", "earlier");
         let flags = "--from 2000 --to 2300 --step 1e-4 --pressure-hpa 1013 --temperature 296";
-        let script = format!("{setup} exec \"$0\" spectrum tests/data/files/one_co.par {flags} -o \"$1\"");
+        let script =
+            format!("{setup} exec \"$0\" spectrum tests/data/files/one_co.par {flags} -o \"$1\"");
         let mut shell = Command::new("sh");
-        shell.args(["-c", &script, WGSURE]).arg(&output).current_dir(root());
+        shell
+            .args(["-c", &script, WGSURE])
+            .arg(&output)
+            .current_dir(root());
         let status = interrupt(&mut shell, signal, || scratch.files_under("").len() > 1);
-        assert_eq!(scratch.files_under("").len(), 1, "{signal} has left a temporary file");
+        assert_eq!(
+            scratch.files_under("").len(),
+            1,
+            "{signal} has left a temporary file"
+        );
         (status, fs::read_to_string(output).unwrap())
     }
 
@@ -97,7 +141,10 @@ mod unix {
     fn a_signal_leaves_the_earlier_output_and_nothing_else() {
         for (signal, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
             // Tests that run in the background or under `nohup` hand down signals that are ignored.
-            let probe = Command::new("sh").args(["-c", &format!("kill -s {signal} $$")]).status().unwrap();
+            let probe = Command::new("sh")
+                .args(["-c", &format!("kill -s {signal} $$")])
+                .status()
+                .unwrap();
             if probe.success() && signal != "TERM" {
                 eprintln!("skipped: {signal} is ignored here");
                 continue;

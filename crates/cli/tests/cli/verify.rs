@@ -5,11 +5,20 @@ use serde_json::{Value, json};
 
 #[test]
 fn every_kernel_matches_its_reference() {
-    assert!(wgsure("verify", &[]).success().contains("Every kernel matches"));
+    assert!(
+        wgsure("verify", &[])
+            .success()
+            .contains("Every kernel matches")
+    );
 }
 
 fn column(report: &Value, key: &str) -> Value {
-    report["rows"].as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    report["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[key].clone())
+        .collect()
 }
 
 #[test]
@@ -17,7 +26,11 @@ fn the_json_report_names_the_device_and_each_row() {
     let report = wgsure("verify gather --format json", &[]).json(0);
     assert_eq!(report["passed"], true);
     assert_eq!(report["os"], std::env::consts::OS);
-    assert!(wgsure("devices", &[]).success().contains(report["device"]["name"].as_str().unwrap()));
+    assert!(
+        wgsure("devices", &[])
+            .success()
+            .contains(report["device"]["name"].as_str().unwrap())
+    );
     assert_eq!(column(&report, "kernel"), json!(["gather", "gather"]));
     assert_eq!(column(&report, "path"), json!(["tuned", "core"]));
     assert_eq!(column(&report, "result"), json!(["ok", "ok"]));
@@ -26,10 +39,19 @@ fn the_json_report_names_the_device_and_each_row() {
 
 #[test]
 fn the_json_report_tells_a_skipped_kernel_from_one_that_passed() {
-    let report = wgsure("verify split_f16 --core-only --class integrated --format json", &[]).json(0);
+    let report = wgsure(
+        "verify split_f16 --core-only --class integrated --format json",
+        &[],
+    )
+    .json(0);
     assert_eq!(column(&report, "result"), json!(["skipped"]));
     assert!(report["rows"][0]["reason"].is_string());
-    assert!(report["skipped"][0].as_str().unwrap().starts_with("split_f16"));
+    assert!(
+        report["skipped"][0]
+            .as_str()
+            .unwrap()
+            .starts_with("split_f16")
+    );
 }
 
 #[test]

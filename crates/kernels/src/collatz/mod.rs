@@ -50,18 +50,40 @@ pub fn steps(starts: &Tensor<u64>) -> Result<Tensor<u32>> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn steps_in(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Tensor<u32>> {
-    counts(gpu, &[usize::try_from(count_of(&range)?).unwrap_or(usize::MAX)], None, *range.start())
+    counts(
+        gpu,
+        &[usize::try_from(count_of(&range)?).unwrap_or(usize::MAX)],
+        None,
+        *range.start(),
+    )
 }
 
 /// Of a list, or else of the starts from `first` on.
-fn counts(gpu: &Gpu, shape: &[usize], list: Option<&Tensor<u64>>, first: u64) -> Result<Tensor<u32>> {
+fn counts(
+    gpu: &Gpu,
+    shape: &[usize],
+    list: Option<&Tensor<u64>>,
+    first: u64,
+) -> Result<Tensor<u32>> {
     let (counts, tables) = (output(gpu, shape)?, constant(gpu, &TABLES)?);
-    run_in_pieces((&counts).into(), [counts.len()], ([&[], &[0]], &[0]), |[part]| {
-        let (job, starts) =
-            list.map_or((Job::Range, Region::from(&tables)), |list| (Job::List, Region::from(list).span(part.clone())));
-        let plan = plan(profile(gpu), job, first + part.start as u64, part.len()).0.reporting(PROBLEM, part.start);
-        Ok(Piece(plan.into(), [(&tables).into(), starts], Region::from(&counts).span(part)))
-    })?;
+    run_in_pieces(
+        (&counts).into(),
+        [counts.len()],
+        ([&[], &[0]], &[0]),
+        |[part]| {
+            let (job, starts) = list.map_or((Job::Range, Region::from(&tables)), |list| {
+                (Job::List, Region::from(list).span(part.clone()))
+            });
+            let plan = plan(profile(gpu), job, first + part.start as u64, part.len())
+                .0
+                .reporting(PROBLEM, part.start);
+            Ok(Piece(
+                plan.into(),
+                [(&tables).into(), starts],
+                Region::from(&counts).span(part),
+            ))
+        },
+    )?;
     Ok(counts)
 }
 
@@ -78,12 +100,20 @@ pub fn survey(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Survey> {
 }
 
 /// [`survey`], which now and then tells `progress` how many starts are done.
-pub fn survey_with_progress(gpu: &Gpu, range: RangeInclusive<u64>, progress: impl FnMut(u64)) -> Result<Survey> {
+pub fn survey_with_progress(
+    gpu: &Gpu,
+    range: RangeInclusive<u64>,
+    progress: impl FnMut(u64),
+) -> Result<Survey> {
     pollster::block_on(survey_async(gpu, range, progress))
 }
 
 /// [`survey_with_progress`] as a future.
-pub async fn survey_async(gpu: &Gpu, range: RangeInclusive<u64>, mut progress: impl FnMut(u64)) -> Result<Survey> {
+pub async fn survey_async(
+    gpu: &Gpu,
+    range: RangeInclusive<u64>,
+    mut progress: impl FnMut(u64),
+) -> Result<Survey> {
     let (count, tables) = (count_of(&range)?, constant(gpu, &TABLES)?);
     if count == 0 {
         return Err(Error::Argument(format!(
@@ -93,12 +123,17 @@ pub async fn survey_async(gpu: &Gpu, range: RangeInclusive<u64>, mut progress: i
         )));
     }
     let slab = profile(gpu).busy_workgroups() as u64 * (1 << 17);
-    let mut survey = Survey { longest_start: *range.start(), longest_steps: 0, total_steps: 0 };
+    let mut survey = Survey {
+        longest_start: *range.start(),
+        longest_steps: 0,
+        total_steps: 0,
+    };
     for done in (0..count).step_by(slab as usize) {
         let (first, length) = (range.start() + done, slab.min(count - done) as usize);
         let (plan, part_length) = plan(profile(gpu), Job::Survey, first, length);
         let parts = output::<u32>(gpu, &[length.div_ceil(part_length), 2])?;
-        plan.reporting(PROBLEM, 0).run([(&tables).into()], (&parts).into())?;
+        plan.reporting(PROBLEM, 0)
+            .run([(&tables).into()], (&parts).into())?;
         let parts = parts.to_vec_async().await.map_err(|error| match error {
             Error::Element { position, .. } => Error::TooLarge(format!(
                 "the trajectory of {} is too high or too long to follow",
@@ -142,13 +177,26 @@ pub(crate) fn plan(profile: &Profile, job: Job, first: u64, count: usize) -> (Pl
         _ => 5,
     };
     let limbs = profile.tuned("collatz.limbs", limbs);
-    let for_speed = if count >= 128 * THREADS * profile.busy_workgroups() { 16 } else { 2 };
-    let starts =
-        profile.tuned("collatz.starts", for_speed).min(profile.repeats_within_turns(MAX_JUMPS * (2 * limbs + 3)));
-    let file = if job == Job::Survey { wgsl!("collatz/survey.wgsl") } else { wgsl!("collatz/count.wgsl") };
+    let for_speed = if count >= 128 * THREADS * profile.busy_workgroups() {
+        16
+    } else {
+        2
+    };
+    let starts = profile
+        .tuned("collatz.starts", for_speed)
+        .min(profile.repeats_within_turns(MAX_JUMPS * (2 * limbs + 3)));
+    let file = if job == Job::Survey {
+        wgsl!("collatz/survey.wgsl")
+    } else {
+        wgsl!("collatz/count.wgsl")
+    };
     let step = shaders::step(file, [count.div_ceil(THREADS * starts), 1, 1])
         .with(wgsl!("collatz/trajectory.wgsl"))
-        .with(if profile.has_int64 { wgsl!("collatz/wide_native.wgsl") } else { wgsl!("collatz/wide_core.wgsl") })
+        .with(if profile.has_int64 {
+            wgsl!("collatz/wide_native.wgsl")
+        } else {
+            wgsl!("collatz/wide_core.wgsl")
+        })
         .constant("LIMBS", limbs)
         .constant("MAX_JUMPS", MAX_JUMPS)
         .constant("TAILS", tables::TAILS)

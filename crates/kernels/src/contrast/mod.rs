@@ -45,23 +45,33 @@ pub fn average_into(images: &Tensor, window: &Tensor, output: &mut Tensor) -> Re
         )));
     };
     require_shape("the output", output, images.shape())?;
-    let Some(geometry) =
-        geometry([batch.iter().product(), *height, *width], axes("the window", window, ["height", "width"])?)?
+    let Some(geometry) = geometry(
+        [batch.iter().product(), *height, *width],
+        axes("the window", window, ["height", "width"])?,
+    )?
     else {
         return Ok(());
     };
-    run_in_pieces((&*output).into(), geometry.sizes(), ([AXES, &[]], AXES), |block| {
-        let band = geometry.band(block);
-        Ok(Piece(
-            tune::plan(images.gpu(), Average(band.geometry), Epilogue::default())?,
-            [band.input(images), window.into()],
-            band.output(&*output),
-        ))
-    })
+    run_in_pieces(
+        (&*output).into(),
+        geometry.sizes(),
+        ([AXES, &[]], AXES),
+        |block| {
+            let band = geometry.band(block);
+            Ok(Piece(
+                tune::plan(images.gpu(), Average(band.geometry), Epilogue::default())?,
+                [band.input(images), window.into()],
+                band.output(&*output),
+            ))
+        },
+    )
 }
 
 /// The average as a convolution; `None` if there are no pixels.
-pub(crate) fn geometry([images, height, width]: [usize; 3], window: [usize; 2]) -> Result<Option<Geometry>> {
+pub(crate) fn geometry(
+    [images, height, width]: [usize; 3],
+    window: [usize; 2],
+) -> Result<Option<Geometry>> {
     if window.iter().any(|size| size % 2 == 0) {
         return Err(Error::Shape(format!(
             "a window needs a centre, so its height and width must be odd, not {window:?}"
@@ -107,16 +117,31 @@ struct Tile {
 impl Tile {
     fn workgroup_bytes(&self, window: [usize; 2]) -> usize {
         let quads = self.lanes[1] * self.share[1] + 2 * (window[1] / 2).div_ceil(4);
-        16 * ((self.lanes[0] * self.share[0] + window[0] - 1) * quads + window[0] * window[1].div_ceil(4))
+        16 * ((self.lanes[0] * self.share[0] + window[0] - 1) * quads
+            + window[0] * window[1].div_ceil(4))
     }
 }
 
 pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
-    let &Geometry { images, size: [height, width], kernel: window, .. } = geometry;
+    let &Geometry {
+        images,
+        size: [height, width],
+        kernel: window,
+        ..
+    } = geometry;
     let is_whole = geometry.size == geometry.out_size && geometry.padding[0] == window[0] / 2;
     // Three quads to an invocation keep the reads of a row of eight clear of each other's banks.
-    let tuned = Tile { lanes: [profile.tuned("contrast.lanes", 16), 8], share: [profile.tuned("contrast.rows", 1), 3] };
-    let tiles = [tuned, Tile { lanes: [16, 8], share: [1, 1] }];
+    let tuned = Tile {
+        lanes: [profile.tuned("contrast.lanes", 16), 8],
+        share: [profile.tuned("contrast.rows", 1), 3],
+    };
+    let tiles = [
+        tuned,
+        Tile {
+            lanes: [16, 8],
+            share: [1, 1],
+        },
+    ];
     let fits = |tile: &&Tile| {
         is_whole
             && window[0] <= 63
@@ -126,8 +151,11 @@ pub(crate) fn plan(profile: &Profile, geometry: &Geometry) -> Plan {
     let Some(tile) = tiles.iter().find(fits) else {
         return conv::plan::conv2d(profile, geometry, &Epilogue::default());
     };
-    let workgroups =
-        [width.div_ceil(4 * tile.lanes[1] * tile.share[1]), height.div_ceil(tile.lanes[0] * tile.share[0]), images];
+    let workgroups = [
+        width.div_ceil(4 * tile.lanes[1] * tile.share[1]),
+        height.div_ceil(tile.lanes[0] * tile.share[0]),
+        images,
+    ];
     let step = shaders::step(wgsl!("contrast/average.wgsl"), workgroups)
         .with(shaders::chunks(chunk_width(&[width])))
         .constant("WINDOW_HEIGHT", window[0])

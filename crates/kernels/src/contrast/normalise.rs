@@ -32,30 +32,50 @@ impl Window {
             )));
         }
         let total: f64 = weights.iter().map(|&weight| f64::from(weight)).sum();
-        let scaled: Vec<f32> = weights.iter().map(|&weight| (f64::from(weight) / total) as f32).collect();
-        if !weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0) || !scaled[scaled.len() / 2].is_normal() {
+        let scaled: Vec<f32> = weights
+            .iter()
+            .map(|&weight| (f64::from(weight) / total) as f32)
+            .collect();
+        if !weights
+            .iter()
+            .all(|weight| weight.is_finite() && *weight >= 0.0)
+            || !scaled[scaled.len() / 2].is_normal()
+        {
             return Err(Error::Argument(
-                "the weights of a window must be finite and 0 or more, and its centre above 0".into(),
+                "the weights of a window must be finite and 0 or more, and its centre above 0"
+                    .into(),
             ));
         }
-        Ok(Self { passes: vec![(scaled, shape)] })
+        Ok(Self {
+            passes: vec![(scaled, shape)],
+        })
     }
 
     /// A square Gaussian of an odd `side`. It runs as one pass along each axis.
     pub fn gaussian(side: usize, sigma: f32) -> Result<Self> {
         require_sides([side; 2])?;
         if !(sigma.is_finite() && sigma > 0.0) {
-            return Err(Error::Argument(format!("the standard deviation of a window must be above 0, not {sigma}")));
+            return Err(Error::Argument(format!(
+                "the standard deviation of a window must be above 0, not {sigma}"
+            )));
         }
-        let weights: Vec<f32> =
-            (0..side).map(|at| (-0.5 * (at.abs_diff(side / 2) as f32 / sigma).powi(2)).exp()).collect();
-        Ok(Self { passes: [Self::new(&weights, [1, side])?.passes, Self::new(&weights, [side, 1])?.passes].concat() })
+        let weights: Vec<f32> = (0..side)
+            .map(|at| (-0.5 * (at.abs_diff(side / 2) as f32 / sigma).powi(2)).exp())
+            .collect();
+        Ok(Self {
+            passes: [
+                Self::new(&weights, [1, side])?.passes,
+                Self::new(&weights, [side, 1])?.passes,
+            ]
+            .concat(),
+        })
     }
 
     fn sums(&self, images: &Tensor) -> Result<Tensor> {
-        self.passes.iter().try_fold(images.reshape(images.shape())?, |images, (weights, shape)| {
-            average(&images, &images.gpu().tensor(weights, shape)?)
-        })
+        self.passes.iter().try_fold(
+            images.reshape(images.shape())?,
+            |images, (weights, shape)| average(&images, &images.gpu().tensor(weights, shape)?),
+        )
     }
 }
 
@@ -64,7 +84,9 @@ fn require_sides(shape: [usize; 2]) -> Result<()> {
     if fits {
         Ok(())
     } else {
-        Err(Error::Shape(format!("the sides of a window must be odd and at most {MAX_SIDE}, not {shape:?}")))
+        Err(Error::Shape(format!(
+            "the sides of a window must be odd and at most {MAX_SIDE}, not {shape:?}"
+        )))
     }
 }
 
@@ -106,31 +128,58 @@ pub fn divide_by_deviation(maps: &Tensor, window: &Window, floor: f32) -> Result
 }
 
 fn normalise(maps: &Tensor, window: &Window, floor: Option<f32>) -> Result<Tensor> {
-    let [images, count, height, width] = axes("the maps", maps, ["images", "maps", "height", "width"])?;
+    let [images, count, height, width] =
+        axes("the maps", maps, ["images", "maps", "height", "width"])?;
     let (gpu, result) = (maps.gpu(), output(maps.gpu(), maps.shape())?);
     if maps.is_empty() {
         return Ok(result);
     }
     let (pixels, axes): (_, &[usize]) = (height * width, &[0, 1]);
     let part = |tensor, maps, [images, of_pixels]: &[Range<usize>; 2]| {
-        Region::block(tensor, [maps, pixels], [images.clone(), 0..maps, of_pixels.clone()])
+        Region::block(
+            tensor,
+            [maps, pixels],
+            [images.clone(), 0..maps, of_pixels.clone()],
+        )
     };
     let plan = |stage, block: &[Range<usize>; 2]| {
-        plan(profile(gpu), stage, [block[0].len(), count, block[1].len()], floor).into()
+        plan(
+            profile(gpu),
+            stage,
+            [block[0].len(), count, block[1].len()],
+            floor,
+        )
+        .into()
     };
     let means = output(gpu, &[images, height, width])?;
     run_in_pieces((&means).into(), [images, pixels], ([axes], axes), |block| {
-        Ok(Piece(plan(Stage::AcrossMaps, &block), [part(maps.into(), count, &block)], part((&means).into(), 1, &block)))
+        Ok(Piece(
+            plan(Stage::AcrossMaps, &block),
+            [part(maps.into(), count, &block)],
+            part((&means).into(), 1, &block),
+        ))
     })?;
-    let (sums, coverage) = (window.sums(&means)?, window.sums(&gpu.tensor(&vec![1.0; pixels], [height, width])?)?);
-    run_in_pieces((&result).into(), [images, pixels], ([axes; 3], axes), |block| {
-        let inputs = [
-            part(maps.into(), count, &block),
-            part((&sums).into(), 1, &block),
-            Region::from(&coverage).span(block[1].clone()),
-        ];
-        Ok(Piece(plan(Stage::Normalise, &block), inputs, part((&result).into(), count, &block)))
-    })?;
+    let (sums, coverage) = (
+        window.sums(&means)?,
+        window.sums(&gpu.tensor(&vec![1.0; pixels], [height, width])?)?,
+    );
+    run_in_pieces(
+        (&result).into(),
+        [images, pixels],
+        ([axes; 3], axes),
+        |block| {
+            let inputs = [
+                part(maps.into(), count, &block),
+                part((&sums).into(), 1, &block),
+                Region::from(&coverage).span(block[1].clone()),
+            ];
+            Ok(Piece(
+                plan(Stage::Normalise, &block),
+                inputs,
+                part((&result).into(), count, &block),
+            ))
+        },
+    )?;
     Ok(result)
 }
 
@@ -142,7 +191,12 @@ pub enum Stage {
 }
 
 /// A floor makes the normalisation divisive.
-pub fn plan(profile: &Profile, stage: Stage, [images, maps, pixels]: [usize; 3], floor: Option<f32>) -> Plan {
+pub fn plan(
+    profile: &Profile,
+    stage: Stage,
+    [images, maps, pixels]: [usize; 3],
+    floor: Option<f32>,
+) -> Plan {
     let (file, outputs) = match stage {
         Stage::AcrossMaps => (wgsl!("contrast/across_maps.wgsl"), images * pixels),
         Stage::Normalise => (wgsl!("contrast/normalise.wgsl"), images * maps * pixels),
@@ -159,7 +213,10 @@ pub fn plan(profile: &Profile, stage: Stage, [images, maps, pixels]: [usize; 3],
         .bind("output", Slot::Output);
     let mut plan = Plan::default();
     plan.steps = match stage {
-        Stage::AcrossMaps => passes(profile, [1, maps], 0).iter().map(|pass| pass.attach(step.clone())).collect(),
+        Stage::AcrossMaps => passes(profile, [1, maps], 0)
+            .iter()
+            .map(|pass| pass.attach(step.clone()))
+            .collect(),
         Stage::Normalise => vec![step],
     };
     plan

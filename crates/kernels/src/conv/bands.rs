@@ -26,7 +26,10 @@ impl Geometry {
     }
 
     pub fn band(&self, [images, out_rows]: [Range<usize>; 2]) -> Band {
-        let (top, reach) = (out_rows.start * self.stride[0], (self.kernel[0] - 1) * self.dilation[0] + 1);
+        let (top, reach) = (
+            out_rows.start * self.stride[0],
+            (self.kernel[0] - 1) * self.dilation[0] + 1,
+        );
         let row = |padded: usize| padded.saturating_sub(self.padding[0]).min(self.size[0]);
         let in_rows = row(top)..if out_rows.end == self.out_size[0] {
             self.size[0]
@@ -40,33 +43,59 @@ impl Geometry {
             padding: [self.padding[0].saturating_sub(top), self.padding[1]],
             ..*self
         };
-        let planes = [self.in_channels, self.out_channels].map(|channels| 0..self.groups * channels);
-        Band { geometry, whole: *self, images, planes, in_rows, out_rows }
+        let planes =
+            [self.in_channels, self.out_channels].map(|channels| 0..self.groups * channels);
+        Band {
+            geometry,
+            whole: *self,
+            images,
+            planes,
+            in_rows,
+            out_rows,
+        }
     }
 }
 
 impl Band {
     /// Only these groups, and these filters of each. With several groups, that must be all the filters.
     pub fn narrowed(mut self, groups: Range<usize>, filters: Range<usize>) -> Self {
-        let Geometry { in_channels, out_channels, .. } = self.whole;
+        let Geometry {
+            in_channels,
+            out_channels,
+            ..
+        } = self.whole;
         let first = groups.start * out_channels + filters.start;
-        self.planes =
-            [groups.start * in_channels..groups.end * in_channels, first..first + groups.len() * filters.len()];
+        self.planes = [
+            groups.start * in_channels..groups.end * in_channels,
+            first..first + groups.len() * filters.len(),
+        ];
         (self.geometry.groups, self.geometry.out_channels) = (groups.len(), filters.len());
         self
     }
 
     /// Its part of a tensor that holds `each` values for each filter.
     pub fn of_filters<'a>(&self, tensor: impl Into<Region<'a>>, each: usize) -> Region<'a> {
-        tensor.into().span(self.planes[1].start * each..self.planes[1].end * each)
+        tensor
+            .into()
+            .span(self.planes[1].start * each..self.planes[1].end * each)
     }
 
     pub fn input<'a>(&self, images: impl Into<Region<'a>>) -> Region<'a> {
-        self.part(images.into(), (self.whole.in_channels, &self.planes[0]), self.whole.size, &self.in_rows)
+        self.part(
+            images.into(),
+            (self.whole.in_channels, &self.planes[0]),
+            self.whole.size,
+            &self.in_rows,
+        )
     }
 
     pub fn output<'a>(&self, images: impl Into<Region<'a>>) -> Region<'a> {
-        self.part(images.into(), (self.whole.out_channels, &self.planes[1]), self.whole.out_size, &self.out_rows)
+        self.part(
+            images.into(),
+            (self.whole.out_channels, &self.planes[1]),
+            self.whole.out_size,
+            &self.out_rows,
+        )
     }
 
     pub fn first_output_row(&self) -> usize {
@@ -83,7 +112,11 @@ impl Band {
         let planes = self.whole.groups * channels;
         images.block(
             [planes, height * width],
-            [self.images.clone(), of_planes.clone(), rows.start * width..rows.end * width],
+            [
+                self.images.clone(),
+                of_planes.clone(),
+                rows.start * width..rows.end * width,
+            ],
         )
     }
 }

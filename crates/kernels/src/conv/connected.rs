@@ -40,28 +40,40 @@ pub fn conv2d_connected(
         )));
     }
     let taps = kernel[0] * kernel[1];
-    if let Some(at) =
-        offsets.iter().position(|&offset| usize::try_from(offset).is_ok_and(|offset| offset + taps > weights.len()))
-    {
+    if let Some(at) = offsets.iter().position(|&offset| {
+        usize::try_from(offset).is_ok_and(|offset| offset + taps > weights.len())
+    }) {
         return Err(Error::Argument(format!(
             "offset {at} is {}, and a kernel of {taps} from there does not fit in {} weights",
             offsets[at],
             weights.len()
         )));
     }
-    let (result, table) =
-        (output(input.gpu(), &geometry.output_shape())?, input.gpu().tensor(offsets, [offsets.len()])?);
+    let (result, table) = (
+        output(input.gpu(), &geometry.output_shape())?,
+        input.gpu().tensor(offsets, [offsets.len()])?,
+    );
     const OUT_MAPS: &[usize] = &[2];
     let [images, rows] = geometry.sizes();
     let axes = ([AXES, &[], OUT_MAPS, OUT_MAPS], &[0, 1, 2][..]);
-    run_in_pieces((&result).into(), [images, rows, out_maps], axes, |[images, rows, out_maps]| {
-        let band = geometry.band([images, rows]).narrowed(0..1, out_maps);
-        Ok(Piece(
-            plan(profile(input.gpu()), &band.geometry, weights.len()).into(),
-            [band.input(input), weights.into(), band.of_filters(biases, 1), band.of_filters(&table, in_maps)],
-            band.output(&result),
-        ))
-    })?;
+    run_in_pieces(
+        (&result).into(),
+        [images, rows, out_maps],
+        axes,
+        |[images, rows, out_maps]| {
+            let band = geometry.band([images, rows]).narrowed(0..1, out_maps);
+            Ok(Piece(
+                plan(profile(input.gpu()), &band.geometry, weights.len()).into(),
+                [
+                    band.input(input),
+                    weights.into(),
+                    band.of_filters(biases, 1),
+                    band.of_filters(&table, in_maps),
+                ],
+                band.output(&result),
+            ))
+        },
+    )?;
     Ok(result)
 }
 
@@ -73,14 +85,24 @@ pub fn plan(profile: &Profile, conv: &Geometry, weights: usize) -> Plan {
     let Some(last_offset) = weights.checked_sub(taps).filter(|_| conv.outputs() > 0) else {
         return epilogue.plan_empty(conv.outputs());
     };
-    let step = shaders::step(wgsl!("conv/connected.wgsl"), [conv.outputs().div_ceil(THREADS), 1, 1])
-        .size("kernel_width", conv.kernel[1])
-        .size("last_offset", last_offset)
-        .bind("offsets", Slot::Input(3));
+    let step = shaders::step(
+        wgsl!("conv/connected.wgsl"),
+        [conv.outputs().div_ceil(THREADS), 1, 1],
+    )
+    .size("kernel_width", conv.kernel[1])
+    .size("last_offset", last_offset)
+    .bind("offsets", Slot::Input(3));
     let mut plan = Plan::default();
-    for (number, pass) in passes(profile, [conv.in_channels, taps], 0).iter().enumerate() {
+    for (number, pass) in passes(profile, [conv.in_channels, taps], 0)
+        .iter()
+        .enumerate()
+    {
         let step = pass.attach(conv.attach(step.clone()));
-        plan.steps.push(epilogue.for_terms_from(number).attach(step, 1, Slot::Output));
+        plan.steps.push(
+            epilogue
+                .for_terms_from(number)
+                .attach(step, 1, Slot::Output),
+        );
     }
     plan
 }

@@ -22,8 +22,10 @@ const MAX_MASK_ELEMENTS: usize = 1 << 20;
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn convolve_u32(signal: &Tensor<u32>, mask: &Tensor<u32>) -> Result<Tensor<u32>> {
-    let (size, mask_size) =
-        (axes("the signal", signal, ["height", "width"])?, axes("the mask", mask, ["height", "width"])?);
+    let (size, mask_size) = (
+        axes("the signal", signal, ["height", "width"])?,
+        axes("the mask", mask, ["height", "width"])?,
+    );
     if mask.is_empty() || mask_size[0] > size[0] || mask_size[1] > size[1] {
         return Err(Error::Shape(format!(
             "a mask of shape {mask_size:?} is empty, or does not fit in a signal of shape {size:?}"
@@ -35,28 +37,46 @@ pub fn convolve_u32(signal: &Tensor<u32>, mask: &Tensor<u32>) -> Result<Tensor<u
             mask.len()
         )));
     }
-    let geometry = Conv2d::new().geometry([1, 1, size[0], size[1]], [1, 1, mask_size[0], mask_size[1]])?;
+    let geometry =
+        Conv2d::new().geometry([1, 1, size[0], size[1]], [1, 1, mask_size[0], mask_size[1]])?;
     let result = output(signal.gpu(), &geometry.out_size)?;
-    run_in_pieces((&result).into(), geometry.sizes(), ([AXES, &[]], AXES), |block| {
-        let band = geometry.band(block);
-        let plan = plan(profile(signal.gpu()), band.geometry.out_size, mask_size)
-            .reporting("a sum of a convolution does not fit in a u32", band.first_output_row() * geometry.out_size[1]);
-        Ok(Piece(plan.into(), [band.input(signal), mask.into()], band.output(&result)))
-    })?;
+    run_in_pieces(
+        (&result).into(),
+        geometry.sizes(),
+        ([AXES, &[]], AXES),
+        |block| {
+            let band = geometry.band(block);
+            let plan = plan(profile(signal.gpu()), band.geometry.out_size, mask_size).reporting(
+                "a sum of a convolution does not fit in a u32",
+                band.first_output_row() * geometry.out_size[1],
+            );
+            Ok(Piece(
+                plan.into(),
+                [band.input(signal), mask.into()],
+                band.output(&result),
+            ))
+        },
+    )?;
     Ok(result)
 }
 
 pub fn plan(profile: &Profile, [height, width]: [usize; 2], mask: [usize; 2]) -> Plan {
     const THREADS: usize = 128;
-    let step = shaders::step(wgsl!("conv/integer.wgsl"), [(height * width).div_ceil(THREADS), 1, 1])
-        .size("out_height", height)
-        .size("out_width", width)
-        .size("mask_width", mask[1])
-        .bind("signal", Slot::Input(0))
-        .bind("mask", Slot::Input(1))
-        .bind("output", Slot::Output)
-        .bind("first_failure", Slot::Status);
+    let step = shaders::step(
+        wgsl!("conv/integer.wgsl"),
+        [(height * width).div_ceil(THREADS), 1, 1],
+    )
+    .size("out_height", height)
+    .size("out_width", width)
+    .size("mask_width", mask[1])
+    .bind("signal", Slot::Input(0))
+    .bind("mask", Slot::Input(1))
+    .bind("output", Slot::Output)
+    .bind("first_failure", Slot::Status);
     let mut plan = Plan::default();
-    plan.steps = passes(profile, mask, 0).iter().map(|pass| pass.attach(step.clone())).collect();
+    plan.steps = passes(profile, mask, 0)
+        .iter()
+        .map(|pass| pass.attach(step.clone()))
+        .collect();
     plan
 }

@@ -29,7 +29,15 @@ pub struct Conv2d<'a> {
 
 impl Default for Conv2d<'_> {
     fn default() -> Self {
-        Self { stride: [1; 2], padding: [0; 2], dilation: [1; 2], groups: 1, bias: None, residual: None, clip: None }
+        Self {
+            stride: [1; 2],
+            padding: [0; 2],
+            dilation: [1; 2],
+            groups: 1,
+            bias: None,
+            residual: None,
+            clip: None,
+        }
     }
 }
 
@@ -66,33 +74,58 @@ impl<'a> Conv2d<'a> {
     /// Adds one value for each output channel.
     #[must_use]
     pub fn bias(self, bias: &'a Tensor) -> Self {
-        Self { bias: Some(bias), ..self }
+        Self {
+            bias: Some(bias),
+            ..self
+        }
     }
 
     /// Adds a tensor of the output's shape, before the clip.
     #[must_use]
     pub fn residual(self, residual: &'a Tensor) -> Self {
-        Self { residual: Some(residual), ..self }
+        Self {
+            residual: Some(residual),
+            ..self
+        }
     }
 
     /// Limits the result: `clip(0.0, 6.0)` is ReLU6, and `clip(0.0, f32::INFINITY)` is ReLU.
     #[must_use]
     pub fn clip(self, low: f32, high: f32) -> Self {
-        Self { clip: Some((low, high)), ..self }
+        Self {
+            clip: Some((low, high)),
+            ..self
+        }
     }
 
     pub(crate) fn geometry(&self, input: [usize; 4], weights: [usize; 4]) -> Result<Geometry> {
-        let Self { stride, padding, dilation, groups, .. } = *self;
-        let ([images, channels, height, width], [filters, in_channels, kernel_height, kernel_width]) = (input, weights);
+        let Self {
+            stride,
+            padding,
+            dilation,
+            groups,
+            ..
+        } = *self;
+        let (
+            [images, channels, height, width],
+            [filters, in_channels, kernel_height, kernel_width],
+        ) = (input, weights);
         let (size, kernel) = ([height, width], [kernel_height, kernel_width]);
         if groups == 0 || [stride, dilation, kernel].as_flattened().contains(&0) {
             return Err(Error::Argument(
-                "the stride, dilation, kernel size and groups of a convolution must be at least 1".into(),
+                "the stride, dilation, kernel size and groups of a convolution must be at least 1"
+                    .into(),
             ));
         }
         const MAX_STEP: usize = 1 << 16;
-        if [stride, padding, dilation].as_flattened().iter().any(|&step| step > MAX_STEP) {
-            return Err(Error::TooLarge(format!("a stride, padding or dilation is past the limit of {MAX_STEP}")));
+        if [stride, padding, dilation]
+            .as_flattened()
+            .iter()
+            .any(|&step| step > MAX_STEP)
+        {
+            return Err(Error::TooLarge(format!(
+                "a stride, padding or dilation is past the limit of {MAX_STEP}"
+            )));
         }
         if in_channels.checked_mul(groups) != Some(channels) || filters % groups != 0 {
             return Err(Error::Shape(format!(
@@ -101,8 +134,11 @@ impl<'a> Conv2d<'a> {
             )));
         }
         let slack = |axis: usize| {
-            (size[axis] + 2 * padding[axis])
-                .checked_sub((kernel[axis] - 1).saturating_mul(dilation[axis]).saturating_add(1))
+            (size[axis] + 2 * padding[axis]).checked_sub(
+                (kernel[axis] - 1)
+                    .saturating_mul(dilation[axis])
+                    .saturating_add(1),
+            )
         };
         let (Some(down), Some(across)) = (slack(0), slack(1)) else {
             return Err(Error::Shape(format!(
@@ -126,10 +162,23 @@ impl<'a> Conv2d<'a> {
     }
 
     fn geometry_of(&self, input: &Tensor, weights: &Tensor) -> Result<Geometry> {
-        let input = axes("the input", input, ["images", "channels", "height", "width"])?;
+        let input = axes(
+            "the input",
+            input,
+            ["images", "channels", "height", "width"],
+        )?;
         self.geometry(
             input,
-            axes("the weights", weights, ["output channels", "input channels / groups", "height", "width"])?,
+            axes(
+                "the weights",
+                weights,
+                [
+                    "output channels",
+                    "input channels / groups",
+                    "height",
+                    "width",
+                ],
+            )?,
         )
     }
 }
@@ -148,26 +197,40 @@ impl<'a> Conv2d<'a> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn conv2d_clip(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>) -> Result<Tensor> {
-    let mut result = output(input.gpu(), &options.geometry_of(input, weights)?.output_shape())?;
+    let mut result = output(
+        input.gpu(),
+        &options.geometry_of(input, weights)?.output_shape(),
+    )?;
     conv2d_clip_into(input, weights, options, &mut result).map(|()| result)
 }
 
 /// [`conv2d_clip`] into a tensor that you own.
-pub fn conv2d_clip_into(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>, output: &mut Tensor) -> Result<()> {
+pub fn conv2d_clip_into(
+    input: &Tensor,
+    weights: &Tensor,
+    options: &Conv2d<'_>,
+    output: &mut Tensor,
+) -> Result<()> {
     let geometry = options.geometry_of(input, weights)?;
     let shape = geometry.output_shape();
     require_shape("the output", output, &shape)?;
-    options.bias.map_or(Ok(()), |bias| require_shape("the bias", bias, &shape[1..2]))?;
-    options.residual.map_or(Ok(()), |residual| require_shape("the residual", residual, &shape))?;
-    if let Some((low, high)) =
-        options.clip.filter(|(low, high)| low.partial_cmp(high).is_none_or(|order| order.is_gt()))
+    options
+        .bias
+        .map_or(Ok(()), |bias| require_shape("the bias", bias, &shape[1..2]))?;
+    options.residual.map_or(Ok(()), |residual| {
+        require_shape("the residual", residual, &shape)
+    })?;
+    if let Some((low, high)) = options
+        .clip
+        .filter(|(low, high)| low.partial_cmp(high).is_none_or(|order| order.is_gt()))
     {
         return Err(Error::Argument(format!(
             "cannot clip to the range from {low} to {high}; give the lower bound first"
         )));
     }
     let ([images, rows], taps) = (geometry.sizes(), weights.shape()[1..].iter().product());
-    let (of_input, of_filters, of_output): (&[_], &[_], &[_]) = (&[0, 1, 2], &[2, 3], &[0, 1, 2, 3]);
+    let (of_input, of_filters, of_output): (&[_], &[_], &[_]) =
+        (&[0, 1, 2], &[2, 3], &[0, 1, 2, 3]);
     let axes = ([of_input, of_filters, of_filters, of_output], of_output);
     run_in_pieces(
         (&*output).into(),
@@ -175,17 +238,52 @@ pub fn conv2d_clip_into(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>, 
         axes,
         |[images, rows, groups, filters]| {
             let band = geometry.band([images, rows]).narrowed(groups, filters);
-            let epilogue = epilogue(&band.geometry, options.bias.is_some(), options.residual.is_some(), options.clip);
-            let residual = options.residual.map_or(band.of_filters(weights, 0), |residual| band.output(residual));
-            let bias = band.of_filters(options.bias.unwrap_or(weights), options.bias.is_some().into());
-            let inputs = [band.input(input), band.of_filters(weights, taps), bias, residual];
-            Ok(Piece(tune::plan(input.gpu(), band.geometry, epilogue)?, inputs, band.output(&*output)))
+            let epilogue = epilogue(
+                &band.geometry,
+                options.bias.is_some(),
+                options.residual.is_some(),
+                options.clip,
+            );
+            let residual = options
+                .residual
+                .map_or(band.of_filters(weights, 0), |residual| {
+                    band.output(residual)
+                });
+            let bias = band.of_filters(
+                options.bias.unwrap_or(weights),
+                options.bias.is_some().into(),
+            );
+            let inputs = [
+                band.input(input),
+                band.of_filters(weights, taps),
+                bias,
+                residual,
+            ];
+            Ok(Piece(
+                tune::plan(input.gpu(), band.geometry, epilogue)?,
+                inputs,
+                band.output(&*output),
+            ))
         },
     )
 }
 
-pub(crate) fn epilogue(geometry: &Geometry, has_bias: bool, has_residual: bool, clip: Option<(f32, f32)>) -> Epilogue {
+pub(crate) fn epilogue(
+    geometry: &Geometry,
+    has_bias: bool,
+    has_residual: bool,
+    clip: Option<(f32, f32)>,
+) -> Epilogue {
     let [_, channels, height, width] = geometry.output_shape();
-    let bias = has_bias.then_some(Bias { slot: Slot::Input(2), run: height * width, count: channels });
-    Epilogue { bias, residual: has_residual.then_some(Slot::Input(3)), clip, ..Epilogue::default() }
+    let bias = has_bias.then_some(Bias {
+        slot: Slot::Input(2),
+        run: height * width,
+        count: channels,
+    });
+    Epilogue {
+        bias,
+        residual: has_residual.then_some(Slot::Input(3)),
+        clip,
+        ..Epilogue::default()
+    }
 }

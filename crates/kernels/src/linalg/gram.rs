@@ -19,7 +19,12 @@ const MAX_SLAB_BYTES: usize = 32 << 20;
 
 /// `row(i, out)` gives row `i` in units that keep every value within ±2^[`BITS`]. The result is
 /// row-major, and filled on and above the diagonal.
-pub async fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &mut Vec<i64>)) -> Result<Vec<Wide>> {
+pub async fn exact(
+    gpu: &Gpu,
+    rows: usize,
+    columns: usize,
+    row: impl Fn(usize, &mut Vec<i64>),
+) -> Result<Vec<Wide>> {
     let mut places = vec![0i128; columns * columns * PAIR_WORDS / 2];
     let slab_rows = (MAX_SLAB_BYTES / 8 / columns).max(1);
     let mut values = Vec::new();
@@ -30,8 +35,17 @@ pub async fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &
         values.iter_mut().for_each(|value| *value += DIGIT_OFFSETS);
         let (plan, splits) = plan(profile(gpu), slab.len(), columns);
         let sums = output::<i32>(gpu, &[splits, columns, columns, PAIR_WORDS])?;
-        plan.run([(&gpu.tensor(&values, [values.len()])?).into()], (&sums).into())?;
-        for split in sums.to_vec_async().await?.as_chunks().0.chunks(places.len()) {
+        plan.run(
+            [(&gpu.tensor(&values, [values.len()])?).into()],
+            (&sums).into(),
+        )?;
+        for split in sums
+            .to_vec_async()
+            .await?
+            .as_chunks()
+            .0
+            .chunks(places.len())
+        {
             for (place, &[low, high]) in places.iter_mut().zip(split) {
                 *place += i128::from(low) + (i128::from(high) << 16);
             }
@@ -39,7 +53,9 @@ pub async fn exact(gpu: &Gpu, rows: usize, columns: usize, row: impl Fn(usize, &
     }
     let base = Wide::from(2f64.powi(DIGIT_BITS));
     let number = |places: &[i128]| {
-        places.iter().rev().fold(Wide::default(), |sum, &place| sum * base + Wide::from_integer(place))
+        places.iter().rev().fold(Wide::default(), |sum, &place| {
+            sum * base + Wide::from_integer(place)
+        })
     };
     Ok(places.chunks(PAIR_WORDS / 2).map(number).collect())
 }
@@ -52,7 +68,13 @@ pub fn plan(profile: &Profile, rows: usize, columns: usize) -> (Plan, usize) {
     const MAX_BLOCKS: usize = (1 << 15) / 5;
     let tiles = columns.div_ceil(SIDE);
     let most = profile.repeats_within_turns(8).min(MAX_BLOCKS * BLOCK);
-    let split_rows = split_length(rows, 4 * profile.busy_workgroups() / (tiles * tiles), BLOCK, BLOCK, most);
+    let split_rows = split_length(
+        rows,
+        4 * profile.busy_workgroups() / (tiles * tiles),
+        BLOCK,
+        BLOCK,
+        most,
+    );
     let splits = rows.div_ceil(split_rows);
     let step = shaders::step(wgsl!("linalg/exact_gram.wgsl"), [tiles, tiles, splits])
         .size("rows", rows)

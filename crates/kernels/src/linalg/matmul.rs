@@ -55,7 +55,10 @@ impl<'a> Matmul<'a> {
     /// Adds one value for each column.
     #[must_use]
     pub fn bias(self, bias: &'a Tensor) -> Self {
-        Self { bias: Some(bias), ..self }
+        Self {
+            bias: Some(bias),
+            ..self
+        }
     }
 
     /// Allows the device's matrix units, which need [`GpuOptions::cooperative_matrices`](crate::GpuOptions).
@@ -66,7 +69,10 @@ impl<'a> Matmul<'a> {
     /// has an infinity or a NaN, or a row of `A` or column of `B` whose values span more than 2^27.
     #[must_use]
     pub fn split_f16(self, is_allowed: bool) -> Self {
-        Self { splits_in_halves: is_allowed, ..self }
+        Self {
+            splits_in_halves: is_allowed,
+            ..self
+        }
     }
 
     pub(crate) fn sizes(&self, a: &[usize], b: &[usize]) -> Result<Sizes> {
@@ -80,13 +86,24 @@ impl<'a> Matmul<'a> {
                     )));
                 }
             };
-            Ok(if is_transposed { (batch, columns, rows) } else { (batch, rows, columns) })
+            Ok(if is_transposed {
+                (batch, columns, rows)
+            } else {
+                (batch, rows, columns)
+            })
         };
-        let ((a_batch, rows, depth), (b_batch, b_rows, columns)) =
-            (operand(a, self.transposed[0])?, operand(b, self.transposed[1])?);
+        let ((a_batch, rows, depth), (b_batch, b_rows, columns)) = (
+            operand(a, self.transposed[0])?,
+            operand(b, self.transposed[1])?,
+        );
         if depth != b_rows || a_batch.zip(b_batch).is_some_and(|(a, b)| a != b) {
-            let [of_a, of_b] =
-                self.transposed.map(|is_transposed| if is_transposed { "the transpose of " } else { "" });
+            let [of_a, of_b] = self.transposed.map(|is_transposed| {
+                if is_transposed {
+                    "the transpose of "
+                } else {
+                    ""
+                }
+            });
             return Err(Error::Shape(format!(
                 "cannot multiply {of_a}{a:?} by {of_b}{b:?}: the inner sizes, and any batch sizes, must agree"
             )));
@@ -119,18 +136,34 @@ impl<'a> Matmul<'a> {
 /// ```
 pub fn matmul(a: &Tensor, b: &Tensor, options: &Matmul<'_>) -> Result<Tensor> {
     if options.epilogue.beta != 0.0 {
-        return Err(Error::Argument("beta scales what C held, so it needs `matmul_into`".into()));
+        return Err(Error::Argument(
+            "beta scales what C held, so it needs `matmul_into`".into(),
+        ));
     }
-    let mut c = output(a.gpu(), &options.sizes(a.shape(), b.shape())?.output_shape())?;
+    let mut c = output(
+        a.gpu(),
+        &options.sizes(a.shape(), b.shape())?.output_shape(),
+    )?;
     matmul_into(a, b, options, &mut c).map(|()| c)
 }
 
 /// `C = alpha * A B + beta * C + bias`
 pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor) -> Result<()> {
-    let sizes = Sizes { is_gram: std::ptr::eq(a, b), ..options.sizes(a.shape(), b.shape())? };
+    let sizes = Sizes {
+        is_gram: std::ptr::eq(a, b),
+        ..options.sizes(a.shape(), b.shape())?
+    };
     require_shape("the output", c, &sizes.output_shape())?;
-    options.bias.map_or(Ok(()), |bias| require_shape("the bias", bias, &[sizes.columns]))?;
-    run([a, b], options.bias.map(|bias| (bias, 0)), c, &sizes, options.epilogue)
+    options.bias.map_or(Ok(()), |bias| {
+        require_shape("the bias", bias, &[sizes.columns])
+    })?;
+    run(
+        [a, b],
+        options.bias.map(|bias| (bias, 0)),
+        c,
+        &sizes,
+        options.epilogue,
+    )
 }
 
 /// The bias is a tensor, and where in it the values start.
@@ -145,36 +178,68 @@ fn run(
     const ROWS: usize = 1;
     const DEPTH: usize = 2;
     const COLUMNS: usize = 3;
-    let whole = [sizes.batch.unwrap_or(1), sizes.rows, sizes.depth, sizes.columns];
+    let whole = [
+        sizes.batch.unwrap_or(1),
+        sizes.rows,
+        sizes.depth,
+        sizes.columns,
+    ];
     let stored = |side: usize, [down, across]: [usize; 2]| {
-        if sizes.transposed[side] { [BATCH, across, down] } else { [BATCH, down, across] }
+        if sizes.transposed[side] {
+            [BATCH, across, down]
+        } else {
+            [BATCH, down, across]
+        }
     };
     let stored = [stored(0, [ROWS, DEPTH]), stored(1, [DEPTH, COLUMNS])];
     let [of_a, of_b] = [0, 1].map(|side| &stored[side][usize::from(!sizes.is_batch[side])..]);
-    run_in_pieces(c.into(), whole, ([of_a, of_b, &[COLUMNS]], &[BATCH, ROWS, COLUMNS]), |block: [Range<usize>; 4]| {
-        let ranges = |is_batch, [_, down, across]: [usize; 3]| {
-            [if is_batch { block[BATCH].clone() } else { 0..1 }, block[down].clone(), block[across].clone()]
-        };
-        let [left, right] = [0, 1].map(|side| {
-            let [_, down, across] = stored[side];
-            Region::from(operands[side]).block([whole[down], whole[across]], ranges(sizes.is_batch[side], stored[side]))
-        });
-        let [batch, rows, depth, columns] = block.clone().map(|range| range.len());
-        let piece = Sizes {
-            batch: sizes.batch.map(|_| batch),
-            rows,
-            depth,
-            columns,
-            is_gram: sizes.is_gram && block[ROWS] == block[COLUMNS],
-            ..*sizes
-        };
-        let biases = bias.map_or(Region::from(b).span(0..0), |(bias, first)| {
-            Region::from(bias).span(first + block[COLUMNS].start..first + block[COLUMNS].end)
-        });
-        let epilogue = Epilogue { bias: bias.map(|_| piece.bias()), ..epilogue }.for_terms_from(block[DEPTH].start);
-        let output = Region::from(c).block([sizes.rows, sizes.columns], ranges(true, [BATCH, ROWS, COLUMNS]));
-        Ok(Piece(tune::plan(a.gpu(), piece, epilogue)?, [left, right, biases], output))
-    })
+    run_in_pieces(
+        c.into(),
+        whole,
+        ([of_a, of_b, &[COLUMNS]], &[BATCH, ROWS, COLUMNS]),
+        |block: [Range<usize>; 4]| {
+            let ranges = |is_batch, [_, down, across]: [usize; 3]| {
+                [
+                    if is_batch { block[BATCH].clone() } else { 0..1 },
+                    block[down].clone(),
+                    block[across].clone(),
+                ]
+            };
+            let [left, right] = [0, 1].map(|side| {
+                let [_, down, across] = stored[side];
+                Region::from(operands[side]).block(
+                    [whole[down], whole[across]],
+                    ranges(sizes.is_batch[side], stored[side]),
+                )
+            });
+            let [batch, rows, depth, columns] = block.clone().map(|range| range.len());
+            let piece = Sizes {
+                batch: sizes.batch.map(|_| batch),
+                rows,
+                depth,
+                columns,
+                is_gram: sizes.is_gram && block[ROWS] == block[COLUMNS],
+                ..*sizes
+            };
+            let biases = bias.map_or(Region::from(b).span(0..0), |(bias, first)| {
+                Region::from(bias).span(first + block[COLUMNS].start..first + block[COLUMNS].end)
+            });
+            let epilogue = Epilogue {
+                bias: bias.map(|_| piece.bias()),
+                ..epilogue
+            }
+            .for_terms_from(block[DEPTH].start);
+            let output = Region::from(c).block(
+                [sizes.rows, sizes.columns],
+                ranges(true, [BATCH, ROWS, COLUMNS]),
+            );
+            Ok(Piece(
+                tune::plan(a.gpu(), piece, epilogue)?,
+                [left, right, biases],
+                output,
+            ))
+        },
+    )
 }
 
 /// The transpose of `a` times `b`, which may be a vector: the two sides of the normal equations.
@@ -197,10 +262,23 @@ pub fn matmul_tn(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn dense(input: &Tensor, transform: &Tensor) -> Result<Tensor> {
-    let ([_, depth], [_, outputs]) =
-        (axes("the input", input, ["rows", "k"])?, axes("the transform", transform, ["k + 1", "outputs"])?);
-    require_shape("the transform, with its bias row,", transform, &[depth + 1, outputs])?;
+    let ([_, depth], [_, outputs]) = (
+        axes("the input", input, ["rows", "k"])?,
+        axes("the transform", transform, ["k + 1", "outputs"])?,
+    );
+    require_shape(
+        "the transform, with its bias row,",
+        transform,
+        &[depth + 1, outputs],
+    )?;
     let sizes = Matmul::new().sizes(input.shape(), &[depth, outputs])?;
     let result = output(input.gpu(), &sizes.output_shape())?;
-    run([input, transform], Some((transform, depth * outputs)), &result, &sizes, Epilogue::default()).map(|()| result)
+    run(
+        [input, transform],
+        Some((transform, depth * outputs)),
+        &result,
+        &sizes,
+        Epilogue::default(),
+    )
+    .map(|()| result)
 }

@@ -28,7 +28,9 @@ pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 pub async fn solve_async(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     solve_by(a, b, |matrix, sides| {
         let factors = matrix.lu();
-        factors.solve(sides).ok_or_else(|| Error::Singular("the matrix is singular".into()))
+        factors
+            .solve(sides)
+            .ok_or_else(|| Error::Singular("the matrix is singular".into()))
     })
     .await
 }
@@ -43,11 +45,13 @@ pub async fn solve_positive_definite_async(a: &Tensor, b: &Tensor) -> Result<Ten
     solve_by(a, b, |matrix, sides| {
         // The entries are scaled to 1 at most, and a product on the GPU may round its halves apart.
         if (&matrix - matrix.transpose()).amax() > 1e-4 {
-            return Err(Error::Argument("the matrix is not symmetric; use `solve`".into()));
+            return Err(Error::Argument(
+                "the matrix is not symmetric; use `solve`".into(),
+            ));
         }
-        let factors = matrix
-            .cholesky()
-            .ok_or_else(|| Error::Singular("the matrix is singular or not positive definite; try `solve`".into()))?;
+        let factors = matrix.cholesky().ok_or_else(|| {
+            Error::Singular("the matrix is singular or not positive definite; try `solve`".into())
+        })?;
         Ok(factors.solve(sides))
     })
     .await
@@ -61,12 +65,21 @@ async fn solve_by(
     let [n, _] = axes("the matrix", a, ["n", "n"])?;
     require_shape("the matrix", a, &[n, n])?;
     let sides = b.shape().get(1).copied();
-    require_shape("the right-hand side", b, &[n].into_iter().chain(sides).collect::<Vec<_>>())?;
+    require_shape(
+        "the right-hand side",
+        b,
+        &[n].into_iter().chain(sides).collect::<Vec<_>>(),
+    )?;
     wgsure_runtime::internal::require_same(a.gpu(), b.gpu())?;
     if n > MAX_UNKNOWNS {
-        return Err(Error::TooLarge(format!("{n} unknowns are past the limit of {MAX_UNKNOWNS}")));
+        return Err(Error::TooLarge(format!(
+            "{n} unknowns are past the limit of {MAX_UNKNOWNS}"
+        )));
     }
-    let (mut matrix, b_values) = (download(a, n, n).await?, download(b, n, sides.unwrap_or(1)).await?);
+    let (mut matrix, b_values) = (
+        download(a, n, n).await?,
+        download(b, n, sides.unwrap_or(1)).await?,
+    );
     if n == 0 {
         return a.gpu().zeros(b.shape());
     }
@@ -75,7 +88,11 @@ async fn solve_by(
     let (norm, count) = (one_norm(&matrix), b_values.ncols());
     // The inverse comes along, for the condition number.
     let with_identity = DMatrix::from_fn(n, count + n, |i, j| {
-        if j < count { b_values[(i, j)] * row_scales[i] } else { f64::from(j - count == i) }
+        if j < count {
+            b_values[(i, j)] * row_scales[i]
+        } else {
+            f64::from(j - count == i)
+        }
     });
     let solved = method(matrix, &with_identity)?;
     let condition = norm * one_norm(&solved.columns(count, n).into());
@@ -85,10 +102,13 @@ async fn solve_by(
             "the matrix is singular to the precision of f32 (condition number {condition:.1e}); {advice}"
         )));
     }
-    let x: Vec<f32> =
-        (0..n * count).map(|at| (solved[(at / count, at % count)] * column_scales[at / count]) as f32).collect();
+    let x: Vec<f32> = (0..n * count)
+        .map(|at| (solved[(at / count, at % count)] * column_scales[at / count]) as f32)
+        .collect();
     if x.iter().any(|value| !value.is_finite()) {
-        return Err(Error::TooLarge("the solution is too large for f32; scale the system".into()));
+        return Err(Error::TooLarge(
+            "the solution is too large for f32; scale the system".into(),
+        ));
     }
     a.gpu().tensor(&x, b.shape())
 }
@@ -96,20 +116,37 @@ async fn solve_by(
 async fn download(tensor: &Tensor, rows: usize, columns: usize) -> Result<DMatrix<f64>> {
     let values = tensor.to_vec_async().await?;
     match values.iter().position(|value| !value.is_finite()) {
-        Some(at) => Err(Error::Argument(format!("cannot solve a system with {} in row {}", values[at], at / columns))),
-        None => Ok(DMatrix::from_row_iterator(rows, columns, values.into_iter().map(f64::from))),
+        Some(at) => Err(Error::Argument(format!(
+            "cannot solve a system with {} in row {}",
+            values[at],
+            at / columns
+        ))),
+        None => Ok(DMatrix::from_row_iterator(
+            rows,
+            columns,
+            values.into_iter().map(f64::from),
+        )),
     }
 }
 
 fn one_norm(matrix: &DMatrix<f64>) -> f64 {
-    matrix.column_iter().map(|column| column.abs().sum()).fold(0.0, f64::max)
+    matrix
+        .column_iter()
+        .map(|column| column.abs().sum())
+        .fold(0.0, f64::max)
 }
 
 /// Ruiz's scaling, in powers of two, so that the units of rows and columns do not count as
 /// ill-conditioning. It keeps a symmetric matrix symmetric.
 fn balance(matrix: &mut DMatrix<f64>) -> (DVector<f64>, DVector<f64>) {
     let n = matrix.nrows();
-    let scale = |largest: f64| if largest > 0.0 { (-largest.log2() / 2.0).floor().exp2() } else { 1.0 };
+    let scale = |largest: f64| {
+        if largest > 0.0 {
+            (-largest.log2() / 2.0).floor().exp2()
+        } else {
+            1.0
+        }
+    };
     let (mut rows, mut columns) = (DVector::repeat(n, 1.0), DVector::repeat(n, 1.0));
     for _ in 0..10 {
         let (by_row, by_column) = (

@@ -12,7 +12,10 @@ impl Wide {
     fn exact_sum(a: f64, b: f64) -> Self {
         let high = a + b;
         let b_part = high - a;
-        Self { high, low: (a - (high - b_part)) + (b - b_part) }
+        Self {
+            high,
+            low: (a - (high - b_part)) + (b - b_part),
+        }
     }
 
     /// `f64::mul_add` would give the error at once, but MinGW's rounds twice.
@@ -20,7 +23,10 @@ impl Wide {
         let high = a * b;
         let a = Self::halves(a);
         let b = Self::halves(b);
-        Self { high, low: ((a.high * b.high - high) + a.high * b.low + a.low * b.high) + a.low * b.low }
+        Self {
+            high,
+            low: ((a.high * b.high - high) + a.high * b.low + a.low * b.high) + a.low * b.low,
+        }
     }
 
     /// Two parts of 26 bits, whose products are exact. Veltkamp's way to them would overflow past 2^996.
@@ -28,12 +34,18 @@ impl Wide {
         const DROPPED_BITS: u32 = 27;
         let rounded = value.to_bits().wrapping_add(1 << (DROPPED_BITS - 1));
         let high = f64::from_bits(rounded >> DROPPED_BITS << DROPPED_BITS);
-        Self { high, low: value - high }
+        Self {
+            high,
+            low: value - high,
+        }
     }
 
     pub fn from_integer(value: i128) -> Self {
         let high = value as f64;
-        Self { high, low: (value - high as i128) as f64 }
+        Self {
+            high,
+            low: (value - high as i128) as f64,
+        }
     }
 
     pub fn rounded(self) -> f64 {
@@ -51,7 +63,10 @@ impl Add for Wide {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let (highs, lows) = (Self::exact_sum(self.high, other.high), Self::exact_sum(self.low, other.low));
+        let (highs, lows) = (
+            Self::exact_sum(self.high, other.high),
+            Self::exact_sum(self.low, other.low),
+        );
         let sum = Self::exact_sum(highs.high, highs.low + lows.high);
         Self::exact_sum(sum.high, sum.low + lows.low)
     }
@@ -61,7 +76,10 @@ impl Neg for Wide {
     type Output = Self;
 
     fn neg(self) -> Self {
-        Self { high: -self.high, low: -self.low }
+        Self {
+            high: -self.high,
+            low: -self.low,
+        }
     }
 }
 
@@ -78,7 +96,10 @@ impl Mul for Wide {
 
     fn mul(self, other: Self) -> Self {
         let highs = Self::exact_product(self.high, other.high);
-        Self::exact_sum(highs.high, highs.low + (self.high * other.low + self.low * other.high))
+        Self::exact_sum(
+            highs.high,
+            highs.low + (self.high * other.low + self.low * other.high),
+        )
     }
 }
 
@@ -103,7 +124,11 @@ mod tests {
             let b = rng.i64(-(1 << 53)..1 << 53);
             let scale = 2_f64.powi(rng.i32(-960..=960));
             let product = Wide::exact_product(a as f64 * scale, b as f64 / scale);
-            assert_eq!(product.high as i128 + product.low as i128, i128::from(a) * i128::from(b), "{a} * {b}");
+            assert_eq!(
+                product.high as i128 + product.low as i128,
+                i128::from(a) * i128::from(b),
+                "{a} * {b}"
+            );
         }
     }
 

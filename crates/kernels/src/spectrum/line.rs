@@ -22,13 +22,22 @@ impl Line {
 
     /// The convolution of the two.
     pub fn voigt(centre: f64, half_width: f64, sigma: f64, strength: f64) -> Self {
-        Self { centre, half_width, sigma, strength, wing: None }
+        Self {
+            centre,
+            half_width,
+            sigma,
+            strength,
+            wing: None,
+        }
     }
 
     /// Cuts the line off at points more than `wing` from `position`, and subtracts nothing.
     #[must_use]
     pub fn within(self, wing: f64, position: f64) -> Self {
-        Self { wing: Some((position, wing)), ..self }
+        Self {
+            wing: Some((position, wing)),
+            ..self
+        }
     }
 
     /// Where the line peaks.

@@ -43,5 +43,7 @@ pub fn grid(from: f64, to: f64, step: f64) -> Result<Vec<f64>> {
             steps + 1.0
         )));
     }
-    Ok((0..=steps as usize).map(|at| from + at as f64 * step).collect())
+    Ok((0..=steps as usize)
+        .map(|at| from + at as f64 * step)
+        .collect())
 }

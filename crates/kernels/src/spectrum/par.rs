@@ -33,26 +33,44 @@ const RECORD_LENGTH: usize = 160;
 /// The records of a `.par` file. Blank lines are skipped, and the fields after column 67 may be missing.
 pub fn read_par(text: &str) -> Result<Vec<Record>> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let records = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !line.trim().is_empty());
-    records.map(|(number, line)| record(line).map_err(|problem| Error::record(number, problem))).collect()
+    let records = (1..)
+        .zip(text.split(['\n', '\r']))
+        .filter(|(_, line)| !line.trim().is_empty());
+    records
+        .map(|(number, line)| record(line).map_err(|problem| Error::record(number, problem)))
+        .collect()
 }
 
 fn record(line: &str) -> Result<Record, String> {
     if line.len() < LAST_FIELD_END {
-        return Err(format!("the record ends at column {}, before the air shift does at {LAST_FIELD_END}", line.len()));
+        return Err(format!(
+            "the record ends at column {}, before the air shift does at {LAST_FIELD_END}",
+            line.len()
+        ));
     }
     if is_joined(&line[line.ceil_char_boundary(RECORD_LENGTH)..]) {
-        return Err(format!("the record runs on past column {RECORD_LENGTH}; a line break may be missing"));
+        return Err(format!(
+            "the record runs on past column {RECORD_LENGTH}; a line break may be missing"
+        ));
     }
     let damaged = |name: &str, columns: &Range<usize>| {
         let text = String::from_utf8_lossy(&line.as_bytes()[columns.clone()]);
-        format!("the {name} in columns {} to {} is `{text}`, which it cannot be", columns.start + 1, columns.end)
+        format!(
+            "the {name} in columns {} to {} is `{text}`, which it cannot be",
+            columns.start + 1,
+            columns.end
+        )
     };
     let number = |name: &str, columns: Range<usize>, least: f64| {
         let value = line.get(columns.clone()).and_then(fortran_number);
-        value.filter(|value| value.is_finite() && *value >= least).ok_or_else(|| damaged(name, &columns))
+        value
+            .filter(|value| value.is_finite() && *value >= least)
+            .ok_or_else(|| damaged(name, &columns))
     };
-    let molecule = line.get(..2).and_then(|text| text.trim_start().parse().ok()).filter(|&molecule| molecule > 0);
+    let molecule = line
+        .get(..2)
+        .and_then(|text| text.trim_start().parse().ok())
+        .filter(|&molecule| molecule > 0);
     let isotopologue = match line.as_bytes()[2] {
         digit @ b'1'..=b'9' => Some(digit - b'0'),
         b'0' => Some(10),
@@ -61,7 +79,9 @@ fn record(line: &str) -> Result<Record, String> {
     };
     Ok(Record {
         molecule: molecule.ok_or_else(|| damaged("molecule", &(0..2)))?,
-        isotopologue: isotopologue.ok_or_else(|| damaged("isotopologue", &(2..3)))?.into(),
+        isotopologue: isotopologue
+            .ok_or_else(|| damaged("isotopologue", &(2..3)))?
+            .into(),
         wavenumber: number("wavenumber", 3..15, f64::MIN_POSITIVE)?,
         intensity: number("intensity", 15..25, 0.0)?,
         air_width: number("air width", 35..40, 0.0)?,
@@ -85,5 +105,8 @@ fn fortran_number(field: &str) -> Option<f64> {
         (exponent.len() == 4).then(|| format!("{mantissa}E{exponent}").parse().ok())?
     };
     // Every field has a decimal point; one without has slipped out of its columns.
-    text.parse().ok().or_else(without_e).filter(|_| text.contains('.'))
+    text.parse()
+        .ok()
+        .or_else(without_e)
+        .filter(|_| text.contains('.'))
 }

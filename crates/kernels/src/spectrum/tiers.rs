@@ -31,5 +31,9 @@ pub fn by_height(lines: &[Line], max_lines: usize) -> Vec<Cow<'_, [Line]>> {
         let tier = (tallest.log2() - height(line).log2()) / TIER_BITS;
         tiers.entry(tier as u32).or_default().push(*line);
     }
-    tiers.values().flat_map(|tier| tier.chunks(max_lines)).map(|part| Cow::Owned(part.to_vec())).collect()
+    tiers
+        .values()
+        .flat_map(|tier| tier.chunks(max_lines))
+        .map(|part| Cow::Owned(part.to_vec()))
+        .collect()
 }

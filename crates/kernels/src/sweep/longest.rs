@@ -10,21 +10,38 @@ use wgsure_runtime::Profile;
 
 /// They are large enough to get a GPU's widest tiles and longest strips.
 pub fn longest_samples(profile: &Profile) -> Result<Vec<Sample>> {
-    let mut sweep = Sweep { profile, scale: 1, samples: Vec::new() };
+    let mut sweep = Sweep {
+        profile,
+        scale: 1,
+        samples: Vec::new(),
+    };
     let depthwise = Conv2d::new().groups(96);
     for (input, weights, options) in [
         ([64, 96, 56, 56], [96, 1, 3, 3], depthwise.padding([1, 1])),
         ([64, 96, 56, 56], [96, 1, 7, 7], depthwise.padding([3, 3])),
-        ([64, 96, 56, 56], [96, 1, 7, 7], depthwise.padding([6, 6]).dilation([2, 2])),
+        (
+            [64, 96, 56, 56],
+            [96, 1, 7, 7],
+            depthwise.padding([6, 6]).dilation([2, 2]),
+        ),
         ([64, 24, 56, 56], [144, 24, 1, 1], Conv2d::new()),
         ([64, 23, 55, 55], [143, 23, 1, 1], Conv2d::new()),
-        ([64, 3, 227, 227], [95, 3, 11, 11], Conv2d::new().stride([4, 4])),
+        (
+            [64, 3, 227, 227],
+            [95, 3, 11, 11],
+            Conv2d::new().stride([4, 4]),
+        ),
     ] {
         let layer = options.geometry(input, weights)?;
-        sweep.work(&layer, &conv::epilogue(&layer, true, true, Some((0.0, 6.0))));
+        sweep.work(
+            &layer,
+            &conv::epilogue(&layer, true, true, Some((0.0, 6.0))),
+        );
     }
     for [left, right] in [[1, 1], [63, 1], [63, 63]] {
-        let sizes = Matmul::new().transpose_a(true).sizes(&[100_000, left], &[100_000, right])?;
+        let sizes = Matmul::new()
+            .transpose_a(true)
+            .sizes(&[100_000, left], &[100_000, right])?;
         sweep.work(&sizes, &Epilogue::default());
     }
     for window in [[15, 15], [63, 15], [15, 33], [63, 33]] {

@@ -26,34 +26,51 @@ pub trait Tunable: Debug + Hash + Sync + 'static {
 
 /// Every combination of these values.
 pub fn grid(axes: &[(&'static str, &[usize])]) -> Vec<Tuning> {
-    axes.iter().fold(vec![Vec::new()], |tunings, &(name, values)| {
-        let extended = |tuning: Tuning| values.iter().map(move |&value| [&tuning[..], &[(name, value)]].concat());
-        tunings.into_iter().flat_map(extended).collect()
-    })
+    axes.iter()
+        .fold(vec![Vec::new()], |tunings, &(name, values)| {
+            let extended = |tuning: Tuning| {
+                values
+                    .iter()
+                    .map(move |&value| [&tuning[..], &[(name, value)]].concat())
+            };
+            tunings.into_iter().flat_map(extended).collect()
+        })
 }
 
 pub fn plan(gpu: &Gpu, work: impl Tunable, epilogue: Epilogue) -> Result<Arc<Plan>> {
     remembered(gpu, (work, epilogue), |(work, epilogue)| {
-        Ok(plan_with(gpu, work, epilogue, &tuning(gpu, work, epilogue)?))
+        Ok(plan_with(
+            gpu,
+            work,
+            epilogue,
+            &tuning(gpu, work, epilogue)?,
+        ))
     })
 }
 
 fn plan_with(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, tuning: &Tuning) -> Plan {
     let profile = profile(gpu).with_tuning(tuning);
-    work.plan(&profile, epilogue).keeping_checks(profile.tuned("checks", 0))
+    work.plan(&profile, epilogue)
+        .keeping_checks(profile.tuned("checks", 0))
 }
 
 fn tuning(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue) -> Result<Tuning> {
     // Longer sums of the trial's whole numbers might not be exact in f32.
     const MAX_TERMS: usize = 1 << 22;
     let fits = |&length: &usize| length > 0 && 4 * length as u64 <= profile(gpu).max_binding_bytes;
-    let Some(tuner) = tuner(gpu).filter(|_| work.lengths().iter().all(fits) && work.terms(0).nth(MAX_TERMS).is_none())
+    let Some(tuner) = tuner(gpu)
+        .filter(|_| work.lengths().iter().all(fits) && work.terms(0).nth(MAX_TERMS).is_none())
     else {
         return Ok(Tuning::new());
     };
     let (epilogue, candidates) = (
         epilogue.with_plain_values(),
-        [vec![Tuning::new()], grid(&[("checks", &[2, 4, 8])]), work.candidates(profile(gpu))].concat(),
+        [
+            vec![Tuning::new()],
+            grid(&[("checks", &[2, 4, 8])]),
+            work.candidates(profile(gpu)),
+        ]
+        .concat(),
     );
     let trial = |gpu: &Gpu| trial::fastest(gpu, work, &epilogue, &candidates);
     match tuner.choose(format!("{work:?}, {epilogue:?}"), &candidates, trial) {

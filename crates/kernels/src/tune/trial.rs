@@ -42,14 +42,22 @@ pub fn comparison(length: usize) -> Plan {
 
 impl Trial {
     fn new(gpu: &Gpu, [left, right, outputs]: [usize; 3], epilogue: &Epilogue) -> Result<Self> {
-        let lengths =
-            [left, right, epilogue.bias.map_or(0, |bias| bias.count), epilogue.residual.map_or(0, |_| outputs)];
+        let lengths = [
+            left,
+            right,
+            epilogue.bias.map_or(0, |bias| bias.count),
+            epilogue.residual.map_or(0, |_| outputs),
+        ];
         let count = lengths.into_iter().fold(0, usize::max);
         let values = Vec::from_iter((0..count).map(|at| [-2.0, -1.0, 1.0, 2.0][scrambled(at) % 4]));
         let all = gpu.tensor(&values, [count])?;
         let [left, right, bias, residual] = lengths.map(|length| all.first_rows(length));
         let result = gpu.tensor(&vec![SPOILT; outputs], [outputs])?;
-        Ok(Self { values, inputs: [left?, right?, bias?, residual?], result })
+        Ok(Self {
+            values,
+            inputs: [left?, right?, bias?, residual?],
+            result,
+        })
     }
 
     fn run(&self, plan: &Plan, output: &Tensor) -> Result<()> {
@@ -59,13 +67,24 @@ impl Trial {
     /// The result of `plan`, once some of it has been found equal to the formula's.
     fn trusted(&self, work: &impl Tunable, epilogue: &Epilogue, plan: &Plan) -> Result<Tensor> {
         let (gpu, value) = (self.result.gpu(), |at: usize| f64::from(self.values[at]));
-        let (outputs, trusted) = (self.result.len(), gpu.tensor(&self.result.to_vec()?, self.result.shape())?);
+        let (outputs, trusted) = (
+            self.result.len(),
+            gpu.tensor(&self.result.to_vec()?, self.result.shape())?,
+        );
         self.run(plan, &trusted)?;
         let actual = trusted.to_vec()?;
-        for at in (0..REFERENCE_SAMPLES).map(|sample| scrambled(sample) % outputs).chain([outputs - 1]) {
-            let expected = work.terms(at).map(|[a, b]| value(a) * value(b)).sum::<f64>()
+        for at in (0..REFERENCE_SAMPLES)
+            .map(|sample| scrambled(sample) % outputs)
+            .chain([outputs - 1])
+        {
+            let expected = work
+                .terms(at)
+                .map(|[a, b]| value(a) * value(b))
+                .sum::<f64>()
                 + f64::from(epilogue.beta * SPOILT)
-                + epilogue.bias.map_or(0.0, |bias| value(at / bias.run % bias.count))
+                + epilogue
+                    .bias
+                    .map_or(0.0, |bias| value(at / bias.run % bias.count))
                 + epilogue.residual.map_or(0.0, |_| value(at));
             if actual[at] != expected as f32 {
                 return Err(Error::Device(format!(
@@ -86,13 +105,21 @@ impl Trial {
 
     /// The GPU time of one run, as the mean of `runs`.
     fn seconds(&self, plan: &Plan, runs: u32) -> Result<f64> {
-        let ((), time) = self.result.gpu().time(|| (0..runs).try_for_each(|_| self.run(plan, &self.result)))?;
+        let ((), time) = self
+            .result
+            .gpu()
+            .time(|| (0..runs).try_for_each(|_| self.run(plan, &self.result)))?;
         Ok(time.as_secs_f64() / f64::from(runs))
     }
 }
 
 /// The first candidate is the default.
-pub fn fastest(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, candidates: &[Tuning]) -> Result<Tuning> {
+pub fn fastest(
+    gpu: &Gpu,
+    work: &impl Tunable,
+    epilogue: &Epilogue,
+    candidates: &[Tuning],
+) -> Result<Tuning> {
     let mut entrants: Vec<(&Tuning, Plan, f64)> = Vec::new();
     for tuning in candidates {
         let plan = plan_with(gpu, work, epilogue, tuning);
@@ -105,10 +132,17 @@ pub fn fastest(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, candidates: 
     }
     let trial = Trial::new(gpu, work.lengths(), epilogue)?;
     // Proofs and pipelines take most of the time, and are cached. An error comes again in the comparison.
-    let (spare, cores) = (output(gpu, trial.result.shape())?, std::thread::available_parallelism());
+    let (spare, cores) = (
+        output(gpu, trial.result.shape())?,
+        std::thread::available_parallelism(),
+    );
     std::thread::scope(|scope| {
         for share in entrants.chunks(entrants.len().div_ceil(cores.map_or(1, usize::from))) {
-            let prepare = || share.iter().for_each(|(_, plan, _)| _ = trial.run(plan, &spare));
+            let prepare = || {
+                share
+                    .iter()
+                    .for_each(|(_, plan, _)| _ = trial.run(plan, &spare))
+            };
             _ = std::thread::Builder::new().spawn_scoped(scope, prepare);
         }
     });
@@ -116,14 +150,18 @@ pub fn fastest(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, candidates: 
     entrants.retain(|(tuning, plan, _)| {
         let outcome = trial.compare(plan, &trusted);
         match &outcome {
-            Err(error @ Error::Element { .. }) => log::warn!("{work:?}: {} is wrong: {error}", tuning_name(tuning)),
+            Err(error @ Error::Element { .. }) => {
+                log::warn!("{work:?}: {} is wrong: {error}", tuning_name(tuning))
+            }
             Err(error) => log::debug!("{work:?}: {} is left out: {error}", tuning_name(tuning)),
             Ok(()) => {}
         }
         outcome.is_ok()
     });
     let Some((_, default, _)) = entrants.first().filter(|(tuning, ..)| tuning.is_empty()) else {
-        return Err(Error::Device(format!("two runs of {work:?} disagree; run `wgsure verify`")));
+        return Err(Error::Device(format!(
+            "two runs of {work:?} disagree; run `wgsure verify`"
+        )));
     };
 
     let (start, mut runs) = (Instant::now(), 1);
@@ -136,10 +174,17 @@ pub fn fastest(gpu: &Gpu, work: &impl Tunable, epilogue: &Epilogue, candidates: 
         }
     }
     for (tuning, _, seconds) in &entrants {
-        log::info!("{work:?}: {:.1} µs with {}", seconds * 1e6, tuning_name(tuning));
+        log::info!(
+            "{work:?}: {:.1} µs with {}",
+            seconds * 1e6,
+            tuning_name(tuning)
+        );
     }
     entrants[0].2 /= LEAST_GAIN;
-    Ok(entrants.iter().min_by(|a, b| a.2.total_cmp(&b.2)).map_or(Tuning::new(), |&(tuning, ..)| tuning.clone()))
+    Ok(entrants
+        .iter()
+        .min_by(|a, b| a.2.total_cmp(&b.2))
+        .map_or(Tuning::new(), |&(tuning, ..)| tuning.clone()))
 }
 
 #[cfg(test)]
@@ -163,7 +208,11 @@ mod tests {
         }
 
         fn candidates(&self, _: &Profile) -> Vec<Tuning> {
-            [vec![Tuning::new()], super::super::grid(&[("rows", &[1, 2_000, 2_002])])].concat()
+            [
+                vec![Tuning::new()],
+                super::super::grid(&[("rows", &[1, 2_000, 2_002])]),
+            ]
+            .concat()
         }
 
         fn plan(&self, profile: &Profile, epilogue: &Epilogue) -> Plan {
@@ -178,10 +227,22 @@ mod tests {
 
     #[test]
     fn a_candidate_that_is_wrong_or_faulty_never_wins() {
-        let (gpu, work) = (Gpu::new().unwrap(), Cheat(Matmul::new().sizes(&[2_001, 64], &[64, 1]).unwrap()));
+        let (gpu, work) = (
+            Gpu::new().unwrap(),
+            Cheat(Matmul::new().sizes(&[2_001, 64], &[64, 1]).unwrap()),
+        );
         let candidates = work.candidates(&Profile::core());
-        assert_eq!(fastest(&gpu, &work, &Epilogue::default(), &candidates).unwrap(), []);
-        let error = fastest(&gpu, &work, &Epilogue::default(), &[vec![("rows", 1)], Tuning::new()]).unwrap_err();
+        assert_eq!(
+            fastest(&gpu, &work, &Epilogue::default(), &candidates).unwrap(),
+            []
+        );
+        let error = fastest(
+            &gpu,
+            &work,
+            &Epilogue::default(),
+            &[vec![("rows", 1)], Tuning::new()],
+        )
+        .unwrap_err();
         assert!(error.to_string().contains("run `wgsure verify`"), "{error}");
     }
 }

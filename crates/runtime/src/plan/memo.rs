@@ -15,7 +15,8 @@ impl Hasher for PlanKey {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
         let (words, rest) = bytes.as_chunks();
-        self.1.extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
+        self.1
+            .extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
         self.1.extend(rest.iter().map(|&byte| u64::from(byte)));
     }
 
@@ -36,9 +37,15 @@ impl Hasher for PlanKey {
 
 /// The plan that `make` gives for `source`, which must be all that it depends on besides the device.
 #[track_caller]
-pub fn remembered<S: Hash + 'static>(gpu: &Gpu, source: S, make: impl FnOnce(&S) -> Result<Plan>) -> Result<Arc<Plan>> {
+pub fn remembered<S: Hash + 'static>(
+    gpu: &Gpu,
+    source: S,
+    make: impl FnOnce(&S) -> Result<Plan>,
+) -> Result<Arc<Plan>> {
     let mut key = PlanKey(TypeId::of::<S>(), Vec::with_capacity(40));
     // Two operations may have sources of one type.
     (std::ptr::from_ref(Location::caller()), &source).hash(&mut key);
-    gpu.shared.plans.get_or_make(&key, || make(&source).map(Arc::new))
+    gpu.shared
+        .plans
+        .get_or_make(&key, || make(&source).map(Arc::new))
 }

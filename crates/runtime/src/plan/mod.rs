@@ -38,7 +38,10 @@ pub struct Plan {
 
 impl From<Step> for Plan {
     fn from(step: Step) -> Self {
-        Self { steps: vec![step], ..Self::default() }
+        Self {
+            steps: vec![step],
+            ..Self::default()
+        }
     }
 }
 
@@ -46,14 +49,19 @@ impl Plan {
     /// Says what it means if a step reports a position in [`Slot::Status`], and where positions count from.
     #[must_use]
     pub fn reporting(self, problem: &'static str, first_position: usize) -> Self {
-        Self { problem: Some((problem, first_position)), ..self }
+        Self {
+            problem: Some((problem, first_position)),
+            ..self
+        }
     }
 
     /// Keeps wgpu's checks even where they are needless, since fewer is not always faster: the sum of 1 for
     /// the loop counter, 2 for indices, 4 for divisions and 8 for zeroing workgroup memory.
     #[must_use]
     pub fn keeping_checks(mut self, checks: usize) -> Self {
-        self.steps.iter_mut().for_each(|step| step.variant.kept_checks = checks);
+        self.steps
+            .iter_mut()
+            .for_each(|step| step.variant.kept_checks = checks);
         self
     }
 
@@ -69,7 +77,12 @@ impl Plan {
     }
 
     /// Every dispatch of the plan on such a device, with buffers of these sizes, before long ones are cut.
-    pub fn rehearse(&self, profile: &Profile, input_bytes: &[u64], output_bytes: u64) -> Result<Vec<Rehearsal>> {
+    pub fn rehearse(
+        &self,
+        profile: &Profile,
+        input_bytes: &[u64],
+        output_bytes: u64,
+    ) -> Result<Vec<Rehearsal>> {
         let stand_in = |slot, binding: &Binding| {
             let bytes = match slot {
                 Slot::Input(at) => input_bytes.get(at).copied().unwrap_or(0),
@@ -77,15 +90,30 @@ impl Plan {
                 Slot::Scratch(at) => self.scratch_bytes[at],
                 Slot::Status | Slot::Unused => 0,
             };
-            StandIn(slot, if bytes > 0 { bytes } else { least_bytes(binding) })
+            StandIn(
+                slot,
+                if bytes > 0 {
+                    bytes
+                } else {
+                    least_bytes(binding)
+                },
+            )
         };
         let mut rehearsals = Vec::new();
         for step in &self.steps {
             let program = Arc::new(step.variant.program(profile)?);
             let wiring = step.wiring(&program, profile)?;
             for &(origin, workgroups) in &wiring.dispatches {
-                let key = launch_key(&program, workgroups, &wiring.arguments(&program, origin, stand_in))?;
-                rehearsals.push(Rehearsal { variant: step.variant.clone(), program: program.clone(), key });
+                let key = launch_key(
+                    &program,
+                    workgroups,
+                    &wiring.arguments(&program, origin, stand_in),
+                )?;
+                rehearsals.push(Rehearsal {
+                    variant: step.variant.clone(),
+                    program: program.clone(),
+                    key,
+                });
             }
         }
         Ok(rehearsals)

@@ -43,7 +43,11 @@ struct Destination<'a> {
 
 impl<'a> Destination<'a> {
     fn new(whole: Region<'a>) -> Self {
-        Self { whole, is_first_piece: true, is_touched: false }
+        Self {
+            whole,
+            is_first_piece: true,
+            is_touched: false,
+        }
     }
 
     /// An operation that fails midway leaves neither the old contents nor the new.
@@ -70,13 +74,28 @@ fn record_pieces<'a, const N: usize, const INPUTS: usize>(
     while let Some(block) = pending.pop() {
         let Piece(plan, inputs, part) = piece(block.clone())?;
         require_usable(&inputs, output)?;
-        let mut operands = inputs.iter().map(Region::bytes).zip(input_axes).chain([(plan.written(part), output_axes)]);
+        let mut operands = inputs
+            .iter()
+            .map(Region::bytes)
+            .zip(input_axes)
+            .chain([(plan.written(part), output_axes)]);
         if let Some((bytes, axes)) = operands.find(|&(bytes, _)| bytes > limit) {
-            let axis = *axes.iter().find(|&&axis| block[axis].len() > 1).ok_or_else(|| too_large(gpu, bytes))?;
+            let axis = *axes
+                .iter()
+                .find(|&&axis| block[axis].len() > 1)
+                .ok_or_else(|| too_large(gpu, bytes))?;
             // A round cut keeps the second half aligned.
             let half = block[axis].len() / 2;
-            let (middle, mut first, mut second) =
-                (block[axis].start + if half > 64 { half.next_multiple_of(64) } else { half }, block.clone(), block);
+            let (middle, mut first, mut second) = (
+                block[axis].start
+                    + if half > 64 {
+                        half.next_multiple_of(64)
+                    } else {
+                        half
+                    },
+                block.clone(),
+                block,
+            );
             (first[axis].end, second[axis].start) = (middle, middle);
             pending.extend([second, first]);
             continue;
@@ -87,14 +106,21 @@ fn record_pieces<'a, const N: usize, const INPUTS: usize>(
 }
 
 fn require_usable(inputs: &[Region<'_>], output: Region<'_>) -> Result<()> {
-    inputs.iter().try_for_each(|input| require_same(&output.storage.gpu, &input.storage.gpu))?;
+    inputs
+        .iter()
+        .try_for_each(|input| require_same(&output.storage.gpu, &input.storage.gpu))?;
     // A later step might write what an earlier one reads, which no single launch would show.
     if inputs.iter().any(|input| input.overlaps(&output)) {
-        return Err(Error::Argument("the output is a view of an input; give it memory of its own".into()));
+        return Err(Error::Argument(
+            "the output is a view of an input; give it memory of its own".into(),
+        ));
     }
     // Found by a later command, a tensor that is lent would leave the output half written.
     if !output.storage.gpu.is_recording() {
-        inputs.iter().chain([&output]).try_for_each(|region| region.storage.take_back())?;
+        inputs
+            .iter()
+            .chain([&output])
+            .try_for_each(|region| region.storage.take_back())?;
     }
     Ok(())
 }
@@ -108,9 +134,19 @@ fn too_large(gpu: &Gpu, bytes: u64) -> Error {
 
 impl Plan {
     /// Records the steps as one piece. They must write all of `output`.
-    pub fn run<const INPUTS: usize>(&self, inputs: [Region<'_>; INPUTS], output: Region<'_>) -> Result<()> {
+    pub fn run<const INPUTS: usize>(
+        &self,
+        inputs: [Region<'_>; INPUTS],
+        output: Region<'_>,
+    ) -> Result<()> {
         require_usable(&inputs, output)?;
-        let (gpu, most) = (&output.storage.gpu, inputs.iter().map(Region::bytes).fold(self.written(output), u64::max));
+        let (gpu, most) = (
+            &output.storage.gpu,
+            inputs
+                .iter()
+                .map(Region::bytes)
+                .fold(self.written(output), u64::max),
+        );
         if most > gpu.shared.profile.max_binding_bytes {
             return Err(too_large(gpu, most));
         }
@@ -121,7 +157,9 @@ impl Plan {
 
     /// The size of the largest buffer that the steps write.
     fn written(&self, output: Region<'_>) -> u64 {
-        self.scratch_bytes.iter().fold(output.bytes(), |most, &bytes| most.max(bytes))
+        self.scratch_bytes
+            .iter()
+            .fold(output.bytes(), |most, &bytes| most.max(bytes))
     }
 
     /// Records one piece, whose `output` is a part of `destination`.
@@ -134,23 +172,42 @@ impl Plan {
     ) -> Result<()> {
         let mut staged_inputs = SmallVec::<[_; 4]>::new();
         for &input in inputs {
-            staged_inputs.push(Staged::new(input, true, input.storage.shares_buffer(output.storage))?);
+            staged_inputs.push(Staged::new(
+                input,
+                true,
+                input.storage.shares_buffer(output.storage),
+            )?);
         }
         let staged_output = Staged::new(output, self.reads_output, false)?;
-        let scratch =
-            self.scratch_bytes.iter().map(|&bytes| Storage::stale(gpu, bytes)).collect::<Result<SmallVec<[_; 3]>>>()?;
-        let status = self.problem.map(|_| Storage::holding(gpu, &u32::MAX.to_le_bytes())).transpose()?;
+        let scratch = self
+            .scratch_bytes
+            .iter()
+            .map(|&bytes| Storage::stale(gpu, bytes))
+            .collect::<Result<SmallVec<[_; 3]>>>()?;
+        let status = self
+            .problem
+            .map(|_| Storage::holding(gpu, &u32::MAX.to_le_bytes()))
+            .transpose()?;
         // Any buffer of ours will do for a binding that is never read: each has 256 bytes or more.
         let unwritten = &inputs[..self.second_output.unwrap_or(inputs.len())];
-        let spare = unwritten.iter().map(|input| input.storage).find(|storage| storage.is_pooled());
-        let extra = if spare.is_none() { Some(Storage::stale(gpu, 0)?) } else { None };
+        let spare = unwritten
+            .iter()
+            .map(|input| input.storage)
+            .find(|storage| storage.is_pooled());
+        let extra = if spare.is_none() {
+            Some(Storage::stale(gpu, 0)?)
+        } else {
+            None
+        };
         let filler = spare.or(extra.as_deref()).unwrap_or(output.storage);
         let region = |slot, binding: &Binding| {
             let region = match slot {
                 Slot::Input(at) => staged_inputs.get(at).map(Staged::bound),
                 Slot::Output => Some(staged_output.bound()),
                 Slot::Scratch(at) => Some(Region::leading(&scratch[at], scratch[at].bytes, 4)),
-                Slot::Status => status.as_deref().map(|status| Region::leading(status, 4, 4)),
+                Slot::Status => status
+                    .as_deref()
+                    .map(|status| Region::leading(status, 4, 4)),
                 Slot::Unused => None,
             };
             region
@@ -170,12 +227,26 @@ impl Plan {
             && let Some((problem, first_position)) = self.problem
         {
             let status = status.into_status();
-            raised = Some(DeferredError::of_elements(ElementCheck { status, first_position, problem }));
+            raised = Some(DeferredError::of_elements(ElementCheck {
+                status,
+                first_position,
+                problem,
+            }));
         }
         let overwrites = std::mem::take(&mut destination.is_first_piece) && !self.reads_output;
-        Write { target: destination.whole, overwrites, raised }.note(inputs.iter().copied());
+        Write {
+            target: destination.whole,
+            overwrites,
+            raised,
+        }
+        .note(inputs.iter().copied());
         if let Some(at) = self.second_output {
-            Write { target: inputs[at], overwrites: false, raised: None }.note([destination.whole]);
+            Write {
+                target: inputs[at],
+                overwrites: false,
+                raised: None,
+            }
+            .note([destination.whole]);
         }
         Ok(())
     }
@@ -185,7 +256,11 @@ impl Plan {
         if let Some(steps) = self.prepared.0.get() {
             return Ok(steps);
         }
-        let steps = self.steps.iter().map(|step| step.prepare(gpu)).collect::<Result<_>>()?;
+        let steps = self
+            .steps
+            .iter()
+            .map(|step| step.prepare(gpu))
+            .collect::<Result<_>>()?;
         Ok(self.prepared.0.get_or_init(|| steps))
     }
 }
@@ -206,9 +281,12 @@ struct PreparedStep(Arc<Compiled>, Wiring);
 impl Step {
     fn prepare(&self, gpu: &Gpu) -> Result<PreparedStep> {
         let (shared, profile) = (&gpu.shared, &gpu.shared.profile);
-        let compile = || Compiled::new(shared, self.variant.path(), self.variant.program(profile)?).map(Arc::new);
+        let compile = || {
+            Compiled::new(shared, self.variant.path(), self.variant.program(profile)?).map(Arc::new)
+        };
         let compiled = shared.variants.get_or_make(&self.variant, compile)?;
-        self.wiring(&compiled.program, profile).map(|wiring| PreparedStep(compiled, wiring))
+        self.wiring(&compiled.program, profile)
+            .map(|wiring| PreparedStep(compiled, wiring))
     }
 }
 
@@ -224,7 +302,8 @@ impl PreparedStep {
         for &(origin, workgroups) in &wiring.dispatches {
             let arguments = wiring.arguments(&compiled.program, origin, region);
             let whole = admit(&gpu.shared, compiled, workgroups, &arguments)?;
-            let mut parts = u32::try_from(whole.work().div_ceil(profile.max_work)).unwrap_or(u32::MAX);
+            let mut parts =
+                u32::try_from(whole.work().div_ceil(profile.max_work)).unwrap_or(u32::MAX);
             if parts <= 1 {
                 whole.record()?;
                 *is_touched |= wiring.binds_output;
@@ -235,8 +314,13 @@ impl PreparedStep {
                 (*count, parts) = ((*count / parts).max(1), parts.div_ceil(*count));
             }
             for (origin, workgroups) in cut_grid(origin, workgroups, most) {
-                admit(&gpu.shared, compiled, workgroups, &wiring.arguments(&compiled.program, origin, region))?
-                    .record()?;
+                admit(
+                    &gpu.shared,
+                    compiled,
+                    workgroups,
+                    &wiring.arguments(&compiled.program, origin, region),
+                )?
+                .record()?;
                 *is_touched |= wiring.binds_output;
             }
         }

@@ -43,7 +43,13 @@ impl Step {
             unrolled_turns: 0,
             kept_checks: 0,
         };
-        Self { variant, workgroups, buffers: Vec::with_capacity(12), fields: Vec::with_capacity(30) }.with(file)
+        Self {
+            variant,
+            workgroups,
+            buffers: Vec::with_capacity(12),
+            fields: Vec::with_capacity(30),
+        }
+        .with(file)
     }
 
     /// Joins another file to the shader.
@@ -103,7 +109,10 @@ impl Step {
 
     pub(super) fn wiring(&self, program: &Program, profile: &Profile) -> Result<Wiring> {
         let missing = |name: &str| {
-            Error::Binding(format!("the plan for {} leaves out `{name}`; please report this", self.variant.path()))
+            Error::Binding(format!(
+                "the plan for {} leaves out `{name}`; please report this",
+                self.variant.path()
+            ))
         };
         let argument = |binding: &Binding| {
             if binding.space != BindingSpace::Uniform {
@@ -116,16 +125,26 @@ impl Step {
                 return Ok(Bound::Buffer(slot));
             }
             if binding.name == "origin" {
-                return Ok(Bound::Values { words: Words::new(), withheld: 0 });
+                return Ok(Bound::Values {
+                    words: Words::new(),
+                    withheld: 0,
+                });
             }
-            let (mut words, mut withheld) = (Words::from_elem(0, binding.fixed_bytes as usize / 4), 0);
+            let (mut words, mut withheld) =
+                (Words::from_elem(0, binding.fixed_bytes as usize / 4), 0);
             for (index, field) in binding.fields.iter().enumerate() {
                 let wanted = field.path.strip_prefix('.').unwrap_or(&field.path);
-                let &(_, value, is_told) =
-                    self.fields.iter().find(|(name, ..)| *name == wanted).ok_or_else(|| missing(wanted))?;
-                words[field.word] = value
-                    .try_into()
-                    .map_err(|_| Error::TooLarge(format!("`{wanted}` is {value}, past the limit of {}", u32::MAX)))?;
+                let &(_, value, is_told) = self
+                    .fields
+                    .iter()
+                    .find(|(name, ..)| *name == wanted)
+                    .ok_or_else(|| missing(wanted))?;
+                words[field.word] = value.try_into().map_err(|_| {
+                    Error::TooLarge(format!(
+                        "`{wanted}` is {value}, past the limit of {}",
+                        u32::MAX
+                    ))
+                })?;
                 withheld |= u64::from(!is_told) << index;
             }
             Ok(Bound::Values { words, withheld })
@@ -133,7 +152,11 @@ impl Step {
         // A fixed limit gives every device the same cuts.
         let most = [profile.limits.workgroups.min(65_535); 3];
         Ok(Wiring {
-            bound: program.bindings.iter().map(argument).collect::<Result<_>>()?,
+            bound: program
+                .bindings
+                .iter()
+                .map(argument)
+                .collect::<Result<_>>()?,
             binds_output: self.buffers.iter().any(|&(_, slot)| slot == Slot::Output),
             dispatches: cut_grid([0; 3], self.workgroups.map(|count| count as u32), most).collect(),
         })
@@ -157,12 +180,21 @@ impl Wiring {
         buffer: impl Fn(Slot, &Binding) -> B,
     ) -> Arguments<B> {
         let mut arguments = Arguments::with_capacity(self.bound.len());
-        arguments.extend(self.bound.iter().zip(&program.bindings).map(|(bound, binding)| match *bound {
-            Bound::Buffer(slot) => Bound::Buffer(buffer(slot, binding)),
-            Bound::Values { ref words, withheld } => {
-                Bound::Values { words: Words::from_slice(if words.is_empty() { &origin } else { words }), withheld }
-            }
-        }));
+        arguments.extend(
+            self.bound
+                .iter()
+                .zip(&program.bindings)
+                .map(|(bound, binding)| match *bound {
+                    Bound::Buffer(slot) => Bound::Buffer(buffer(slot, binding)),
+                    Bound::Values {
+                        ref words,
+                        withheld,
+                    } => Bound::Values {
+                        words: Words::from_slice(if words.is_empty() { &origin } else { words }),
+                        withheld,
+                    },
+                }),
+        );
         arguments
     }
 }
@@ -178,5 +210,7 @@ pub(super) fn cut_grid(
             .step_by(most[axis] as usize)
             .map(move |start| (origin[axis] + start, most[axis].min(counts[axis] - start)))
     };
-    cut(2).flat_map(move |z| cut(1).flat_map(move |y| cut(0).map(move |x| ([x.0, y.0, z.0], [x.1, y.1, z.1]))))
+    cut(2).flat_map(move |z| {
+        cut(1).flat_map(move |y| cut(0).map(move |x| ([x.0, y.0, z.0], [x.1, y.1, z.1])))
+    })
 }

@@ -61,8 +61,14 @@ impl Variant {
         for (name, value) in &self.constants {
             _ = writeln!(header, "const {name} = {value};");
         }
-        let files = self.files.iter().rev().map(|file| (file.path.into(), file.text.into()));
-        let mut sources: Vec<(String, String)> = std::iter::once(("constants".into(), header)).chain(files).collect();
+        let files = self
+            .files
+            .iter()
+            .rev()
+            .map(|file| (file.path.into(), file.text.into()));
+        let mut sources: Vec<(String, String)> = std::iter::once(("constants".into(), header))
+            .chain(files)
+            .collect();
         // WGSL wants its directives before all else.
         sources.sort_by_key(|(_, text)| !text.contains("\nenable "));
         sources
@@ -70,11 +76,28 @@ impl Variant {
 
     pub(crate) fn program(&self, profile: &Profile) -> Result<Program> {
         let sources = self.sources();
-        let files: Vec<_> = sources.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+        let files: Vec<_> = sources
+            .iter()
+            .map(|(name, text)| (name.as_str(), text.as_str()))
+            .collect();
         let kept_checks = Switches(self.kept_checks | profile.tuned("checks", 0));
-        let unrolled_turns = if profile.unrolls { self.unrolled_turns } else { 0 };
-        let policy = Policy { is_strict: true, is_built_in: true, kept_checks, unrolled_turns, ..Policy::default() };
-        Ok(Program::new(Shader::from_files(&files)?.kernel(None, &[])?, policy, profile))
+        let unrolled_turns = if profile.unrolls {
+            self.unrolled_turns
+        } else {
+            0
+        };
+        let policy = Policy {
+            is_strict: true,
+            is_built_in: true,
+            kept_checks,
+            unrolled_turns,
+            ..Policy::default()
+        };
+        Ok(Program::new(
+            Shader::from_files(&files)?.kernel(None, &[])?,
+            policy,
+            profile,
+        ))
     }
 }
 
@@ -90,10 +113,16 @@ impl fmt::Display for Constant {
 impl fmt::Display for Variant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.path())?;
-        self.files[1..]
+        self.files[1..].iter().try_for_each(|file| {
+            write!(f, " +{}", file.path.rsplit('/').next().unwrap_or_default())
+        })?;
+        self.constants
             .iter()
-            .try_for_each(|file| write!(f, " +{}", file.path.rsplit('/').next().unwrap_or_default()))?;
-        self.constants.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
-        if self.unrolled_turns > 0 { write!(f, ", unrolled up to {} turns", self.unrolled_turns) } else { Ok(()) }
+            .try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
+        if self.unrolled_turns > 0 {
+            write!(f, ", unrolled up to {} turns", self.unrolled_turns)
+        } else {
+            Ok(())
+        }
     }
 }

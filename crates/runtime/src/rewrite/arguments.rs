@@ -8,12 +8,18 @@ use wgpu::naga::{Block, Expression, Module, Span, Statement, TypeInner};
 
 /// Leaves only pointers to whole variables among the arguments of calls.
 pub fn pass_whole_variables(module: &mut Module) {
-    let parameter_types = Vec::from_iter(
-        module.functions.iter().map(|(_, callee)| Vec::from_iter(callee.arguments.iter().map(|argument| argument.ty))),
-    );
+    let parameter_types =
+        Vec::from_iter(module.functions.iter().map(|(_, callee)| {
+            Vec::from_iter(callee.arguments.iter().map(|argument| argument.ty))
+        }));
     replace_statements(module, |editor, block, mut statement, span| {
         let mut afterwards = Block::new();
-        if let Statement::Call { function, arguments, .. } = &mut statement {
+        if let Statement::Call {
+            function,
+            arguments,
+            ..
+        } = &mut statement
+        {
             for (argument, &ty) in arguments.iter_mut().zip(&parameter_types[function.index()]) {
                 let part = *argument;
                 if let TypeInner::Pointer { base, space } = editor.types[ty].inner
@@ -21,8 +27,15 @@ pub fn pass_whole_variables(module: &mut Module) {
                         editor.function.expressions[part]
                 {
                     *argument = editor.copy_of(block, part, base, space);
-                    let value = editor.emit(&mut afterwards, Expression::Load { pointer: *argument });
-                    afterwards.push(Statement::Store { pointer: part, value }, Span::UNDEFINED);
+                    let value =
+                        editor.emit(&mut afterwards, Expression::Load { pointer: *argument });
+                    afterwards.push(
+                        Statement::Store {
+                            pointer: part,
+                            value,
+                        },
+                        Span::UNDEFINED,
+                    );
                 }
             }
         }

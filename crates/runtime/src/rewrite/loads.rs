@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use wgpu::naga::front::Typifier;
 use wgpu::naga::proc::ResolveContext;
 use wgpu::naga::{
-    AddressSpace, Block, Expression, Function, FunctionArgument, FunctionResult, Handle, Module, Range, Scalar, Span,
-    Statement, Type, TypeInner,
+    AddressSpace, Block, Expression, Function, FunctionArgument, FunctionResult, Handle, Module,
+    Range, Scalar, Span, Statement, Type, TypeInner,
 };
 
 /// One read, as the way to its value from a whole vector or matrix.
@@ -31,11 +31,21 @@ enum Step {
 /// Rewrites each such read.
 pub fn keep_components_apart(module: &mut Module) {
     let entry_points = module.entry_points.iter().map(|entry| &entry.function);
-    let functions = module.functions.iter().map(|(_, function)| function).chain(entry_points);
+    let functions = module
+        .functions
+        .iter()
+        .map(|(_, function)| function)
+        .chain(entry_points);
     let reads = Vec::from_iter(functions.map(|function| reads_of(module, function)));
     let mut types = Vec::new();
     for read in reads.iter().flat_map(FxHashMap::values) {
-        types.push(module.types.insert(Type { name: None, inner: read.result.clone() }, Span::UNDEFINED));
+        types.push(module.types.insert(
+            Type {
+                name: None,
+                inner: read.result.clone(),
+            },
+            Span::UNDEFINED,
+        ));
     }
     types.sort();
     types.dedup();
@@ -45,7 +55,9 @@ pub fn keep_components_apart(module: &mut Module) {
 
     let identities = prepend_identities(module, &types);
     replace_statements(module, |editor, block, statement, span| {
-        let Statement::Emit(range) = statement else { return block.push(statement, span) };
+        let Statement::Emit(range) = statement else {
+            return block.push(statement, span);
+        };
         // The identities come first, and evaluate nothing.
         let reads = &reads[editor.place - identities.len()];
         for value in range {
@@ -53,24 +65,40 @@ pub fn keep_components_apart(module: &mut Module) {
                 block.push(Statement::Emit(Range::new_from_bounds(value, value)), span);
                 continue;
             };
-            let ty = editor.types.insert(Type { name: None, inner: read.result.clone() }, Span::UNDEFINED);
+            let ty = editor.types.insert(
+                Type {
+                    name: None,
+                    inner: read.result.clone(),
+                },
+                Span::UNDEFINED,
+            );
             let chosen = editor.new_variable(ty, AddressSpace::Function);
             choose(editor, block, read, read.whole, &read.steps, chosen);
             let arguments = vec![editor.emit(block, Expression::Load { pointer: chosen })];
             let function = identities[&ty];
             editor.function.expressions[value] = Expression::CallResult(function);
-            block.push(Statement::Call { function, arguments, result: Some(value) }, span);
+            block.push(
+                Statement::Call {
+                    function,
+                    arguments,
+                    result: Some(value),
+                },
+                span,
+            );
         }
     });
 }
 
 fn reads_of(module: &Module, function: &Function) -> FxHashMap<Value, Read> {
     let expressions = &function.expressions;
-    let context = ResolveContext::with_locals(module, &function.local_variables, &function.arguments);
+    let context =
+        ResolveContext::with_locals(module, &function.local_variables, &function.arguments);
     let mut typifier = Typifier::new();
     let mut reads = FxHashMap::default();
     for (value, expression) in expressions.iter() {
-        typifier.grow(value, expressions, &context).expect("the module is valid");
+        typifier
+            .grow(value, expressions, &context)
+            .expect("the module is valid");
         let result = typifier.get(value, &module.types);
         let (mut whole, is_through_pointer) = match *expression {
             Expression::Load { pointer } => (pointer, true),
@@ -84,14 +112,27 @@ fn reads_of(module: &Module, function: &Function) -> FxHashMap<Value, Read> {
             && (is_through_pointer || steps.is_empty())
         {
             match expressions[whole] {
-                Expression::Access { index, .. } => steps.insert(0, Step::Variable { index, count }),
+                Expression::Access { index, .. } => {
+                    steps.insert(0, Step::Variable { index, count })
+                }
                 Expression::AccessIndex { index, .. } => steps.insert(0, Step::Constant(index)),
                 _ => {}
             }
             whole = base;
         }
-        if steps.iter().any(|step| matches!(step, Step::Variable { .. })) {
-            reads.insert(value, Read { whole, is_through_pointer, steps, result: result.clone() });
+        if steps
+            .iter()
+            .any(|step| matches!(step, Step::Variable { .. }))
+        {
+            reads.insert(
+                value,
+                Read {
+                    whole,
+                    is_through_pointer,
+                    steps,
+                    result: result.clone(),
+                },
+            );
         }
     }
     reads
@@ -103,18 +144,46 @@ fn float_components(module: &Module, ty: &TypeInner) -> Option<u32> {
         // HLSL addresses a storage buffer by bytes.
         _ if matches!(ty.pointer_space(), Some(AddressSpace::Storage { .. })) => None,
         TypeInner::Pointer { base, .. } => float_components(module, &module.types[base].inner),
-        TypeInner::ValuePointer { size: Some(size), scalar: Scalar::F32, .. }
-        | TypeInner::Vector { size, scalar: Scalar::F32 }
-        | TypeInner::Matrix { columns: size, scalar: Scalar::F32, .. } => Some(size as u32),
+        TypeInner::ValuePointer {
+            size: Some(size),
+            scalar: Scalar::F32,
+            ..
+        }
+        | TypeInner::Vector {
+            size,
+            scalar: Scalar::F32,
+        }
+        | TypeInner::Matrix {
+            columns: size,
+            scalar: Scalar::F32,
+            ..
+        } => Some(size as u32),
         _ => None,
     }
 }
 
 /// Appends statements to `block` that store what lies at the end of `steps` from `base` in the variable `chosen`.
-fn choose(editor: &mut Editor, block: &mut Block, read: &Read, base: Value, steps: &[Step], chosen: Value) {
+fn choose(
+    editor: &mut Editor,
+    block: &mut Block,
+    read: &Read,
+    base: Value,
+    steps: &[Step],
+    chosen: Value,
+) {
     let Some((&step, rest)) = steps.split_first() else {
-        let value = if read.is_through_pointer { editor.emit(block, Expression::Load { pointer: base }) } else { base };
-        return block.push(Statement::Store { pointer: chosen, value }, Span::UNDEFINED);
+        let value = if read.is_through_pointer {
+            editor.emit(block, Expression::Load { pointer: base })
+        } else {
+            base
+        };
+        return block.push(
+            Statement::Store {
+                pointer: chosen,
+                value,
+            },
+            Span::UNDEFINED,
+        );
     };
     let follow = |editor: &mut Editor, block: &mut Block, index: u32| {
         let part = editor.emit(block, Expression::AccessIndex { base, index });
@@ -127,23 +196,44 @@ fn choose(editor: &mut Editor, block: &mut Block, read: &Read, base: Value, step
 }
 
 /// Adds a function that returns its argument for each of `types`. A function must come before its callers.
-fn prepend_identities(module: &mut Module, types: &[Handle<Type>]) -> FxHashMap<Handle<Type>, Handle<Function>> {
+fn prepend_identities(
+    module: &mut Module,
+    types: &[Handle<Type>],
+) -> FxHashMap<Handle<Type>, Handle<Function>> {
     let mut others = std::mem::take(&mut module.functions);
     let mut identities = FxHashMap::default();
     for &ty in types {
         let mut identity = Function {
             name: Some("identity".into()),
-            arguments: vec![FunctionArgument { name: None, ty, binding: None }],
+            arguments: vec![FunctionArgument {
+                name: None,
+                ty,
+                binding: None,
+            }],
             result: Some(FunctionResult { ty, binding: None }),
             ..Function::default()
         };
-        let argument = identity.expressions.append(Expression::FunctionArgument(0), Span::UNDEFINED);
-        identity.body.push(Statement::Return { value: Some(argument) }, Span::UNDEFINED);
+        let argument = identity
+            .expressions
+            .append(Expression::FunctionArgument(0), Span::UNDEFINED);
+        identity.body.push(
+            Statement::Return {
+                value: Some(argument),
+            },
+            Span::UNDEFINED,
+        );
         identities.insert(ty, module.functions.append(identity, Span::UNDEFINED));
     }
-    let moved = Vec::from_iter(others.drain().map(|(_, function, span)| module.functions.append(function, span)));
+    let moved = Vec::from_iter(
+        others
+            .drain()
+            .map(|(_, function, span)| module.functions.append(function, span)),
+    );
     replace_statements(module, |editor, block, mut statement, span| {
-        if let Statement::Call { function, result, .. } = &mut statement {
+        if let Statement::Call {
+            function, result, ..
+        } = &mut statement
+        {
             *function = moved[function.index()];
             if let Some(result) = *result {
                 editor.function.expressions[result] = Expression::CallResult(*function);

@@ -25,7 +25,11 @@ pub enum Dialect {
 /// `module` in `dialect`, with its constant loops of up to `unrolled_turns` written out.
 pub fn rewritten(module: &Module, unrolled_turns: u32, dialect: Dialect) -> Module {
     // FXC's time grows faster than the code, and it takes over ten seconds for a product that is unrolled whole.
-    let loops = if dialect == Dialect::Fxc { Loops::IndexingRegisters } else { Loops::All };
+    let loops = if dialect == Dialect::Fxc {
+        Loops::IndexingRegisters
+    } else {
+        Loops::All
+    };
     let mut module = unroll::unrolled(module, unrolled_turns, loops);
     arguments::pass_whole_variables(&mut module);
     match dialect {

@@ -6,7 +6,9 @@
 //! invocation can see. Buffers need neither, since HLSL addresses them by bytes.
 
 use super::editor::{Editor, Value, replace_statements};
-use wgpu::naga::{AddressSpace, Block, Expression, Handle, Module, Span, Statement, Type, TypeInner};
+use wgpu::naga::{
+    AddressSpace, Block, Expression, Handle, Module, Span, Statement, Type, TypeInner,
+};
 
 /// Rewrites each such store.
 pub fn make_addressable(module: &mut Module) {
@@ -53,7 +55,9 @@ enum Step {
 
 impl Path {
     fn is_addressable(&self) -> bool {
-        self.steps.iter().all(|step| matches!(step, Step::Constant(_) | Step::Element(_)))
+        self.steps
+            .iter()
+            .all(|step| matches!(step, Step::Constant(_) | Step::Element(_)))
     }
 }
 
@@ -62,16 +66,29 @@ impl Editor<'_> {
     fn path(&mut self, pointer: Value) -> Option<Path> {
         let start = |ty: Handle<Type>, space: AddressSpace| {
             let is_private = matches!(space, AddressSpace::Function | AddressSpace::Private);
-            let path = Path { root: pointer, steps: Vec::new(), ty, is_private, is_in_struct: false };
+            let path = Path {
+                root: pointer,
+                steps: Vec::new(),
+                ty,
+                is_private,
+                is_in_struct: false,
+            };
             (is_private || space == AddressSpace::WorkGroup).then_some(path)
         };
         match self.function.expressions[pointer] {
-            Expression::LocalVariable(local) => start(self.function.local_variables[local].ty, AddressSpace::Function),
-            Expression::GlobalVariable(global) => start(self.globals[global].ty, self.globals[global].space),
-            Expression::FunctionArgument(place) => match self.types[self.function.arguments[place as usize].ty].inner {
-                TypeInner::Pointer { base, space } => start(base, space),
-                _ => None,
-            },
+            Expression::LocalVariable(local) => start(
+                self.function.local_variables[local].ty,
+                AddressSpace::Function,
+            ),
+            Expression::GlobalVariable(global) => {
+                start(self.globals[global].ty, self.globals[global].space)
+            }
+            Expression::FunctionArgument(place) => {
+                match self.types[self.function.arguments[place as usize].ty].inner {
+                    TypeInner::Pointer { base, space } => start(base, space),
+                    _ => None,
+                }
+            }
             Expression::AccessIndex { base, index } => {
                 let mut path = self.path(base)?;
                 path.is_in_struct |= matches!(self.types[path.ty].inner, TypeInner::Struct { .. });
@@ -83,12 +100,18 @@ impl Editor<'_> {
                 let mut path = self.path(base)?;
                 let step = match self.types[path.ty].inner {
                     TypeInner::Vector { size, .. } | TypeInner::Matrix { columns: size, .. } => {
-                        Step::Component { index, count: size as u32 }
+                        Step::Component {
+                            index,
+                            count: size as u32,
+                        }
                     }
                     _ if path.is_in_struct && path.is_private => {
                         // The later steps go through the copy, which is in no struct.
                         path.is_in_struct = false;
-                        Step::ElementInStruct { index, array: path.ty }
+                        Step::ElementInStruct {
+                            index,
+                            array: path.ty,
+                        }
                     }
                     _ => Step::Element(index),
                 };
@@ -108,13 +131,22 @@ impl Editor<'_> {
             TypeInner::Vector { scalar, .. } => TypeInner::Scalar(scalar),
             _ => return None,
         };
-        Some(self.types.insert(Type { name: None, inner }, Span::UNDEFINED))
+        Some(
+            self.types
+                .insert(Type { name: None, inner }, Span::UNDEFINED),
+        )
     }
 
     /// Appends statements to `block` that store `value` at the end of `steps` from `base`.
     fn store(&mut self, block: &mut Block, base: Value, steps: &[Step], value: Value) {
         let Some((&step, rest)) = steps.split_first() else {
-            return block.push(Statement::Store { pointer: base, value }, Span::UNDEFINED);
+            return block.push(
+                Statement::Store {
+                    pointer: base,
+                    value,
+                },
+                Span::UNDEFINED,
+            );
         };
         match step {
             Step::Constant(index) => {
@@ -127,13 +159,25 @@ impl Editor<'_> {
             }
             Step::ElementInStruct { index, array } => {
                 let copy = self.copy_of(block, base, array, AddressSpace::Function);
-                self.store(block, copy, &[&[Step::Element(index)], rest].concat(), value);
+                self.store(
+                    block,
+                    copy,
+                    &[&[Step::Element(index)], rest].concat(),
+                    value,
+                );
                 let changed = self.emit(block, Expression::Load { pointer: copy });
                 self.store(block, base, &[], changed);
             }
-            Step::Component { index, count } => self.branch_on(block, index, count, |editor, branch, component| {
-                editor.store(branch, base, &[&[Step::Constant(component)], rest].concat(), value);
-            }),
+            Step::Component { index, count } => {
+                self.branch_on(block, index, count, |editor, branch, component| {
+                    editor.store(
+                        branch,
+                        base,
+                        &[&[Step::Constant(component)], rest].concat(),
+                        value,
+                    );
+                })
+            }
         }
     }
 }

@@ -6,7 +6,8 @@
 use super::editor::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wgpu::naga::{
-    AddressSpace, Arena, BinaryOperator, Block, Expression, Function, Literal, Module, Range, Span, Statement,
+    AddressSpace, Arena, BinaryOperator, Block, Expression, Function, Literal, Module, Range, Span,
+    Statement,
 };
 
 /// Which of the loops that count over constants are written out.
@@ -20,33 +21,57 @@ pub enum Loops {
 /// `module` with each such loop of up to `max_turns` replaced by that many copies of its body and its step.
 pub fn unrolled(module: &Module, max_turns: u32, loops: Loops) -> Module {
     let mut result = module.clone();
-    let entry_points = result.entry_points.iter_mut().map(|entry| &mut entry.function);
-    for function in result.functions.iter_mut().map(|(_, function)| function).chain(entry_points) {
+    let entry_points = result
+        .entry_points
+        .iter_mut()
+        .map(|entry| &mut entry.function);
+    for function in result
+        .functions
+        .iter_mut()
+        .map(|(_, function)| function)
+        .chain(entry_points)
+    {
         let original = function.clone();
-        let mut unroller =
-            Unroller { module, original: &original, max_turns, loops, expressions: &mut function.expressions };
+        let mut unroller = Unroller {
+            module,
+            original: &original,
+            max_turns,
+            loops,
+            expressions: &mut function.expressions,
+        };
         function.body = unroller.block(&original.body, false);
     }
     result
 }
 
 /// Whether `test` holds of a statement of `block`, at any depth.
-fn any_within(block: &[Statement], enters_loops: bool, test: &mut impl FnMut(&Statement) -> bool) -> bool {
+fn any_within(
+    block: &[Statement],
+    enters_loops: bool,
+    test: &mut impl FnMut(&Statement) -> bool,
+) -> bool {
     block.iter().any(|statement| {
         let inner: Vec<&Block> = match statement {
             Statement::Block(inner) => vec![inner],
             Statement::If { accept, reject, .. } => vec![accept, reject],
             Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-            Statement::Loop { body, continuing, .. } if enters_loops => vec![body, continuing],
+            Statement::Loop {
+                body, continuing, ..
+            } if enters_loops => vec![body, continuing],
             _ => Vec::new(),
         };
-        test(statement) || inner.into_iter().any(|inner| any_within(inner, enters_loops, test))
+        test(statement)
+            || inner
+                .into_iter()
+                .any(|inner| any_within(inner, enters_loops, test))
     })
 }
 
 /// The one statement of `block` that does more than evaluate.
 fn only_effect(block: &[Statement]) -> Option<&Statement> {
-    let mut effects = block.iter().filter(|statement| !matches!(statement, Statement::Emit(_)));
+    let mut effects = block
+        .iter()
+        .filter(|statement| !matches!(statement, Statement::Emit(_)));
     effects.next().filter(|_| effects.next().is_none())
 }
 
@@ -62,16 +87,27 @@ impl Unroller<'_> {
     fn block(&mut self, block: &Block, is_in_loop: bool) -> Block {
         let mut result = Block::new();
         for (at, (statement, &span)) in block.span_iter().enumerate() {
-            let turns = self.turns(statement, at.checked_sub(1).map(|before| &block[before]), is_in_loop);
+            let turns = self.turns(
+                statement,
+                at.checked_sub(1).map(|before| &block[before]),
+                is_in_loop,
+            );
             let mut statement = statement.clone();
             match &mut statement {
                 Statement::Block(inner) => *inner = self.block(inner, is_in_loop),
                 Statement::If { accept, reject, .. } => {
-                    (*accept, *reject) = (self.block(accept, is_in_loop), self.block(reject, is_in_loop));
+                    (*accept, *reject) = (
+                        self.block(accept, is_in_loop),
+                        self.block(reject, is_in_loop),
+                    );
                 }
-                Statement::Loop { body, continuing, .. } => {
+                Statement::Loop {
+                    body, continuing, ..
+                } => {
                     *body = self.block(body, true);
-                    if let Some(copies) = turns.and_then(|turns| self.copies(body, continuing, turns)) {
+                    if let Some(copies) =
+                        turns.and_then(|turns| self.copies(body, continuing, turns))
+                    {
                         statement = Statement::Block(copies);
                     }
                 }
@@ -84,17 +120,27 @@ impl Unroller<'_> {
 
     fn constant(&self, value: Value) -> Option<u32> {
         let expression = match &self.original.expressions[value] {
-            Expression::Constant(constant) => &self.module.global_expressions[self.module.constants[*constant].init],
+            Expression::Constant(constant) => {
+                &self.module.global_expressions[self.module.constants[*constant].init]
+            }
             other => other,
         };
-        if let Expression::Literal(Literal::U32(number)) = *expression { Some(number) } else { None }
+        if let Expression::Literal(Literal::U32(number)) = *expression {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     /// For `*counter op constant`: the pointer and the constant.
     fn counter_and(&self, wanted: BinaryOperator, value: Value) -> Option<(Value, u32)> {
         let expressions = &self.original.expressions;
-        let Expression::Binary { op, left, right } = expressions[value] else { return None };
-        let Expression::Load { pointer } = expressions[left] else { return None };
+        let Expression::Binary { op, left, right } = expressions[value] else {
+            return None;
+        };
+        let Expression::Load { pointer } = expressions[left] else {
+            return None;
+        };
         Some((pointer, self.constant(right)?)).filter(|_| op == wanted)
     }
 
@@ -104,43 +150,90 @@ impl Unroller<'_> {
         for (value, expression) in self.original.expressions.iter() {
             let is_derived = match *expression {
                 Expression::Load { pointer } => pointer == counter,
-                Expression::Binary { left, right, .. } => derived.contains(&left) || derived.contains(&right),
-                Expression::Access { base, index } if derived.contains(&index) && !self.is_shared(base) => return true,
+                Expression::Binary { left, right, .. } => {
+                    derived.contains(&left) || derived.contains(&right)
+                }
+                Expression::Access { base, index }
+                    if derived.contains(&index) && !self.is_shared(base) =>
+                {
+                    return true;
+                }
                 _ => false,
             };
             if is_derived {
                 derived.insert(value);
             }
         }
-        any_within(&self.original.body, true, &mut |statement| match statement {
-            Statement::Call { arguments, .. } => arguments.iter().any(|value| derived.contains(value)),
-            _ => false,
-        })
+        any_within(
+            &self.original.body,
+            true,
+            &mut |statement| match statement {
+                Statement::Call { arguments, .. } => {
+                    arguments.iter().any(|value| derived.contains(value))
+                }
+                _ => false,
+            },
+        )
     }
 
     /// Whether `pointer` leads into a buffer or into workgroup memory.
     fn is_shared(&self, pointer: Value) -> bool {
         match self.original.expressions[pointer] {
-            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => self.is_shared(base),
-            Expression::GlobalVariable(global) => self.module.global_variables[global].space != AddressSpace::Private,
+            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
+                self.is_shared(base)
+            }
+            Expression::GlobalVariable(global) => {
+                self.module.global_variables[global].space != AddressSpace::Private
+            }
             _ => false,
         }
     }
 
     /// Of `for (var i = START; i < END; i += STEP) { .. }`, if nothing else changes `i` or leaves a turn.
-    fn turns(&self, statement: &Statement, before: Option<&Statement>, is_in_loop: bool) -> Option<u32> {
-        let Statement::Loop { body, continuing, break_if: None } = statement else { return None };
-        let (Statement::Block(work), head) = body.split_last()? else { return None };
-        let Statement::If { condition, accept, reject } = only_effect(head)? else { return None };
-        let &Statement::Store { pointer: counter, value: next } = only_effect(continuing)? else { return None };
-        let Expression::LocalVariable(variable) = self.original.expressions[counter] else { return None };
+    fn turns(
+        &self,
+        statement: &Statement,
+        before: Option<&Statement>,
+        is_in_loop: bool,
+    ) -> Option<u32> {
+        let Statement::Loop {
+            body,
+            continuing,
+            break_if: None,
+        } = statement
+        else {
+            return None;
+        };
+        let (Statement::Block(work), head) = body.split_last()? else {
+            return None;
+        };
+        let Statement::If {
+            condition,
+            accept,
+            reject,
+        } = only_effect(head)?
+        else {
+            return None;
+        };
+        let &Statement::Store {
+            pointer: counter,
+            value: next,
+        } = only_effect(continuing)?
+        else {
+            return None;
+        };
+        let Expression::LocalVariable(variable) = self.original.expressions[counter] else {
+            return None;
+        };
         if self.loops == Loops::IndexingRegisters && !self.may_index_registers(counter) {
             return None;
         }
         let (tested, end) = self.counter_and(BinaryOperator::Less, *condition)?;
         let (stepped, step) = self.counter_and(BinaryOperator::Add, next)?;
 
-        let is_counter = |value: &Value| self.original.expressions[*value] == Expression::LocalVariable(variable);
+        let is_counter = |value: &Value| {
+            self.original.expressions[*value] == Expression::LocalVariable(variable)
+        };
         let mut changes = 0;
         any_within(&self.original.body, true, &mut |statement| {
             changes += match statement {
@@ -151,13 +244,19 @@ impl Unroller<'_> {
             false
         });
         let start = match (before, changes) {
-            (Some(Statement::Store { pointer, value }), 2) if is_counter(pointer) => self.constant(*value)?,
-            (_, 1) if !is_in_loop => self.constant(self.original.local_variables[variable].init?)?,
+            (Some(Statement::Store { pointer, value }), 2) if is_counter(pointer) => {
+                self.constant(*value)?
+            }
+            (_, 1) if !is_in_loop => {
+                self.constant(self.original.local_variables[variable].init?)?
+            }
             _ => return None,
         };
         // A value that was loaded before the loop would not follow the counter.
         let is_fresh = |block: &[Statement], value: Value| {
-            let Expression::Binary { left, .. } = self.original.expressions[value] else { return false };
+            let Expression::Binary { left, .. } = self.original.expressions[value] else {
+                return false;
+            };
             block
                 .iter()
                 .any(|statement| matches!(statement, Statement::Emit(range) if range.clone().any(|at| at == left)))
@@ -167,20 +266,32 @@ impl Unroller<'_> {
             && [tested, stepped].iter().all(is_counter)
             && is_fresh(head, *condition)
             && is_fresh(continuing, next)
-            && !any_within(work, false, &mut |statement| matches!(statement, Statement::Break | Statement::Continue));
+            && !any_within(work, false, &mut |statement| {
+                matches!(statement, Statement::Break | Statement::Continue)
+            });
         let turns = end.checked_sub(start)?.checked_add(step.checked_sub(1)?)? / step;
-        (is_plain && end.checked_add(step).is_some() && (1..=self.max_turns).contains(&turns)).then_some(turns)
+        (is_plain && end.checked_add(step).is_some() && (1..=self.max_turns).contains(&turns))
+            .then_some(turns)
     }
 
     /// `None` if the loop holds something that cannot be copied.
     fn copies(&mut self, body: &Block, continuing: &Block, turns: u32) -> Option<Block> {
         let mut turn = body.clone();
-        turn.cull(..body.iter().position(|statement| matches!(statement, Statement::If { .. }))? + 1);
+        turn.cull(
+            ..body
+                .iter()
+                .position(|statement| matches!(statement, Statement::If { .. }))?
+                + 1,
+        );
         turn.extend_block(continuing.clone());
         let mut expressions = self.expressions.clone();
         let mut all = Block::from_vec(vec![Statement::Block(turn.clone())]);
         for _ in 1..turns {
-            let copy = Copier { expressions: &mut expressions, copies: FxHashMap::default() }.block(&turn)?;
+            let copy = Copier {
+                expressions: &mut expressions,
+                copies: FxHashMap::default(),
+            }
+            .block(&turn)?;
             all.push(Statement::Block(copy), Span::UNDEFINED);
         }
         *self.expressions = expressions;
@@ -196,7 +307,9 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn follow<'v>(&self, values: impl IntoIterator<Item = &'v mut Value>) {
-        values.into_iter().for_each(|value| *value = self.copies.get(value).copied().unwrap_or(*value));
+        values
+            .into_iter()
+            .for_each(|value| *value = self.copies.get(value).copied().unwrap_or(*value));
     }
 
     fn expression(&mut self, original: Value) -> Option<Value> {
@@ -210,18 +323,29 @@ impl Copier<'_> {
             | Expression::Unary { expr: only, .. }
             | Expression::As { expr: only, .. }
             | Expression::Bitcast { expr: only, .. } => self.follow([only]),
-            Expression::Access { base: a, index: b } | Expression::Binary { left: a, right: b, .. } => {
-                self.follow([a, b])
+            Expression::Access { base: a, index: b }
+            | Expression::Binary {
+                left: a, right: b, ..
+            } => self.follow([a, b]),
+            Expression::Select {
+                condition: a,
+                accept: b,
+                reject: c,
             }
-            Expression::Select { condition: a, accept: b, reject: c }
             | Expression::CooperativeMultiplyAdd { a, b, c } => {
                 self.follow([a, b, c]);
             }
             Expression::Compose { components, .. } => self.follow(components),
-            Expression::Math { arg, arg1, arg2, arg3, .. } => {
-                self.follow([arg1, arg2, arg3].into_iter().flatten().chain([arg]))
+            Expression::Math {
+                arg,
+                arg1,
+                arg2,
+                arg3,
+                ..
+            } => self.follow([arg1, arg2, arg3].into_iter().flatten().chain([arg])),
+            Expression::CooperativeLoad { data, .. } => {
+                self.follow([&mut data.pointer, &mut data.stride])
             }
-            Expression::CooperativeLoad { data, .. } => self.follow([&mut data.pointer, &mut data.stride]),
             _ => return None,
         }
         let copy = self.expressions.append(expression, Span::UNDEFINED);
@@ -230,28 +354,47 @@ impl Copier<'_> {
     }
 
     fn block(&mut self, block: &Block) -> Option<Block> {
-        block.iter().map(|statement| self.statement(statement.clone())).collect::<Option<_>>().map(Block::from_vec)
+        block
+            .iter()
+            .map(|statement| self.statement(statement.clone()))
+            .collect::<Option<_>>()
+            .map(Block::from_vec)
     }
 
     fn statement(&mut self, mut statement: Statement) -> Option<Statement> {
         match &mut statement {
             Statement::Break | Statement::Continue | Statement::ControlBarrier(_) => {}
             Statement::Emit(range) => {
-                let copies = range.clone().map(|value| self.expression(value)).collect::<Option<Vec<_>>>()?;
+                let copies = range
+                    .clone()
+                    .map(|value| self.expression(value))
+                    .collect::<Option<Vec<_>>>()?;
                 *range = Range::new_from_bounds(*copies.first()?, *copies.last()?);
             }
             Statement::Block(inner) => *inner = self.block(inner)?,
-            Statement::If { condition, accept, reject } => {
+            Statement::If {
+                condition,
+                accept,
+                reject,
+            } => {
                 self.follow([condition]);
                 (*accept, *reject) = (self.block(accept)?, self.block(reject)?);
             }
-            Statement::Loop { body, continuing, break_if } => {
+            Statement::Loop {
+                body,
+                continuing,
+                break_if,
+            } => {
                 (*body, *continuing) = (self.block(body)?, self.block(continuing)?);
                 self.follow(break_if);
             }
             Statement::Store { pointer, value } => self.follow([pointer, value]),
-            Statement::CooperativeStore { target, data } => self.follow([target, &mut data.pointer, &mut data.stride]),
-            Statement::Call { arguments, result, .. } => {
+            Statement::CooperativeStore { target, data } => {
+                self.follow([target, &mut data.pointer, &mut data.stride])
+            }
+            Statement::Call {
+                arguments, result, ..
+            } => {
                 self.follow(arguments);
                 if let Some(result) = result {
                     *result = self.expression(*result)?;
@@ -279,30 +422,55 @@ mod tests {
              var<workgroup> tile: array<u32, 8>;
              @compute @workgroup_size(1) fn main(@builtin(local_invocation_index) me: u32) {{ var sum = 0u; {code} }}"
         );
-        let module = unrolled(&wgpu::naga::front::wgsl::parse_str(&source).unwrap(), 8, loops);
-        Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
+        let module = unrolled(
+            &wgpu::naga::front::wgsl::parse_str(&source).unwrap(),
+            8,
+            loops,
+        );
+        Validator::new(ValidationFlags::all(), Capabilities::empty())
+            .validate(&module)
+            .unwrap();
         let mut counts = [0; 2];
-        any_within(&module.entry_points[0].function.body, true, &mut |statement| {
-            counts[0] += usize::from(matches!(statement, Statement::Loop { .. }));
-            counts[1] += usize::from(matches!(statement, Statement::Call { result: Some(_), .. }));
-            false
-        });
+        any_within(
+            &module.entry_points[0].function.body,
+            true,
+            &mut |statement| {
+                counts[0] += usize::from(matches!(statement, Statement::Loop { .. }));
+                counts[1] += usize::from(matches!(
+                    statement,
+                    Statement::Call {
+                        result: Some(_),
+                        ..
+                    }
+                ));
+                false
+            },
+        );
         counts
     }
 
     #[test]
     fn counted_loops_become_copies() {
-        assert_eq!(counts("for (var i = 1u; i < 8u; i += 3u) { sum += work(i); }"), [0, 3]);
         assert_eq!(
-            counts("for (var i = 0u; i < 2u; i++) { for (var j = 0u; j < 3u; j++) { sum += work(i + j); } }"),
+            counts("for (var i = 1u; i < 8u; i += 3u) { sum += work(i); }"),
+            [0, 3]
+        );
+        assert_eq!(
+            counts(
+                "for (var i = 0u; i < 2u; i++) { for (var j = 0u; j < 3u; j++) { sum += work(i + j); } }"
+            ),
             [0, 6]
         );
         assert_eq!(
-            counts("for (var i = me; i < 9u; i++) { for (var j = 0u; j < 3u; j++) { sum += work(i + j); } }"),
+            counts(
+                "for (var i = me; i < 9u; i++) { for (var j = 0u; j < 3u; j++) { sum += work(i + j); } }"
+            ),
             [1, 3]
         );
         assert_eq!(
-            counts("for (var i = 0u; i < 2u; i++) { for (var j = 0u; j < me; j++) { sum += work(j); } }"),
+            counts(
+                "for (var i = 0u; i < 2u; i++) { for (var j = 0u; j < me; j++) { sum += work(j); } }"
+            ),
             [2, 2]
         );
     }
@@ -333,6 +501,9 @@ mod tests {
         ] {
             assert_eq!(counts(code), [1, 1], "{code}");
         }
-        assert_eq!(counts("var i = 0u; while sum < me { for (; i < 4u; i++) { sum += work(i); } }"), [2, 1]);
+        assert_eq!(
+            counts("var i = 0u; while sum < me { for (; i < 4u; i++) { sum += work(i); } }"),
+            [2, 1]
+        );
     }
 }

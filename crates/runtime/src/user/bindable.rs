@@ -16,7 +16,11 @@ mod sealed {
     }
 
     pub enum Given<'a> {
-        Tensor { region: super::Region<'a>, scalar: super::Scalar, is_mutable: bool },
+        Tensor {
+            region: super::Region<'a>,
+            scalar: super::Scalar,
+            is_mutable: bool,
+        },
         Value(super::Uniform),
     }
 }
@@ -25,22 +29,48 @@ pub use sealed::Given;
 impl<'a, T: Element> Bindable<'a> for &'a Tensor<T> {}
 impl<'a, T: Element> sealed::Sealed<'a> for &'a Tensor<T> {
     fn given(self) -> Given<'a> {
-        Given::Tensor { region: self.into(), scalar: T::SCALAR, is_mutable: false }
+        Given::Tensor {
+            region: self.into(),
+            scalar: T::SCALAR,
+            is_mutable: false,
+        }
     }
 }
 
 impl<'a, T: Element> Bindable<'a> for &'a mut Tensor<T> {}
 impl<'a, T: Element> sealed::Sealed<'a> for &'a mut Tensor<T> {
     fn given(self) -> Given<'a> {
-        Given::Tensor { region: (&*self).into(), scalar: T::SCALAR, is_mutable: true }
+        Given::Tensor {
+            region: (&*self).into(),
+            scalar: T::SCALAR,
+            is_mutable: true,
+        }
     }
 }
 
-pub fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, gpu: &Gpu) -> Result<Bound<Region<'a>>, String> {
-    let (size, is_storage) =
-        (binding.fixed_bytes as usize, matches!(binding.space, BindingSpace::ReadOnly | BindingSpace::ReadWrite));
-    if !is_storage && size as u64 > gpu.shared.limits.max_uniform_buffer_binding_size.min(64 << 10) {
-        return Err(format!("has {size} bytes, too many for a uniform; put it in storage"));
+pub fn fit<'a>(
+    binding: &Binding,
+    given: Option<&Given<'a>>,
+    gpu: &Gpu,
+) -> Result<Bound<Region<'a>>, String> {
+    let (size, is_storage) = (
+        binding.fixed_bytes as usize,
+        matches!(
+            binding.space,
+            BindingSpace::ReadOnly | BindingSpace::ReadWrite
+        ),
+    );
+    if !is_storage
+        && size as u64
+            > gpu
+                .shared
+                .limits
+                .max_uniform_buffer_binding_size
+                .min(64 << 10)
+    {
+        return Err(format!(
+            "has {size} bytes, too many for a uniform; put it in storage"
+        ));
     }
     match given {
         None => Err(format!(
@@ -49,13 +79,16 @@ pub fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, gpu: &Gpu) -> Resul
             binding.name
         )),
         Some(Given::Value(_)) if is_storage => Err("is in storage; bind a tensor to it".into()),
-        Some(Given::Value(value)) => Ok(Bound::Values { words: value.words(binding)?, withheld: 0 }),
+        Some(Given::Value(value)) => Ok(Bound::Values {
+            words: value.words(binding)?,
+            withheld: 0,
+        }),
         Some(Given::Tensor { .. }) if binding.space == BindingSpace::Immediate => {
             Err("is an immediate; give its value with `.uniform`".into())
         }
-        Some(Given::Tensor { is_mutable: false, .. }) if binding.is_written => {
-            Err("is written by the kernel; bind it with `&mut`".into())
-        }
+        Some(Given::Tensor {
+            is_mutable: false, ..
+        }) if binding.is_written => Err("is written by the kernel; bind it with `&mut`".into()),
         Some(&Given::Tensor { region, scalar, .. }) => {
             // Rust's tensors have no f16, and core WGSL has no 64-bit types: both travel as u32.
             let fits = |declared: Scalar| {
@@ -66,7 +99,11 @@ pub fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, gpu: &Gpu) -> Resul
             if let internal::Element::All(declared) = binding.element
                 && !fits(declared)
             {
-                return Err(format!("holds {}, but its tensor holds {}", type_name(declared), type_name(scalar)));
+                return Err(format!(
+                    "holds {}, but its tensor holds {}",
+                    type_name(declared),
+                    type_name(scalar)
+                ));
             }
             let limit = gpu.shared.profile.max_binding_bytes;
             match binding.stride {
@@ -74,10 +111,14 @@ pub fn fit<'a>(binding: &Binding, given: Option<&Given<'a>>, gpu: &Gpu) -> Resul
                     "has {} bytes, past this device's limit of {limit} for one binding; bind it in parts",
                     region.bytes()
                 )),
-                Some(stride) if region.bytes().saturating_sub(size as u64) % u64::from(stride) != 0 => Err(format!(
-                    "has elements of {stride} bytes, and a tensor of {} bytes is not a whole number of them",
-                    region.bytes()
-                )),
+                Some(stride)
+                    if region.bytes().saturating_sub(size as u64) % u64::from(stride) != 0 =>
+                {
+                    Err(format!(
+                        "has elements of {stride} bytes, and a tensor of {} bytes is not a whole number of them",
+                        region.bytes()
+                    ))
+                }
                 _ => Ok(Bound::Buffer(region)),
             }
         }

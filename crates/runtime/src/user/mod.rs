@@ -39,7 +39,11 @@ impl Gpu {
     /// Reads WGSL as `options` say.
     pub fn kernel_with(&self, wgsl: &str, options: &KernelOptions) -> Result<Kernel> {
         let name = options.name.as_deref().unwrap_or("kernel.wgsl");
-        let overrides: Vec<_> = options.overrides.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        let overrides: Vec<_> = options
+            .overrides
+            .iter()
+            .map(|(name, value)| (name.as_str(), *value))
+            .collect();
         let kernel = Shader::parse(name, wgsl)?.kernel(options.entry.as_deref(), &overrides)?;
         let mut policy = options.policy.clone();
         if self.shared.info.backend == Backend::Gl {
@@ -48,14 +52,20 @@ impl Gpu {
         let program = Program::new(kernel, policy, &self.shared.profile);
         let mut compiled = Compiled::new(&self.shared, name, program)?;
         compiled.learn_subgroup_size(&self.shared);
-        Ok(Kernel { gpu: self.clone(), compiled: Arc::new(compiled) })
+        Ok(Kernel {
+            gpu: self.clone(),
+            compiled: Arc::new(compiled),
+        })
     }
 }
 
 impl Kernel {
     /// Starts a call with nothing bound.
     pub fn call(&self) -> Call<'_> {
-        Call { kernel: self, given: Vec::with_capacity(self.compiled.program.bindings.len()) }
+        Call {
+            kernel: self,
+            given: Vec::with_capacity(self.compiled.program.bindings.len()),
+        }
     }
 
     /// Starts a call with [`Call::bind`].
@@ -76,7 +86,12 @@ impl Kernel {
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Kernel({}, {})", self.compiled.label, self.compiled.program.kernel.entry())
+        write!(
+            f,
+            "Kernel({}, {})",
+            self.compiled.label,
+            self.compiled.program.kernel.entry()
+        )
     }
 }
 
@@ -100,7 +115,8 @@ impl<'a> Call<'a> {
     /// The value must reach the variable's last field. A number, or an array of numbers, must also have the
     /// variable's types: write `2.0f32` for an `f32`, since `2.0` is an `f64`.
     pub fn uniform(mut self, variable: &'a str, value: &impl bytemuck::NoUninit) -> Self {
-        self.given.push((variable, Given::Value(Uniform::new(value))));
+        self.given
+            .push((variable, Given::Value(Uniform::new(value))));
         self
     }
 
@@ -111,8 +127,11 @@ impl<'a> Call<'a> {
     pub fn dispatch_workgroups(self, workgroups: [u32; 3]) -> Result<Arc<Report>> {
         let (Kernel { gpu, compiled }, arguments) = (self.kernel, self.arguments()?);
         let bindings = compiled.program.bindings.iter().zip(&arguments);
-        let regions = bindings.filter_map(|(binding, argument)| Some((binding, *argument.buffer()?)));
-        regions.clone().try_for_each(|(_, region)| crate::gpu::require_same(gpu, &region.storage.gpu))?;
+        let regions =
+            bindings.filter_map(|(binding, argument)| Some((binding, *argument.buffer()?)));
+        regions
+            .clone()
+            .try_for_each(|(_, region)| crate::gpu::require_same(gpu, &region.storage.gpu))?;
         let must_move = |binding: &Binding, region: &Region<'_>| {
             let is_written_beside = |(other, theirs): (&Binding, Region<'_>)| {
                 other.space == BindingSpace::ReadWrite
@@ -121,11 +140,15 @@ impl<'a> Call<'a> {
                     && !region.overlaps(&theirs)
             };
             region.storage.callers_buffer().is_some()
-                && (binding.space == BindingSpace::Uniform || regions.clone().any(is_written_beside))
+                && (binding.space == BindingSpace::Uniform
+                    || regions.clone().any(is_written_beside))
         };
         // The tensors themselves are judged first, since their copies would hide an overlap.
         let admitted = admit(&gpu.shared, compiled, workgroups, &arguments)?;
-        let outputs = regions.clone().filter(|(binding, _)| binding.is_written).map(|(_, region)| region);
+        let outputs = regions
+            .clone()
+            .filter(|(binding, _)| binding.is_written)
+            .map(|(_, region)| region);
         let has_only_empty_outputs = outputs.clone().map(|region| region.bytes()).max() == Some(0);
         if workgroups.contains(&0) || has_only_empty_outputs {
             return Ok(admitted.into_report());
@@ -138,14 +161,21 @@ impl<'a> Call<'a> {
             let mut copies = staged.iter().map(Staged::bound);
             let moved: Arguments<_> = arguments
                 .iter()
-                .map(|argument| argument.with_buffer(|| copies.next().expect("one for each buffer")))
+                .map(|argument| {
+                    argument.with_buffer(|| copies.next().expect("one for each buffer"))
+                })
                 .collect();
             admit(&gpu.shared, compiled, workgroups, &moved)?.record()?
         } else {
             admitted.record()?
         };
         for target in outputs.clone() {
-            Write { target, overwrites: false, raised: None }.note(regions.clone().map(|(_, source)| source));
+            Write {
+                target,
+                overwrites: false,
+                raised: None,
+            }
+            .note(regions.clone().map(|(_, source)| source));
         }
         for ((binding, _), staged) in regions.clone().zip(&staged) {
             if binding.is_written
@@ -163,7 +193,11 @@ impl<'a> Call<'a> {
         let program = &compiled.program;
         for (at, (name, _)) in self.given.iter().enumerate() {
             if !program.kernel.declares(name) {
-                let names: Vec<_> = program.bindings.iter().map(|binding| binding.name.as_str()).collect();
+                let names: Vec<_> = program
+                    .bindings
+                    .iter()
+                    .map(|binding| binding.name.as_str())
+                    .collect();
                 return Err(Error::Binding(format!(
                     "{} has no variable `{name}`; it takes: {}",
                     compiled.label,
@@ -175,8 +209,13 @@ impl<'a> Call<'a> {
             }
         }
         let argument = |binding: &Binding| {
-            let given = self.given.iter().find(|(name, _)| *name == binding.name).map(|(_, given)| given);
-            fit(binding, given, gpu).map_err(|problem| Error::Binding(format!("`{}` {problem}", binding.name)))
+            let given = self
+                .given
+                .iter()
+                .find(|(name, _)| *name == binding.name)
+                .map(|(_, given)| given);
+            fit(binding, given, gpu)
+                .map_err(|problem| Error::Binding(format!("`{}` {problem}", binding.name)))
         };
         program.bindings.iter().map(argument).collect()
     }
@@ -185,5 +224,8 @@ impl<'a> Call<'a> {
 /// What a dispatch does to get its verdict, without the dispatch.
 pub fn judge_only(call: &Call<'_>, workgroups: [u32; 3]) -> Result<Arc<Report>> {
     let Kernel { gpu, compiled } = call.kernel;
-    compiled.program.admit(&launch_key(&compiled.program, workgroups, &call.arguments()?)?, &gpu.shared.tally.checks)
+    compiled.program.admit(
+        &launch_key(&compiled.program, workgroups, &call.arguments()?)?,
+        &gpu.shared.tally.checks,
+    )
 }

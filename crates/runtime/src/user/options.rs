@@ -65,7 +65,9 @@ impl KernelOptions {
     /// cooperative matrices.
     #[must_use]
     pub fn allow(mut self, kind: Kind, variable: Option<&str>) -> Self {
-        self.policy.allowances.push((kind, variable.map(String::from)));
+        self.policy
+            .allowances
+            .push((kind, variable.map(String::from)));
         self
     }
 

@@ -21,7 +21,11 @@ pub struct Uniform {
 impl Uniform {
     pub fn new<T: bytemuck::NoUninit>(value: &T) -> Self {
         let bytes = SmallVec::from_slice(bytemuck::bytes_of(value));
-        Self { bytes, type_name: std::any::type_name::<T>(), alignment: align_of::<T>() }
+        Self {
+            bytes,
+            type_name: std::any::type_name::<T>(),
+            alignment: align_of::<T>(),
+        }
     }
 
     /// The contents of the variable, or what is wrong with the value.
@@ -31,8 +35,15 @@ impl Uniform {
         // Padding at the end may be left out, or added up to a multiple of 16.
         let left_out = binding.leaves.last().filter(|last| last.end() > given);
         if left_out.is_some() || given > size.next_multiple_of(16) {
-            let lack = match binding.leaves.iter().find(|leaf| leaf.end() > given && !leaf.path.is_empty()) {
-                Some(leaf) => format!(", and ends before the end of `{}{}`", binding.name, leaf.path),
+            let lack = match binding
+                .leaves
+                .iter()
+                .find(|leaf| leaf.end() > given && !leaf.path.is_empty())
+            {
+                Some(leaf) => format!(
+                    ", and ends before the end of `{}{}`",
+                    binding.name, leaf.path
+                ),
                 None => String::new(),
             };
             return Err(format!(
@@ -61,8 +72,16 @@ impl Uniform {
                 return self.require_range(scalar, leaf.scalar);
             }
             let is_mixed = binding.element == Element::Mixed;
-            if let Some(leaf) = binding.leaves.iter().find(|leaf| !self.carries(scalar, leaf, is_mixed)) {
-                let place = if leaf.path.is_empty() { String::new() } else { format!(" at `{}`", leaf.path) };
+            if let Some(leaf) = binding
+                .leaves
+                .iter()
+                .find(|leaf| !self.carries(scalar, leaf, is_mixed))
+            {
+                let place = if leaf.path.is_empty() {
+                    String::new()
+                } else {
+                    format!(" at `{}`", leaf.path)
+                };
                 let wanted = type_name(leaf.scalar);
                 return Err(format!(
                     "holds {wanted}{place}, but the value is of type `{}`; convert it to {wanted}",
@@ -71,7 +90,10 @@ impl Uniform {
             }
         }
         // A 64-bit field in place of a 32-bit one pushes data past the end, where only padding belongs.
-        let surplus = self.bytes.get(binding.fixed_bytes as usize..).unwrap_or_default();
+        let surplus = self
+            .bytes
+            .get(binding.fixed_bytes as usize..)
+            .unwrap_or_default();
         if self.alignment == 8 && surplus.iter().any(|&byte| byte != 0) {
             return Err(format!(
                 "has {} bytes, but the value, of type `{}`, has data past them; give each field the type that it \
@@ -105,7 +127,10 @@ impl Uniform {
         if value == self.integer(0, wanted) {
             return Ok(());
         }
-        Err(format!("holds {}, which has no value {value}", type_name(wanted)))
+        Err(format!(
+            "holds {}, which has no value {value}",
+            type_name(wanted)
+        ))
     }
 
     /// Whether elements of type `given` can be meant as the contents of `leaf`.
@@ -125,11 +150,19 @@ impl Uniform {
         if given.width != wanted.width {
             return are_bits && is_integer(given);
         }
-        let bits = self.integer(leaf.offset, Scalar { kind: ScalarKind::Sint, width: given.width });
+        let bits = self.integer(
+            leaf.offset,
+            Scalar {
+                kind: ScalarKind::Sint,
+                width: given.width,
+            },
+        );
         match (is_integer(given), is_integer(wanted)) {
             (true, true) => are_bits || bits >= 0,
             (true, false) => are_bits && !(1..SMALL.into()).contains(&bits.unsigned_abs()),
-            (false, _) => are_bits && given == Scalar::F32 && !is_small_and_whole(f32::from_bits(bits as u32)),
+            (false, _) => {
+                are_bits && given == Scalar::F32 && !is_small_and_whole(f32::from_bits(bits as u32))
+            }
         }
     }
 

@@ -12,7 +12,11 @@ pub struct Draw {
 
 impl Draw {
     pub fn new(seed: u64, max_elements: usize) -> Self {
-        Self { rng: fastrand::Rng::with_seed(seed), max_elements, description: String::new() }
+        Self {
+            rng: fastrand::Rng::with_seed(seed),
+            max_elements,
+            description: String::new(),
+        }
     }
 
     pub fn describe(&mut self, value: impl Debug) {
@@ -42,7 +46,11 @@ impl Draw {
 
     /// Sizes whose product is at most `most`. Any one may take nearly all of it, or all may be alike.
     pub fn sizes<const N: usize>(&mut self, most: usize) -> [usize; N] {
-        let cap = if self.rng.bool() { most } else { 4 * (most as f64).powf(1.0 / N as f64) as usize };
+        let cap = if self.rng.bool() {
+            most
+        } else {
+            4 * (most as f64).powf(1.0 / N as f64) as usize
+        };
         let mut room = most;
         let mut sizes = [1; N];
         for size in &mut sizes {

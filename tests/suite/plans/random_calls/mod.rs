@@ -21,7 +21,11 @@ const QUICK_SEEDS: Range<u64> = 0..10;
 fn seeds_of_long_run() -> Option<Range<u64>> {
     let text = std::env::var("WGSURE_RANDOM_CALLS").ok()?;
     let (first, end) = text.split_once("..").unwrap_or(("0", &text));
-    let parse = |number: &str| number.parse().expect("WGSURE_RANDOM_CALLS is a count, or FIRST..END");
+    let parse = |number: &str| {
+        number
+            .parse()
+            .expect("WGSURE_RANDOM_CALLS is a count, or FIRST..END")
+    };
     Some(parse(first)..parse(end))
 }
 
@@ -35,7 +39,11 @@ fn classes() -> Vec<(&'static str, Profile)> {
 }
 
 fn lavapipe() -> Profile {
-    Profile::classes().into_iter().find(|(name, _)| *name == "lavapipe").unwrap().1
+    Profile::classes()
+        .into_iter()
+        .find(|(name, _)| *name == "lavapipe")
+        .unwrap()
+        .1
 }
 
 fn is_clean(report: &Report, profile: &Profile) -> bool {
@@ -44,13 +52,25 @@ fn is_clean(report: &Report, profile: &Profile) -> bool {
         && report.findings.is_empty()
         && report.assumptions.is_empty()
         && report.facts.indices_in_range
-        && report.facts.max_loop_turns.is_some_and(|iterations| iterations <= limit)
+        && report
+            .facts
+            .max_loop_turns
+            .is_some_and(|iterations| iterations <= limit)
 }
 
 /// How many launches `call` made, or what went wrong.
-fn dry_run(gpu: &Gpu, class: &Profile, call: impl FnOnce(&Gpu) -> wgsure::Result<()>) -> Result<usize, String> {
+fn dry_run(
+    gpu: &Gpu,
+    class: &Profile,
+    call: impl FnOnce(&Gpu) -> wgsure::Result<()>,
+) -> Result<usize, String> {
     let reports = Arc::new(Mutex::new(Vec::new()));
-    let dry = with_profile(gpu, |profile| *profile = Profile { dry_run: Some(reports.clone()), ..class.clone() });
+    let dry = with_profile(gpu, |profile| {
+        *profile = Profile {
+            dry_run: Some(reports.clone()),
+            ..class.clone()
+        }
+    });
     call(&dry.unwrap()).map_err(|error| error.to_string())?;
     let reports = reports.lock().unwrap();
     match reports.iter().find(|report| !is_clean(report, class)) {
@@ -76,13 +96,19 @@ fn no_valid_call_is_refused() {
                 match dry_run(&gpu, profile, |gpu| operation(gpu, &mut draw)) {
                     Ok(count) => launches += count,
                     Err(problem) => {
-                        println!("REFUSED: {name} on {class}, seed {seed}: {}\n{problem}", draw.description);
+                        println!(
+                            "REFUSED: {name} on {class}, seed {seed}: {}\n{problem}",
+                            draw.description
+                        );
                         failures += 1;
                     }
                 }
             }
         }
-        println!("{name}: {} calls, {launches} launches", seeds.clone().count() * classes.len());
+        println!(
+            "{name}: {} calls, {launches} launches",
+            seeds.clone().count() * classes.len()
+        );
         assert!(launches > 0, "{name} launched nothing");
     }
     assert_eq!(failures, 0, "valid calls were refused");
@@ -107,7 +133,13 @@ fn shapes_that_were_once_refused_are_proved() {
 
 #[test]
 fn a_dry_run_sees_a_refusal() {
-    let stingy = Profile { max_loop_turns: Some(10), ..Profile::core() };
-    let problem = dry_run(&crate::gpu(), &stingy, |gpu| wgsure::collatz::steps_in(gpu, 1..=9).map(drop)).unwrap_err();
+    let stingy = Profile {
+        max_loop_turns: Some(10),
+        ..Profile::core()
+    };
+    let problem = dry_run(&crate::gpu(), &stingy, |gpu| {
+        wgsure::collatz::steps_in(gpu, 1..=9).map(drop)
+    })
+    .unwrap_err();
     assert!(problem.contains("loops"), "{problem}");
 }

@@ -44,7 +44,9 @@ fn tensor(gpu: &Gpu, shape: &[usize]) -> Result<Tensor> {
 
 /// The product, in which 0 counts as 1.
 fn extent(sizes: &[usize]) -> usize {
-    sizes.iter().fold(1, |product, &size| product.saturating_mul(size.max(1)))
+    sizes
+        .iter()
+        .fold(1, |product, &size| product.saturating_mul(size.max(1)))
 }
 
 /// A window that slides over images. Channels are counted within one group.
@@ -77,12 +79,26 @@ impl Layer {
             let mut layer = Self {
                 images: draw.or_empty(images),
                 groups: if draw.rng.bool() { groups } else { 1 },
-                channels: if draw.rng.u8(..4) == 0 { 1 } else { draw.or_empty(channels) },
-                filters: if draw.rng.u8(..4) == 0 { draw.size(8) } else { draw.size(1 << 14) },
+                channels: if draw.rng.u8(..4) == 0 {
+                    1
+                } else {
+                    draw.or_empty(channels)
+                },
+                filters: if draw.rng.u8(..4) == 0 {
+                    draw.size(8)
+                } else {
+                    draw.size(1 << 14)
+                },
                 size: [height, width],
                 kernel,
                 stride: [draw.step(1 << 16), draw.step(1 << 16)],
-                padding: kernel.map(|side| if is_padded { (side / 2 + draw.step(999) - 1).min(1 << 16) } else { 0 }),
+                padding: kernel.map(|side| {
+                    if is_padded {
+                        (side / 2 + draw.step(999) - 1).min(1 << 16)
+                    } else {
+                        0
+                    }
+                }),
                 dilation: [draw.step(1 << 16), draw.step(1 << 16)],
             };
             restrict(&mut layer);
@@ -104,22 +120,36 @@ impl Layer {
         }
         let taps = extent(&self.weights()[1..]);
         let input_rows = self.size[0].min(self.span(0) + self.stride[0]);
-        [self.input(), self.weights(), self.output()].iter().all(|shape| extent(shape) <= max_elements)
+        [self.input(), self.weights(), self.output()]
+            .iter()
+            .all(|shape| extent(shape) <= max_elements)
             && extent(&[self.channels, input_rows, self.size[1]]) <= BINDING
             && taps.max(self.output()[3]) <= BINDING
             && extent(&self.output()).saturating_mul(taps) <= MAX_WORK
     }
 
     fn input(&self) -> [usize; 4] {
-        [self.images, self.groups * self.channels, self.size[0], self.size[1]]
+        [
+            self.images,
+            self.groups * self.channels,
+            self.size[0],
+            self.size[1],
+        ]
     }
 
     fn weights(&self) -> [usize; 4] {
-        [self.groups * self.filters, self.channels, self.kernel[0], self.kernel[1]]
+        [
+            self.groups * self.filters,
+            self.channels,
+            self.kernel[0],
+            self.kernel[1],
+        ]
     }
 
     fn output(&self) -> [usize; 4] {
-        let side = |axis: usize| (self.size[axis] + 2 * self.padding[axis] - self.span(axis)) / self.stride[axis] + 1;
+        let side = |axis: usize| {
+            (self.size[axis] + 2 * self.padding[axis] - self.span(axis)) / self.stride[axis] + 1
+        };
         [self.images, self.groups * self.filters, side(0), side(1)]
     }
 
@@ -145,8 +175,11 @@ fn conv2d_clip(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
     let layer = Layer::draw(draw, |_| {});
     let bias = tensor(gpu, &layer.weights()[..1])?;
     let residual = tensor(gpu, &layer.output())?;
-    let mut options =
-        Conv2d::new().groups(layer.groups).stride(layer.stride).padding(layer.padding).dilation(layer.dilation);
+    let mut options = Conv2d::new()
+        .groups(layer.groups)
+        .stride(layer.stride)
+        .padding(layer.padding)
+        .dilation(layer.dilation);
     if draw.flag("bias") {
         options = options.bias(&bias);
     }
@@ -156,7 +189,12 @@ fn conv2d_clip(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
     if draw.flag("clip") {
         options = options.clip(0.0, 6.0);
     }
-    conv::conv2d_clip(&tensor(gpu, &layer.input())?, &tensor(gpu, &layer.weights())?, &options).map(drop)
+    conv::conv2d_clip(
+        &tensor(gpu, &layer.input())?,
+        &tensor(gpu, &layer.weights())?,
+        &options,
+    )
+    .map(drop)
 }
 
 fn conv2d_connected(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
@@ -165,10 +203,20 @@ fn conv2d_connected(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
         layer.channels = layer.channels.min(MAX_ON_HOST);
         layer.filters = layer.filters.min(MAX_ON_HOST / layer.channels.max(1));
     });
-    let weights = tensor(gpu, &[(extent(&layer.kernel) + draw.size(1 << 20) - 1).min(BINDING)])?;
+    let weights = tensor(
+        gpu,
+        &[(extent(&layer.kernel) + draw.size(1 << 20) - 1).min(BINDING)],
+    )?;
     let offsets = vec![0; layer.filters * layer.channels];
     let biases = tensor(gpu, &[layer.filters])?;
-    conv::conv2d_connected(&tensor(gpu, &layer.input())?, &weights, layer.kernel, &offsets, &biases).map(drop)
+    conv::conv2d_connected(
+        &tensor(gpu, &layer.input())?,
+        &weights,
+        layer.kernel,
+        &offsets,
+        &biases,
+    )
+    .map(drop)
 }
 
 fn convolve_u32(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
@@ -188,8 +236,14 @@ fn pool(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
         layer.dilation = [1; 2];
         layer.padding = [0, 1].map(|axis| layer.padding[axis].min(layer.kernel[axis] - 1));
     });
-    let windows = Pool2d::new(layer.kernel).stride(layer.stride).padding(layer.padding);
-    let reduce = if draw.flag("max") { pool::max_pool2d } else { pool::average_pool2d };
+    let windows = Pool2d::new(layer.kernel)
+        .stride(layer.stride)
+        .padding(layer.padding);
+    let reduce = if draw.flag("max") {
+        pool::max_pool2d
+    } else {
+        pool::average_pool2d
+    };
     reduce(&tensor(gpu, &layer.input())?, &windows).map(drop)
 }
 
@@ -222,11 +276,18 @@ fn normalise(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
 
 fn gemv(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
     let [rows, stride] = draw.shape(draw.max_elements);
-    let columns = if draw.rng.bool() { stride } else { draw.size(stride).min(stride) };
+    let columns = if draw.rng.bool() {
+        stride
+    } else {
+        draw.size(stride).min(stride)
+    };
     draw.describe(columns);
     let is_transposed = draw.flag("transposed");
     let beta = f32::from(draw.flag("beta"));
-    let options = Gemv::new().strided([rows, columns], stride).transpose(is_transposed).beta(beta);
+    let options = Gemv::new()
+        .strided([rows, columns], stride)
+        .transpose(is_transposed)
+        .beta(beta);
     let x = tensor(gpu, &[if is_transposed { rows } else { columns }])?;
     let mut y = tensor(gpu, &[if is_transposed { columns } else { rows }])?;
     linalg::gemv_into(&tensor(gpu, &[rows, stride])?, &x, &options, &mut y)
@@ -251,8 +312,15 @@ fn matmul(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
 
 /// Only products that fill blocks of 128 run on matrix units.
 fn split_f16(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
-    let [rows, depth, columns] = draw.sizes(1 << 12).map(|blocks| 128 * blocks + draw.step(128) - 1);
-    multiply(gpu, draw, [1, rows, depth, columns], Matmul::new().split_f16(true))
+    let [rows, depth, columns] = draw
+        .sizes(1 << 12)
+        .map(|blocks| 128 * blocks + draw.step(128) - 1);
+    multiply(
+        gpu,
+        draw,
+        [1, rows, depth, columns],
+        Matmul::new().split_f16(true),
+    )
 }
 
 fn multiply(gpu: &Gpu, draw: &mut Draw, sizes: [usize; 4], options: Matmul<'_>) -> Result<()> {
@@ -262,26 +330,42 @@ fn multiply(gpu: &Gpu, draw: &mut Draw, sizes: [usize; 4], options: Matmul<'_>) 
         if is_transposed {
             shape.reverse();
         }
-        if is_batch { tensor(gpu, &[matrices, shape[0], shape[1]]) } else { tensor(gpu, &shape) }
+        if is_batch {
+            tensor(gpu, &[matrices, shape[0], shape[1]])
+        } else {
+            tensor(gpu, &shape)
+        }
     };
     let a_is_batch = matrices != 1 && draw.flag("batch of a");
     let b_is_batch = matrices != 1 && (!a_is_batch || draw.flag("batch of b"));
     let transposes_a = draw.flag("transpose_a");
     let transposes_b = draw.flag("transpose_b");
     let bias = tensor(gpu, &[columns])?;
-    let mut options = options.transpose_a(transposes_a).transpose_b(transposes_b).beta(draw.flag("beta").into());
+    let mut options = options
+        .transpose_a(transposes_a)
+        .transpose_b(transposes_b)
+        .beta(draw.flag("beta").into());
     if draw.flag("bias") {
         options = options.bias(&bias);
     }
     let a = operand(a_is_batch, [rows, depth], transposes_a)?;
     let b = operand(b_is_batch, [depth, columns], transposes_b)?;
-    linalg::matmul_into(&a, &b, &options, &mut operand(matrices != 1, [rows, columns], false)?)
+    linalg::matmul_into(
+        &a,
+        &b,
+        &options,
+        &mut operand(matrices != 1, [rows, columns], false)?,
+    )
 }
 
 fn dense(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
     let [_, rows, depth, columns] = product_sizes(draw);
     draw.describe([rows, depth, columns]);
-    linalg::dense(&tensor(gpu, &[rows, depth])?, &tensor(gpu, &[depth + 1, columns])?).map(drop)
+    linalg::dense(
+        &tensor(gpu, &[rows, depth])?,
+        &tensor(gpu, &[depth + 1, columns])?,
+    )
+    .map(drop)
 }
 
 fn normal_equations(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
@@ -301,7 +385,12 @@ fn lstsq(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
     let rows = columns - 1 + draw.size(2 * MAX_ON_HOST / columns);
     draw.describe([rows, columns]);
     // Nothing runs, so the sums come back as zeros, after the last launch.
-    match linalg::lstsq(gpu, &vec![1.0; rows * columns], [rows, columns], &vec![1.0; rows]) {
+    match linalg::lstsq(
+        gpu,
+        &vec![1.0; rows * columns],
+        [rows, columns],
+        &vec![1.0; rows],
+    ) {
         Err(Error::Collinear { .. }) => Ok(()),
         outcome => outcome.map(drop),
     }
@@ -313,14 +402,22 @@ fn line_sum(gpu: &Gpu, draw: &mut Draw) -> Result<()> {
     let width = step * 10f64.powf(6.0 * draw.rng.f64() - 3.0);
     draw.describe([step, width]);
     let is_lorentz = draw.flag("lorentz");
-    let half_width = if is_lorentz || draw.flag("voigt") { width } else { 0.0 };
+    let half_width = if is_lorentz || draw.flag("voigt") {
+        width
+    } else {
+        0.0
+    };
     let sigma = if is_lorentz { 0.0 } else { width };
     let has_wing = draw.flag("wing");
     let mut lines = Vec::new();
     for _ in 0..count {
         let centre = 100.0 * draw.rng.f64();
         let line = Line::voigt(centre, half_width, sigma, 1.0);
-        lines.push(if has_wing { line.within(25.0, centre) } else { line });
+        lines.push(if has_wing {
+            line.within(25.0, centre)
+        } else {
+            line
+        });
     }
     let points: Vec<f64> = (0..points).map(|at| at as f64 * step).collect();
     spectrum::line_sum(gpu, &lines, &points).map(drop)

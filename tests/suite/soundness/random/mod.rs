@@ -37,7 +37,8 @@ fn wait() { workgroupBarrier(); }
 fn hang_if(hangs: bool) { if hangs { loop { } } }
 ";
 
-const SUBGROUP_IDS: &str = "@builtin(subgroup_id) sid: u32, @builtin(subgroup_invocation_id) slane: u32,
+const SUBGROUP_IDS: &str =
+    "@builtin(subgroup_id) sid: u32, @builtin(subgroup_invocation_id) slane: u32,
         @builtin(subgroup_size) ssize: u32, @builtin(num_subgroups) subgroups: u32";
 
 const ALLOWANCES: [&str; 9] = [
@@ -86,9 +87,34 @@ pub fn kernel(seed: u64) -> Random {
     let tile = lanes * rng.u32(1..=3) + rng.u32(0..2);
     let length = lanes * groups.iter().product::<u32>() * rng.u32(1..=4) + rng.u32(0..2);
     let uses_subgroups = rng.u32(..5) == 0;
-    let mut writer = Writer { rng, lanes, tile, length, uses_subgroups, names: Vec::new(), loops: 0, is_uniform: true };
-    writer.declare(&["lane", "lid.x", "lid.y", "lid.z", "gid.x", "gid.z", "id", "a", "b"], false);
-    writer.declare(&["wid.x", "wid.z", "(STEP + zero)", "group", "params.n", "params.m", "c"], true);
+    let mut writer = Writer {
+        rng,
+        lanes,
+        tile,
+        length,
+        uses_subgroups,
+        names: Vec::new(),
+        loops: 0,
+        is_uniform: true,
+    };
+    writer.declare(
+        &[
+            "lane", "lid.x", "lid.y", "lid.z", "gid.x", "gid.z", "id", "a", "b",
+        ],
+        false,
+    );
+    writer.declare(
+        &[
+            "wid.x",
+            "wid.z",
+            "(STEP + zero)",
+            "group",
+            "params.n",
+            "params.m",
+            "c",
+        ],
+        true,
+    );
     if uses_subgroups {
         writer.declare(&["ssize", "subgroups"], true);
         writer.declare(&["sid", "slane"], false);
@@ -102,7 +128,11 @@ pub fn kernel(seed: u64) -> Random {
     let body = writer.block(3);
     let last = writer.pick(&["a", "b", "c", "seen.a", "own[1]"]);
     let has_race = flags.contains("divergent-barrier") && writer.chance(40);
-    let race = if has_race { format!("{UNRELATED} = lane;") } else { String::new() };
+    let race = if has_race {
+        format!("{UNRELATED} = lane;")
+    } else {
+        String::new()
+    };
     let text = format!(
         "// args: {flags} --override WIDTH={width}
 enable f16;
@@ -165,7 +195,10 @@ impl Writer {
     }
 
     fn declare(&mut self, names: &[&str], is_uniform: bool) {
-        self.names.extend(names.iter().map(|&name| Name { text: name.into(), is_uniform }));
+        self.names.extend(names.iter().map(|&name| Name {
+            text: name.into(),
+            is_uniform,
+        }));
     }
 
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {

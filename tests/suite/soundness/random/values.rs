@@ -4,9 +4,17 @@ use super::Writer;
 
 impl Writer {
     pub fn name(&mut self, uniform: bool) -> String {
-        let names: Vec<_> = self.names.iter().filter(|name| name.is_uniform || !uniform).collect();
+        let names: Vec<_> = self
+            .names
+            .iter()
+            .filter(|name| name.is_uniform || !uniform)
+            .collect();
         // The newest names are loop counters, which are the most interesting.
-        let at = if self.rng.bool() { names.len() - 1 - self.rng.usize(..2) } else { self.rng.usize(..names.len()) };
+        let at = if self.rng.bool() {
+            names.len() - 1 - self.rng.usize(..2)
+        } else {
+            self.rng.usize(..names.len())
+        };
         names[at].text.clone()
     }
 
@@ -19,22 +27,54 @@ impl Writer {
         let other_depth = self.rng.u32(..depth);
         let y = self.value(other_depth, uniform);
         match self.rng.u32(..32) {
-            0..=3 => format!("({x} {} {y})", self.pick(&["+", "+", "-", "*", "^", "&", "|", "/", "%"])),
-            4..=8 => format!("({x} {} {k}u)", self.pick(&["+", "-", "*", "/", "%", "&", "^", "|", "<<", ">>"])),
+            0..=3 => format!(
+                "({x} {} {y})",
+                self.pick(&["+", "+", "-", "*", "^", "&", "|", "/", "%"])
+            ),
+            4..=8 => format!(
+                "({x} {} {k}u)",
+                self.pick(&["+", "-", "*", "/", "%", "&", "^", "|", "<<", ">>"])
+            ),
             9 => format!("{}({x}, {y})", self.pick(&["min", "max", "capped"])),
             10 => format!("select({x}, {y}, {})", self.test(depth - 1, uniform)),
             11 => format!(
                 "u32((i32({x}) - {k}) {})",
-                self.pick(&["/ 2", "% 3", ">> 1u", "* -1", "/ -2", "% (i32(c) - 2)", ">> (c % 4u)"])
+                self.pick(&[
+                    "/ 2",
+                    "% 3",
+                    ">> 1u",
+                    "* -1",
+                    "/ -2",
+                    "% (i32(c) - 2)",
+                    ">> (c % 4u)"
+                ])
             ),
             12 => {
-                format!("u32({}(i32({x}) - {k}))", self.pick(&["abs", "sign", "firstLeadingBit", "firstTrailingBit"]))
+                format!(
+                    "u32({}(i32({x}) - {k}))",
+                    self.pick(&["abs", "sign", "firstLeadingBit", "firstTrailingBit"])
+                )
             }
             13 => format!(
                 "{}({x})",
-                self.pick(&["countOneBits", "countLeadingZeros", "countTrailingZeros", "firstLeadingBit", "find", "~"])
+                self.pick(&[
+                    "countOneBits",
+                    "countLeadingZeros",
+                    "countTrailingZeros",
+                    "firstLeadingBit",
+                    "find",
+                    "~"
+                ])
             ),
-            14 => format!("({x} {})", self.pick(&["* 0x40000000u", "+ 0xfffffffeu", "* 2654435761u", "+ 0x7fffffffu"])),
+            14 => format!(
+                "({x} {})",
+                self.pick(&[
+                    "* 0x40000000u",
+                    "+ 0xfffffffeu",
+                    "* 2654435761u",
+                    "+ 0x7fffffffu"
+                ])
+            ),
             15 => format!("({x} {} ({y} % 5u))", self.pick(&["<<", ">>"])),
             16 => format!("src[{}]", self.guarded(x, self.length)),
             17 => format!("params.table[{x} % 4u]"),
@@ -48,7 +88,9 @@ impl Writer {
                 ])
                 .into(),
             20 if !uniform => format!("own[{}]", self.guarded(x, 4)),
-            21 if !uniform => self.pick(&["seen.a", "u32(seen.b[1])", "flag", "tile[lane]"]).into(),
+            21 if !uniform => self
+                .pick(&["seen.a", "u32(seen.b[1])", "flag", "tile[lane]"])
+                .into(),
             22..=23 => self.of_bits(&x, &y),
             24..=25 => self.of_floats(&x, &y),
             26 => self.off_the_edge(&x, &y),
@@ -102,7 +144,12 @@ impl Writer {
 
     /// Operands for which back ends depart from WGSL.
     fn off_the_edge(&mut self, x: &str, y: &str) -> String {
-        let forms = ["clamp(X, Y, Ku)", "clamp(X, Ku, Y % 4u)", "(X % (Y % 4u))", "(Ku / (Y & 1u))"];
+        let forms = [
+            "clamp(X, Y, Ku)",
+            "clamp(X, Ku, Y % 4u)",
+            "(X % (Y % 4u))",
+            "(Ku / (Y & 1u))",
+        ];
         self.fill(&forms, x, y)
     }
 
@@ -121,11 +168,22 @@ impl Writer {
 
     pub fn test(&mut self, depth: u32, uniform: bool) -> String {
         let x = self.value(depth, uniform);
-        let y = if self.rng.bool() { format!("{}u", self.small()) } else { self.value(0, uniform) };
+        let y = if self.rng.bool() {
+            format!("{}u", self.small())
+        } else {
+            self.value(0, uniform)
+        };
         match self.rng.u32(..8) {
-            0 => format!("({x} < {y} {} {})", self.pick(&["&&", "||"]), self.test(0, uniform)),
+            0 => format!(
+                "({x} < {y} {} {})",
+                self.pick(&["&&", "||"]),
+                self.test(0, uniform)
+            ),
             1 => format!("(i32({x}) - 2 < i32({y}))"),
-            _ => format!("({x} {} {y})", self.pick(&["<", "<", "<=", ">", ">=", "==", "!="])),
+            _ => format!(
+                "({x} {} {y})",
+                self.pick(&["<", "<", "<=", ">", ">=", "==", "!="])
+            ),
         }
     }
 

@@ -31,8 +31,12 @@ fn shared_root() -> PathBuf {
     if let Some(home) = folder("HF_HOME") {
         return home.join("hub");
     }
-    let home = folder("HOME").or_else(dirs::home_dir).unwrap_or_else(env::temp_dir);
-    folder("XDG_CACHE_HOME").unwrap_or_else(|| home.join(".cache")).join("huggingface/hub")
+    let home = folder("HOME")
+        .or_else(dirs::home_dir)
+        .unwrap_or_else(env::temp_dir);
+    folder("XDG_CACHE_HOME")
+        .unwrap_or_else(|| home.join(".cache"))
+        .join("huggingface/hub")
 }
 
 fn model_folder(root: &Path, model: &str) -> PathBuf {
@@ -40,8 +44,12 @@ fn model_folder(root: &Path, model: &str) -> PathBuf {
 }
 
 fn main_commit(folder: &Path) -> Option<String> {
-    let commit = fs::read_to_string(folder.join("refs/main")).ok()?.trim().to_string();
-    (!commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_alphanumeric())).then_some(commit)
+    let commit = fs::read_to_string(folder.join("refs/main"))
+        .ok()?
+        .trim()
+        .to_string();
+    (!commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+        .then_some(commit)
 }
 
 /// A damaged copy is passed over, so that a download replaces it.
@@ -51,16 +59,25 @@ pub fn find(entry: &Entry) -> Option<LocalFile> {
     if env::var_os("WGSURE_CACHE").is_some() && env::var_os("HF_HOME").is_some() {
         roots.push(shared_root());
     }
-    roots.iter().filter_map(|root| find_in(root, entry)).find(is_valid)
+    roots
+        .iter()
+        .filter_map(|root| find_in(root, entry))
+        .find(is_valid)
 }
 
 fn find_in(root: &Path, entry: &Entry) -> Option<LocalFile> {
     let folder = model_folder(root, entry.model);
-    let path = folder.join("snapshots").join(main_commit(&folder)?).join(entry.file);
+    let path = folder
+        .join("snapshots")
+        .join(main_commit(&folder)?)
+        .join(entry.file);
     let bytes = read(&path, MAX_BYTES).ok()?;
     let checksums = checksums_for(&folder, &path, bytes.len() as u64);
     // A file that was put here by hand has none.
-    let is_sound = checksums.is_empty() || checksums.iter().any(|checksum| checksum::matches(checksum, &bytes));
+    let is_sound = checksums.is_empty()
+        || checksums
+            .iter()
+            .any(|checksum| checksum::matches(checksum, &bytes));
     is_sound.then_some(LocalFile { path, bytes })
 }
 
@@ -71,10 +88,16 @@ fn checksums_for(folder: &Path, path: &Path, length: u64) -> Vec<String> {
         && let Ok(entries) = fs::read_dir(folder.join("blobs"))
     {
         blobs.extend(entries.flatten().map(|entry| entry.path()));
-        blobs.retain(|blob| blob.metadata().is_ok_and(|metadata| metadata.len() == length));
+        blobs.retain(|blob| {
+            blob.metadata()
+                .is_ok_and(|metadata| metadata.len() == length)
+        });
     }
     let names = blobs.iter().filter_map(|blob| blob.file_name()?.to_str());
-    names.filter(|name| checksum::is_checksum(name)).map(String::from).collect()
+    names
+        .filter(|name| checksum::is_checksum(name))
+        .map(String::from)
+        .collect()
 }
 
 /// Version 0.1.0 kept `OWNER/NAME/FILE` in wgsure's own folder, with a checksum beside it. It made that checksum from
@@ -89,7 +112,10 @@ pub fn find_unverified(entry: &Entry) -> Option<LocalFile> {
 }
 
 fn cannot_write(root: &Path) -> String {
-    format!("cannot write in {}; name another folder in WGSURE_CACHE or HF_HOME", root.display())
+    format!(
+        "cannot write in {}; name another folder in WGSURE_CACHE or HF_HOME",
+        root.display()
+    )
 }
 
 /// It lies in the cache, so that a rename can move a file out of it.
@@ -104,7 +130,11 @@ pub fn staging_folder() -> Result<TempDir> {
 pub fn insert(entry: &Entry, download: &Download, checksum: &str) -> Result<PathBuf> {
     let root = root();
     let folder = model_folder(&root, entry.model);
-    let commit = download.commit.clone().or_else(|| main_commit(&folder)).unwrap_or(UNKNOWN_COMMIT.into());
+    let commit = download
+        .commit
+        .clone()
+        .or_else(|| main_commit(&folder))
+        .unwrap_or(UNKNOWN_COMMIT.into());
     let snapshot = folder.join("snapshots").join(&commit);
     let path = snapshot.join(entry.file);
     let blob = folder.join("blobs").join(checksum);
@@ -121,6 +151,8 @@ pub fn insert(entry: &Entry, download: &Download, checksum: &str) -> Result<Path
         fs::rename(&download.path, &path)
     };
     place().with_context(|| cannot_write(&root))?;
-    write_whole(&folder.join("refs/main"), |out| out.write_all(commit.as_bytes()))?;
+    write_whole(&folder.join("refs/main"), |out| {
+        out.write_all(commit.as_bytes())
+    })?;
     Ok(path)
 }

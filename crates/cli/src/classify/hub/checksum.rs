@@ -8,7 +8,8 @@ const SHA256_DIGITS: usize = 64;
 
 /// A mirror's ETag may be anything else, such as a time.
 pub fn is_checksum(etag: &str) -> bool {
-    [SHA1_DIGITS, SHA256_DIGITS].contains(&etag.len()) && etag.bytes().all(|byte| byte.is_ascii_hexdigit())
+    [SHA1_DIGITS, SHA256_DIGITS].contains(&etag.len())
+        && etag.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub fn matches(checksum: &str, bytes: &[u8]) -> bool {
@@ -17,7 +18,9 @@ pub fn matches(checksum: &str, bytes: &[u8]) -> bool {
     }
     // Git puts a header before the bytes, and a mirror may not.
     let sha1 = |header: &str| hex(&Sha1::new_with_prefix(header).chain_update(bytes).finalize());
-    [&format!("blob {}\0", bytes.len()), ""].into_iter().any(|header| sha1(header).eq_ignore_ascii_case(checksum))
+    [&format!("blob {}\0", bytes.len()), ""]
+        .into_iter()
+        .any(|header| sha1(header).eq_ignore_ascii_case(checksum))
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

@@ -53,21 +53,39 @@ pub fn into(staging: &Path, entry: &Entry, signals: &Deferred) -> Result<Downloa
         _ = sender.send(Message::Finished(result));
     });
     match wait(&receiver, signals)? {
-        Place::Plain(path) => Ok(Download { bytes: read(&path, MAX_BYTES)?, path, etag: None, commit: None }),
+        Place::Plain(path) => Ok(Download {
+            bytes: read(&path, MAX_BYTES)?,
+            path,
+            etag: None,
+            commit: None,
+        }),
         Place::Snapshot(link) => {
             let name_of = |path: &Path| Some(path.file_name()?.to_str()?.to_string());
-            let blobs = link.ancestors().nth(3).context("it has no folder")?.join("blobs");
-            let blob = fs::read_dir(blobs)?.next().context("it has no blob")??.path();
+            let blobs = link
+                .ancestors()
+                .nth(3)
+                .context("it has no folder")?
+                .join("blobs");
+            let blob = fs::read_dir(blobs)?
+                .next()
+                .context("it has no blob")??
+                .path();
             let path = fs::canonicalize(&link)?;
             let commit = link.parent().and_then(name_of);
-            Ok(Download { bytes: read(&path, MAX_BYTES)?, path, etag: name_of(&blob), commit })
+            Ok(Download {
+                bytes: read(&path, MAX_BYTES)?,
+                path,
+                etag: name_of(&blob),
+                commit,
+            })
         }
     }
 }
 
 /// A token that was read from a file often ends in a line break. `hf-hub` would then send none, without a word.
 fn token_from_environment() -> Result<Option<String>> {
-    let is_disabled = env::var_os("HF_HUB_DISABLE_IMPLICIT_TOKEN").is_some_and(|value| !value.is_empty());
+    let is_disabled =
+        env::var_os("HF_HUB_DISABLE_IMPLICIT_TOKEN").is_some_and(|value| !value.is_empty());
     let value = env::var_os("HF_TOKEN").unwrap_or_default();
     let token = value.to_string_lossy().trim().to_string();
     if is_disabled || token.is_empty() {
@@ -80,27 +98,46 @@ fn token_from_environment() -> Result<Option<String>> {
     Ok(Some(token))
 }
 
-fn transfer(folder: &Path, model: &str, file: &str, token: Option<String>, reporter: Reporter) -> HFResult<Place> {
-    let mut builder = HFClient::builder().cache_dir(folder).retry_max_attempts(RETRIES);
+fn transfer(
+    folder: &Path,
+    model: &str,
+    file: &str,
+    token: Option<String>,
+    reporter: Reporter,
+) -> HFResult<Place> {
+    let mut builder = HFClient::builder()
+        .cache_dir(folder)
+        .retry_max_attempts(RETRIES);
     if let Some(token) = token {
         builder = builder.token(token);
     }
     let client = builder.build_sync()?;
     let (owner, name) = hf_hub::split_id(model);
     let repository = client.model(owner, name);
-    let request = || repository.download_file().filename(file).progress(reporter.clone());
+    let request = || {
+        repository
+            .download_file()
+            .filename(file)
+            .progress(reporter.clone())
+    };
     match request().send() {
         // HF_ENDPOINT may be a plain file server, which sends none of the hub's headers.
-        Err(HFError::MalformedResponse { .. }) => request().local_dir(folder).send().map(Place::Plain),
+        Err(HFError::MalformedResponse { .. }) => {
+            request().local_dir(folder).send().map(Place::Plain)
+        }
         result => result.map(Place::Snapshot),
     }
 }
 
 fn wait(receiver: &Receiver<Message>, signals: &Deferred) -> Result<Place> {
-    let timeout = env::var("HF_HUB_DOWNLOAD_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
+    let timeout = env::var("HF_HUB_DOWNLOAD_TIMEOUT")
+        .ok()
+        .and_then(|seconds| seconds.parse().ok());
     let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
     let style = ProgressStyle::with_template("downloading {wide_bar} {bytes} of {total_bytes}")?;
-    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
     let mut last_heard = Instant::now();
     loop {
         signals.check()?;
@@ -110,12 +147,16 @@ fn wait(receiver: &Receiver<Message>, signals: &Deferred) -> Result<Place> {
                 last_heard = Instant::now();
                 show(&event, &bar);
                 let size = bar.position().max(bar.length().unwrap_or(0));
-                ensure!(size <= MAX_BYTES, "it is past the limit of {MAX_BYTES} bytes");
+                ensure!(
+                    size <= MAX_BYTES,
+                    "it is past the limit of {MAX_BYTES} bytes"
+                );
             }
             Err(RecvTimeoutError::Timeout) if last_heard.elapsed().as_secs() < timeout => {}
             Err(RecvTimeoutError::Timeout) => {
-                let text =
-                    format!("the hub has sent nothing for {timeout} s; try again, or raise HF_HUB_DOWNLOAD_TIMEOUT");
+                let text = format!(
+                    "the hub has sent nothing for {timeout} s; try again, or raise HF_HUB_DOWNLOAD_TIMEOUT"
+                );
                 return Err(io::Error::new(io::ErrorKind::TimedOut, text).into());
             }
             Err(RecvTimeoutError::Disconnected) => bail!("the hub's client has failed"),
@@ -126,8 +167,12 @@ fn wait(receiver: &Receiver<Message>, signals: &Deferred) -> Result<Place> {
 fn show(event: &DownloadEvent, bar: &ProgressBar) {
     match event {
         DownloadEvent::Start { total_bytes, .. } => bar.set_length(*total_bytes),
-        DownloadEvent::AggregateProgress { bytes_completed, .. } => bar.set_position(*bytes_completed),
-        DownloadEvent::Progress { files } => files.iter().for_each(|file| bar.set_position(file.bytes_completed)),
+        DownloadEvent::AggregateProgress {
+            bytes_completed, ..
+        } => bar.set_position(*bytes_completed),
+        DownloadEvent::Progress { files } => files
+            .iter()
+            .for_each(|file| bar.set_position(file.bytes_completed)),
         DownloadEvent::Complete => {}
     }
 }
@@ -151,11 +196,16 @@ pub fn is_unanswered(error: &anyhow::Error) -> bool {
     match error.downcast_ref() {
         Some(HFError::Request { .. }) => true,
         Some(HFError::Http { context }) => context.status.is_server_error(),
-        _ => error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::TimedOut),
+        _ => error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::TimedOut),
     }
 }
 
 /// Whether the hub answered that it has no such file.
 pub fn is_absent(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(HFError::EntryNotFound { .. } | HFError::RepoNotFound { .. }))
+    matches!(
+        error.downcast_ref(),
+        Some(HFError::EntryNotFound { .. } | HFError::RepoNotFound { .. })
+    )
 }

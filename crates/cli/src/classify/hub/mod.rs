@@ -60,7 +60,8 @@ impl Entry<'_> {
 
     /// A sound copy, or else, with a note, the one that version 0.1.0 left. This never goes to the network.
     pub fn without_network(&self) -> Option<LocalFile> {
-        self.cached().or_else(|| self.unverified("nothing is downloaded"))
+        self.cached()
+            .or_else(|| self.unverified("nothing is downloaded"))
     }
 
     /// The cached copy, or else a download. The copy of version 0.1.0 serves only while the hub is out of reach.
@@ -104,14 +105,24 @@ impl Entry<'_> {
         let staging = cache::staging_folder()?;
         let download = download::into(staging.path(), self, &signals)?;
         let advice = "try again, or check HF_ENDPOINT and any proxy";
-        let published = download.etag.as_deref().filter(|etag| checksum::is_checksum(etag));
+        let published = download
+            .etag
+            .as_deref()
+            .filter(|etag| checksum::is_checksum(etag));
         if let Some(checksum) = published {
-            ensure!(checksum::matches(checksum, &download.bytes), "what came does not match its checksum; {advice}");
+            ensure!(
+                checksum::matches(checksum, &download.bytes),
+                "what came does not match its checksum; {advice}"
+            );
         }
-        (self.validate)(&download.bytes).with_context(|| format!("what came is not that file; {advice}"))?;
+        (self.validate)(&download.bytes)
+            .with_context(|| format!("what came is not that file; {advice}"))?;
         let checksum = published.map_or_else(|| checksum::sha256(&download.bytes), String::from);
         let path = cache::insert(self, &download, &checksum)?;
-        Ok(LocalFile { path, bytes: download.bytes })
+        Ok(LocalFile {
+            path,
+            bytes: download.bytes,
+        })
     }
 }
 
@@ -120,10 +131,14 @@ pub fn ensure_model_name(model: &str) -> Result<()> {
     let is_name = |part: &str| {
         !part.is_empty()
             && !part.starts_with('.')
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            && part
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
     };
     ensure!(
-        model.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
+        model
+            .split_once('/')
+            .is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
         "`{model}` is not a model's name, such as timm/resnet18.a1_in1k"
     );
     Ok(())
@@ -137,5 +152,7 @@ pub fn is_out_of_reach(error: &anyhow::Error) -> bool {
 /// These are the words that the hub's Python client takes for yes.
 fn is_offline() -> bool {
     let value = std::env::var("HF_HUB_OFFLINE").unwrap_or_default();
-    ["1", "on", "yes", "true"].iter().any(|word| value.eq_ignore_ascii_case(word))
+    ["1", "on", "yes", "true"]
+        .iter()
+        .any(|word| value.eq_ignore_ascii_case(word))
 }

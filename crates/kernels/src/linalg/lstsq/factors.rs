@@ -21,8 +21,14 @@ pub struct Factors {
 
 impl Factors {
     pub fn of(gram: Vec<Wide>, size: usize) -> Result<Self> {
-        let lengths = (0..size).map(|j| gram[j * size + j].rounded().sqrt()).collect();
-        let mut factors = Self { upper: gram, size, lengths };
+        let lengths = (0..size)
+            .map(|j| gram[j * size + j].rounded().sqrt())
+            .collect();
+        let mut factors = Self {
+            upper: gram,
+            size,
+            lengths,
+        };
         for j in 0..size - 1 {
             let pivot = factors.at(j, j);
             if pivot.rounded() <= (COLLINEAR * factors.lengths[j]).powi(2) {
@@ -30,7 +36,14 @@ impl Factors {
                     weight.rounded().abs() * factors.lengths[i] > 1e-7 * factors.lengths[j]
                 };
                 return Err(Error::collinear(
-                    factors.regress(j).iter().enumerate().filter(matters).map(|(i, _)| i).chain([j]).collect(),
+                    factors
+                        .regress(j)
+                        .iter()
+                        .enumerate()
+                        .filter(matters)
+                        .map(|(i, _)| i)
+                        .chain([j])
+                        .collect(),
                 ));
             }
             for i in j + 1..size {

@@ -48,7 +48,12 @@ pub fn lstsq(gpu: &Gpu, x: &[f64], shape: [usize; 2], y: &[f64]) -> Result<Fit> 
 }
 
 /// [`lstsq`] as a future.
-pub async fn lstsq_async(gpu: &Gpu, x: &[f64], [rows, columns]: [usize; 2], y: &[f64]) -> Result<Fit> {
+pub async fn lstsq_async(
+    gpu: &Gpu,
+    x: &[f64],
+    [rows, columns]: [usize; 2],
+    y: &[f64],
+) -> Result<Fit> {
     if rows.checked_mul(columns) != Some(x.len()) || y.len() != rows {
         return Err(Error::Shape(format!(
             "{rows} rows of {columns} columns do not fit {} values of x and {} of y",
@@ -62,12 +67,18 @@ pub async fn lstsq_async(gpu: &Gpu, x: &[f64], [rows, columns]: [usize; 2], y: &
         )));
     }
     if columns > MAX_COLUMNS {
-        return Err(Error::TooLarge(format!("{columns} columns are past the limit of {MAX_COLUMNS}")));
+        return Err(Error::TooLarge(format!(
+            "{columns} columns are past the limit of {MAX_COLUMNS}"
+        )));
     }
     let data = Data { x, y, columns };
     let scales = data.scales()?;
     let gram = gram::exact(gpu, rows, columns + 1, |at, out| {
-        out.extend(data.row(at).zip(&scales).map(|(value, scale)| (value * scale).round() as i64))
+        out.extend(
+            data.row(at)
+                .zip(&scales)
+                .map(|(value, scale)| (value * scale).round() as i64),
+        )
     })
     .await?;
     fit(&data, &scales, gram)
@@ -78,17 +89,34 @@ fn fit(data: &Data, scales: &[f64], gram: Vec<Wide>) -> Result<Fit> {
     let factors = Factors::of(gram, data.columns + 1).map_err(explain)?;
     let condition_number = factors.condition_number().map_err(explain)?;
     let sensitivities = factors.sensitivities();
-    let solution = Problem { data, scales, factors: &factors, sensitivities: &sensitivities }.solve()?;
+    let solution = Problem {
+        data,
+        scales,
+        factors: &factors,
+        sensitivities: &sensitivities,
+    }
+    .solve()?;
 
     let response_scale = scales[data.columns];
     let in_units = |(value, scale): (f64, &f64)| value * (scale / response_scale);
     let degrees_of_freedom = data.rows() - data.columns;
     let standard_errors = (degrees_of_freedom > 0).then(|| {
         let deviation = solution.residual_norm / (degrees_of_freedom as f64).sqrt();
-        sensitivities.iter().map(|sensitivity| sensitivity * deviation).zip(scales).map(in_units).collect()
+        sensitivities
+            .iter()
+            .map(|sensitivity| sensitivity * deviation)
+            .zip(scales)
+            .map(in_units)
+            .collect()
     });
     Ok(Fit {
-        coefficients: solution.coefficients.into_iter().map(Wide::rounded).zip(scales).map(in_units).collect(),
+        coefficients: solution
+            .coefficients
+            .into_iter()
+            .map(Wide::rounded)
+            .zip(scales)
+            .map(in_units)
+            .collect(),
         standard_errors,
         residual_norm: solution.residual_norm / response_scale,
         condition_number,

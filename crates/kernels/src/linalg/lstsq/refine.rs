@@ -46,28 +46,46 @@ impl Problem<'_> {
     /// Most fits need no pass over the rows. One that cannot be had is an error that names the row at fault.
     pub fn solve(&self) -> Result<Solution> {
         let columns = self.data.columns;
-        let first =
-            Solution { coefficients: self.factors.regress(columns), residual_norm: self.factors.pivot(columns).sqrt() };
-        if self.is_unharmed_by_fixed_point(&first) { Ok(first) } else { self.refine(first.coefficients) }
+        let first = Solution {
+            coefficients: self.factors.regress(columns),
+            residual_norm: self.factors.pivot(columns).sqrt(),
+        };
+        if self.is_unharmed_by_fixed_point(&first) {
+            Ok(first)
+        } else {
+            self.refine(first.coefficients)
+        }
     }
 
     /// By first-order bounds on the effect of moving every value by half a unit.
     fn is_unharmed_by_fixed_point(&self, solution: &Solution) -> bool {
-        let sizes = Vec::from_iter(solution.coefficients.iter().map(|value| value.rounded().abs()));
+        let sizes = Vec::from_iter(
+            solution
+                .coefficients
+                .iter()
+                .map(|value| value.rounded().abs()),
+        );
         let norm = solution.residual_norm;
         let column_error = 0.5 * (self.data.rows() as f64).sqrt();
         let residual_error = column_error * (1.0 + sizes.iter().sum::<f64>());
         // The squared residual is what is left of squares of this length.
         let weights = sizes.iter().chain([&1.0]);
-        let length: f64 = weights.zip(&self.factors.lengths).map(|(weight, length)| weight * length).sum();
-        let cancellation = WIDE_EPSILON * self.factors.lengths.len() as f64 * length * length / norm;
+        let length: f64 = weights
+            .zip(&self.factors.lengths)
+            .map(|(weight, length)| weight * length)
+            .sum();
+        let cancellation =
+            WIDE_EPSILON * self.factors.lengths.len() as f64 * length * length / norm;
         let shift = residual_error + column_error * norm * self.sensitivities.iter().sum::<f64>();
-        residual_error + cancellation <= NEGLIGIBLE * norm && self.keeps(&solution.coefficients, shift, NEGLIGIBLE)
+        residual_error + cancellation <= NEGLIGIBLE * norm
+            && self.keeps(&solution.coefficients, shift, NEGLIGIBLE)
     }
 
     /// Whether moving the response by `shift` leaves each coefficient within `tolerance` of itself.
     fn keeps(&self, coefficients: &[Wide], shift: f64, tolerance: f64) -> bool {
-        let is_kept = |(value, sensitivity): (&Wide, &f64)| sensitivity * shift <= tolerance * value.rounded().abs();
+        let is_kept = |(value, sensitivity): (&Wide, &f64)| {
+            sensitivity * shift <= tolerance * value.rounded().abs()
+        };
         coefficients.iter().zip(self.sensitivities).all(is_kept)
     }
 
@@ -77,12 +95,24 @@ impl Problem<'_> {
         loop {
             let residuals = self.residuals(&coefficients);
             let correction = self.factors.solve(&residuals.gradient);
-            let products = correction.iter().zip(&residuals.gradient).map(|(&change, &slope)| change * slope);
+            let products = correction
+                .iter()
+                .zip(&residuals.gradient)
+                .map(|(&change, &slope)| change * slope);
             // This is how far the correction would move the fitted values.
-            let step = products.fold(Wide::default(), |sum, product| sum + product).rounded().abs().sqrt();
+            let step = products
+                .fold(Wide::default(), |sum, product| sum + product)
+                .rounded()
+                .abs()
+                .sqrt();
             if step <= residuals.rounding || step > last_step / 2.0 || steps == MAX_STEPS {
-                let solution = Solution { coefficients, residual_norm: residuals.norm };
-                if residuals.fits_every_row || self.is_accurate(&solution, residuals.rounding + step) {
+                let solution = Solution {
+                    coefficients,
+                    residual_norm: residuals.norm,
+                };
+                if residuals.fits_every_row
+                    || self.is_accurate(&solution, residuals.rounding + step)
+                {
                     return Ok(solution);
                 }
                 return Err(self.data.blame_largest(self.column_at_fault()));
@@ -103,7 +133,12 @@ impl Problem<'_> {
         let mut row = Vec::new();
         for at in 0..self.data.rows() {
             row.clear();
-            row.extend(self.data.row(at).zip(self.scales).map(|(value, scale)| Wide::from(value * scale)));
+            row.extend(
+                self.data
+                    .row(at)
+                    .zip(self.scales)
+                    .map(|(value, scale)| Wide::from(value * scale)),
+            );
             let mut residual = row[self.data.columns];
             let mut size = residual.rounded().abs();
             for (&value, &coefficient) in row.iter().zip(coefficients) {
@@ -119,25 +154,38 @@ impl Problem<'_> {
             fits_every_row &= residual.rounded().abs() <= WIDE_EPSILON / NEGLIGIBLE * size;
         }
         let rounding = WIDE_EPSILON * f64::sqrt(size_squares);
-        Residuals { norm: residual_squares.rounded().sqrt(), gradient, rounding, fits_every_row }
+        Residuals {
+            norm: residual_squares.rounded().sqrt(),
+            gradient,
+            rounding,
+            fits_every_row,
+        }
     }
 
     /// `error` bounds the norm of the error of the fitted values.
     fn is_accurate(&self, solution: &Solution, error: f64) -> bool {
         let response = self.data.columns;
         // A residual or a coefficient of 0 has no digits to keep. Then the smallest response is the measure.
-        let sizes = self.data.y.iter().map(|value| value.abs()).filter(|&size| size > 0.0);
+        let sizes = self
+            .data
+            .y
+            .iter()
+            .map(|value| value.abs())
+            .filter(|&size| size > 0.0);
         if error <= NEGLIGIBLE * sizes.fold(f64::INFINITY, f64::min) * self.scales[response] {
             return true;
         }
         // Fill values in the response can swell the residual, and so hide an error as large as a coefficient.
         error <= TOLERABLE * solution.residual_norm
-            && (self.data.rows_apart(response).is_none() || self.keeps(&solution.coefficients, error, TOLERABLE))
+            && (self.data.rows_apart(response).is_none()
+                || self.keeps(&solution.coefficients, error, TOLERABLE))
     }
 
     /// The response, unless only a predictor has values that stand apart.
     fn column_at_fault(&self) -> usize {
         let response = self.data.columns;
-        (0..=response).rfind(|&column| self.data.rows_apart(column).is_some()).unwrap_or(response)
+        (0..=response)
+            .rfind(|&column| self.data.rows_apart(column).is_some())
+            .unwrap_or(response)
     }
 }

@@ -5,14 +5,25 @@ use crate::{Error, Gpu, Result};
 use approx::assert_relative_eq;
 
 /// Rows of `x`, `z` and `y`. On an intercept and `z` alone, `y - x` is fitted by 5 and 2, and `y` by 9 and 1.
-const ROWS: [[f64; 3]; 6] =
-    [[1.0, 1.0, 6.1], [2.0, 0.0, 4.9], [3.0, 1.0, 10.0], [4.0, 0.0, 9.1], [5.0, 1.0, 13.9], [6.0, 0.0, 13.0]];
+const ROWS: [[f64; 3]; 6] = [
+    [1.0, 1.0, 6.1],
+    [2.0, 0.0, 4.9],
+    [3.0, 1.0, 10.0],
+    [4.0, 0.0, 9.1],
+    [5.0, 1.0, 13.9],
+    [6.0, 0.0, 13.0],
+];
 
 /// With an intercept, and `extra` as row 2 and those after it.
 fn fit_with(gpu: &Gpu, extra: &[[f64; 3]]) -> Result<Fit> {
     let rows = [&ROWS[..2], extra, &ROWS[2..]].concat();
     let x = Vec::from_iter(rows.iter().flat_map(|row| [1.0, row[0], row[1]]));
-    lstsq(gpu, &x, [rows.len(), 3], &Vec::from_iter(rows.iter().map(|row| row[2])))
+    lstsq(
+        gpu,
+        &x,
+        [rows.len(), 3],
+        &Vec::from_iter(rows.iter().map(|row| row[2])),
+    )
 }
 
 #[test]
@@ -24,12 +35,22 @@ fn a_fill_value_gives_the_right_fit_or_names_its_row() {
             // The filled rows pin the slope of `x` at 1, and leave the rest to the others.
             match fit_with(&gpu, &vec![[fill, 0.0, fill]; count]) {
                 Ok(fit) => {
-                    assert_relative_eq!(fit.coefficients[..], [5.0, 1.0, 2.0][..], max_relative = 1e-7);
+                    assert_relative_eq!(
+                        fit.coefficients[..],
+                        [5.0, 1.0, 2.0][..],
+                        max_relative = 1e-7
+                    );
                     assert_relative_eq!(fit.residual_norm, 15.64f64.sqrt(), max_relative = 1e-7);
                     let deviation = (15.64 / (3 + count) as f64).sqrt();
-                    assert_relative_eq!(fit.standard_errors.unwrap()[0], deviation / 3f64.sqrt(), max_relative = 1e-7);
+                    assert_relative_eq!(
+                        fit.standard_errors.unwrap()[0],
+                        deviation / 3f64.sqrt(),
+                        max_relative = 1e-7
+                    );
                 }
-                Err(Error::Outlier { row: 2, value, .. }) if exponent > 21 => assert_eq!(value, fill),
+                Err(Error::Outlier { row: 2, value, .. }) if exponent > 21 => {
+                    assert_eq!(value, fill)
+                }
                 Err(error) => panic!("{count} rows of {fill:e}: {error}"),
             }
         }
@@ -41,7 +62,12 @@ fn a_fill_value_in_one_predictor_fits_its_own_row() {
     let gpu = Gpu::new().unwrap();
     for fill in [1e15, 1e20, 9.969_209_968_386_869e36, 1e100] {
         let fit = fit_with(&gpu, &[[fill, 0.0, 2.0]]).unwrap();
-        assert_relative_eq!(fit.coefficients[..], [9.0, -7.0 / fill, 1.0][..], epsilon = 0.0, max_relative = 1e-7);
+        assert_relative_eq!(
+            fit.coefficients[..],
+            [9.0, -7.0 / fill, 1.0][..],
+            epsilon = 0.0,
+            max_relative = 1e-7
+        );
         assert_relative_eq!(fit.residual_norm, 63.24f64.sqrt(), max_relative = 1e-7);
     }
 }
@@ -51,7 +77,17 @@ fn a_filled_row_is_not_blamed_on_the_columns() {
     let gpu = Gpu::new().unwrap();
     for fill in [1e12, 1e20, -3.4e38] {
         let error = fit_with(&gpu, &[[fill; 3]]).unwrap_err();
-        assert!(matches!(error, Error::Outlier { row: 2, column: Some(1), .. }), "{error}");
+        assert!(
+            matches!(
+                error,
+                Error::Outlier {
+                    row: 2,
+                    column: Some(1),
+                    ..
+                }
+            ),
+            "{error}"
+        );
     }
 }
 
@@ -59,13 +95,25 @@ fn a_filled_row_is_not_blamed_on_the_columns() {
 fn smooth_data_of_any_range_are_fitted() {
     let gpu = Gpu::new().unwrap();
     let decay = Vec::from_iter((0..300).map(|at| 0.5f64.powi(at)));
-    let fit = lstsq(&gpu, &decay, [300, 1], &Vec::from_iter(decay.iter().map(|value| 3.0 * value))).unwrap();
+    let fit = lstsq(
+        &gpu,
+        &decay,
+        [300, 1],
+        &Vec::from_iter(decay.iter().map(|value| 3.0 * value)),
+    )
+    .unwrap();
     assert_eq!(fit.coefficients, [3.0]);
 
     // A bell curve has no slope, and its mean is the root of pi over the number of points.
     let points = Vec::from_iter((-60..=60).map(|at| f64::from(at) / 4.0));
     let x = Vec::from_iter(points.iter().flat_map(|&at| [1.0, at]));
-    let fit = lstsq(&gpu, &x, [121, 2], &Vec::from_iter(points.iter().map(|at| (-at * at).exp()))).unwrap();
+    let fit = lstsq(
+        &gpu,
+        &x,
+        [121, 2],
+        &Vec::from_iter(points.iter().map(|at| (-at * at).exp())),
+    )
+    .unwrap();
     let mean = 4.0 * std::f64::consts::PI.sqrt() / 121.0;
     assert_relative_eq!(fit.coefficients[..], [mean, 0.0][..], epsilon = 1e-15);
 }

@@ -42,9 +42,18 @@ impl Axis {
     pub fn new(lines: &[Scaled], points: &[f64]) -> Result<Self> {
         let first = points[0];
         let last = points[points.len() - 1];
-        let narrowest = lines.iter().map(Scaled::scale).fold(f64::INFINITY, f64::min);
-        let farthest = lines.iter().map(|line| line.farthest_widths(points)).fold(0.0, f64::max);
-        let quantum = ((last - first).max(narrowest) / GRID_QUANTA).log2().ceil().exp2();
+        let narrowest = lines
+            .iter()
+            .map(Scaled::scale)
+            .fold(f64::INFINITY, f64::min);
+        let farthest = lines
+            .iter()
+            .map(|line| line.farthest_widths(points))
+            .fold(0.0, f64::max);
+        let quantum = ((last - first).max(narrowest) / GRID_QUANTA)
+            .log2()
+            .ceil()
+            .exp2();
         let fits = |line: &Scaled| line.height.is_finite() && line.width < MAX_RATIO * quantum;
         if farthest > MAX_RATIO || !lines.iter().all(fits) {
             return Err(Error::TooLarge(format!(
@@ -52,7 +61,12 @@ impl Axis {
                  take the grid in shorter pieces, or leave out the extreme lines"
             )));
         }
-        Ok(Self { first, quantum, narrowest, farthest })
+        Ok(Self {
+            first,
+            quantum,
+            narrowest,
+            farthest,
+        })
     }
 
     /// Whether an f32 fraction of a quantum places `line` well enough for every point that it reaches.
@@ -79,17 +93,30 @@ pub async fn add_lines(
     let tallest = lines.iter().map(|line| line.height).fold(0.0, f64::max);
     let unit = (tallest / TALLEST).max(f64::MIN_POSITIVE);
     // Offsets of up to eight widths from an invocation's middle point keep their f32 error below 2e-6.
-    let is_close = |count: usize| points.chunks(count).all(|run| run[run.len() - 1] - run[0] <= 8.0 * axis.narrowest);
+    let is_close = |count: usize| {
+        points
+            .chunks(count)
+            .all(|run| run[run.len() - 1] - run[0] <= 8.0 * axis.narrowest)
+    };
     let most_points = profile(gpu).tuned("lines.points", if is_voigt { 4 } else { 16 });
     let kind = Kind {
-        points: [16, 8, 4].into_iter().find(|&count| count <= most_points && is_close(count)).unwrap_or(1),
+        points: [16, 8, 4]
+            .into_iter()
+            .find(|&count| count <= most_points && is_close(count))
+            .unwrap_or(1),
         is_voigt,
         has_wing: lines.iter().any(|line| line.reach.len() < points.len()),
         shares_division: axis.farthest < MAX_RATIO.sqrt(),
     };
     let splits = lines.len().div_ceil(kind.most_lines(profile(gpu)));
-    let most_slab_points = if kind.has_wing && gpu.info().is_software { SOFTWARE_SLAB_POINTS } else { MAX_SLAB_POINTS };
-    let slab_points = (MAX_SLAB_SUMS / splits).min(most_slab_points).next_multiple_of(THREADS * 16);
+    let most_slab_points = if kind.has_wing && gpu.info().is_software {
+        SOFTWARE_SLAB_POINTS
+    } else {
+        MAX_SLAB_POINTS
+    };
+    let slab_points = (MAX_SLAB_SUMS / splits)
+        .min(most_slab_points)
+        .next_multiple_of(THREADS * 16);
     for start in (0..points.len()).step_by(slab_points) {
         let slab = start..points.len().min(start + slab_points);
         let mut words = Vec::new();
@@ -99,17 +126,29 @@ pub async fn add_lines(
             let inverse_width = (axis.quantum / line.width) as f32;
             let height = (line.height / unit) as f32;
             words.push([whole, fraction, inverse_width.to_bits(), height.to_bits()]);
-            extras.push([line.reach.start as u32, line.reach.end as u32, (line.damping as f32).to_bits()]);
+            extras.push([
+                line.reach.start as u32,
+                line.reach.end as u32,
+                (line.damping as f32).to_bits(),
+            ]);
         }
         // Lines of no height fill the last block.
         let count = words.len().next_multiple_of(BLOCK);
         words.resize(count, [0; 4]);
         extras.resize(count, [0, 0, 100f32.to_bits()]);
-        let positions: Vec<_> = points[slab.clone()].iter().map(|&point| axis.position(point)).collect();
+        let positions: Vec<_> = points[slab.clone()]
+            .iter()
+            .map(|&point| axis.position(point))
+            .collect();
         let upload = |words: &[u32]| gpu.tensor(words, [words.len()]);
-        let inputs = [upload(positions.as_flattened())?, upload(words.as_flattened())?, upload(extras.as_flattened())?];
+        let inputs = [
+            upload(positions.as_flattened())?,
+            upload(words.as_flattened())?,
+            upload(extras.as_flattened())?,
+        ];
         let scaled = output::<f32>(gpu, &[slab.len()])?;
-        plan(profile(gpu), kind, slab.len(), count).run(inputs.each_ref().map(Into::into), (&scaled).into())?;
+        plan(profile(gpu), kind, slab.len(), count)
+            .run(inputs.each_ref().map(Into::into), (&scaled).into())?;
         for (sum, scaled) in sums[slab].iter_mut().zip(scaled.to_vec_async().await?) {
             *sum += f64::from(scaled) * unit;
         }
@@ -130,20 +169,35 @@ pub struct Kind {
 impl Kind {
     /// The most lines that one invocation may sum.
     fn most_lines(self, profile: &Profile) -> usize {
-        let two_lines = if self.is_voigt { 2 * of_loop(NODES, 0) } else { 0 };
+        let two_lines = if self.is_voigt {
+            2 * of_loop(NODES, 0)
+        } else {
+            0
+        };
         let block = of_loop(BLOCK / 2, of_loop(self.points, two_lines)) + of_loop(self.points, 0);
-        most_trips(profile, block).saturating_mul(BLOCK).min(MAX_SPLIT_LINES)
+        most_trips(profile, block)
+            .saturating_mul(BLOCK)
+            .min(MAX_SPLIT_LINES)
     }
 }
 
 /// Inputs 0 to 2 are the points, the lines and their extras.
 pub fn plan(profile: &Profile, kind: Kind, points: usize, lines: usize) -> Plan {
     let workgroups = points.div_ceil(THREADS * kind.points);
-    let split_lines =
-        split_length(lines, 2 * profile.busy_workgroups() / workgroups, BLOCK, BLOCK, kind.most_lines(profile));
+    let split_lines = split_length(
+        lines,
+        2 * profile.busy_workgroups() / workgroups,
+        BLOCK,
+        BLOCK,
+        kind.most_lines(profile),
+    );
     let splits = lines.div_ceil(split_lines);
     let step = shaders::step(wgsl!("spectrum/line_sum.wgsl"), [workgroups, splits, 1])
-        .with(if kind.is_voigt { wgsl!("spectrum/voigt.wgsl") } else { wgsl!("spectrum/lorentz.wgsl") })
+        .with(if kind.is_voigt {
+            wgsl!("spectrum/voigt.wgsl")
+        } else {
+            wgsl!("spectrum/lorentz.wgsl")
+        })
         .constant("POINTS", kind.points)
         .flag("HAS_WING", kind.has_wing)
         .flag("SHARES_DIVISION", kind.shares_division && !kind.is_voigt)

@@ -42,7 +42,10 @@ pub async fn line_sum_async(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result
         )));
     }
     if let Some(at) = points.iter().position(|point| !point.is_finite()) {
-        return Err(Error::Argument(format!("point {at} of the grid is {}", points[at])));
+        return Err(Error::Argument(format!(
+            "point {at} of the grid is {}",
+            points[at]
+        )));
     }
     let mut order: Vec<usize> = (0..points.len()).collect();
     order.sort_by(|&a, &b| points[a].total_cmp(&points[b]));
@@ -50,7 +53,10 @@ pub async fn line_sum_async(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result
     let mut sorted_sums = vec![0.0; points.len()];
     for lines in tiers::by_height(lines, MAX_LINES) {
         let is_voigt = lines.iter().any(|line| line.sigma > 0.0);
-        let mut lines: Vec<Scaled> = lines.iter().filter_map(|line| Scaled::new(line, is_voigt, &sorted)).collect();
+        let mut lines: Vec<Scaled> = lines
+            .iter()
+            .filter_map(|line| Scaled::new(line, is_voigt, &sorted))
+            .collect();
         add_gaussian_tails(&mut lines, &sorted, &mut sorted_sums);
         add_in_pieces(gpu, &lines, is_voigt, &sorted, &mut sorted_sums).await?;
     }
@@ -65,8 +71,12 @@ pub async fn line_sum_async(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result
 /// that underflow in f32. This takes those lines out of `lines`, and adds their few terms in f64.
 fn add_gaussian_tails(lines: &mut Vec<Scaled>, points: &[f64], sums: &mut [f64]) {
     let gaussians = lines.iter().filter(|line| line.is_gaussian());
-    let peak = gaussians.map(|line| line.gaussian_at(line.nearest_distance(points))).fold(0.0, f64::max);
-    for line in lines.extract_if(.., |line| line.is_gaussian() && line.height > MAX_GAUSSIAN_OVER_PEAK * peak) {
+    let peak = gaussians
+        .map(|line| line.gaussian_at(line.nearest_distance(points)))
+        .fold(0.0, f64::max);
+    for line in lines.extract_if(.., |line| {
+        line.is_gaussian() && line.height > MAX_GAUSSIAN_OVER_PEAK * peak
+    }) {
         for at in line.reach.clone() {
             sums[at] += line.gaussian_at(points[at] - line.centre);
         }
@@ -74,11 +84,20 @@ fn add_gaussian_tails(lines: &mut Vec<Scaled>, points: &[f64], sums: &mut [f64])
 }
 
 /// Halves the span of the sorted `points` until each piece can place its lines.
-async fn add_in_pieces(gpu: &Gpu, lines: &[Scaled], is_voigt: bool, points: &[f64], sums: &mut [f64]) -> Result<()> {
+async fn add_in_pieces(
+    gpu: &Gpu,
+    lines: &[Scaled],
+    is_voigt: bool,
+    points: &[f64],
+    sums: &mut [f64],
+) -> Result<()> {
     let mut pending = Vec::new();
     pending.push(0..points.len());
     while let Some(piece) = pending.pop() {
-        let lines: Vec<Scaled> = lines.iter().filter_map(|line| line.within(&piece)).collect();
+        let lines: Vec<Scaled> = lines
+            .iter()
+            .filter_map(|line| line.within(&piece))
+            .collect();
         if lines.is_empty() {
             continue;
         }
@@ -90,7 +109,10 @@ async fn add_in_pieces(gpu: &Gpu, lines: &[Scaled], is_voigt: bool, points: &[f6
         }
         // One point resolves every line, so there are two or more here.
         let middle = points[0].midpoint(points[points.len() - 1]);
-        let cut = piece.start + points.partition_point(|&point| point < middle).clamp(1, points.len() - 1);
+        let cut = piece.start
+            + points
+                .partition_point(|&point| point < middle)
+                .clamp(1, points.len() - 1);
         pending.extend([piece.start..cut, cut..piece.end]);
     }
     Ok(())

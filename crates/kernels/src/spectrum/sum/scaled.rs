@@ -31,21 +31,36 @@ impl Scaled {
     /// `None` if the line adds nothing at any of the sorted `points`.
     pub fn new(line: &Line, is_voigt: bool, points: &[f64]) -> Option<Self> {
         // A Gaussian this narrow changes a Lorentz line by 1e-8.
-        let width = if is_voigt { line.sigma.max(1e-4 * line.half_width) * SQRT_2 } else { line.half_width };
+        let width = if is_voigt {
+            line.sigma.max(1e-4 * line.half_width) * SQRT_2
+        } else {
+            line.half_width
+        };
         let area = if is_voigt { PI.sqrt() } else { PI };
         let height = line.strength / (width * area);
-        let mut reach = line.wing.map_or(0..points.len(), |(position, wing)| around(points, position, wing));
+        let mut reach = line.wing.map_or(0..points.len(), |(position, wing)| {
+            around(points, position, wing)
+        });
         if line.half_width == 0.0 {
             reach = overlap(&reach, &around(points, line.centre, GAUSSIAN_REACH * width));
         }
         let counts = height > 0.0 && !reach.is_empty();
-        counts.then_some(Self { centre: line.centre, width, height, damping: line.half_width / width, reach })
+        counts.then_some(Self {
+            centre: line.centre,
+            width,
+            height,
+            damping: line.half_width / width,
+            reach,
+        })
     }
 
     /// The same line on a `piece` of the points, counted from its start. `None` if it reaches none of them.
     pub fn within(&self, piece: &Range<usize>) -> Option<Self> {
         let reach = overlap(&self.reach, piece);
-        (!reach.is_empty()).then(|| Self { reach: reach.start - piece.start..reach.end - piece.start, ..*self })
+        (!reach.is_empty()).then(|| Self {
+            reach: reach.start - piece.start..reach.end - piece.start,
+            ..*self
+        })
     }
 
     /// The distance over which the line changes.
@@ -66,11 +81,17 @@ impl Scaled {
         let reached = &points[self.reach.clone()];
         let after = reached.partition_point(|&point| point < self.centre);
         let neighbours = &reached[after.saturating_sub(1)..reached.len().min(after + 1)];
-        neighbours.iter().map(|point| (point - self.centre).abs()).fold(f64::INFINITY, f64::min)
+        neighbours
+            .iter()
+            .map(|point| (point - self.centre).abs())
+            .fold(f64::INFINITY, f64::min)
     }
 
     /// How many widths lie between the centre and the farthest of the sorted `points`.
     pub fn farthest_widths(&self, points: &[f64]) -> f64 {
-        (self.centre - points[0]).abs().max((self.centre - points[points.len() - 1]).abs()) / self.width
+        (self.centre - points[0])
+            .abs()
+            .max((self.centre - points[points.len() - 1]).abs())
+            / self.width
     }
 }
