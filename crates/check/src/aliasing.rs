@@ -3,7 +3,7 @@
 //! WGSL forbids that, but naga accepts it. The result then depends on the back end: Metal passes a pointer as a
 //! reference, while HLSL and GLSL copy the variable in and out. So no proof can hold for all of them.
 
-use crate::program::{Program, Root, root, statements};
+use crate::ir::{KernelIr, Root, root, statements};
 use naga::{AddressSpace, Expression, Function, Handle, Statement};
 use std::collections::BTreeSet;
 
@@ -18,11 +18,11 @@ pub struct Effects {
 
 impl Effects {
     /// The effects of every callee of `function` must be in `program` already.
-    pub fn of(program: &Program, function: &Function) -> Self {
+    pub fn of(ir: &KernelIr, function: &Function) -> Self {
         let mut named = BTreeSet::new();
         for (_, expression) in function.expressions.iter() {
             if let Expression::GlobalVariable(global) = expression
-                && program.globals[global.index()].space == AddressSpace::Private
+                && ir.globals[global.index()].space == AddressSpace::Private
             {
                 named.insert(Root::Global(global.index()));
             }
@@ -34,12 +34,12 @@ impl Effects {
             } = statement
                 && callees.insert(callee)
             {
-                named.extend(&program.effects[callee.index()].named);
+                named.extend(&ir.effects[callee.index()].named);
             }
         }
         Self {
             named,
-            stored: BTreeSet::from_iter(program.stored_roots(function, &[&function.body])),
+            stored: BTreeSet::from_iter(ir.stored_roots(function, &[&function.body])),
         }
     }
 
@@ -51,17 +51,17 @@ impl Effects {
 
 /// Whether `caller` makes such a call when it passes `arguments` to `callee`.
 pub fn has_written_alias(
-    program: &Program,
+    ir: &KernelIr,
     caller: &Function,
     callee: Handle<Function>,
     arguments: &[Handle<Expression>],
 ) -> bool {
-    let Effects { named, stored } = &program.effects[callee.index()];
-    let parameters = &program.module.functions[callee].arguments;
+    let Effects { named, stored } = &ir.effects[callee.index()];
+    let parameters = &ir.module.functions[callee].arguments;
     let mut passed = BTreeSet::new();
     let mut passed_and_written = BTreeSet::new();
     for (place, (parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
-        if program.module.types[parameter.ty]
+        if ir.module.types[parameter.ty]
             .inner
             .pointer_space()
             .is_none()

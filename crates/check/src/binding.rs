@@ -121,14 +121,14 @@ impl Element {
 impl Kernel {
     #[doc(hidden)]
     pub fn bindings(&self) -> Vec<Binding> {
-        let module = &self.program.module;
+        let module = &self.ir.module;
         let globals = module
             .global_variables
             .iter()
-            .zip(&self.program.globals)
+            .zip(&self.ir.globals)
             .filter(|(_, global)| global.is_used);
         let describe =
-            |((_, variable), global): ((_, &naga::GlobalVariable), &crate::program::Global)| {
+            |((_, variable), global): ((_, &naga::GlobalVariable), &crate::ir::Global)| {
                 let space = match global.space {
                     AddressSpace::Private | AddressSpace::WorkGroup => return None,
                     _ if matches!(

@@ -1,6 +1,6 @@
 //! A launch with its names resolved against a kernel.
 
-use crate::program::Global;
+use crate::ir::Global;
 use crate::types::{Shape, Type};
 use crate::{Error, Kernel, Launch};
 use naga::{AddressSpace, Scalar, StorageAccess};
@@ -27,7 +27,7 @@ impl Inputs {
                 "a subgroup size must be a power of two, at most 128".into(),
             ));
         }
-        let lengths = vec![None; kernel.program.globals.len()];
+        let lengths = vec![None; kernel.ir.globals.len()];
         let mut inputs = Self {
             workgroups: launch.workgroups,
             lengths,
@@ -103,7 +103,7 @@ fn find<'a>(kernel: &'a Kernel, name: &str) -> Result<Option<(usize, &'a Global)
         )));
     }
     Ok(kernel
-        .program
+        .ir
         .globals
         .iter()
         .enumerate()

@@ -2,8 +2,8 @@
 
 use crate::budget::Budget;
 use crate::inputs::Inputs;
+use crate::ir::KernelIr;
 use crate::names::Names;
-use crate::program::Program;
 use crate::replay::{self, Device, Simulation};
 use crate::source::Source;
 use crate::types::MAX_TYPE_DEPTH;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub struct Kernel {
     pub(crate) source: Arc<Source>,
-    pub(crate) program: Program,
+    pub(crate) ir: KernelIr,
     pub(crate) names: Arc<Names>,
     /// The entry point's name in the source.
     pub(crate) entry_span: Span,
@@ -33,7 +33,7 @@ impl Kernel {
     ) -> Result<Self, Error> {
         let entry = module.entry_points[0].name.clone();
         let entry_span = source.function_span(&entry);
-        let Some(program) = Program::new(module, info) else {
+        let Some(ir) = KernelIr::new(module, info) else {
             let message = format!("a type nests more than {MAX_TYPE_DEPTH} deep");
             let finding = Finding::new(
                 &source,
@@ -46,7 +46,7 @@ impl Kernel {
         };
         Ok(Self {
             source,
-            program,
+            ir,
             names,
             entry_span,
             work,
@@ -55,12 +55,12 @@ impl Kernel {
 
     /// The entry point's name.
     pub fn entry(&self) -> &str {
-        &self.program.entry().name
+        &self.ir.entry().name
     }
 
     /// The workgroup size, with overrides applied.
     pub fn workgroup_size(&self) -> [u32; 3] {
-        self.program.entry().workgroup_size
+        self.ir.entry().workgroup_size
     }
 
     /// Judges the kernel at `launch`. A fault is a report, not an error; an error means that
@@ -95,7 +95,7 @@ impl Kernel {
     /// The module that was checked, which is the one to compile.
     #[doc(hidden)]
     pub fn module(&self) -> &naga::Module {
-        &self.program.module
+        &self.ir.module
     }
 
     /// Whether a verdict can differ from one subgroup size to another.
@@ -120,11 +120,11 @@ impl Kernel {
         steps: u64,
     ) -> Result<Simulation, Error> {
         let inputs = Inputs::resolve(self, launch)?;
-        let run = || replay::simulate(&self.program, launch, &inputs, device, seed, steps);
+        let run = || replay::simulate(&self.ir, launch, &inputs, device, seed, steps);
         guard::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
     }
 
-    /// Whether the first invocation is seen to take more than `limit` loop turns, whatever the
+    /// Whether the first invocation is seen to take more than `limit` loop iterations, whatever the
     /// buffers hold.
     #[doc(hidden)]
     pub fn surely_exceeds_turns(&self, launch: &Launch, limit: u64) -> bool {
@@ -132,7 +132,7 @@ impl Kernel {
             return false;
         };
         guard::isolated(|| {
-            replay::exceeds_turns(&self.program, &inputs, launch.subgroup_sizes.0, limit)
+            replay::exceeds_iterations(&self.ir, &inputs, launch.subgroup_sizes.0, limit)
         })
         .unwrap_or(false)
     }

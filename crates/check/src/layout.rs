@@ -3,7 +3,7 @@
 //! naga lays a `bool` out in one byte, where WGSL and the drivers take four. So every type is laid out
 //! again, with the padding that naga's layout shows to have been asked for.
 
-use crate::program::Program;
+use crate::ir::KernelIr;
 use crate::source::{Source, blank_comments};
 use naga::proc::Layouter;
 use naga::{Scalar, StructMember, TypeInner};
@@ -18,8 +18,8 @@ struct Layout {
     alignment: u64,
 }
 
-pub fn workgroup_bytes(program: &Program, source: &Source) -> u64 {
-    let module = &program.module;
+pub fn workgroup_bytes(ir: &KernelIr, source: &Source) -> u64 {
+    let module = &ir.module;
     let mut naga = Layouter::default();
     naga.update(module.to_ctx())
         .expect("naga has laid these types out in validation");
@@ -66,7 +66,7 @@ pub fn workgroup_bytes(program: &Program, source: &Source) -> u64 {
         layouts.push(layout);
     }
     let mut bytes = 0;
-    for ((_, variable), global) in module.global_variables.iter().zip(&program.globals) {
+    for ((_, variable), global) in module.global_variables.iter().zip(&ir.globals) {
         if global.is_used && global.is_workgroup() {
             bytes += layouts[variable.ty.index()]
                 .size

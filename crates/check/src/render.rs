@@ -128,7 +128,7 @@ impl fmt::Display for Facts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let facts = [
             self.max_loop_turns
-                .map(|turns| format!("loops end (at most {turns} turns)")),
+                .map(|iterations| format!("loops end (at most {iterations} turns)")),
             self.indices_in_range.then(|| "indices are in range".into()),
             self.divisions_safe.then(|| "divisions are safe".into()),
             self.workgroup_memory_written

@@ -41,7 +41,7 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Facts {
-    /// Every loop ends, and one invocation takes at most this many turns over all of them.
+    /// Every loop ends, and one invocation takes at most this many iterations over all of them.
     pub max_loop_turns: Option<u64>,
     /// Every index is in range.
     pub indices_in_range: bool,

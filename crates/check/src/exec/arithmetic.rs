@@ -1,8 +1,8 @@
 //! WGSL's integer and boolean operators and built-in functions, on symbolic scalars.
 
-use super::value::Value;
+use super::value::Symbolic;
 use super::{Arithmetic, Context, Executor, State};
-use crate::term::{Cond, Deps, Op, Range, Term};
+use crate::term::{BitOp, Cond, Deps, Range, Term};
 use crate::types::Type;
 use naga::{BinaryOperator as Binary, MathFunction as Math, ScalarKind, UnaryOperator};
 
@@ -11,13 +11,13 @@ use naga::{BinaryOperator as Binary, MathFunction as Math, ScalarKind, UnaryOper
 const MAX_SUMMANDS: usize = 128;
 
 impl<'a> Executor<'a> {
-    fn int(&mut self, term: Term, signed: bool) -> Option<Value<'a>> {
+    fn int(&mut self, term: Term, signed: bool) -> Option<Symbolic<'a>> {
         let mut term = self.terms.reduce(term);
         if self.terms.linear(term).parts.len() > MAX_SUMMANDS {
             let word = self.terms.wrap(term, signed);
             term = self.arbitrary_in(self.terms.range(word), self.terms.deps(word));
         }
-        Some(Value::Int(term, signed))
+        Some(Symbolic::Int(term, signed))
     }
 
     /// `result`, but for the operands at which back ends depart from WGSL, if the strategy allows for those.
@@ -50,10 +50,14 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub(super) fn unary(&mut self, op: UnaryOperator, operand: &Value<'a>) -> Option<Value<'a>> {
+    pub(super) fn unary(
+        &mut self,
+        op: UnaryOperator,
+        operand: &Symbolic<'a>,
+    ) -> Option<Symbolic<'a>> {
         match *operand {
-            Value::Bool(cond) => Some(Value::Bool(!cond)),
-            Value::Int(term, signed) => {
+            Symbolic::Bool(cond) => Some(Symbolic::Bool(!cond)),
+            Symbolic::Int(term, signed) => {
                 let negated = self.terms.scale(term, -1);
                 let result = self.terms.offset(
                     negated,
@@ -72,35 +76,37 @@ impl<'a> Executor<'a> {
     pub(super) fn binary(
         &mut self,
         op: Binary,
-        left: &Value<'a>,
-        right: &Value<'a>,
-    ) -> Option<Value<'a>> {
+        left: &Symbolic<'a>,
+        right: &Symbolic<'a>,
+    ) -> Option<Symbolic<'a>> {
         let (a, b, signed) = match (left, right) {
-            (&Value::Bool(a), &Value::Bool(b)) => return self.logical(op, a, b).map(Value::Bool),
-            (&Value::Int(a, signed), &Value::Int(b, _)) => (a, b, signed),
+            (&Symbolic::Bool(a), &Symbolic::Bool(b)) => {
+                return self.logical(op, a, b).map(Symbolic::Bool);
+            }
+            (&Symbolic::Int(a, signed), &Symbolic::Int(b, _)) => (a, b, signed),
             _ => return None,
         };
         let result = match op {
             Binary::Add => self.terms.add(a, b),
             Binary::Subtract => self.terms.sub(a, b),
             Binary::Multiply => self.product(a, b, signed),
-            Binary::And => self.terms.op(Op::And, a, b),
-            Binary::InclusiveOr => self.terms.op(Op::Or, a, b),
-            Binary::ExclusiveOr => self.terms.op(Op::Xor, a, b),
+            Binary::And => self.terms.op(BitOp::And, a, b),
+            Binary::InclusiveOr => self.terms.op(BitOp::Or, a, b),
+            Binary::ExclusiveOr => self.terms.op(BitOp::Xor, a, b),
             Binary::ShiftLeft | Binary::ShiftRight => {
                 self.shift(op == Binary::ShiftLeft, a, b, signed)
             }
             Binary::Divide | Binary::Modulo => self.divide(
                 if op == Binary::Divide {
-                    Op::Div
+                    BitOp::Div
                 } else {
-                    Op::Rem
+                    BitOp::Rem
                 },
                 a,
                 b,
                 signed,
             ),
-            _ => return self.compare(op, a, b, signed).map(Value::Bool),
+            _ => return self.compare(op, a, b, signed).map(Symbolic::Bool),
         };
         self.int(result, signed)
     }
@@ -131,19 +137,19 @@ impl<'a> Executor<'a> {
     /// A term congruent to `a * b`.
     pub(super) fn product(&mut self, a: Term, b: Term, signed: bool) -> Term {
         if self.terms.as_constant(a).is_some() || self.terms.as_constant(b).is_some() {
-            return self.terms.op(Op::Mul, a, b);
+            return self.terms.op(BitOp::Mul, a, b);
         }
         let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
-        self.terms.op(Op::Mul, a, b)
+        self.terms.op(BitOp::Mul, a, b)
     }
 
     fn shift(&mut self, left: bool, a: Term, amount: Term, signed: bool) -> Term {
         let amount = self.terms.wrap(amount, false);
         self.shift_amounts |= self.terms.deps(amount);
-        let power = self.terms.op(Op::Shl, Term::ONE, amount);
+        let power = self.terms.op(BitOp::Shl, Term::ONE, amount);
         let shifted = match self.terms.as_constant(power) {
             Some(power) if left => self.terms.scale(a, power),
-            None if left => self.terms.op(Op::Shl, a, amount),
+            None if left => self.terms.op(BitOp::Shl, a, amount),
             Some(power) => {
                 let a = self.terms.wrap(a, signed);
                 self.terms.div(a, power)
@@ -153,7 +159,7 @@ impl<'a> Executor<'a> {
                 let a = self.terms.wrap(a, signed);
                 let negative = self.terms.lt(a, Term::ZERO);
                 let magnitude = self.flip_if(negative, a, -1);
-                let shifted = self.terms.op(Op::Shr, magnitude, amount);
+                let shifted = self.terms.op(BitOp::Shr, magnitude, amount);
                 self.flip_if(negative, shifted, -1)
             }
         };
@@ -185,12 +191,12 @@ impl<'a> Executor<'a> {
     }
 
     /// Rounds towards zero. `i32::MIN / -1` wraps to `i32::MIN`, as WGSL has it.
-    fn divide(&mut self, op: Op, a: Term, b: Term, signed: bool) -> Term {
+    fn divide(&mut self, op: BitOp, a: Term, b: Term, signed: bool) -> Term {
         let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
         let (a_negative, b_negative) = (self.terms.lt(a, Term::ZERO), self.terms.lt(b, Term::ZERO));
         let magnitudes = [a, b].map(|operand| self.magnitude(operand));
         let result = self.terms.op(op, magnitudes[0], magnitudes[1]);
-        let negative = if op == Op::Div {
+        let negative = if op == BitOp::Div {
             self.terms.choose(a_negative, !b_negative, b_negative)
         } else {
             a_negative
@@ -204,7 +210,7 @@ impl<'a> Executor<'a> {
     pub(super) fn note_division(
         &mut self,
         op: Binary,
-        [left, right]: &[Value<'a>; 2],
+        [left, right]: &[Symbolic<'a>; 2],
         ty: &Type,
         state: &State,
     ) {
@@ -218,7 +224,7 @@ impl<'a> Executor<'a> {
         }
         for at in 0..ty.scalars as usize {
             let bad = match (left.component(at), right.component(at)) {
-                (&Value::Int(a, signed), &Value::Int(b, _)) => {
+                (&Symbolic::Int(a, signed), &Symbolic::Int(b, _)) => {
                     let (a, b) = (self.terms.wrap(a, signed), self.terms.wrap(b, signed));
                     let departs = self.has_no_quotient(a, b);
                     self.note_departure(departs, state);
@@ -237,10 +243,10 @@ impl<'a> Executor<'a> {
     pub(super) fn math(
         &mut self,
         fun: Math,
-        operands: &[Value<'a>],
+        operands: &[Symbolic<'a>],
         ty: &Type,
         state: &State,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         if fun == Math::Clamp && ty.tracked {
             for at in 0..ty.scalars as usize {
                 let low = operands[1].component(at).token(self.terms);
@@ -250,27 +256,27 @@ impl<'a> Executor<'a> {
             }
         }
         match (fun, operands) {
-            (Math::Dot, [Value::List(a), Value::List(b)]) => {
+            (Math::Dot, [Symbolic::List(a), Symbolic::List(b)]) => {
                 let zero = self.zero(ty);
                 let sum = a.iter().zip(b.iter()).try_fold(zero, |sum, (a, b)| {
                     let product = self.binary(Binary::Multiply, a, b)?;
                     self.binary(Binary::Add, &sum, &product)
                 });
                 match sum {
-                    Some(Value::Int(sum, true)) => {
-                        Value::Int(self.signed_dot(a, b, sum, state), true)
+                    Some(Symbolic::Int(sum, true)) => {
+                        Symbolic::Int(self.signed_dot(a, b, sum, state), true)
                     }
                     Some(sum) => sum,
                     None => self.unmodelled(ty, None, operands),
                 }
             }
-            (Math::Unpack4xU8, &[Value::Int(word, _)]) => {
+            (Math::Unpack4xU8, &[Symbolic::Int(word, _)]) => {
                 let word = self.terms.wrap(word, false);
                 let byte = |at: usize| {
                     let shifted = self.terms.div(word, 1 << (8 * at));
-                    Value::Int(self.terms.rem(shifted, 256), false)
+                    Symbolic::Int(self.terms.rem(shifted, 256), false)
                 };
-                Value::List((0..4).map(byte).collect())
+                Symbolic::List((0..4).map(byte).collect())
             }
             _ => self.componentwise(ty, operands, |this, scalars| {
                 this.integer_math(fun, scalars)
@@ -281,8 +287,8 @@ impl<'a> Executor<'a> {
     /// `wrapped` is WGSL's result. naga writes plain signed arithmetic for Metal, where an overflow is undefined.
     fn signed_dot(
         &mut self,
-        left: &[Value<'a>],
-        right: &[Value<'a>],
+        left: &[Symbolic<'a>],
+        right: &[Symbolic<'a>],
         wrapped: Term,
         state: &State,
     ) -> Term {
@@ -294,7 +300,7 @@ impl<'a> Executor<'a> {
         for (left, right) in left.iter().zip(right) {
             let left = left.token(self.terms);
             let right = right.token(self.terms);
-            let product = self.terms.op(Op::Mul, left, right);
+            let product = self.terms.op(BitOp::Mul, left, right);
             sum = self.terms.add(sum, product);
             for exact in [product, sum] {
                 let is_below = self.terms.lt(exact, lowest);
@@ -308,8 +314,8 @@ impl<'a> Executor<'a> {
         self.unless_native(overflows, wrapped, &operands, true)
     }
 
-    fn integer_math(&mut self, fun: Math, scalars: &[&Value<'a>]) -> Option<Value<'a>> {
-        let Value::Int(_, signed) = *scalars[0] else {
+    fn integer_math(&mut self, fun: Math, scalars: &[&Symbolic<'a>]) -> Option<Symbolic<'a>> {
+        let Symbolic::Int(_, signed) = *scalars[0] else {
             return None;
         };
         let args: Vec<Term> = scalars
@@ -332,20 +338,20 @@ impl<'a> Executor<'a> {
                 let raised = self.terms.max(a, minus_one);
                 self.terms.min(raised, Term::ONE)
             }
-            Math::ReverseBits => self.terms.op(Op::ReverseBits, a, Term::ZERO),
-            Math::CountOneBits => self.terms.op(Op::CountOnes, a, Term::ZERO),
-            Math::CountLeadingZeros => self.terms.op(Op::LeadingZeros, a, Term::ZERO),
-            Math::CountTrailingZeros => self.terms.op(Op::TrailingZeros, a, Term::ZERO),
+            Math::ReverseBits => self.terms.op(BitOp::ReverseBits, a, Term::ZERO),
+            Math::CountOneBits => self.terms.op(BitOp::CountOnes, a, Term::ZERO),
+            Math::CountLeadingZeros => self.terms.op(BitOp::LeadingZeros, a, Term::ZERO),
+            Math::CountTrailingZeros => self.terms.op(BitOp::TrailingZeros, a, Term::ZERO),
             Math::FirstLeadingBit => {
                 let negative = self.terms.lt(a, Term::ZERO);
                 let bits = self.flip_if(negative, a, -1);
-                let zeros = self.terms.op(Op::LeadingZeros, bits, Term::ZERO);
+                let zeros = self.terms.op(BitOp::LeadingZeros, bits, Term::ZERO);
                 self.flip_if(Cond::TRUE, zeros, 31)
             }
             Math::FirstTrailingBit => {
                 let (is_zero, zeros) = (
                     self.terms.eq(a, Term::ZERO),
-                    self.terms.op(Op::TrailingZeros, a, Term::ZERO),
+                    self.terms.op(BitOp::TrailingZeros, a, Term::ZERO),
                 );
                 self.flip_if(is_zero, zeros, 31)
             }

@@ -2,10 +2,10 @@
 //! subgroup is taken to touch them all.
 
 use super::memory::{Pointer, Target};
-use super::trace::{Agreement, Loop};
-use super::value::Value;
+use super::trace::{Loop, SubgroupUniformity};
+use super::value::Symbolic;
 use super::{AccessKind, Executor, Frame, State};
-use crate::term::{Cond, Deps, Op, Range, Term};
+use crate::term::{BitOp, Cond, Deps, Range, Term};
 use crate::types::{Shape, Type};
 use naga::{CooperativeData, Span};
 
@@ -15,12 +15,12 @@ const ALIGNMENT: u64 = 16;
 impl<'a> Executor<'a> {
     /// Notes that a whole subgroup must come here, with the same `values`, and that `needs` must hold.
     pub(super) fn agree(&mut self, values: Vec<Term>, needs: Cond, span: Span, state: &State) {
-        if !self.program.entry().workgroup_size[0].is_multiple_of(self.strategy.subgroup_size) {
+        if !self.ir.entry().workgroup_size[0].is_multiple_of(self.strategy.subgroup_size) {
             let what = "a cooperative matrix in a workgroup whose width is no multiple of the subgroup size";
             self.not_covered(span, what);
         }
-        if self.may_record::<Agreement>(size_of_val(&values[..])) {
-            self.trace.agreements.push(Agreement {
+        if self.may_record::<SubgroupUniformity>(size_of_val(&values[..])) {
+            self.trace.subgroup_uniformity.push(SubgroupUniformity {
                 context: self.context(state),
                 span,
                 values,
@@ -44,7 +44,7 @@ impl<'a> Executor<'a> {
             self.value(frame, data.stride),
         );
         let start = start.as_pointer();
-        let (Target::Global(global), Some(array), Value::Int(stride, signed)) =
+        let (Target::Global(global), Some(array), Symbolic::Int(stride, signed)) =
             (start.root, start.container(), stride)
         else {
             return self.not_covered(
@@ -77,7 +77,7 @@ impl<'a> Executor<'a> {
         self.agree(vec![start.offset, stride], needs, span, state);
 
         let [line, along] = [lines, length].map(|count| self.any_below(count));
-        let before = self.terms.op(Op::Mul, line, stride);
+        let before = self.terms.op(BitOp::Mul, line, stride);
         let further = self.terms.add(before, along);
         let element: Pointer<'a> = start.advanced(self.terms, further, step);
         if kind.writes() {
@@ -89,19 +89,19 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// A variable that a second invocation gets its own copy of, as it does of a loop's turn.
+    /// A variable that a second invocation gets its own copy of, as it does of a loop's iteration.
     fn any_below(&mut self, count: u32) -> Term {
-        let depth = self.turns.len().min(Deps::MAX_LOOPS - 1);
-        let turn = self
+        let depth = self.iterations.len().min(Deps::MAX_LOOPS - 1);
+        let iteration = self
             .terms
-            .var(Range::new(0, i128::from(count) - 1), Deps::turn(depth));
+            .var(Range::new(0, i128::from(count) - 1), Deps::iteration(depth));
         self.trace.loops.push(Loop {
             parent: None,
-            turn,
+            iteration,
             reached: Cond::TRUE,
             is_exact: false,
             has_barrier: false,
         });
-        turn
+        iteration
     }
 }

@@ -1,6 +1,6 @@
 //! Symbolic evaluation of naga's expressions.
 
-use super::value::{Origin, Value};
+use super::value::{Origin, Symbolic};
 use super::{AccessKind, Executor, Frame, State};
 use crate::term::{Cond, Deps, Range, Term};
 use crate::types::{Type, word_sign};
@@ -8,13 +8,13 @@ use naga::{Expression, Handle, Literal, RelationalFunction};
 
 impl<'a> Executor<'a> {
     /// The value of an expression of the module's constant arena.
-    pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Value<'a> {
+    pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Symbolic<'a> {
         if let Some(known) = &self.constants[handle.index()] {
             return known.clone();
         }
         let (expression, ty) = (
-            &self.program.module.global_expressions[handle],
-            &self.program.constant_types[handle.index()],
+            &self.ir.module.global_expressions[handle],
+            &self.ir.constant_types[handle.index()],
         );
         let value = self
             .construct(expression, ty, &mut Self::constant)
@@ -24,7 +24,11 @@ impl<'a> Executor<'a> {
     }
 
     /// The value of an expression that has been emitted, or that needs no emitting.
-    pub(super) fn value(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>) -> Value<'a> {
+    pub(super) fn value(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Symbolic<'a> {
         if let Some(known) = &frame.values[handle.index()] {
             return known.clone();
         }
@@ -38,7 +42,7 @@ impl<'a> Executor<'a> {
                 Self::slot_pointer(
                     frame.result_slot + 1 + local.index(),
                     name,
-                    &self.program.types[variable.ty.index()],
+                    &self.ir.types[variable.ty.index()],
                 )
             }
             // Literals are never emitted, and a local's initialiser is read before it is.
@@ -47,7 +51,7 @@ impl<'a> Executor<'a> {
                     guard: Cond::TRUE,
                     facts: Cond::TRUE,
                     slots: Vec::new(),
-                    phase: super::Phase::start(),
+                    interval: super::BarrierInterval::start(),
                 };
                 self.evaluate(frame, handle, &start)
             }
@@ -61,7 +65,7 @@ impl<'a> Executor<'a> {
         frame: &mut Frame<'a>,
         handle: Handle<Expression>,
         state: &State<'a>,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         let (expression, ty) = (
             &frame.body.function.expressions[handle],
             &frame.body.types[handle.index()],
@@ -75,16 +79,16 @@ impl<'a> Executor<'a> {
         &mut self,
         expression: &Expression,
         ty: &'a Type,
-        part: &mut dyn FnMut(&mut Self, Handle<Expression>) -> Value<'a>,
-    ) -> Option<Value<'a>> {
+        part: &mut dyn FnMut(&mut Self, Handle<Expression>) -> Symbolic<'a>,
+    ) -> Option<Symbolic<'a>> {
         Some(match *expression {
             Expression::Literal(literal) => self.literal(literal, ty),
             Expression::Constant(constant) => {
-                self.constant(self.program.module.constants[constant].init)
+                self.constant(self.ir.module.constants[constant].init)
             }
             Expression::ZeroValue(_) => self.zero(ty),
             Expression::Splat { size, value } => match part(self, value) {
-                scalar if ty.tracked => Value::list(vec![scalar; size as usize]),
+                scalar if ty.tracked => Symbolic::list(vec![scalar; size as usize]),
                 scalar => self.unmodelled(ty, Some(Origin::Splat(size as u8)), &[scalar]),
             },
             Expression::Compose { ref components, .. } => {
@@ -95,23 +99,23 @@ impl<'a> Executor<'a> {
                 if !ty.tracked {
                     return Some(self.unmodelled(ty, Some(Origin::Compose(ty)), &parts));
                 }
-                let whole = Value::list(parts);
+                let whole = Symbolic::list(parts);
                 if !ty.is_vector() {
                     return Some(whole);
                 }
                 let mut components = Vec::new();
                 whole.leaves(&mut components);
-                Value::list(components)
+                Symbolic::list(components)
             }
             _ => return None,
         })
     }
 
-    fn literal(&mut self, literal: Literal, ty: &Type) -> Value<'a> {
+    fn literal(&mut self, literal: Literal, ty: &Type) -> Symbolic<'a> {
         let (sort, bits) = match literal {
-            Literal::U32(value) => return Value::Int(self.terms.constant(value.into()), false),
-            Literal::I32(value) => return Value::Int(self.terms.constant(value.into()), true),
-            Literal::Bool(value) => return Value::Bool(Cond::from_bool(value)),
+            Literal::U32(value) => return Symbolic::Int(self.terms.constant(value.into()), false),
+            Literal::I32(value) => return Symbolic::Int(self.terms.constant(value.into()), true),
+            Literal::Bool(value) => return Symbolic::Bool(Cond::from_bool(value)),
             Literal::F16(value) => (0, value.to_bits().into()),
             Literal::F32(value) => (1, value.to_bits().into()),
             Literal::F64(value) | Literal::AbstractFloat(value) => (2, value.to_bits()),
@@ -128,7 +132,7 @@ impl<'a> Executor<'a> {
         frame: &mut Frame<'a>,
         handle: Handle<Expression>,
         state: &State<'a>,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         let body = frame.body;
         let (ty, span) = (
             &*body.types[handle.index()],
@@ -137,7 +141,7 @@ impl<'a> Executor<'a> {
         match body.function.expressions[handle] {
             Expression::Access { base, index } => {
                 let index = match self.value(frame, index) {
-                    Value::Int(index, signed) => self.terms.wrap(index, signed),
+                    Symbolic::Int(index, signed) => self.terms.wrap(index, signed),
                     _ => {
                         self.trace.forgets_operands = true;
                         self.arbitrary_in(Range::I32, Deps::IDS | Deps::DATA)
@@ -154,7 +158,7 @@ impl<'a> Executor<'a> {
                 vector,
                 pattern,
             } => match self.value(frame, vector) {
-                Value::List(parts) => Value::List(
+                Symbolic::List(parts) => Symbolic::List(
                     pattern[..size as usize]
                         .iter()
                         .map(|&at| parts[at as usize].clone())
@@ -191,7 +195,7 @@ impl<'a> Executor<'a> {
                     self.value(frame, accept),
                     self.value(frame, reject),
                 ] {
-                    [Value::Bool(cond), accept, reject] => self.select(cond, &accept, &reject),
+                    [Symbolic::Bool(cond), accept, reject] => self.select(cond, &accept, &reject),
                     operands => self.componentwise(ty, &operands, |this, scalars| {
                         Some(this.select(scalars[0].as_cond(), scalars[1], scalars[2]))
                     }),
@@ -208,7 +212,7 @@ impl<'a> Executor<'a> {
                     .iter()
                     .map(|part| part.as_cond().negated_if(is_any))
                     .collect();
-                Value::Bool(self.terms.all(&conds).negated_if(is_any))
+                Symbolic::Bool(self.terms.all(&conds).negated_if(is_any))
             }
             Expression::Math {
                 fun,
@@ -229,13 +233,15 @@ impl<'a> Executor<'a> {
                 let target = ty.child(0).0.scalar();
                 self.componentwise(ty, &operands, |this, scalars| {
                     match (scalars[0], target.and_then(word_sign)) {
-                        (&Value::Int(term, _), Some(signed)) => Some(Value::Int(term, signed)),
-                        (&Value::Bool(cond), Some(signed)) => {
-                            Some(Value::Int(this.terms.indicator(cond), signed))
+                        (&Symbolic::Int(term, _), Some(signed)) => {
+                            Some(Symbolic::Int(term, signed))
+                        }
+                        (&Symbolic::Bool(cond), Some(signed)) => {
+                            Some(Symbolic::Int(this.terms.indicator(cond), signed))
                         }
                         (scalar, _) => {
                             let token = scalar.token(this.terms);
-                            Some(Value::Bool(!this.terms.eq(token, Term::ZERO)))
+                            Some(Symbolic::Bool(!this.terms.eq(token, Term::ZERO)))
                         }
                     }
                 })
@@ -248,7 +254,7 @@ impl<'a> Executor<'a> {
                 image,
                 query: naga::ImageQuery::Size { level: None },
             } => match self.value(frame, image) {
-                Value::Opaque(image) => self.derive(ty, Origin::Element, &[image], Deps::NONE),
+                Symbolic::Opaque(image) => self.derive(ty, Origin::Element, &[image], Deps::NONE),
                 _ => self.arbitrary(ty, Deps::IDS | Deps::PARAM),
             },
             Expression::ImageSample { .. } | Expression::ImageQuery { .. } => {
@@ -279,13 +285,13 @@ impl<'a> Executor<'a> {
     pub(super) fn componentwise(
         &mut self,
         ty: &Type,
-        operands: &[Value<'a>],
-        mut scalar: impl FnMut(&mut Self, &[&Value<'a>]) -> Option<Value<'a>>,
-    ) -> Value<'a> {
+        operands: &[Symbolic<'a>],
+        mut scalar: impl FnMut(&mut Self, &[&Symbolic<'a>]) -> Option<Symbolic<'a>>,
+    ) -> Symbolic<'a> {
         let is_modelled = ty.tracked
             && !operands
                 .iter()
-                .any(|operand| matches!(operand, Value::Opaque(_)));
+                .any(|operand| matches!(operand, Symbolic::Opaque(_)));
         let mut component = |at: usize| {
             let scalars: smallvec::SmallVec<[_; 4]> = operands
                 .iter()
@@ -298,7 +304,7 @@ impl<'a> Executor<'a> {
             true => (0..ty.scalars as usize)
                 .map(component)
                 .collect::<Option<_>>()
-                .map(Value::List),
+                .map(Symbolic::List),
             false => component(0),
         };
         result.unwrap_or_else(|| self.unmodelled(ty, None, operands))

@@ -1,21 +1,21 @@
-//! Finds the value of each loop-carried variable as a function of the turn.
+//! Finds the value of each loop-carried variable as a function of the iteration.
 //!
 //! The body is run once with a placeholder for every value that it may change. What comes round
-//! the back edge is then a recurrence that holds in every turn, and each [`Form`] follows from its
+//! the back edge is then a recurrence that holds in every iteration, and each [`Form`] follows from its
 //! recurrence by induction.
 
 use super::invariants::{Bound, Moving};
 use super::loops::LoopCode;
 use super::termination::{Counter, Iteration, Termination};
-use super::trips::Trips;
-use super::value::Value;
-use super::{Executor, Frame, State, Step};
+use super::trip_count::Trips;
+use super::value::Symbolic;
+use super::{ExecResult, Executor, Frame, State};
 use crate::term::{AtomKind, Cond, Deps, Range, Subst, Term};
 
 const MAX_PERIOD: usize = 4;
 
 pub struct Study<'a> {
-    /// The slots that the loop may store to, but that no later turn needs.
+    /// The slots that the loop may store to, but that no later iteration needs.
     pub scratch: Vec<usize>,
     /// The other slots that it may store to.
     pub slots: Vec<usize>,
@@ -23,14 +23,14 @@ pub struct Study<'a> {
     carried: Vec<Carried<'a>>,
     /// `None` if the loop is not known to end.
     pub trips: Option<Trips>,
-    /// Whether some integer follows a rule with no closed form, or is shifted by the turn, which unrolling would follow exactly.
+    /// Whether some integer follows a rule with no closed form, or is shifted by the iteration, which unrolling would follow exactly.
     pub has_recurrence: bool,
     /// `None` where it cannot matter to a barrier.
     pub termination: Option<Termination>,
 }
 
 struct Carried<'a> {
-    first: Value<'a>,
+    first: Symbolic<'a>,
     placeholder: Term,
     /// The token that comes round the back edge; for an integer, congruent to it.
     next: Term,
@@ -39,7 +39,7 @@ struct Carried<'a> {
     /// All that the value may depend on.
     deps: Deps,
     form: Form,
-    /// What holds in every turn, beside its form.
+    /// What holds in every iteration, beside its form.
     bounds: Vec<Bound>,
     /// Of a vector, an array or a struct.
     is_part: bool,
@@ -47,11 +47,11 @@ struct Carried<'a> {
 
 enum Form {
     Unchanged,
-    /// Grows by this much each turn.
+    /// Grows by this much each iteration.
     Linear(Term),
     /// Repeats these values, as a flag that flips does.
     Periodic(Vec<Term>),
-    /// Grows by something in this range each turn.
+    /// Grows by something in this range each iteration.
     Drifting(Range),
     Within(Range),
 }
@@ -59,14 +59,17 @@ enum Form {
 impl Carried<'_> {
     /// Whether it is an integer for which no closed form has been found.
     fn is_open(&self) -> bool {
-        matches!((&self.first, &self.form), (Value::Int(..), Form::Within(_)))
+        matches!(
+            (&self.first, &self.form),
+            (Symbolic::Int(..), Form::Within(_))
+        )
     }
 }
 
 impl Study<'_> {
-    /// The turns of a loop that may not end. Every form repeats within 12 * 2^32 turns, so later
+    /// The iterations of a loop that may not end. Every form repeats within 12 * 2^32 iterations, so later
     /// ones bring no new state.
-    pub const ANY_TURN: Range = Range::new(0, 1 << 40);
+    pub const ANY_ITERATION: Range = Range::new(0, 1 << 40);
 }
 
 impl<'a> Executor<'a> {
@@ -77,15 +80,15 @@ impl<'a> Executor<'a> {
         slots: Vec<usize>,
         scratch: Vec<usize>,
         entry: &State<'a>,
-    ) -> Step<Study<'a>> {
-        let varies = Deps::turn(self.turns.len());
-        let turn = self.terms.var(Study::ANY_TURN, varies);
+    ) -> ExecResult<Study<'a>> {
+        let varies = Deps::iteration(self.iterations.len());
+        let iteration = self.terms.var(Study::ANY_ITERATION, varies);
         let outer_carried = self.carried_values;
         let mut carried = Vec::new();
         let mut start = self.copy_of(entry)?;
         for &slot in &slots {
             self.spend(1, code.span)?;
-            let is_part = matches!(entry.slots[slot], Value::List(_));
+            let is_part = matches!(entry.slots[slot], Symbolic::List(_));
             start.slots[slot] = entry.slots[slot].map_leaves(&mut |first| {
                 let (bit, range) = (Deps::carried(self.carried_values), first.token_range());
                 self.carried_values += 1;
@@ -109,14 +112,14 @@ impl<'a> Executor<'a> {
             self.trace.mark(),
             std::mem::replace(&mut self.recording, false),
         );
-        self.turns.push(turn);
+        self.iterations.push(iteration);
         self.forget_loads();
         self.forget_slots(&scratch, &mut start);
         self.shift_amounts = self.shift_amounts.without(varies);
         let outer_outcomes = std::mem::take(&mut self.atomic_outcomes);
-        let back = self.run_turn(frame, code, start)?.back;
+        let back = self.run_iteration(frame, code, start)?.back;
         let atomic_outcomes = std::mem::replace(&mut self.atomic_outcomes, outer_outcomes);
-        self.turns.pop();
+        self.iterations.pop();
         self.recording = recording;
         self.trace.cut_back(mark);
         // Past this many, bits are shared with outer loops and cannot be taken off again.
@@ -137,19 +140,21 @@ impl<'a> Executor<'a> {
         self.spread_deps(&mut carried, bits_are_own);
         self.spend(0, code.span)?;
         let tests = self.terms.beyond(back.guard, entry.guard);
-        let goes_round = self.closed_forms(&carried, turn).cond(self.terms, tests);
-        let trips = self.trips(goes_round, turn, entry);
+        let goes_round = self
+            .closed_forms(&carried, iteration)
+            .cond(self.terms, tests);
+        let trips = self.trips(goes_round, iteration, entry);
         let has_recurrence = self.shift_amounts.meets(varies) && trips.is_some()
             || carried.iter().any(|item| {
                 let deps = self.terms.deps(item.next);
                 item.is_open() && deps.meets(item.bit) && !deps.meets(Deps::DATA)
             });
         if self.strategy.seeks_invariants && self.recording {
-            self.find_invariants(&mut carried, turn, entry, &back);
+            self.find_invariants(&mut carried, iteration, entry, &back);
         }
         let mut termination = None;
-        if trips.is_none() && self.recording && self.program.has_barriers {
-            termination = Some(self.rank(&carried, turn, tests, &atomic_outcomes, &back));
+        if trips.is_none() && self.recording && self.ir.has_barriers {
+            termination = Some(self.rank(&carried, iteration, tests, &atomic_outcomes, &back));
         }
         self.bound_open_forms(&mut carried, trips, varies);
         Ok(Study {
@@ -166,7 +171,7 @@ impl<'a> Executor<'a> {
     fn rank(
         &mut self,
         carried: &[Carried<'a>],
-        turn: Term,
+        iteration: Term,
         tests: Cond,
         atomic_outcomes: &[Cond],
         back: &State<'a>,
@@ -204,7 +209,7 @@ impl<'a> Executor<'a> {
         let goes_round = self.terms.all(&known);
         self.termination(&Iteration {
             counters: &counters,
-            number: turn,
+            number: iteration,
             tests,
             atomic_outcomes,
             goes_round,
@@ -212,9 +217,9 @@ impl<'a> Executor<'a> {
     }
 
     /// A leaf's token, with an integer left unwrapped.
-    fn loose_token(&mut self, leaf: &Value<'a>) -> Term {
+    fn loose_token(&mut self, leaf: &Symbolic<'a>) -> Term {
         match *leaf {
-            Value::Int(term, _) => term,
+            Symbolic::Int(term, _) => term,
             _ => leaf.token(self.terms),
         }
     }
@@ -230,27 +235,27 @@ impl<'a> Executor<'a> {
         for item in carried.iter_mut().filter(|item| {
             matches!(
                 (&item.first, &item.form),
-                (Value::Int(..) | Value::Bool(_), Form::Within(_))
+                (Symbolic::Int(..) | Symbolic::Bool(_), Form::Within(_))
             )
         }) {
             item.next = unchanged.term(self.terms, item.next);
             let step = self.terms.sub(item.next, item.placeholder);
-            if matches!(item.first, Value::Int(..)) && !self.terms.deps(step).meets(varies) {
+            if matches!(item.first, Symbolic::Int(..)) && !self.terms.deps(step).meets(varies) {
                 item.form = Form::Linear(self.terms.wrap(step, true));
             }
         }
         (2..=MAX_PERIOD).for_each(|period| self.find_periodic(carried, period));
     }
 
-    /// Finds values that start constant, depend only on each other, and are back after `period` turns.
+    /// Finds values that start constant, depend only on each other, and are back after `period` iterations.
     fn find_periodic(&mut self, carried: &mut [Carried<'a>], period: usize) {
         let mut candidates: Vec<(usize, Vec<Term>)> = Vec::new();
         for (at, item) in carried.iter().enumerate() {
             let deps = self.terms.deps(item.next);
             if matches!(
                 (&item.first, &item.form),
-                (Value::Int(..) | Value::Bool(_), Form::Within(_))
-            ) && deps.meets(Deps::TURNS)
+                (Symbolic::Int(..) | Symbolic::Bool(_), Form::Within(_))
+            ) && deps.meets(Deps::ITERATIONS)
                 && !deps.meets(Deps::IDS | Deps::DATA)
             {
                 let first = item.first.token(self.terms);
@@ -258,12 +263,12 @@ impl<'a> Executor<'a> {
             }
         }
         while !candidates.is_empty() && !self.terms.budget.is_spent() {
-            for turn in 0..period {
+            for iteration in 0..period {
                 let mut values = Subst::new(
                     self.terms,
                     candidates
                         .iter()
-                        .map(|(at, values)| (carried[*at].placeholder, values[turn])),
+                        .map(|(at, values)| (carried[*at].placeholder, values[iteration])),
                 );
                 for (at, seen) in &mut candidates {
                     let next = values.term(self.terms, carried[*at].next);
@@ -293,25 +298,27 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// The value at `turn`, if it has a closed form.
-    fn closed_form(&mut self, item: &Carried<'a>, turn: Term) -> Option<Value<'a>> {
+    /// The value at `iteration`, if it has a closed form.
+    fn closed_form(&mut self, item: &Carried<'a>, iteration: Term) -> Option<Symbolic<'a>> {
         let token = match item.form {
             Form::Unchanged => return Some(item.first.clone()),
             Form::Linear(step) => {
-                let (first, growth) =
-                    (item.first.token(self.terms), self.product(step, turn, true));
+                let (first, growth) = (
+                    item.first.token(self.terms),
+                    self.product(step, iteration, true),
+                );
                 self.terms.add(first, growth)
             }
             Form::Periodic(ref values) => {
-                let place = self.terms.rem(turn, values.len() as i128);
+                let place = self.terms.rem(iteration, values.len() as i128);
                 if let [even, odd] = values[..] {
                     let jump = self.terms.range(odd).lo - self.terms.range(even).lo;
                     self.terms.add_scaled(even, place, jump)
                 } else {
-                    let choices = Value::List(
+                    let choices = Symbolic::List(
                         values
                             .iter()
-                            .map(|&value| Value::Int(value, true))
+                            .map(|&value| Symbolic::Int(value, true))
                             .collect(),
                     );
                     let chosen = self.element(&choices, place, &crate::types::OPAQUE);
@@ -324,11 +331,11 @@ impl<'a> Executor<'a> {
     }
 
     /// Replaces each placeholder that has a closed form.
-    fn closed_forms(&mut self, carried: &[Carried<'a>], turn: Term) -> Subst {
+    fn closed_forms(&mut self, carried: &[Carried<'a>], iteration: Term) -> Subst {
         let known = |item: &Carried<'a>| {
             Some((
                 item.placeholder,
-                self.closed_form(item, turn)?.token(self.terms),
+                self.closed_form(item, iteration)?.token(self.terms),
             ))
         };
         let pairs: Vec<_> = carried.iter().filter_map(known).collect();
@@ -366,11 +373,11 @@ impl<'a> Executor<'a> {
     fn find_invariants(
         &mut self,
         carried: &mut [Carried<'a>],
-        turn: Term,
+        iteration: Term,
         entry: &State<'a>,
         back: &State<'a>,
     ) {
-        let mut known = self.closed_forms(carried, turn);
+        let mut known = self.closed_forms(carried, iteration);
         let mut open: Vec<_> = carried.iter_mut().filter(|item| item.is_open()).collect();
         open.sort_by_key(|item| item.is_part);
         let mut values = Vec::new();
@@ -401,9 +408,11 @@ impl<'a> Executor<'a> {
         if !carried.iter().any(Carried::is_open) {
             return;
         }
-        let last = trips.map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi);
-        let earlier_turn = self.terms.var(Range::new(0, (last - 1).max(0)), varies);
-        let mut known = self.closed_forms(carried, earlier_turn);
+        let last = trips.map_or(Study::ANY_ITERATION.hi, |trips| {
+            self.terms.range(trips.last).hi
+        });
+        let earlier_iteration = self.terms.var(Range::new(0, (last - 1).max(0)), varies);
+        let mut known = self.closed_forms(carried, earlier_iteration);
         for item in carried.iter_mut().filter(|item| item.is_open()) {
             let (first, next) = (
                 item.first.token(self.terms),
@@ -444,16 +453,21 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Gives the carried slots their values at the start of `turn`, the innermost of `self.turns`.
-    pub(super) fn enter_turn(&mut self, study: &Study<'a>, turn: Term, state: &mut State<'a>) {
+    /// Gives the carried slots their values at the start of `iteration`, the innermost of `self.iterations`.
+    pub(super) fn enter_iteration(
+        &mut self,
+        study: &Study<'a>,
+        iteration: Term,
+        state: &mut State<'a>,
+    ) {
         let mut carried = study.carried.iter();
         let mut facts = vec![state.facts];
         for &slot in &study.slots {
             state.slots[slot] = state.slots[slot].map_leaves(&mut |_| {
                 let item = carried.next().expect("one carried value for each leaf");
                 let value = self
-                    .closed_form(item, turn)
-                    .unwrap_or_else(|| self.open_form(item, turn, &mut facts));
+                    .closed_form(item, iteration)
+                    .unwrap_or_else(|| self.open_form(item, iteration, &mut facts));
                 for bound in &item.bounds {
                     let token = value.token(self.terms);
                     facts.push(bound.holds_of(self.terms, token));
@@ -464,27 +478,32 @@ impl<'a> Executor<'a> {
         state.facts = self.terms.all(&facts);
     }
 
-    fn open_form(&mut self, item: &Carried<'a>, turn: Term, facts: &mut Vec<Cond>) -> Value<'a> {
+    fn open_form(
+        &mut self,
+        item: &Carried<'a>,
+        iteration: Term,
+        facts: &mut Vec<Cond>,
+    ) -> Symbolic<'a> {
         match item.form {
             Form::Drifting(step) => {
                 let range = step
-                    .scaled(self.terms.range(turn).hi)
+                    .scaled(self.terms.range(iteration).hi)
                     .hull(Range::new(0, 0));
                 let drift = self.arbitrary_in(range, item.deps);
                 let (least, most) = (
-                    self.terms.scale(turn, step.lo),
-                    self.terms.scale(turn, step.hi),
+                    self.terms.scale(iteration, step.lo),
+                    self.terms.scale(iteration, step.hi),
                 );
                 facts.extend([self.terms.le(least, drift), self.terms.le(drift, most)]);
                 let first = item.first.token(self.terms);
                 let value = self.terms.add(first, drift);
                 item.first.with_token(self.terms, value)
             }
-            Form::Within(range) if !matches!(item.first, Value::Opaque(_)) => {
+            Form::Within(range) if !matches!(item.first, Symbolic::Opaque(_)) => {
                 let later = self.arbitrary_in(range, item.deps);
                 let (later, is_first) = (
                     item.first.with_token(self.terms, later),
-                    self.terms.le(turn, Term::ZERO),
+                    self.terms.le(iteration, Term::ZERO),
                 );
                 self.select(is_first, &item.first, &later)
             }

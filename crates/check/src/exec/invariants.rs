@@ -1,7 +1,7 @@
 //! Bounds on loop-carried integers that have no closed form, such as those of a binary search.
 //!
-//! Guesses that hold on entry are all assumed at the loop's head, and any that the next turn could
-//! break is dropped, until none is. What is left holds in every turn, by induction.
+//! Guesses that hold on entry are all assumed at the loop's head, and any that the next iteration could
+//! break is dropped, until none is. What is left holds in every iteration, by induction.
 
 use super::{Executor, State};
 use crate::solve;
@@ -11,7 +11,7 @@ use naga::{ArraySize, TypeInner};
 const MAX_VALUES: usize = 6;
 const MAX_LENGTHS: usize = 6;
 
-/// One integer: on entry, at the head of some turn, and at the head of the next.
+/// One integer: on entry, at the head of some iteration, and at the head of the next.
 pub struct Moving {
     pub first: Term,
     pub now: Term,
@@ -35,7 +35,7 @@ impl Bound {
 }
 
 impl<'a> Executor<'a> {
-    /// Each bound with the position of its value. `goes_round` holds whenever a next turn starts.
+    /// Each bound with the position of its value. `goes_round` holds whenever a next iteration starts.
     pub(super) fn invariants(
         &mut self,
         values: &[Moving],
@@ -43,12 +43,10 @@ impl<'a> Executor<'a> {
         goes_round: Cond,
     ) -> Vec<(usize, Bound)> {
         let values = &values[..values.len().min(MAX_VALUES)];
-        self.terms
-            .budget
-            .charge(4 * self.program.types.len() as u64);
+        self.terms.budget.charge(4 * self.ir.types.len() as u64);
         let mut lengths =
             Vec::from_iter(
-                self.program
+                self.ir
                     .module
                     .types
                     .iter()

@@ -1,18 +1,18 @@
 //! Loops: unrolled where their variables have no closed form, and otherwise run once for a
-//! symbolic turn.
+//! symbolic iteration.
 
 use super::induction::Study;
 use super::memory::Target;
 use super::termination::Termination;
-use super::trace::{Agreement, Loop, Meeting, OpenLoop};
-use super::value::Value;
-use super::{Context, Executor, Frame, Phase, State, Step, TooBig};
-use crate::program::{Root, statements};
+use super::trace::{BarrierSite, Loop, OpenLoop, SubgroupUniformity};
+use super::value::Symbolic;
+use super::{BarrierInterval, Context, ExecResult, Executor, Frame, State, TooBig};
+use crate::ir::{Root, statements};
 use crate::term::{Cond, Deps, Range, Subst, Term};
 use naga::{Block, Expression, Handle, Span};
 
 /// Enough for a variable that doubles or halves through a whole word, and for short arrays.
-const MAX_UNROLLED_TURNS: u64 = 65;
+const MAX_UNROLLED_ITERATIONS: u64 = 65;
 /// The most copies of one statement that unrolling may make, over all the loops around it.
 const MAX_COPIES: u64 = 1_100;
 
@@ -24,15 +24,15 @@ pub struct LoopCode<'a> {
     pub span: Span,
 }
 
-/// The ways out of a turn.
-pub struct Turn<'a> {
+/// The ways out of an iteration.
+pub struct IterationExits<'a> {
     pub back: State<'a>,
     breaks: Vec<State<'a>>,
     returns: Vec<State<'a>>,
 }
 
 /// The slots, in order, of the variables declared in a loop's body or later, which carry nothing
-/// from turn to turn. Their values are forgotten, not assumed, so a wrong answer could only lose a proof.
+/// from iteration to iteration. Their values are forgotten, not assumed, so a wrong answer could only lose a proof.
 fn declared_from(frame: &Frame<'_>, body: &Block) -> Vec<usize> {
     let start = |span: Span| span.to_range().map(|range| range.start);
     let first = body
@@ -65,8 +65,8 @@ impl<'a> Executor<'a> {
         frame: &mut Frame<'a>,
         code: LoopCode<'a>,
         state: &mut State<'a>,
-    ) -> Step {
-        if self.turns.len() == Deps::MAX_LOOPS {
+    ) -> ExecResult {
+        if self.iterations.len() == Deps::MAX_LOOPS {
             return Err(TooBig(
                 code.span,
                 format!("loops nest more than {} deep", Deps::MAX_LOOPS),
@@ -81,15 +81,17 @@ impl<'a> Executor<'a> {
             .into_iter()
             .partition(|slot| inner.binary_search(slot).is_ok());
         let study = self.study(frame, code, slots, scratch, state)?;
-        let turns = study
+        let iterations = study
             .trips
             .map(|trips| self.terms.range(trips.last).hi as u64 + 1);
-        let is_short = turns
-            .is_none_or(|turns| turns <= MAX_UNROLLED_TURNS && turns * self.copies <= MAX_COPIES);
-        let is_wanted = study.has_recurrence || self.strategy.unroll_eagerly && turns.is_some();
+        let is_short = iterations.is_none_or(|iterations| {
+            iterations <= MAX_UNROLLED_ITERATIONS && iterations * self.copies <= MAX_COPIES
+        });
+        let is_wanted =
+            study.has_recurrence || self.strategy.unroll_eagerly && iterations.is_some();
         if is_short && is_wanted && !self.unrolls_badly.contains(&(code.body as *const _)) {
-            // A loop with no closed form mostly halves or doubles, and so is over in about 8 turns.
-            if self.unroll(frame, code, state, turns.unwrap_or(8))? {
+            // A loop with no closed form mostly halves or doubles, and so is over in about 8 iterations.
+            if self.unroll(frame, code, state, iterations.unwrap_or(8))? {
                 return Ok(());
             }
             self.unrolls_badly.insert(code.body);
@@ -102,12 +104,12 @@ impl<'a> Executor<'a> {
             Root::Local(local) => Some(frame.result_slot + 1 + local),
             Root::Global(global) => Some(self.private_slots[&global]),
             Root::Argument(at) => match &frame.arguments[at] {
-                Value::Pointer(pointer) if let Target::Slot(slot) = pointer.root => Some(slot),
+                Symbolic::Pointer(pointer) if let Target::Slot(slot) = pointer.root => Some(slot),
                 _ => None,
             },
         };
         let roots = self
-            .program
+            .ir
             .stored_roots(frame.body.function, &[code.body, code.continuing]);
         let mut slots: Vec<usize> = roots.into_iter().filter_map(slot).collect();
         slots.sort_unstable();
@@ -115,12 +117,12 @@ impl<'a> Executor<'a> {
         slots
     }
 
-    pub(super) fn run_turn(
+    pub(super) fn run_iteration(
         &mut self,
         frame: &mut Frame<'a>,
         code: LoopCode<'a>,
         mut state: State<'a>,
-    ) -> Step<Turn<'a>> {
+    ) -> ExecResult<IterationExits<'a>> {
         use std::mem::{replace, take};
         let outer = (
             take(&mut frame.breaks),
@@ -135,7 +137,7 @@ impl<'a> Executor<'a> {
             let cond = self.value(frame, condition).as_cond();
             frame.breaks.push(self.fork(&mut state, cond)?);
         }
-        Ok(Turn {
+        Ok(IterationExits {
             back: state,
             breaks: replace(&mut frame.breaks, outer.0),
             returns: replace(&mut frame.returns, outer.2),
@@ -148,32 +150,32 @@ impl<'a> Executor<'a> {
         frame: &mut Frame<'a>,
         code: LoopCode<'a>,
         state: &mut State<'a>,
-        expected_turns: u64,
-    ) -> Step<bool> {
+        expected_iterations: u64,
+    ) -> ExecResult<bool> {
         let (mark, copies) = (self.trace.mark(), self.copies);
-        self.copies *= expected_turns;
-        let mut all = Turn {
+        self.copies *= expected_iterations;
+        let mut all = IterationExits {
             back: self.copy_of(state)?,
             breaks: Vec::new(),
             returns: Vec::new(),
         };
-        let mut turns = 0;
+        let mut iterations = 0;
         while all.back.guard != Cond::FALSE
-            && turns < MAX_UNROLLED_TURNS
+            && iterations < MAX_UNROLLED_ITERATIONS
             && self.copies <= MAX_COPIES * 8
         {
-            let turn = self.run_turn(frame, code, all.back)?;
-            all.back = turn.back;
-            all.breaks.extend(turn.breaks);
-            all.returns.extend(turn.returns);
-            turns += 1;
+            let iteration = self.run_iteration(frame, code, all.back)?;
+            all.back = iteration.back;
+            all.breaks.extend(iteration.breaks);
+            all.returns.extend(iteration.returns);
+            iterations += 1;
         }
         self.copies = copies;
         if all.back.guard != Cond::FALSE {
             self.trace.cut_back(mark);
             return Ok(false);
         }
-        self.count_turns(Some(turns));
+        self.count_iterations(Some(iterations));
         let entry_guard = state.leave().guard;
         self.gather(state, all.breaks);
         if all.returns.is_empty() {
@@ -183,13 +185,13 @@ impl<'a> Executor<'a> {
         Ok(true)
     }
 
-    fn count_turns(&mut self, turns: Option<u64>) {
+    fn count_iterations(&mut self, iterations: Option<u64>) {
         let passes = self.trace.passes(self.terms, self.current_loop);
-        self.trace.turns = self
+        self.trace.max_iterations = self
             .trace
-            .turns
-            .zip(turns)
-            .map(|(so_far, turns)| so_far.saturating_add(turns.saturating_mul(passes)));
+            .max_iterations
+            .zip(iterations)
+            .map(|(so_far, iterations)| so_far.saturating_add(iterations.saturating_mul(passes)));
     }
 
     fn summarise(
@@ -198,98 +200,111 @@ impl<'a> Executor<'a> {
         code: LoopCode<'a>,
         study: &Study<'a>,
         state: &mut State<'a>,
-    ) -> Step {
+    ) -> ExecResult {
         let entry = state.leave();
         let range = Range::new(
             0,
-            study
-                .trips
-                .map_or(Study::ANY_TURN.hi, |trips| self.terms.range(trips.last).hi),
+            study.trips.map_or(Study::ANY_ITERATION.hi, |trips| {
+                self.terms.range(trips.last).hi
+            }),
         );
         let is_exact = study.trips.is_some_and(|trips| trips.is_exact);
-        self.count_turns(study.trips.map(|_| range.hi as u64 + 1));
+        self.count_iterations(study.trips.map(|_| range.hi as u64 + 1));
 
-        let turn = self.terms.var(range, Deps::turn(self.turns.len()));
+        let iteration = self
+            .terms
+            .var(range, Deps::iteration(self.iterations.len()));
         let mut reached = study
             .trips
-            .map_or(Cond::TRUE, |trips| self.terms.le(turn, trips.last));
+            .map_or(Cond::TRUE, |trips| self.terms.le(iteration, trips.last));
         let (id, head) = (self.trace.loops.len(), self.next_serial());
-        let (first_access, first_meeting) = (self.trace.accesses.len(), self.trace.meetings.len());
-        let first_agreement = self.trace.agreements.len();
+        let (first_access, first_barrier_site) =
+            (self.trace.accesses.len(), self.trace.barrier_sites.len());
+        let first_uniformity = self.trace.subgroup_uniformity.len();
         self.trace.loops.push(Loop {
             parent: self.current_loop,
-            turn,
+            iteration,
             reached,
             is_exact,
             has_barrier: false,
         });
         self.current_loop = Some(id);
-        self.turns.push(turn);
+        self.iterations.push(iteration);
         self.forget_loads();
         let facts = self.terms.and(entry.facts, reached);
         let mut start = State {
             facts,
-            phase: Phase::at(head),
+            interval: BarrierInterval::at(head),
             ..self.copy_of(&entry)?
         };
-        self.enter_turn(study, turn, &mut start);
+        self.enter_iteration(study, iteration, &mut start);
         self.forget_slots(&study.scratch, &mut start);
-        let Turn {
+        let IterationExits {
             back,
             breaks,
             mut returns,
-        } = self.run_turn(frame, code, start)?;
-        self.turns.pop();
+        } = self.run_iteration(frame, code, start)?;
+        self.iterations.pop();
         self.current_loop = self.trace.loops[id].parent;
         self.forget_loads();
 
         let goes_round = self.terms.beyond(back.guard, entry.guard);
         if !is_exact {
-            let (is_first, previous) =
-                (self.terms.le(turn, Term::ZERO), self.terms.offset(turn, -1));
+            let (is_first, previous) = (
+                self.terms.le(iteration, Term::ZERO),
+                self.terms.offset(iteration, -1),
+            );
             let came_round =
-                Subst::new(self.terms, [(turn, previous)]).cond(self.terms, goes_round);
+                Subst::new(self.terms, [(iteration, previous)]).cond(self.terms, goes_round);
             let started = self.terms.or(is_first, came_round);
             reached = self.terms.and(reached, started);
             self.trace.loops[id].reached = reached;
         }
-        if let Some(&Agreement { span, .. }) = self.trace.agreements.get(first_agreement) {
+        if let Some(&SubgroupUniformity { span, .. }) =
+            self.trace.subgroup_uniformity.get(first_uniformity)
+        {
             let context = Context {
                 inside: Some(id),
                 ..self.context(&back)
             };
-            self.trace.agreements.push(Agreement {
+            self.trace.subgroup_uniformity.push(SubgroupUniformity {
                 context,
                 span,
                 values: Vec::new(),
                 needs: Cond::TRUE,
             });
         }
-        let mut head_phase = entry.phase.clone();
-        if let Some(&Meeting { span, .. }) = self.trace.meetings.get(first_meeting) {
+        let mut head_interval = entry.interval.clone();
+        if let Some(&BarrierSite { span, .. }) = self.trace.barrier_sites.get(first_barrier_site) {
             self.trace.loops[id].has_barrier = true;
-            // One who leaves a turn early would miss the barriers of the next.
+            // One who leaves an iteration early would miss the barriers of the next.
             let context = Context {
                 inside: Some(id),
                 ..self.context(&back)
             };
-            self.trace.meetings.push(Meeting {
+            self.trace.barrier_sites.push(BarrierSite {
                 context,
                 span,
                 address: None,
             });
             if back.guard != Cond::FALSE {
-                let earlier = self.terms.var(range, Deps::turn(self.turns.len()));
+                let earlier = self
+                    .terms
+                    .var(range, Deps::iteration(self.iterations.len()));
                 self.trace.loops.push(Loop {
                     parent: None,
-                    turn: earlier,
+                    iteration: earlier,
                     reached: Cond::TRUE,
                     is_exact: false,
                     has_barrier: false,
                 });
-                head_phase = entry
-                    .phase
-                    .at_loop_head(self.terms, &back.phase, head, turn, earlier);
+                head_interval = entry.interval.at_loop_head(
+                    self.terms,
+                    &back.interval,
+                    head,
+                    iteration,
+                    earlier,
+                );
             }
         } else if let Some(termination) = study
             .termination
@@ -303,18 +318,18 @@ impl<'a> Executor<'a> {
                 context,
                 span: code.span,
                 termination,
-                next_meeting: first_meeting,
+                next_barrier_site: first_barrier_site,
             });
         }
         for access in &mut self.trace.accesses[first_access..] {
-            access.phase.resolve(self.terms, head, &head_phase);
+            access.interval.resolve(self.terms, head, &head_interval);
         }
 
         let last = match study.trips {
             Some(trips) if is_exact => trips.last,
             _ => self.arbitrary_in(range, self.terms.cond_deps(goes_round)),
         };
-        let mut at_last = Subst::new(self.terms, [(turn, last)]);
+        let mut at_last = Subst::new(self.terms, [(iteration, last)]);
         self.gather(state, breaks);
         for exit in returns
             .iter_mut()
@@ -322,13 +337,13 @@ impl<'a> Executor<'a> {
             .filter(|exit| exit.guard != Cond::FALSE)
         {
             self.spend(1 + study.slots.len(), code.span)?;
-            exit.phase.resolve(self.terms, head, &head_phase);
+            exit.interval.resolve(self.terms, head, &head_interval);
             let facts = self.terms.and(exit.facts, reached);
             (exit.guard, exit.facts) = (
                 at_last.cond(self.terms, exit.guard),
                 at_last.cond(self.terms, facts),
             );
-            exit.phase = exit.phase.substituted(self.terms, &mut at_last);
+            exit.interval = exit.interval.substituted(self.terms, &mut at_last);
             for &slot in study.slots.iter().chain([&frame.result_slot]) {
                 exit.slots[slot] = exit.slots[slot].substituted(self.terms, &mut at_last);
             }

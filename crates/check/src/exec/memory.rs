@@ -1,7 +1,7 @@
 //! Pointers, loads and stores.
 
 use super::trace::Index;
-use super::value::{Origin, Value};
+use super::value::{Origin, Symbolic};
 use super::{Access, AccessKind, Executor, Frame, State, Unknown};
 use crate::term::{Cond, Deps, Range, Term, Terms};
 use crate::types::{Shape, Type, word_sign};
@@ -55,18 +55,18 @@ struct PathStep<'a> {
     span: Span,
 }
 
-impl<'a> Value<'a> {
+impl<'a> Symbolic<'a> {
     pub(super) fn as_pointer(&self) -> &Pointer<'a> {
         match self {
-            Value::Pointer(pointer) => pointer,
+            Symbolic::Pointer(pointer) => pointer,
             _ => unreachable!("naga has validated that this is a pointer"),
         }
     }
 }
 
 impl<'a> Executor<'a> {
-    fn pointer(root: Target, name: &'a str, ty: &'a Type) -> Value<'a> {
-        Value::Pointer(Rc::new(Pointer {
+    fn pointer(root: Target, name: &'a str, ty: &'a Type) -> Symbolic<'a> {
+        Symbolic::Pointer(Rc::new(Pointer {
             root,
             name,
             ty,
@@ -75,12 +75,12 @@ impl<'a> Executor<'a> {
         }))
     }
 
-    pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Value<'a> {
+    pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Symbolic<'a> {
         Self::pointer(Target::Slot(slot), name, ty)
     }
 
-    pub(super) fn global_pointer(&mut self, index: usize) -> Value<'a> {
-        let global = &self.program.globals[index];
+    pub(super) fn global_pointer(&mut self, index: usize) -> Symbolic<'a> {
+        let global = &self.ir.globals[index];
         match self.private_slots.get(&index) {
             Some(&slot) => Self::slot_pointer(slot, &global.name, &global.ty),
             None if global.space == AddressSpace::Handle => self.derive(
@@ -102,21 +102,21 @@ impl<'a> Executor<'a> {
         ty: &Type,
         span: Span,
         state: &State,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         let whole = self.value(frame, base);
-        let Value::Pointer(pointer) = &whole else {
+        let Symbolic::Pointer(pointer) = &whole else {
             // Of all that can be indexed, only an array of textures or samplers is of no known shape.
             if matches!(frame.body.types[base.index()].shape, Shape::Other) {
                 self.not_covered(span, "an array of bindings");
             }
-            let name = self.program.value_name(frame.body.function, base);
+            let name = self.ir.value_name(frame.body.function, base);
             let step = PathStep {
                 index,
                 whole: &frame.body.types[base.index()],
                 span,
             };
             if self.require_in_range(step, None, name, state) != Cond::TRUE
-                && (self.strategy.distrusted)(name)
+                && (self.strategy.is_havocked)(name)
             {
                 return self.havoc(ty);
             }
@@ -151,17 +151,17 @@ impl<'a> Executor<'a> {
                 pointer.ty = self.pointee(frame, base);
             }
         }
-        Value::Pointer(Rc::new(pointer))
+        Symbolic::Pointer(Rc::new(pointer))
     }
 
     /// The type of one binding of the binding array that `base` names.
     fn pointee(&self, frame: &Frame<'a>, base: Handle<Expression>) -> &'a Type {
-        let module = &self.program.module;
+        let module = &self.ir.module;
         if let Expression::GlobalVariable(global) = frame.body.function.expressions[base]
             && let naga::TypeInner::BindingArray { base, .. } =
                 module.types[module.global_variables[global].ty].inner
         {
-            return &self.program.types[base.index()];
+            return &self.ir.types[base.index()];
         }
         &crate::types::OPAQUE
     }
@@ -173,11 +173,11 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub(super) fn array_length(&mut self, pointer: &Value<'a>) -> Value<'a> {
+    pub(super) fn array_length(&mut self, pointer: &Symbolic<'a>) -> Symbolic<'a> {
         let Target::Global(global) = pointer.as_pointer().root else {
             unreachable!("only storage is runtime-sized")
         };
-        Value::Int(self.runtime_length(global), false)
+        Symbolic::Int(self.runtime_length(global), false)
     }
 
     fn require_in_range(
@@ -236,7 +236,7 @@ impl<'a> Executor<'a> {
             return None;
         }
         let in_range = self.require_path_in_range(pointer, state);
-        if !self.program.globals[global].is_shared_and_mutable() {
+        if !self.ir.globals[global].is_shared_and_mutable() {
             return None;
         }
         // The path and the stored value are a few terms each, unless the value is a composite.
@@ -262,9 +262,9 @@ impl<'a> Executor<'a> {
             offset: pointer.offset,
             bytes: pointer.ty.bytes(),
             in_range,
-            phase: state.phase.clone(),
+            interval: state.interval.clone(),
             value: Vec::new(),
-            ticket: None,
+            increment: None,
             is_collective: false,
         });
         self.trace.accesses.last_mut()
@@ -273,19 +273,19 @@ impl<'a> Executor<'a> {
     /// `between_barriers` is for `workgroupUniformLoad`, which gives even an atomic one value.
     pub(super) fn load(
         &mut self,
-        pointer: &Value<'a>,
+        pointer: &Symbolic<'a>,
         span: Span,
         state: &State<'a>,
         between_barriers: bool,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         let pointer = pointer.as_pointer();
-        let distrusted = (self.strategy.distrusted)(pointer.name);
+        let is_havocked = (self.strategy.is_havocked)(pointer.name);
         let global = match pointer.root {
             Target::Slot(slot) => {
-                if self.require_path_in_range(pointer, state) != Cond::TRUE && distrusted {
+                if self.require_path_in_range(pointer, state) != Cond::TRUE && is_havocked {
                     return self.havoc(pointer.ty);
                 }
-                let part = |whole: Value<'a>, step: &PathStep| {
+                let part = |whole: Symbolic<'a>, step: &PathStep| {
                     let (ty, _) = step
                         .whole
                         .child(self.terms.as_constant(step.index).unwrap_or(0) as u32);
@@ -307,12 +307,12 @@ impl<'a> Executor<'a> {
             span,
             state,
         );
-        let variable = &self.program.globals[global];
+        let variable = &self.ir.globals[global];
         let is_mutable = variable.is_shared_and_mutable();
         // A lint does not look for races in storage.
-        let may_race =
-            is_mutable && (distrusted || variable.is_storage() && self.inputs.workgroups.is_none());
-        let may_stray = distrusted && self.terms.as_constant(pointer.offset).is_none();
+        let may_race = is_mutable
+            && (is_havocked || variable.is_storage() && self.inputs.workgroups.is_none());
+        let may_stray = is_havocked && self.terms.as_constant(pointer.offset).is_none();
         if may_race || may_stray || is_mutable && is_atomic && !between_barriers {
             self.trace.forgets_operands |=
                 !is_atomic || self.terms.deps(pointer.offset).meets(Deps::PARAM);
@@ -321,20 +321,20 @@ impl<'a> Executor<'a> {
         self.read(global, pointer.ty, pointer.offset)
     }
 
-    fn read(&mut self, global: usize, ty: &'a Type, offset: Term) -> Value<'a> {
+    fn read(&mut self, global: usize, ty: &'a Type, offset: Term) -> Symbolic<'a> {
         if ty.tracked && ty.scalar().is_none() {
             let part = |(child, start): (&'a Type, u64)| {
                 let offset = self.terms.offset(offset, start.into());
                 self.read(global, child, offset)
             };
-            return Value::List(ty.children().map(part).collect());
+            return Symbolic::List(ty.children().map(part).collect());
         }
-        let variable = &self.program.globals[global];
+        let variable = &self.ir.globals[global];
         let sign = ty.scalar().and_then(word_sign);
         if let Some(signed) = sign
             && let Some(known) = self.known_word(global, offset, signed)
         {
-            return Value::Int(known, signed);
+            return Symbolic::Int(known, signed);
         }
         let is_mutable = variable.is_shared_and_mutable();
         let origin = Origin::Memory {
@@ -364,7 +364,7 @@ impl<'a> Executor<'a> {
         if !variable.is_workgroup() {
             self.trace.unknowns.insert(func, Unknown::Word(global));
         }
-        Value::Int(self.terms.apply(func, &args), signed)
+        Symbolic::Int(self.terms.apply(func, &args), signed)
     }
 
     /// Whether the launch gives every scalar of a value of type `ty`, wherever `offset` may put it.
@@ -408,8 +408,8 @@ impl<'a> Executor<'a> {
 
     pub(super) fn store(
         &mut self,
-        pointer: &Value<'a>,
-        value: &Value<'a>,
+        pointer: &Symbolic<'a>,
+        value: &Symbolic<'a>,
         span: Span,
         state: &mut State<'a>,
     ) {
@@ -417,7 +417,7 @@ impl<'a> Executor<'a> {
         match pointer.root {
             Target::Slot(slot) => {
                 let may_stray = self.require_path_in_range(pointer, state) != Cond::TRUE
-                    && (self.strategy.distrusted)(pointer.name);
+                    && (self.strategy.is_havocked)(pointer.name);
                 self.trace.forgets_operands |= may_stray;
                 let path: SmallVec<[Term; 3]> =
                     pointer.steps.iter().map(|step| step.index).collect();
@@ -445,17 +445,17 @@ impl<'a> Executor<'a> {
     }
 
     /// Widens what `global` may hold by `value`, or by anything for `None`.
-    pub(super) fn note_stored(&mut self, global: usize, ty: &Type, value: Option<&Value<'a>>) {
+    pub(super) fn note_stored(&mut self, global: usize, ty: &Type, value: Option<&Symbolic<'a>>) {
         let mut widen = |signed: bool, range: Range| {
             let known = self.trace.stored.entry((global, signed)).or_insert(range);
             *known = known.hull(range);
         };
         match value {
-            Some(&Value::Int(term, signed)) => {
+            Some(&Symbolic::Int(term, signed)) => {
                 let word = self.terms.wrap(term, signed);
                 widen(signed, self.terms.range(word));
             }
-            Some(Value::List(parts)) => parts
+            Some(Symbolic::List(parts)) => parts
                 .iter()
                 .zip(ty.children())
                 .for_each(|(part, (ty, _))| self.note_stored(global, ty, Some(part))),
@@ -469,41 +469,43 @@ impl<'a> Executor<'a> {
     /// Gives the result, of type `ty`. A compare-exchange has a second operand, the value that it expects.
     pub(super) fn atomic(
         &mut self,
-        pointer: &Value<'a>,
+        pointer: &Symbolic<'a>,
         fun: AtomicFunction,
-        operands: &[Value<'a>],
+        operands: &[Symbolic<'a>],
         ty: &Type,
         span: Span,
         state: &State,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         let pointer = pointer.as_pointer();
         let Target::Global(global) = pointer.root else {
             unreachable!("atomics live in shared memory")
         };
         let result = self.arbitrary(ty, Deps::IDS | Deps::DATA);
         self.note_stored(global, ty, None);
-        let mut ticket = None;
-        if let (AtomicFunction::Add, &Value::Int(amount, _)) = (fun, &operands[0]) {
+        let mut increment = None;
+        if let (AtomicFunction::Add, &Symbolic::Int(amount, _)) = (fun, &operands[0]) {
             let token = result.token(self.terms);
             if let Some(&crate::term::AtomKind::Apply(func, _)) =
                 self.terms.as_atom(token).map(|atom| self.terms.kind(atom))
             {
-                ticket = self
+                increment = self
                     .terms
                     .as_constant(amount)
                     .filter(|&amount| amount > 0)
                     .map(|amount| (amount, func));
             }
         }
-        self.note_atomic_progress(ticket.is_some(), operands, &result, state);
+        self.note_atomic_progress(increment.is_some(), operands, &result, state);
         let tokens = operands
             .iter()
             .map(|operand| operand.token(self.terms))
             .collect();
         if let Some(access) = self.touch(pointer, global, AccessKind::AtomicUpdate, span, state) {
-            access.ticket = ticket;
+            access.increment = increment;
             access.value = tokens;
-            self.trace.tickets.extend(ticket.map(|(_, func)| func));
+            self.trace
+                .counter_results
+                .extend(increment.map(|(_, func)| func));
         }
         result
     }

@@ -6,32 +6,32 @@
 //!
 //! Two loads of one location between the same barriers are taken to agree. That holds until the
 //! first race, bad index or divergent barrier, so if the trace has none, it holds throughout.
-//! Variables for which that may not be proved are `distrusted`, and each load is a new unknown.
+//! Variables for which that may not be proved are havocked, and each load is a new unknown.
 
 mod arithmetic;
+mod barrier_interval;
 mod cooperative;
 mod expression;
 mod induction;
 mod invariants;
 mod loops;
 mod memory;
-mod phase;
 mod statement;
 mod termination;
 mod trace;
-mod trips;
+mod trip_count;
 mod value;
 
-pub use phase::Phase;
+pub use barrier_interval::BarrierInterval;
 pub use termination::Termination;
 pub use trace::{Access, AccessKind, Context, Ids, OpenLoop, StoredRanges, Trace, Unknown};
 
 use crate::inputs::Inputs;
-use crate::program::{Body, Program};
+use crate::ir::{Body, KernelIr};
 use crate::term::{Cond, Deps, Func, Range, Term, Terms};
 use naga::{AddressSpace, BuiltIn, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
-use value::{Origin, Value};
+use value::{Origin, Symbolic};
 
 /// The work of one statement or expression, beside that on its terms.
 const STEP_WORK: u64 = 100;
@@ -73,27 +73,27 @@ pub struct Strategy<'a> {
     pub seeks_invariants: bool,
     /// What an earlier run, which assumed no more than this one, found workgroup memory to hold.
     pub stored: Option<&'a StoredRanges>,
-    pub distrusted: &'a dyn Fn(&str) -> bool,
+    pub is_havocked: &'a dyn Fn(&str) -> bool,
 }
 
 /// The shader is past a limit.
 pub struct TooBig(pub Span, pub String);
 
-type Step<T = ()> = Result<T, TooBig>;
+type ExecResult<T = ()> = Result<T, TooBig>;
 
 #[derive(Clone)]
 struct State<'a> {
     guard: Cond,
     facts: Cond,
     /// Private globals, then the result and the locals of each active call.
-    slots: Vec<Value<'a>>,
-    phase: Phase,
+    slots: Vec<Symbolic<'a>>,
+    interval: BarrierInterval,
 }
 
 struct Frame<'a> {
     body: Body<'a>,
-    arguments: Vec<Value<'a>>,
-    values: Vec<Option<Value<'a>>>,
+    arguments: Vec<Symbolic<'a>>,
+    values: Vec<Option<Symbolic<'a>>>,
     /// The slot of the result; the locals follow it.
     result_slot: usize,
     breaks: Vec<State<'a>>,
@@ -102,15 +102,15 @@ struct Frame<'a> {
 }
 
 struct Executor<'a> {
-    program: &'a Program,
+    ir: &'a KernelIr,
     inputs: &'a Inputs,
     strategy: Strategy<'a>,
     terms: &'a mut Terms,
     trace: Trace,
     /// Off while a loop is being studied.
     recording: bool,
-    /// The turn of each summarised loop around the current statement.
-    turns: Vec<Term>,
+    /// The iteration of each summarised loop around the current statement.
+    iterations: Vec<Term>,
     current_loop: Option<usize>,
     /// How many copies of the current statement unrolling makes.
     copies: u64,
@@ -124,27 +124,27 @@ struct Executor<'a> {
     private_slots: FxHashMap<usize, usize>,
     /// For each global, a number that changes whenever its contents may have.
     versions: Vec<u32>,
-    constants: Vec<Option<Value<'a>>>,
+    constants: Vec<Option<Symbolic<'a>>>,
     functions: FxHashMap<(Origin, usize, Range), Func>,
     serial: u32,
 }
 
 /// Leaves the trace's terms in `terms`, whose budget pays for the run.
 pub fn run<'a>(
-    program: &'a Program,
+    ir: &'a KernelIr,
     inputs: &'a Inputs,
     strategy: Strategy<'a>,
     terms: &'a mut Terms,
-) -> Step<Trace> {
-    let ids = Ids::new(program, inputs, strategy, terms);
+) -> ExecResult<Trace> {
+    let ids = Ids::new(ir, inputs, strategy, terms);
     let mut executor = Executor {
-        program,
+        ir,
         inputs,
         strategy,
         terms,
         trace: Trace::new(ids),
         recording: true,
-        turns: Vec::new(),
+        iterations: Vec::new(),
         current_loop: None,
         copies: 1,
         carried_values: 0,
@@ -153,8 +153,8 @@ pub fn run<'a>(
         unrolls_badly: FxHashSet::default(),
         call_depth: 0,
         private_slots: FxHashMap::default(),
-        versions: vec![0; program.globals.len()],
-        constants: vec![None; program.module.global_expressions.len()],
+        versions: vec![0; ir.globals.len()],
+        constants: vec![None; ir.module.global_expressions.len()],
         functions: FxHashMap::default(),
         serial: 0,
     };
@@ -162,9 +162,9 @@ pub fn run<'a>(
         guard: Cond::TRUE,
         facts: Cond::TRUE,
         slots: Vec::new(),
-        phase: Phase::start(),
+        interval: BarrierInterval::start(),
     };
-    for (handle, variable) in program
+    for (handle, variable) in ir
         .module
         .global_variables
         .iter()
@@ -176,20 +176,20 @@ pub fn run<'a>(
             .insert(handle.index(), state.slots.len());
         state.slots.push(match variable.init {
             Some(init) => executor.constant(init),
-            None => executor.zero(&program.globals[handle.index()].ty),
+            None => executor.zero(&ir.globals[handle.index()].ty),
         });
     }
-    let arguments = program.entry_arguments(
+    let arguments = ir.entry_arguments(
         |built_in| executor.built_in(built_in, &mut state.facts),
-        Value::list,
+        Symbolic::list,
     );
-    executor.call(program.entry_body(), arguments, &mut state, Span::UNDEFINED)?;
+    executor.call(ir.entry_body(), arguments, &mut state, Span::UNDEFINED)?;
     executor.spend(0, Span::UNDEFINED)?;
     Ok(executor.trace)
 }
 
 impl<'a> Executor<'a> {
-    fn built_in(&mut self, built_in: Option<BuiltIn>, facts: &mut Cond) -> Value<'a> {
+    fn built_in(&mut self, built_in: Option<BuiltIn>, facts: &mut Cond) -> Symbolic<'a> {
         let Ids {
             axes,
             lane,
@@ -197,10 +197,10 @@ impl<'a> Executor<'a> {
             subgroup_lane,
             subgroup_count,
         } = self.trace.ids;
-        let size = self.program.entry().workgroup_size;
-        let word = |term| Value::Int(term, false);
+        let size = self.ir.entry().workgroup_size;
+        let word = |term| Symbolic::Int(term, false);
         let vector = |component: &mut dyn FnMut(usize) -> Term| {
-            Value::list((0..3).map(|axis| word(component(axis))).collect())
+            Symbolic::list((0..3).map(|axis| word(component(axis))).collect())
         };
         self.trace.uses_subgroup_places |= matches!(
             built_in,
@@ -244,7 +244,7 @@ impl<'a> Executor<'a> {
                     Span::UNDEFINED,
                     "a built-in value that is not of compute shaders",
                 ));
-                Value::Opaque(Term::ZERO)
+                Symbolic::Opaque(Term::ZERO)
             }
         }
     }
@@ -266,7 +266,7 @@ impl<'a> Executor<'a> {
         self.serial
     }
 
-    fn spend(&mut self, steps: usize, span: Span) -> Step {
+    fn spend(&mut self, steps: usize, span: Span) -> ExecResult {
         if !self.terms.budget.spend(STEP_WORK * steps as u64) {
             return Err(TooBig(
                 span,
@@ -294,7 +294,7 @@ impl<'a> Executor<'a> {
     }
 
     /// A copy of `state`, paid for before it is made.
-    fn copy_of(&mut self, state: &State<'a>) -> Step<State<'a>> {
+    fn copy_of(&mut self, state: &State<'a>) -> ExecResult<State<'a>> {
         // Copies of a few slots are soon freed, and the work alone bounds those that are not.
         const FEW_SLOTS: usize = 64;
         let bytes = size_of_val(&state.slots[..]);
@@ -304,7 +304,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Splits off the part of `state` where `cond` holds.
-    fn fork(&mut self, state: &mut State<'a>, cond: Cond) -> Step<State<'a>> {
+    fn fork(&mut self, state: &mut State<'a>, cond: Cond) -> ExecResult<State<'a>> {
         let taken = State {
             guard: self.terms.and(state.guard, cond),
             ..self.copy_of(state)?
@@ -349,7 +349,7 @@ impl<'a> Executor<'a> {
             guard,
             facts,
             slots: a.slots,
-            phase: a.phase.merge(self.terms, from_a, &b.phase),
+            interval: a.interval.merge(self.terms, from_a, &b.interval),
         }
     }
 
@@ -377,7 +377,7 @@ impl State<'_> {
             guard: Cond::FALSE,
             facts: Cond::TRUE,
             slots: Vec::new(),
-            phase: self.phase.clone(),
+            interval: self.interval.clone(),
         };
         std::mem::replace(self, dead)
     }

@@ -1,11 +1,11 @@
 //! Symbolic execution of naga's statements.
 
 use super::loops::LoopCode;
-use super::trace::Meeting;
-use super::value::Value;
-use super::{AccessKind, Executor, Frame, Phase, State, Step, TooBig};
+use super::trace::BarrierSite;
+use super::value::Symbolic;
+use super::{AccessKind, BarrierInterval, ExecResult, Executor, Frame, State, TooBig};
 use crate::aliasing;
-use crate::program::Body;
+use crate::ir::Body;
 use crate::term::{Cond, Deps, Range, Term};
 use naga::{
     AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue,
@@ -17,17 +17,17 @@ impl<'a> Executor<'a> {
     pub(super) fn call(
         &mut self,
         body: Body<'a>,
-        arguments: Vec<Value<'a>>,
+        arguments: Vec<Symbolic<'a>>,
         state: &mut State<'a>,
         span: Span,
-    ) -> Step<Value<'a>> {
+    ) -> ExecResult<Symbolic<'a>> {
         if self.call_depth == MAX_CALL_DEPTH {
             return Err(TooBig(
                 span,
                 format!("calls nest more than {MAX_CALL_DEPTH} deep"),
             ));
         }
-        let (function, types) = (body.function, &self.program.types);
+        let (function, types) = (body.function, &self.ir.types);
         let (result_slot, entry_guard) = (state.slots.len(), state.guard);
         self.spend(1 + function.expressions.len() / 16, span)?;
         let values = vec![None; function.expressions.len()];
@@ -42,7 +42,7 @@ impl<'a> Executor<'a> {
         };
         let nothing = match &function.result {
             Some(result) => self.zero(&types[result.ty.index()]),
-            None => Value::Bool(Cond::FALSE),
+            None => Symbolic::Bool(Cond::FALSE),
         };
         state.slots.push(nothing.clone());
         for (_, local) in function.local_variables.iter() {
@@ -76,7 +76,7 @@ impl<'a> Executor<'a> {
         frame: &mut Frame<'a>,
         block: &'a Block,
         state: &mut State<'a>,
-    ) -> Step {
+    ) -> ExecResult {
         for (statement, &span) in block.span_iter() {
             if state.guard == Cond::FALSE {
                 break;
@@ -93,7 +93,7 @@ impl<'a> Executor<'a> {
         statement: &'a Statement,
         span: Span,
         state: &mut State<'a>,
-    ) -> Step {
+    ) -> ExecResult {
         match *statement {
             Statement::Emit(ref range) => {
                 for handle in range.clone() {
@@ -177,12 +177,7 @@ impl<'a> Executor<'a> {
                 ref arguments,
                 result,
             } => {
-                if aliasing::has_written_alias(
-                    self.program,
-                    frame.body.function,
-                    function,
-                    arguments,
-                ) {
+                if aliasing::has_written_alias(self.ir, frame.body.function, function, arguments) {
                     self.not_covered(
                         span,
                         "a call that writes a variable under one of two names, which WGSL forbids,",
@@ -192,7 +187,7 @@ impl<'a> Executor<'a> {
                     .iter()
                     .map(|&argument| self.value(frame, argument))
                     .collect();
-                let value = self.call(self.program.body(function), arguments, state, span)?;
+                let value = self.call(self.ir.body(function), arguments, state, span)?;
                 if let Some(result) = result {
                     frame.values[result.index()] = Some(value);
                 }
@@ -223,7 +218,7 @@ impl<'a> Executor<'a> {
                 self.not_covered(span, "ray tracing");
                 let found = self.arbitrary_in(Range::BOOL, Deps::IDS | Deps::DATA);
                 frame.values[result.index()] =
-                    Some(Value::Bool(Cond::FALSE).with_token(self.terms, found));
+                    Some(Symbolic::Bool(Cond::FALSE).with_token(self.terms, found));
             }
             Statement::RayQuery { .. }
             | Statement::RayPipelineFunction(_)
@@ -242,7 +237,7 @@ impl<'a> Executor<'a> {
         accept: &'a Block,
         reject: &'a Block,
         state: &mut State<'a>,
-    ) -> Step {
+    ) -> ExecResult {
         let entry_guard = state.guard;
         let cond = self.terms.beyond(cond, entry_guard);
         if cond == Cond::TRUE || cond == Cond::FALSE {
@@ -276,7 +271,7 @@ impl<'a> Executor<'a> {
         selector: Handle<Expression>,
         cases: &'a [SwitchCase],
         state: &mut State<'a>,
-    ) -> Step {
+    ) -> ExecResult {
         let selector = self.value(frame, selector).token(self.terms);
         self.spend(cases.len(), Span::UNDEFINED)?;
         let mut matches = |case: &SwitchCase| {
@@ -331,8 +326,8 @@ impl<'a> Executor<'a> {
             return self.not_covered(span, "`subgroupBarrier`");
         }
         self.forget_loads();
-        if self.may_record::<Meeting>(size_of::<Phase>()) {
-            self.trace.meetings.push(Meeting {
+        if self.may_record::<BarrierSite>(size_of::<BarrierInterval>()) {
+            self.trace.barrier_sites.push(BarrierSite {
                 context: self.context(state),
                 span,
                 address,
@@ -340,7 +335,7 @@ impl<'a> Executor<'a> {
             let place = self.next_serial();
             for (is_storage, flag) in [(false, Barrier::WORK_GROUP), (true, Barrier::STORAGE)] {
                 if barrier.contains(flag) {
-                    state.phase.pass(is_storage, place, &self.turns);
+                    state.interval.pass(is_storage, place, &self.iterations);
                 }
             }
         }

@@ -5,7 +5,7 @@
 //! the loop going, and their sum.
 
 use super::invariants::Moving;
-use super::value::Value;
+use super::value::Symbolic;
 use super::{Executor, State};
 use crate::solve;
 use crate::term::{Cond, CondKind, Deps, Subst, Term};
@@ -49,22 +49,22 @@ impl<'a> Executor<'a> {
     pub(super) fn note_atomic_progress(
         &mut self,
         counts_up: bool,
-        operands: &[Value<'a>],
-        result: &Value<'a>,
+        operands: &[Symbolic<'a>],
+        result: &Symbolic<'a>,
         state: &State,
     ) {
         let outcome = match (operands, result) {
             _ if self.recording => return,
-            ([_, expected], Value::List(parts)) => {
+            ([_, expected], Symbolic::List(parts)) => {
                 let expected = expected.token(self.terms);
-                if !self.terms.deps(expected).meets(Deps::TURNS) {
+                if !self.terms.deps(expected).meets(Deps::ITERATIONS) {
                     return;
                 }
                 parts[1].as_cond()
             }
-            (_, &Value::Int(ticket, _)) if counts_up => {
+            (_, &Symbolic::Int(drawn, _)) if counts_up => {
                 let high = self.terms.constant(SMALL_COUNTER);
-                self.terms.le(high, ticket)
+                self.terms.le(high, drawn)
             }
             _ => return,
         };

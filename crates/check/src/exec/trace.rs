@@ -1,8 +1,8 @@
 //! What a symbolic run leaves for the prover.
 
-use super::{Phase, Strategy, Subgroups, Termination};
+use super::{BarrierInterval, Strategy, Subgroups, Termination};
 use crate::inputs::Inputs;
-use crate::program::Program;
+use crate::ir::KernelIr;
 use crate::term::{Cond, Deps, Func, Range, Term, Terms};
 use naga::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -77,17 +77,17 @@ pub struct Access {
     /// How many bytes it touches.
     pub bytes: u64,
     pub in_range: Cond,
-    pub phase: Phase,
+    pub interval: BarrierInterval,
     /// What a store writes, or the operands of an atomic.
     pub value: Vec<Term>,
     /// For an `atomicAdd` of a positive constant: that, and the function that gives its result.
-    pub ticket: Option<(i128, Func)>,
+    pub increment: Option<(i128, Func)>,
     /// Whether a subgroup makes it as one: any element of a cooperative matrix.
     pub is_collective: bool,
 }
 
 /// A place that all of a workgroup or none of it must reach.
-pub struct Meeting {
+pub struct BarrierSite {
     pub context: Context,
     pub span: Span,
     /// The byte offset that a `workgroupUniformLoad` reads, which must be the same for all.
@@ -100,12 +100,12 @@ pub struct OpenLoop {
     pub context: Context,
     pub span: Span,
     pub termination: Termination,
-    /// The first of the meetings that come after it.
-    pub next_meeting: usize,
+    /// The first of the barrier sites that come after it.
+    pub next_barrier_site: usize,
 }
 
 /// A place that all of a subgroup or none of it must reach, with the same values.
-pub struct Agreement {
+pub struct SubgroupUniformity {
     pub context: Context,
     pub span: Span,
     pub values: Vec<Term>,
@@ -115,11 +115,11 @@ pub struct Agreement {
 
 pub struct Loop {
     pub parent: Option<usize>,
-    /// How many turns have gone before.
-    pub turn: Term,
-    /// Holds of every turn that starts.
+    /// How many iterations have gone before.
+    pub iteration: Term,
+    /// Holds of every iteration that starts.
     pub reached: Cond,
-    /// Whether every turn for which `reached` holds does start.
+    /// Whether every iteration for which `reached` holds does start.
     pub is_exact: bool,
     pub has_barrier: bool,
 }
@@ -141,8 +141,8 @@ pub struct Trace {
     pub forgets_operands: bool,
     pub indices: Vec<Index>,
     pub accesses: Vec<Access>,
-    pub meetings: Vec<Meeting>,
-    pub agreements: Vec<Agreement>,
+    pub barrier_sites: Vec<BarrierSite>,
+    pub subgroup_uniformity: Vec<SubgroupUniformity>,
     /// Conditions under which a division needs wgpu's guard.
     pub bad_divisions: Vec<(Context, Cond)>,
     /// Conditions under which a back end's arithmetic departs from WGSL's.
@@ -150,36 +150,36 @@ pub struct Trace {
     pub open_loops: Vec<OpenLoop>,
     pub not_covered: Vec<(Span, &'static str)>,
     pub loops: Vec<Loop>,
-    /// A bound on one invocation's loop turns, if every loop ends.
-    pub turns: Option<u64>,
+    /// A bound on one invocation's loop iterations, if every loop ends.
+    pub max_iterations: Option<u64>,
     pub stored: StoredRanges,
     pub unknowns: FxHashMap<Func, Unknown>,
-    /// The function of each access's `ticket`.
-    pub tickets: FxHashSet<Func>,
+    /// The function of each access's `increment`.
+    pub counter_results: FxHashSet<Func>,
 }
 
 /// A point that the trace can be cut back to.
 pub struct Mark {
     indices: usize,
     accesses: usize,
-    meetings: usize,
-    agreements: usize,
+    barrier_sites: usize,
+    subgroup_uniformity: usize,
     bad_divisions: usize,
     departures: usize,
     open_loops: usize,
     not_covered: usize,
     loops: usize,
-    turns: Option<u64>,
+    max_iterations: Option<u64>,
 }
 
 impl Ids {
     pub(super) fn new(
-        program: &Program,
+        ir: &KernelIr,
         inputs: &Inputs,
         strategy: Strategy,
         terms: &mut Terms,
     ) -> Self {
-        let [x, y, z] = program.entry().workgroup_size.map(i128::from);
+        let [x, y, z] = ir.entry().workgroup_size.map(i128::from);
         let [i, j, k] = inputs.workgroups.unwrap_or([u32::MAX; 3]).map(i128::from);
         let (lanes, size) = (x * y * z, i128::from(strategy.subgroup_size));
         let fewest = (lanes + size - 1) / size;
@@ -216,17 +216,17 @@ impl Trace {
             forgets_operands: false,
             indices: Vec::new(),
             accesses: Vec::new(),
-            meetings: Vec::new(),
-            agreements: Vec::new(),
+            barrier_sites: Vec::new(),
+            subgroup_uniformity: Vec::new(),
             bad_divisions: Vec::new(),
             departures: Vec::new(),
             open_loops: Vec::new(),
             not_covered: Vec::new(),
             loops: Vec::new(),
-            turns: Some(0),
+            max_iterations: Some(0),
             stored: StoredRanges::default(),
             unknowns: FxHashMap::default(),
-            tickets: FxHashSet::default(),
+            counter_results: FxHashSet::default(),
         }
     }
 
@@ -234,28 +234,28 @@ impl Trace {
         Mark {
             indices: self.indices.len(),
             accesses: self.accesses.len(),
-            meetings: self.meetings.len(),
-            agreements: self.agreements.len(),
+            barrier_sites: self.barrier_sites.len(),
+            subgroup_uniformity: self.subgroup_uniformity.len(),
             bad_divisions: self.bad_divisions.len(),
             departures: self.departures.len(),
             open_loops: self.open_loops.len(),
             not_covered: self.not_covered.len(),
             loops: self.loops.len(),
-            turns: self.turns,
+            max_iterations: self.max_iterations,
         }
     }
 
     pub(super) fn cut_back(&mut self, mark: Mark) {
         self.indices.truncate(mark.indices);
         self.accesses.truncate(mark.accesses);
-        self.meetings.truncate(mark.meetings);
-        self.agreements.truncate(mark.agreements);
+        self.barrier_sites.truncate(mark.barrier_sites);
+        self.subgroup_uniformity.truncate(mark.subgroup_uniformity);
         self.bad_divisions.truncate(mark.bad_divisions);
         self.departures.truncate(mark.departures);
         self.open_loops.truncate(mark.open_loops);
         self.not_covered.truncate(mark.not_covered);
         self.loops.truncate(mark.loops);
-        self.turns = mark.turns;
+        self.max_iterations = mark.max_iterations;
     }
 
     /// The summarised loops around a context, innermost first.
@@ -263,7 +263,7 @@ impl Trace {
         std::iter::successors(inside, |&at| self.loops[at].parent)
     }
 
-    /// Holds of the turns that are under way in `context`.
+    /// Holds of the iterations that are under way in `context`.
     pub fn reached(&self, terms: &mut Terms, context: Context) -> Cond {
         self.loops_around(context.inside)
             .fold(Cond::TRUE, |all, at| terms.and(all, self.loops[at].reached))
@@ -277,9 +277,9 @@ impl Trace {
 
     /// The most times that one invocation passes through `context`.
     pub fn passes(&self, terms: &Terms, inside: Option<usize>) -> u64 {
-        let turns = self
+        let iterations = self
             .loops_around(inside)
-            .map(|at| terms.range(self.loops[at].turn).hi as u64 + 1);
-        turns.fold(1, u64::saturating_mul)
+            .map(|at| terms.range(self.loops[at].iteration).hi as u64 + 1);
+        iterations.fold(1, u64::saturating_mul)
     }
 }

@@ -14,7 +14,7 @@ const MAX_OPAQUE_DEPTH: u32 = 48;
 const PART_WORK: u64 = 100;
 
 #[derive(Clone)]
-pub enum Value<'a> {
+pub enum Symbolic<'a> {
     /// A 32-bit word, signed or not, that is congruent to the term modulo 2^32. Wrapping is put off
     /// until a comparison, division or index needs it.
     Int(Term, bool),
@@ -22,7 +22,7 @@ pub enum Value<'a> {
     /// Floats, wide integers and large composites. Equal terms stand for equal values.
     Opaque(Term),
     /// A composite whose type is `tracked`.
-    List(Rc<[Value<'a>]>),
+    List(Rc<[Symbolic<'a>]>),
     Pointer(Rc<Pointer<'a>>),
 }
 
@@ -46,7 +46,7 @@ pub enum Origin {
 
 pub type Tokens = SmallVec<[Term; 8]>;
 
-impl<'a> Value<'a> {
+impl<'a> Symbolic<'a> {
     pub fn list(parts: Vec<Self>) -> Self {
         Self::List(parts.into())
     }
@@ -158,14 +158,14 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub(super) fn zero(&mut self, ty: &Type) -> Value<'a> {
+    pub(super) fn zero(&mut self, ty: &Type) -> Symbolic<'a> {
         match ty.scalar() {
             _ if !ty.tracked => self.derive(ty, Origin::Zero(ty), &[], Deps::NONE),
             Some(_) => {
                 self.terms.budget.charge(PART_WORK);
-                Value::blank(ty)
+                Symbolic::blank(ty)
             }
-            None => Value::List(ty.children().map(|(child, _)| self.zero(child)).collect()),
+            None => Symbolic::List(ty.children().map(|(child, _)| self.zero(child)).collect()),
         }
     }
 
@@ -176,17 +176,17 @@ impl<'a> Executor<'a> {
         origin: Origin,
         args: &[Term],
         deps: Deps,
-    ) -> Value<'a> {
-        self.derive_like(&Value::blank(ty), origin, args, deps)
+    ) -> Symbolic<'a> {
+        self.derive_like(&Symbolic::blank(ty), origin, args, deps)
     }
 
     pub(super) fn derive_like(
         &mut self,
-        model: &Value<'a>,
+        model: &Symbolic<'a>,
         origin: Origin,
         args: &[Term],
         deps: Deps,
-    ) -> Value<'a> {
+    ) -> Symbolic<'a> {
         let mut number = 0;
         model.map_leaves(&mut |leaf| {
             number += 1;
@@ -201,8 +201,8 @@ impl<'a> Executor<'a> {
         &mut self,
         ty: &Type,
         origin: Option<Origin>,
-        operands: &[Value<'a>],
-    ) -> Value<'a> {
+        operands: &[Symbolic<'a>],
+    ) -> Symbolic<'a> {
         let mut args = Tokens::new();
         operands
             .iter()
@@ -221,47 +221,58 @@ impl<'a> Executor<'a> {
         self.derive(ty, origin, &args, Deps::NONE)
     }
 
-    /// Any value of type `ty`, which differs from turn to turn and between the ids in `deps`.
-    pub(super) fn arbitrary(&mut self, ty: &Type, deps: Deps) -> Value<'a> {
-        self.arbitrary_like(&Value::blank(ty), deps)
+    /// Any value of type `ty`, which differs from iteration to iteration and between the ids in `deps`.
+    pub(super) fn arbitrary(&mut self, ty: &Type, deps: Deps) -> Symbolic<'a> {
+        self.arbitrary_like(&Symbolic::blank(ty), deps)
     }
 
     /// Any value of type `ty`, in place of one that the kernel computes from others.
-    pub(super) fn havoc(&mut self, ty: &Type) -> Value<'a> {
+    pub(super) fn havoc(&mut self, ty: &Type) -> Symbolic<'a> {
         self.trace.forgets_operands = true;
         self.arbitrary(ty, Deps::IDS | Deps::DATA)
     }
 
-    pub(super) fn arbitrary_like(&mut self, model: &Value<'a>, deps: Deps) -> Value<'a> {
+    pub(super) fn arbitrary_like(&mut self, model: &Symbolic<'a>, deps: Deps) -> Symbolic<'a> {
         let (origin, args) = (Origin::Once(self.next_serial()), self.instance(deps));
-        self.derive_like(model, origin, &args, deps.without(Deps::IDS | Deps::TURNS))
+        self.derive_like(
+            model,
+            origin,
+            &args,
+            deps.without(Deps::IDS | Deps::ITERATIONS),
+        )
     }
 
     /// Any number in `range`, as [`Executor::arbitrary`].
     pub(super) fn arbitrary_in(&mut self, range: Range, deps: Deps) -> Term {
         let func = self
             .terms
-            .func(range, deps.without(Deps::IDS | Deps::TURNS));
+            .func(range, deps.without(Deps::IDS | Deps::ITERATIONS));
         let args = self.instance(deps);
         self.terms.apply(func, &args)
     }
 
-    /// The ids in `deps`, and the turn of each loop that is under way.
+    /// The ids in `deps`, and the iteration of each loop that is under way.
     pub(super) fn instance(&self, deps: Deps) -> Tokens {
         let ids = (0..Deps::ID_COUNT)
             .filter(|&axis| deps.meets(Deps::id(axis)))
             .map(|axis| self.trace.ids.axes[axis]);
-        ids.chain(self.turns.iter().copied()).collect()
+        ids.chain(self.iterations.iter().copied()).collect()
     }
 
-    pub(super) fn select(&mut self, cond: Cond, a: &Value<'a>, b: &Value<'a>) -> Value<'a> {
+    pub(super) fn select(
+        &mut self,
+        cond: Cond,
+        a: &Symbolic<'a>,
+        b: &Symbolic<'a>,
+    ) -> Symbolic<'a> {
         match (a, b) {
-            (&Value::Int(x, _), &Value::Int(y, _)) | (&Value::Opaque(x), &Value::Opaque(y))
+            (&Symbolic::Int(x, _), &Symbolic::Int(y, _))
+            | (&Symbolic::Opaque(x), &Symbolic::Opaque(y))
                 if x == y =>
             {
                 a.clone()
             }
-            (&Value::Int(x, signed), &Value::Int(y, _)) => {
+            (&Symbolic::Int(x, signed), &Symbolic::Int(y, _)) => {
                 // Unwrapped arms are congruent too, but would pile up from one choice to the next.
                 let [x, y] = [x, y].map(|arm| {
                     if self.terms.range(arm).width() > 1 << 36 {
@@ -270,10 +281,12 @@ impl<'a> Executor<'a> {
                         arm
                     }
                 });
-                Value::Int(self.terms.ite(cond, x, y), signed)
+                Symbolic::Int(self.terms.ite(cond, x, y), signed)
             }
-            (&Value::Bool(x), &Value::Bool(y)) => Value::Bool(self.terms.choose(cond, x, y)),
-            (&Value::Opaque(x), &Value::Opaque(y))
+            (&Symbolic::Bool(x), &Symbolic::Bool(y)) => {
+                Symbolic::Bool(self.terms.choose(cond, x, y))
+            }
+            (&Symbolic::Opaque(x), &Symbolic::Opaque(y))
                 if self.terms.depth(x).max(self.terms.depth(y)) > MAX_OPAQUE_DEPTH =>
             {
                 self.arbitrary_like(
@@ -281,11 +294,13 @@ impl<'a> Executor<'a> {
                     self.terms.deps(x) | self.terms.deps(y) | self.terms.cond_deps(cond),
                 )
             }
-            (&Value::Opaque(x), &Value::Opaque(y)) => Value::Opaque(self.terms.ite(cond, x, y)),
-            (Value::List(x), Value::List(y)) if Rc::ptr_eq(x, y) => a.clone(),
-            (Value::List(x), Value::List(y)) => {
+            (&Symbolic::Opaque(x), &Symbolic::Opaque(y)) => {
+                Symbolic::Opaque(self.terms.ite(cond, x, y))
+            }
+            (Symbolic::List(x), Symbolic::List(y)) if Rc::ptr_eq(x, y) => a.clone(),
+            (Symbolic::List(x), Symbolic::List(y)) => {
                 self.terms.budget.charge(PART_WORK * x.len() as u64);
-                Value::List(
+                Symbolic::List(
                     x.iter()
                         .zip(y.iter())
                         .map(|(x, y)| self.select(cond, x, y))
@@ -297,12 +312,12 @@ impl<'a> Executor<'a> {
     }
 
     /// The part of `whole` at `index`, which is taken to be in range.
-    pub(super) fn element(&mut self, whole: &Value<'a>, index: Term, ty: &Type) -> Value<'a> {
-        let Value::List(parts) = whole else {
+    pub(super) fn element(&mut self, whole: &Symbolic<'a>, index: Term, ty: &Type) -> Symbolic<'a> {
+        let Symbolic::List(parts) = whole else {
             return self.unmodelled(
                 ty,
                 Some(Origin::Element),
-                &[whole.clone(), Value::Opaque(index)],
+                &[whole.clone(), Symbolic::Opaque(index)],
             );
         };
         let range = self.terms.range(index);
@@ -320,20 +335,20 @@ impl<'a> Executor<'a> {
     /// `whole` with `new` stored at `path`.
     pub(super) fn with_element(
         &mut self,
-        whole: &Value<'a>,
+        whole: &Symbolic<'a>,
         path: &[Term],
-        new: &Value<'a>,
-    ) -> Value<'a> {
+        new: &Symbolic<'a>,
+    ) -> Symbolic<'a> {
         let Some((&index, rest)) = path.split_first() else {
             return new.clone();
         };
-        let Value::List(parts) = whole else {
+        let Symbolic::List(parts) = whole else {
             let mut operands = vec![whole.clone(), new.clone()];
-            operands.extend(path.iter().map(|&index| Value::Opaque(index)));
+            operands.extend(path.iter().map(|&index| Symbolic::Opaque(index)));
             return self.unmodelled(&crate::types::OPAQUE, None, &operands);
         };
         self.terms.budget.charge(PART_WORK * parts.len() as u64);
-        let update = |(at, old): (usize, &Value<'a>)| {
+        let update = |(at, old): (usize, &Symbolic<'a>)| {
             let at = self.terms.constant(at as i128);
             match self.terms.eq(index, at) {
                 Cond::FALSE => old.clone(),
@@ -343,6 +358,6 @@ impl<'a> Executor<'a> {
                 }
             }
         };
-        Value::List(parts.iter().enumerate().map(update).collect())
+        Symbolic::List(parts.iter().enumerate().map(update).collect())
     }
 }

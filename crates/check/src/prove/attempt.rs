@@ -2,11 +2,11 @@
 
 use super::barriers::LoopCaveats;
 use super::candidate::Candidate;
-use super::census::KeptVisitors;
+use super::enumeration::AccessorCache;
 use crate::budget::Budget;
 use crate::exec::{self, Arithmetic, Context, StoredRanges, Strategy, Subgroups, TooBig, Trace};
 use crate::inputs::Inputs;
-use crate::program::Program;
+use crate::ir::KernelIr;
 use crate::solve::{self, Answer};
 use crate::term::{Cond, Terms};
 use crate::{Facts, Kernel, Kind};
@@ -14,13 +14,13 @@ use naga::Span;
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
-/// An attempt leaves the last quarter of the budget for replaying its doubts.
+/// An attempt leaves the last quarter of the budget for replaying its unproved obligations.
 const BUDGET_QUARTERS: u64 = 3;
 /// The work of setting up a question, or of finding that none is needed.
 const TOPIC_WORK: u64 = 100;
 /// Unrolled copies of one statement each give a candidate; this many are kept.
 const MAX_CANDIDATES: usize = 3;
-const MAX_DOUBTS: usize = 100;
+const MAX_UNPROVED: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -30,22 +30,22 @@ pub enum Purpose {
 
 pub struct Attempt {
     pub subgroups: Subgroups,
-    pub doubts: Vec<Doubt>,
+    pub unproved: Vec<UnprovedObligation>,
     pub not_covered: Vec<(Span, &'static str)>,
     /// Whether some of `not_covered` is for want of knowing who is in a subgroup.
-    pub subgroups_disagree: bool,
+    pub subgroups_may_diverge: bool,
     pub too_big: Option<TooBig>,
     /// Whether the run took WGSL's word for an operation that a back end may do otherwise.
     pub may_depart_from_wgsl: bool,
     pub loops: LoopCaveats,
-    /// They hold if there are no doubts, or if the strategy distrusted every variable.
+    /// They hold if there are no unproved obligations, or if the strategy havocked every variable.
     pub facts: Facts,
     /// `None` if the run did not finish.
     pub stored: Option<StoredRanges>,
 }
 
 /// A property that was not proved.
-pub struct Doubt {
+pub struct UnprovedObligation {
     pub topic: Topic,
     pub candidates: Vec<Candidate>,
 }
@@ -59,13 +59,13 @@ pub struct Topic {
 }
 
 pub struct Prover<'a> {
-    pub program: &'a Program,
+    pub ir: &'a KernelIr,
     pub inputs: &'a Inputs,
     pub trace: &'a Trace,
     pub subgroup_size: u32,
     pub terms: Terms,
-    pub visitors: KeptVisitors,
-    pub doubts: Vec<Doubt>,
+    pub accessors: AccessorCache,
+    pub unproved: Vec<UnprovedObligation>,
 }
 
 impl Attempt {
@@ -79,9 +79,9 @@ impl Attempt {
         let share = Rc::new(budget.share(BUDGET_QUARTERS));
         let mut attempt = Self {
             subgroups: strategy.subgroups,
-            doubts: Vec::new(),
+            unproved: Vec::new(),
             not_covered: Vec::new(),
-            subgroups_disagree: false,
+            subgroups_may_diverge: false,
             too_big: None,
             may_depart_from_wgsl: false,
             loops: LoopCaveats::default(),
@@ -89,16 +89,16 @@ impl Attempt {
             stored: None,
         };
         let mut terms = Terms::new(share.clone());
-        match exec::run(&kernel.program, inputs, strategy, &mut terms) {
+        match exec::run(&kernel.ir, inputs, strategy, &mut terms) {
             Ok(trace) => {
                 let prover = Prover {
-                    program: &kernel.program,
+                    ir: &kernel.ir,
                     inputs,
                     trace: &trace,
                     subgroup_size: strategy.subgroup_size,
                     terms,
-                    visitors: KeptVisitors::default(),
-                    doubts: Vec::new(),
+                    accessors: AccessorCache::default(),
+                    unproved: Vec::new(),
                 };
                 attempt.prove(prover, strategy.arithmetic, purpose);
                 attempt.stored = Some(trace.stored);
@@ -115,21 +115,21 @@ impl Attempt {
         if purpose == Purpose::Verdict {
             prover.barriers();
             let barriers_may_diverge = prover
-                .doubts
+                .unproved
                 .iter()
-                .any(|doubt| doubt.topic.kind == Kind::DivergentBarrier);
+                .any(|obligation| obligation.topic.kind == Kind::DivergentBarrier);
             self.loops = prover.loops_before_barriers();
             prover.races(barriers_may_diverge);
         }
-        let disagreements = prover.disagreements();
-        self.subgroups_disagree = !disagreements.is_empty();
+        let unproved_uniformity = prover.unproved_uniformity();
+        self.subgroups_may_diverge = !unproved_uniformity.is_empty();
         let mut seen = FxHashSet::default();
         let not_covered = trace
             .not_covered
             .iter()
-            .chain(&disagreements)
+            .chain(&unproved_uniformity)
             .filter(|(span, _)| seen.insert(span.to_range()));
-        self.not_covered = not_covered.copied().take(MAX_DOUBTS).collect();
+        self.not_covered = not_covered.copied().take(MAX_UNPROVED).collect();
 
         if prover.is_exhausted() {
             let limit = "proving the shader takes more work than the checker allows itself";
@@ -140,13 +140,13 @@ impl Attempt {
                 arithmetic == Arithmetic::Wgsl && !prover.refutes_all(&trace.departures);
             if self.not_covered.is_empty() {
                 let has_workgroup_memory = prover
-                    .program
+                    .ir
                     .globals
                     .iter()
                     .any(|global| global.is_used && global.is_workgroup());
-                let has_no_race = purpose == Purpose::Verdict && prover.doubts.is_empty();
+                let has_no_race = purpose == Purpose::Verdict && prover.unproved.is_empty();
                 self.facts = Facts {
-                    max_loop_turns: trace.turns,
+                    max_loop_turns: trace.max_iterations,
                     indices_in_range,
                     divisions_safe: prover.refutes_all(&trace.bad_divisions),
                     workgroup_memory_written: !has_workgroup_memory
@@ -154,14 +154,14 @@ impl Attempt {
                 };
             }
         }
-        self.doubts = prover.doubts;
+        self.unproved = prover.unproved;
     }
 }
 
 impl Prover<'_> {
     /// Once this is true, properties go unexamined, and the attempt proves nothing.
     pub fn is_exhausted(&self) -> bool {
-        self.terms.budget.is_spent() || self.doubts.len() >= MAX_DOUBTS
+        self.terms.budget.is_spent() || self.unproved.len() >= MAX_UNPROVED
     }
 
     pub fn ask(&mut self, context: Context, bad: Cond) -> Answer {
@@ -180,22 +180,25 @@ impl Prover<'_> {
         let name_bytes = topic.variable.as_ref().map_or(0, String::len);
         self.terms
             .budget
-            .charge(TOPIC_WORK + ((4 + name_bytes / 16) * (1 + self.doubts.len())) as u64);
+            .charge(TOPIC_WORK + ((4 + name_bytes / 16) * (1 + self.unproved.len())) as u64);
         !self.is_exhausted()
-            && !self
-                .doubts
-                .iter()
-                .any(|doubt| doubt.topic == *topic && doubt.candidates.len() == MAX_CANDIDATES)
+            && !self.unproved.iter().any(|obligation| {
+                obligation.topic == *topic && obligation.candidates.len() == MAX_CANDIDATES
+            })
     }
 
-    pub fn doubt(&mut self, topic: Topic, candidate: Candidate) {
+    pub fn leave_unproved(&mut self, topic: Topic, candidate: Candidate) {
         // What was worked out as the budget ran out means nothing, and the attempt is given up anyway.
         if self.terms.budget.is_spent() {
             return;
         }
-        match self.doubts.iter_mut().find(|doubt| doubt.topic == topic) {
-            Some(doubt) => doubt.candidates.push(candidate),
-            None => self.doubts.push(Doubt {
+        match self
+            .unproved
+            .iter_mut()
+            .find(|obligation| obligation.topic == topic)
+        {
+            Some(obligation) => obligation.candidates.push(candidate),
+            None => self.unproved.push(UnprovedObligation {
                 topic,
                 candidates: vec![candidate],
             }),
@@ -240,7 +243,7 @@ impl Prover<'_> {
                         self.trace.reached(&mut self.terms, context),
                     ];
                     let candidate = self.candidate(answer, &failure, &[self.trace.ids]);
-                    self.doubt(topic, candidate);
+                    self.leave_unproved(topic, candidate);
                 }
             }
         }

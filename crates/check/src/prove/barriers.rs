@@ -1,7 +1,7 @@
 //! Proves that all the invocations of a workgroup come to the same barriers.
 
 use super::attempt::{Prover, Topic};
-use super::twin::Twin;
+use super::second_thread::SecondThread;
 use crate::Kind;
 use crate::exec::{OpenLoop, Termination};
 use crate::solve::Answer;
@@ -21,30 +21,31 @@ impl Prover<'_> {
     /// Two invocations of a workgroup, in the same iteration of every loop, must agree on each guard, and on
     /// the address of each `workgroupUniformLoad`.
     pub(super) fn barriers(&mut self) {
-        let mut twin = None;
-        for meeting in &self.trace.meetings {
-            let context = meeting.context;
-            let address = meeting
+        let mut second_thread = None;
+        for site in &self.trace.barrier_sites {
+            let context = site.context;
+            let address = site
                 .address
                 .filter(|&address| self.terms.deps(address).meets(Deps::LANE));
             let topic = Topic {
                 kind: Kind::DivergentBarrier,
                 variable: None,
-                spans: [meeting.span; 2],
+                spans: [site.span; 2],
             };
             if address.is_none() && !self.terms.cond_deps(context.guard).meets(Deps::LANE)
                 || !self.is_open(&topic)
             {
                 continue;
             }
-            let twin = twin.get_or_insert_with(|| Twin::new(self, Deps::LANE));
-            let mut agrees = twin.subst.cond(&mut self.terms, context.guard);
+            let second_thread =
+                second_thread.get_or_insert_with(|| SecondThread::new(self, Deps::LANE));
+            let mut agrees = second_thread.subst.cond(&mut self.terms, context.guard);
             if let Some(address) = address {
-                let other_address = twin.subst.term(&mut self.terms, address);
+                let other_address = second_thread.subst.term(&mut self.terms, address);
                 let same_address = self.terms.eq(address, other_address);
                 agrees = self.terms.and(agrees, same_address);
             }
-            let diverges = self.terms.and(!agrees, twin.is_another);
+            let diverges = self.terms.and(!agrees, second_thread.is_another);
             match self.ask(context, diverges) {
                 Answer::Never => {}
                 answer => {
@@ -53,8 +54,9 @@ impl Prover<'_> {
                         context.guard,
                         self.trace.reached(&mut self.terms, context),
                     ];
-                    let candidate = self.candidate(answer, &failure, &[self.trace.ids, twin.ids]);
-                    self.doubt(topic, candidate);
+                    let candidate =
+                        self.candidate(answer, &failure, &[self.trace.ids, second_thread.ids]);
+                    self.leave_unproved(topic, candidate);
                 }
             }
         }
@@ -89,7 +91,7 @@ impl Prover<'_> {
                     let candidate =
                         self.candidate(answer, &[open.context.guard], &[self.trace.ids]);
                     // One iteration says too little of what keeps all the others going.
-                    self.doubt(topic, candidate.needing(deps));
+                    self.leave_unproved(topic, candidate.needing(deps));
                 }
             }
         }
@@ -103,16 +105,16 @@ impl Prover<'_> {
             .loops_around(open.context.inside)
             .find(|&at| trace.loops[at].has_barrier)
         {
-            self.terms.budget.charge(trace.meetings.len() as u64);
+            self.terms.budget.charge(trace.barrier_sites.len() as u64);
             return trace
-                .meetings
+                .barrier_sites
                 .iter()
-                .find(|meeting| meeting.context.inside == Some(outer))
+                .find(|site| site.context.inside == Some(outer))
                 .map(|found| found.span);
         }
-        let mut later = trace.meetings[open.next_meeting..].iter();
+        let mut later = trace.barrier_sites[open.next_barrier_site..].iter();
         later
-            .find(|meeting| !matches!(self.ask(open.context, meeting.context.guard), Answer::Never))
+            .find(|site| !matches!(self.ask(open.context, site.context.guard), Answer::Never))
             .map(|found| found.span)
     }
 }

@@ -92,12 +92,12 @@ impl Prover<'_> {
             may_hide |= match self.terms.kind(atom) {
                 AtomKind::Apply(func, _) => match self.trace.unknowns.get(func) {
                     Some(&Unknown::Word(global)) => {
-                        is_spread && self.program.globals[global].is_shared_and_mutable()
+                        is_spread && self.ir.globals[global].is_shared_and_mutable()
                     }
                     Some(_) => false,
                     None => has_parameters || is_spread && deps.meets(Deps::DATA),
                 },
-                AtomKind::Var(_) => has_parameters && deps.meets(Deps::TURNS),
+                AtomKind::Var(_) => has_parameters && deps.meets(Deps::ITERATIONS),
                 _ => false,
             };
             !may_hide
@@ -138,7 +138,7 @@ impl Prover<'_> {
             })
     }
 
-    /// What `cause` still depends on, once the invocations and their turns are those of `model`.
+    /// What `cause` still depends on, once the invocations and their iterations are those of `model`.
     fn needs(&mut self, model: &mut Model, cause: Cond) -> Deps {
         let for_these = self.fix(model, cause, |kind, _| matches!(kind, AtomKind::Var(_)));
         let needs = self.open_in(for_these);
@@ -187,7 +187,7 @@ impl Prover<'_> {
     }
 
     fn fill_in(&self, candidate: &mut Candidate, model: &mut Model, cause: Cond) {
-        let (terms, globals) = (&self.terms, &self.program.globals);
+        let (terms, globals) = (&self.terms, &self.ir.globals);
         let mut in_cause = FxHashSet::default();
         terms.walk(&[], &[cause], |atom| in_cause.insert(atom));
         for atom in model.atoms() {

@@ -32,7 +32,7 @@ pub fn misfits(kernel: &Kernel, launch: &Launch, inputs: &Inputs) -> Vec<Finding
 fn of_workgroups(kernel: &Kernel, launch: &Launch, limits: &Limits) -> Vec<Misfit> {
     let mut misfits = Vec::new();
     let size = kernel.workgroup_size();
-    if kernel.program.lanes() > limits.workgroup_invocations.into()
+    if kernel.ir.lanes() > limits.workgroup_invocations.into()
         || (0..3).any(|axis| size[axis] > limits.workgroup_size[axis])
     {
         let message = format!(
@@ -53,7 +53,7 @@ fn of_workgroups(kernel: &Kernel, launch: &Launch, limits: &Limits) -> Vec<Misfi
             help: "spread them over a second axis, or let each invocation loop over several elements",
         });
     }
-    let bytes = workgroup_bytes(&kernel.program, &kernel.source);
+    let bytes = workgroup_bytes(&kernel.ir, &kernel.source);
     if bytes > limits.workgroup_bytes.into() {
         misfits.push(Misfit {
             message: format!(
@@ -67,13 +67,13 @@ fn of_workgroups(kernel: &Kernel, launch: &Launch, limits: &Limits) -> Vec<Misfi
 }
 
 fn of_bindings(kernel: &Kernel, inputs: &Inputs, limits: &Limits) -> Vec<Misfit> {
-    let module = &kernel.program.module;
+    let module = &kernel.ir.module;
     let mut misfits = Vec::new();
     let mut storage_buffers = 0;
     let mut uniform_buffers = 0;
     let mut bind_groups = 0;
     for (handle, variable) in module.global_variables.iter() {
-        let global = &kernel.program.globals[handle.index()];
+        let global = &kernel.ir.globals[handle.index()];
         let Some(slot) = variable.binding.filter(|_| global.is_used) else {
             continue;
         };
@@ -120,7 +120,7 @@ fn of_bindings(kernel: &Kernel, inputs: &Inputs, limits: &Limits) -> Vec<Misfit>
 fn of_aliases(kernel: &Kernel, launch: &Launch) -> Vec<Misfit> {
     let space = |name: &String| {
         kernel
-            .program
+            .ir
             .globals
             .iter()
             .find(|global| global.is_used && global.name == *name)
@@ -151,7 +151,7 @@ pub fn note_long_loops(kernel: &Kernel, launch: &Launch, report: &mut Report) {
         return;
     };
     let bound = report.facts.max_loop_turns;
-    if !kernel.program.has_loops || bound.is_some_and(|iterations| iterations <= limit) {
+    if !kernel.ir.has_loops || bound.is_some_and(|iterations| iterations <= limit) {
         return;
     }
     let taken = bound.map_or("have no known bound".into(), |iterations| {

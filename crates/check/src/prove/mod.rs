@@ -1,26 +1,26 @@
 //! Turns a symbolic trace into a verdict.
 //!
-//! An attempt proves what it can and leaves the rest as doubts. A doubt becomes a fault only when the
+//! An attempt proves what it can and leaves the rest as unproved obligations. An unproved obligation becomes a fault only when the
 //! interpreter shows it, and is otherwise undecided.
 
-mod agreements;
+mod atomic_counters;
 mod attempt;
 mod barriers;
 mod candidate;
-mod census;
 mod confirm;
 mod device;
+mod enumeration;
 mod races;
 mod search;
-mod tickets;
-mod twin;
+mod second_thread;
+mod subgroup_uniformity;
 mod wording;
 mod written;
 
 use crate::budget::Budget;
 use crate::exec::Subgroups;
 use crate::inputs::Inputs;
-use crate::program::Global;
+use crate::ir::Global;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Report, Severity, Verdict};
 pub use search::depends_on_subgroup_size;
 use search::{Outcome, Search};
@@ -30,7 +30,7 @@ const MAX_LANES: u64 = 1024;
 
 pub fn check(kernel: &Kernel, launch: &Launch, inputs: &Inputs, budget: &Budget) -> Report {
     let mut findings = device::misfits(kernel, launch, inputs);
-    if kernel.program.lanes() > MAX_LANES {
+    if kernel.ir.lanes() > MAX_LANES {
         let message = format!(
             "the workgroup has more than {MAX_LANES} invocations, which is the most that the checker follows"
         );
@@ -187,7 +187,7 @@ fn not_checked(kernel: &Kernel, launch: &Launch, outcomes: &[Outcome]) -> Vec<St
     if launch.workgroups.is_none() {
         let names = |wanted: fn(&Global) -> bool| {
             let globals = kernel
-                .program
+                .ir
                 .globals
                 .iter()
                 .filter(|global| global.is_used && wanted(global));

@@ -1,14 +1,14 @@
 //! Proves that no two invocations touch one location, one of them writing, unless a barrier parts them.
 
 use super::attempt::{Prover, Topic};
-use super::census::Census;
-use super::twin::Twin;
+use super::enumeration::Enumeration;
+use super::second_thread::SecondThread;
 use crate::Kind;
 use crate::exec::{Access, AccessKind};
 use crate::solve::{self, Answer};
 use crate::term::{AtomKind, Cond, Deps, Subst, Term};
 
-/// The size of a census that is tried before the solver, on an index that it finds hard: of a
+/// The size of an enumeration that is tried before the solver, on an index that it finds hard: of a
 /// workgroup, of a launch with divisions, and of one with bit tricks. Then that of one after the solver has failed.
 const QUICK_GRID: usize = 1 << 13;
 const TANGLED_GRID: usize = 1 << 15;
@@ -40,16 +40,16 @@ struct Collision {
 
 impl<'a> Prover<'a> {
     pub(super) fn races(&mut self, barriers_may_diverge: bool) {
-        let mut neighbour = Twin::new(self, Deps::LANE | Deps::TURNS);
+        let mut neighbour = SecondThread::new(self, Deps::LANE | Deps::ITERATIONS);
         let mut anyone = self
             .inputs
             .workgroups
-            .map(|_| Twin::new(self, Deps::IDS | Deps::TURNS));
+            .map(|_| SecondThread::new(self, Deps::IDS | Deps::ITERATIONS));
         let mut in_lockstep =
             barriers_may_diverge.then(|| neighbour.with_own_iterations_only(self));
         let accesses = &self.trace.accesses;
         for (at, first) in accesses.iter().enumerate() {
-            let global = &self.program.globals[first.global];
+            let global = &self.ir.globals[first.global];
             if !self
                 .terms
                 .budget
@@ -70,9 +70,10 @@ impl<'a> Prover<'a> {
                     second,
                     is_storage: global.is_storage(),
                 };
-                let may_meet = first
-                    .phase
-                    .may_overlap(&self.terms, &second.phase, pair.is_storage);
+                let may_meet =
+                    first
+                        .interval
+                        .may_overlap(&self.terms, &second.interval, pair.is_storage);
                 if !may_meet && !pair.is_storage {
                     continue;
                 }
@@ -117,34 +118,37 @@ impl<'a> Prover<'a> {
                     collision.cause.push(overlap);
                     suspects.insert(0, (collision, &mut neighbour));
                 }
-                for (collision, twin) in suspects {
+                for (collision, second_thread) in suspects {
                     if let Some((kind, answer)) = self
-                        .judge(&pair, kind, &collision, twin)
+                        .judge(&pair, kind, &collision, second_thread)
                         .filter(|(kind, _)| self.is_open(&topic(*kind)))
                     {
-                        let candidate =
-                            self.candidate(answer, &collision.cause, &[self.trace.ids, twin.ids]);
-                        self.doubt(topic(kind), candidate);
+                        let candidate = self.candidate(
+                            answer,
+                            &collision.cause,
+                            &[self.trace.ids, second_thread.ids],
+                        );
+                        self.leave_unproved(topic(kind), candidate);
                     }
                 }
             }
         }
     }
 
-    /// Holds if no barrier parts the two. Invocations that disagree about a barrier are never in the same phase,
+    /// Holds if no barrier parts the two. Invocations that disagree about a barrier are never in the same barrier interval,
     /// which would hide every later race between them. So where they may, the second is also taken to pass
     /// just the barriers that the first does.
     fn overlap(
         &mut self,
         pair: &Pair,
-        neighbour: &mut Twin,
+        neighbour: &mut SecondThread,
         in_lockstep: Option<&mut Subst>,
     ) -> Cond {
         let mut any = Cond::FALSE;
         for second in std::iter::once(&mut neighbour.subst).chain(in_lockstep) {
-            let overlap = pair.first.phase.overlap(
+            let overlap = pair.first.interval.overlap(
                 &mut self.terms,
-                &pair.second.phase,
+                &pair.second.interval,
                 second,
                 pair.is_storage,
             );
@@ -154,8 +158,12 @@ impl<'a> Prover<'a> {
     }
 
     /// The goal starts with the condition that the invocations differ.
-    fn collision(&mut self, &Pair { first, second, .. }: &Pair, twin: &mut Twin) -> Collision {
-        let (terms, subst) = (&mut self.terms, &mut twin.subst);
+    fn collision(
+        &mut self,
+        &Pair { first, second, .. }: &Pair,
+        second_thread: &mut SecondThread,
+    ) -> Collision {
+        let (terms, subst) = (&mut self.terms, &mut second_thread.subst);
         let path = subst.terms(terms, &second.path);
         let mut cause = vec![
             terms.all_equal(&first.path, &path),
@@ -163,9 +171,9 @@ impl<'a> Prover<'a> {
             subst.cond(terms, second.context.guard),
         ];
         let mut goal = vec![if std::ptr::eq(first, second) {
-            twin.is_later
+            second_thread.is_later
         } else {
-            twin.is_another
+            second_thread.is_another
         }];
         goal.extend(&cause);
         // An index out of range is reported as that, not as a race too.
@@ -183,13 +191,13 @@ impl<'a> Prover<'a> {
         ]);
         let facts = terms.all(&facts);
         if first.is_collective && std::ptr::eq(first, second) {
-            goal.push(!self.share_operation(first, twin));
+            goal.push(!self.share_operation(first, second_thread));
         }
-        let tickets = self.tickets_differ(&first.path, &path, twin);
+        let counter_results = self.counter_results_differ(&first.path, &path, second_thread);
         Collision {
             goal,
             cause,
-            facts: self.terms.and(facts, tickets),
+            facts: self.terms.and(facts, counter_results),
         }
     }
 
@@ -199,11 +207,11 @@ impl<'a> Prover<'a> {
         pair: &Pair,
         kind: Kind,
         collision: &Collision,
-        twin: &mut Twin,
+        second_thread: &mut SecondThread,
     ) -> Option<(Kind, Answer)> {
         let answer = match solve::ask(&mut self.terms, &collision.goal, collision.facts) {
             Answer::Never => return None,
-            Answer::Unknown => self.by_census(pair, collision, twin)?,
+            Answer::Unknown => self.by_enumeration(pair, collision, second_thread)?,
             found => found,
         };
         let &Pair { first, second, .. } = pair;
@@ -227,7 +235,7 @@ impl<'a> Prover<'a> {
                 .chain(access.component)
                 .collect::<Vec<_>>()
         };
-        let second_value = twin.subst.terms(&mut self.terms, &written(second));
+        let second_value = second_thread.subst.terms(&mut self.terms, &written(second));
         let mut goal = collision.goal.clone();
         goal.push(!self.terms.all_equal(&written(first), &second_value));
         match solve::ask(&mut self.terms, &goal, collision.facts) {
@@ -241,23 +249,28 @@ impl<'a> Prover<'a> {
 
     fn are_apart(&mut self, pair: &Pair, who: Term, max_points: usize) -> bool {
         matches!(
-            self.census([pair.first, pair.second], who, max_points),
-            Census::Apart
+            self.enumerate_accesses([pair.first, pair.second], who, max_points),
+            Enumeration::Apart
         )
     }
 
     /// `None` if the pair cannot collide. Two invocations that may meet are put to the solver, which
     /// then has little left to search.
-    fn by_census(&mut self, pair: &Pair, collision: &Collision, twin: &Twin) -> Option<Answer> {
-        let who = if twin.shares_workgroup == Cond::TRUE {
-            [self.trace.ids.lane, twin.ids.lane]
+    fn by_enumeration(
+        &mut self,
+        pair: &Pair,
+        collision: &Collision,
+        second_thread: &SecondThread,
+    ) -> Option<Answer> {
+        let who = if second_thread.shares_workgroup == Cond::TRUE {
+            [self.trace.ids.lane, second_thread.ids.lane]
         } else {
-            twin.numbers
+            second_thread.numbers
         };
-        let numbers = match self.census([pair.first, pair.second], who[0], LARGE_GRID) {
-            Census::Apart => return None,
-            Census::Clash(numbers) => numbers.map(|number| self.terms.constant(number.into())),
-            Census::TooMany => return Some(Answer::Unknown),
+        let numbers = match self.enumerate_accesses([pair.first, pair.second], who[0], LARGE_GRID) {
+            Enumeration::Apart => return None,
+            Enumeration::Clash(numbers) => numbers.map(|number| self.terms.constant(number.into())),
+            Enumeration::TooMany => return Some(Answer::Unknown),
         };
         let goal = [&collision.goal[..], &[self.terms.all_equal(&who, &numbers)]].concat();
         match solve::ask(&mut self.terms, &goal, collision.facts) {
@@ -273,7 +286,7 @@ impl<'a> Prover<'a> {
         for access in [pair.first, pair.second] {
             self.terms.walk(&access.path, &[], |atom| {
                 score += match self.terms.kind(atom) {
-                    AtomKind::Op(..) => BIT_TRICK,
+                    AtomKind::BitOp(..) => BIT_TRICK,
                     AtomKind::Div(..) | AtomKind::Mod(..) => 1,
                     _ => 0,
                 };

@@ -1,6 +1,6 @@
 //! Looks for the proof that assumes least, at one subgroup size.
 //!
-//! The cheapest strategy goes first; the others only ever replace a doubt with a proof or with a fault
+//! The cheapest strategy goes first; the others only ever replace an unproved obligation with a proof or with a fault
 //! that was replayed. All of them draw on the one budget of the check.
 
 use super::attempt::{Attempt, Purpose};
@@ -80,7 +80,7 @@ impl Search<'_> {
     /// The facts that hold even if memory races, indices stray and every assumption fails.
     pub fn unconditional_facts(&self) -> Facts {
         let wary = Strategy {
-            distrusted: &|_| true,
+            is_havocked: &|_| true,
             ..self.plain_strategy(Arithmetic::Native)
         };
         Attempt::run(
@@ -101,23 +101,23 @@ impl Search<'_> {
             unroll_eagerly: false,
             seeks_invariants: false,
             stored: None,
-            distrusted: &|_| false,
+            is_havocked: &|_| false,
         }
     }
 
     fn best_with(&self, arithmetic: Arithmetic) -> Outcome {
-        let distrusted = |name: &str| {
+        let is_havocked = |name: &str| {
             [Kind::Race, Kind::OutOfBounds]
                 .iter()
                 .any(|&kind| self.launch.allows(kind, Some(name)))
                 || self.launch.allows(Kind::DivergentBarrier, None)
         };
         let plain = Strategy {
-            distrusted: &distrusted,
+            is_havocked: &is_havocked,
             ..self.plain_strategy(arithmetic)
         };
         let (first, stored) = self.weakest_assumption(plain, &StoredByAssumption::default());
-        let is_worth_more = first.too_big.is_none() && !first.doubts.is_empty();
+        let is_worth_more = first.too_big.is_none() && !first.unproved.is_empty();
         let mut best = self.settle(first);
         // Loop invariants and what the first run learned of workgroup memory may be enough; if not, unroll as well.
         for unroll_eagerly in [false, true] {
@@ -140,7 +140,7 @@ impl Search<'_> {
         best
     }
 
-    /// The attempt that assumes least about subgroups and leaves no doubt, or else the last.
+    /// The attempt that assumes least about subgroups and leaves no unproved obligation, or else the last.
     fn weakest_assumption(
         &self,
         strategy: Strategy,
@@ -166,7 +166,7 @@ impl Search<'_> {
         let [weakest, stronger @ ..] = Subgroups::WEAKEST_FIRST;
         let mut attempt = run(weakest);
         for subgroups in stronger {
-            if (!attempt.doubts.is_empty() || attempt.subgroups_disagree)
+            if (!attempt.unproved.is_empty() || attempt.subgroups_may_diverge)
                 && depends_on_subgroup_layout(self.kernel)
             {
                 attempt = run(subgroups);
@@ -176,7 +176,7 @@ impl Search<'_> {
     }
 
     fn settle(&self, attempt: Attempt) -> Outcome {
-        let mut findings = Confirmer { search: self }.findings(&attempt.doubts);
+        let mut findings = Confirmer { search: self }.findings(&attempt.unproved);
         let undecided = |kind, span: naga::Span, message| {
             let span = if span.is_defined() {
                 span
@@ -228,10 +228,9 @@ fn depends_on_subgroup_layout(kernel: &Kernel) -> bool {
             BuiltIn::NumSubgroups | BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId
         )
     };
-    kernel.program.built_ins().iter().any(shows_layout) || kernel.program.has_cooperative_matrices
+    kernel.ir.built_ins().iter().any(shows_layout) || kernel.ir.has_cooperative_matrices
 }
 
 pub fn depends_on_subgroup_size(kernel: &Kernel) -> bool {
-    depends_on_subgroup_layout(kernel)
-        || kernel.program.built_ins().contains(&BuiltIn::SubgroupSize)
+    depends_on_subgroup_layout(kernel) || kernel.ir.built_ins().contains(&BuiltIn::SubgroupSize)
 }

@@ -2,7 +2,7 @@
 
 use super::attempt::Topic;
 use super::candidate::{Candidate, MAX_VALUES};
-use crate::replay::{OTHER_POINTER, Sighting};
+use crate::replay::{OTHER_POINTER, ObservedFault};
 use crate::{Finding, Invocation, Kernel, Kind, Severity, Witness, render};
 
 fn shown_values(candidate: &Candidate) -> Vec<(String, i64)> {
@@ -37,7 +37,7 @@ fn how_to_settle(topic: &Topic, candidate: &Candidate) -> String {
     }
 }
 
-/// A doubt that the interpreter did not confirm.
+/// An unproved obligation that the interpreter did not confirm.
 pub fn unproved(
     kernel: &Kernel,
     topic: &Topic,
@@ -122,40 +122,40 @@ fn open_loop(kernel: &Kernel, topic: &Topic, candidate: &Candidate) -> Finding {
     }
 }
 
-/// A doubt that the interpreter confirmed.
+/// An unproved obligation that the interpreter confirmed.
 pub fn seen(
     kernel: &Kernel,
     topic: &Topic,
     candidate: &Candidate,
-    sighting: Sighting,
+    observed: ObservedFault,
     severity: Severity,
     subgroup_size: Option<u32>,
 ) -> Finding {
     let [width, height, _] = kernel.workgroup_size();
-    let invocations = sighting.actors.iter().map(|actor| Invocation {
-        workgroup: actor.group,
+    let invocations = observed.invocations.iter().map(|seen| Invocation {
+        workgroup: seen.group,
         local: [
-            actor.lane % width,
-            actor.lane / width % height,
-            actor.lane / (width * height),
+            seen.lane % width,
+            seen.lane / width % height,
+            seen.lane / (width * height),
         ],
-        counters: actor.counters.clone(),
-        action: actor.action,
-        location: kernel.source.locate(actor.span),
+        counters: seen.counters.clone(),
+        action: seen.action,
+        location: kernel.source.locate(seen.span),
     });
     let invocations: Vec<Invocation> = invocations.collect();
-    let labels = sighting
-        .actors
+    let labels = observed
+        .invocations
         .iter()
         .zip(&invocations)
-        .map(|(actor, invocation)| (actor.span, invocation.to_string()))
+        .map(|(seen, invocation)| (seen.span, invocation.to_string()))
         .collect();
-    let (index, length) = sighting.bad_index.unzip();
+    let (index, length) = observed.bad_index.unzip();
     let witness = Witness {
         invocations,
         index,
         length,
-        element: sighting.element,
+        element: observed.element,
         subgroup_size,
         values: shown_values(candidate),
     };
@@ -178,7 +178,7 @@ pub fn seen(
         &kernel.source,
         topic.kind,
         severity,
-        sighting.actors[0].span,
+        observed.invocations[0].span,
         message,
     )
     .with_help(help);
@@ -203,7 +203,7 @@ fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> (String, Strin
     );
     let both_write = first.action == last.action;
     let is_storage = kernel
-        .program
+        .ir
         .globals
         .iter()
         .any(|global| global.name == name && global.is_storage());

@@ -23,7 +23,7 @@ impl Prover<'_> {
         let accesses = &self.trace.accesses;
         let mut coverage = Coverage::default();
         for (at, read) in accesses.iter().enumerate() {
-            let global = &self.program.globals[read.global];
+            let global = &self.ir.globals[read.global];
             if !global.is_workgroup() || !read.kind.reads() {
                 continue;
             }
@@ -72,10 +72,7 @@ impl Prover<'_> {
         let stores: Vec<_> = earlier
             .filter_map(|(at, write)| Some((at, self.runs_before(write, read, base)?)))
             .collect();
-        let words = self.program.globals[read.global]
-            .ty
-            .bytes()
-            .div_ceil(WORD_BYTES) as usize;
+        let words = self.ir.globals[read.global].ty.bytes().div_ceil(WORD_BYTES) as usize;
         let key = (stores, base);
         if key.0.is_empty()
             || !coverage.contains_key(&key)
@@ -93,12 +90,12 @@ impl Prover<'_> {
         self.reads_within(read, base, covered)
     }
 
-    /// A condition on the lane, and on the turns of its own loops, under which `write` has run
+    /// A condition on the lane, and on the iterations of its own loops, under which `write` has run
     /// whenever any invocation reaches `read`.
     fn runs_before(&mut self, write: &Access, read: &Access, base: Term) -> Option<Cond> {
         self.terms.budget.spend(4 * SCAN_WORK).then_some(())?;
         let mut runs = Cond::TRUE;
-        let mut own_turns = Vec::new();
+        let mut own_iterations = Vec::new();
         for at in self.trace.loops_around(write.context.inside) {
             let summary = &self.trace.loops[at];
             if self
@@ -110,11 +107,11 @@ impl Prover<'_> {
             } else {
                 summary.is_exact.then_some(())?;
                 runs = self.terms.and(runs, summary.reached);
-                own_turns.push(summary.turn);
+                own_iterations.push(summary.iteration);
             }
         }
         // The grid would take any other variable to run through all its values.
-        let free = [&own_turns[..], &self.trace.ids.axes[..3]]
+        let free = [&own_iterations[..], &self.trace.ids.axes[..3]]
             .concat()
             .into_iter()
             .fold(Deps::NONE, |deps, term| deps | self.terms.deps(term));

@@ -1,8 +1,8 @@
 //! Loops and barriers: where lanes wait for each other, or fail to.
 
-use super::number::Val;
+use super::number::Concrete;
 use super::statement::{Active, Frame, join};
-use super::{ActiveLoop, Ending, Machine, Sighting, Step, Stop};
+use super::{ActiveLoop, Ending, Machine, ObservedFault, RunResult, Stop};
 use crate::Kind;
 use naga::{Barrier, Block, Expression, Handle, Span};
 use std::mem::{replace, take};
@@ -23,7 +23,7 @@ pub struct LoopCode<'a> {
 struct Snapshot<'a> {
     iteration: u64,
     interactions: u64,
-    lanes: Vec<(usize, Vec<Val<'a>>)>,
+    lanes: Vec<(usize, Vec<Concrete<'a>>)>,
 }
 
 impl<'a> Machine<'a> {
@@ -32,7 +32,7 @@ impl<'a> Machine<'a> {
         frame: &mut Frame<'a>,
         code: LoopCode<'a>,
         active: &mut Active,
-    ) -> Step {
+    ) -> RunResult {
         let outer_breaks = take(&mut frame.breaks);
         let outer_continues = take(&mut frame.continues);
         let depth = self.loops.len();
@@ -40,17 +40,22 @@ impl<'a> Machine<'a> {
             function: frame.body.function,
             continuing: code.continuing,
             first_slot: frame.first_slot,
-            turn: 0,
+            iteration: 0,
         });
         let mut snapshot = None;
         while !active.is_empty() {
             self.spend(active.len() as u64)?;
-            self.retire_endless(&mut snapshot, self.loops[depth].turn, code.span, active)?;
+            self.retire_endless(
+                &mut snapshot,
+                self.loops[depth].iteration,
+                code.span,
+                active,
+            )?;
             for &lane in active.iter() {
-                self.lanes[lane].turns += 1;
-                self.log.max_loop_turns = self.log.max_loop_turns.max(self.lanes[lane].turns);
+                self.lanes[lane].iterations += 1;
+                self.log.max_loop_turns = self.log.max_loop_turns.max(self.lanes[lane].iterations);
             }
-            if self.log.max_loop_turns > self.max_turns {
+            if self.log.max_loop_turns > self.max_iterations {
                 return Err(Stop(Ending::OutOfSteps));
             }
             self.block(frame, code.body, active)?;
@@ -60,7 +65,7 @@ impl<'a> Machine<'a> {
                 let leaving = self.split(frame, condition, active)?;
                 frame.breaks.extend(leaving);
             }
-            self.loops[depth].turn += 1;
+            self.loops[depth].iteration += 1;
         }
         self.loops.pop();
         join(active, replace(&mut frame.breaks, outer_breaks));
@@ -76,7 +81,7 @@ impl<'a> Machine<'a> {
         iteration: u64,
         span: Span,
         active: &mut Active,
-    ) -> Step {
+    ) -> RunResult {
         if iteration >= FIRST_SNAPSHOT && iteration.is_power_of_two() {
             self.spend(
                 active
@@ -113,7 +118,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    pub(super) fn barrier(&mut self, barrier: Barrier, span: Span, active: &[usize]) -> Step {
+    pub(super) fn barrier(&mut self, barrier: Barrier, span: Span, active: &[usize]) -> RunResult {
         // It may order accesses that would otherwise look like a race.
         if barrier == Barrier::SUB_GROUP {
             return Err(Stop::UNKNOWN);
@@ -127,13 +132,15 @@ impl<'a> Machine<'a> {
                 .find(|lane| active.binary_search(lane).is_err())
                 .ok_or(Stop::UNKNOWN)?;
             let absent = match self.lanes[absent].endless_loop {
-                Some(endless_loop) => self.actor(absent, endless_loop, "never leaves this loop"),
-                None => self.actor(absent, span, "does not come"),
+                Some(endless_loop) => {
+                    self.invocation(absent, endless_loop, "never leaves this loop")
+                }
+                None => self.invocation(absent, span, "does not come"),
             };
-            self.diverge(Sighting::new(
+            self.diverge(ObservedFault::new(
                 Kind::DivergentBarrier,
                 "",
-                vec![self.actor(active[0], span, "waits here"), absent],
+                vec![self.invocation(active[0], span, "waits here"), absent],
             ))?;
         }
         for (epoch, flag) in self
@@ -153,23 +160,23 @@ impl<'a> Machine<'a> {
         pointer: Handle<Expression>,
         span: Span,
         active: &[usize],
-    ) -> Step {
+    ) -> RunResult {
         let first = self.value(frame, active[0], pointer)?.address()?;
         for &lane in &active[1..] {
             if self.value(frame, lane, pointer)?.address()? != first {
-                let actors = vec![
-                    self.actor(active[0], span, "passes one pointer"),
-                    self.actor(lane, span, OTHER_POINTER),
+                let invocations = vec![
+                    self.invocation(active[0], span, "passes one pointer"),
+                    self.invocation(lane, span, OTHER_POINTER),
                 ];
-                return self.diverge(Sighting::new(Kind::DivergentBarrier, "", actors));
+                return self.diverge(ObservedFault::new(Kind::DivergentBarrier, "", invocations));
             }
         }
         Ok(())
     }
 
     /// Where that is allowed, the run goes on as if all had come, so that it can show what else is wrong.
-    fn diverge(&mut self, sighting: Sighting) -> Step {
-        self.sight(sighting)?;
+    fn diverge(&mut self, observed: ObservedFault) -> RunResult {
+        self.observe(observed)?;
         if self.setup.passes_divergent_barriers {
             Ok(())
         } else {

@@ -1,34 +1,35 @@
 //! Concrete evaluation of naga's expressions, for one lane.
 
-use super::number::Val;
+use super::number::Concrete;
 use super::statement::Frame;
-use super::{Machine, Step, Stop, math};
+use super::{Machine, RunResult, Stop, math};
 use crate::types::Type;
 use naga::{BinaryOperator, Expression, Handle, MathFunction, RelationalFunction};
 
-type Evaluate<'m, 'a> = &'m mut dyn FnMut(&mut Machine<'a>, Handle<Expression>) -> Step<Val<'a>>;
+type Evaluate<'m, 'a> =
+    &'m mut dyn FnMut(&mut Machine<'a>, Handle<Expression>) -> RunResult<Concrete<'a>>;
 
 impl<'a> Machine<'a> {
-    pub(super) fn zero(&mut self, ty: &Type) -> Step<Val<'a>> {
+    pub(super) fn zero(&mut self, ty: &Type) -> RunResult<Concrete<'a>> {
         self.make_value(ty.scalars)?;
         self.spend(ty.scalars * u64::from(ty.depth) / 2)?;
-        fn build<'a>(ty: &Type) -> Val<'a> {
+        fn build<'a>(ty: &Type) -> Concrete<'a> {
             match ty.scalar() {
-                Some(scalar) => Val::from_bits(0, scalar),
-                None if ty.scalars == 0 => Val::Unknown,
-                None => Val::list(ty.children().map(|(child, _)| build(child)).collect()),
+                Some(scalar) => Concrete::from_bits(0, scalar),
+                None if ty.scalars == 0 => Concrete::Unknown,
+                None => Concrete::list(ty.children().map(|(child, _)| build(child)).collect()),
             }
         }
         Ok(build(ty))
     }
 
-    pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Step<Val<'a>> {
+    pub(super) fn constant(&mut self, handle: Handle<Expression>) -> RunResult<Concrete<'a>> {
         if let Some(known) = &self.constants[handle.index()] {
             return Ok(known.clone());
         }
         let (expression, ty) = (
-            &self.program.module.global_expressions[handle],
-            &self.program.constant_types[handle.index()],
+            &self.ir.module.global_expressions[handle],
+            &self.ir.constant_types[handle.index()],
         );
         let value = self.pure(expression, ty, &mut Self::constant)?;
         self.constants[handle.index()] = Some(value.clone());
@@ -41,7 +42,7 @@ impl<'a> Machine<'a> {
         frame: &mut Frame<'a>,
         lane: usize,
         handle: Handle<Expression>,
-    ) -> Step<Val<'a>> {
+    ) -> RunResult<Concrete<'a>> {
         if let Some(known) = &frame.values[lane][handle.index()] {
             return Ok(known.clone());
         }
@@ -55,7 +56,7 @@ impl<'a> Machine<'a> {
         frame: &mut Frame<'a>,
         lane: usize,
         handle: Handle<Expression>,
-    ) -> Step<Val<'a>> {
+    ) -> RunResult<Concrete<'a>> {
         let (function, types) = (frame.body.function, frame.body.types);
         let span = function.expressions.get_span(handle);
         match function.expressions[handle] {
@@ -67,7 +68,7 @@ impl<'a> Machine<'a> {
                 Ok(Self::slot_pointer(
                     frame.first_slot + local.index(),
                     name,
-                    &self.program.types[variable.ty.index()],
+                    &self.ir.types[variable.ty.index()],
                 ))
             }
             Expression::Access { base, index } => {
@@ -88,7 +89,7 @@ impl<'a> Machine<'a> {
                 for element in self.share_of_matrix(frame, lane, data, handle)? {
                     self.load(&element, lane, span)?;
                 }
-                Ok(Val::Unknown)
+                Ok(Concrete::Unknown)
             }
             Expression::ArrayLength(pointer) => {
                 let pointer = self.value(frame, lane, pointer)?;
@@ -100,7 +101,7 @@ impl<'a> Machine<'a> {
                     self.value(frame, lane, right)?,
                 );
                 if matches!(op, BinaryOperator::Divide | BinaryOperator::Modulo) {
-                    let below = |value: &Val, least| {
+                    let below = |value: &Concrete, least| {
                         value
                             .parts()
                             .iter()
@@ -130,7 +131,7 @@ impl<'a> Machine<'a> {
                             .map(|at| value.parts().get(at).cloned().unwrap_or_default()),
                     );
                 }
-                Ok(Val::list(scalars))
+                Ok(Concrete::list(scalars))
             }
             ref other => self.pure(other, &types[handle.index()], &mut |machine, operand| {
                 machine.value(frame, lane, operand)
@@ -144,24 +145,24 @@ impl<'a> Machine<'a> {
         expression: &Expression,
         ty: &Type,
         operand: Evaluate<'_, 'a>,
-    ) -> Step<Val<'a>> {
+    ) -> RunResult<Concrete<'a>> {
         Ok(match *expression {
-            Expression::Literal(literal) => Val::literal(literal),
+            Expression::Literal(literal) => Concrete::literal(literal),
             Expression::Constant(constant) => {
-                self.constant(self.program.module.constants[constant].init)?
+                self.constant(self.ir.module.constants[constant].init)?
             }
             Expression::ZeroValue(_) => self.zero(ty)?,
             Expression::Splat { size, value } => {
-                Val::list(vec![operand(self, value)?; size as usize])
+                Concrete::list(vec![operand(self, value)?; size as usize])
             }
             Expression::Compose { ref components, .. } => {
                 self.make_value(components.len() as u64)?;
                 let parts = components
                     .iter()
                     .map(|&component| operand(self, component))
-                    .collect::<Step<Vec<_>>>()?;
-                Val::list(if ty.is_vector() {
-                    parts.iter().flat_map(Val::parts).cloned().collect()
+                    .collect::<RunResult<Vec<_>>>()?;
+                Concrete::list(if ty.is_vector() {
+                    parts.iter().flat_map(Concrete::parts).cloned().collect()
                 } else {
                     parts
                 })
@@ -172,7 +173,7 @@ impl<'a> Machine<'a> {
                 pattern,
             } => {
                 let vector = operand(self, vector)?;
-                Val::list(
+                Concrete::list(
                     pattern[..size as usize]
                         .iter()
                         .map(|&at| vector.parts().get(at as usize).cloned().unwrap_or_default())
@@ -184,15 +185,15 @@ impl<'a> Machine<'a> {
                 condition,
                 accept,
                 reject,
-            } => Val::zip(
+            } => Concrete::zip(
                 &[
                     &operand(self, condition)?,
                     &operand(self, accept)?,
                     &operand(self, reject)?,
                 ],
                 &mut |scalars| match *scalars[0] {
-                    Val::Bool(chosen) => scalars[if chosen { 1 } else { 2 }].clone(),
-                    _ => Val::Unknown,
+                    Concrete::Bool(chosen) => scalars[if chosen { 1 } else { 2 }].clone(),
+                    _ => Concrete::Unknown,
                 },
             ),
             Expression::Relational {
@@ -222,7 +223,7 @@ impl<'a> Machine<'a> {
                     .into_iter()
                     .flatten()
                     .map(|arg| operand(self, arg))
-                    .collect::<Step<Vec<_>>>()?;
+                    .collect::<RunResult<Vec<_>>>()?;
                 let args = Vec::from_iter(&args);
                 self.spend(4)?;
                 if fun == MathFunction::Clamp && self.setup.device.has_native_arithmetic {
@@ -235,7 +236,7 @@ impl<'a> Machine<'a> {
             Expression::Bitcast { expr, .. } => {
                 operand(self, expr)?.bitcast(ty.child(0).0.scalar().ok_or(Stop::UNKNOWN)?)
             }
-            _ => Val::Unknown,
+            _ => Concrete::Unknown,
         })
     }
 }

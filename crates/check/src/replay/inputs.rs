@@ -1,7 +1,7 @@
 //! The values that a launch gives or leaves open: uniforms, lengths and workgroup counts.
 
 use super::Machine;
-use super::number::Val;
+use super::number::Concrete;
 use naga::Scalar;
 
 /// The length of a runtime-sized array that nothing constrains.
@@ -27,14 +27,14 @@ pub enum Parameter {
 
 impl<'a> Machine<'a> {
     /// `value`, if this run guesses at what the launch leaves open.
-    fn guess(&mut self, parameter: Parameter, value: Val<'a>) -> Val<'a> {
+    fn guess(&mut self, parameter: Parameter, value: Concrete<'a>) -> Concrete<'a> {
         if self.setup.unset == Unset::Unknown {
-            return Val::Unknown;
+            return Concrete::Unknown;
         }
         if self.guesses.len() < MAX_GUESSES
             && self.guesses.iter().all(|&(known, _)| known != parameter)
         {
-            let shown = if let Val::Float(value, _) = value {
+            let shown = if let Concrete::Float(value, _) = value {
                 value as i64
             } else {
                 value.as_int().unwrap_or(0) as i64
@@ -45,7 +45,12 @@ impl<'a> Machine<'a> {
     }
 
     /// What the launch or the witness says is in a buffer.
-    pub(super) fn preset(&self, global: usize, offset: u64, scalar: Scalar) -> Option<Val<'a>> {
+    pub(super) fn preset(
+        &self,
+        global: usize,
+        offset: u64,
+        scalar: Scalar,
+    ) -> Option<Concrete<'a>> {
         let word = |at: u64| {
             self.setup
                 .inputs
@@ -58,31 +63,31 @@ impl<'a> Machine<'a> {
         } else {
             0
         };
-        Some(Val::from_bits(word(0)? | high << 32, scalar))
+        Some(Concrete::from_bits(word(0)? | high << 32, scalar))
     }
 
     /// A scalar of a uniform or an immediate.
-    pub(super) fn uniform(&mut self, global: usize, offset: u64, scalar: Scalar) -> Val<'a> {
+    pub(super) fn uniform(&mut self, global: usize, offset: u64, scalar: Scalar) -> Concrete<'a> {
         let value = self
             .preset(global, offset, scalar)
-            .unwrap_or_else(|| Val::from_bits(0, scalar));
+            .unwrap_or_else(|| Concrete::from_bits(0, scalar));
         if self.setup.given.words.contains_key(&(global, offset)) {
             return value;
         }
         self.guess(Parameter::Scalar { global, offset }, value)
     }
 
-    pub(super) fn runtime_length(&mut self, global: usize) -> Val<'a> {
-        let length = Val::u32(self.setup.inputs.lengths[global].unwrap_or(ANY_LENGTH));
+    pub(super) fn runtime_length(&mut self, global: usize) -> Concrete<'a> {
+        let length = Concrete::u32(self.setup.inputs.lengths[global].unwrap_or(ANY_LENGTH));
         if self.setup.given.lengths[global].is_some() {
             return length;
         }
         self.guess(Parameter::Length { global }, length)
     }
 
-    pub(super) fn workgroup_count(&mut self, axis: usize) -> Val<'a> {
-        let fewest = self.setup.cast[self.group].group[axis].saturating_add(1);
-        let count = Val::u32(
+    pub(super) fn workgroup_count(&mut self, axis: usize) -> Concrete<'a> {
+        let fewest = self.setup.schedule[self.group].group[axis].saturating_add(1);
+        let count = Concrete::u32(
             self.setup
                 .inputs
                 .workgroups
@@ -97,7 +102,7 @@ impl<'a> Machine<'a> {
 
     /// The guesses so far, by name.
     pub(super) fn named_guesses(&self) -> Vec<(String, i64)> {
-        let globals = &self.program.globals;
+        let globals = &self.ir.globals;
         let name = |parameter| match parameter {
             Parameter::Scalar { global, offset } => {
                 format!(

@@ -1,22 +1,22 @@
 //! WGSL's built-in functions on concrete values. One that is left out gives an unknown value.
 
-use super::number::Val;
+use super::number::Concrete;
 use naga::{BinaryOperator as Binary, MathFunction as Math, Scalar, ScalarKind};
 
-pub fn call<'a>(fun: Math, args: &[&Val<'a>]) -> Val<'a> {
+pub fn call<'a>(fun: Math, args: &[&Concrete<'a>]) -> Concrete<'a> {
     match fun {
         Math::Dot => dot(args[0], args[1]),
         Math::Length => call(Math::Sqrt, &[&dot(args[0], args[0])]),
         Math::Distance => call(Math::Length, &[&args[0].binary(Binary::Subtract, args[1])]),
         Math::Normalize => args[0].binary(Binary::Divide, &call(Math::Length, args)),
         Math::Unpack4xU8 => match args[0].as_int() {
-            Some(word) => Val::list(
+            Some(word) => Concrete::list(
                 (word as u32)
                     .to_le_bytes()
-                    .map(|byte| Val::u32(byte.into()))
+                    .map(|byte| Concrete::u32(byte.into()))
                     .into(),
             ),
-            None => Val::Unknown,
+            None => Concrete::Unknown,
         },
         Math::Pack4xU8 | Math::Pack4xI8 => {
             let shifted = args[0]
@@ -24,35 +24,36 @@ pub fn call<'a>(fun: Math, args: &[&Val<'a>]) -> Val<'a> {
                 .iter()
                 .zip(0..)
                 .map(|(part, at)| Some((part.as_int()? as u32 & 255) << (8 * at)));
-            shifted.sum::<Option<u32>>().map_or(Val::Unknown, Val::u32)
+            shifted
+                .sum::<Option<u32>>()
+                .map_or(Concrete::Unknown, Concrete::u32)
         }
         Math::Dot4U8Packed => dot(
             &call(Math::Unpack4xU8, &args[..1]),
             &call(Math::Unpack4xU8, &args[1..]),
         ),
-        _ => Val::zip(args, &mut |scalars| match *scalars[0] {
-            Val::Int(_, scalar) => {
-                integer(fun, scalars, scalar).map_or(Val::Unknown, |value| Val::int(value, scalar))
+        _ => Concrete::zip(args, &mut |scalars| match *scalars[0] {
+            Concrete::Int(_, scalar) => integer(fun, scalars, scalar)
+                .map_or(Concrete::Unknown, |value| Concrete::int(value, scalar)),
+            Concrete::Float(_, width) => {
+                float(fun, scalars).map_or(Concrete::Unknown, |value| Concrete::float(value, width))
             }
-            Val::Float(_, width) => {
-                float(fun, scalars).map_or(Val::Unknown, |value| Val::float(value, width))
-            }
-            _ => Val::Unknown,
+            _ => Concrete::Unknown,
         })
         .unless(!is_componentwise(fun)),
     }
 }
 
 /// The bounds in the other order, which is one way that a native `clamp` is done.
-pub fn native_clamp<'a>(args: &[&Val<'a>]) -> Val<'a> {
+pub fn native_clamp<'a>(args: &[&Concrete<'a>]) -> Concrete<'a> {
     call(Math::Max, &[&call(Math::Min, &[args[0], args[2]]), args[1]])
 }
 
 /// Division by zero as most hardware does it, with the remainder worked out from that.
-pub fn native_binary<'a>(op: Binary, a: &Val<'a>, b: &Val<'a>) -> Val<'a> {
-    Val::zip(&[a, b], &mut |pair| match (op, pair[0], pair[1]) {
-        (Binary::Divide, _, &Val::Int(0, scalar)) => Val::int(-1, scalar),
-        (Binary::Modulo, dividend, Val::Int(0, _)) => dividend.clone(),
+pub fn native_binary<'a>(op: Binary, a: &Concrete<'a>, b: &Concrete<'a>) -> Concrete<'a> {
+    Concrete::zip(&[a, b], &mut |pair| match (op, pair[0], pair[1]) {
+        (Binary::Divide, _, &Concrete::Int(0, scalar)) => Concrete::int(-1, scalar),
+        (Binary::Modulo, dividend, Concrete::Int(0, _)) => dividend.clone(),
         (_, a, b) => a.binary(op, b),
     })
 }
@@ -76,43 +77,47 @@ fn is_componentwise(fun: Math) -> bool {
     !reshapes.contains(&fun) && !packs.contains(&fun) && !packs_integers.contains(&fun)
 }
 
-impl Val<'_> {
+impl Concrete<'_> {
     fn unless(self, is_unknown: bool) -> Self {
         if is_unknown { Self::Unknown } else { self }
     }
 }
 
-fn sum<'a>(terms: impl Iterator<Item = Val<'a>>) -> Val<'a> {
+fn sum<'a>(terms: impl Iterator<Item = Concrete<'a>>) -> Concrete<'a> {
     terms
         .reduce(|sum, term| sum.binary(Binary::Add, &term))
         .unwrap_or_default()
 }
 
-fn dot<'a>(a: &Val<'a>, b: &Val<'a>) -> Val<'a> {
+fn dot<'a>(a: &Concrete<'a>, b: &Concrete<'a>) -> Concrete<'a> {
     sum(a.binary(Binary::Multiply, b).parts().iter().cloned())
 }
 
 /// `a * b`, where the flags say which of the two are matrices and neither is a scalar.
-pub fn matrix_product<'a>(a: &Val<'a>, b: &Val<'a>, are_matrices: [bool; 2]) -> Val<'a> {
+pub fn matrix_product<'a>(
+    a: &Concrete<'a>,
+    b: &Concrete<'a>,
+    are_matrices: [bool; 2],
+) -> Concrete<'a> {
     match (a, b, are_matrices) {
-        (Val::List(columns), Val::List(factors), [true, false]) => sum(columns
+        (Concrete::List(columns), Concrete::List(factors), [true, false]) => sum(columns
             .iter()
             .zip(factors.iter())
             .map(|(column, factor)| column.binary(Binary::Multiply, factor))),
-        (_, Val::List(columns), [false, true]) => {
-            Val::list(columns.iter().map(|column| dot(a, column)).collect())
+        (_, Concrete::List(columns), [false, true]) => {
+            Concrete::list(columns.iter().map(|column| dot(a, column)).collect())
         }
-        (_, Val::List(columns), [true, true]) => Val::list(
+        (_, Concrete::List(columns), [true, true]) => Concrete::list(
             columns
                 .iter()
                 .map(|column| matrix_product(a, column, [true, false]))
                 .collect(),
         ),
-        _ => Val::Unknown,
+        _ => Concrete::Unknown,
     }
 }
 
-fn integer(fun: Math, args: &[&Val], scalar: Scalar) -> Option<i128> {
+fn integer(fun: Math, args: &[&Concrete], scalar: Scalar) -> Option<i128> {
     let (a, arg) = (args[0].as_int()?, |at: usize| args[at].as_int());
     let width = 8 * u32::from(scalar.width);
     let bits = a as u128 & ((1 << width) - 1);
@@ -150,9 +155,9 @@ fn integer(fun: Math, args: &[&Val], scalar: Scalar) -> Option<i128> {
     })
 }
 
-fn float(fun: Math, args: &[&Val]) -> Option<f64> {
+fn float(fun: Math, args: &[&Concrete]) -> Option<f64> {
     let arg = |at: usize| {
-        if let Val::Float(value, _) = *args[at] {
+        if let Concrete::Float(value, _) = *args[at] {
             Some(value)
         } else {
             None

@@ -1,9 +1,9 @@
 //! Concrete pointers, and the memory behind them.
 
 use super::device::scramble;
-use super::number::Val;
+use super::number::Concrete;
 use super::statement::Frame;
-use super::{Ending, Machine, Sighting, Step, Stop};
+use super::{Ending, Machine, ObservedFault, RunResult, Stop};
 use crate::Kind;
 use crate::exec::AccessKind;
 use crate::types::{Shape, Type};
@@ -46,7 +46,7 @@ impl Fill {
         }
     }
 
-    fn value<'a>(self, global: usize, offset: u64, scalar: Scalar) -> Val<'a> {
+    fn value<'a>(self, global: usize, offset: u64, scalar: Scalar) -> Concrete<'a> {
         let (whole, fraction) = match self {
             Self::Random(seed, below) => {
                 let mixed = scramble(seed ^ (offset << 16) ^ (global as u64) << 56);
@@ -58,12 +58,12 @@ impl Fill {
             Self::Constant(value) => (value.into(), f64::from(value as i32)),
             Self::Ascending => (offset / 4, offset as f64),
             Self::Descending => (4095 - offset / 4 % 4096, -(offset as f64)),
-            Self::Unknown => return Val::Unknown,
+            Self::Unknown => return Concrete::Unknown,
         };
         if scalar.kind == ScalarKind::Float {
-            Val::float(fraction, scalar.width)
+            Concrete::float(fraction, scalar.width)
         } else {
-            Val::from_bits(whole, scalar)
+            Concrete::from_bits(whole, scalar)
         }
     }
 }
@@ -84,9 +84,9 @@ pub struct Place<'a> {
     container: Option<(&'a Type, Span)>,
 }
 
-impl<'a> Val<'a> {
-    fn place(&self) -> Step<&Place<'a>> {
-        if let Val::Pointer(place) = self {
+impl<'a> Concrete<'a> {
+    fn place(&self) -> RunResult<&Place<'a>> {
+        if let Concrete::Pointer(place) = self {
             Ok(place)
         } else {
             Err(Stop::UNKNOWN)
@@ -94,14 +94,14 @@ impl<'a> Val<'a> {
     }
 
     /// The byte offset that a pointer into a global leads to.
-    pub(super) fn address(&self) -> Step<u64> {
+    pub(super) fn address(&self) -> RunResult<u64> {
         Ok(self.place()?.offset)
     }
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Val<'a> {
-        Val::Pointer(Rc::new(Place {
+    pub(super) fn slot_pointer(slot: usize, name: &'a str, ty: &'a Type) -> Concrete<'a> {
+        Concrete::Pointer(Rc::new(Place {
             global: None,
             name,
             ty,
@@ -113,12 +113,12 @@ impl<'a> Machine<'a> {
         }))
     }
 
-    pub(super) fn global_pointer(&self, index: usize) -> Val<'a> {
-        let global = &self.program.globals[index];
+    pub(super) fn global_pointer(&self, index: usize) -> Concrete<'a> {
+        let global = &self.ir.globals[index];
         match self.private_slots.get(&index) {
             Some(&slot) => Self::slot_pointer(slot, &global.name, &global.ty),
-            None if global.space == AddressSpace::Handle => Val::Unknown,
-            None => Val::Pointer(Rc::new(Place {
+            None if global.space == AddressSpace::Handle => Concrete::Unknown,
+            None => Concrete::Pointer(Rc::new(Place {
                 global: Some(index),
                 name: &global.name,
                 ty: &global.ty,
@@ -132,7 +132,7 @@ impl<'a> Machine<'a> {
     }
 
     /// What an index must be below. An unknown length may be any, so no index is shown to miss it.
-    fn length(&mut self, ty: &Type, global: Option<usize>) -> Step<u32> {
+    fn length(&mut self, ty: &Type, global: Option<usize>) -> RunResult<u32> {
         match ty.shape {
             Shape::Sequence {
                 length: Some(length),
@@ -147,7 +147,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn array_length(&mut self, pointer: &Val<'a>) -> Step<Val<'a>> {
+    pub(super) fn array_length(&mut self, pointer: &Concrete<'a>) -> RunResult<Concrete<'a>> {
         Ok(self.runtime_length(pointer.place()?.global.ok_or(Stop::UNKNOWN)?))
     }
 
@@ -158,7 +158,7 @@ impl<'a> Machine<'a> {
         base: Handle<Expression>,
         index: i64,
         span: Span,
-    ) -> Step<Val<'a>> {
+    ) -> RunResult<Concrete<'a>> {
         let whole = self.value(frame, lane, base)?;
         let (ty, global) = whole
             .place()
@@ -168,10 +168,10 @@ impl<'a> Machine<'a> {
         let length = self.length(ty, global)?;
         let stray = (!(0..length.into()).contains(&index)).then_some((index, length, span));
         let at = if stray.is_some() { 0 } else { index as u32 };
-        let Val::Pointer(place) = &whole else {
+        let Concrete::Pointer(place) = &whole else {
             if let Some(stray) = stray {
                 self.sight_stray(
-                    self.program.value_name(frame.body.function, base),
+                    self.ir.value_name(frame.body.function, base),
                     stray,
                     lane,
                     "reads",
@@ -189,16 +189,16 @@ impl<'a> Machine<'a> {
             ..Place::clone(place)
         };
         place.path.push(at);
-        Ok(Val::Pointer(Rc::new(place)))
+        Ok(Concrete::Pointer(Rc::new(place)))
     }
 
     /// A pointer to each element of the array that a cooperative matrix of type `ty` covers from `start`.
     pub(super) fn covered_by(
         &mut self,
         ty: &Type,
-        start: &Val<'a>,
+        start: &Concrete<'a>,
         stride: i64,
-    ) -> Step<Vec<Val<'a>>> {
+    ) -> RunResult<Vec<Concrete<'a>>> {
         let place = start.place()?;
         let ((array, span), &first) = (
             place.container.ok_or(Stop::UNKNOWN)?,
@@ -217,7 +217,7 @@ impl<'a> Machine<'a> {
             let offset = place
                 .offset
                 .wrapping_add_signed(further * place.ty.bytes() as i64);
-            Val::Pointer(Rc::new(Place {
+            Concrete::Pointer(Rc::new(Place {
                 offset,
                 stray,
                 ..place.clone()
@@ -238,19 +238,24 @@ impl<'a> Machine<'a> {
         (index, length, span): (i64, u32, Span),
         lane: usize,
         action: &'static str,
-    ) -> Step {
-        self.sight(Sighting {
+    ) -> RunResult {
+        self.observe(ObservedFault {
             bad_index: Some((index, length)),
-            ..Sighting::new(
+            ..ObservedFault::new(
                 Kind::OutOfBounds,
                 name,
-                vec![self.actor(lane, span, action)],
+                vec![self.invocation(lane, span, action)],
             )
         })
     }
 
     /// A read out of range gives zero, which WGSL allows.
-    pub(super) fn load(&mut self, pointer: &Val<'a>, lane: usize, span: Span) -> Step<Val<'a>> {
+    pub(super) fn load(
+        &mut self,
+        pointer: &Concrete<'a>,
+        lane: usize,
+        span: Span,
+    ) -> RunResult<Concrete<'a>> {
         let place = pointer.place()?;
         if let Some(stray) = place.stray {
             self.sight_stray(place.name, stray, lane, "reads")?;
@@ -261,7 +266,7 @@ impl<'a> Machine<'a> {
             return Ok(place.path[1..]
                 .iter()
                 .fold(slot, |whole, &at| {
-                    whole.parts().get(at as usize).unwrap_or(&Val::Unknown)
+                    whole.parts().get(at as usize).unwrap_or(&Concrete::Unknown)
                 })
                 .clone());
         };
@@ -270,18 +275,18 @@ impl<'a> Machine<'a> {
         } else {
             AccessKind::Read
         };
-        self.track(place, global, kind, &Val::Unknown, lane, span)?;
+        self.track(place, global, kind, &Concrete::Unknown, lane, span)?;
         Ok(self.read(global, place.ty, place.offset))
     }
 
     /// A write out of range is dropped, which WGSL allows.
     pub(super) fn store(
         &mut self,
-        pointer: &Val<'a>,
-        value: Val<'a>,
+        pointer: &Concrete<'a>,
+        value: Concrete<'a>,
         lane: usize,
         span: Span,
-    ) -> Step {
+    ) -> RunResult {
         let place = pointer.place()?;
         if let Some(stray) = place.stray {
             return self.sight_stray(place.name, stray, lane, "writes");
@@ -292,7 +297,7 @@ impl<'a> Machine<'a> {
             let mut is_shared = false;
             let mut copied = 0;
             for &at in &place.path[1..] {
-                let Val::List(parts) = part else { break };
+                let Concrete::List(parts) = part else { break };
                 is_shared |= Rc::strong_count(parts) > 1;
                 copied += if is_shared { parts.len() as u64 } else { 0 };
                 part = parts.get(at as usize).ok_or(Stop::UNKNOWN)?;
@@ -301,7 +306,7 @@ impl<'a> Machine<'a> {
             let mut part = &mut self.lanes[lane].slots[place.path[0] as usize];
             for &at in &place.path[1..] {
                 // Part of an unknown value leaves it unknown.
-                let Val::List(parts) = part else {
+                let Concrete::List(parts) = part else {
                     return Ok(());
                 };
                 part = Rc::make_mut(parts)
@@ -322,19 +327,19 @@ impl<'a> Machine<'a> {
 
     pub(super) fn atomic(
         &mut self,
-        pointer: &Val<'a>,
+        pointer: &Concrete<'a>,
         fun: AtomicFunction,
-        operand: Val<'a>,
-        expected: Option<Val<'a>>,
+        operand: Concrete<'a>,
+        expected: Option<Concrete<'a>>,
         lane: usize,
         span: Span,
-    ) -> Step<Val<'a>> {
+    ) -> RunResult<Concrete<'a>> {
         let place = pointer.place()?;
         if let Some(stray) = place.stray {
             self.sight_stray(place.name, stray, lane, "updates")?;
             let zero = self.zero(place.ty)?;
             return Ok(if expected.is_some() {
-                Val::list(vec![zero, Val::Bool(false)])
+                Concrete::list(vec![zero, Concrete::Bool(false)])
             } else {
                 zero
             });
@@ -344,7 +349,7 @@ impl<'a> Machine<'a> {
             place,
             global,
             AccessKind::AtomicUpdate,
-            &Val::Unknown,
+            &Concrete::Unknown,
             lane,
             span,
         )?;
@@ -359,14 +364,14 @@ impl<'a> Machine<'a> {
             AtomicFunction::Min => super::math::call(MathFunction::Min, &[&old, &operand]),
             AtomicFunction::Max => super::math::call(MathFunction::Max, &[&old, &operand]),
             AtomicFunction::Exchange { .. } => match matched {
-                None | Some(Val::Bool(true)) => operand,
-                Some(Val::Bool(false)) => old.clone(),
-                _ => Val::Unknown,
+                None | Some(Concrete::Bool(true)) => operand,
+                Some(Concrete::Bool(false)) => old.clone(),
+                _ => Concrete::Unknown,
             },
         };
         self.write(global, place.ty, place.offset, &new)?;
         Ok(match matched {
-            Some(matched) => Val::list(vec![old, matched]),
+            Some(matched) => Concrete::list(vec![old, matched]),
             None => old,
         })
     }
@@ -376,13 +381,13 @@ impl<'a> Machine<'a> {
         place: &Place<'a>,
         global: usize,
         kind: AccessKind,
-        value: &Val<'a>,
+        value: &Concrete<'a>,
         lane: usize,
         span: Span,
-    ) -> Step {
+    ) -> RunResult {
         self.make_value(place.ty.scalars)?;
         self.spend(place.ty.scalars * u64::from(place.ty.depth))?;
-        if !self.program.globals[global].is_shared_and_mutable() {
+        if !self.ir.globals[global].is_shared_and_mutable() {
             return Ok(());
         }
         self.accesses += 1;
@@ -407,18 +412,18 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn read(&mut self, global: usize, ty: &Type, offset: u64) -> Val<'a> {
+    fn read(&mut self, global: usize, ty: &Type, offset: u64) -> Concrete<'a> {
         let Some(scalar) = ty.scalar() else {
-            return Val::list(
+            return Concrete::list(
                 ty.children()
                     .map(|(child, start)| self.read(global, child, offset + start))
                     .collect(),
             );
         };
-        let variable = &self.program.globals[global];
+        let variable = &self.ir.globals[global];
         if variable.is_shared_and_mutable() {
             if self.is_partial() {
-                return Val::Unknown;
+                return Concrete::Unknown;
             }
             if let Some(written) = self.memory.get(&(global, offset)) {
                 return written.clone();
@@ -426,7 +431,7 @@ impl<'a> Machine<'a> {
         }
         if variable.is_workgroup() {
             self.log.read_unwritten_memory = true;
-            Val::from_bits(0, scalar)
+            Concrete::from_bits(0, scalar)
         } else if variable.is_storage() {
             self.preset(global, offset, scalar)
                 .unwrap_or_else(|| self.setup.fill.value(global, offset, scalar))
@@ -435,7 +440,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn write(&mut self, global: usize, ty: &Type, offset: u64, value: &Val<'a>) -> Step {
+    fn write(&mut self, global: usize, ty: &Type, offset: u64, value: &Concrete<'a>) -> RunResult {
         if ty.scalar().is_some()
             && self
                 .memory
@@ -450,7 +455,7 @@ impl<'a> Machine<'a> {
                 global,
                 child,
                 offset + start,
-                value.parts().get(at).unwrap_or(&Val::Unknown),
+                value.parts().get(at).unwrap_or(&Concrete::Unknown),
             )?;
         }
         Ok(())

@@ -21,23 +21,23 @@ pub use control::OTHER_POINTER;
 pub use device::{Device, SubgroupLayout};
 pub use inputs::Unset;
 pub use memory::Fill;
-pub use simulation::{Simulation, exceeds_turns, simulate};
+pub use simulation::{Simulation, exceeds_iterations, simulate};
 
 use crate::Kind;
 use crate::budget::STAGE_BYTES;
 use crate::inputs::Inputs;
-use crate::program::{Program, Root};
+use crate::ir::{KernelIr, Root};
 use device::Seat;
 use inputs::Parameter;
 use naga::{AddressSpace, BuiltIn, Span};
-use number::Val;
+use number::Concrete;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MAX_STRAY_INDICES: usize = 256;
 
 /// A workgroup to run.
 #[derive(Clone)]
-pub struct Cast {
+pub struct ScheduledGroup {
     pub group: [u32; 3],
     /// Runs only these. What the others might have written is then unknown.
     pub lanes: Option<Vec<u32>>,
@@ -49,7 +49,7 @@ pub struct Setup<'a> {
     /// The same, with the values of a witness.
     pub inputs: &'a Inputs,
     pub unset: Unset,
-    pub cast: Vec<Cast>,
+    pub schedule: Vec<ScheduledGroup>,
     pub fill: Fill,
     pub device: Device,
     pub passes_divergent_barriers: bool,
@@ -57,10 +57,10 @@ pub struct Setup<'a> {
 }
 
 /// A fault that happened.
-pub struct Sighting {
+pub struct ObservedFault {
     pub kind: Kind,
     pub variable: String,
-    pub actors: Vec<Actor>,
+    pub invocations: Vec<ObservedInvocation>,
     /// The index and the length.
     pub bad_index: Option<(i64, u32)>,
     pub element: Option<String>,
@@ -70,7 +70,7 @@ pub struct Sighting {
     earlier: Option<u64>,
 }
 
-pub struct Actor {
+pub struct ObservedInvocation {
     pub group: [u32; 3],
     pub lane: u32,
     pub span: Span,
@@ -94,7 +94,7 @@ pub enum Ending {
 }
 
 pub struct Replay {
-    pub sighting: Option<Sighting>,
+    pub observed: Option<ObservedFault>,
     pub ending: Ending,
     pub steps: u64,
 }
@@ -106,19 +106,19 @@ impl Stop {
     const UNKNOWN: Self = Self(Ending::Unknown);
 }
 
-type Step<T = ()> = Result<T, Stop>;
+type RunResult<T = ()> = Result<T, Stop>;
 
 struct Machine<'a> {
-    program: &'a Program,
+    ir: &'a KernelIr,
     setup: &'a Setup<'a>,
-    /// Stops at the first sighting that this accepts.
-    wanted: &'a dyn Fn(&Sighting) -> bool,
-    found: Option<Sighting>,
+    /// Stops at the first observed fault that this accepts.
+    wanted: &'a dyn Fn(&ObservedFault) -> bool,
+    found: Option<ObservedFault>,
     /// The access whose loop counters are wanted, and those once it has happened.
     watched: Option<(u64, Vec<(String, i64)>)>,
     log: Simulation,
     steps: u64,
-    max_turns: u64,
+    max_iterations: u64,
     bytes_held: u64,
     accesses: u64,
     /// Counts all that lets one lane hear from another.
@@ -126,11 +126,11 @@ struct Machine<'a> {
     guesses: Vec<(Parameter, i64)>,
     faults: FxHashSet<(Kind, String)>,
     seats: Vec<Seat>,
-    memory: FxHashMap<(usize, u64), Val<'a>>,
+    memory: FxHashMap<(usize, u64), Concrete<'a>>,
     shadow: shadow::Shadow<'a>,
-    constants: Vec<Option<Val<'a>>>,
+    constants: Vec<Option<Concrete<'a>>>,
     private_slots: FxHashMap<usize, usize>,
-    /// The workgroup that is running: its place in the cast, and the lanes of it that run.
+    /// The workgroup that is running: its place in the schedule, and the lanes of it that run.
     group: usize,
     running: Vec<usize>,
     lanes: Vec<Lane<'a>>,
@@ -142,8 +142,8 @@ struct Machine<'a> {
 #[derive(Clone, Default)]
 struct Lane<'a> {
     /// Private globals, then the locals of each active call.
-    slots: Vec<Val<'a>>,
-    turns: u64,
+    slots: Vec<Concrete<'a>>,
+    iterations: u64,
     /// The loop that it will never leave.
     endless_loop: Option<Span>,
 }
@@ -152,33 +152,33 @@ struct ActiveLoop<'a> {
     function: &'a naga::Function,
     continuing: &'a naga::Block,
     first_slot: usize,
-    turn: u64,
+    iteration: u64,
 }
 
 /// Runs until the first fault that `wanted` accepts.
-pub fn look_for(program: &Program, setup: &Setup, wanted: &dyn Fn(&Sighting) -> bool) -> Replay {
-    let mut machine = Machine::new(program, setup, wanted);
+pub fn look_for(ir: &KernelIr, setup: &Setup, wanted: &dyn Fn(&ObservedFault) -> bool) -> Replay {
+    let mut machine = Machine::new(ir, setup, wanted);
     machine.run();
     let mut replay = Replay {
-        sighting: machine.found.take(),
+        observed: machine.found.take(),
         ending: machine.log.ending,
         steps: machine.steps,
     };
     drop(machine);
     // Keeping loop counters with every access would be slow, so those of the earlier one take a second run.
-    if let Some(Sighting {
+    if let Some(ObservedFault {
         earlier: Some(serial),
-        actors,
+        invocations,
         ..
-    }) = &mut replay.sighting
+    }) = &mut replay.observed
     {
         let mut again = Machine {
             watched: Some((*serial, Vec::new())),
-            ..Machine::new(program, setup, wanted)
+            ..Machine::new(ir, setup, wanted)
         };
         again.run();
         replay.steps += again.steps;
-        actors[1].counters = again
+        invocations[1].counters = again
             .watched
             .map(|(_, counters)| counters)
             .unwrap_or_default();
@@ -188,29 +188,29 @@ pub fn look_for(program: &Program, setup: &Setup, wanted: &dyn Fn(&Sighting) -> 
 
 impl<'a> Machine<'a> {
     fn new(
-        program: &'a Program,
+        ir: &'a KernelIr,
         setup: &'a Setup<'a>,
-        wanted: &'a dyn Fn(&Sighting) -> bool,
+        wanted: &'a dyn Fn(&ObservedFault) -> bool,
     ) -> Self {
         Self {
-            program,
+            ir,
             setup,
             wanted,
             found: None,
             watched: None,
             log: Simulation::default(),
             // Setting up is work too.
-            steps: program.lanes() + program.module.global_expressions.len() as u64 / 4,
-            max_turns: u64::MAX,
+            steps: ir.lanes() + ir.module.global_expressions.len() as u64 / 4,
+            max_iterations: u64::MAX,
             bytes_held: 0,
             accesses: 0,
             interactions: 0,
             guesses: Vec::new(),
             faults: FxHashSet::default(),
-            seats: setup.device.seats(program.lanes() as u32),
+            seats: setup.device.seats(ir.lanes() as u32),
             memory: FxHashMap::default(),
             shadow: shadow::Shadow::default(),
-            constants: vec![None; program.module.global_expressions.len()],
+            constants: vec![None; ir.module.global_expressions.len()],
             private_slots: FxHashMap::default(),
             group: 0,
             running: Vec::new(),
@@ -222,15 +222,15 @@ impl<'a> Machine<'a> {
 
     fn run(&mut self) {
         if let Err(Stop(ending)) =
-            (0..self.setup.cast.len()).try_for_each(|group| self.run_workgroup(group))
+            (0..self.setup.schedule.len()).try_for_each(|group| self.run_workgroup(group))
         {
             self.log.ending = ending;
         }
     }
 
-    fn run_workgroup(&mut self, group: usize) -> Step {
-        let program = self.program;
-        let globals = &program.globals;
+    fn run_workgroup(&mut self, group: usize) -> RunResult {
+        let ir = self.ir;
+        let globals = &ir.globals;
         self.group = group;
         self.epochs = [0; 2];
         self.spend(globals.len() as u64)?;
@@ -240,7 +240,7 @@ impl<'a> Machine<'a> {
             self.shadow.forget(|global| globals[global].is_workgroup());
         }
         let mut privates = Vec::new();
-        for (handle, variable) in program
+        for (handle, variable) in ir
             .module
             .global_variables
             .iter()
@@ -252,8 +252,8 @@ impl<'a> Machine<'a> {
                 None => self.zero(&globals[handle.index()].ty)?,
             });
         }
-        self.lanes = vec![Lane::default(); program.lanes() as usize];
-        let chosen = self.setup.cast[group].lanes.as_ref();
+        self.lanes = vec![Lane::default(); ir.lanes() as usize];
+        let chosen = self.setup.schedule[group].lanes.as_ref();
         let active: Vec<usize> = (0..self.lanes.len())
             .filter(|&lane| chosen.is_none_or(|chosen| chosen.contains(&(lane as u32))))
             .collect();
@@ -261,22 +261,22 @@ impl<'a> Machine<'a> {
         for &lane in &active {
             self.spend(privates.len() as u64)?;
             self.lanes[lane].slots = privates.clone();
-            arguments.push(
-                program.entry_arguments(|built_in| self.built_in(built_in, lane as u32), Val::list),
-            );
+            arguments.push(ir.entry_arguments(
+                |built_in| self.built_in(built_in, lane as u32),
+                Concrete::list,
+            ));
         }
         self.running = active.clone();
-        self.call(program.entry_body(), arguments, &active)
-            .map(drop)
+        self.call(ir.entry_body(), arguments, &active).map(drop)
     }
 
     fn is_partial(&self) -> bool {
-        self.setup.cast[self.group].lanes.is_some()
+        self.setup.schedule[self.group].lanes.is_some()
     }
 
-    fn built_in(&mut self, built_in: Option<BuiltIn>, lane: u32) -> Val<'a> {
-        let size = self.program.entry().workgroup_size;
-        let group = self.setup.cast[self.group].group;
+    fn built_in(&mut self, built_in: Option<BuiltIn>, lane: u32) -> Concrete<'a> {
+        let size = self.ir.entry().workgroup_size;
+        let group = self.setup.schedule[self.group].group;
         let seat = self.seats[lane as usize];
         let local = [
             lane % size[0],
@@ -284,7 +284,7 @@ impl<'a> Machine<'a> {
             lane / (size[0] * size[1]),
         ];
         let vector = |component: &dyn Fn(usize) -> u32| {
-            Val::list((0..3).map(|axis| Val::u32(component(axis))).collect())
+            Concrete::list((0..3).map(|axis| Concrete::u32(component(axis))).collect())
         };
         match built_in {
             Some(BuiltIn::LocalInvocationId) => vector(&|axis| local[axis]),
@@ -296,15 +296,15 @@ impl<'a> Machine<'a> {
             }),
             Some(BuiltIn::WorkGroupSize) => vector(&|axis| size[axis]),
             Some(BuiltIn::NumWorkGroups) => {
-                Val::list((0..3).map(|axis| self.workgroup_count(axis)).collect())
+                Concrete::list((0..3).map(|axis| self.workgroup_count(axis)).collect())
             }
-            Some(BuiltIn::LocalInvocationIndex) => Val::u32(lane),
-            Some(BuiltIn::SubgroupSize) => Val::u32(self.setup.device.subgroup_size),
-            Some(BuiltIn::SubgroupId) => Val::u32(seat.subgroup),
-            Some(BuiltIn::SubgroupInvocationId) => Val::u32(seat.id),
+            Some(BuiltIn::LocalInvocationIndex) => Concrete::u32(lane),
+            Some(BuiltIn::SubgroupSize) => Concrete::u32(self.setup.device.subgroup_size),
+            Some(BuiltIn::SubgroupId) => Concrete::u32(seat.subgroup),
+            Some(BuiltIn::SubgroupInvocationId) => Concrete::u32(seat.id),
             Some(BuiltIn::NumSubgroups) => {
                 self.steps += self.seats.len() as u64 / 64;
-                Val::u32(
+                Concrete::u32(
                     self.seats
                         .iter()
                         .map(|seat| seat.subgroup + 1)
@@ -312,12 +312,12 @@ impl<'a> Machine<'a> {
                         .unwrap_or(1),
                 )
             }
-            _ => Val::Unknown,
+            _ => Concrete::Unknown,
         }
     }
 
     /// Steps that are refused are not taken, so they are not counted past the limit.
-    fn spend(&mut self, steps: u64) -> Step {
+    fn spend(&mut self, steps: u64) -> RunResult {
         let total = self.steps.saturating_add(steps);
         self.steps = total.min(self.setup.steps).max(self.steps);
         if total > self.setup.steps {
@@ -328,7 +328,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Asks for memory, before it is taken.
-    fn hold(&mut self, bytes: u64) -> Step {
+    fn hold(&mut self, bytes: u64) -> RunResult {
         self.bytes_held = self.bytes_held.saturating_add(bytes);
         if self.bytes_held > STAGE_BYTES {
             Err(Stop(Ending::OutOfSteps))
@@ -338,7 +338,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Pays for building or copying a value of this many scalars.
-    fn make_value(&mut self, scalars: u64) -> Step {
+    fn make_value(&mut self, scalars: u64) -> RunResult {
         // Small values are paid for with the frame that holds them.
         const SMALL: u64 = 16;
         // A scalar, and its share of the lists around it.
@@ -349,9 +349,9 @@ impl<'a> Machine<'a> {
         self.spend(scalars)
     }
 
-    fn actor(&self, lane: usize, span: Span, action: &'static str) -> Actor {
-        Actor {
-            group: self.setup.cast[self.group].group,
+    fn invocation(&self, lane: usize, span: Span, action: &'static str) -> ObservedInvocation {
+        ObservedInvocation {
+            group: self.setup.schedule[self.group].group,
             lane: lane as u32,
             span,
             action,
@@ -359,21 +359,19 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// For each loop under way, the integers that its `continuing` block steps, or else its turn.
+    /// For each loop under way, the integers that its `continuing` block steps, or else its iteration.
     fn counters(&self, lane: usize) -> Vec<(String, i64)> {
         let mut counters = Vec::new();
         for active in &self.loops {
             let before = counters.len();
-            let stepped = self
-                .program
-                .stored_roots(active.function, &[active.continuing]);
+            let stepped = self.ir.stored_roots(active.function, &[active.continuing]);
             for (local, variable) in active
                 .function
                 .local_variables
                 .iter()
                 .filter(|(local, _)| stepped.binary_search(&Root::Local(local.index())).is_ok())
             {
-                if let (Some(name), Some(&Val::Int(value, _))) = (
+                if let (Some(name), Some(&Concrete::Int(value, _))) = (
                     &variable.name,
                     self.lanes[lane]
                         .slots
@@ -383,26 +381,26 @@ impl<'a> Machine<'a> {
                 }
             }
             if counters.len() == before {
-                counters.push(("turn".into(), active.turn as i64));
+                counters.push(("turn".into(), active.iteration as i64));
             }
         }
         counters
     }
 
-    fn sight(&mut self, mut sighting: Sighting) -> Step {
-        if (self.wanted)(&sighting) {
-            sighting.actors[0].counters = self.counters(sighting.actors[0].lane as usize);
-            sighting.guesses = self.named_guesses();
-            self.found = Some(sighting);
+    fn observe(&mut self, mut observed: ObservedFault) -> RunResult {
+        if (self.wanted)(&observed) {
+            observed.invocations[0].counters = self.counters(observed.invocations[0].lane as usize);
+            observed.guesses = self.named_guesses();
+            self.found = Some(observed);
             return Err(Stop(Ending::Fault));
         }
         if self.log.stray_indices.len() < MAX_STRAY_INDICES {
             self.log
                 .stray_indices
-                .extend(sighting.bad_index.map(|(index, _)| index));
+                .extend(observed.bad_index.map(|(index, _)| index));
         }
-        let steps = 16 + sighting.variable.len() as u64 / 8;
-        let fault = (sighting.kind, sighting.variable);
+        let steps = 16 + observed.variable.len() as u64 / 8;
+        let fault = (observed.kind, observed.variable);
         if !self.faults.contains(&fault) {
             self.log.faults.push(fault.clone());
             self.faults.insert(fault);
@@ -411,12 +409,12 @@ impl<'a> Machine<'a> {
     }
 }
 
-impl Sighting {
-    fn new(kind: Kind, variable: &str, actors: Vec<Actor>) -> Self {
+impl ObservedFault {
+    fn new(kind: Kind, variable: &str, invocations: Vec<ObservedInvocation>) -> Self {
         Self {
             kind,
             variable: variable.into(),
-            actors,
+            invocations,
             bad_index: None,
             element: None,
             guesses: Vec::new(),

@@ -6,20 +6,20 @@ use naga::{BinaryOperator as Binary, Literal, Scalar, ScalarKind, UnaryOperator}
 use std::rc::Rc;
 
 #[derive(Clone, Default)]
-pub enum Val<'a> {
+pub enum Concrete<'a> {
     /// Sign- or zero-extended; a `u64` keeps its bits.
     Int(i64, Scalar),
     /// Rounded to its width, which is in bytes.
     Float(f64, u8),
     Bool(bool),
-    List(Rc<Vec<Val<'a>>>),
+    List(Rc<Vec<Concrete<'a>>>),
     Pointer(Rc<Place<'a>>),
     /// Any value of any type.
     #[default]
     Unknown,
 }
 
-impl<'a> Val<'a> {
+impl<'a> Concrete<'a> {
     pub fn list(parts: Vec<Self>) -> Self {
         Self::List(Rc::new(parts))
     }
@@ -247,7 +247,7 @@ fn saturated(value: f64, width: u8, target: Scalar) -> i128 {
     (value.clamp(-largest_finite, largest_finite) as i128).clamp(least, greatest)
 }
 
-fn integer<'a>(op: Binary, a: i128, b: i128, scalar: Scalar) -> Val<'a> {
+fn integer<'a>(op: Binary, a: i128, b: i128, scalar: Scalar) -> Concrete<'a> {
     let amount = b as u32 % (8 * u32::from(scalar.width));
     let result = match op {
         Binary::Add => a + b,
@@ -262,17 +262,17 @@ fn integer<'a>(op: Binary, a: i128, b: i128, scalar: Scalar) -> Val<'a> {
         Binary::ShiftRight => a >> amount,
         _ => return compare(op, a, b),
     };
-    Val::int(result, scalar)
+    Concrete::int(result, scalar)
 }
 
-fn compare<'a, T: PartialOrd>(op: Binary, a: T, b: T) -> Val<'a> {
-    Val::Bool(match op {
+fn compare<'a, T: PartialOrd>(op: Binary, a: T, b: T) -> Concrete<'a> {
+    Concrete::Bool(match op {
         Binary::Equal => a == b,
         Binary::NotEqual => a != b,
         Binary::Less => a < b,
         Binary::LessEqual => a <= b,
         Binary::Greater => a > b,
         Binary::GreaterEqual => a >= b,
-        _ => return Val::Unknown,
+        _ => return Concrete::Unknown,
     })
 }

@@ -1,7 +1,7 @@
 //! Who has touched each location since the last barrier.
 
-use super::number::Val;
-use super::{Actor, Machine, Sighting, Step};
+use super::number::Concrete;
+use super::{Machine, ObservedFault, ObservedInvocation, RunResult};
 use crate::Kind;
 use crate::exec::AccessKind;
 use crate::types::Type;
@@ -34,7 +34,7 @@ struct Record<'a> {
     serial: u64,
     /// Where a write went within the cell, and what it wrote.
     offset: u64,
-    value: Val<'a>,
+    value: Concrete<'a>,
 }
 
 impl Shadow<'_> {
@@ -80,8 +80,8 @@ impl<'a> Machine<'a> {
         touch: Touch,
         ty: &Type,
         offset: u64,
-        value: &Val<'a>,
-    ) -> Step {
+        value: &Concrete<'a>,
+    ) -> RunResult {
         if ty.scalar().is_some() || ty.is_vector() {
             return self.touch_cell(touch, offset, offset, value);
         }
@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
                     touch,
                     child,
                     offset + start,
-                    value.parts().get(at).unwrap_or(&Val::Unknown),
+                    value.parts().get(at).unwrap_or(&Concrete::Unknown),
                 )
             })
     }
@@ -102,9 +102,9 @@ impl<'a> Machine<'a> {
         touch: Touch,
         cell: u64,
         offset: u64,
-        value: &Val<'a>,
-    ) -> Step {
-        let variable = &self.program.globals[touch.global];
+        value: &Concrete<'a>,
+    ) -> RunResult {
+        let variable = &self.ir.globals[touch.global];
         let epoch = self.epochs[usize::from(variable.is_storage())];
         let new = Record {
             touch,
@@ -158,26 +158,26 @@ impl<'a> Machine<'a> {
         self.spend(2 + grown as u64 / 64)?;
 
         for (kind, earlier, group, serial) in clashes {
-            let other = Actor {
-                group: self.setup.cast[group].group,
-                ..self.actor(earlier.lane, earlier.span, action(earlier.kind))
+            let other = ObservedInvocation {
+                group: self.setup.schedule[group].group,
+                ..self.invocation(earlier.lane, earlier.span, action(earlier.kind))
             };
-            let actors = vec![
-                self.actor(touch.lane, touch.span, action(touch.kind)),
+            let invocations = vec![
+                self.invocation(touch.lane, touch.span, action(touch.kind)),
                 other,
             ];
-            let mut sighting = Sighting {
+            let mut observed = ObservedFault {
                 earlier: Some(serial),
-                ..Sighting::new(kind, &variable.name, actors)
+                ..ObservedFault::new(kind, &variable.name, invocations)
             };
-            if (self.wanted)(&sighting) {
-                sighting.element = Some(format!(
+            if (self.wanted)(&observed) {
+                observed.element = Some(format!(
                     "{}{}",
                     variable.name,
                     variable.ty.path_to(cell, false).0
                 ));
             }
-            self.sight(sighting)?;
+            self.observe(observed)?;
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Runs of a launch, for the soundness tests and for the runtime.
 
-use super::{Cast, Device, Ending, Fill, Machine, Setup, Unset};
+use super::{Device, Ending, Fill, Machine, ScheduledGroup, Setup, Unset};
 use crate::inputs::Inputs;
-use crate::program::Program;
+use crate::ir::KernelIr;
 use crate::{Kind, Launch};
 
 /// Enough for one invocation to pass any driver's limit on loops.
@@ -29,7 +29,7 @@ pub struct Simulation {
 }
 
 pub fn simulate(
-    program: &Program,
+    ir: &KernelIr,
     launch: &Launch,
     inputs: &Inputs,
     device: Device,
@@ -38,7 +38,7 @@ pub fn simulate(
 ) -> Simulation {
     let [x, y, z] = inputs.workgroups.unwrap_or([1; 3]).map(u64::from);
     let count = (x * y).saturating_mul(z);
-    let first = count.min(MAX_INVOCATIONS.div_ceil(2 * program.lanes()));
+    let first = count.min(MAX_INVOCATIONS.div_ceil(2 * ir.lanes()));
     let last = first.max(count - first);
     let groups = (0..first)
         .chain(last..count)
@@ -47,13 +47,15 @@ pub fn simulate(
         given: inputs,
         inputs,
         unset: Unset::Guessed,
-        cast: groups.map(|group| Cast { group, lanes: None }).collect(),
+        schedule: groups
+            .map(|group| ScheduledGroup { group, lanes: None })
+            .collect(),
         fill: Fill::seeded(seed),
         device,
         passes_divergent_barriers: launch.allows(Kind::DivergentBarrier, None),
         steps,
     };
-    let mut machine = Machine::new(program, &setup, &|_| false);
+    let mut machine = Machine::new(ir, &setup, &|_| false);
     machine.run();
     Simulation {
         is_whole: first == last,
@@ -62,12 +64,12 @@ pub fn simulate(
 }
 
 /// Whether the first invocation is seen to take more than `limit` iterations, whatever was not given.
-pub fn exceeds_turns(program: &Program, inputs: &Inputs, subgroup_size: u32, limit: u64) -> bool {
+pub fn exceeds_iterations(ir: &KernelIr, inputs: &Inputs, subgroup_size: u32, limit: u64) -> bool {
     let setup = Setup {
         given: inputs,
         inputs,
         unset: Unset::Unknown,
-        cast: vec![Cast {
+        schedule: vec![ScheduledGroup {
             group: [0; 3],
             lanes: Some(vec![0]),
         }],
@@ -77,8 +79,8 @@ pub fn exceeds_turns(program: &Program, inputs: &Inputs, subgroup_size: u32, lim
         steps: ITERATION_COUNT_STEPS,
     };
     let mut machine = Machine {
-        max_turns: limit,
-        ..Machine::new(program, &setup, &|_| false)
+        max_iterations: limit,
+        ..Machine::new(ir, &setup, &|_| false)
     };
     machine.run();
     machine.log.max_loop_turns > limit

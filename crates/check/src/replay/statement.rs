@@ -1,9 +1,9 @@
 //! Concrete execution of naga's statements, for the lanes that reach them.
 
 use super::control::LoopCode;
-use super::number::Val;
-use super::{Machine, Step, Stop};
-use crate::program::Body;
+use super::number::Concrete;
+use super::{Machine, RunResult, Stop};
+use crate::ir::Body;
 use naga::{
     AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue,
 };
@@ -19,9 +19,9 @@ pub struct Frame<'a> {
     pub body: Body<'a>,
     pub first_slot: usize,
     /// These three are by lane.
-    pub arguments: Vec<Vec<Val<'a>>>,
-    pub values: Vec<Vec<Option<Val<'a>>>>,
-    results: Vec<Val<'a>>,
+    pub arguments: Vec<Vec<Concrete<'a>>>,
+    pub values: Vec<Vec<Option<Concrete<'a>>>>,
+    results: Vec<Concrete<'a>>,
     pub breaks: Active,
     pub continues: Active,
 }
@@ -36,9 +36,9 @@ impl<'a> Machine<'a> {
     pub(super) fn call(
         &mut self,
         body: Body<'a>,
-        arguments: Vec<Vec<Val<'a>>>,
+        arguments: Vec<Vec<Concrete<'a>>>,
         active: &[usize],
-    ) -> Step<Vec<Val<'a>>> {
+    ) -> RunResult<Vec<Concrete<'a>>> {
         let function = body.function;
         let width = active.last().map_or(0, |last| last + 1);
         let frame_bytes = VALUE_BYTES
@@ -53,7 +53,7 @@ impl<'a> Machine<'a> {
             first_slot,
             arguments: vec![Vec::new(); width],
             values: vec![Vec::new(); width],
-            results: vec![Val::Unknown; width],
+            results: vec![Concrete::Unknown; width],
             breaks: Vec::new(),
             continues: Vec::new(),
         };
@@ -63,7 +63,7 @@ impl<'a> Machine<'a> {
             for (_, local) in function.local_variables.iter() {
                 let value = match local.init {
                     Some(init) => self.value(&mut frame, lane, init)?,
-                    None => self.zero(&self.program.types[local.ty.index()])?,
+                    None => self.zero(&self.ir.types[local.ty.index()])?,
                 };
                 self.lanes[lane].slots.push(value);
             }
@@ -81,7 +81,7 @@ impl<'a> Machine<'a> {
         frame: &mut Frame<'a>,
         block: &'a Block,
         active: &mut Active,
-    ) -> Step {
+    ) -> RunResult {
         for (statement, &span) in block.span_iter() {
             if active.is_empty() {
                 break;
@@ -98,7 +98,7 @@ impl<'a> Machine<'a> {
         statement: &'a Statement,
         span: Span,
         active: &mut Active,
-    ) -> Step {
+    ) -> RunResult {
         match *statement {
             Statement::Block(ref block) => self.block(frame, block, active)?,
             Statement::If {
@@ -133,8 +133,9 @@ impl<'a> Machine<'a> {
             Statement::Continue => frame.continues.append(active),
             Statement::Return { value } => {
                 for lane in take(active) {
-                    frame.results[lane] =
-                        value.map_or(Ok(Val::Unknown), |value| self.value(frame, lane, value))?;
+                    frame.results[lane] = value.map_or(Ok(Concrete::Unknown), |value| {
+                        self.value(frame, lane, value)
+                    })?;
                 }
             }
             Statement::ControlBarrier(barrier) => self.barrier(barrier, span, active)?,
@@ -158,8 +159,8 @@ impl<'a> Machine<'a> {
                         .map(|&argument| self.value(frame, lane, argument))
                         .collect()
                 };
-                let arguments = active.iter().map(of_lane).collect::<Step<_>>()?;
-                let mut results = self.call(self.program.body(function), arguments, active)?;
+                let arguments = active.iter().map(of_lane).collect::<RunResult<_>>()?;
+                let mut results = self.call(self.ir.body(function), arguments, active)?;
                 active.retain(|&lane| self.lanes[lane].endless_loop.is_none());
                 if let Some(result) = result {
                     active.iter().for_each(|&lane| {
@@ -187,7 +188,7 @@ impl<'a> Machine<'a> {
         statement: &Statement,
         span: Span,
         lane: usize,
-    ) -> Step {
+    ) -> RunResult {
         match *statement {
             Statement::Emit(ref range) => {
                 for handle in range.clone() {
@@ -229,7 +230,7 @@ impl<'a> Machine<'a> {
             }
             Statement::CooperativeStore { target, data } => {
                 for element in self.share_of_matrix(frame, lane, data, target)? {
-                    self.store(&element, Val::Unknown, lane, span)?;
+                    self.store(&element, Concrete::Unknown, lane, span)?;
                 }
             }
             Statement::MemoryBarrier(_)
@@ -247,10 +248,10 @@ impl<'a> Machine<'a> {
         frame: &mut Frame<'a>,
         condition: Handle<Expression>,
         active: &mut Active,
-    ) -> Step<Active> {
+    ) -> RunResult<Active> {
         let mut taken = Vec::new();
         for lane in take(active) {
-            let Val::Bool(holds) = self.value(frame, lane, condition)? else {
+            let Concrete::Bool(holds) = self.value(frame, lane, condition)? else {
                 return Err(Stop::UNKNOWN);
             };
             if holds { &mut taken } else { &mut *active }.push(lane);
@@ -264,7 +265,7 @@ impl<'a> Machine<'a> {
         selector: Handle<Expression>,
         cases: &'a [SwitchCase],
         active: &mut Active,
-    ) -> Step {
+    ) -> RunResult {
         self.spend((cases.len() * (8 + active.len()) / 8) as u64)?;
         let mut chosen = vec![Vec::new(); cases.len()];
         for lane in take(active) {

@@ -1,8 +1,8 @@
 //! Subgroup operations, among the active lanes that the device seats together.
 
-use super::number::Val;
+use super::number::Concrete;
 use super::statement::Frame;
-use super::{Machine, Step, Stop, math};
+use super::{Machine, RunResult, Stop, math};
 use naga::{
     BinaryOperator, CollectiveOperation, CooperativeData, Expression, GatherMode, Handle,
     MathFunction, Statement, SubgroupOperation,
@@ -15,7 +15,7 @@ impl<'a> Machine<'a> {
         statement: &Statement,
         result: Handle<Expression>,
         active: &[usize],
-    ) -> Step {
+    ) -> RunResult {
         self.interactions += 1;
         self.spend(active.len() as u64 * (8 + u64::from(self.setup.device.subgroup_size) / 16))?;
         let mut seated = active.to_vec();
@@ -44,7 +44,7 @@ impl<'a> Machine<'a> {
         lane: usize,
         data: CooperativeData,
         matrix: Handle<Expression>,
-    ) -> Step<Vec<Val<'a>>> {
+    ) -> RunResult<Vec<Concrete<'a>>> {
         if self.seats[lane].id != 0 {
             return Ok(Vec::new());
         }
@@ -66,21 +66,21 @@ impl<'a> Machine<'a> {
         statement: &Statement,
         result: Handle<Expression>,
         members: &[usize],
-    ) -> Step<Vec<Val<'a>>> {
+    ) -> RunResult<Vec<Concrete<'a>>> {
         let ids = Vec::from_iter(members.iter().map(|&lane| i128::from(self.seats[lane].id)));
         let zero = self.zero(&frame.body.types[result.index()])?;
         let mut of_members = |handle| {
             members
                 .iter()
                 .map(|&lane| self.value(frame, lane, handle))
-                .collect::<Step<Vec<_>>>()
+                .collect::<RunResult<Vec<_>>>()
         };
         Ok(match *statement {
             Statement::SubgroupBallot { predicate, .. } => {
                 let votes =
-                    predicate.map_or(Ok(vec![Val::Bool(true); members.len()]), of_members)?;
-                let bit = |(vote, id): (&Val, &i128)| {
-                    if let &Val::Bool(vote) = vote {
+                    predicate.map_or(Ok(vec![Concrete::Bool(true); members.len()]), of_members)?;
+                let bit = |(vote, id): (&Concrete, &i128)| {
+                    if let &Concrete::Bool(vote) = vote {
                         Some(u128::from(vote) << id)
                     } else {
                         None
@@ -88,9 +88,9 @@ impl<'a> Machine<'a> {
                 };
                 let ballot = votes.iter().zip(&ids).map(bit).sum::<Option<u128>>();
                 let words = ballot.map(|ballot| {
-                    Val::list(
+                    Concrete::list(
                         (0..4)
-                            .map(|word| Val::u32((ballot >> (32 * word)) as u32))
+                            .map(|word| Concrete::u32((ballot >> (32 * word)) as u32))
                             .collect(),
                     )
                 });
@@ -115,7 +115,7 @@ impl<'a> Machine<'a> {
                         vec![if op == SubgroupOperation::Add {
                             zero
                         } else {
-                            Val::Unknown
+                            Concrete::Unknown
                         }],
                         running,
                     ]
@@ -134,7 +134,7 @@ impl<'a> Machine<'a> {
                     GatherMode::ShuffleXor(mask) => (mask, |own, mask| own ^ mask),
                     _ => return Ok(Vec::new()),
                 };
-                let fetch = |(operand, &id): (Val, &i128)| {
+                let fetch = |(operand, &id): (Concrete, &i128)| {
                     Some(values[ids.binary_search(&source(id, operand.as_int()?)).ok()?].clone())
                 };
                 of_members(operand)?
@@ -148,7 +148,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn combine<'a>(op: SubgroupOperation, a: &Val<'a>, b: &Val<'a>) -> Val<'a> {
+fn combine<'a>(op: SubgroupOperation, a: &Concrete<'a>, b: &Concrete<'a>) -> Concrete<'a> {
     let op = match op {
         SubgroupOperation::Min => return math::call(MathFunction::Min, &[a, b]),
         SubgroupOperation::Max => return math::call(MathFunction::Max, &[a, b]),

@@ -150,7 +150,7 @@ impl<'a> Grid<'a> {
                     .collect(),
             ),
             AtomKind::Min(a, b) => self.zip(a, b, i64::min),
-            AtomKind::Op(op, a, b) => self.zip(a, b, |a, b| op.eval(a.into(), b.into()) as i64),
+            AtomKind::BitOp(op, a, b) => self.zip(a, b, |a, b| op.eval(a.into(), b.into()) as i64),
             AtomKind::Ite(cond, a, b) => {
                 let truth = self.cond(cond)?;
                 let a = self.term(a)?;

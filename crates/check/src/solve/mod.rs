@@ -163,7 +163,7 @@ impl Case {
                 let (first, second) = (terms.and(cond, is_a), terms.and(!cond, is_b));
                 self.deferred.push(terms.or(first, second));
             }
-            AtomKind::Op(op, a, b) => self.deferred.push(terms.lemma(op, value, a, b)),
+            AtomKind::BitOp(op, a, b) => self.deferred.push(terms.lemma(op, value, a, b)),
         }
     }
 
@@ -252,7 +252,7 @@ impl Case {
     fn split_operation(&mut self, terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
         const WIDE: Range = Range::new(0, 2048);
         for &atom in &self.atoms {
-            let AtomKind::Op(op, a, b) = *terms.kind(atom) else {
+            let AtomKind::BitOp(op, a, b) = *terms.kind(atom) else {
                 continue;
             };
             if op.eval(model.term(terms, a), model.term(terms, b)) == model.atom(terms, atom) {
@@ -312,15 +312,15 @@ fn split_function(terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
             continue;
         };
         let point: Vec<i128> = args.iter().map(|&arg| model.term(terms, arg)).collect();
-        let (twin, twin_args) = seen
+        let (earlier, earlier_args) = seen
             .entry((func, point))
             .or_insert((atom, args.clone()))
             .clone();
-        if model.atom(terms, twin) != model.atom(terms, atom) {
-            let (first, second) = (terms.of_atom(twin), terms.of_atom(atom));
+        if model.atom(terms, earlier) != model.atom(terms, atom) {
+            let (first, second) = (terms.of_atom(earlier), terms.of_atom(atom));
             return Some(vec![
                 terms.eq(first, second),
-                !terms.all_equal(&args, &twin_args),
+                !terms.all_equal(&args, &earlier_args),
             ]);
         }
     }

@@ -4,7 +4,7 @@ use super::{AtomKind, Cond, Range, Term, Terms, floor_div};
 
 /// `Mul` takes any words. The others take unsigned words; shifts take amounts below 32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
+pub enum BitOp {
     Mul,
     /// Division by zero gives the dividend, as in WGSL.
     Div,
@@ -22,7 +22,7 @@ pub enum Op {
     TrailingZeros,
 }
 
-impl Op {
+impl BitOp {
     pub fn is_unary(self) -> bool {
         matches!(
             self,
@@ -74,11 +74,11 @@ impl Op {
 
 impl Terms {
     /// A unary operation takes zero for `b`.
-    pub fn op(&mut self, op: Op, a: Term, b: Term) -> Term {
+    pub fn op(&mut self, op: BitOp, a: Term, b: Term) -> Term {
         // Substitution can hide that an operand is a word, and the ranges below rely on it.
         let (a, b) = match op {
-            Op::Mul => (a, b),
-            Op::Shl | Op::Shr => (self.wrap(a, false), self.rem(b, 32)),
+            BitOp::Mul => (a, b),
+            BitOp::Shl | BitOp::Shr => (self.wrap(a, false), self.rem(b, 32)),
             _ => (self.wrap(a, false), self.wrap(b, false)),
         };
         match (self.as_constant(a), self.as_constant(b)) {
@@ -87,7 +87,8 @@ impl Terms {
             (None, Some(value)) if !op.is_unary() => return self.op_with_constant(op, a, value),
             _ => {}
         }
-        if matches!(op, Op::Or | Op::Xor) && (self.lies_below(a, b) || self.lies_below(b, a)) {
+        if matches!(op, BitOp::Or | BitOp::Xor) && (self.lies_below(a, b) || self.lies_below(b, a))
+        {
             return self.add(a, b);
         }
         let summary = self.combine(op.range(self.range(a), self.range(b)), &[a, b]);
@@ -96,21 +97,21 @@ impl Terms {
         } else {
             (a, b)
         };
-        self.make_atom(AtomKind::Op(op, a, b), summary)
+        self.make_atom(AtomKind::BitOp(op, a, b), summary)
     }
 
-    fn op_with_constant(&mut self, op: Op, a: Term, value: i128) -> Term {
+    fn op_with_constant(&mut self, op: BitOp, a: Term, value: i128) -> Term {
         match op {
-            Op::Mul => self.scale(a, value),
-            Op::Div => self.div(a, value.max(1)),
-            Op::Rem => self.rem(a, value.max(1)),
-            Op::Shl => self.scale(a, 1 << value),
-            Op::Shr => self.div(a, 1 << value),
-            Op::And => self.mask(a, value as u32),
+            BitOp::Mul => self.scale(a, value),
+            BitOp::Div => self.div(a, value.max(1)),
+            BitOp::Rem => self.rem(a, value.max(1)),
+            BitOp::Shl => self.scale(a, 1 << value),
+            BitOp::Shr => self.div(a, 1 << value),
+            BitOp::And => self.mask(a, value as u32),
             _ => {
                 let untouched = self.mask(a, !(value as u32));
                 let set = self.offset(untouched, value);
-                let cleared = if op == Op::Xor {
+                let cleared = if op == BitOp::Xor {
                     self.mask(a, value as u32)
                 } else {
                     Term::ZERO
@@ -142,19 +143,19 @@ impl Terms {
     }
 
     /// Linear facts that hold of `result = op(a, b)` for all operands.
-    pub fn lemma(&mut self, op: Op, result: Term, a: Term, b: Term) -> Cond {
+    pub fn lemma(&mut self, op: BitOp, result: Term, a: Term, b: Term) -> Cond {
         match op {
-            Op::Div | Op::Shr => self.le(result, a),
-            Op::Rem => {
+            BitOp::Div | BitOp::Shr => self.le(result, a),
+            BitOp::Rem => {
                 let (small, by_zero) = (self.lt(result, b), self.eq(b, Term::ZERO));
                 let parts = [self.le(result, a), self.or(small, by_zero)];
                 self.all(&parts)
             }
-            Op::And => {
+            BitOp::And => {
                 let parts = [self.le(result, a), self.le(result, b)];
                 self.all(&parts)
             }
-            Op::Or | Op::Xor => {
+            BitOp::Or | BitOp::Xor => {
                 let sum = self.add(a, b);
                 self.le(result, sum)
             }

@@ -22,14 +22,14 @@ impl Deps {
     pub const DATA: Self = Self(1 << 8);
     /// A uniform, length or count that the launch leaves open.
     pub const PARAM: Self = Self(1 << 9);
-    pub const TURNS: Self = Self(0xffff_ffff << 16);
+    pub const ITERATIONS: Self = Self(0xffff_ffff << 16);
 
     pub const fn id(axis: usize) -> Self {
         Self(1 << axis)
     }
 
-    /// The turn of the summarised loop at this depth.
-    pub const fn turn(depth: usize) -> Self {
+    /// The iteration of the summarised loop at this depth.
+    pub const fn iteration(depth: usize) -> Self {
         Self(1 << (16 + depth))
     }
 

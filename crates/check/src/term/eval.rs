@@ -46,7 +46,7 @@ impl Model {
             AtomKind::Div(a, divisor) => floor_div(self.term(terms, a), divisor),
             AtomKind::Mod(a, divisor) => self.term(terms, a).rem_euclid(divisor),
             AtomKind::Min(a, b) => self.term(terms, a).min(self.term(terms, b)),
-            AtomKind::Op(op, a, b) => op.eval(self.term(terms, a), self.term(terms, b)),
+            AtomKind::BitOp(op, a, b) => op.eval(self.term(terms, a), self.term(terms, b)),
             AtomKind::Ite(cond, a, b) => {
                 let chosen = if self.holds(terms, cond) { a } else { b };
                 self.term(terms, chosen)

@@ -16,7 +16,7 @@ mod eval;
 mod linear;
 mod subst;
 
-pub use bits::Op;
+pub use bits::BitOp;
 pub use cond::{Cond, CondKind};
 pub use deps::Deps;
 pub use eval::Model;
@@ -91,7 +91,7 @@ impl Range {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AtomKind {
-    /// An invocation id or a loop's turn, told apart by a serial number.
+    /// An invocation id or a loop's iteration, told apart by a serial number.
     Var(u32),
     Apply(Func, Box<[Term]>),
     /// Rounded down; the divisor is positive.
@@ -99,7 +99,7 @@ pub enum AtomKind {
     Mod(Term, i128),
     Min(Term, Term),
     Ite(Cond, Term, Term),
-    Op(Op, Term, Term),
+    BitOp(BitOp, Term, Term),
 }
 
 /// What is known of a node without solving anything.
@@ -329,7 +329,7 @@ impl Terms {
                     AtomKind::Var(_) => {}
                     AtomKind::Apply(_, ref args) => terms.extend_from_slice(args),
                     AtomKind::Div(a, _) | AtomKind::Mod(a, _) => terms.push(a),
-                    AtomKind::Min(a, b) | AtomKind::Op(_, a, b) => terms.extend([a, b]),
+                    AtomKind::Min(a, b) | AtomKind::BitOp(_, a, b) => terms.extend([a, b]),
                     AtomKind::Ite(cond, a, b) => {
                         conds.push(cond);
                         terms.extend([a, b]);

@@ -76,7 +76,7 @@ impl Subst {
                 let (a, b) = (self.term(terms, a), self.term(terms, b));
                 terms.min(a, b)
             }
-            AtomKind::Op(op, a, b) => {
+            AtomKind::BitOp(op, a, b) => {
                 let (a, b) = (self.term(terms, a), self.term(terms, b));
                 terms.op(op, a, b)
             }

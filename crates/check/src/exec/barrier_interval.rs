@@ -1,7 +1,7 @@
 //! Which barrier an invocation passed last.
 //!
 //! Once barriers are known not to diverge, two invocations of a workgroup are unordered exactly
-//! when they last passed the same barrier in the same turn of every loop around it.
+//! when they last passed the same barrier in the same iteration of every loop around it.
 
 use crate::term::{Cond, Subst, Term, Terms};
 use std::rc::Rc;
@@ -11,7 +11,7 @@ const COMPARISON_WORK: u64 = 2;
 
 /// The barriers that may be the last, for workgroup memory and for storage.
 #[derive(Clone, PartialEq)]
-pub struct Phase([Rc<[Since]>; 2]);
+pub struct BarrierInterval([Rc<[Since]>; 2]);
 
 #[derive(Clone, PartialEq)]
 struct Since {
@@ -19,10 +19,10 @@ struct Since {
     when: Cond,
     /// A barrier, or the head of a loop whose body is still being run.
     place: u32,
-    turns: Vec<Term>,
+    iterations: Vec<Term>,
 }
 
-impl Phase {
+impl BarrierInterval {
     pub(super) fn start() -> Self {
         Self::at(0)
     }
@@ -31,16 +31,16 @@ impl Phase {
         let only: Rc<[Since]> = Rc::new([Since {
             when: Cond::TRUE,
             place,
-            turns: Vec::new(),
+            iterations: Vec::new(),
         }]);
         Self([only.clone(), only])
     }
 
-    pub(super) fn pass(&mut self, is_storage: bool, place: u32, turns: &[Term]) {
+    pub(super) fn pass(&mut self, is_storage: bool, place: u32, iterations: &[Term]) {
         self.0[usize::from(is_storage)] = Rc::new([Since {
             when: Cond::TRUE,
             place,
-            turns: turns.into(),
+            iterations: iterations.into(),
         }]);
     }
 
@@ -61,14 +61,14 @@ impl Phase {
         Self([0, 1].map(|space| substitute(terms, &self.0[space], subst).into()))
     }
 
-    /// The phase at the head of a loop, called `head`, that is entered in `self` and goes round in
-    /// `back`. `earlier` is a spare variable with the range of `turn`.
+    /// The barrier interval at the head of a loop, called `head`, that is entered in `self` and goes round in
+    /// `back`. `earlier` is a spare variable with the range of `iteration`.
     pub(super) fn at_loop_head(
         &self,
         terms: &mut Terms,
         back: &Self,
         head: u32,
-        turn: Term,
+        iteration: Term,
         earlier: Term,
     ) -> Self {
         Self([0, 1].map(|space| {
@@ -76,13 +76,13 @@ impl Phase {
                 .iter()
                 .cloned()
                 .partition(|since| since.place == head);
-            // If a turn can pass no barrier, the last one may lie any number of turns back.
+            // If an iteration can pass no barrier, the last one may lie any number of iterations back.
             let (entered, previous) = match skips.is_empty() {
-                true => (terms.le(turn, Term::ZERO), terms.offset(turn, -1)),
+                true => (terms.le(iteration, Term::ZERO), terms.offset(iteration, -1)),
                 false => (Cond::TRUE, earlier),
             };
-            let in_the_past = terms.below(previous, turn);
-            let mut step_back = Subst::new(terms, [(turn, previous)]);
+            let in_the_past = terms.below(previous, iteration);
+            let mut step_back = Subst::new(terms, [(iteration, previous)]);
             let barriers = substitute(terms, &barriers, &mut step_back);
             let mut all = Vec::new();
             include(terms, &mut all, &self.0[space], entered);
@@ -122,7 +122,7 @@ impl Phase {
         }
     }
 
-    /// A quick test that [`Phase::overlap`] can hold at all.
+    /// A quick test that [`BarrierInterval::overlap`] can hold at all.
     pub fn may_overlap(&self, terms: &Terms, other: &Self, is_storage: bool) -> bool {
         let space = usize::from(is_storage);
         terms
@@ -151,7 +151,11 @@ impl Phase {
                 break;
             }
             for a in self.0[space].iter().filter(|a| a.place == b.place) {
-                let parts = [a.when, b.when, terms.all_equal(&a.turns, &b.turns)];
+                let parts = [
+                    a.when,
+                    b.when,
+                    terms.all_equal(&a.iterations, &b.iterations),
+                ];
                 let both = terms.all(&parts);
                 any = terms.or(any, both);
             }
@@ -164,7 +168,7 @@ fn substitute(terms: &mut Terms, list: &[Since], subst: &mut Subst) -> Vec<Since
     let new = list.iter().map(|since| Since {
         when: subst.cond(terms, since.when),
         place: since.place,
-        turns: subst.terms(terms, &since.turns),
+        iterations: subst.terms(terms, &since.iterations),
     });
     new.filter(|since| since.when != Cond::FALSE).collect()
 }
@@ -179,7 +183,7 @@ fn include(terms: &mut Terms, all: &mut Vec<Since>, more: &[Since], only_if: Con
         let when = terms.and(since.when, only_if);
         match all
             .iter_mut()
-            .find(|known| known.place == since.place && known.turns == since.turns)
+            .find(|known| known.place == since.place && known.iterations == since.iterations)
         {
             Some(known) => known.when = terms.or(known.when, when),
             None if when != Cond::FALSE => all.push(Since {

@@ -22,17 +22,17 @@ fn lookup_work(locations: usize) -> u64 {
 
 /// The least and the greatest number of those who may touch each location, which are enough to find
 /// one that is not a given invocation. Two locations may share a key.
-type Visitors = FxHashMap<i64, [i64; 2]>;
+type Accessors = FxHashMap<i64, [i64; 2]>;
 
 /// Lists by path, guard and numbering, since an access is in many pairs.
 #[derive(Default)]
-pub struct KeptVisitors {
-    lists: FxHashMap<(Vec<Term>, Cond, Term), Rc<Visitors>>,
+pub struct AccessorCache {
+    lists: FxHashMap<(Vec<Term>, Cond, Term), Rc<Accessors>>,
     locations: usize,
 }
 
-pub enum Census {
-    /// No location has two visitors.
+pub enum Enumeration {
+    /// No location has two accessors.
     Apart,
     /// The numbers of two that may meet, in the order of the accesses.
     Clash([i64; 2]),
@@ -41,14 +41,14 @@ pub enum Census {
 
 impl Prover<'_> {
     /// `who` numbers the invocations: those of one workgroup, or of all.
-    pub(super) fn census(
+    pub(super) fn enumerate_accesses(
         &mut self,
         [first, second]: [&Access; 2],
         who: Term,
         max_points: usize,
-    ) -> Census {
+    ) -> Enumeration {
         // What is the same for all of them, and in both accesses, cancels.
-        let varies = self.terms.deps(who) | Deps::LANE | Deps::TURNS;
+        let varies = self.terms.deps(who) | Deps::LANE | Deps::ITERATIONS;
         let mut paths = [Vec::new(), Vec::new()];
         for (&a, &b) in first.path.iter().zip(&second.path) {
             let mut shared = Linear {
@@ -63,14 +63,14 @@ impl Prover<'_> {
             paths[0].push(self.terms.sub(a, shared));
             paths[1].push(self.terms.sub(b, shared));
         }
-        let Some(firsts) = self.visitors(&paths[0], first, who, max_points) else {
-            return Census::TooMany;
+        let Some(firsts) = self.accessors(&paths[0], first, who, max_points) else {
+            return Enumeration::TooMany;
         };
-        let Some(seconds) = self.visitors(&paths[1], second, who, max_points) else {
-            return Census::TooMany;
+        let Some(seconds) = self.accessors(&paths[1], second, who, max_points) else {
+            return Enumeration::TooMany;
         };
         if !self.terms.budget.spend(lookup_work(seconds.len())) {
-            return Census::TooMany;
+            return Enumeration::TooMany;
         }
         let clash = |(location, &[low, high]): (&i64, &[i64; 2])| {
             let &[least, greatest] = firsts.get(location)?;
@@ -82,18 +82,18 @@ impl Prover<'_> {
             .iter()
             .filter_map(clash)
             .min()
-            .map_or(Census::Apart, Census::Clash)
+            .map_or(Enumeration::Apart, Enumeration::Clash)
     }
 
-    fn visitors(
+    fn accessors(
         &mut self,
         path: &[Term],
         access: &Access,
         who: Term,
         max_points: usize,
-    ) -> Option<Rc<Visitors>> {
+    ) -> Option<Rc<Accessors>> {
         let key = (path.to_vec(), access.context.guard, who);
-        if let Some(kept) = self.visitors.lists.get(&key) {
+        if let Some(kept) = self.accessors.lists.get(&key) {
             return Some(kept.clone());
         }
         let mut grid = Grid::spanning(&self.terms, &[path, &[who]].concat(), max_points)?;
@@ -110,20 +110,20 @@ impl Prover<'_> {
         let numbers = grid.term(who)?;
         let runs = grid.cond(access.context.guard)?;
         drop(grid);
-        let mut visitors = Visitors::default();
+        let mut accessors = Accessors::default();
         for at in (0..locations.len()).filter(|&at| runs[at] != Truth::No) {
-            let ends = visitors.entry(locations[at]).or_insert([numbers[at]; 2]);
+            let ends = accessors.entry(locations[at]).or_insert([numbers[at]; 2]);
             *ends = [ends[0].min(numbers[at]), ends[1].max(numbers[at])];
         }
-        if self.visitors.locations > MAX_KEPT {
-            self.visitors = KeptVisitors::default();
+        if self.accessors.locations > MAX_KEPT {
+            self.accessors = AccessorCache::default();
         }
-        self.visitors.locations += KEY_SIZE + visitors.len();
+        self.accessors.locations += KEY_SIZE + accessors.len();
         Some(
-            self.visitors
+            self.accessors
                 .lists
                 .entry(key)
-                .or_insert(Rc::new(visitors))
+                .or_insert(Rc::new(accessors))
                 .clone(),
         )
     }

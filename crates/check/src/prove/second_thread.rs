@@ -4,7 +4,7 @@ use super::attempt::Prover;
 use crate::exec::Ids;
 use crate::term::{Cond, Deps, Subst, Term};
 
-pub struct Twin {
+pub struct SecondThread {
     /// Turns what is said of the first invocation into the same of this one.
     pub subst: Subst,
     pub ids: Ids,
@@ -17,14 +17,14 @@ pub struct Twin {
     pub numbers: [Term; 2],
 }
 
-impl Twin {
+impl SecondThread {
     /// An invocation with its own copy of the variables that `own` covers.
     pub fn new(prover: &mut Prover, own: Deps) -> Self {
         let (terms, first) = (&mut prover.terms, prover.trace.ids);
         let variables = first
             .axes
             .into_iter()
-            .chain(prover.trace.loops.iter().map(|summary| summary.turn));
+            .chain(prover.trace.loops.iter().map(|summary| summary.iteration));
         let copied: Vec<Term> = variables
             .filter(|&variable| terms.deps(variable).meets(own))
             .collect();
@@ -57,7 +57,7 @@ impl Twin {
                 terms.add_scaled(ids.subgroup_lane, ids.subgroup, prover.subgroup_size.into());
             (
                 group,
-                terms.add_scaled(ids.lane, group, prover.program.lanes().into()),
+                terms.add_scaled(ids.lane, group, prover.ir.lanes().into()),
                 place,
             )
         });
@@ -80,7 +80,7 @@ impl Twin {
 
     /// Turns what is said of the first invocation into the same of itself, in this one's iterations.
     pub fn with_own_iterations_only(&mut self, prover: &mut Prover) -> Subst {
-        let iterations = prover.trace.loops.iter().map(|summary| summary.turn);
+        let iterations = prover.trace.loops.iter().map(|summary| summary.iteration);
         let pairs = Vec::from_iter(
             iterations.map(|first| (first, self.subst.term(&mut prover.terms, first))),
         );

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 #[derive(Debug)]
-pub struct Program {
+pub struct KernelIr {
     pub module: Module,
     pub types: Vec<Arc<Type>>,
     /// The type of each expression of each function; the entry point's come last.
@@ -61,7 +61,7 @@ pub enum Root {
     Global(usize),
 }
 
-impl Program {
+impl KernelIr {
     /// `None` if a type nests too deeply.
     pub fn new(module: Module, info: &ModuleInfo) -> Option<Self> {
         let mut types = Vec::new();
@@ -106,7 +106,7 @@ impl Program {
                 is_written: entry_info[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
             });
         let globals = globals.collect();
-        let mut program = Self {
+        let mut ir = Self {
             module,
             types,
             expression_types,
@@ -117,26 +117,25 @@ impl Program {
             has_cooperative_matrices: false,
             effects: Vec::new(),
         };
-        program.has_loops =
-            program.has_statement(|statement| matches!(statement, Statement::Loop { .. }));
-        program.has_barriers = program.has_statement(|statement| {
+        ir.has_loops = ir.has_statement(|statement| matches!(statement, Statement::Loop { .. }));
+        ir.has_barriers = ir.has_statement(|statement| {
             matches!(
                 statement,
                 Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. }
             )
         });
-        program.has_cooperative_matrices = program
+        ir.has_cooperative_matrices = ir
             .expression_types
             .iter()
             .flatten()
             .any(|ty| matches!(ty.shape, Shape::Cooperative { .. }));
         // naga orders functions after their callees.
-        for index in 0..program.module.functions.len() {
-            let (_, function) = program.module.functions.iter().nth(index)?;
-            let effects = Effects::of(&program, function);
-            program.effects.push(effects);
+        for index in 0..ir.module.functions.len() {
+            let (_, function) = ir.module.functions.iter().nth(index)?;
+            let effects = Effects::of(&ir, function);
+            ir.effects.push(effects);
         }
-        Some(program)
+        Some(ir)
     }
 
     pub fn entry(&self) -> &naga::EntryPoint {

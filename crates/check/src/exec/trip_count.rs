@@ -1,6 +1,6 @@
-//! Proves that a loop ends, and finds its last turn.
+//! Proves that a loop ends, and finds its last iteration.
 //!
-//! The last turn is guessed as if nothing wrapped, and the guess is then put to the solver with
+//! The last iteration is guessed as if nothing wrapped, and the guess is then put to the solver with
 //! wrapping, so a wrong guess loses the proof and nothing more.
 
 use super::{Executor, State};
@@ -9,15 +9,20 @@ use crate::term::{AtomKind, Cond, CondKind, Range, Subst, Term, WORD};
 
 #[derive(Clone, Copy)]
 pub struct Trips {
-    /// No turn after this one starts. Turns count from 0.
+    /// No iteration after this one starts. Iterations count from 0.
     pub last: Term,
-    /// Whether every turn up to it does.
+    /// Whether every iteration up to it does.
     pub is_exact: bool,
 }
 
 impl Executor<'_> {
-    /// `goes_round` is the condition on `turn` under which the next turn starts.
-    pub(super) fn trips(&mut self, goes_round: Cond, turn: Term, entry: &State) -> Option<Trips> {
+    /// `goes_round` is the condition on `iteration` under which the next iteration starts.
+    pub(super) fn trips(
+        &mut self,
+        goes_round: Cond,
+        iteration: Term,
+        entry: &State,
+    ) -> Option<Trips> {
         if goes_round == Cond::FALSE {
             return Some(Trips {
                 last: Term::ZERO,
@@ -28,7 +33,7 @@ impl Executor<'_> {
             .terms
             .conjuncts(goes_round)
             .into_iter()
-            .map(|test| self.trips_of_test(test, turn, entry))
+            .map(|test| self.trips_of_test(test, iteration, entry))
             .collect();
         let is_exact = each
             .iter()
@@ -41,10 +46,10 @@ impl Executor<'_> {
         Some(Trips { last, is_exact })
     }
 
-    fn trips_of_test(&mut self, test: Cond, turn: Term, entry: &State) -> Option<Trips> {
-        let last = self.guess_last(test, turn)?;
+    fn trips_of_test(&mut self, test: Cond, iteration: Term, entry: &State) -> Option<Trips> {
+        let last = self.guess_last(test, iteration)?;
         let at = |this: &mut Self, value: Term| {
-            Subst::new(this.terms, [(turn, value)]).cond(this.terms, test)
+            Subst::new(this.terms, [(iteration, value)]).cond(this.terms, test)
         };
         let goes_on = at(self, last);
         if !solve::never(self.terms, &[goes_on, entry.guard], entry.facts) {
@@ -52,7 +57,7 @@ impl Executor<'_> {
         }
         let before = self.terms.var(
             Range::new(0, (self.terms.range(last).hi - 1).max(0)),
-            self.terms.deps(turn),
+            self.terms.deps(iteration),
         );
         let stops_early = [!at(self, before), self.terms.lt(before, last), entry.guard];
         Some(Trips {
@@ -61,20 +66,20 @@ impl Executor<'_> {
         })
     }
 
-    fn guess_last(&mut self, test: Cond, turn: Term) -> Option<Term> {
+    fn guess_last(&mut self, test: Cond, iteration: Term) -> Option<Term> {
         // The loop goes round while `gap <= 0`.
         let gap = match (self.terms.cond_kind(test), test.is_negated()) {
             (&CondKind::AtMostZero(term), false) => term,
             (&CondKind::AtMostZero(term), true) => self.terms.sub(Term::ONE, term),
             (&CondKind::IsZero(term), true) => {
-                let direction = self.slope(term, turn)?.signum();
+                let direction = self.slope(term, iteration)?.signum();
                 self.terms.add_scaled(Term::ONE, term, direction)
             }
             _ => return None,
         };
-        let slope = self.slope(gap, turn).filter(|&slope| slope > 0)?;
-        let first = Subst::new(self.terms, [(turn, Term::ZERO)]).term(self.terms, gap);
-        if self.terms.deps(first).meets(self.terms.deps(turn)) {
+        let slope = self.slope(gap, iteration).filter(|&slope| slope > 0)?;
+        let first = Subst::new(self.terms, [(iteration, Term::ZERO)]).term(self.terms, gap);
+        if self.terms.deps(first).meets(self.terms.deps(iteration)) {
             return None;
         }
         let distance = self.terms.scale(first, -1);
@@ -115,19 +120,18 @@ impl Executor<'_> {
         plain.min(if is_below_both { a.min(b) } else { a.max(b) })
     }
 
-    /// How much `term` grows each turn until something wraps.
-    fn slope(&self, term: Term, turn: Term) -> Option<i128> {
-        let varying = self
-            .terms
-            .linear(term)
-            .parts
-            .iter()
-            .filter(|part| self.terms.atom_deps(part.0).meets(self.terms.deps(turn)));
+    /// How much `term` grows each iteration until something wraps.
+    fn slope(&self, term: Term, iteration: Term) -> Option<i128> {
+        let varying = self.terms.linear(term).parts.iter().filter(|part| {
+            self.terms
+                .atom_deps(part.0)
+                .meets(self.terms.deps(iteration))
+        });
         varying
             .map(|&(atom, factor)| match *self.terms.kind(atom) {
-                AtomKind::Var(_) if self.terms.as_atom(turn) == Some(atom) => Some(factor),
+                AtomKind::Var(_) if self.terms.as_atom(iteration) == Some(atom) => Some(factor),
                 AtomKind::Mod(inner, WORD) => {
-                    Some(factor * i128::from(self.slope(inner, turn)? as i32))
+                    Some(factor * i128::from(self.slope(inner, iteration)? as i32))
                 }
                 _ => None,
             })

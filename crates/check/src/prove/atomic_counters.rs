@@ -2,20 +2,25 @@
 
 use super::attempt::Prover;
 use super::races::SCAN_WORK;
-use super::twin::Twin;
+use super::second_thread::SecondThread;
 use crate::exec::Access;
 use crate::term::{AtomKind, Cond, Term, WORD};
 
 impl<'a> Prover<'a> {
     /// A counter that only ever grows by constants, and by less than 2^32 in all, hands different
     /// invocations disjoint ranges of numbers.
-    pub(super) fn tickets_differ(&mut self, first: &[Term], second: &[Term], twin: &Twin) -> Cond {
-        if self.trace.tickets.is_empty() {
+    pub(super) fn counter_results_differ(
+        &mut self,
+        first: &[Term],
+        second: &[Term],
+        second_thread: &SecondThread,
+    ) -> Cond {
+        if self.trace.counter_results.is_empty() {
             return Cond::TRUE;
         }
         let mut all = Cond::TRUE;
-        let first = self.tickets_in(first);
-        let second = self.tickets_in(second);
+        let first = self.counter_results_in(first);
+        let second = self.counter_results_in(second);
         for &(a, a_source, a_amount) in &first {
             if !self.terms.budget.spend(SCAN_WORK * second.len() as u64) {
                 break;
@@ -30,10 +35,10 @@ impl<'a> Prover<'a> {
                 let (least, most) = (terms.constant(a_amount), terms.constant(WORD - b_amount));
                 let bounds = [terms.le(least, gap), terms.le(gap, most)];
                 let apart = terms.all(&bounds);
-                let same_counter = if self.program.globals[b_source.global].is_storage() {
+                let same_counter = if self.ir.globals[b_source.global].is_storage() {
                     Cond::TRUE
                 } else {
-                    twin.shares_workgroup
+                    second_thread.shares_workgroup
                 };
                 let fact = terms.or(!same_counter, apart);
                 all = terms.and(all, fact);
@@ -42,12 +47,12 @@ impl<'a> Prover<'a> {
         all
     }
 
-    /// Each ticket that `path` uses, with the access that drew it and its amount.
-    fn tickets_in(&mut self, path: &[Term]) -> Vec<(Term, &'a Access, i128)> {
+    /// Each result of an atomic counter that `path` uses, with the access that drew it and its amount.
+    fn counter_results_in(&mut self, path: &[Term]) -> Vec<(Term, &'a Access, i128)> {
         let mut found = Vec::new();
         self.terms.walk(path, &[], |atom| {
             if let &AtomKind::Apply(func, _) = self.terms.kind(atom)
-                && self.trace.tickets.contains(&func)
+                && self.trace.counter_results.contains(&func)
                 && self
                     .terms
                     .budget
@@ -55,8 +60,8 @@ impl<'a> Prover<'a> {
             {
                 let drew = |access: &'a Access| {
                     access
-                        .ticket
-                        .filter(|ticket| ticket.1 == func)
+                        .increment
+                        .filter(|increment| increment.1 == func)
                         .map(|(amount, _)| (atom, access, amount))
                 };
                 found.extend(self.trace.accesses.iter().find_map(drew));
@@ -98,12 +103,12 @@ impl<'a> Prover<'a> {
         });
         let growth = |access: &Access| {
             Some(
-                access.ticket?.0 as f64
+                access.increment?.0 as f64
                     * self.trace.passes(&self.terms, access.context.inside) as f64,
             )
         };
         let workgroups = match self.inputs.workgroups {
-            _ if self.program.globals[source.global].is_workgroup() => 1.0,
+            _ if self.ir.globals[source.global].is_workgroup() => 1.0,
             counts => counts.map_or(f64::INFINITY, |counts| {
                 counts.map(f64::from).iter().product()
             }),
@@ -111,7 +116,7 @@ impl<'a> Prover<'a> {
         let total = writers
             .map(growth)
             .sum::<Option<f64>>()
-            .map(|each| each * workgroups * self.program.lanes() as f64);
+            .map(|each| each * workgroups * self.ir.lanes() as f64);
         place.iter().all(Option::is_some) && total.is_some_and(|total| total < WORD as f64)
     }
 }
