@@ -1,10 +1,12 @@
+//! The errors of parsing a shader and of describing a launch.
+
 use crate::Report;
 
 /// Why a shader could not be checked as asked.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The shader does not parse or validate. Holds the diagnostic, with its source lines.
+    /// The shader does not parse or validate. This holds the diagnostic, with its source lines.
     #[error("{0}")]
     Invalid(String),
     /// The verdict needed no launch: a constant index is out of range, the shader is past a limit

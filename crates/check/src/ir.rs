@@ -1,27 +1,37 @@
 //! A module with one entry point, and the tables that both the prover and the interpreter read.
 
 use crate::aliasing::Effects;
+use crate::names::TEMPORARY;
 use crate::types::{Shape, Type};
+use naga::proc::TypeResolution;
 use naga::valid::{FunctionInfo, GlobalUse, ModuleInfo};
-use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Statement};
+use naga::{
+    AddressSpace, Block, BuiltIn, Expression, Function, Handle, Module, Statement, StorageAccess,
+    TypeInner,
+};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
+/// naga's IR of one kernel, with what has been worked out about it.
 #[derive(Debug)]
 pub struct KernelIr {
     pub module: Module,
+    /// The module's types, in naga's order.
     pub types: Vec<Arc<Type>>,
-    /// The type of each expression of each function; the entry point's come last.
+    /// The type of each expression of each function. The entry point comes last.
     expression_types: Vec<Vec<Arc<Type>>>,
+    /// The type of each of the module's constant expressions.
     pub constant_types: Vec<Arc<Type>>,
+    /// The module's global variables, in naga's order.
     pub globals: Vec<Global>,
     pub has_loops: bool,
     pub has_barriers: bool,
     pub has_cooperative_matrices: bool,
-    /// One for each function but the entry point.
+    /// The effects of each function but the entry point.
     pub effects: Vec<Effects>,
 }
 
+/// A global variable, and how the entry point uses it.
 #[derive(Debug)]
 pub struct Global {
     pub name: String,
@@ -40,9 +50,17 @@ impl Global {
         matches!(self.space, AddressSpace::Storage { .. })
     }
 
-    /// Whether other invocations may change it while the kernel runs.
+    /// Returns whether the variable is declared `read_write`, even if nothing writes it.
+    pub fn is_read_write_storage(&self) -> bool {
+        match self.space {
+            AddressSpace::Storage { access } => access.contains(StorageAccess::STORE),
+            _ => false,
+        }
+    }
+
+    /// Returns whether other invocations may change the variable while the kernel runs.
     pub fn is_shared_and_mutable(&self) -> bool {
-        self.is_workgroup() || self.is_storage() && self.is_written
+        self.is_workgroup() || (self.is_storage() && self.is_written)
     }
 }
 
@@ -62,76 +80,31 @@ pub enum Root {
 }
 
 impl KernelIr {
-    /// `None` if a type nests too deeply.
+    /// Builds the tables of a module with one entry point. Returns `None` if a type nests too deeply.
     pub fn new(module: Module, info: &ModuleInfo) -> Option<Self> {
         let mut types = Vec::new();
         for (_, ty) in module.types.iter() {
             types.push(Type::lower(&module, &types, &ty.inner)?);
         }
-        let resolve = |resolution: &naga::proc::TypeResolution| match resolution {
-            naga::proc::TypeResolution::Handle(handle) => Some(types[handle.index()].clone()),
-            naga::proc::TypeResolution::Value(inner) => Type::lower(&module, &types, inner),
-        };
-        let entry_info = info.get_entry_point(0);
-        let functions = module
-            .functions
-            .iter()
-            .map(|(handle, function)| (function, &info[handle]));
-        let functions: Vec<(&Function, &FunctionInfo)> = functions
-            .chain([(&module.entry_points[0].function, entry_info)])
-            .collect();
-        let expression_types = functions
-            .iter()
-            .map(|(function, info)| {
-                function
-                    .expressions
-                    .iter()
-                    .map(|(handle, _)| resolve(&info[handle].ty))
-                    .collect()
-            })
-            .collect::<Option<_>>()?;
-        let constant_types = module
-            .global_expressions
-            .iter()
-            .map(|(handle, _)| resolve(&info[handle]))
-            .collect::<Option<_>>()?;
-        let globals = module
-            .global_variables
-            .iter()
-            .map(|(handle, variable)| Global {
-                name: variable.name.clone().unwrap_or_default(),
-                space: variable.space,
-                ty: types[variable.ty.index()].clone(),
-                is_used: !entry_info[handle].is_empty(),
-                is_written: entry_info[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
-            });
-        let globals = globals.collect();
+        let expression_types = expression_types(&module, info, &types)?;
+        let mut constant_types = Vec::new();
+        for (handle, _) in module.global_expressions.iter() {
+            constant_types.push(resolve_type(&module, &types, &info[handle])?);
+        }
+        let is_cooperative = |ty: &Arc<Type>| matches!(ty.shape, Shape::Cooperative { .. });
         let mut ir = Self {
+            globals: globals(&module, info.get_entry_point(0), &types),
+            has_loops: has_statement(&module, is_loop),
+            has_barriers: has_statement(&module, is_barrier),
+            has_cooperative_matrices: expression_types.iter().flatten().any(is_cooperative),
+            effects: Vec::new(),
             module,
             types,
             expression_types,
             constant_types,
-            globals,
-            has_loops: false,
-            has_barriers: false,
-            has_cooperative_matrices: false,
-            effects: Vec::new(),
         };
-        ir.has_loops = ir.has_statement(|statement| matches!(statement, Statement::Loop { .. }));
-        ir.has_barriers = ir.has_statement(|statement| {
-            matches!(
-                statement,
-                Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. }
-            )
-        });
-        ir.has_cooperative_matrices = ir
-            .expression_types
-            .iter()
-            .flatten()
-            .any(|ty| matches!(ty.shape, Shape::Cooperative { .. }));
         // naga orders functions after their callees.
-        for index in 0..ir.module.functions.len() {
-            let (_, function) = ir.module.functions.iter().nth(index)?;
+        for (_, function) in ir.module.functions.iter() {
             let effects = Effects::of(&ir, function);
             ir.effects.push(effects);
         }
@@ -156,60 +129,49 @@ impl KernelIr {
         }
     }
 
-    /// The invocations of one workgroup.
+    /// Returns the number of invocations in one workgroup.
     pub fn lanes(&self) -> u64 {
-        self.entry()
-            .workgroup_size
-            .iter()
-            .fold(1u64, |lanes, &size| lanes.saturating_mul(size.into()))
+        let [x, y, z] = self.entry().workgroup_size;
+        let layer = u64::from(x) * u64::from(y);
+        layer.saturating_mul(z.into())
     }
 
-    /// Whether the entry point, or a function that it calls, has a statement that passes `test`.
-    fn has_statement(&self, test: impl Fn(&Statement) -> bool) -> bool {
-        let functions = self.module.functions.iter().map(|(_, function)| function);
-        let bodies = functions
-            .chain([&self.entry().function])
-            .map(|function| &function.body);
-        statements(bodies.collect()).any(test)
-    }
-
-    /// The built-in values that the entry point takes.
-    pub fn built_ins(&self) -> Vec<naga::BuiltIn> {
-        let mut bindings = Vec::new();
+    /// Returns the built-in values that the entry point takes.
+    pub fn built_ins(&self) -> Vec<BuiltIn> {
+        let mut built_ins = Vec::new();
         for argument in &self.entry().function.arguments {
-            bindings.push(&argument.binding);
-            if let naga::TypeInner::Struct { members, .. } = &self.module.types[argument.ty].inner {
-                bindings.extend(members.iter().map(|member| &member.binding));
+            built_ins.extend(built_in(&argument.binding));
+            if let TypeInner::Struct { members, .. } = &self.module.types[argument.ty].inner {
+                for member in members {
+                    built_ins.extend(built_in(&member.binding));
+                }
             }
         }
-        bindings.into_iter().filter_map(built_in).collect()
+        built_ins
     }
 
-    /// The entry point's arguments, from a value for each built-in and a way to make a struct.
+    /// Returns the entry point's arguments, from a value for each built-in and a way to make a
+    /// struct.
     pub fn entry_arguments<V>(
         &self,
-        mut value: impl FnMut(Option<naga::BuiltIn>) -> V,
-        compose: impl Fn(Vec<V>) -> V,
+        mut value_of: impl FnMut(Option<BuiltIn>) -> V,
+        make_struct: impl Fn(Vec<V>) -> V,
     ) -> Vec<V> {
-        let argument =
-            |argument: &naga::FunctionArgument| match &self.module.types[argument.ty].inner {
-                naga::TypeInner::Struct { members, .. } => compose(
-                    members
-                        .iter()
-                        .map(|member| value(built_in(&member.binding)))
-                        .collect(),
-                ),
-                _ => value(built_in(&argument.binding)),
-            };
-        self.entry()
-            .function
-            .arguments
-            .iter()
-            .map(argument)
-            .collect()
+        let declared = &self.entry().function.arguments;
+        let mut arguments = Vec::with_capacity(declared.len());
+        for argument in declared {
+            if let TypeInner::Struct { members, .. } = &self.module.types[argument.ty].inner {
+                let built_ins = members.iter().map(|member| built_in(&member.binding));
+                arguments.push(make_struct(built_ins.map(&mut value_of).collect()));
+            } else {
+                arguments.push(value_of(built_in(&argument.binding)));
+            }
+        }
+        arguments
     }
 
-    /// Every function or private variable that `blocks` may store to, callees included.
+    /// Returns, in order, every function or private variable that `blocks` or their callees may
+    /// store to.
     pub fn stored_roots(&self, function: &Function, blocks: &[&Block]) -> Vec<Root> {
         let mut roots = Vec::new();
         let mut callees = FxHashSet::default();
@@ -221,11 +183,9 @@ impl KernelIr {
                     arguments,
                     ..
                 } => {
-                    roots.extend(
-                        arguments
-                            .iter()
-                            .filter_map(|&argument| root(function, argument)),
-                    );
+                    for &argument in arguments {
+                        roots.extend(root(function, argument));
+                    }
                     if callees.insert(callee) {
                         roots.extend(self.effects[callee.index()].stored_globals());
                     }
@@ -233,15 +193,16 @@ impl KernelIr {
                 _ => {}
             }
         }
-        roots.retain(
-            |root| !matches!(*root, Root::Global(global) if self.globals[global].space != AddressSpace::Private),
-        );
+        roots.retain(|root| match *root {
+            Root::Global(global) => self.globals[global].space == AddressSpace::Private,
+            Root::Local(_) | Root::Argument(_) => true,
+        });
         roots.sort_unstable();
         roots.dedup();
         roots
     }
 
-    /// A name for an indexed value that is not in memory.
+    /// Returns a name for an indexed value that is not in memory.
     pub fn value_name<'a>(
         &'a self,
         function: &'a Function,
@@ -264,12 +225,80 @@ impl KernelIr {
                 Expression::FunctionArgument(at) => &function.arguments[at as usize].name,
                 _ => &None,
             };
-            return name.as_deref().unwrap_or(crate::names::TEMPORARY);
+            return name.as_deref().unwrap_or(TEMPORARY);
         }
     }
 }
 
-/// Every statement of the blocks, and of the blocks within them, in no particular order.
+/// Returns the type of an expression, or `None` if it nests too deeply.
+fn resolve_type(
+    module: &Module,
+    types: &[Arc<Type>],
+    resolution: &TypeResolution,
+) -> Option<Arc<Type>> {
+    match resolution {
+        TypeResolution::Handle(handle) => Some(types[handle.index()].clone()),
+        TypeResolution::Value(inner) => Type::lower(module, types, inner),
+    }
+}
+
+/// Returns the table [`KernelIr::expression_types`], or `None` if a type nests too deeply.
+fn expression_types(
+    module: &Module,
+    info: &ModuleInfo,
+    types: &[Arc<Type>],
+) -> Option<Vec<Vec<Arc<Type>>>> {
+    let types_in = |function: &Function, info: &FunctionInfo| -> Option<Vec<Arc<Type>>> {
+        let expressions = function.expressions.iter();
+        expressions
+            .map(|(handle, _)| resolve_type(module, types, &info[handle].ty))
+            .collect()
+    };
+    let mut table = Vec::new();
+    for (handle, function) in module.functions.iter() {
+        table.push(types_in(function, &info[handle])?);
+    }
+    let entry = &module.entry_points[0].function;
+    table.push(types_in(entry, info.get_entry_point(0))?);
+    Some(table)
+}
+
+fn globals(module: &Module, entry_info: &FunctionInfo, types: &[Arc<Type>]) -> Vec<Global> {
+    let mut globals = Vec::new();
+    for (handle, variable) in module.global_variables.iter() {
+        let uses = entry_info[handle];
+        globals.push(Global {
+            name: variable.name.clone().unwrap_or_default(),
+            space: variable.space,
+            ty: types[variable.ty.index()].clone(),
+            is_used: !uses.is_empty(),
+            is_written: uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
+        });
+    }
+    globals
+}
+
+/// Returns whether the entry point, or a function that it calls, has a statement that passes `test`.
+fn has_statement(module: &Module, test: fn(&Statement) -> bool) -> bool {
+    let mut bodies = vec![&module.entry_points[0].function.body];
+    for (_, function) in module.functions.iter() {
+        bodies.push(&function.body);
+    }
+    statements(bodies).any(test)
+}
+
+fn is_loop(statement: &Statement) -> bool {
+    matches!(statement, Statement::Loop { .. })
+}
+
+fn is_barrier(statement: &Statement) -> bool {
+    matches!(
+        statement,
+        Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. }
+    )
+}
+
+/// Returns every statement of the blocks, and of the blocks within them, in no particular order.
 pub fn statements(mut blocks: Vec<&Block>) -> impl Iterator<Item = &Statement> {
     let mut current = [].iter();
     std::iter::from_fn(move || {
@@ -292,19 +321,19 @@ pub fn statements(mut blocks: Vec<&Block>) -> impl Iterator<Item = &Statement> {
     })
 }
 
-fn built_in(binding: &Option<naga::Binding>) -> Option<naga::BuiltIn> {
+fn built_in(binding: &Option<naga::Binding>) -> Option<BuiltIn> {
     match *binding {
         Some(naga::Binding::BuiltIn(built_in)) => Some(built_in),
         _ => None,
     }
 }
 
-/// The variable or the parameter that `pointer` is a part of.
+/// Returns the variable or the parameter that `pointer` is a part of.
 pub fn root(function: &Function, mut pointer: Handle<Expression>) -> Option<Root> {
     loop {
         match function.expressions[pointer] {
             Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
-                pointer = base
+                pointer = base;
             }
             Expression::LocalVariable(local) => return Some(Root::Local(local.index())),
             Expression::GlobalVariable(global) => return Some(Root::Global(global.index())),

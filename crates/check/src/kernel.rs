@@ -7,19 +7,20 @@ use crate::names::Names;
 use crate::replay::{self, Device, Simulation};
 use crate::source::Source;
 use crate::types::MAX_TYPE_DEPTH;
-use crate::{Error, Finding, Kind, Launch, Report, Severity, guard, prove, shader};
+use crate::{Error, Finding, Kind, Launch, Report, Severity, guard, prove, rejection};
 use naga::Span;
 use std::sync::Arc;
 
-/// A compute entry point with its overrides set. Get one from [`Shader::kernel`](crate::Shader::kernel).
+/// A compute entry point with its overrides set. Get one from
+/// [`Shader::kernel`](crate::Shader::kernel).
 #[derive(Debug)]
 pub struct Kernel {
     pub(crate) source: Arc<Source>,
     pub(crate) ir: KernelIr,
     pub(crate) names: Arc<Names>,
-    /// The entry point's name in the source.
-    pub(crate) entry_span: Span,
-    /// What one check may take.
+    /// The place of the entry point's name in the source.
+    entry_span: Span,
+    /// The work that one check may take.
     work: u64,
 }
 
@@ -35,14 +36,7 @@ impl Kernel {
         let entry_span = source.function_span(&entry);
         let Some(ir) = KernelIr::new(module, info) else {
             let message = format!("a type nests more than {MAX_TYPE_DEPTH} deep");
-            let finding = Finding::new(
-                &source,
-                Kind::Limit,
-                Severity::Undecided,
-                entry_span,
-                message,
-            );
-            return Err(shader::judged(&source, &entry, finding));
+            return Err(rejection::past_limit(&source, &entry, entry_span, message));
         };
         Ok(Self {
             source,
@@ -53,12 +47,12 @@ impl Kernel {
         })
     }
 
-    /// The entry point's name.
+    /// Returns the entry point's name.
     pub fn entry(&self) -> &str {
         &self.ir.entry().name
     }
 
-    /// The workgroup size, with overrides applied.
+    /// Returns the workgroup size, with overrides applied.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.ir.entry().workgroup_size
     }
@@ -69,48 +63,51 @@ impl Kernel {
         self.check_within(launch, &Budget::new(self.work))
     }
 
+    /// Judges the kernel at `launch`, with what is left of `budget`.
     pub(crate) fn check_within(&self, launch: &Launch, budget: &Budget) -> Result<Report, Error> {
         let inputs = Inputs::resolve(self, launch)?;
-        let left = budget.left();
+        let work_left = budget.left();
+        // The check runs on a thread of its own, with which a budget cannot be shared.
         let run = || {
-            let own = Budget::new(left);
-            (prove::check(self, launch, &inputs, &own), own)
+            let own_budget = Budget::new(work_left);
+            let report = prove::check(self, launch, &inputs, &own_budget);
+            (report, own_budget)
         };
-        if let Some((report, own)) = guard::isolated(run) {
-            budget.settle(&own);
+        if let Some((report, own_budget)) = guard::isolated(run) {
+            budget.settle(&own_budget);
             return Ok(report);
         }
-        budget.charge(left);
-        let message = "the checker panicked; please report this shader".to_string();
-        let finding = Finding::new(
-            &self.source,
-            Kind::Limit,
-            Severity::Undecided,
-            self.entry_span,
-            message,
-        );
+        budget.charge(work_left);
+        let message = "the checker panicked; please report this shader";
+        let finding = self.finding(Kind::Limit, Severity::Undecided, message.into());
         Ok(Report::stopped(&self.source, self.entry(), finding))
     }
 
-    /// The module that was checked, which is the one to compile.
+    /// Returns a finding on the kernel as a whole, which points at the entry point's name.
+    pub(crate) fn finding(&self, kind: Kind, severity: Severity, message: String) -> Finding {
+        Finding::new(&self.source, kind, severity, self.entry_span, message)
+    }
+
+    /// Returns the module that was checked, which is the one to compile.
     #[doc(hidden)]
     pub fn module(&self) -> &naga::Module {
         &self.ir.module
     }
 
-    /// Whether a verdict can differ from one subgroup size to another.
+    /// Returns whether a verdict can differ from one subgroup size to another.
     #[doc(hidden)]
     pub fn depends_on_subgroup_size(&self) -> bool {
         prove::depends_on_subgroup_size(self)
     }
 
+    /// Returns whether the shader has a global of this name, even one that this kernel does not use.
     #[doc(hidden)]
     pub fn declares(&self, name: &str) -> bool {
         self.names.globals.iter().any(|declared| declared == name)
     }
 
-    /// Runs `launch` in the concrete interpreter, on buffers filled from `seed`,
-    /// for at most `steps` steps.
+    /// Runs `launch` in the concrete interpreter, on buffers filled from `seed`, for at most
+    /// `steps` steps.
     #[doc(hidden)]
     pub fn simulate(
         &self,
@@ -124,16 +121,15 @@ impl Kernel {
         guard::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
     }
 
-    /// Whether the first invocation is seen to take more than `limit` loop iterations, whatever the
-    /// buffers hold.
+    /// Returns whether the first invocation is seen to take more than `limit` loop iterations,
+    /// whatever the buffers hold.
     #[doc(hidden)]
     pub fn surely_exceeds_turns(&self, launch: &Launch, limit: u64) -> bool {
         let Ok(inputs) = Inputs::resolve(self, launch) else {
             return false;
         };
-        guard::isolated(|| {
-            replay::exceeds_iterations(&self.ir, &inputs, launch.subgroup_sizes.0, limit)
-        })
-        .unwrap_or(false)
+        let subgroup_size = *launch.subgroup_sizes.start();
+        let run = || replay::exceeds_iterations(&self.ir, &inputs, subgroup_size, limit);
+        guard::isolated(run).unwrap_or(false)
     }
 }

@@ -1,6 +1,7 @@
 //! What is known of a dispatch.
 
 use crate::{Finding, Kind};
+use std::ops::RangeInclusive;
 
 /// The numbers that a kernel is launched with. Whatever is not given is unknown, and a proof holds
 /// for every value of it. Without [`workgroups`](Self::workgroups) the check is a lint: it judges
@@ -8,15 +9,45 @@ use crate::{Finding, Kind};
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub(crate) workgroups: Option<[u32; 3]>,
-    pub(crate) lengths: Vec<(String, u32)>,
-    pub(crate) values: Vec<(String, f64)>,
-    pub(crate) aliases: Vec<(String, String)>,
-    pub(crate) subgroup_sizes: (u32, u32),
-    pub(crate) allowances: Vec<(Kind, Option<String>)>,
+    pub(crate) lengths: Vec<Length>,
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) aliases: Vec<Alias>,
+    pub(crate) subgroup_sizes: RangeInclusive<u32>,
+    pub(crate) allowances: Vec<Allowance>,
     pub(crate) limits: Option<Limits>,
 }
 
-/// What a device accepts. The default is the most that common devices do. A limit of `None` is not checked.
+/// The length of one binding's runtime-sized array.
+#[derive(Clone, Debug)]
+pub(crate) struct Length {
+    pub variable: String,
+    pub elements: u32,
+}
+
+/// The value of one scalar, such as `params.n`.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub path: String,
+    pub value: f64,
+}
+
+/// The names of two bindings that share a buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct Alias {
+    pub first: String,
+    pub second: String,
+}
+
+/// The caller's word that findings of one kind are only warnings.
+#[derive(Clone, Debug)]
+pub(crate) struct Allowance {
+    pub kind: Kind,
+    /// The one variable that the allowance covers, or `None` if it covers all.
+    pub variable: Option<String>,
+}
+
+/// What a device accepts. The default is the most that common devices do. A limit of `None` is not
+/// checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
@@ -28,7 +59,8 @@ pub struct Limits {
     pub workgroup_bytes: u32,
     /// The workgroups along each axis.
     pub workgroups: u32,
-    /// The iterations, over all the loops of one invocation, after which the driver silently ends them.
+    /// The iterations, over all the loops of one invocation, after which the driver silently ends
+    /// them.
     pub loop_iterations: Option<u64>,
     /// The size of one storage binding, in bytes.
     pub storage_binding_bytes: Option<u64>,
@@ -66,77 +98,93 @@ impl Default for Launch {
 }
 
 impl Launch {
-    /// A launch of which nothing is known.
+    /// Returns a launch of which nothing is known.
     pub fn new() -> Self {
         Self {
             workgroups: None,
             lengths: Vec::new(),
-            values: Vec::new(),
+            settings: Vec::new(),
             aliases: Vec::new(),
-            subgroup_sizes: (4, 128),
+            subgroup_sizes: 4..=128,
             allowances: Vec::new(),
             limits: None,
         }
     }
 
-    /// The number of workgroups along each axis.
+    /// Gives the number of workgroups along each axis.
     #[must_use]
     pub fn workgroups(mut self, counts: [u32; 3]) -> Self {
         self.workgroups = Some(counts);
         self
     }
 
-    /// The element count of a binding's runtime-sized array.
+    /// Gives the element count of a binding's runtime-sized array.
     #[must_use]
     pub fn len(mut self, variable: &str, elements: u32) -> Self {
-        self.lengths.push((variable.into(), elements));
+        self.lengths.push(Length {
+            variable: variable.into(),
+            elements,
+        });
         self
     }
 
-    /// One scalar in a uniform, an immediate or read-only storage: `params.n`, `dims.x`, `sizes[2]`.
+    /// Gives one scalar in a uniform, an immediate or read-only storage: `params.n`, `dims.x`,
+    /// `sizes[2]`.
     #[must_use]
     pub fn set(mut self, path: &str, value: impl Into<f64>) -> Self {
-        self.values.push((path.into(), value.into()));
+        self.settings.push(Setting {
+            path: path.into(),
+            value: value.into(),
+        });
         self
     }
 
     /// Says that two bindings share a buffer. Bindings are otherwise taken to be apart.
     #[must_use]
     pub fn aliased(mut self, first: &str, second: &str) -> Self {
-        self.aliases.push((first.into(), second.into()));
+        self.aliases.push(Alias {
+            first: first.into(),
+            second: second.into(),
+        });
         self
     }
 
-    /// The subgroup sizes that the device may choose: powers of two, 4 to 128 by default.
+    /// Gives the subgroup sizes that the device may choose: powers of two, 4 to 128 by default.
     #[must_use]
-    pub fn subgroup_sizes(mut self, sizes: std::ops::RangeInclusive<u32>) -> Self {
-        self.subgroup_sizes = sizes.into_inner();
+    pub fn subgroup_sizes(mut self, sizes: RangeInclusive<u32>) -> Self {
+        self.subgroup_sizes = sizes;
         self
     }
 
-    /// Turns findings of this kind into warnings, on one variable or on all. The shader must have that variable.
+    /// Turns findings of this kind into warnings, on one variable or on all. The shader must have
+    /// that variable.
     #[must_use]
     pub fn allow(mut self, kind: Kind, variable: Option<&str>) -> Self {
-        self.allowances.push((kind, variable.map(String::from)));
+        self.allowances.push(Allowance {
+            kind,
+            variable: variable.map(String::from),
+        });
         self
     }
 
-    /// The limits of the device.
+    /// Gives the limits of the device.
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = Some(limits);
         self
     }
 
-    /// Whether an allowance makes a warning of this. None can stand in for a check that was cut short.
+    /// Returns whether an allowance makes a warning of `finding`. No allowance can make up for a
+    /// check that was cut short.
     pub(crate) fn excuses(&self, finding: &Finding) -> bool {
         finding.kind != Kind::Limit && self.allows(finding.kind, finding.variable.as_deref())
     }
 
+    /// Returns whether an allowance covers findings of `kind` on `variable`.
     pub(crate) fn allows(&self, kind: Kind, variable: Option<&str>) -> bool {
-        let covers = |only: &Option<String>| only.is_none() || only.as_deref() == variable;
-        self.allowances
-            .iter()
-            .any(|(allowed, only)| *allowed == kind && covers(only))
+        self.allowances.iter().any(|allowance| {
+            let only = allowance.variable.as_deref();
+            allowance.kind == kind && (only.is_none() || only == variable)
+        })
     }
 }

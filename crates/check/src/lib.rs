@@ -37,6 +37,7 @@ mod launch;
 mod layout;
 mod names;
 mod prove;
+mod rejection;
 mod render;
 mod replay;
 mod report;
@@ -52,7 +53,7 @@ pub use launch::{Launch, Limits};
 pub use report::{Facts, Finding, Invocation, Kind, Location, Report, Severity, Verdict, Witness};
 pub use shader::Shader;
 
-/// For the other wgsure crates and their tests. Nothing here is stable.
+/// The items that the other wgsure crates and their tests need. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::binding::{Binding, BindingSpace, Element, Field, Leaf};

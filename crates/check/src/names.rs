@@ -1,5 +1,6 @@
 //! The names in a whole shader, some of which one entry point may not use.
 
+use naga::{Function, Module};
 use rustc_hash::FxHashSet;
 
 /// What a finding calls an indexed value that has no name.
@@ -7,52 +8,47 @@ pub const TEMPORARY: &str = "a temporary";
 
 #[derive(Debug)]
 pub struct Names {
+    /// The names of the global variables.
     pub globals: Vec<String>,
-    /// Those of everything that can be indexed: globals, constants, arguments, `var`s and `let`s.
+    /// The names of all that can be indexed: globals, constants, arguments, `var`s and `let`s.
     indexable: FxHashSet<String>,
 }
 
 impl Names {
-    pub fn of(module: &naga::Module) -> Self {
-        let globals = Vec::from_iter(
-            module
-                .global_variables
-                .iter()
-                .filter_map(|(_, global)| global.name.clone()),
-        );
-        let mut indexable = FxHashSet::from_iter(globals.iter().cloned());
-        indexable.insert(TEMPORARY.into());
-        indexable.extend(
-            module
-                .constants
-                .iter()
-                .filter_map(|(_, constant)| constant.name.clone()),
-        );
-        let entries = module.entry_points.iter().map(|entry| &entry.function);
-        for function in module
-            .functions
-            .iter()
-            .map(|(_, function)| function)
-            .chain(entries)
-        {
-            indexable.extend(
-                function
-                    .arguments
-                    .iter()
-                    .filter_map(|argument| argument.name.clone()),
-            );
-            indexable.extend(
-                function
-                    .local_variables
-                    .iter()
-                    .filter_map(|(_, local)| local.name.clone()),
-            );
-            indexable.extend(function.named_expressions.values().cloned());
+    pub fn of(module: &Module) -> Self {
+        let mut names = Self {
+            globals: Vec::new(),
+            indexable: FxHashSet::default(),
+        };
+        names.indexable.insert(TEMPORARY.into());
+        for (_, global) in module.global_variables.iter() {
+            names.globals.extend(global.name.clone());
+            names.indexable.extend(global.name.clone());
         }
-        Self { globals, indexable }
+        for (_, constant) in module.constants.iter() {
+            names.indexable.extend(constant.name.clone());
+        }
+        for (_, function) in module.functions.iter() {
+            names.add_locals_of(function);
+        }
+        for entry in &module.entry_points {
+            names.add_locals_of(&entry.function);
+        }
+        names
     }
 
-    /// Whether a finding could name this variable.
+    fn add_locals_of(&mut self, function: &Function) {
+        for argument in &function.arguments {
+            self.indexable.extend(argument.name.clone());
+        }
+        for (_, local) in function.local_variables.iter() {
+            self.indexable.extend(local.name.clone());
+        }
+        let let_names = function.named_expressions.values();
+        self.indexable.extend(let_names.cloned());
+    }
+
+    /// Returns whether a finding could name this variable.
     pub fn can_be_at_fault(&self, name: &str) -> bool {
         self.indexable.contains(name)
     }

@@ -1,86 +1,68 @@
 //! Reports as text, in the style of rustc.
 
+use crate::report::Label;
 use crate::source::Source;
-use crate::{Facts, Finding, Invocation, Report};
-use codespan_reporting::diagnostic::{Diagnostic, Label};
+use crate::{Facts, Finding, Invocation, Location, Report};
+use codespan_reporting::diagnostic::{self as codespan, Diagnostic, LabelStyle};
 use codespan_reporting::files::SimpleFiles;
 use codespan_reporting::term::{self, Chars, Config};
-use naga::Span;
 use std::fmt;
 
-/// A minified shader would fill the terminal with one line.
+/// The longest line of a shader whose source is shown. A minified one would fill the terminal.
 const MAX_SHOWN_LINE: usize = 2_000;
 
-fn snippet(
-    source: &Source,
-    heading: &str,
-    labels: &[(Span, String)],
-    notes: Vec<String>,
-) -> String {
-    let mut files = SimpleFiles::new();
-    for (name, part) in &source.files {
-        files.add(name.as_str(), &source.text[part.clone()]);
+/// Returns `heading`, then the source lines of `labels`, then `notes`.
+pub fn diagnostic(source: &Source, heading: &str, labels: &[Label], notes: Vec<String>) -> String {
+    let is_readable = source.text.lines().all(|line| line.len() <= MAX_SHOWN_LINE);
+    if is_readable {
+        return format!("{heading}\n{}", body(source, labels, notes));
     }
-    let readable = source.text.lines().all(|line| line.len() <= MAX_SHOWN_LINE);
-    let label = |(at, (span, text)): (usize, &(Span, String))| {
-        let (file, range) = source.resolve(*span);
-        if at == 0 {
-            Label::primary(file, range)
-        } else {
-            Label::secondary(file, range)
+    let mut text = format!("{heading}\n");
+    if let Some(primary) = labels.first() {
+        let Location { file, line, column } = source.locate(primary.span);
+        text += &format!("  --> {file}:{line}:{column}\n");
+    }
+    text + &body(source, &[], notes)
+}
+
+/// Returns what codespan writes below the heading of a diagnostic.
+fn body(source: &Source, labels: &[Label], notes: Vec<String>) -> String {
+    let mut files = SimpleFiles::new();
+    for file in &source.files {
+        files.add(file.name.as_str(), source.text_of(file));
+    }
+    let mut diagnostic = Diagnostic::error().with_notes(notes);
+    for (at, label) in labels.iter().enumerate() {
+        if !label.span.is_defined() {
+            continue;
         }
-        .with_message(text)
-    };
-    let shown = labels
-        .iter()
-        .enumerate()
-        .filter(|(_, label)| readable && label.0.is_defined())
-        .map(label);
-    let diagnostic = Diagnostic::error()
-        .with_labels(shown.collect())
-        .with_notes(notes);
+        let style = if at == 0 {
+            LabelStyle::Primary
+        } else {
+            LabelStyle::Secondary
+        };
+        let span = source.resolve(label.span);
+        let shown = codespan::Label::new(style, span.file, span.range);
+        diagnostic.labels.push(shown.with_message(&label.text));
+    }
     let config = Config {
         chars: Chars::ascii(),
         ..Config::default()
     };
     let text = term::emit_into_string(&config, &files, &diagnostic).unwrap_or_default();
-    // codespan has no "undecided", so its own first line is replaced.
-    let body = text
-        .split_once('\n')
-        .map_or("", |(_, body)| body)
-        .trim_end();
-    let place = labels
-        .first()
-        .filter(|_| !readable)
-        .map(|label| source.locate(label.0));
-    let place = place
-        .map(|at| format!("  --> {}:{}:{}\n", at.file, at.line, at.column))
-        .unwrap_or_default();
-    format!("{heading}\n{place}{body}")
+    // codespan has no "undecided", so its own heading is dropped.
+    match text.split_once('\n') {
+        Some((_heading, body)) => body.trim_end().into(),
+        None => String::new(),
+    }
 }
 
-pub fn plain_error(
-    source: &Source,
-    message: &str,
-    labels: &[(Span, String)],
-    notes: Vec<String>,
-) -> String {
-    snippet(
-        source,
-        &format!("{} is not valid WGSL: {message}", source.name()),
-        labels,
-        notes,
-    )
-}
-
-fn finding(source: &Source, finding: &Finding) -> String {
+fn finding_text(source: &Source, finding: &Finding) -> String {
     let mut notes = Vec::new();
     if let Some(witness) = &finding.witness {
-        notes.extend(
-            witness
-                .subgroup_size
-                .map(|size| format!("note: with subgroups of {size}")),
-        );
+        if let Some(size) = witness.subgroup_size {
+            notes.push(format!("note: with subgroups of {size}"));
+        }
         if !witness.values.is_empty() {
             notes.push(format!("note: with {}", assignments(&witness.values)));
         }
@@ -88,72 +70,74 @@ fn finding(source: &Source, finding: &Finding) -> String {
     if finding.needs_data {
         notes.push("note: this depends on what the buffers hold".into());
     }
-    notes.extend(finding.help.iter().map(|help| format!("help: {help}")));
-    snippet(
-        source,
-        &format!(
-            "{}[{}]: {}",
-            finding.severity, finding.kind, finding.message
-        ),
-        &finding.labels,
-        notes,
-    )
+    if let Some(help) = &finding.help {
+        notes.push(format!("help: {help}"));
+    }
+    let heading = format!(
+        "{}[{}]: {}",
+        finding.severity, finding.kind, finding.message
+    );
+    diagnostic(source, &heading, &finding.labels, notes)
 }
 
+/// Writes named values as `i = 2, j = 0`.
 pub fn assignments(values: &[(String, i64)]) -> String {
-    values
-        .iter()
-        .map(|(name, value)| format!("{name} = {value}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut texts = Vec::new();
+    for (name, value) in values {
+        texts.push(format!("{name} = {value}"));
+    }
+    texts.join(", ")
+}
+
+/// Writes an id as `(4,0,0)`.
+fn id_text([x, y, z]: [u32; 3]) -> String {
+    format!("({x},{y},{z})")
 }
 
 impl fmt::Display for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([x, y, z], [i, j, k]) = (self.local, self.workgroup);
-        write!(
-            f,
-            "invocation ({x},{y},{z}) of workgroup ({i},{j},{k}) {}",
-            self.action
-        )?;
-        if self.counters.is_empty() {
-            Ok(())
-        } else {
-            write!(f, ", at {}", assignments(&self.counters))
+        let local = id_text(self.local);
+        let workgroup = id_text(self.workgroup);
+        let action = self.action;
+        write!(f, "invocation {local} of workgroup {workgroup} {action}")?;
+        if !self.counters.is_empty() {
+            write!(f, ", at {}", assignments(&self.counters))?;
         }
+        Ok(())
     }
 }
 
 impl fmt::Display for Facts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let facts = [
-            self.max_loop_turns
-                .map(|iterations| format!("loops end (at most {iterations} turns)")),
-            self.indices_in_range.then(|| "indices are in range".into()),
-            self.divisions_safe.then(|| "divisions are safe".into()),
-            self.workgroup_memory_written
-                .then(|| "workgroup memory is written before it is read".into()),
-        ];
-        let facts: Vec<String> = facts.into_iter().flatten().collect();
-        f.write_str(&if facts.is_empty() {
-            "none".into()
-        } else {
-            facts.join("; ")
-        })
+        let mut facts = Vec::new();
+        if let Some(iterations) = self.max_loop_turns {
+            facts.push(format!("loops end (at most {iterations} turns)"));
+        }
+        if self.indices_in_range {
+            facts.push("indices are in range".into());
+        }
+        if self.divisions_safe {
+            facts.push("divisions are safe".into());
+        }
+        if self.workgroup_memory_written {
+            facts.push("workgroup memory is written before it is read".into());
+        }
+        if facts.is_empty() {
+            return f.write_str("none");
+        }
+        f.write_str(&facts.join("; "))
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for item in &self.findings {
-            writeln!(f, "{}\n", finding(&self.source, item))?;
+        for finding in &self.findings {
+            writeln!(f, "{}\n", finding_text(&self.source, finding))?;
         }
-        let entry = if self.entry.is_empty() {
-            String::new()
-        } else {
-            format!(", entry point `{}`", self.entry)
-        };
-        write!(f, "{}: {}{entry}", self.verdict, self.file)?;
+        write!(f, "{}: {}", self.verdict, self.file)?;
+        if !self.entry.is_empty() {
+            write!(f, ", entry point `{}`", self.entry)?;
+        }
         if self.facts != Facts::default() {
             write!(f, "\n  facts: {}", self.facts)?;
         }
@@ -163,8 +147,9 @@ impl fmt::Display for Report {
         if self.not_checked.is_empty() {
             write!(f, "\n  not checked: nothing")?;
         }
-        self.not_checked
-            .iter()
-            .try_for_each(|item| write!(f, "\n  not checked: {item}"))
+        for item in &self.not_checked {
+            write!(f, "\n  not checked: {item}")?;
+        }
+        Ok(())
     }
 }

@@ -11,11 +11,11 @@ use std::sync::Arc;
 pub struct Report {
     /// The file that holds the entry point.
     pub file: String,
-    /// The entry point; empty if the shader was judged before one was chosen.
+    /// The entry point's name. It is empty if the shader was judged before one was chosen.
     pub entry: String,
     /// The worst of the findings.
     pub verdict: Verdict,
-    /// Errors first, then what is undecided, then warnings.
+    /// The problems: errors first, then what is undecided, then warnings.
     pub findings: Vec<Finding>,
     /// What holds at this launch, resting on nothing unproved.
     pub facts: Facts,
@@ -26,7 +26,7 @@ pub struct Report {
     pub(crate) source: Arc<Source>,
 }
 
-/// Ordered from best to worst.
+/// The answer of a check. Verdicts are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     /// Every checked property holds for every invocation and all buffer contents.
@@ -37,7 +37,7 @@ pub enum Verdict {
     Fault,
 }
 
-/// Each fact makes one of wgpu's run-time checks needless.
+/// Proved properties, each of which makes one of wgpu's run-time guards needless.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Facts {
@@ -57,11 +57,11 @@ pub struct Facts {
 pub struct Finding {
     /// The property concerned.
     pub kind: Kind,
-    /// How it counts towards the verdict.
+    /// How the finding counts towards the verdict.
     pub severity: Severity,
     /// The variable concerned.
     pub variable: Option<String>,
-    /// Where it is.
+    /// The place of the problem in the source.
     pub location: Location,
     /// What is wrong, in one line.
     pub message: String,
@@ -71,8 +71,15 @@ pub struct Finding {
     pub witness: Option<Witness>,
     /// Whether the failure depends on what buffers hold.
     pub needs_data: bool,
-    /// The first is the primary one.
-    pub(crate) labels: Vec<(Span, String)>,
+    /// The places that the diagnostic marks. The first is the primary one.
+    pub(crate) labels: Vec<Label>,
+}
+
+/// A place that a diagnostic marks, and what it says there.
+#[derive(Clone, Debug)]
+pub(crate) struct Label {
+    pub span: Span,
+    pub text: String,
 }
 
 /// The property that a finding is about.
@@ -95,18 +102,18 @@ pub enum Kind {
     NotCovered,
     /// The shader is past a limit of size, nesting or work.
     Limit,
-    /// The loops may run longer than the device lets them. A warning.
+    /// The loops may run longer than the device lets them. This is a warning.
     LongLoop,
 }
 
 /// How a finding counts towards the verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
-    /// Makes the verdict [`Verdict::Fault`].
+    /// The finding makes the verdict [`Verdict::Fault`].
     Error,
-    /// Makes the verdict [`Verdict::Undecided`], unless there is an error.
+    /// The finding makes the verdict [`Verdict::Undecided`], unless there is an error.
     Undecided,
-    /// Leaves the verdict as it is.
+    /// The finding leaves the verdict as it is.
     Warning,
 }
 
@@ -116,9 +123,9 @@ pub enum Severity {
 pub struct Location {
     /// The name that the file was given.
     pub file: String,
-    /// Counted from 1.
+    /// The line, counted from 1.
     pub line: u32,
-    /// Counted in characters from 1.
+    /// The column, counted in characters from 1.
     pub column: u32,
 }
 
@@ -126,11 +133,12 @@ pub struct Location {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Witness {
-    /// One for a bad index; two for a race, or for one that waits at a barrier and one that does not.
+    /// The invocations that fail. A bad index has one and a race has two. A divergent barrier has
+    /// one that waits there and one that does not.
     pub invocations: Vec<Invocation>,
     /// The index that is out of range.
     pub index: Option<i64>,
-    /// The length that it misses.
+    /// The length of the array that the index misses.
     pub length: Option<u32>,
     /// The location that is raced on, such as `tile[3]`.
     pub element: Option<String>,
@@ -144,35 +152,49 @@ pub struct Witness {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Invocation {
-    /// Its `workgroup_id`.
+    /// The invocation's `workgroup_id`.
     pub workgroup: [u32; 3],
-    /// Its `local_invocation_id`.
+    /// The invocation's `local_invocation_id`.
     pub local: [u32; 3],
-    /// The counters of the loops around it, outermost first.
+    /// The counters of the loops that the invocation is in, outermost first.
     pub counters: Vec<(String, i64)>,
-    /// What it does, such as `writes`.
+    /// What the invocation does, such as `writes`.
     pub action: &'static str,
-    /// Where it does that.
+    /// The place of that action in the source.
     pub location: Location,
 }
 
 impl Kind {
-    const NAMES: [(Self, &'static str); 9] = [
-        (Self::OutOfBounds, "out-of-bounds"),
-        (Self::Race, "race"),
-        (Self::SameValueRace, "same-value-race"),
-        (Self::UnorderedAtomic, "unordered-atomic"),
-        (Self::DivergentBarrier, "divergent-barrier"),
-        (Self::Launch, "launch"),
-        (Self::NotCovered, "not-covered"),
-        (Self::Limit, "limit"),
-        (Self::LongLoop, "long-loop"),
+    const ALL: [Self; 9] = [
+        Self::OutOfBounds,
+        Self::Race,
+        Self::SameValueRace,
+        Self::UnorderedAtomic,
+        Self::DivergentBarrier,
+        Self::Launch,
+        Self::NotCovered,
+        Self::Limit,
+        Self::LongLoop,
     ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds",
+            Self::Race => "race",
+            Self::SameValueRace => "same-value-race",
+            Self::UnorderedAtomic => "unordered-atomic",
+            Self::DivergentBarrier => "divergent-barrier",
+            Self::Launch => "launch",
+            Self::NotCovered => "not-covered",
+            Self::Limit => "limit",
+            Self::LongLoop => "long-loop",
+        }
+    }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].1)
+        f.pad(self.name())
     }
 }
 
@@ -180,33 +202,49 @@ impl std::str::FromStr for Kind {
     type Err = crate::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let known = || Self::NAMES.map(|(_, name)| name).join(", ");
-        let found = Self::NAMES.iter().find(|(_, name)| *name == text);
-        found.map(|&(kind, _)| kind).ok_or_else(|| {
-            crate::Error::Argument(format!(
-                "there is no kind `{text}`; the kinds are: {}",
-                known()
-            ))
-        })
+        if let Some(kind) = Self::ALL.into_iter().find(|kind| kind.name() == text) {
+            return Ok(kind);
+        }
+        let known = Self::ALL.map(Self::name).join(", ");
+        Err(crate::Error::Argument(format!(
+            "there is no kind `{text}`; the kinds are: {known}"
+        )))
     }
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["proved", "undecided", "fault"][*self as usize])
+        f.pad(match self {
+            Self::Proved => "proved",
+            Self::Undecided => "undecided",
+            Self::Fault => "fault",
+        })
     }
 }
 
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["error", "undecided", "warning"][*self as usize])
+        f.pad(match self {
+            Self::Error => "error",
+            Self::Undecided => "undecided",
+            Self::Warning => "warning",
+        })
     }
 }
 
-/// The diagnostic, so that a failed `unwrap` is readable.
+/// Writes the diagnostic, so that a failed `unwrap` is readable.
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "\n{self}")
+    }
+}
+
+impl Label {
+    pub fn new(span: Span, text: impl Into<String>) -> Self {
+        Self {
+            span,
+            text: text.into(),
+        }
     }
 }
 
@@ -218,17 +256,16 @@ impl Finding {
         span: Span,
         message: String,
     ) -> Self {
-        let (location, labels) = (source.locate(span), vec![(span, String::new())]);
         Self {
             kind,
             severity,
             variable: None,
-            location,
+            location: source.locate(span),
             message,
             help: None,
             witness: None,
             needs_data: false,
-            labels,
+            labels: vec![Label::new(span, "")],
         }
     }
 
@@ -238,16 +275,24 @@ impl Finding {
             ..self
         }
     }
+
+    /// Returns whether both findings are of one kind, on one variable, at one place.
+    pub(crate) fn has_subject_of(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && self.variable == other.variable
+            && self.location == other.location
+    }
+
+    /// Returns the offset in the source at which the primary label starts.
+    fn start(&self) -> Option<usize> {
+        let range = self.labels[0].span.to_range()?;
+        Some(range.start)
+    }
 }
 
 impl Report {
     pub(crate) fn new(source: &Arc<Source>, entry: &str, mut findings: Vec<Finding>) -> Self {
-        findings.sort_by_key(|finding| {
-            (
-                finding.severity,
-                finding.labels[0].0.to_range().map(|range| range.start),
-            )
-        });
+        findings.sort_by_key(|finding| (finding.severity, finding.start()));
         let verdict = match findings.first().map(|finding| finding.severity) {
             Some(Severity::Error) => Verdict::Fault,
             Some(Severity::Undecided) => Verdict::Undecided,
@@ -265,7 +310,7 @@ impl Report {
         }
     }
 
-    /// A report of one finding that ended the check.
+    /// Returns a report of one finding that ended the check.
     pub(crate) fn stopped(source: &Arc<Source>, entry: &str, finding: Finding) -> Self {
         let not_checked = vec!["everything else, since the check stopped here".into()];
         Self {

@@ -1,15 +1,21 @@
 //! From WGSL text to a validated module, and from that to one entry point with its overrides set.
 
-use crate::budget::{self, Budget, CHECK_WORK};
-use crate::guard::Excess;
+use crate::budget::{self, Budget, CHECK_WORK, Share};
+use crate::guard;
 use crate::names::Names;
-use crate::report::Finding;
+use crate::rejection::{self, NO_ENTRY, Rejection};
+use crate::report::Label;
 use crate::source::Source;
-use crate::{Error, Kernel, Kind, Launch, Report, Severity, guard, render};
+use crate::{Error, Finding, Kernel, Kind, Launch, Report, Severity};
+use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
-use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
-use naga::{ShaderStage, Span, WithSpan};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{ScalarKind, ShaderStage, Span};
 use std::sync::Arc;
+
+/// The work that a check of a rewritten module may take. Unrolling multiplies a kernel's accesses,
+/// and so their pairs. Only tests check such a module.
+const REWRITTEN_WORK: u64 = 16 * CHECK_WORK;
 
 /// A parsed and validated WGSL module.
 #[derive(Debug)]
@@ -18,7 +24,7 @@ pub struct Shader {
     module: naga::Module,
     info: ModuleInfo,
     names: Arc<Names>,
-    /// What one check may take.
+    /// The work that one check may take.
     work: u64,
 }
 
@@ -28,125 +34,95 @@ impl Shader {
         Self::from_files(&[(name, text)])
     }
 
-    /// Parses `(name, text)` files joined in order. Diagnostics name the file and line they came from.
+    /// Parses `(name, text)` files joined in order. Diagnostics name the file and line that they
+    /// came from.
     pub fn from_files(files: &[(&str, &str)]) -> Result<Self, Error> {
         let source = Arc::new(Source::join(files));
-        let parsing_work = guard::parsing_work(&source.text).map_err(|Excess { at, limit }| {
-            judged(
-                &source,
-                "",
-                Finding::new(
-                    &source,
-                    Kind::Limit,
-                    Severity::Undecided,
-                    Span::from(at..at),
-                    limit,
-                ),
-            )
+        let parsing_work = guard::parsing_work(&source.text).map_err(|excess| {
+            let span = Span::from(excess.at..excess.at);
+            rejection::past_limit(&source, NO_ENTRY, span, excess.limit)
         })?;
-        guard::isolated(|| Self::validate(&source, parsing_work))
-            .unwrap_or_else(|| Err(naga_crashed(&source)))
+        guard::isolated(|| Self::from_source(&source, parsing_work))
+            .unwrap_or_else(|| Err(rejection::naga_panicked(&source)))
     }
 
-    fn validate(source: &Arc<Source>, parsing_work: u64) -> Result<Self, Error> {
-        let module = naga::front::wgsl::parse_str(&source.for_naga()).map_err(|error| {
-            let labels = error
-                .labels()
-                .map(|(span, label)| (span, label.to_string()))
-                .collect();
-            rejection(
-                source,
-                "",
-                error.message().into(),
-                labels,
-                error.notes().map(String::from).collect(),
-            )
-        })?;
+    fn from_source(source: &Arc<Source>, parsing_work: u64) -> Result<Self, Error> {
+        let module = naga::front::wgsl::parse_str(&source.for_naga())
+            .map_err(|error| Rejection::by_parser(&error).into_error(source, NO_ENTRY))?;
         if let Some(limit) = guard::excess_in(&module) {
-            let finding = Finding::new(
-                source,
-                Kind::Limit,
-                Severity::Undecided,
-                Span::UNDEFINED,
-                limit,
-            );
-            return Err(judged(source, "", finding));
+            let error = rejection::past_limit(source, NO_ENTRY, Span::UNDEFINED, limit);
+            return Err(error);
         }
-        let info = validated(source, &module)?;
-        let names = Arc::new(Names::of(&module));
+        let info = validate(source, &module)?;
         Ok(Self {
             source: source.clone(),
+            names: Arc::new(Names::of(&module)),
             module,
             info,
-            names,
             work: budget::after_parsing(parsing_work),
         })
     }
 
-    /// The names of the compute entry points.
+    /// Returns the names of the compute entry points.
     pub fn entry_points(&self) -> Vec<&str> {
-        let compute = self
-            .module
-            .entry_points
-            .iter()
-            .filter(|entry| entry.stage == ShaderStage::Compute);
+        let entries = self.module.entry_points.iter();
+        let compute = entries.filter(|entry| entry.stage == ShaderStage::Compute);
         compute.map(|entry| entry.name.as_str()).collect()
     }
 
-    /// Whether the module has a global variable of this name.
+    /// Returns whether the module has a global variable of this name.
     pub fn has_variable(&self, name: &str) -> bool {
-        self.module
-            .global_variables
-            .iter()
-            .any(|(_, variable)| variable.name.as_deref() == Some(name))
+        self.names.globals.iter().any(|global| global == name)
     }
 
-    /// Whether [`Launch::allow`] takes this name: that of a variable of any kind, a constant or an argument.
+    /// Returns whether [`Launch::allow`] takes this name: that of a variable of any kind, a
+    /// constant or an argument.
     #[doc(hidden)]
     pub fn can_allow_on(&self, name: &str) -> bool {
         self.names.can_be_at_fault(name)
     }
 
-    /// Whether the module has an override with this name or `@id`.
+    /// Returns whether the module has an override with this name or `@id`.
     pub fn has_override(&self, name: &str) -> bool {
         self.find_override(name).is_some()
     }
 
     fn find_override(&self, name: &str) -> Option<&naga::Override> {
-        let mut overrides = self.module.overrides.iter().map(|(_, item)| item);
-        overrides.find(|item| {
-            item.name.as_deref() == Some(name) || item.id.is_some_and(|id| id.to_string() == name)
-        })
+        for (_, declared) in self.module.overrides.iter() {
+            let has_name = declared.name.as_deref() == Some(name);
+            if has_name || declared.id.is_some_and(|id| id.to_string() == name) {
+                return Some(declared);
+            }
+        }
+        None
     }
 
-    /// One compute entry point with its overrides set. `None` picks the only one.
+    /// Returns one compute entry point with its overrides set. `None` picks the only one.
     pub fn kernel(&self, entry: Option<&str>, overrides: &[(&str, f64)]) -> Result<Kernel, Error> {
         let entry = self.choose_entry(entry)?;
-        let constants = overrides
-            .iter()
-            .map(|&(name, value)| self.constant(name, value))
-            .collect::<Result<_, _>>()?;
-        let specialise = || {
-            let (module, info) = process_overrides(
-                &self.module,
-                &self.info,
-                Some((ShaderStage::Compute, entry)),
-                &constants,
-            )
-            .map_err(|error| self.override_error(entry, error))?;
-            Kernel::new(
-                self.source.clone(),
-                module.into_owned(),
-                &info,
-                self.names.clone(),
-                self.work,
-            )
-        };
-        guard::isolated(specialise).unwrap_or_else(|| Err(naga_crashed(&self.source)))
+        let mut constants = PipelineConstants::default();
+        for &(name, value) in overrides {
+            constants.insert(self.override_key(name, value)?, value);
+        }
+        guard::isolated(|| self.specialise(entry, &constants))
+            .unwrap_or_else(|| Err(rejection::naga_panicked(&self.source)))
     }
 
-    /// Checks each of `entries` at `launch`, all within the budget of one check. If that runs out, one last report
-    /// stands for those that are left.
+    fn specialise(&self, entry: &str, constants: &PipelineConstants) -> Result<Kernel, Error> {
+        let entry_point = Some((ShaderStage::Compute, entry));
+        let (module, info) = process_overrides(&self.module, &self.info, entry_point, constants)
+            .map_err(|error| self.override_error(entry, error))?;
+        Kernel::new(
+            self.source.clone(),
+            module.into_owned(),
+            &info,
+            self.names.clone(),
+            self.work,
+        )
+    }
+
+    /// Checks each of `entries` at `launch`, all within the budget of one check. If that runs out,
+    /// one last report stands for the entry points that are left.
     #[doc(hidden)]
     pub fn check_each(
         &self,
@@ -157,40 +133,41 @@ impl Shader {
         let budget = Budget::new(self.work);
         let mut reports = Vec::new();
         for (at, &entry) in entries.iter().enumerate() {
-            // The first is always checked, as it would be alone.
+            let entries_left = entries.len() - at;
+            // The first entry point is always checked, as it would be alone.
             if at > 0 && !budget.spend(guard::specialising_work(&self.module, &self.source.text)) {
-                let left = entries.len() - at;
-                let message = format!(
-                    "the file takes more work than the checker allows itself, with {left} entry points left"
-                );
-                let span = self.source.function_span(entry);
-                let finding = Finding::new(
-                    &self.source,
-                    Kind::Limit,
-                    Severity::Undecided,
-                    span,
-                    message,
-                );
-                reports.push(Err(judged(
-                    &self.source,
-                    entry,
-                    finding.with_help("check them one by one, with `--entry`"),
-                )));
+                reports.push(Err(self.out_of_budget(entry, entries_left)));
                 break;
             }
-            // A hard one must leave something for those after it.
-            let share = budget.share(if at + 1 == entries.len() { 4 } else { 2 });
-            reports.push(
-                self.kernel(Some(entry), overrides)
-                    .and_then(|kernel| kernel.check_within(launch, &share)),
-            );
+            // A hard entry point must leave something for those after it.
+            let is_last = entries_left == 1;
+            let share = budget.share(if is_last { Share::All } else { Share::Half });
+            let kernel = self.kernel(Some(entry), overrides);
+            reports.push(kernel.and_then(|kernel| kernel.check_within(launch, &share)));
             budget.settle(&share);
         }
         reports
     }
 
+    fn out_of_budget(&self, entry: &str, entries_left: usize) -> Error {
+        let message = format!(
+            "the file takes more work than the checker allows itself, with {entries_left} entry \
+             points left"
+        );
+        let help = "check them one by one, with `--entry`";
+        self.undecided(entry, Kind::Limit, message, help)
+    }
+
+    /// Returns the error for an entry point that is undecided whatever its launch.
+    fn undecided(&self, entry: &str, kind: Kind, message: String, help: &str) -> Error {
+        let span = self.source.function_span(entry);
+        let finding = Finding::new(&self.source, kind, Severity::Undecided, span, message);
+        rejection::judged(&self.source, entry, finding.with_help(help))
+    }
+
     fn choose_entry(&self, wanted: Option<&str>) -> Result<&str, Error> {
-        let (entries, file) = (self.entry_points(), self.source.name());
+        let entries = self.entry_points();
+        let file = self.source.name();
         let list = entries.join(", ");
         let problem = match (wanted, &entries[..]) {
             (_, []) => format!("{file} has no compute entry point"),
@@ -204,67 +181,53 @@ impl Shader {
         Err(Error::EntryPoint(problem))
     }
 
-    /// naga wants an override's `@id` where it has one, and would round a fraction silently.
-    fn constant(&self, name: &str, value: f64) -> Result<(String, f64), Error> {
-        let item = self.find_override(name);
-        let item = item.ok_or_else(|| {
-            Error::Argument(format!("{} has no override `{name}`", self.source.name()))
-        })?;
-        let is_float =
-            self.module.types[item.ty].inner.scalar_kind() == Some(naga::ScalarKind::Float);
-        if !is_float && value.fract() != 0.0 {
+    /// Returns the key under which naga takes a value for the override: its `@id` where it has one.
+    /// A fraction for an integer is refused here, since naga would round it silently.
+    fn override_key(&self, name: &str, value: f64) -> Result<String, Error> {
+        let Some(declared) = self.find_override(name) else {
+            let file = self.source.name();
+            return Err(Error::Argument(format!("{file} has no override `{name}`")));
+        };
+        let scalar_kind = self.module.types[declared.ty].inner.scalar_kind();
+        if scalar_kind != Some(ScalarKind::Float) && value.fract() != 0.0 {
             return Err(Error::Argument(format!(
                 "override `{name}` needs a whole number, not {value}"
             )));
         }
-        Ok((
-            item.id
-                .map_or_else(|| name.to_string(), |id| id.to_string()),
-            value,
-        ))
+        match declared.id {
+            Some(id) => Ok(id.to_string()),
+            None => Ok(name.into()),
+        }
     }
 
     fn override_error(&self, entry: &str, error: PipelineConstantError) -> Error {
-        let span = self.source.function_span(entry);
         match error {
-            PipelineConstantError::ValidationError(error) => invalid(&self.source, entry, &error),
+            PipelineConstantError::ValidationError(error) => {
+                Rejection::by_validator(&error).into_error(&self.source, entry)
+            }
             PipelineConstantError::MissingValue(name) => {
                 let message = format!("override `{name}` has no default and was given no value");
-                let finding = Finding::new(
-                    &self.source,
-                    Kind::Launch,
-                    Severity::Undecided,
-                    span,
-                    message,
-                );
-                judged(
-                    &self.source,
-                    entry,
-                    finding.with_help(format!("give it one, as with `--override {name}=1`")),
-                )
+                let help = format!("give it one, as with `--override {name}=1`");
+                self.undecided(entry, Kind::Launch, message, &help)
             }
             other => {
-                let message = format!("the overrides do not fit the shader: {other}");
-                rejection(
-                    &self.source,
-                    entry,
-                    message,
-                    vec![(span, String::new())],
-                    Vec::new(),
-                )
+                let rejection = Rejection {
+                    message: format!("the overrides do not fit the shader: {other}"),
+                    labels: vec![Label::new(self.source.function_span(entry), "")],
+                    notes: Vec::new(),
+                };
+                rejection.into_error(&self.source, entry)
             }
         }
     }
 }
 
-/// Unrolling multiplies a kernel's accesses, and so their pairs. Only tests check such a module.
-const REWRITTEN_WORK: u64 = 16 * CHECK_WORK;
-
 impl Kernel {
-    /// The same entry point in `module`, which was rewritten from [`Kernel::module`] and keeps its spans.
+    /// Returns the same entry point in `module`, which was rewritten from [`Kernel::module`] and
+    /// keeps its spans.
     #[doc(hidden)]
     pub fn rewritten(&self, module: naga::Module) -> Result<Self, Error> {
-        let info = validated(&self.source, &module)?;
+        let info = validate(&self.source, &module)?;
         Self::new(
             self.source.clone(),
             module,
@@ -275,72 +238,10 @@ impl Kernel {
     }
 }
 
-fn validated(source: &Arc<Source>, module: &naga::Module) -> Result<ModuleInfo, Error> {
+fn validate(source: &Arc<Source>, module: &naga::Module) -> Result<ModuleInfo, Error> {
     Validator::new(ValidationFlags::all(), Capabilities::all())
         .subgroup_stages(naga::valid::ShaderStages::all())
         .subgroup_operations(naga::valid::SubgroupOperationSet::all())
         .validate(module)
-        .map_err(|error| invalid(source, "", &error))
-}
-
-pub(crate) fn judged(source: &Arc<Source>, entry: &str, finding: Finding) -> Error {
-    Error::Judged(Box::new(Report::stopped(source, entry, finding)))
-}
-
-fn naga_crashed(source: &Source) -> Error {
-    Error::Invalid(format!(
-        "naga panicked on {}; please report this shader",
-        source.name()
-    ))
-}
-
-fn invalid(source: &Arc<Source>, entry: &str, error: &WithSpan<ValidationError>) -> Error {
-    let inner: &dyn std::error::Error = error.as_inner();
-    let causes =
-        std::iter::successors(inner.source(), |cause| cause.source()).map(ToString::to_string);
-    // naga lists the outermost span first.
-    let mut labels: Vec<_> = error.spans().cloned().collect();
-    labels.reverse();
-    rejection(source, entry, inner.to_string(), labels, causes.collect())
-}
-
-/// naga finds some constant indices out of range itself. That is a fault, not a syntax error.
-fn rejection(
-    source: &Arc<Source>,
-    entry: &str,
-    message: String,
-    labels: Vec<(Span, String)>,
-    notes: Vec<String>,
-) -> Error {
-    // naga's parser gives its reasons only as text.
-    const INDEX_REASONS: [&str; 3] = [
-        "is out of bounds for expression",
-        "Accessing index",
-        "via a negative index",
-    ];
-    let mut reasons = std::iter::once(&message)
-        .chain(&notes)
-        .chain(labels.iter().map(|label| &label.1));
-    if !reasons.any(|text| INDEX_REASONS.iter().any(|reason| text.contains(reason))) {
-        return Error::Invalid(render::plain_error(source, &message, &labels, notes));
-    }
-    let span = labels.first().map_or(Span::UNDEFINED, |label| label.0);
-    let code = span.to_range().and_then(|range| source.text.get(range));
-    let variable = code.and_then(|code| {
-        code.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .find(|word| !word.is_empty())
-    });
-    let message = code.map_or(
-        format!("a constant index is out of range: {message}"),
-        |code| format!("the constant index in `{code}` is out of range"),
-    );
-    let finding = Finding::new(source, Kind::OutOfBounds, Severity::Error, span, message);
-    judged(
-        source,
-        entry,
-        Finding {
-            variable: variable.map(String::from),
-            ..finding
-        },
-    )
+        .map_err(|error| Rejection::by_validator(&error).into_error(source, NO_ENTRY))
 }

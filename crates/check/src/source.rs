@@ -4,132 +4,172 @@ use crate::Location;
 use naga::Span;
 use std::ops::Range;
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// The text of a shader. Every span is an offset into it.
 #[derive(Debug)]
 pub struct Source {
     pub text: String,
-    /// Each file's name and its part of `text`.
-    pub files: Vec<(String, Range<usize>)>,
+    /// The files, in order. There is at least one.
+    pub files: Vec<File>,
+}
+
+#[derive(Debug)]
+pub struct File {
+    pub name: String,
+    /// The file's part of [`Source::text`].
+    pub range: Range<usize>,
+}
+
+/// A span within one file.
+pub struct FileSpan {
+    /// The file's place in [`Source::files`].
+    pub file: usize,
+    /// The bytes, counted from the start of that file.
+    pub range: Range<usize>,
 }
 
 impl Source {
+    /// Joins `(name, text)` files in order.
     pub fn join(files: &[(&str, &str)]) -> Self {
         let mut source = Self {
             text: String::new(),
             files: Vec::new(),
         };
-        for (name, text) in if files.is_empty() { &[("", "")] } else { files } {
-            let start = source.text.len();
-            source.text.push_str(text.trim_start_matches('\u{feff}'));
-            source
-                .files
-                .push((name.to_string(), start..source.text.len()));
-            source.text.push('\n');
+        for (name, text) in files {
+            source.append(name, text);
+        }
+        if files.is_empty() {
+            source.append("", "");
         }
         source
     }
 
-    /// The last file, which by convention holds the entry points.
+    fn append(&mut self, name: &str, text: &str) {
+        let start = self.text.len();
+        self.text.push_str(text.trim_start_matches(BYTE_ORDER_MARK));
+        self.files.push(File {
+            name: name.into(),
+            range: start..self.text.len(),
+        });
+        self.text.push('\n');
+    }
+
+    /// Returns the name of the last file, which by convention holds the entry points.
     pub fn name(&self) -> &str {
-        &self.files[self.files.len() - 1].0
+        &self.files[self.files.len() - 1].name
     }
 
-    /// The file that `span` starts in, and the span within that file.
-    pub fn resolve(&self, span: Span) -> (usize, Range<usize>) {
+    pub fn text_of(&self, file: &File) -> &str {
+        &self.text[file.range.clone()]
+    }
+
+    /// Returns the text at `span`, or `None` if the span is not defined.
+    pub fn text_at(&self, span: Span) -> Option<&str> {
+        self.text.get(span.to_range()?)
+    }
+
+    /// Returns the part of `span` that lies in the file that it starts in.
+    pub fn resolve(&self, span: Span) -> FileSpan {
         let range = span.to_range().unwrap_or(0..0);
-        let file = self
-            .files
-            .iter()
-            .rposition(|(_, part)| part.start <= range.start)
-            .unwrap_or(0);
-        let part = &self.files[file].1;
-        (
+        let starts_before = |file: &File| file.range.start <= range.start;
+        let file = self.files.iter().rposition(starts_before).unwrap_or(0);
+        let whole = &self.files[file].range;
+        let in_file = |offset: usize| offset.min(whole.end) - whole.start;
+        FileSpan {
             file,
-            range.start.min(part.end) - part.start..range.end.min(part.end) - part.start,
-        )
+            range: in_file(range.start)..in_file(range.end),
+        }
     }
 
+    /// Returns the file, line and column at which `span` starts.
     pub fn locate(&self, span: Span) -> Location {
-        let (file, range) = self.resolve(span);
-        let (name, part) = &self.files[file];
-        let before = self.text[part.clone()]
-            .get(..range.start)
-            .unwrap_or_default();
+        let span = self.resolve(span);
+        let file = &self.files[span.file];
+        let before = self.text_of(file).get(..span.range.start).unwrap_or("");
         let line_start = before.rfind('\n').map_or(0, |at| at + 1);
         Location {
-            file: name.clone(),
+            file: file.name.clone(),
             line: before.matches('\n').count() as u32 + 1,
             column: before[line_start..].chars().count() as u32 + 1,
         }
     }
 
-    /// The name in `fn name`, since naga keeps no span for an entry point.
+    /// Returns the span of the name in `fn name`, since naga keeps no span for an entry point.
     pub fn function_span(&self, name: &str) -> Span {
         let code = blank_comments(&self.text);
-        let declares = |&(at, _): &(usize, &str)| {
-            code[..at].trim_end().ends_with("fn")
-                && code[at + name.len()..].trim_start().starts_with('(')
+        let is_declaration = |&start: &usize| {
+            let before = code[..start].trim_end();
+            let after = code[start + name.len()..].trim_start();
+            before.ends_with("fn") && after.starts_with('(')
         };
-        let at = code
-            .match_indices(name)
-            .find(declares)
-            .map_or(0, |(at, _)| at);
-        Span::from(at..at + name.len())
+        let mut occurrences = code.match_indices(name).map(|(start, _)| start);
+        let start = occurrences.find(is_declaration).unwrap_or(0);
+        Span::from(start..start + name.len())
     }
 
-    /// The text for naga, which has subgroups always on and rejects `enable subgroups;`.
+    /// Returns the text for naga, which has subgroups always on and rejects `enable subgroups;`.
     /// Every offset stays where it was.
     pub fn for_naga(&self) -> String {
         let mut text = self.text.clone();
         let mut start = 0;
-        for directive in blank_comments(&self.text).split_inclusive(';') {
-            let list = directive
-                .trim_start()
-                .strip_prefix("enable")
-                .filter(|rest| rest.starts_with(char::is_whitespace));
-            let names: Vec<_> = list
-                .into_iter()
-                .flat_map(|list| list.trim_end_matches(';').split(','))
-                .map(str::trim)
-                .collect();
-            if names.contains(&"subgroups") && directive.ends_with(';') {
-                let others: Vec<_> = names
-                    .into_iter()
-                    .filter(|&name| name != "subgroups" && !name.is_empty())
-                    .collect();
-                let kept = if others.is_empty() {
-                    String::new()
-                } else {
-                    format!("enable {};", others.join(","))
-                };
-                let padded = kept.clone() + &" ".repeat(directive.len() - kept.len());
-                text.replace_range(start..start + directive.len(), &padded);
+        for statement in blank_comments(&self.text).split_inclusive(';') {
+            let end = start + statement.len();
+            if let Some(mut replacement) = without_subgroups(statement) {
+                replacement.push_str(&" ".repeat(statement.len() - replacement.len()));
+                text.replace_range(start..end, &replacement);
             }
-            start += directive.len();
+            start = end;
         }
         text
     }
 }
 
-/// `text` with each byte of each comment turned into a space.
+/// If `statement` is an `enable` directive that names `subgroups`, returns the directive without
+/// that name. The result is never longer.
+fn without_subgroups(statement: &str) -> Option<String> {
+    let list = statement.trim_start().strip_prefix("enable")?;
+    let list = list.strip_suffix(';')?;
+    let mut names: Vec<&str> = list.split(',').map(str::trim).collect();
+    if !list.starts_with(char::is_whitespace) || !names.contains(&"subgroups") {
+        return None;
+    }
+    names.retain(|&name| name != "subgroups" && !name.is_empty());
+    if names.is_empty() {
+        return Some(String::new());
+    }
+    Some(format!("enable {};", names.join(",")))
+}
+
+/// Returns `text` with each byte of each comment turned into a space.
 pub fn blank_comments(text: &str) -> String {
-    let is_line_break = |c: char| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let mut code = String::with_capacity(text.len());
-    let (mut rest, mut depth) = (text, 0usize);
+    let mut rest = text;
+    // WGSL's block comments nest.
+    let mut depth = 0usize;
     while let Some(next) = rest.chars().next() {
-        let mut length = next.len_utf8();
-        if rest.starts_with("/*") {
-            (depth, length) = (depth + 1, 2);
+        let blanked_bytes = if rest.starts_with("/*") {
+            depth += 1;
+            "/*".len()
         } else if depth > 0 && rest.starts_with("*/") {
-            (depth, length) = (depth - 1, 2);
-        } else if depth == 0 && rest.starts_with("//") {
-            length = rest.find(is_line_break).unwrap_or(rest.len());
-        } else if depth == 0 {
+            depth -= 1;
+            "*/".len()
+        } else if depth > 0 {
+            next.len_utf8()
+        } else if rest.starts_with("//") {
+            rest.find(is_line_break).unwrap_or(rest.len())
+        } else {
             code.push(next);
-            rest = &rest[length..];
+            rest = &rest[next.len_utf8()..];
             continue;
-        }
-        code.extend(std::iter::repeat_n(' ', length));
-        rest = &rest[length..];
+        };
+        code.extend(std::iter::repeat_n(' ', blanked_bytes));
+        rest = &rest[blanked_bytes..];
     }
     code
+}
+
+/// Returns whether WGSL ends a line at this character.
+fn is_line_break(character: char) -> bool {
+    matches!(character, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }

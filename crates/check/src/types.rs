@@ -1,22 +1,30 @@
 //! naga's types, reduced to what indexing and layout need.
 
-use naga::{Scalar, ScalarKind, TypeInner};
+use naga::proc::IndexableLength;
+use naga::{Scalar, ScalarKind, TypeInner, VectorSize};
 use std::sync::Arc;
 
-/// Deeper types are refused, so that walking one cannot exhaust the stack.
+/// The deepest that a type may nest. Deeper ones are refused, so that walking one cannot exhaust
+/// the stack.
 pub const MAX_TYPE_DEPTH: u32 = 64;
-/// The prover follows the integers in a composite only up to this many.
+/// The most parts of a composite whose integers the prover follows.
 const MAX_TRACKED_PARTS: u64 = 64;
+/// The names of a vector's components.
+pub const COMPONENT_NAMES: [&str; 4] = ["x", "y", "z", "w"];
+
+/// The placeholder for any type that the prover does not look into.
+pub static OPAQUE: Type = Type::leaf(Shape::Other);
 
 #[derive(Debug)]
 pub struct Type {
     pub shape: Shape,
-    /// How many scalars a value holds, without a runtime-sized array.
+    /// The number of scalars in a value, without a runtime-sized array.
     pub scalars: u64,
-    /// Whether the prover follows its integers and booleans one by one.
+    /// Whether the prover follows the integers and booleans of a value one by one.
     pub tracked: bool,
-    /// How many values the prover keeps for it.
+    /// The number of symbolic values that the prover keeps for one value of the type.
     pub parts: u64,
+    /// How deep the type nests. A scalar has a depth of 0.
     pub depth: u32,
 }
 
@@ -24,9 +32,10 @@ pub struct Type {
 pub enum Shape {
     Scalar(Scalar),
     Atomic(Scalar),
-    /// A vector is one memory location; arrays and matrices are many.
+    /// An array, a matrix or a vector. A vector is one memory location, and the others are many.
     Sequence {
         element: Arc<Type>,
+        /// The number of elements. A runtime-sized array has none.
         length: Option<u32>,
         stride: u32,
         is_vector: bool,
@@ -37,130 +46,92 @@ pub enum Shape {
         side: u32,
         scalar: Scalar,
     },
-    /// Pointers, textures and the like.
+    /// A pointer, a texture or the like.
     Other,
 }
 
 #[derive(Debug)]
 pub struct Member {
     pub name: String,
+    /// The offset in bytes from the start of the struct.
     pub offset: u32,
     pub ty: Arc<Type>,
 }
 
-/// `Some(signed)` for `i32` and `u32`.
+/// The runtime-sized array at the end of a type.
+#[derive(Clone, Copy)]
+pub struct RuntimeArray {
+    /// The offset in bytes at which the array starts.
+    pub offset: u32,
+    /// The bytes from one element to the next.
+    pub stride: u32,
+}
+
+/// Returns whether a 32-bit integer is signed, or `None` for any other scalar.
 pub fn word_sign(scalar: Scalar) -> Option<bool> {
-    (scalar == Scalar::I32 || scalar == Scalar::U32).then_some(scalar == Scalar::I32)
+    match scalar {
+        Scalar::I32 => Some(true),
+        Scalar::U32 => Some(false),
+        _ => None,
+    }
 }
 
 impl Type {
+    /// Returns a type that has no scalars to follow.
+    const fn leaf(shape: Shape) -> Self {
+        Self {
+            shape,
+            scalars: 0,
+            tracked: false,
+            parts: 1,
+            depth: 0,
+        }
+    }
+
     fn new(shape: Shape) -> Arc<Self> {
-        let (scalars, parts, tracked, depth) = match &shape {
-            &(Shape::Scalar(scalar) | Shape::Atomic(scalar)) => (
-                1,
-                1,
-                word_sign(scalar).is_some() || scalar.kind == ScalarKind::Bool,
-                0,
-            ),
+        let mut ty = Self::leaf(shape);
+        match &ty.shape {
+            &(Shape::Scalar(scalar) | Shape::Atomic(scalar)) => {
+                ty.scalars = 1;
+                ty.tracked = word_sign(scalar).is_some() || scalar.kind == ScalarKind::Bool;
+            }
             Shape::Sequence {
                 element, length, ..
             } => {
                 let count = u64::from(length.unwrap_or(0));
-                (
-                    element.scalars.saturating_mul(count),
-                    element.parts * count,
-                    element.tracked && count > 0,
-                    element.depth + 1,
-                )
+                ty.scalars = element.scalars.saturating_mul(count);
+                ty.parts = element.parts * count;
+                ty.tracked = element.tracked && count > 0;
+                ty.depth = element.depth + 1;
             }
             Shape::Struct(members) => {
-                members
-                    .iter()
-                    .fold((0u64, 0, false, 0), |sum, Member { ty, .. }| {
-                        (
-                            sum.0.saturating_add(ty.scalars),
-                            sum.1 + ty.parts,
-                            sum.2 || ty.tracked,
-                            sum.3.max(ty.depth + 1),
-                        )
-                    })
+                ty.parts = 0;
+                for member in members {
+                    ty.scalars = ty.scalars.saturating_add(member.ty.scalars);
+                    ty.parts += member.ty.parts;
+                    ty.tracked |= member.ty.tracked;
+                    ty.depth = ty.depth.max(member.ty.depth + 1);
+                }
             }
-            Shape::Cooperative { .. } | Shape::Other => (0, 1, false, 0),
-        };
-        let tracked = tracked && parts <= MAX_TRACKED_PARTS;
-        Arc::new(Self {
-            shape,
-            scalars,
-            tracked,
-            parts: if tracked { parts } else { 1 },
-            depth,
-        })
+            Shape::Cooperative { .. } | Shape::Other => {}
+        }
+        // A value that is not followed part by part is kept as one opaque value.
+        if !ty.tracked || ty.parts > MAX_TRACKED_PARTS {
+            ty.tracked = false;
+            ty.parts = 1;
+        }
+        Arc::new(ty)
     }
 
-    /// `known` holds the module's types so far. `None` if the type nests too deeply.
+    /// Converts one of naga's types, or returns `None` if it nests too deeply. `known` holds the
+    /// module's types so far.
     pub fn lower(
         module: &naga::Module,
         known: &[Arc<Self>],
         inner: &TypeInner,
     ) -> Option<Arc<Self>> {
-        let vector = |size: naga::VectorSize, scalar: Scalar| {
-            let element = Self::new(Shape::Scalar(scalar));
-            Self::new(Shape::Sequence {
-                element,
-                length: Some(size as u32),
-                stride: scalar.width.into(),
-                is_vector: true,
-            })
-        };
-        let shape = match *inner {
-            TypeInner::Scalar(scalar) => Shape::Scalar(scalar),
-            TypeInner::Atomic(scalar) => Shape::Atomic(scalar),
-            TypeInner::Vector { size, scalar } => return Some(vector(size, scalar)),
-            TypeInner::Matrix {
-                columns,
-                rows,
-                scalar,
-            } => {
-                let stride = (rows as u32).next_power_of_two() * u32::from(scalar.width);
-                Shape::Sequence {
-                    element: vector(rows, scalar),
-                    length: Some(columns as u32),
-                    stride,
-                    is_vector: false,
-                }
-            }
-            TypeInner::Array { base, size, stride } => {
-                let length = match size.resolve(module.to_ctx()) {
-                    Ok(naga::proc::IndexableLength::Known(length)) => Some(length),
-                    _ => None,
-                };
-                Shape::Sequence {
-                    element: known[base.index()].clone(),
-                    length,
-                    stride,
-                    is_vector: false,
-                }
-            }
-            TypeInner::Struct { ref members, .. } => {
-                let lower = |member: &naga::StructMember| Member {
-                    name: member.name.clone().unwrap_or_default(),
-                    offset: member.offset,
-                    ty: known[member.ty.index()].clone(),
-                };
-                Shape::Struct(members.iter().map(lower).collect())
-            }
-            TypeInner::CooperativeMatrix {
-                columns,
-                rows,
-                scalar,
-                ..
-            } if columns == rows => Shape::Cooperative {
-                side: rows as u32,
-                scalar,
-            },
-            _ => Shape::Other,
-        };
-        Some(Self::new(shape)).filter(|ty| ty.depth <= MAX_TYPE_DEPTH)
+        let ty = Self::new(Shape::lower(module, known, inner));
+        (ty.depth <= MAX_TYPE_DEPTH).then_some(ty)
     }
 
     pub fn scalar(&self) -> Option<Scalar> {
@@ -170,38 +141,50 @@ impl Type {
         }
     }
 
-    /// The size without padding at the end, and without a runtime-sized array.
+    /// Returns the size without padding at the end, and without a runtime-sized array.
     pub fn bytes(&self) -> u64 {
         match &self.shape {
             Shape::Scalar(scalar) | Shape::Atomic(scalar) => scalar.width.into(),
             Shape::Sequence { length, stride, .. } => {
                 u64::from(length.unwrap_or(0)) * u64::from(*stride)
             }
-            Shape::Struct(members) => members
-                .last()
-                .map_or(0, |last| u64::from(last.offset) + last.ty.bytes()),
+            Shape::Struct(members) => match members.last() {
+                Some(last) => u64::from(last.offset) + last.ty.bytes(),
+                None => 0,
+            },
             Shape::Cooperative { .. } | Shape::Other => 0,
         }
     }
 
-    /// For a cooperative matrix in `array`: its rows or columns, and the elements of the array in each.
+    /// Returns, for a cooperative matrix in `array`, the number of its lines (its rows or columns)
+    /// and the number of the array's elements in each. Returns `None` unless those elements are the
+    /// matrix's own scalars, or unpadded vectors of them.
     pub fn lines_in(&self, array: &Self) -> Option<[u32; 2]> {
-        let (
-            &Shape::Cooperative { side, scalar },
-            Shape::Sequence {
-                element,
-                stride,
-                is_vector: false,
-                ..
-            },
-        ) = (&self.shape, &array.shape)
+        let Shape::Cooperative { side, scalar } = self.shape else {
+            return None;
+        };
+        let Shape::Sequence {
+            ref element,
+            stride,
+            is_vector: false,
+            ..
+        } = array.shape
         else {
             return None;
         };
-        let is_plain = !element.is_atomic() && (element.scalar().is_some() || element.is_vector());
-        let is_packed =
-            element.child(0).0.scalar() == Some(scalar) && element.bytes() == u64::from(*stride);
-        (is_plain && is_packed).then(|| [side, side * u32::from(scalar.width) / stride])
+        let element_scalar = match &element.shape {
+            Shape::Scalar(own) => Some(*own),
+            Shape::Sequence {
+                element: component,
+                is_vector: true,
+                ..
+            } => component.scalar(),
+            _ => None,
+        };
+        if element_scalar != Some(scalar) || element.bytes() != u64::from(stride) {
+            return None;
+        }
+        Some([side, side * u32::from(scalar.width) / stride])
     }
 
     pub fn is_vector(&self) -> bool {
@@ -218,20 +201,21 @@ impl Type {
         matches!(self.shape, Shape::Atomic(_))
     }
 
-    /// The type and byte offset of a member or element.
+    /// Returns the type and byte offset of a member or element. A type that has none is its own.
     pub fn child(&self, index: u32) -> (&Self, u64) {
         match &self.shape {
             Shape::Sequence {
                 element, stride, ..
             } => (element, u64::from(*stride) * u64::from(index)),
-            Shape::Struct(members) => (
-                &members[index as usize].ty,
-                members[index as usize].offset.into(),
-            ),
+            Shape::Struct(members) => {
+                let member = &members[index as usize];
+                (&member.ty, member.offset.into())
+            }
             _ => (self, 0),
         }
     }
 
+    /// Returns each member or element, but for those of a runtime-sized array.
     pub fn children(&self) -> impl Iterator<Item = (&Self, u64)> {
         let count = match &self.shape {
             Shape::Sequence { length, .. } => length.unwrap_or(0),
@@ -241,62 +225,113 @@ impl Type {
         (0..count).map(|index| self.child(index))
     }
 
-    /// The byte offset and stride of the runtime-sized array at the end, if there is one.
-    pub fn runtime_array(&self) -> Option<(u32, u32)> {
+    /// Returns the runtime-sized array at the end of the type, if there is one.
+    pub fn runtime_array(&self) -> Option<RuntimeArray> {
         match &self.shape {
             &Shape::Sequence {
                 length: None,
                 stride,
                 ..
-            } => Some((0, stride)),
+            } => Some(RuntimeArray { offset: 0, stride }),
             Shape::Struct(members) => {
                 let last = members.last()?;
-                last.ty
-                    .runtime_array()
-                    .map(|(offset, stride)| (offset + last.offset, stride))
+                let mut array = last.ty.runtime_array()?;
+                array.offset += last.offset;
+                Some(array)
             }
             _ => None,
         }
     }
 
-    /// The path, such as `.vertices[3].x`, to what lies at `offset`, and its type.
-    pub fn path_to(&self, offset: u64, into_vectors: bool) -> (String, &Self) {
-        let (step, index) = match &self.shape {
-            Shape::Sequence {
-                is_vector: true, ..
-            } if !into_vectors => return (String::new(), self),
-            &Shape::Sequence {
-                stride, is_vector, ..
-            } => {
-                let index = (offset / u64::from(stride)) as u32;
-                let component = ["x", "y", "z", "w"]
-                    .get(index as usize)
-                    .filter(|_| is_vector);
-                (
-                    component.map_or_else(|| format!("[{index}]"), |name| format!(".{name}")),
-                    index,
-                )
+    /// Returns the path to the scalar at `offset`, such as `.vertices[3].x`.
+    pub fn path_to_scalar(&self, offset: u64) -> String {
+        self.path_until(offset, |_| false)
+    }
+
+    /// Returns the path to the memory location at `offset`, which may be a whole vector.
+    pub fn path_to_location(&self, offset: u64) -> String {
+        self.path_until(offset, Self::is_vector)
+    }
+
+    /// Returns the path towards `offset`, as far as a scalar or a type at which it `stops`.
+    fn path_until(&self, offset: u64, stops: fn(&Self) -> bool) -> String {
+        if stops(self) {
+            return String::new();
+        }
+        let index;
+        let step;
+        match &self.shape {
+            Shape::Sequence { stride, .. } => {
+                index = (offset / u64::from(*stride)) as u32;
+                step = match COMPONENT_NAMES.get(index as usize) {
+                    Some(component) if self.is_vector() => format!(".{component}"),
+                    _ => format!("[{index}]"),
+                };
             }
             Shape::Struct(members) => {
-                let index = members
-                    .iter()
-                    .rposition(|member| u64::from(member.offset) <= offset)
-                    .unwrap_or(0);
-                (format!(".{}", members[index].name), index as u32)
+                let starts_before = |member: &Member| u64::from(member.offset) <= offset;
+                index = members.iter().rposition(starts_before).unwrap_or(0) as u32;
+                step = format!(".{}", members[index as usize].name);
             }
-            _ => return (String::new(), self),
-        };
+            _ => return String::new(),
+        }
         let (child, start) = self.child(index);
-        let (rest, ty) = child.path_to(offset - start, into_vectors);
-        (step + &rest, ty)
+        step + &child.path_until(offset - start, stops)
     }
 }
 
-/// Stands for any type that the prover does not look into.
-pub static OPAQUE: Type = Type {
-    shape: Shape::Other,
-    scalars: 0,
-    tracked: false,
-    parts: 1,
-    depth: 0,
-};
+impl Shape {
+    fn lower(module: &naga::Module, known: &[Arc<Type>], inner: &TypeInner) -> Self {
+        match *inner {
+            TypeInner::Scalar(scalar) => Self::Scalar(scalar),
+            TypeInner::Atomic(scalar) => Self::Atomic(scalar),
+            TypeInner::Vector { size, scalar } => Self::vector(size, scalar),
+            TypeInner::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => Self::Sequence {
+                element: Type::new(Self::vector(rows, scalar)),
+                length: Some(columns as u32),
+                stride: (rows as u32).next_power_of_two() * u32::from(scalar.width),
+                is_vector: false,
+            },
+            TypeInner::Array { base, size, stride } => Self::Sequence {
+                element: known[base.index()].clone(),
+                length: match size.resolve(module.to_ctx()) {
+                    Ok(IndexableLength::Known(length)) => Some(length),
+                    _ => None,
+                },
+                stride,
+                is_vector: false,
+            },
+            TypeInner::Struct { ref members, .. } => {
+                let lower_member = |member: &naga::StructMember| Member {
+                    name: member.name.clone().unwrap_or_default(),
+                    offset: member.offset,
+                    ty: known[member.ty.index()].clone(),
+                };
+                Self::Struct(members.iter().map(lower_member).collect())
+            }
+            TypeInner::CooperativeMatrix {
+                columns,
+                rows,
+                scalar,
+                ..
+            } if columns == rows => Self::Cooperative {
+                side: rows as u32,
+                scalar,
+            },
+            _ => Self::Other,
+        }
+    }
+
+    fn vector(size: VectorSize, scalar: Scalar) -> Self {
+        Self::Sequence {
+            element: Type::new(Self::Scalar(scalar)),
+            length: Some(size as u32),
+            stride: scalar.width.into(),
+            is_vector: true,
+        }
+    }
+}

@@ -1,36 +1,62 @@
-//! From a solution of the solver to inputs that the interpreter can try.
+//! Turns a solution of the solver into inputs that the interpreter can try. The method is
+//! counterexample extraction, with a dependence analysis of the failure.
+//!
+//! A failure can depend on two kinds of unknown. *Data* is what buffers hold. A *parameter* is a
+//! uniform, a length or a workgroup count that the launch leaves open.
+//!
+//! # Soundness
+//!
+//! A candidate is only a guess, and no proof rests on it: a wrong one just fails to replay. But a
+//! fault must hold whatever the parameters are. So a failure is said to need them unless the solver
+//! proves that it does not, and where the trace may have lost track of one,
+//! [`Candidate::may_hide_parameters`] has [`super::confirm`] replay the failure without them.
 
-use super::attempt::Prover;
-use super::races::SCAN_WORK;
+use super::prover::{Prover, SCAN_WORK};
+use super::second_thread::workgroup_id;
 use crate::exec::{Access, Ids, Unknown};
 use crate::inputs::Inputs;
 use crate::solve::{self, Answer};
-use crate::term::{AtomKind, Cond, Deps, Model, Subst};
+use crate::term::{AtomKind, Cond, Deps, Model, Subst, Term};
 use rustc_hash::FxHashSet;
 
 /// The work of copying one value of the launch.
 const INPUT_WORK: u64 = 50;
-/// No diagnostic shows more.
+/// The work of testing whether one access spreads a parameter.
+const SPREAD_TEST_WORK: u64 = 4 * SCAN_WORK;
+/// The most values that a diagnostic shows.
 pub const MAX_VALUES: usize = 6;
+/// The id of the only workgroup that every launch has.
+pub const FIRST_WORKGROUP: [u32; 3] = [0; 3];
 
-/// A guess at how a property fails.
+/// An invocation that may take part in a failure.
+#[derive(Clone, Copy)]
+pub struct Suspect {
+    /// The invocation's `workgroup_id`.
+    pub group: [u32; 3],
+    /// The invocation's `local_invocation_index`.
+    pub lane: u32,
+}
+
+/// A guess at how an obligation fails.
 #[derive(Clone)]
 pub struct Candidate {
-    /// The workgroup and `local_invocation_index` of each invocation; none if the solver gave up.
-    pub invocations: Vec<([u32; 3], u32)>,
+    /// The invocations of the solution. There are none if the solver gave up.
+    pub invocations: Vec<Suspect>,
     /// The launch, with what it left open filled in.
     pub inputs: Inputs,
-    /// The values filled in, by name.
+    /// The values that were filled in and that the failure depends on, by name.
     pub values: Vec<(String, i64)>,
+    /// Whether it fails only for some data.
     pub needs_data: bool,
-    /// Whether it fails only for some values of what the launch leaves open.
+    /// Whether it fails only for some values of the parameters.
     pub needs_parameters: bool,
-    /// Whether such a value could lead to the failure in a way that the prover does not follow.
+    /// Whether a parameter could lead to the failure in a way that the prover does not follow.
     pub may_hide_parameters: bool,
 }
 
 impl Candidate {
-    /// The same, for a failure that may depend on all of `deps`, whatever its conditions say.
+    /// Returns the same guess for a failure that may depend on all of `deps`, whatever its
+    /// conditions say.
     pub fn needing(self, deps: Deps) -> Self {
         Self {
             needs_data: deps.meets(Deps::DATA),
@@ -41,13 +67,17 @@ impl Candidate {
 }
 
 impl Prover<'_> {
-    /// `cause` holds the conditions that make the failure; `who` the invocations that take part.
-    pub(super) fn candidate(&mut self, answer: Answer, cause: &[Cond], who: &[Ids]) -> Candidate {
+    /// Returns the guess that `answer` gives. `cause` holds the conditions that make the failure,
+    /// and `threads` the invocations that take part in it.
+    pub(super) fn candidate(
+        &mut self,
+        answer: Answer,
+        cause: &[Cond],
+        threads: &[Ids],
+    ) -> Candidate {
         let cause = self.terms.all(cause);
-        let is_lint = self.inputs.workgroups.is_none();
-        self.terms
-            .budget
-            .charge(INPUT_WORK * (self.inputs.words.len() + self.inputs.lengths.len()) as u64);
+        let input_count = self.inputs.words.len() + self.inputs.lengths.len();
+        self.terms.budget.charge(INPUT_WORK * input_count as u64);
         let mut candidate = Candidate {
             invocations: Vec::new(),
             inputs: self.inputs.clone(),
@@ -58,44 +88,43 @@ impl Prover<'_> {
         };
         let mut needs = self.terms.cond_deps(cause);
         if let Answer::Possible(mut model) = answer {
-            for ids in who {
-                let mut value = |term| model.term(&self.terms, term) as u32;
-                candidate
-                    .invocations
-                    .push(([3, 4, 5].map(|axis| value(ids.axes[axis])), value(ids.lane)));
+            for ids in threads {
+                let mut value_of = |term| model.term(&self.terms, term) as u32;
+                candidate.invocations.push(Suspect {
+                    group: workgroup_id(ids).map(&mut value_of),
+                    lane: value_of(ids.lane),
+                });
             }
             needs = self.needs(&mut model, cause);
             self.fill_in(&mut candidate, &mut model, cause);
         }
-        // Only the first workgroup is sure to exist.
-        let elsewhere = is_lint
-            && candidate
-                .invocations
-                .iter()
-                .any(|(group, _)| *group != [0; 3]);
-        Candidate {
-            needs_data: needs.meets(Deps::DATA),
-            needs_parameters: needs.meets(Deps::PARAM) || elsewhere,
-            ..candidate
-        }
+        // In a lint, only the first workgroup is sure to exist.
+        let mut suspects = candidate.invocations.iter();
+        let needs_more_workgroups =
+            self.is_lint() && suspects.any(|suspect| suspect.group != FIRST_WORKGROUP);
+        candidate.needs_data = needs.meets(Deps::DATA);
+        candidate.needs_parameters = needs.meets(Deps::PARAM) || needs_more_workgroups;
+        candidate
     }
 
-    /// A value that was not given can come back out of shared memory or from another lane, as data. It can also
-    /// decide the iterations of a loop before the one that `cause` speaks of, or decide whether a failure that
-    /// `cause` only allows for is real.
+    /// Returns whether a parameter may have a say in the failure that `cause` does not show.
+    ///
+    /// A parameter can come back out of shared memory, or from another lane, as data. It can also
+    /// decide the iterations of a loop before the one that `cause` speaks of, or decide whether a
+    /// failure that `cause` only allows for is real.
     fn may_hide_parameters(&self, cause: Cond) -> bool {
         let has_parameters = self.terms.cond_deps(cause).meets(Deps::PARAM);
-        let is_spread = self.spreads_parameters();
+        let parameters_spread = self.spreads_parameters();
         let mut may_hide = false;
         self.terms.walk(&[], &[cause], |atom| {
             let deps = self.terms.atom_deps(atom);
             may_hide |= match self.terms.kind(atom) {
                 AtomKind::Apply(func, _) => match self.trace.unknowns.get(func) {
                     Some(&Unknown::Word(global)) => {
-                        is_spread && self.ir.globals[global].is_shared_and_mutable()
+                        parameters_spread && self.ir.globals[global].is_shared_and_mutable()
                     }
                     Some(_) => false,
-                    None => has_parameters || is_spread && deps.meets(Deps::DATA),
+                    None => has_parameters || (parameters_spread && deps.meets(Deps::DATA)),
                 },
                 AtomKind::Var(_) => has_parameters && deps.meets(Deps::ITERATIONS),
                 _ => false,
@@ -105,89 +134,90 @@ impl Prover<'_> {
         may_hide
     }
 
-    /// Whether a value that was not given may turn into data: it has a say in a write to memory that is read, or
-    /// in an operation whose result the prover takes for arbitrary.
+    /// Returns whether a parameter may turn into data. It does if it has a say in a write to memory
+    /// that is read, or in an operation whose result the prover takes for arbitrary.
     fn spreads_parameters(&self) -> bool {
-        let trace = self.trace;
-        self.terms
-            .budget
-            .charge(4 * SCAN_WORK * trace.accesses.len() as u64);
-        let read = FxHashSet::from_iter(
-            trace
-                .accesses
-                .iter()
-                .filter(|access| access.kind.reads())
-                .map(|access| access.global),
-        );
-        let has_a_say = |write: &Access| {
-            let loops = trace
-                .loops_around(write.context.inside)
-                .map(|at| trace.loops[at].reached);
-            loops
-                .chain([write.context.guard])
-                .any(|cond| self.terms.cond_deps(cond).meets(Deps::PARAM))
-                || write
-                    .value
-                    .iter()
-                    .chain([&write.offset])
-                    .any(|&term| self.terms.deps(term).meets(Deps::PARAM))
-        };
-        trace.forgets_operands
-            || trace.accesses.iter().any(|access| {
-                access.kind.writes() && read.contains(&access.global) && has_a_say(access)
-            })
+        let accesses = &self.trace.accesses;
+        let work = SPREAD_TEST_WORK * accesses.len() as u64;
+        self.terms.budget.charge(work);
+        if self.trace.forgets_operands {
+            return true;
+        }
+        let reads = accesses.iter().filter(|access| access.kind.reads());
+        let read_globals: FxHashSet<usize> = reads.map(|read| read.global).collect();
+        accesses.iter().any(|access| {
+            access.kind.writes()
+                && read_globals.contains(&access.global)
+                && self.depends_on_parameters(access)
+        })
     }
 
-    /// What `cause` still depends on, once the invocations and their iterations are those of `model`.
+    /// Returns whether a parameter has a say in whether `write` runs, where it writes, or what.
+    fn depends_on_parameters(&self, write: &Access) -> bool {
+        let mut deps = self.terms.cond_deps(write.context.guard) | self.terms.deps(write.offset);
+        for at in self.trace.loops_around(write.context.inside) {
+            deps |= self.terms.cond_deps(self.trace.loops[at].reached);
+        }
+        for &term in &write.value {
+            deps |= self.terms.deps(term);
+        }
+        deps.meets(Deps::PARAM)
+    }
+
+    /// Returns what `cause` still depends on, once the invocations and their iterations are those of
+    /// `model`.
     fn needs(&mut self, model: &mut Model, cause: Cond) -> Deps {
-        let for_these = self.fix(model, cause, |kind, _| matches!(kind, AtomKind::Var(_)));
-        let needs = self.open_in(for_these);
+        let for_these_threads = self.fix_atoms(model, cause, is_variable);
+        let needs = self.real_deps(for_these_threads);
         if !needs.meets(Deps::DATA) {
             return needs;
         }
-        // The data goes first, since a load at a fixed address is a new atom, for which the model has no value.
-        let with_data = self.fix(model, cause, |kind, deps| {
-            matches!(kind, AtomKind::Apply(..))
-                && deps.meets(Deps::DATA)
-                && !deps.meets(Deps::PARAM)
-        });
-        let with_data = self.fix(model, with_data, |kind, _| matches!(kind, AtomKind::Var(_)));
-        self.open_in(with_data) | Deps::DATA
+        // The data is fixed first, since a load at a fixed address is a new atom, for which the
+        // model has no value.
+        let with_this_data = self.fix_atoms(model, cause, is_pure_data);
+        let with_both = self.fix_atoms(model, with_this_data, is_variable);
+        self.real_deps(with_both) | Deps::DATA
     }
 
-    fn open_in(&mut self, cond: Cond) -> Deps {
+    /// Returns what `cond` depends on, which is nothing if it holds for all data and parameters.
+    fn real_deps(&mut self, cond: Cond) -> Deps {
         let deps = self.terms.cond_deps(cond);
-        if deps.meets(Deps::DATA | Deps::PARAM)
-            && solve::never(&mut self.terms, &[!cond], Cond::TRUE)
-        {
+        let has_unknowns = deps.meets(Deps::DATA | Deps::PARAM);
+        if has_unknowns && solve::never(&mut self.terms, &[!cond], Cond::TRUE) {
             Deps::NONE
         } else {
             deps
         }
     }
 
-    fn fix(
+    /// Returns `cond` with each chosen atom replaced by its value in `model`.
+    fn fix_atoms(
         &mut self,
         model: &mut Model,
         cond: Cond,
-        chosen: impl Fn(&AtomKind, Deps) -> bool,
+        chooses: fn(&AtomKind, Deps) -> bool,
     ) -> Cond {
-        let mut atoms = Vec::new();
+        let mut chosen = Vec::new();
         self.terms.walk(&[], &[cond], |atom| {
-            let is_chosen = chosen(self.terms.kind(atom), self.terms.atom_deps(atom));
-            atoms.extend(is_chosen.then_some(atom));
+            let is_chosen = chooses(self.terms.kind(atom), self.terms.atom_deps(atom));
+            if is_chosen {
+                chosen.push(atom);
+            }
             !is_chosen
         });
         let terms = &mut self.terms;
-        let pairs: Vec<_> = atoms
-            .into_iter()
-            .map(|atom| (atom, terms.constant(model.atom(terms, atom))))
-            .collect();
-        Subst::of_atoms(terms, pairs).cond(terms, cond)
+        let mut replacements = Vec::new();
+        for atom in chosen {
+            let value = model.atom(terms, atom);
+            replacements.push((atom, terms.constant(value)));
+        }
+        Subst::of_atoms(terms, replacements).cond(terms, cond)
     }
 
+    /// Copies the data and the parameters of `model` into the candidate's inputs, and names those
+    /// that occur in `cause`.
     fn fill_in(&self, candidate: &mut Candidate, model: &mut Model, cause: Cond) {
-        let (terms, globals) = (&self.terms, &self.ir.globals);
+        let terms = &self.terms;
         let mut in_cause = FxHashSet::default();
         terms.walk(&[], &[cause], |atom| in_cause.insert(atom));
         for atom in model.atoms() {
@@ -198,36 +228,55 @@ impl Prover<'_> {
                 continue;
             };
             let value = model.atom(terms, atom);
-            let name = match unknown {
-                Unknown::Word(global) => {
-                    let Ok(offset) = u64::try_from(model.term(terms, args[0])) else {
-                        continue;
-                    };
-                    if candidate.inputs.words.contains_key(&(global, offset)) {
-                        continue;
-                    }
-                    candidate
-                        .inputs
-                        .words
-                        .insert((global, offset), value as u32);
-                    format!(
-                        "{}{}",
-                        globals[global].name,
-                        globals[global].ty.path_to(offset, true).0
-                    )
-                }
-                Unknown::Length(global) => {
-                    candidate.inputs.lengths[global] = Some(value as u32);
-                    format!("the length of {}", globals[global].name)
-                }
-                Unknown::Workgroups(axis) => {
-                    candidate.inputs.workgroups.get_or_insert([1; 3])[axis] = value as u32;
-                    format!("num_workgroups.{}", ["x", "y", "z"][axis])
-                }
+            let inputs = &mut candidate.inputs;
+            let Some(name) = self.set_unknown(inputs, model, unknown, args, value as u32) else {
+                continue;
             };
             if in_cause.contains(&atom) && candidate.values.len() < MAX_VALUES {
                 candidate.values.push((name, value as i64));
             }
         }
     }
+
+    /// Gives `unknown`, applied to `args`, a value in `inputs`, and returns its name. Returns `None`
+    /// for a word that has a negative offset or a value already.
+    fn set_unknown(
+        &self,
+        inputs: &mut Inputs,
+        model: &mut Model,
+        unknown: Unknown,
+        args: &[Term],
+        value: u32,
+    ) -> Option<String> {
+        match unknown {
+            Unknown::Word(global) => {
+                let offset = u64::try_from(model.term(&self.terms, args[0])).ok()?;
+                if inputs.words.contains_key(&(global, offset)) {
+                    return None;
+                }
+                inputs.words.insert((global, offset), value);
+                let variable = &self.ir.globals[global];
+                let path = variable.ty.path_to_scalar(offset);
+                Some(format!("{}{path}", variable.name))
+            }
+            Unknown::Length(global) => {
+                inputs.lengths[global] = Some(value);
+                Some(format!("the length of {}", self.ir.globals[global].name))
+            }
+            Unknown::Workgroups(axis) => {
+                inputs.workgroups.get_or_insert([1; 3])[axis] = value;
+                Some(format!("num_workgroups.{}", ["x", "y", "z"][axis]))
+            }
+        }
+    }
+}
+
+/// Returns whether an atom is an id or an iteration number.
+fn is_variable(kind: &AtomKind, _: Deps) -> bool {
+    matches!(kind, AtomKind::Var(_))
+}
+
+/// Returns whether an atom is an unknown that depends on data, and on no parameter.
+fn is_pure_data(kind: &AtomKind, deps: Deps) -> bool {
+    matches!(kind, AtomKind::Apply(..)) && deps.meets(Deps::DATA) && !deps.meets(Deps::PARAM)
 }

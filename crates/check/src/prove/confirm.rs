@@ -1,7 +1,15 @@
-//! Replays unproved obligations in the interpreter. Only what it shows becomes a fault.
+//! Turns unproved obligations into findings. The method is counterexample replay: the interpreter
+//! runs each candidate, and only a failure that it shows becomes a fault.
+//!
+//! # Soundness
+//!
+//! A fault is real, because a concrete run showed a failure of that kind at that place, and needed
+//! no value that the launch left open. A replay that shows nothing proves nothing, so the
+//! obligation stays undecided. An obligation gets no finding in only two cases: it could be no more
+//! than a warning, or another finding already stands for it.
 
-use super::attempt::{Topic, UnprovedObligation};
-use super::candidate::Candidate;
+use super::candidate::{Candidate, FIRST_WORKGROUP};
+use super::prover::{Topic, UnprovedObligation};
 use super::search::{self, Search};
 use super::wording;
 use crate::replay::{
@@ -9,11 +17,16 @@ use crate::replay::{
 };
 use crate::{Finding, Kind, Severity};
 
-/// Interpreter steps for one replay.
+/// The interpreter's steps for one replay.
 const REPLAY_STEPS: u64 = 6_000_000;
+/// The steps for a replay whose finding will be undecided whatever it shows.
+const CONDITIONAL_REPLAY_STEPS: u64 = REPLAY_STEPS / 16;
+/// The steps for a run that looks for data with which nothing fails.
+const CLEAN_RUN_STEPS: u64 = REPLAY_STEPS / 64;
 /// The work of one step.
 const STEP_WORK: u64 = 50;
 
+/// Replays the unproved obligations of one search.
 pub struct Confirmer<'a> {
     pub search: &'a Search<'a>,
 }
@@ -22,105 +35,161 @@ impl<'a> Confirmer<'a> {
     pub fn findings(&self, unproved: &[UnprovedObligation]) -> Vec<Finding> {
         let mut findings: Vec<Finding> = Vec::new();
         for obligation in unproved {
-            // One race on a variable is enough. Races mean little once a barrier diverges, but a barrier that is
-            // allowed to must not take them with it.
-            let is_said = |found: &Finding| {
-                let same_variable = found.variable == obligation.topic.variable
-                    && found.kind == obligation.topic.kind
-                    && found.witness.is_some();
-                let voids_all =
-                    found.kind == Kind::DivergentBarrier && !self.search.launch.excuses(found);
-                found.severity != Severity::Undecided && (same_variable || voids_all)
-            };
-            if obligation.topic.kind == Kind::OutOfBounds || !findings.iter().any(is_said) {
+            let stands_for_it = |found: &Finding| self.stands_for(found, &obligation.topic);
+            if !findings.iter().any(stands_for_it) {
                 findings.extend(self.finding(obligation));
             }
         }
-        let faults: Vec<_> = findings
-            .iter()
-            .filter(|found| found.severity == Severity::Error)
-            .map(|found| (found.kind, found.variable.clone()))
-            .collect();
-        findings.retain(|found| {
-            let kind = if found.kind == Kind::SameValueRace {
-                Kind::Race
-            } else {
-                found.kind
-            };
-            found.severity == Severity::Error
-                || kind == Kind::OutOfBounds
-                || !faults.contains(&(kind, found.variable.clone()))
-        });
+        drop_lesser_findings(&mut findings);
         findings
     }
 
-    /// Whether the failure would be undecided even if it were seen.
-    fn is_conditional(&self, candidate: &Candidate) -> bool {
-        candidate.needs_parameters
-            || candidate.needs_data && self.search.inputs.workgroups.is_none()
+    /// Returns whether `found` makes a finding on `topic` needless. Every bad index is reported, but
+    /// one race on a variable is enough. Races mean little once a barrier diverges, though a barrier
+    /// that is allowed to diverge must not take them with it.
+    fn stands_for(&self, found: &Finding, topic: &Topic) -> bool {
+        if topic.kind == Kind::OutOfBounds || found.severity == Severity::Undecided {
+            return false;
+        }
+        let is_alike =
+            found.variable == topic.variable && found.kind == topic.kind && found.witness.is_some();
+        let voids_all = found.kind == Kind::DivergentBarrier && !self.search.launch.excuses(found);
+        is_alike || voids_all
     }
 
+    /// Returns whether the failure would be undecided even if it were seen.
+    fn is_conditional(&self, candidate: &Candidate) -> bool {
+        let is_lint = self.search.inputs.workgroups.is_none();
+        candidate.needs_parameters || (candidate.needs_data && is_lint)
+    }
+
+    /// Replays the candidates, those that need least first, and words what comes of it.
     fn finding(&self, obligation: &UnprovedObligation) -> Option<Finding> {
-        let kernel = self.search.kernel;
         let topic = &obligation.topic;
         let mut candidates: Vec<&Candidate> = obligation.candidates.iter().collect();
         candidates.sort_by_key(|candidate| (self.is_conditional(candidate), candidate.needs_data));
-        let seen = candidates
-            .iter()
-            .find_map(|&candidate| Some((candidate, self.seek(topic, candidate, Unset::Guessed)?)));
-        let is_warning = matches!(topic.kind, Kind::SameValueRace | Kind::UnorderedAtomic);
-        let Some((candidate, mut observed)) = seen else {
-            let is_likely =
-                topic.kind != Kind::UnorderedAtomic && !candidates[0].invocations.is_empty();
-            let severity = if is_warning {
-                Severity::Warning
-            } else {
-                Severity::Undecided
-            };
-            return (!is_warning || is_likely)
-                .then(|| wording::unproved(kernel, topic, candidates[0], severity));
-        };
-
-        let mut candidate = candidate.clone();
-        let is_fault = |candidate: &Candidate| !is_warning && !self.is_conditional(candidate);
-        if is_fault(&candidate) && candidate.may_hide_parameters && !observed.guesses.is_empty() {
-            // The run was given values that the launch leaves open, and the failure may be due to those.
-            match self.seek(topic, &candidate, Unset::Unknown) {
-                Some(without_guesses) => observed = without_guesses,
-                None => {
-                    candidate.needs_parameters = true;
-                    candidate.values = std::mem::take(&mut observed.guesses);
-                }
+        for &candidate in &candidates {
+            if let Some(observed) = self.seek(topic, candidate, Unset::Guessed) {
+                return Some(self.observed_finding(topic, candidate.clone(), observed));
             }
         }
-        if is_fault(&candidate) && !candidate.needs_data {
-            candidate.needs_data = self.some_data_avoids(&candidate);
-        }
-        let severity = match is_fault(&candidate) {
-            _ if is_warning => Severity::Warning,
-            true => Severity::Error,
-            false => Severity::Undecided,
-        };
-        let shown_size =
-            search::depends_on_subgroup_size(kernel).then_some(self.search.subgroup_size);
-        Some(wording::seen(
-            kernel, topic, &candidate, observed, severity, shown_size,
-        ))
+        self.unobserved_finding(topic, candidates[0])
     }
 
+    /// Returns the finding on a failure that no replay showed. A warning that was not seen is given
+    /// only for a same-value race to which the solver had a solution.
+    fn unobserved_finding(&self, topic: &Topic, candidate: &Candidate) -> Option<Finding> {
+        let severity = match topic.kind {
+            Kind::UnorderedAtomic => return None,
+            Kind::SameValueRace if candidate.invocations.is_empty() => return None,
+            Kind::SameValueRace => Severity::Warning,
+            _ => Severity::Undecided,
+        };
+        let kernel = self.search.kernel;
+        Some(wording::unobserved(kernel, topic, candidate, severity))
+    }
+
+    /// Returns the finding on a failure that a replay showed.
+    fn observed_finding(
+        &self,
+        topic: &Topic,
+        mut candidate: Candidate,
+        mut observed: ObservedFault,
+    ) -> Finding {
+        let severity = if matches!(topic.kind, Kind::SameValueRace | Kind::UnorderedAtomic) {
+            Severity::Warning
+        } else {
+            self.refine_needs(topic, &mut candidate, &mut observed);
+            if self.is_conditional(&candidate) {
+                Severity::Undecided
+            } else {
+                Severity::Error
+            }
+        };
+        let kernel = self.search.kernel;
+        let shown_subgroup_size =
+            search::depends_on_subgroup_size(kernel).then_some(self.search.subgroup_size);
+        wording::observed(
+            kernel,
+            topic,
+            &candidate,
+            observed,
+            severity,
+            shown_subgroup_size,
+        )
+    }
+
+    /// Finds out by further replays whether a would-be fault needs parameters or data after all.
+    fn refine_needs(&self, topic: &Topic, candidate: &mut Candidate, observed: &mut ObservedFault) {
+        if self.is_conditional(candidate) {
+            return;
+        }
+        if candidate.may_hide_parameters && !observed.guesses.is_empty() {
+            // The run was given values that the launch leaves open, and may have failed for those.
+            let Some(without_guesses) = self.seek(topic, candidate, Unset::Unknown) else {
+                candidate.needs_parameters = true;
+                candidate.values = std::mem::take(&mut observed.guesses);
+                return;
+            };
+            *observed = without_guesses;
+        }
+        if !candidate.needs_data {
+            candidate.needs_data = self.some_data_avoids(candidate);
+        }
+    }
+
+    /// Returns whether, on some data, the candidate's workgroups run with no fault. A candidate
+    /// stands for the earlier iterations of a loop by just one of them, and so may not show that
+    /// data decides them.
+    fn some_data_avoids(&self, candidate: &'a Candidate) -> bool {
+        let is_fault = |observed: &ObservedFault| observed.kind != Kind::UnorderedAtomic;
+        let schedule = self.whole_workgroups(candidate);
+        Fill::ALL.into_iter().any(|fill| {
+            let setup = Setup {
+                // The witness's own values would override the fill.
+                inputs: self.search.inputs,
+                ..self.setup(candidate, schedule.clone(), fill, CLEAN_RUN_STEPS)
+            };
+            let replay = self.replay(setup, &is_fault);
+            replay.observed.is_none() && replay.ending != Ending::OutOfSteps
+        })
+    }
+
+    /// Looks for the failure of `topic`. It runs the candidate's own invocations, which is cheap,
+    /// and then their whole workgroups on each way of filling the buffers.
+    fn seek(&self, topic: &Topic, candidate: &'a Candidate, unset: Unset) -> Option<ObservedFault> {
+        let mut fills = &Fill::ALL[..];
+        let mut steps = REPLAY_STEPS;
+        // A conditional failure stays undecided whatever the replay shows, so it gets less effort.
+        if self.is_conditional(candidate) {
+            fills = &fills[..1];
+            steps = CONDITIONAL_REPLAY_STEPS;
+        }
+        let run = |schedule, fill| {
+            let setup = Setup {
+                unset,
+                ..self.setup(candidate, schedule, fill, steps)
+            };
+            let is_wanted = |observed: &ObservedFault| shows(observed, topic);
+            self.replay(setup, &is_wanted).observed
+        };
+        let workgroups = self.whole_workgroups(candidate);
+        if let Some(observed) = run(suspects_only(candidate, &workgroups), fills[0]) {
+            return Some(observed);
+        }
+        fills.iter().find_map(|&fill| run(workgroups.clone(), fill))
+    }
+
+    /// Returns the schedule that runs the candidate's workgroups in full. For a candidate with no
+    /// invocations, it runs the first and the last workgroup of the launch.
     fn whole_workgroups(&self, candidate: &Candidate) -> Vec<ScheduledGroup> {
-        let mut groups: Vec<[u32; 3]> = candidate
-            .invocations
-            .iter()
-            .map(|&(group, _)| group)
-            .collect();
+        let suspects = candidate.invocations.iter();
+        let mut groups: Vec<[u32; 3]> = suspects.map(|suspect| suspect.group).collect();
         if groups.is_empty() {
-            let last = self
-                .search
-                .inputs
-                .workgroups
-                .map_or([0; 3], |counts| counts.map(|count| count - 1));
-            groups = vec![[0; 3], last];
+            groups.push(FIRST_WORKGROUP);
+            if let Some(counts) = self.search.inputs.workgroups {
+                groups.push(counts.map(|count| count - 1));
+            }
         }
         groups.dedup();
         groups
@@ -148,85 +217,72 @@ impl<'a> Confirmer<'a> {
         }
     }
 
-    fn replay(&self, mut setup: Setup, wanted: &dyn Fn(&ObservedFault) -> bool) -> Replay {
+    /// Runs the interpreter until the first failure that is wanted, and charges the budget for it.
+    fn replay(&self, mut setup: Setup, is_wanted: &dyn Fn(&ObservedFault) -> bool) -> Replay {
+        let budget = self.search.budget;
         // A race is run twice, and half of the budget stays for what comes after.
-        setup.steps = setup.steps.min(self.search.budget.left() / STEP_WORK / 4);
-        let replay = replay::look_for(&self.search.kernel.ir, &setup, wanted);
-        self.search.budget.charge(STEP_WORK * replay.steps);
+        let affordable_steps = budget.left() / STEP_WORK / 4;
+        setup.steps = setup.steps.min(affordable_steps);
+        let replay = replay::look_for(&self.search.kernel.ir, &setup, is_wanted);
+        budget.charge(STEP_WORK * replay.steps);
         replay
-    }
-
-    /// Whether the workgroups run to their end with no fault on some contents. A candidate stands for the
-    /// earlier iterations of a loop by just one of them, and so may not show that data decides them.
-    fn some_data_avoids(&self, candidate: &'a Candidate) -> bool {
-        let is_fault = |observed: &ObservedFault| observed.kind != Kind::UnorderedAtomic;
-        Fill::ALL.into_iter().any(|fill| {
-            let setup = self.setup(
-                candidate,
-                self.whole_workgroups(candidate),
-                fill,
-                REPLAY_STEPS / 64,
-            );
-            // The witness's own values would override the fill.
-            let replay = self.replay(
-                Setup {
-                    inputs: self.search.inputs,
-                    ..setup
-                },
-                &is_fault,
-            );
-            replay.observed.is_none() && replay.ending != Ending::OutOfSteps
-        })
-    }
-
-    /// Tries the candidate's own invocations, which is cheap, and then their whole workgroups.
-    fn seek(&self, topic: &Topic, candidate: &'a Candidate, unset: Unset) -> Option<ObservedFault> {
-        let whole = self.whole_workgroups(candidate);
-        let alone = whole.iter().map(|&ScheduledGroup { group, .. }| {
-            let members = candidate
-                .invocations
-                .iter()
-                .filter(|invocation| invocation.0 == group);
-            ScheduledGroup {
-                group,
-                lanes: Some(members.map(|invocation| invocation.1).collect()),
-            }
-        });
-        // A conditional failure stays undecided whatever the replay shows, so it gets less effort.
-        let is_conditional = self.is_conditional(candidate);
-        let fills = if is_conditional {
-            &Fill::ALL[..1]
-        } else {
-            &Fill::ALL[..]
-        };
-        let steps = if is_conditional {
-            REPLAY_STEPS / 16
-        } else {
-            REPLAY_STEPS
-        };
-        let mut tries = std::iter::once((alone.collect(), Fill::ALL[0]))
-            .chain(fills.iter().map(|&fill| (whole.clone(), fill)));
-        tries.find_map(|(schedule, fill)| {
-            let setup = Setup {
-                unset,
-                ..self.setup(candidate, schedule, fill, steps)
-            };
-            self.replay(setup, &|observed| shows(observed, topic))
-                .observed
-        })
     }
 }
 
+/// Returns the schedule that runs only the candidate's own invocations of `workgroups`.
+fn suspects_only(candidate: &Candidate, workgroups: &[ScheduledGroup]) -> Vec<ScheduledGroup> {
+    let mut schedule = Vec::new();
+    for &ScheduledGroup { group, .. } in workgroups {
+        let suspects = candidate.invocations.iter();
+        let members = suspects.filter(|suspect| suspect.group == group);
+        let lanes = Some(members.map(|suspect| suspect.lane).collect());
+        schedule.push(ScheduledGroup { group, lanes });
+    }
+    schedule
+}
+
+/// Drops each warning or undecided finding that has the kind and the variable of a fault, unless it
+/// is about an index. A same-value race counts as a race.
+fn drop_lesser_findings(findings: &mut Vec<Finding>) {
+    let mut faults = Vec::new();
+    for finding in findings.iter() {
+        if finding.severity == Severity::Error {
+            faults.push((finding.kind, finding.variable.clone()));
+        }
+    }
+    findings.retain(|finding| {
+        let kind = as_plain_race(finding.kind);
+        finding.severity == Severity::Error
+            || kind == Kind::OutOfBounds
+            || !faults.contains(&(kind, finding.variable.clone()))
+    });
+}
+
+/// Returns `kind`, with a same-value race taken for a race.
+fn as_plain_race(kind: Kind) -> Kind {
+    match kind {
+        Kind::SameValueRace => Kind::Race,
+        other => other,
+    }
+}
+
+/// Returns whether `observed` is the failure that `topic` is about.
 fn shows(observed: &ObservedFault, topic: &Topic) -> bool {
-    let [a, b] = [0, 1].map(|at| observed.invocations[at.min(observed.invocations.len() - 1)].span);
-    let is_race = |kind| matches!(kind, Kind::Race | Kind::SameValueRace);
     // Whether two values are provably the same is the prover's to say.
-    let same_kind = observed.kind == topic.kind || is_race(observed.kind) && is_race(topic.kind);
-    let same_place = match topic.kind {
-        // A lane that left a loop early is missed at whichever barrier comes next. That holds of one that never
-        // leaves too, but then the observed fault must be of that loop.
-        Kind::DivergentBarrier => topic.spans[0] == topic.spans[1] && a == b || topic.spans[1] == b,
-        _ => topic.spans == [a, b] || topic.spans == [b, a],
+    if as_plain_race(observed.kind) != as_plain_race(topic.kind) {
+        return false;
+    }
+    let first_span = observed.invocations[0].span;
+    let second_span = match observed.invocations.get(1) {
+        Some(second) => second.span,
+        None => first_span,
     };
-    same_kind && same_place
+    if topic.kind == Kind::DivergentBarrier {
+        // A lane that left a loop early is missed at whichever barrier comes next. That holds of one
+        // that never leaves too, but then the observed fault must be of that loop.
+        let both_are_plain_divergence = !topic.has_two_places() && first_span == second_span;
+        return both_are_plain_divergence || topic.span == second_span;
+    }
+    (topic.related_span == first_span && topic.span == second_span)
+        || (topic.related_span == second_span && topic.span == first_span)
 }

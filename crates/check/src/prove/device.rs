@@ -1,9 +1,16 @@
-//! Whether a launch fits the device.
+//! Decides whether a launch fits the device, by comparing its sizes and counts with the limits.
+//!
+//! # Soundness
+//!
+//! Every number here is given, so a misfit is certain, and is a fault with no replay. The other
+//! proofs take two things for granted that this module looks after: that a written variable shares
+//! its memory with no other, and that the driver lets every loop run to its end.
 
 use crate::inputs::Inputs;
+use crate::ir::Global;
 use crate::layout::workgroup_bytes;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Limits, Report, Severity};
-use naga::{AddressSpace, StorageAccess};
+use naga::AddressSpace;
 
 /// What does not fit, and a likely fix.
 struct Misfit {
@@ -11,131 +18,146 @@ struct Misfit {
     help: &'static str,
 }
 
+/// Returns a fault for each way in which the launch does not fit the device.
 pub fn misfits(kernel: &Kernel, launch: &Launch, inputs: &Inputs) -> Vec<Finding> {
     let limits = launch.limits.unwrap_or_default();
-    let mut misfits = of_workgroups(kernel, launch, &limits);
-    misfits.extend(of_bindings(kernel, inputs, &limits));
-    misfits.extend(of_aliases(kernel, launch));
-    let finding = |Misfit { message, help }| {
-        Finding::new(
-            &kernel.source,
-            Kind::Launch,
-            Severity::Error,
-            kernel.entry_span,
-            message,
-        )
-        .with_help(help)
+    let mut misfits = Vec::new();
+    misfits.extend(oversized_workgroup(kernel, &limits));
+    misfits.extend(too_many_workgroups(launch, &limits));
+    misfits.extend(too_much_workgroup_memory(kernel, &limits));
+    misfits.extend(oversized_binding(kernel, inputs, &limits));
+    misfits.extend(too_many_bindings(kernel, &limits));
+    misfits.extend(written_aliases(kernel, launch));
+
+    let to_finding = |misfit: Misfit| {
+        let finding = kernel.finding(Kind::Launch, Severity::Error, misfit.message);
+        finding.with_help(misfit.help)
     };
-    misfits.into_iter().map(finding).collect()
+    misfits.into_iter().map(to_finding).collect()
 }
 
-fn of_workgroups(kernel: &Kernel, launch: &Launch, limits: &Limits) -> Vec<Misfit> {
-    let mut misfits = Vec::new();
+fn oversized_workgroup(kernel: &Kernel, limits: &Limits) -> Option<Misfit> {
     let size = kernel.workgroup_size();
-    if kernel.ir.lanes() > limits.workgroup_invocations.into()
-        || (0..3).any(|axis| size[axis] > limits.workgroup_size[axis])
-    {
-        let message = format!(
-            "the workgroup size {size:?} is past the limits of {} invocations and {:?} along the axes",
+    let fits_in_all = kernel.ir.lanes() <= limits.workgroup_invocations.into();
+    let fits_each_axis = (0..3).all(|axis| size[axis] <= limits.workgroup_size[axis]);
+    if fits_in_all && fits_each_axis {
+        return None;
+    }
+    Some(Misfit {
+        message: format!(
+            "the workgroup size {size:?} is past the limits of {} invocations and {:?} along the \
+             axes",
             limits.workgroup_invocations, limits.workgroup_size
-        );
-        misfits.push(Misfit {
-            message,
-            help: "use a smaller @workgroup_size",
-        });
-    }
-    if let Some(counts) = launch
-        .workgroups
-        .filter(|counts| counts.iter().any(|&count| count > limits.workgroups))
-    {
-        misfits.push(Misfit {
-            message: format!("{counts:?} workgroups are past the limit of {} along one axis", limits.workgroups),
-            help: "spread them over a second axis, or let each invocation loop over several elements",
-        });
-    }
-    let bytes = workgroup_bytes(&kernel.ir, &kernel.source);
-    if bytes > limits.workgroup_bytes.into() {
-        misfits.push(Misfit {
-            message: format!(
-                "{bytes} bytes of workgroup memory are past the limit of {}",
-                limits.workgroup_bytes
-            ),
-            help: "use smaller tiles",
-        });
-    }
-    misfits
+        ),
+        help: "use a smaller @workgroup_size",
+    })
 }
 
-fn of_bindings(kernel: &Kernel, inputs: &Inputs, limits: &Limits) -> Vec<Misfit> {
+fn too_many_workgroups(launch: &Launch, limits: &Limits) -> Option<Misfit> {
+    let counts = launch.workgroups?;
+    let limit = limits.workgroups;
+    if counts.iter().all(|&count| count <= limit) {
+        return None;
+    }
+    Some(Misfit {
+        message: format!("{counts:?} workgroups are past the limit of {limit} along one axis"),
+        help: "spread them over a second axis, or let each invocation loop over several elements",
+    })
+}
+
+fn too_much_workgroup_memory(kernel: &Kernel, limits: &Limits) -> Option<Misfit> {
+    let bytes = workgroup_bytes(&kernel.ir, &kernel.source);
+    let limit = limits.workgroup_bytes;
+    if bytes <= limit.into() {
+        return None;
+    }
+    Some(Misfit {
+        message: format!("{bytes} bytes of workgroup memory are past the limit of {limit}"),
+        help: "use smaller tiles",
+    })
+}
+
+/// Returns the first buffer that is too large for a binding. One is enough to name the limit.
+fn oversized_binding(kernel: &Kernel, inputs: &Inputs, limits: &Limits) -> Option<Misfit> {
     let module = &kernel.ir.module;
-    let mut misfits = Vec::new();
-    let mut storage_buffers = 0;
-    let mut uniform_buffers = 0;
-    let mut bind_groups = 0;
     for (handle, variable) in module.global_variables.iter() {
         let global = &kernel.ir.globals[handle.index()];
-        let Some(slot) = variable.binding.filter(|_| global.is_used) else {
+        if !global.is_used || variable.binding.is_none() {
+            continue;
+        }
+        let limit = match global.space {
+            AddressSpace::Storage { .. } => limits.storage_binding_bytes,
+            AddressSpace::Uniform => limits.uniform_binding_bytes,
+            _ => None,
+        };
+        let Some(limit) = limit else {
             continue;
         };
-        bind_groups = bind_groups.max(slot.group.saturating_add(1));
-        let (count, most_bytes) = match global.space {
-            AddressSpace::Storage { .. } => (&mut storage_buffers, limits.storage_binding_bytes),
-            AddressSpace::Uniform => (&mut uniform_buffers, limits.uniform_binding_bytes),
-            _ => continue,
-        };
-        *count += 1;
         let bytes = match (global.ty.runtime_array(), inputs.lengths[handle.index()]) {
-            (Some((offset, stride)), Some(length)) => {
-                u64::from(offset) + u64::from(stride) * u64::from(length)
+            (Some(array), Some(length)) => {
+                u64::from(array.offset) + u64::from(array.stride) * u64::from(length)
             }
             _ => module.types[variable.ty].inner.size(module.to_ctx()).into(),
         };
-        // One is enough to name the limit.
-        if let Some(most) = most_bytes.filter(|&most| bytes > most && misfits.is_empty()) {
-            misfits.push(Misfit {
+        if bytes > limit {
+            return Some(Misfit {
                 message: format!(
-                    "the {bytes} bytes of `{}` are past the limit of {most} for one binding",
+                    "the {bytes} bytes of `{}` are past the limit of {limit} for one binding",
                     global.name
                 ),
                 help: "bind a part of it at a time",
             });
         }
     }
-    for (count, limit, what) in [
-        (storage_buffers, limits.storage_buffers, "storage buffers"),
-        (uniform_buffers, limits.uniform_buffers, "uniform buffers"),
-        (bind_groups, limits.bind_groups, "bind groups"),
-    ] {
-        if let Some(most) = limit.filter(|&most| count > most) {
-            let message = format!("{count} {what} are past the limit of {most}");
+    None
+}
+
+fn too_many_bindings(kernel: &Kernel, limits: &Limits) -> Vec<Misfit> {
+    let mut storage_buffers = 0;
+    let mut uniform_buffers = 0;
+    let mut bind_groups = 0;
+    for (handle, variable) in kernel.ir.module.global_variables.iter() {
+        let global = &kernel.ir.globals[handle.index()];
+        if global.is_used
+            && let Some(slot) = variable.binding
+        {
+            bind_groups = bind_groups.max(slot.group.saturating_add(1));
+            match global.space {
+                AddressSpace::Storage { .. } => storage_buffers += 1,
+                AddressSpace::Uniform => uniform_buffers += 1,
+                _ => {}
+            }
+        }
+    }
+
+    let mut misfits = Vec::new();
+    let mut compare = |what: &str, count: u32, limit: Option<u32>| {
+        if let Some(limit) = limit
+            && count > limit
+        {
             misfits.push(Misfit {
-                message,
+                message: format!("{count} {what} are past the limit of {limit}"),
                 help: "merge some of them",
             });
         }
-    }
+    };
+    compare("storage buffers", storage_buffers, limits.storage_buffers);
+    compare("uniform buffers", uniform_buffers, limits.uniform_buffers);
+    compare("bind groups", bind_groups, limits.bind_groups);
     misfits
 }
 
-fn of_aliases(kernel: &Kernel, launch: &Launch) -> Vec<Misfit> {
-    let space = |name: &String| {
-        kernel
-            .ir
-            .globals
-            .iter()
-            .find(|global| global.is_used && global.name == *name)
-            .map(|global| global.space)
-    };
-    let is_writable = |space| matches!(space, AddressSpace::Storage { access } if access.contains(StorageAccess::STORE));
+fn written_aliases(kernel: &Kernel, launch: &Launch) -> Vec<Misfit> {
     let mut misfits = Vec::new();
-    for (first, second) in &launch.aliases {
-        if space(first)
-            .zip(space(second))
-            .is_some_and(|(a, b)| is_writable(a) || is_writable(b))
+    for alias in &launch.aliases {
+        if let Some(first) = used_global(kernel, &alias.first)
+            && let Some(second) = used_global(kernel, &alias.second)
+            && (first.is_read_write_storage() || second.is_read_write_storage())
         {
             misfits.push(Misfit {
                 message: format!(
-                    "`{first}` and `{second}` share a buffer, and one of them is read_write"
+                    "`{}` and `{}` share a buffer, and one of them is read_write",
+                    first.name, second.name
                 ),
                 help: "give the output a buffer of its own",
             });
@@ -144,32 +166,33 @@ fn of_aliases(kernel: &Kernel, launch: &Launch) -> Vec<Misfit> {
     misfits
 }
 
-/// Warns if the driver may end a loop early. The proof knows what holds after a loop from the test that
-/// ends it, so the facts that rest on it go.
+fn used_global<'a>(kernel: &'a Kernel, name: &str) -> Option<&'a Global> {
+    let mut globals = kernel.ir.globals.iter();
+    globals.find(|global| global.is_used && global.name == name)
+}
+
+/// Warns if the driver may end a loop early. The proof knows what holds after a loop from the test
+/// that ends it, so the facts that rest on that are withdrawn.
 pub fn note_long_loops(kernel: &Kernel, launch: &Launch, report: &mut Report) {
     let Some(limit) = launch.limits.and_then(|limits| limits.loop_iterations) else {
         return;
     };
-    let bound = report.facts.max_loop_turns;
-    if !kernel.ir.has_loops || bound.is_some_and(|iterations| iterations <= limit) {
+    if !kernel.ir.has_loops {
         return;
     }
-    let taken = bound.map_or("have no known bound".into(), |iterations| {
-        format!("may take {iterations}")
-    });
+    let bound = report.facts.max_loop_turns;
+    let what_they_take = match bound {
+        Some(iterations) if iterations <= limit => return,
+        Some(iterations) => format!("may take {iterations}"),
+        None => "have no known bound".into(),
+    };
     let message = format!(
-        "this driver silently ends loops after {limit} iterations in one invocation, and these {taken}"
+        "this driver silently ends loops after {limit} iterations in one invocation, and these \
+         {what_they_take}"
     );
-    let finding = Finding::new(
-        &kernel.source,
-        Kind::LongLoop,
-        Severity::Warning,
-        kernel.entry_span,
-        message,
-    );
-    report
-        .findings
-        .push(finding.with_help("spread the work over more invocations or dispatches"));
+    let finding = kernel.finding(Kind::LongLoop, Severity::Warning, message);
+    let help = "spread the work over more invocations or dispatches";
+    report.findings.push(finding.with_help(help));
     report.facts = Facts {
         max_loop_turns: bound,
         ..Facts::default()

@@ -1,15 +1,41 @@
-//! Turns a symbolic trace into a verdict.
+//! Turns a symbolic trace into a verdict. The method is proof by refutation, with failures
+//! confirmed by replay.
 //!
-//! An attempt proves what it can and leaves the rest as unproved obligations. An unproved obligation becomes a fault only when the
-//! interpreter shows it, and is otherwise undecided.
+//! [`exec`](crate::exec) runs the kernel once for a symbolic invocation. Each index, barrier and
+//! pair of accesses in its trace is an *obligation*, and the prover asks the solver for a way to
+//! break it. `docs/worked-proof.md` follows one kernel through all of this.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`search`] | Tries strategies of execution at one subgroup size, the cheapest first |
+//! | [`attempt`], [`prover`] | Run one strategy, and put its obligations to the solver |
+//! | [`indices`], [`barriers`], [`races`], [`subgroup_uniformity`] | State the obligations |
+//! | [`second_thread`], [`race_query`] | Set a second invocation against the first |
+//! | [`enumeration`], [`atomic_counters`] | Settle races that the solver alone cannot |
+//! | [`written`] | Proves that workgroup memory needs no zeroing |
+//! | [`candidate`], [`confirm`], [`wording`] | Turn an unproved obligation into a finding |
+//! | [`device`], [`caveats`] | Compare the launch with limits, and qualify the verdict |
+//!
+//! # Soundness
+//!
+//! The trace allows every real run up to its first bad index, race or divergent barrier, and
+//! perhaps other runs too. That first failure therefore breaks an obligation, so if the solver
+//! refutes every way to break one, no real run fails.
+//!
+//! A solution, though, may belong to a run that is not real. So an unproved obligation becomes a
+//! fault only when the interpreter shows it, and is otherwise undecided.
 
 mod atomic_counters;
 mod attempt;
 mod barriers;
 mod candidate;
+mod caveats;
 mod confirm;
 mod device;
 mod enumeration;
+mod indices;
+mod prover;
+mod race_query;
 mod races;
 mod search;
 mod second_thread;
@@ -18,198 +44,120 @@ mod wording;
 mod written;
 
 use crate::budget::Budget;
-use crate::exec::Subgroups;
 use crate::inputs::Inputs;
-use crate::ir::Global;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Report, Severity, Verdict};
 pub use search::depends_on_subgroup_size;
 use search::{Outcome, Search};
 
-/// The checker's own limit, whatever the device allows.
+/// The most invocations of a workgroup that the checker follows, whatever the device allows.
 const MAX_LANES: u64 = 1024;
+/// The subgroup size at which a kernel is checked if the size makes no difference to it.
+const USUAL_SUBGROUP_SIZE: u32 = 32;
 
+/// Judges `kernel` at `launch`, at every subgroup size that the launch allows.
 pub fn check(kernel: &Kernel, launch: &Launch, inputs: &Inputs, budget: &Budget) -> Report {
     let mut findings = device::misfits(kernel, launch, inputs);
     if kernel.ir.lanes() > MAX_LANES {
-        let message = format!(
-            "the workgroup has more than {MAX_LANES} invocations, which is the most that the checker follows"
-        );
-        let limit = Finding::new(
-            &kernel.source,
-            Kind::Limit,
-            Severity::Undecided,
-            kernel.entry_span,
-            message,
-        );
-        return Report::stopped(
-            &kernel.source,
-            kernel.entry(),
-            findings.into_iter().next().unwrap_or(limit),
-        );
-    }
-    let at_size = |subgroup_size| Search {
-        kernel,
-        launch,
-        inputs,
-        budget,
-        subgroup_size,
-    };
-    let searches = Vec::from_iter(subgroup_sizes(kernel, launch).into_iter().map(at_size));
-    let mut outcomes = Vec::new();
-    for search in &searches {
-        let mut outcome = search.run();
-        let is_known = |new: &Finding| {
-            findings
-                .iter()
-                .any(|old| old.severity <= new.severity && old.is_about(new))
-        };
-        outcome.findings.retain(|new| !is_known(new));
-        findings.retain(|old| !outcome.findings.iter().any(|new| new.is_about(old)));
-        findings.append(&mut outcome.findings);
-        outcomes.push(outcome);
-    }
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| launch.excuses(finding))
-    {
-        finding.severity = Severity::Warning;
-        finding.help = Some("this is allowed, so it is only a warning".into());
+        return too_many_lanes(kernel, findings);
     }
 
-    let mut report = Report::new(&kernel.source, kernel.entry(), findings);
-    if report.verdict != Verdict::Fault {
-        let facts_at = |(search, outcome): (&Search, &Outcome)| {
-            outcome
-                .facts
-                .unwrap_or_else(|| search.unconditional_facts())
+    let mut searches = Vec::new();
+    let mut outcomes = Vec::new();
+    for subgroup_size in subgroup_sizes(kernel, launch) {
+        let search = Search {
+            kernel,
+            launch,
+            inputs,
+            budget,
+            subgroup_size,
         };
-        if let Some(facts) = searches
-            .iter()
-            .zip(&outcomes)
-            .map(facts_at)
-            .reduce(Facts::and)
-        {
-            report.facts = facts;
-            device::note_long_loops(kernel, launch, &mut report);
-        }
+        let mut outcome = search.run();
+        merge_findings(&mut findings, std::mem::take(&mut outcome.findings));
+        searches.push(search);
+        outcomes.push(outcome);
     }
-    report.assumptions = assumptions(&outcomes);
-    report.not_checked = not_checked(kernel, launch, &outcomes);
-    if report
-        .findings
-        .iter()
-        .any(|finding| finding.kind == Kind::Limit)
+    apply_allowances(launch, &mut findings);
+
+    let mut report = Report::new(&kernel.source, kernel.entry(), findings);
+    if report.verdict != Verdict::Fault
+        && let Some(facts) = facts_at_every_size(&searches, &outcomes)
     {
-        report
-            .not_checked
-            .push("whatever was left when the limit was reached".into());
+        report.facts = facts;
+        device::note_long_loops(kernel, launch, &mut report);
     }
+    report.assumptions = caveats::assumptions(&outcomes);
+    report.not_checked = caveats::not_checked(kernel, launch, &outcomes, &report.findings);
     report
 }
 
-impl Finding {
-    fn is_about(&self, other: &Self) -> bool {
-        (self.kind, &self.variable, &self.location)
-            == (other.kind, &other.variable, &other.location)
-    }
+/// Returns the report on a workgroup past [`MAX_LANES`]. If the launch does not fit the device,
+/// the report gives that fault in place of the checker's own limit.
+fn too_many_lanes(kernel: &Kernel, misfits: Vec<Finding>) -> Report {
+    let finding = misfits.into_iter().next().unwrap_or_else(|| {
+        let message = format!(
+            "the workgroup has more than {MAX_LANES} invocations, which is the most that the \
+             checker follows"
+        );
+        kernel.finding(Kind::Limit, Severity::Undecided, message)
+    });
+    Report::stopped(&kernel.source, kernel.entry(), finding)
 }
 
-impl Facts {
-    fn and(self, other: Self) -> Self {
-        Self {
-            max_loop_turns: self
-                .max_loop_turns
-                .zip(other.max_loop_turns)
-                .map(|(a, b)| a.max(b)),
-            indices_in_range: self.indices_in_range && other.indices_in_range,
-            divisions_safe: self.divisions_safe && other.divisions_safe,
-            workgroup_memory_written: self.workgroup_memory_written
-                && other.workgroup_memory_written,
-        }
-    }
-}
-
-/// The sizes that need a run of their own; none if no workgroup runs.
+/// Returns the subgroup sizes that need a search of their own. There are none if no workgroup runs.
 fn subgroup_sizes(kernel: &Kernel, launch: &Launch) -> Vec<u32> {
-    let (smallest, largest) = launch.subgroup_sizes;
+    let smallest = *launch.subgroup_sizes.start();
+    let largest = *launch.subgroup_sizes.end();
     if launch.workgroups.is_some_and(|counts| counts.contains(&0)) {
         Vec::new()
     } else if depends_on_subgroup_size(kernel) {
-        (smallest.ilog2()..=largest.ilog2())
-            .map(|power| 1 << power)
-            .collect()
+        let powers = smallest.ilog2()..=largest.ilog2();
+        powers.map(|power| 1 << power).collect()
     } else {
-        vec![32.clamp(smallest, largest)]
+        vec![USUAL_SUBGROUP_SIZE.clamp(smallest, largest)]
     }
 }
 
-fn assumptions(outcomes: &[Outcome]) -> Vec<String> {
-    let mut assumptions = Vec::new();
-    if outcomes
-        .iter()
-        .any(|outcome| outcome.subgroups != Subgroups::Unrelated)
-    {
-        assumptions.push("subgroups are full: there are no more of them than the workgroup needs");
-    }
-    if outcomes
-        .iter()
-        .any(|outcome| outcome.subgroups == Subgroups::InOrder)
-    {
-        assumptions.push("subgroups take invocations in the order of local_invocation_index");
-    }
-    if outcomes.iter().any(|outcome| outcome.needs_wgsl_arithmetic) {
-        assumptions.push(
-            "a division by zero, a `clamp` with low > high and a signed `dot` that overflows give what WGSL says, \
-             which not every back end does",
-        );
-    }
-    if outcomes
-        .iter()
-        .any(|outcome| outcome.loops.assumes_no_overflow)
-    {
-        assumptions.push(
-            "the counters of the loops before a barrier stay below 2^30, so that none overflows",
-        );
-    }
-    if outcomes
-        .iter()
-        .any(|outcome| outcome.loops.assumes_atomic_progress)
-    {
-        assumptions.push(
-            "in a loop before a barrier, a compare-exchange succeeds in the end, and an atomic counter keeps rising",
-        );
-    }
-    assumptions.into_iter().map(String::from).collect()
+/// Adds the findings of one more subgroup size. Of two findings on one subject, the graver stays,
+/// or the earlier if they are equally grave.
+fn merge_findings(known: &mut Vec<Finding>, mut more: Vec<Finding>) {
+    more.retain(|new| {
+        let outranks = |old: &Finding| old.severity <= new.severity && old.has_subject_of(new);
+        !known.iter().any(outranks)
+    });
+    known.retain(|old| !more.iter().any(|new| new.has_subject_of(old)));
+    known.append(&mut more);
 }
 
-fn not_checked(kernel: &Kernel, launch: &Launch, outcomes: &[Outcome]) -> Vec<String> {
-    let mut items = Vec::new();
-    if launch.workgroups.is_none() {
-        let names = |wanted: fn(&Global) -> bool| {
-            let globals = kernel
-                .ir
-                .globals
-                .iter()
-                .filter(|global| global.is_used && wanted(global));
-            let names = Vec::from_iter(globals.map(|global| format!("`{}`", global.name)));
-            (!names.is_empty()).then(|| names.join(", "))
-        };
-        let need = "which need a launch (--workgroups)";
-        if let Some(names) = names(|global| global.ty.runtime_array().is_some()) {
-            items.push(format!(
-                "indices into the runtime-sized arrays of {names}, {need}"
-            ));
+/// Makes a warning of each finding that the launch allows.
+fn apply_allowances(launch: &Launch, findings: &mut [Finding]) {
+    for finding in findings {
+        if launch.excuses(finding) {
+            finding.severity = Severity::Warning;
+            finding.help = Some("this is allowed, so it is only a warning".into());
         }
-        if let Some(names) = names(|global| global.is_storage() && global.is_written) {
-            items.push(format!("races on {names}, {need}"));
-        }
-        if outcomes.iter().any(|outcome| outcome.loops.needs_launch) {
-            items.push(format!("the ends of the loops before a barrier, {need}"));
-        }
-        items.push(format!("the workgroup counts, {need}"));
     }
-    if launch.limits.is_none() {
-        items.push("the limits of a particular device, and whether bindings share a buffer".into());
+}
+
+/// Returns the facts that hold at all the subgroup sizes, or `None` if there was no search.
+fn facts_at_every_size(searches: &[Search], outcomes: &[Outcome]) -> Option<Facts> {
+    let facts_at_each_size = searches.iter().zip(outcomes).map(|(search, outcome)| {
+        outcome
+            .facts
+            .unwrap_or_else(|| search.unconditional_facts())
+    });
+    facts_at_each_size.reduce(common_facts)
+}
+
+/// Returns the facts that follow from either of the two sets.
+fn common_facts(first: Facts, second: Facts) -> Facts {
+    let max_loop_turns = match (first.max_loop_turns, second.max_loop_turns) {
+        (Some(first_bound), Some(second_bound)) => Some(first_bound.max(second_bound)),
+        _ => None,
+    };
+    Facts {
+        max_loop_turns,
+        indices_in_range: first.indices_in_range && second.indices_in_range,
+        divisions_safe: first.divisions_safe && second.divisions_safe,
+        workgroup_memory_written: first.workgroup_memory_written && second.workgroup_memory_written,
     }
-    items
 }

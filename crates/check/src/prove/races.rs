@@ -1,308 +1,315 @@
-//! Proves that no two invocations touch one location, one of them writing, unless a barrier parts them.
+//! Proves that a launch has no data race. The method is the two-thread reduction over barrier
+//! intervals.
+//!
+//! A *race* is two accesses to one location by different invocations, at least one of them a write
+//! and at least one not atomic, that no barrier orders.
+//!
+//! # The two-thread reduction
+//!
+//! However many invocations run, a race is between two of them. So it is enough to show that two
+//! *arbitrary* invocations cannot race, and the cost of that does not grow with the launch. The
+//! trace describes one arbitrary invocation, the first thread. A [`SecondThread`] is the same trace
+//! with fresh variables for whatever may differ.
+//!
+//! | | In the two threads |
+//! |---|---|
+//! | Local ids and subgroup ids | Separate |
+//! | Workgroup ids | Shared within a workgroup; separate between workgroups |
+//! | The iteration number of each summarised loop | Separate, since no thread waits for another |
+//! | Lengths, uniforms and read-only storage | Shared: one address gives both one value |
+//! | Other loads | Shared, if one workgroup makes them at one address in one state of memory |
+//! | Results of atomics, and havocked loads | Separate, but for [`super::atomic_counters`] |
+//!
+//! No other invocation is modelled. The others can affect these two only through values that the
+//! trace leaves unknown, so a proof holds whatever they do.
+//!
+//! # Barrier intervals
+//!
+//! Only barriers order accesses, and only within a workgroup. `workgroupBarrier` orders those to
+//! workgroup memory, and `storageBarrier` those to storage. [`super::barriers`] proves that all the
+//! invocations of a workgroup pass the same barriers in the same order, so these cut all their runs
+//! into the same *barrier intervals*. An interval is named by the barrier that opens it, together
+//! with the iteration number of each loop around that barrier. Accesses in different intervals have
+//! a barrier between them. Accesses in one interval are taken to be unordered, even within a
+//! subgroup.
+//!
+//! # The query
+//!
+//! For a pair of accesses, the solver is asked whether all of this can hold at once
+//! ([`super::race_query`]):
+//!
+//! 1. the threads are different invocations;
+//! 2. the first reaches one access, and the second reaches the other;
+//! 3. the two accesses touch one location;
+//! 4. nothing orders them: the threads are in one workgroup and one interval or, for storage, in
+//!    different workgroups.
+//!
+//! The two cases of 4 are separate queries, each with a second thread of its own.
+//!
+//! # Which pairs are asked about
+//!
+//! Each access of the trace is paired with itself and with every later one. That covers both
+//! orders, since either thread may be any invocation. A pair needs no query in these cases:
+//!
+//! | Case | Why it cannot race |
+//! |---|---|
+//! | Private or function memory | Each invocation has its own. The trace omits these accesses |
+//! | Memory that the kernel never writes | Reads do not conflict. The trace omits these too |
+//! | Different variables | They do not overlap: [`super::device`] refuses a written alias |
+//! | Two reads | Neither changes what the other sees |
+//! | Two atomics | They never race. With an `atomicStore` the pair is asked about, for a warning |
+//! | Workgroup memory, between workgroups | Each workgroup has its own |
+//! | Within a workgroup, no barrier can open both intervals | A barrier always lies between them |
+//! | [`super::enumeration`] finds no location with two accessors | Then 1 to 3 cannot all hold |
+//!
+//! A lint does not look for races on storage at all. Its report says so, and its loads from
+//! written storage are havocked.
+//!
+//! # Soundness
+//!
+//! The trace takes it that memory holds still between barriers, but for the thread's own writes.
+//! That is true only where nothing races, which is what is being proved, but the argument is not
+//! circular. Suppose that some real run fails, and take its *first* race, bad index or divergent
+//! barrier. Until then memory has held still and barriers have been uniform, so the trace describes
+//! every invocation truly. If that failure is a race, then the ids and iteration numbers of its two
+//! invocations, with the values that they have read, satisfy 1 to 4 for some pair. The solver
+//! cannot answer "never" to that query. If the failure is of another kind, it breaks an obligation
+//! of that kind. So where every obligation is proved, no run has a first failure.
+//!
+//! An allowance lets a run go on past its first failure. The variables that it covers are
+//! therefore havocked, and [`Prover::in_one_interval`] makes up for a barrier that diverges.
 
-use super::attempt::{Prover, Topic};
 use super::enumeration::Enumeration;
+use super::prover::{Prover, SCAN_WORK, Topic};
+use super::race_query::{Pair, RaceQuery};
 use super::second_thread::SecondThread;
 use crate::Kind;
-use crate::exec::{Access, AccessKind};
-use crate::solve::{self, Answer};
+use crate::exec::AccessKind;
+use crate::solve;
 use crate::term::{AtomKind, Cond, Deps, Subst, Term};
 
-/// The size of an enumeration that is tried before the solver, on an index that it finds hard: of a
-/// workgroup, of a launch with divisions, and of one with bit tricks. Then that of one after the solver has failed.
-const QUICK_GRID: usize = 1 << 13;
-const TANGLED_GRID: usize = 1 << 15;
-const LAUNCH_GRID: usize = 1 << 17;
-const LARGE_GRID: usize = 1 << 20;
+/// The most points to enumerate before the solver is asked, within one workgroup.
+const WORKGROUP_POINTS: usize = 1 << 13;
+/// The most points to enumerate before the solver is asked, over a launch with many divisions.
+const LAUNCH_POINTS_FOR_DIVISIONS: usize = 1 << 15;
+/// The most points to enumerate before the solver is asked, over a launch with non-linear indices.
+const LAUNCH_POINTS_FOR_NON_LINEAR: usize = 1 << 17;
 
-/// The awkwardness of a few divisions, of a tangle of them, and of one product or bit operation.
-const EASY: u32 = 4;
-const TANGLED: u32 = 16;
-const BIT_TRICK: u32 = 100;
+/// How hard the locations of a pair are for the solver. It decides only what is tried first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Difficulty(u32);
 
-/// The work of passing over one access, in the search for those that conflict with another.
-pub const SCAN_WORK: u64 = 8;
-
-/// Two accesses by two invocations.
-struct Pair<'a> {
-    first: &'a Access,
-    second: &'a Access,
-    is_storage: bool,
+impl Difficulty {
+    const ONE_DIVISION: Self = Self(1);
+    const FEW_DIVISIONS: Self = Self(4);
+    const MANY_DIVISIONS: Self = Self(16);
+    /// The difficulty of one product of variables, or of one bit operation.
+    const NON_LINEAR: Self = Self(100);
 }
 
-/// The conditions for a pair to collide.
-struct Collision {
-    goal: Vec<Cond>,
-    /// The part of the goal that decides what a witness needs.
-    cause: Vec<Cond>,
-    facts: Cond,
+/// The second threads, which all the pairs of a trace share.
+struct SecondThreads {
+    /// Another invocation of the first thread's workgroup.
+    neighbour: SecondThread,
+    /// Another invocation of any workgroup. A lint has none.
+    anyone: Option<SecondThread>,
+    /// Where barriers may diverge: the first thread, moved into the neighbour's iterations.
+    in_lockstep: Option<Subst>,
 }
 
-impl<'a> Prover<'a> {
-    pub(super) fn races(&mut self, barriers_may_diverge: bool) {
-        let mut neighbour = SecondThread::new(self, Deps::LANE | Deps::ITERATIONS);
-        let mut anyone = self
-            .inputs
-            .workgroups
-            .map(|_| SecondThread::new(self, Deps::IDS | Deps::ITERATIONS));
-        let mut in_lockstep =
-            barriers_may_diverge.then(|| neighbour.with_own_iterations_only(self));
+impl SecondThreads {
+    fn new(prover: &mut Prover, barriers_may_diverge: bool) -> Self {
+        let mut neighbour = SecondThread::new(prover, Deps::LANE | Deps::ITERATIONS);
+        let anyone =
+            (!prover.is_lint()).then(|| SecondThread::new(prover, Deps::IDS | Deps::ITERATIONS));
+        let in_lockstep = barriers_may_diverge.then(|| neighbour.with_own_iterations_only(prover));
+        Self {
+            neighbour,
+            anyone,
+            in_lockstep,
+        }
+    }
+}
+
+impl Prover<'_> {
+    /// Examines every pair of conflicting accesses, and leaves unproved those that may race.
+    pub(super) fn prove_race_freedom(&mut self, barriers_may_diverge: bool) {
+        let mut threads = SecondThreads::new(self, barriers_may_diverge);
         let accesses = &self.trace.accesses;
         for (at, first) in accesses.iter().enumerate() {
-            let global = &self.ir.globals[first.global];
-            if !self
-                .terms
-                .budget
-                .spend(SCAN_WORK * (accesses.len() - at) as u64)
-                || self.is_exhausted()
-            {
+            let partners = &accesses[at..];
+            let scan_work = SCAN_WORK * partners.len() as u64;
+            if !self.terms.budget.spend(scan_work) || self.is_exhausted() {
                 return;
             }
-            for second in accesses[at..]
-                .iter()
-                .filter(|second| second.global == first.global)
-            {
-                let Some(kind) = conflict(first.kind, second.kind) else {
-                    continue;
-                };
-                let pair = Pair {
-                    first,
-                    second,
-                    is_storage: global.is_storage(),
-                };
-                let may_meet =
-                    first
-                        .interval
-                        .may_overlap(&self.terms, &second.interval, pair.is_storage);
-                if !may_meet && !pair.is_storage {
-                    continue;
-                }
-                let topic = |kind| Topic {
-                    kind,
-                    variable: Some(global.name.clone()),
-                    spans: [first.span, second.span],
-                };
-                if !self.is_open(&topic(kind)) {
-                    continue;
-                }
-                let (mut suspects, awkwardness) = (Vec::new(), self.awkwardness(&pair));
-                if pair.is_storage {
-                    let Some(anyone) = &mut anyone else { continue };
-                    // Most often no two invocations share the location at all, barriers or none.
-                    let max_points = if awkwardness >= BIT_TRICK {
-                        LAUNCH_GRID
-                    } else {
-                        TANGLED_GRID
-                    };
-                    if awkwardness >= TANGLED
-                        && self.are_apart(&pair, anyone.numbers[0], max_points)
-                    {
-                        continue;
-                    }
-                    let mut collision = self.collision(&pair, anyone);
-                    if awkwardness <= EASY
-                        && solve::never(&mut self.terms, &collision.goal, collision.facts)
-                    {
-                        continue;
-                    }
-                    collision.goal[0] = !anyone.shares_workgroup;
-                    suspects.push((collision, anyone));
-                }
-                if may_meet
-                    && !(awkwardness > EASY
-                        && self.are_apart(&pair, self.trace.ids.lane, QUICK_GRID))
+            for second in partners {
+                if second.global == first.global
+                    && let Some(kind) = conflict(first.kind, second.kind)
                 {
-                    let mut collision = self.collision(&pair, &mut neighbour);
-                    let overlap = self.overlap(&pair, &mut neighbour, in_lockstep.as_mut());
-                    collision.goal.push(overlap);
-                    collision.cause.push(overlap);
-                    suspects.insert(0, (collision, &mut neighbour));
-                }
-                for (collision, second_thread) in suspects {
-                    if let Some((kind, answer)) = self
-                        .judge(&pair, kind, &collision, second_thread)
-                        .filter(|(kind, _)| self.is_open(&topic(*kind)))
-                    {
-                        let candidate = self.candidate(
-                            answer,
-                            &collision.cause,
-                            &[self.trace.ids, second_thread.ids],
-                        );
-                        self.leave_unproved(topic(kind), candidate);
-                    }
+                    let pair = Pair {
+                        first,
+                        second,
+                        kind,
+                        is_storage: self.ir.globals[first.global].is_storage(),
+                    };
+                    self.prove_pair(&pair, &mut threads);
                 }
             }
         }
     }
 
-    /// Holds if no barrier parts the two. Invocations that disagree about a barrier are never in the same barrier interval,
-    /// which would hide every later race between them. So where they may, the second is also taken to pass
-    /// just the barriers that the first does.
-    fn overlap(
+    fn prove_pair(&mut self, pair: &Pair, threads: &mut SecondThreads) {
+        let first_interval = &pair.first.interval;
+        let may_share_interval =
+            first_interval.may_overlap(&self.terms, &pair.second.interval, pair.is_storage);
+        if !may_share_interval && !pair.is_storage {
+            return;
+        }
+        if !self.is_open(&self.race_topic(pair, pair.kind)) {
+            return;
+        }
+        let difficulty = self.difficulty(pair);
+
+        let mut between_workgroups = None;
+        if pair.is_storage {
+            let Some(anyone) = &mut threads.anyone else {
+                return;
+            };
+            let Some(query) = self.query_between_workgroups(pair, difficulty, anyone) else {
+                return;
+            };
+            between_workgroups = Some(query);
+        }
+        if may_share_interval
+            && let Some(query) = self.query_within_workgroup(pair, difficulty, threads)
+        {
+            self.decide(pair, &query, &mut threads.neighbour);
+        }
+        if let Some(query) = between_workgroups
+            && let Some(anyone) = &mut threads.anyone
+        {
+            self.decide(pair, &query, anyone);
+        }
+    }
+
+    /// Returns the query for threads of different workgroups. Most often no two invocations of the
+    /// launch share a location at all, barriers or none. If a quick test shows that, this returns
+    /// `None`, and the pair needs no query within a workgroup either.
+    fn query_between_workgroups(
         &mut self,
         pair: &Pair,
-        neighbour: &mut SecondThread,
-        in_lockstep: Option<&mut Subst>,
-    ) -> Cond {
-        let mut any = Cond::FALSE;
-        for second in std::iter::once(&mut neighbour.subst).chain(in_lockstep) {
+        difficulty: Difficulty,
+        anyone: &mut SecondThread,
+    ) -> Option<RaceQuery> {
+        if difficulty >= Difficulty::MANY_DIVISIONS {
+            let max_points = if difficulty >= Difficulty::NON_LINEAR {
+                LAUNCH_POINTS_FOR_NON_LINEAR
+            } else {
+                LAUNCH_POINTS_FOR_DIVISIONS
+            };
+            if self.are_apart(pair, anyone.first_number, max_points) {
+                return None;
+            }
+        }
+        let mut query = self.race_query(pair, anyone);
+        if difficulty <= Difficulty::FEW_DIVISIONS
+            && solve::never(&mut self.terms, &query.goal(), query.facts)
+        {
+            return None;
+        }
+        query.threads_differ = !anyone.shares_workgroup;
+        Some(query)
+    }
+
+    /// Returns the query for threads of one workgroup, or `None` if enumeration shows that no two
+    /// of them share a location.
+    fn query_within_workgroup(
+        &mut self,
+        pair: &Pair,
+        difficulty: Difficulty,
+        threads: &mut SecondThreads,
+    ) -> Option<RaceQuery> {
+        if difficulty > Difficulty::FEW_DIVISIONS
+            && self.are_apart(pair, self.trace.ids.lane, WORKGROUP_POINTS)
+        {
+            return None;
+        }
+        let mut query = self.race_query(pair, &mut threads.neighbour);
+        query.require(self.in_one_interval(pair, threads));
+        Some(query)
+    }
+
+    /// Returns the condition that no barrier lies between the two accesses.
+    ///
+    /// Invocations that disagree about a barrier are never in the same interval after it, which
+    /// would hide every later race between them. So where they may disagree, the condition also
+    /// holds if the neighbour is taken to pass just the barriers that the first thread does.
+    fn in_one_interval(&mut self, pair: &Pair, threads: &mut SecondThreads) -> Cond {
+        let views = std::iter::once(&mut threads.neighbour.subst).chain(&mut threads.in_lockstep);
+        let mut in_any_view = Cond::FALSE;
+        for subst in views {
             let overlap = pair.first.interval.overlap(
                 &mut self.terms,
                 &pair.second.interval,
-                second,
+                subst,
                 pair.is_storage,
             );
-            any = self.terms.or(any, overlap);
+            in_any_view = self.terms.or(in_any_view, overlap);
         }
-        any
+        in_any_view
     }
 
-    /// The goal starts with the condition that the invocations differ.
-    fn collision(
-        &mut self,
-        &Pair { first, second, .. }: &Pair,
-        second_thread: &mut SecondThread,
-    ) -> Collision {
-        let (terms, subst) = (&mut self.terms, &mut second_thread.subst);
-        let path = subst.terms(terms, &second.path);
-        let mut cause = vec![
-            terms.all_equal(&first.path, &path),
-            first.context.guard,
-            subst.cond(terms, second.context.guard),
-        ];
-        let mut goal = vec![if std::ptr::eq(first, second) {
-            second_thread.is_later
-        } else {
-            second_thread.is_another
-        }];
-        goal.extend(&cause);
-        // An index out of range is reported as that, not as a race too.
-        let second_facts = self.trace.facts(terms, second.context);
-        let facts = [
-            self.trace.facts(terms, first.context),
-            subst.cond(terms, second_facts),
-            first.in_range,
-            subst.cond(terms, second.in_range),
-        ];
-        let second_reached = self.trace.reached(terms, second.context);
-        cause.extend([
-            self.trace.reached(terms, first.context),
-            subst.cond(terms, second_reached),
-        ]);
-        let facts = terms.all(&facts);
-        if first.is_collective && std::ptr::eq(first, second) {
-            goal.push(!self.share_operation(first, second_thread));
-        }
-        let counter_results = self.counter_results_differ(&first.path, &path, second_thread);
-        Collision {
-            goal,
-            cause,
-            facts: self.terms.and(facts, counter_results),
+    /// Answers `query`, and leaves the pair unproved unless the answer rules a race out.
+    fn decide(&mut self, pair: &Pair, query: &RaceQuery, second_thread: &mut SecondThread) {
+        let Some(race) = self.possible_race(pair, query, second_thread) else {
+            return;
+        };
+        let topic = self.race_topic(pair, race.kind);
+        if self.is_open(&topic) {
+            let threads = [self.trace.ids, second_thread.ids];
+            let candidate = self.candidate(race.answer, &query.cause, &threads);
+            self.leave_unproved(topic, candidate);
         }
     }
 
-    /// `None` if the pair cannot collide.
-    fn judge(
-        &mut self,
-        pair: &Pair,
-        kind: Kind,
-        collision: &Collision,
-        second_thread: &mut SecondThread,
-    ) -> Option<(Kind, Answer)> {
-        let answer = match solve::ask(&mut self.terms, &collision.goal, collision.facts) {
-            Answer::Never => return None,
-            Answer::Unknown => self.by_enumeration(pair, collision, second_thread)?,
-            found => found,
-        };
-        let &Pair { first, second, .. } = pair;
-        let stores =
-            |access: &Access| matches!(access.kind, AccessKind::Write | AccessKind::AtomicStore);
-        let shape = |access: &Access| {
-            (
-                access.path.len(),
-                access.component.is_some(),
-                access.value.len(),
-            )
-        };
-        if !stores(first) || !stores(second) || shape(first) != shape(second) {
-            return Some((kind, answer));
-        }
-        let written = |access: &Access| {
-            access
-                .value
-                .iter()
-                .copied()
-                .chain(access.component)
-                .collect::<Vec<_>>()
-        };
-        let second_value = second_thread.subst.terms(&mut self.terms, &written(second));
-        let mut goal = collision.goal.clone();
-        goal.push(!self.terms.all_equal(&written(first), &second_value));
-        match solve::ask(&mut self.terms, &goal, collision.facts) {
-            // Setting a flag from many invocations is what `atomicStore` is for.
-            Answer::Never if kind == Kind::UnorderedAtomic => None,
-            Answer::Never => Some((Kind::SameValueRace, answer)),
-            Answer::Unknown => Some((kind, answer)),
-            differing => Some((kind, differing)),
+    fn race_topic(&self, pair: &Pair, kind: Kind) -> Topic {
+        Topic {
+            kind,
+            variable: Some(self.ir.globals[pair.first.global].name.clone()),
+            span: pair.second.span,
+            related_span: pair.first.span,
         }
     }
 
-    fn are_apart(&mut self, pair: &Pair, who: Term, max_points: usize) -> bool {
-        matches!(
-            self.enumerate_accesses([pair.first, pair.second], who, max_points),
-            Enumeration::Apart
-        )
+    /// Returns whether enumeration shows that no two of the numbered invocations share a location.
+    fn are_apart(&mut self, pair: &Pair, number: Term, max_points: usize) -> bool {
+        let enumeration = self.enumerate_accesses(pair, number, max_points);
+        matches!(enumeration, Enumeration::Apart)
     }
 
-    /// `None` if the pair cannot collide. Two invocations that may meet are put to the solver, which
-    /// then has little left to search.
-    fn by_enumeration(
-        &mut self,
-        pair: &Pair,
-        collision: &Collision,
-        second_thread: &SecondThread,
-    ) -> Option<Answer> {
-        let who = if second_thread.shares_workgroup == Cond::TRUE {
-            [self.trace.ids.lane, second_thread.ids.lane]
-        } else {
-            second_thread.numbers
-        };
-        let numbers = match self.enumerate_accesses([pair.first, pair.second], who[0], LARGE_GRID) {
-            Enumeration::Apart => return None,
-            Enumeration::Clash(numbers) => numbers.map(|number| self.terms.constant(number.into())),
-            Enumeration::TooMany => return Some(Answer::Unknown),
-        };
-        let goal = [&collision.goal[..], &[self.terms.all_equal(&who, &numbers)]].concat();
-        match solve::ask(&mut self.terms, &goal, collision.facts) {
-            // Other invocations than these two may still collide.
-            Answer::Never => Some(Answer::Unknown),
-            answer => Some(answer),
-        }
-    }
-
-    /// How hard the locations are for the solver.
-    fn awkwardness(&self, pair: &Pair) -> u32 {
-        let mut score = 0;
+    fn difficulty(&self, pair: &Pair) -> Difficulty {
+        let mut total = 0;
         for access in [pair.first, pair.second] {
             self.terms.walk(&access.path, &[], |atom| {
-                score += match self.terms.kind(atom) {
-                    AtomKind::BitOp(..) => BIT_TRICK,
-                    AtomKind::Div(..) | AtomKind::Mod(..) => 1,
-                    _ => 0,
+                let Difficulty(score) = match self.terms.kind(atom) {
+                    AtomKind::BitOp(..) => Difficulty::NON_LINEAR,
+                    AtomKind::Div(..) | AtomKind::Mod(..) => Difficulty::ONE_DIVISION,
+                    _ => return true,
                 };
+                total += score;
                 true
             });
         }
-        score
+        Difficulty(total)
     }
 }
 
-/// What it would be for two such accesses to meet.
-fn conflict(a: AccessKind, b: AccessKind) -> Option<Kind> {
-    if a.is_atomic() && b.is_atomic() {
-        return [a, b]
-            .contains(&AccessKind::AtomicStore)
-            .then_some(Kind::UnorderedAtomic);
+/// Returns the kind of finding that two such accesses to one location are if nothing orders them,
+/// or `None` if they need no order.
+fn conflict(first: AccessKind, second: AccessKind) -> Option<Kind> {
+    if first.is_atomic() && second.is_atomic() {
+        let has_store = first == AccessKind::AtomicStore || second == AccessKind::AtomicStore;
+        return has_store.then_some(Kind::UnorderedAtomic);
     }
-    (a.writes() || b.writes()).then_some(Kind::Race)
+    (first.writes() || second.writes()).then_some(Kind::Race)
 }

@@ -1,7 +1,19 @@
 //! Looks for the proof that assumes least, at one subgroup size.
 //!
-//! The cheapest strategy goes first; the others only ever replace an unproved obligation with a proof or with a fault
-//! that was replayed. All of them draw on the one budget of the check.
+//! The method is a portfolio of strategies, the cheapest first, which all draw on the one budget
+//! of the check. From the outside in, it varies:
+//!
+//! 1. arithmetic: WGSL's, then the back ends' own, to be rid of an assumption;
+//! 2. precision: the plain run, then loop invariants, then eager unrolling as well;
+//! 3. what is assumed about subgroups, the weakest first.
+//!
+//! # Soundness
+//!
+//! Each attempt is sound alone, under the assumptions of its strategy, and an [`Outcome`] carries
+//! the assumptions of the attempt that it came from. So the choice among attempts affects only how
+//! much is decided: a later one can replace an unproved obligation with a proof, or with a fault
+//! that was replayed. An attempt's facts are kept only if it assumed nothing and left at most
+//! warnings. Otherwise they come from [`Search::unconditional_facts`].
 
 use super::attempt::{Attempt, Purpose};
 use super::barriers::LoopCaveats;
@@ -10,9 +22,9 @@ use crate::budget::Budget;
 use crate::exec::{Arithmetic, StoredRanges, Strategy, Subgroups, TooBig};
 use crate::inputs::Inputs;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Severity};
-use naga::BuiltIn;
-use std::cmp::Reverse;
+use naga::{BuiltIn, Span};
 
+/// The search for a proof of one launch at one subgroup size.
 pub struct Search<'a> {
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
@@ -21,19 +33,28 @@ pub struct Search<'a> {
     pub subgroup_size: u32,
 }
 
+/// An attempt whose unproved obligations have been replayed.
 pub struct Outcome {
     pub findings: Vec<Finding>,
-    /// `None` if the attempt's facts rest on something unproved.
+    /// The attempt's facts, or `None` if they rest on something unproved.
     pub facts: Option<Facts>,
+    /// What the findings assume about subgroups.
     pub subgroups: Subgroups,
     /// Whether the findings hold only where a back end's arithmetic is WGSL's.
     pub needs_wgsl_arithmetic: bool,
     pub loops: LoopCaveats,
 }
 
-/// What workgroup memory was found to hold under each assumption about subgroups. A range that was found
-/// under one says nothing under a weaker one.
+/// What workgroup memory was found to hold under each assumption about subgroups. A range that was
+/// found under one says nothing under a weaker one.
 type StoredByAssumption = [Option<StoredRanges>; Subgroups::WEAKEST_FIRST.len()];
+
+/// The result of trying one strategy under ever stronger assumptions about subgroups.
+struct Round {
+    /// The first attempt that left nothing unproved, or else the last.
+    attempt: Attempt,
+    stored: StoredByAssumption,
+}
 
 impl Outcome {
     fn count(&self, severity: Severity) -> usize {
@@ -43,12 +64,14 @@ impl Outcome {
             .count()
     }
 
-    /// Lower is better: first a fault that was replayed, then less that is undecided.
-    fn rank(&self) -> (Reverse<usize>, usize) {
-        (
-            Reverse(self.count(Severity::Error)),
-            self.count(Severity::Undecided),
-        )
+    /// Returns whether this has more replayed faults than `other`, or as many and less undecided.
+    fn decides_more_than(&self, other: &Self) -> bool {
+        let faults = self.count(Severity::Error);
+        let other_faults = other.count(Severity::Error);
+        if faults != other_faults {
+            return faults > other_faults;
+        }
+        self.count(Severity::Undecided) < other.count(Severity::Undecided)
     }
 }
 
@@ -59,38 +82,33 @@ impl Search<'_> {
             finding.severity == Severity::Warning || self.launch.excuses(finding)
         };
         if !outcome.findings.iter().all(passes) {
+            // There is no proof for the assumption to qualify.
             outcome.needs_wgsl_arithmetic = false;
-        } else if outcome.needs_wgsl_arithmetic {
-            // A divisor may be zero, or the bounds of a `clamp` may cross, but perhaps nothing depends on the result.
-            let native = self.best_with(Arithmetic::Native);
-            if native
-                .findings
-                .iter()
-                .all(|new| outcome.findings.iter().any(|old| old.is_about(new)))
-            {
-                return Outcome {
-                    findings: outcome.findings,
-                    ..native
-                };
-            }
         }
-        outcome
+        if !outcome.needs_wgsl_arithmetic {
+            return outcome;
+        }
+
+        // A divisor may be zero, or the bounds of a `clamp` may cross, but perhaps nothing depends
+        // on the result.
+        let native = self.best_with(Arithmetic::Native);
+        let is_known = |new: &Finding| outcome.findings.iter().any(|old| old.has_subject_of(new));
+        if !native.findings.iter().all(is_known) {
+            return outcome;
+        }
+        Outcome {
+            findings: outcome.findings,
+            ..native
+        }
     }
 
-    /// The facts that hold even if memory races, indices stray and every assumption fails.
+    /// Returns the facts that hold even if memory races, indices stray and every assumption fails.
     pub fn unconditional_facts(&self) -> Facts {
         let wary = Strategy {
             is_havocked: &|_| true,
             ..self.plain_strategy(Arithmetic::Native)
         };
-        Attempt::run(
-            self.kernel,
-            self.inputs,
-            wary,
-            Purpose::FactsOnly,
-            self.budget,
-        )
-        .facts
+        self.attempt(wary, Purpose::FactsOnly).facts
     }
 
     fn plain_strategy(&self, arithmetic: Arithmetic) -> Strategy<'static> {
@@ -105,21 +123,30 @@ impl Search<'_> {
         }
     }
 
+    fn attempt(&self, strategy: Strategy, purpose: Purpose) -> Attempt {
+        Attempt::run(self.kernel, self.inputs, strategy, purpose, self.budget)
+    }
+
+    /// Returns whether an allowance lets the variable race or be indexed out of range, so that
+    /// nothing that is read from it can be relied on.
+    fn is_unreliable(&self, variable: &str) -> bool {
+        self.launch.allows(Kind::Race, Some(variable))
+            || self.launch.allows(Kind::OutOfBounds, Some(variable))
+            || self.launch.allows(Kind::DivergentBarrier, None)
+    }
+
+    /// Tries ever more precise strategies while something is undecided, and returns the best.
     fn best_with(&self, arithmetic: Arithmetic) -> Outcome {
-        let is_havocked = |name: &str| {
-            [Kind::Race, Kind::OutOfBounds]
-                .iter()
-                .any(|&kind| self.launch.allows(kind, Some(name)))
-                || self.launch.allows(Kind::DivergentBarrier, None)
-        };
         let plain = Strategy {
-            is_havocked: &is_havocked,
+            is_havocked: &|variable| self.is_unreliable(variable),
             ..self.plain_strategy(arithmetic)
         };
-        let (first, stored) = self.weakest_assumption(plain, &StoredByAssumption::default());
-        let is_worth_more = first.too_big.is_none() && !first.unproved.is_empty();
-        let mut best = self.settle(first);
-        // Loop invariants and what the first run learned of workgroup memory may be enough; if not, unroll as well.
+        let first = self.round(plain, &StoredByAssumption::default());
+        let is_worth_more = first.attempt.too_big.is_none() && !first.attempt.unproved.is_empty();
+        let mut best = self.outcome_of(first.attempt);
+
+        // Loop invariants and what the first run learned of workgroup memory may be enough. If they
+        // are not, loops are unrolled as well.
         for unroll_eagerly in [false, true] {
             if !is_worth_more || best.count(Severity::Undecided) == 0 {
                 break;
@@ -129,98 +156,84 @@ impl Search<'_> {
                 seeks_invariants: true,
                 ..plain
             };
-            let (attempt, _) = self.weakest_assumption(strategy, &stored);
-            if attempt.too_big.is_none() {
-                let next = self.settle(attempt);
-                if next.rank() < best.rank() {
-                    best = next;
-                }
+            let attempt = self.round(strategy, &first.stored).attempt;
+            if attempt.too_big.is_some() {
+                continue;
+            }
+            let next = self.outcome_of(attempt);
+            if next.decides_more_than(&best) {
+                best = next;
             }
         }
         best
     }
 
-    /// The attempt that assumes least about subgroups and leaves no unproved obligation, or else the last.
-    fn weakest_assumption(
-        &self,
-        strategy: Strategy,
-        known: &StoredByAssumption,
-    ) -> (Attempt, StoredByAssumption) {
-        let mut learned = StoredByAssumption::default();
-        let mut run = |subgroups: Subgroups| {
+    /// Tries `strategy`, assuming as little about subgroups as will leave nothing unproved.
+    fn round(&self, strategy: Strategy, known: &StoredByAssumption) -> Round {
+        let mut stored = StoredByAssumption::default();
+        let mut attempt_with = |subgroups: Subgroups| {
             let strategy = Strategy {
                 subgroups,
                 stored: known[subgroups as usize].as_ref(),
                 ..strategy
             };
-            let mut attempt = Attempt::run(
-                self.kernel,
-                self.inputs,
-                strategy,
-                Purpose::Verdict,
-                self.budget,
-            );
-            learned[subgroups as usize] = attempt.stored.take();
+            let mut attempt = self.attempt(strategy, Purpose::Verdict);
+            stored[subgroups as usize] = attempt.stored.take();
             attempt
         };
         let [weakest, stronger @ ..] = Subgroups::WEAKEST_FIRST;
-        let mut attempt = run(weakest);
+        let mut attempt = attempt_with(weakest);
         for subgroups in stronger {
-            if (!attempt.unproved.is_empty() || attempt.subgroups_may_diverge)
-                && depends_on_subgroup_layout(self.kernel)
-            {
-                attempt = run(subgroups);
+            let falls_short = !attempt.unproved.is_empty() || attempt.subgroups_may_diverge;
+            if falls_short && depends_on_subgroup_layout(self.kernel) {
+                attempt = attempt_with(subgroups);
             }
         }
-        (attempt, learned)
+        Round { attempt, stored }
     }
 
-    fn settle(&self, attempt: Attempt) -> Outcome {
+    /// Replays the attempt's unproved obligations, and turns all that it left into findings.
+    fn outcome_of(&self, attempt: Attempt) -> Outcome {
         let mut findings = Confirmer { search: self }.findings(&attempt.unproved);
-        let undecided = |kind, span: naga::Span, message| {
-            let span = if span.is_defined() {
-                span
-            } else {
-                self.kernel.entry_span
-            };
-            Finding::new(
-                &self.kernel.source,
-                kind,
-                Severity::Undecided,
-                span,
-                message,
-            )
-        };
         for &(span, what) in &attempt.not_covered {
-            findings.push(undecided(
-                Kind::NotCovered,
-                span,
-                format!("{what} is not covered by the checker"),
-            ));
+            let message = format!("{what} is not covered by the checker");
+            findings.push(self.undecided(Kind::NotCovered, span, message));
         }
         if let Some(TooBig(span, limit)) = attempt.too_big {
             let help = "split the kernel, or write its repeated parts as loops";
-            findings.push(undecided(Kind::Limit, span, limit).with_help(help));
+            findings.push(self.undecided(Kind::Limit, span, limit).with_help(help));
         }
-        let is_clean = findings
+
+        let has_only_warnings = findings
             .iter()
             .all(|finding| finding.severity == Severity::Warning);
-        let assumes = attempt.subgroups != Subgroups::Unrelated
+        let has_assumptions = attempt.subgroups != Subgroups::Unrelated
             || attempt.may_depart_from_wgsl
             || attempt.loops.assumes_no_overflow
             || attempt.loops.assumes_atomic_progress;
-        let stands_alone = is_clean && !assumes && self.inputs.workgroups.is_some();
+        let is_lint = self.inputs.workgroups.is_none();
+        let facts_hold = has_only_warnings && !has_assumptions && !is_lint;
         Outcome {
             findings,
-            facts: stands_alone.then_some(attempt.facts),
+            facts: facts_hold.then_some(attempt.facts),
             subgroups: attempt.subgroups,
             needs_wgsl_arithmetic: attempt.may_depart_from_wgsl,
             loops: attempt.loops,
         }
     }
+
+    /// Returns an undecided finding at `span`, or at the entry point if `span` is not defined.
+    fn undecided(&self, kind: Kind, span: Span, message: String) -> Finding {
+        let kernel = self.kernel;
+        if span.is_defined() {
+            Finding::new(&kernel.source, kind, Severity::Undecided, span, message)
+        } else {
+            kernel.finding(kind, Severity::Undecided, message)
+        }
+    }
 }
 
-/// Whether it matters which invocations share a subgroup.
+/// Returns whether it matters which invocations share a subgroup.
 fn depends_on_subgroup_layout(kernel: &Kernel) -> bool {
     let shows_layout = |built_in: &BuiltIn| {
         matches!(
@@ -231,6 +244,7 @@ fn depends_on_subgroup_layout(kernel: &Kernel) -> bool {
     kernel.ir.built_ins().iter().any(shows_layout) || kernel.ir.has_cooperative_matrices
 }
 
+/// Returns whether a verdict can differ from one subgroup size to another.
 pub fn depends_on_subgroup_size(kernel: &Kernel) -> bool {
     depends_on_subgroup_layout(kernel) || kernel.ir.built_ins().contains(&BuiltIn::SubgroupSize)
 }

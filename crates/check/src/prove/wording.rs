@@ -1,54 +1,54 @@
-//! The words of a finding.
+//! Writes the message and the help of a finding.
+//!
+//! This module proves nothing, and no verdict depends on it: [`super::confirm`] has already decided
+//! each finding's severity.
 
-use super::attempt::Topic;
 use super::candidate::{Candidate, MAX_VALUES};
-use crate::replay::{OTHER_POINTER, ObservedFault};
-use crate::{Finding, Invocation, Kernel, Kind, Severity, Witness, render};
+use super::prover::Topic;
+use crate::render::assignments;
+use crate::replay::{OTHER_POINTER, ObservedFault, ObservedInvocation};
+use crate::report::Label;
+use crate::{Finding, Invocation, Kernel, Kind, Severity, Witness};
 
-fn shown_values(candidate: &Candidate) -> Vec<(String, i64)> {
-    let is_relevant = candidate.needs_data || candidate.needs_parameters;
-    candidate
-        .values
-        .iter()
-        .take(if is_relevant { MAX_VALUES } else { 0 })
-        .cloned()
-        .collect()
+/// What went wrong, and a likely fix.
+struct Description {
+    message: String,
+    help: String,
 }
 
-fn how_to_allow(topic: &Topic) -> String {
-    let (kind, variable) = (topic.kind, topic.variable.as_ref());
-    let on_variable = variable.map(|name| format!(":{name}")).unwrap_or_default();
-    format!(
-        "if that cannot happen, `--allow {kind}{on_variable}` (`allow` in Rust) makes this a warning"
-    )
-}
-
-fn how_to_settle(topic: &Topic, candidate: &Candidate) -> String {
-    match (candidate.needs_parameters, candidate.needs_data) {
-        (true, _) => "give the launch's own values with --workgroups, --len and --set".into(),
-        (false, true) => format!(
-            "clamp or test what is loaded before using it; {}",
-            how_to_allow(topic)
-        ),
-        (false, false) => format!(
-            "compute it from ids and loop counters more directly; {}",
-            how_to_allow(topic)
-        ),
+impl Description {
+    fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: help.into(),
+        }
     }
 }
 
-/// An unproved obligation that the interpreter did not confirm.
-pub fn unproved(
+/// Returns the finding on an unproved obligation that no replay showed to fail.
+pub fn unobserved(
     kernel: &Kernel,
     topic: &Topic,
     candidate: &Candidate,
     severity: Severity,
 ) -> Finding {
-    if topic.kind == Kind::DivergentBarrier && topic.spans[0] != topic.spans[1] {
+    if topic.kind == Kind::DivergentBarrier && topic.has_two_places() {
         return open_loop(kernel, topic, candidate);
     }
+    let message = format!("{}: {}", unproved_claim(topic), why_unproved(candidate));
+    let mut finding = Finding::new(&kernel.source, topic.kind, severity, topic.span, message);
+    if topic.has_two_places() {
+        let label = Label::new(topic.related_span, "against this access");
+        finding.labels.push(label);
+    }
+    finding.variable = topic.variable.clone();
+    finding.needs_data = candidate.needs_data;
+    finding.with_help(how_to_settle(topic, candidate))
+}
+
+fn unproved_claim(topic: &Topic) -> String {
     let name = topic.variable.as_deref().unwrap_or_default();
-    let claim = match topic.kind {
+    match topic.kind {
         Kind::OutOfBounds => format!("cannot prove that the index into `{name}` is in range"),
         Kind::DivergentBarrier => {
             "cannot prove that the whole workgroup reaches this barrier".into()
@@ -57,82 +57,95 @@ pub fn unproved(
             format!("two invocations may write the same value to one location of `{name}`")
         }
         _ => format!("cannot prove that `{name}` is free of races"),
-    };
-    let values = shown_values(candidate);
-    let reason = match candidate {
-        Candidate {
-            needs_parameters: true,
-            ..
-        } if !values.is_empty() => {
-            format!(
-                "it depends on values that were not given, and may fail when {}",
-                render::assignments(&values)
-            )
-        }
-        Candidate {
-            needs_parameters: true,
-            ..
-        } => "it depends on values that were not given".into(),
-        Candidate {
-            needs_data: true, ..
-        } => "it depends on what memory holds".into(),
-        Candidate { invocations, .. } if invocations.is_empty() => {
-            "the arithmetic is too hard for the solver".into()
-        }
-        _ => "it depends on a value that is not modelled exactly, and no replay showed a failure"
-            .into(),
-    };
-    let mut finding = Finding::new(
-        &kernel.source,
-        topic.kind,
-        severity,
-        topic.spans[1],
-        format!("{claim}: {reason}"),
-    );
-    if topic.spans[0] != topic.spans[1] {
-        finding
-            .labels
-            .push((topic.spans[0], "against this access".into()));
-    }
-    Finding {
-        variable: topic.variable.clone(),
-        needs_data: candidate.needs_data,
-        ..finding.with_help(how_to_settle(topic, candidate))
     }
 }
 
-/// A loop before a barrier, which is not proved to end and was not seen to go on for ever.
+fn why_unproved(candidate: &Candidate) -> String {
+    if candidate.needs_parameters {
+        let reason = "it depends on values that were not given";
+        let values = shown_values(candidate);
+        if values.is_empty() {
+            reason.into()
+        } else {
+            format!("{reason}, and may fail when {}", assignments(&values))
+        }
+    } else if candidate.needs_data {
+        "it depends on what memory holds".into()
+    } else if candidate.invocations.is_empty() {
+        "the arithmetic is too hard for the solver".into()
+    } else {
+        "it depends on a value that is not modelled exactly, and no replay showed a failure".into()
+    }
+}
+
+/// Returns the finding on a loop before a barrier, which is not proved to end and was not seen to
+/// go on for ever.
 fn open_loop(kernel: &Kernel, topic: &Topic, candidate: &Candidate) -> Finding {
-    let [barrier, open_loop] = topic.spans;
-    let message = "cannot prove that every invocation leaves this loop, and one that does not never reaches the barrier";
+    let message = "cannot prove that every invocation leaves this loop, and one that does not \
+                   never reaches the barrier";
     let mut finding = Finding::new(
         &kernel.source,
         topic.kind,
         Severity::Undecided,
-        open_loop,
+        topic.span,
         message.into(),
     );
-    finding
-        .labels
-        .push((barrier, "the others would wait here".into()));
+    let label = Label::new(topic.related_span, "the others would wait here");
+    finding.labels.push(label);
+    finding.needs_data = candidate.needs_data;
     let help = format!("bound the loop with a counter; {}", how_to_allow(topic));
-    Finding {
-        needs_data: candidate.needs_data,
-        ..finding.with_help(help)
-    }
+    finding.with_help(help)
 }
 
-/// An unproved obligation that the interpreter confirmed.
-pub fn seen(
+/// Returns the finding on a failure that a replay showed.
+pub fn observed(
     kernel: &Kernel,
     topic: &Topic,
     candidate: &Candidate,
-    observed: ObservedFault,
+    fault: ObservedFault,
     severity: Severity,
     subgroup_size: Option<u32>,
 ) -> Finding {
+    let mut invocations = Vec::new();
+    let mut labels = Vec::new();
+    for seen in &fault.invocations {
+        let invocation = witness_invocation(kernel, seen);
+        labels.push(Label::new(seen.span, invocation.to_string()));
+        invocations.push(invocation);
+    }
+    let witness = Witness {
+        invocations,
+        index: fault.bad_index.map(|(index, _)| index),
+        length: fault.bad_index.map(|(_, length)| length),
+        element: fault.element,
+        subgroup_size,
+        values: shown_values(candidate),
+    };
+
+    let Description {
+        mut message,
+        mut help,
+    } = describe(kernel, topic, &witness);
+    if severity == Severity::Undecided {
+        message = format!("{}, {message}", failing_condition(candidate, &witness));
+        help = how_to_settle(topic, candidate);
+    } else if candidate.needs_data {
+        help = format!("{help}; {}", how_to_allow(topic));
+    }
+    let span = fault.invocations[0].span;
+    Finding {
+        variable: topic.variable.clone(),
+        help: Some(help),
+        witness: Some(witness),
+        needs_data: candidate.needs_data,
+        labels,
+        ..Finding::new(&kernel.source, topic.kind, severity, span, message)
+    }
+}
+
+fn witness_invocation(kernel: &Kernel, seen: &ObservedInvocation) -> Invocation {
     let [width, height, _] = kernel.workgroup_size();
-    let invocations = observed.invocations.iter().map(|seen| Invocation {
+    Invocation {
         workgroup: seen.group,
         local: [
             seen.lane % width,
@@ -142,110 +155,146 @@ pub fn seen(
         counters: seen.counters.clone(),
         action: seen.action,
         location: kernel.source.locate(seen.span),
-    });
-    let invocations: Vec<Invocation> = invocations.collect();
-    let labels = observed
-        .invocations
-        .iter()
-        .zip(&invocations)
-        .map(|(seen, invocation)| (seen.span, invocation.to_string()))
-        .collect();
-    let (index, length) = observed.bad_index.unzip();
-    let witness = Witness {
-        invocations,
-        index,
-        length,
-        element: observed.element,
-        subgroup_size,
-        values: shown_values(candidate),
-    };
-
-    let (mut message, mut help) = describe(kernel, topic, &witness);
-    if severity == Severity::Undecided {
-        let condition = match &witness.values[..] {
-            [] if candidate.needs_parameters => "for some values that were not given".into(),
-            [] => "for some buffer contents".into(),
-            values => format!("when {}", render::assignments(values)),
-        };
-        (message, help) = (
-            format!("{condition}, {message}"),
-            how_to_settle(topic, candidate),
-        );
-    } else if candidate.needs_data {
-        help = format!("{help}; {}", how_to_allow(topic));
-    }
-    let finding = Finding::new(
-        &kernel.source,
-        topic.kind,
-        severity,
-        observed.invocations[0].span,
-        message,
-    )
-    .with_help(help);
-    Finding {
-        variable: topic.variable.clone(),
-        witness: Some(witness),
-        needs_data: candidate.needs_data,
-        labels,
-        ..finding
     }
 }
 
-/// What happened, and a likely fix.
-fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> (String, String) {
-    let (name, element) = (
-        topic.variable.as_deref().unwrap_or_default(),
-        witness.element.as_deref().unwrap_or_default(),
-    );
-    let (first, last) = (
-        &witness.invocations[0],
-        &witness.invocations[witness.invocations.len() - 1],
-    );
-    let both_write = first.action == last.action;
-    let is_storage = kernel
-        .ir
-        .globals
-        .iter()
-        .any(|global| global.name == name && global.is_storage());
-    let barrier = if is_storage {
+/// Says when a failure that is not certain happens.
+fn failing_condition(candidate: &Candidate, witness: &Witness) -> String {
+    if !witness.values.is_empty() {
+        format!("when {}", assignments(&witness.values))
+    } else if candidate.needs_parameters {
+        "for some values that were not given".into()
+    } else {
+        "for some buffer contents".into()
+    }
+}
+
+fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> Description {
+    let variable = topic.variable.as_deref().unwrap_or_default();
+    if let Some(index) = witness.index
+        && let Some(length) = witness.length
+    {
+        return describe_bad_index(variable, index, length);
+    }
+    let first = &witness.invocations[0];
+    let last = &witness.invocations[witness.invocations.len() - 1];
+    let element = witness.element.as_deref().unwrap_or_default();
+    let barrier = barrier_for(kernel, variable);
+    match topic.kind {
+        Kind::DivergentBarrier => describe_divergence(first, last),
+        Kind::SameValueRace => Description::new(
+            format!("two invocations write the same value to `{element}`"),
+            "let just one invocation write it",
+        ),
+        Kind::UnorderedAtomic => Description::new(
+            format!(
+                "an atomicStore to `{element}` meets another invocation's atomic with no barrier \
+                 between them"
+            ),
+            format!("put {barrier} between them, or store in an earlier dispatch"),
+        ),
+        _ => describe_race(first, last, element, barrier),
+    }
+}
+
+fn describe_bad_index(variable: &str, index: i64, length: u32) -> Description {
+    let help = if index == i64::from(length) {
+        "the index is one past the end: guard it with `<`, or fit the launch to the length"
+    } else if index < 0 || index > i64::from(i32::MAX) {
+        "a subtraction went below zero, or a sum wrapped: test before subtracting"
+    } else {
+        "guard the access, or fit the launch and the workgroup size to the length"
+    };
+    let message = format!("index {index} is out of range for `{variable}`, of length {length}");
+    Description::new(message, help)
+}
+
+/// Describes a barrier at which `waiting` waits, and which `other` does not pass with it.
+fn describe_divergence(waiting: &Invocation, other: &Invocation) -> Description {
+    if other.action == OTHER_POINTER {
+        Description::new(
+            "the pointer of this `workgroupUniformLoad` differs between invocations",
+            "pass a pointer that is the same for the whole workgroup, or use workgroupBarrier() \
+             and a plain load",
+        )
+    } else if waiting.location != other.location {
+        Description::new(
+            "only part of the workgroup reaches this barrier, since the rest loops for ever",
+            "make the loop end in every invocation",
+        )
+    } else {
+        Description::new(
+            "only part of the workgroup reaches this barrier",
+            "keep the barrier out of any branch, loop test or early return that differs between \
+             invocations; guard the loads and stores instead",
+        )
+    }
+}
+
+fn describe_race(
+    first: &Invocation,
+    second: &Invocation,
+    element: &str,
+    barrier: &str,
+) -> Description {
+    let is_one_store = first.action == second.action && first.location == second.location;
+    if first.workgroup != second.workgroup {
+        Description::new(
+            format!("invocations of two workgroups race on `{element}`"),
+            "no barrier orders workgroups: give each location one owner, use atomics, or split \
+             the work into two dispatches",
+        )
+    } else if is_one_store {
+        Description::new(
+            format!("two invocations write `{element}` with no barrier between them"),
+            format!(
+                "give each invocation its own location (a whole vector counts as one), use \
+                 atomics, or put {barrier} between turns of the loop"
+            ),
+        )
+    } else {
+        Description::new(
+            format!("two invocations race on `{element}`, with no barrier between them"),
+            format!("put {barrier} between the two accesses, or give each location one owner"),
+        )
+    }
+}
+
+/// Returns the call that orders accesses to `variable`.
+fn barrier_for(kernel: &Kernel, variable: &str) -> &'static str {
+    let mut globals = kernel.ir.globals.iter();
+    if globals.any(|global| global.name == variable && global.is_storage()) {
         "storageBarrier()"
     } else {
         "workgroupBarrier()"
-    };
-    match (topic.kind, witness.index.zip(witness.length)) {
-        (_, Some((index, length))) => {
-            let help = match index {
-                _ if index == i64::from(length) => "the index is one past the end: guard it with `<`, or fit the launch to the length",
-                _ if index < 0 || index > i64::from(i32::MAX) => "a subtraction went below zero, or a sum wrapped: test before subtracting",
-                _ => "guard the access, or fit the launch and the workgroup size to the length",
-            };
-            (format!("index {index} is out of range for `{name}`, of length {length}"), help.into())
-        }
-        (Kind::DivergentBarrier, _) if last.action == OTHER_POINTER => (
-            "the pointer of this `workgroupUniformLoad` differs between invocations".into(),
-            "pass a pointer that is the same for the whole workgroup, or use workgroupBarrier() and a plain load".into(),
-        ),
-        (Kind::DivergentBarrier, _) if first.location != last.location => (
-            "only part of the workgroup reaches this barrier, since the rest loops for ever".into(),
-            "make the loop end in every invocation".into(),
-        ),
-        (Kind::DivergentBarrier, _) => (
-            "only part of the workgroup reaches this barrier".into(),
-            "keep the barrier out of any branch, loop test or early return that differs between invocations; guard the loads and stores instead".into(),
-        ),
-        (Kind::SameValueRace, _) => (format!("two invocations write the same value to `{element}`"), "let just one invocation write it".into()),
-        (Kind::UnorderedAtomic, _) => (
-            format!("an atomicStore to `{element}` meets another invocation's atomic with no barrier between them"),
-            format!("put {barrier} between them, or store in an earlier dispatch"),
-        ),
-        _ if first.workgroup != last.workgroup => (
-            format!("invocations of two workgroups race on `{element}`"),
-            "no barrier orders workgroups: give each location one owner, use atomics, or split the work into two dispatches".into(),
-        ),
-        _ if both_write && first.location == last.location => (
-            format!("two invocations write `{element}` with no barrier between them"),
-            format!("give each invocation its own location (a whole vector counts as one), use atomics, or put {barrier} between turns of the loop"),
-        ),
-        _ => (format!("two invocations race on `{element}`, with no barrier between them"), format!("put {barrier} between the two accesses, or give each location one owner")),
     }
+}
+
+/// Returns the values to show with a failure. There are none if it happens whatever they are.
+fn shown_values(candidate: &Candidate) -> Vec<(String, i64)> {
+    if !candidate.needs_data && !candidate.needs_parameters {
+        return Vec::new();
+    }
+    candidate.values.iter().take(MAX_VALUES).cloned().collect()
+}
+
+fn how_to_allow(topic: &Topic) -> String {
+    let allowance = match &topic.variable {
+        Some(variable) => format!("{}:{variable}", topic.kind),
+        None => topic.kind.to_string(),
+    };
+    format!("if that cannot happen, `--allow {allowance}` (`allow` in Rust) makes this a warning")
+}
+
+/// Says how to get a decision on an undecided finding.
+fn how_to_settle(topic: &Topic, candidate: &Candidate) -> String {
+    if candidate.needs_parameters {
+        return "give the launch's own values with --workgroups, --len and --set".into();
+    }
+    let fix = if candidate.needs_data {
+        "clamp or test what is loaded before using it"
+    } else {
+        "compute it from ids and loop counters more directly"
+    };
+    format!("{fix}; {}", how_to_allow(topic))
 }

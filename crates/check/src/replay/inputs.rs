@@ -108,7 +108,7 @@ impl<'a> Machine<'a> {
                 format!(
                     "{}{}",
                     globals[global].name,
-                    globals[global].ty.path_to(offset, true).0
+                    globals[global].ty.path_to_scalar(offset)
                 )
             }
             Parameter::Length { global } => format!("the length of {}", globals[global].name),

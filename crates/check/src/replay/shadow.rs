@@ -174,7 +174,7 @@ impl<'a> Machine<'a> {
                 observed.element = Some(format!(
                     "{}{}",
                     variable.name,
-                    variable.ty.path_to(cell, false).0
+                    variable.ty.path_to_location(cell)
                 ));
             }
             self.observe(observed)?;
