@@ -3,12 +3,6 @@
 mod admission;
 mod autotune;
 mod bad_input;
-mod case;
-mod checker_cases;
-mod checker_cooperative;
-mod checker_holes;
-mod checker_language;
-mod checker_limits;
 mod dialects;
 mod embedding;
 mod empty;

@@ -1,10 +1,10 @@
 //! A user's WGSL through the runtime.
 
-use crate::case::{Case, header};
 use crate::{assert_error, gpu};
 use wgsure::check::{Kind, Verdict};
 use wgsure::internal::{counters, with_profile};
 use wgsure::{Backend, Error, Gpu, KernelOptions, RunTimeChecks};
+use wgsure_check_testing::case::{Case, Folder, header};
 
 const SCALE: &str = "
     struct Params { n: u32, factor: f32 }
@@ -374,10 +374,7 @@ fn a_loop_that_the_driver_may_cut_short_is_in_the_report() {
 }
 
 fn dispatch_port(gpu: &Gpu, name: &str, rows: u32) -> wgsure::Result<Vec<f32>> {
-    let case = Case::all_in("faults")
-        .into_iter()
-        .find(|case| case.name == name)
-        .unwrap();
+    let case = Case::read(Folder::Faults, name);
     let counts: Vec<u32> = header(&case.text, "args")
         .split([' ', ','])
         .skip(1)
@@ -450,5 +447,19 @@ fn each_schedule_runs_at_its_own_size_and_the_second_is_refused_at_the_first_one
         counters(&gpu).pipelines,
         pipelines,
         "nothing of a refused launch reaches the driver"
+    );
+}
+
+#[test]
+fn a_device_that_was_not_asked_for_cooperative_matrices_refuses_them() {
+    let source = "
+        enable wgpu_cooperative_matrix;
+        @group(0) @binding(0) var<storage> input: array<f32>;
+        @compute @workgroup_size(64)
+        fn main() { _ = coopLoadT<coop_mat8x8<f32, C>>(&input[0], 8u); }";
+    assert_error!(
+        gpu().kernel(source),
+        Error::Unsupported(_),
+        "cooperative_matrices"
     );
 }

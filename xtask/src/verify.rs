@@ -97,10 +97,17 @@ fn faulty_ports(wgsure: &Wgsure) -> Result<()> {
 }
 
 pub fn soundness(kernels: u64) -> Result<()> {
-    run(
-        cargo(&["test", "--test", "suite", "soundness", "--", "--nocapture"])
-            .env("WGSURE_SOUNDNESS_KERNELS", kernels.to_string()),
-    )
+    run(cargo(&[
+        "test",
+        "--test",
+        "checker",
+        "--test",
+        "suite",
+        "soundness",
+        "--",
+        "--nocapture",
+    ])
+    .env("WGSURE_SOUNDNESS_KERNELS", kernels.to_string()))
 }
 
 pub fn lint() -> Result<()> {

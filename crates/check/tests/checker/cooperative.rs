@@ -1,9 +1,7 @@
 //! Cooperative matrices, on each side of the line.
 
-use crate::assert_error;
-use crate::case::{Case, summary};
-use wgsure::Error;
 use wgsure_check::Report;
+use wgsure_check_testing::case::{Case, summary};
 
 /// Two subgroups of 32. A matrix covers 7 strides and 8 more elements.
 fn source(body: &str) -> String {
@@ -144,13 +142,4 @@ fn a_proof_lists_what_it_assumes_of_subgroups() {
     assert_eq!(assumptions("_ = load(64u * (team % 2u), 8u);"), 0);
     assert_eq!(assumptions("_ = load(64u * team, 8u);"), 1);
     assert_eq!(assumptions("_ = load(64u * (me / 32u), 8u);"), 2);
-}
-
-#[test]
-fn a_device_that_was_not_asked_for_them_refuses_them() {
-    assert_error!(
-        crate::gpu().kernel(&source("_ = load(0u, 8u);")),
-        Error::Unsupported(_),
-        "cooperative_matrices"
-    );
 }

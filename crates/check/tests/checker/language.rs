@@ -1,7 +1,7 @@
 //! One small kernel for each part of WGSL that the checker must understand, on each side of the line.
 
-use crate::case::{Case, summary};
 use wgsure_check::{Error, Kind, Launch, Limits, Report, Shader, Verdict};
+use wgsure_check_testing::case::{Case, summary};
 
 const GLOBALS: &str = "
     struct Params { n: u32, offset: i32 }

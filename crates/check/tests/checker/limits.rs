@@ -1,7 +1,7 @@
 //! A shader past a limit of size, nesting or work gets an answer: no hang, and no stack overflow.
 
-use crate::case::{Case, header};
 use wgsure_check::{Error, Kind, Launch, Shader, Verdict};
+use wgsure_check_testing::case::{Case, Folder, header};
 
 fn kernel(globals: &str, body: &str) -> String {
     format!(
@@ -182,7 +182,7 @@ fn each_limit_is_named() {
 /// Without one budget for the whole check, each of these takes minutes or gigabytes.
 #[test]
 fn short_kernels_that_run_away_get_an_answer() {
-    for case in Case::all_in("runaway") {
+    for case in Case::all_in(Folder::Runaway) {
         let report = case.report();
         let is_right = match header(&case.text, "expect") {
             "not-fault" => report.verdict != Verdict::Fault,

@@ -3,10 +3,17 @@
 mod statements;
 mod values;
 
+use crate::case::{Case, header};
+use crate::oracle::Subject;
 use fastrand::Rng;
 
 /// Marks a place where `observed` holds a value that the kernel has computed.
 pub const PROBE: &str = "_ = observed;";
+/// A statement that, in place of a probe, makes the interpreter report each value of `observed`
+/// but zero as an index out of range.
+pub const REVEAL: &str = "_ = trap[observed];";
+/// The oracle runs a kernel once for each way of filling the buffers.
+pub const RUNS_OF_EACH_KERNEL: u64 = 7;
 /// Only the last statement of a kernel writes this, so that no barrier can have a say in a race on it.
 pub const UNRELATED: &str = "unrelated";
 
@@ -53,11 +60,39 @@ const ALLOWANCES: [&str; 9] = [
     "out-of-bounds:own",
 ];
 
+/// A random kernel and its launch.
+#[derive(Clone)]
 pub struct Random {
+    /// The seed that the kernel was drawn from.
+    pub seed: u64,
     /// The kernel, under a line with the flags of its launch.
     pub text: String,
     /// Each gives the values that the launch leaves unset, as more flags.
     pub completions: Vec<String>,
+}
+
+impl Random {
+    /// Hands the kernel to `examine`. Returns `None` if naga refuses it, as it does for a constant
+    /// that overflows or is out of range.
+    pub fn with_subject<T>(&self, examine: impl FnOnce(&Subject) -> T) -> Option<T> {
+        let case = Case::new(&format!("random-{}.wgsl", self.seed), &self.text);
+        let kernel = case.kernel().ok()?;
+        let flags = header(&self.text, "args");
+        let mut completions = Vec::new();
+        for more_flags in &self.completions {
+            completions.push(Case::new("", &format!("// args: {flags}{more_flags}")).launch);
+        }
+        Some(examine(&Subject {
+            kernel: &kernel,
+            launch: &case.launch,
+            completions: &completions,
+            subgroup_size: case.subgroup_size,
+            seeds: self.seed..self.seed + RUNS_OF_EACH_KERNEL,
+            few_steps: 200_000,
+            ample_steps: 100_000_000,
+            text: &self.text,
+        }))
+    }
 }
 
 struct Name {
@@ -79,6 +114,7 @@ struct Writer {
     is_uniform: bool,
 }
 
+/// Draws a kernel. The same seed gives the same kernel.
 pub fn kernel(seed: u64) -> Random {
     let mut rng = Rng::with_seed(seed);
     let size = [rng.u32(1..=8), rng.u32(1..=2), 1 + rng.u32(..5) / 4];
@@ -150,7 +186,11 @@ var zero = 0u; var a = {a}; var b = 0u; var c = {c}u; var own: array<u32, 4>;
 }}
 "
     );
-    Random { text, completions }
+    Random {
+        seed,
+        text,
+        completions,
+    }
 }
 
 impl Writer {

@@ -1,9 +1,9 @@
 //! Each case gets the verdict in its header.
 
-use crate::case::{Case, header, summary};
 use wgsure_check::Severity;
+use wgsure_check_testing::case::{Case, Folder, header, summary};
 
-fn assert_verdicts(folder: &str) {
+fn assert_verdicts(folder: Folder) {
     let mut misses = Vec::new();
     for case in Case::all_in(folder) {
         let report = case.report();
@@ -24,19 +24,19 @@ fn assert_verdicts(folder: &str) {
 
 #[test]
 fn safe_and_faulty_pairs() {
-    assert_verdicts("cases");
+    assert_verdicts(Folder::Cases);
 }
 
 #[test]
 fn faulty_ports_and_their_repaired_twins() {
-    assert_verdicts("faults");
+    assert_verdicts(Folder::Faults);
 }
 
 /// The gallery is the snapshot: each of its diagnostics is what the checker says today.
 #[test]
 fn the_gallery_is_current() {
-    let gallery = include_str!("../../docs/gallery.md");
-    for case in Case::all_in("faults")
+    let gallery = include_str!("../../../../docs/gallery.md");
+    for case in Case::all_in(Folder::Faults)
         .into_iter()
         .filter(|case| case.name.contains(".bad."))
     {

@@ -1,7 +1,7 @@
 //! Kernels at the edges of the checker's model: each kind of false proof, false fact and false fault.
 
-use crate::case::{Case, summary};
 use wgsure_check::{Error, Kind, Launch, Limits, Report, Shader, Verdict};
+use wgsure_check_testing::case::{Case, summary};
 
 const GLOBALS: &str = "
     struct Params { n: u32, scale: f32, pair: vec2f, half: f16 }
