@@ -73,3 +73,15 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install --yes debian-archive-keyring
       - run: cargo xtask dx12 --compile-only
       - run: cargo xtask cross
+
+  semver:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      # The task reads the last release from the history.
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: rustup default 1.95
+      - run: cargo xtask semver

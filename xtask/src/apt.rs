@@ -1,4 +1,4 @@
-//! Debian packages, unpacked into a folder. This needs no root and changes nothing outside that folder.
+//! Unpacks Debian packages into a folder. This needs no root and changes nothing outside that folder.
 
 use crate::shell::run;
 use anyhow::{Context, Result, ensure};
@@ -77,24 +77,16 @@ impl Apt {
 
     /// Downloads these packages and no others.
     pub fn download_alone(&self, packages: &[&str]) -> Result<()> {
-        run(self
-            .command()
-            .arg("download")
-            .args(packages)
-            .current_dir(self.folder.join("archives")))
+        let mut command = self.command();
+        command.arg("download").args(packages);
+        run(command.current_dir(self.folder.join("archives")))
     }
 
     /// Downloads these packages, and those of their dependencies that are not installed.
     pub fn download_with_dependencies(&self, packages: &[&str]) -> Result<()> {
-        run(self
-            .command()
-            .args([
-                "install",
-                "--download-only",
-                "--reinstall",
-                "--no-install-recommends",
-            ])
-            .args(packages))
+        let mut command = self.command();
+        command.args(["install", "--download-only", "--reinstall"]);
+        run(command.arg("--no-install-recommends").args(packages))
     }
 
     /// Unpacks all that was downloaded, and removes apt's folder. No package's scripts run.
@@ -102,14 +94,9 @@ impl Apt {
         fs::create_dir_all(files)?;
         for entry in self.folder.join("archives").read_dir()? {
             let package = entry?.path();
-            if package
-                .extension()
-                .is_some_and(|extension| extension == "deb")
-            {
-                run(Command::new("dpkg-deb")
-                    .arg("--extract")
-                    .arg(package)
-                    .arg(files))?;
+            if package.extension() == Some("deb".as_ref()) {
+                let mut dpkg = Command::new("dpkg-deb");
+                run(dpkg.arg("--extract").arg(package).arg(files))?;
             }
         }
         Ok(fs::remove_dir_all(self.folder)?)

@@ -1,4 +1,4 @@
-//! Tools that a task installs for itself.
+//! Installs the tools that a task needs.
 
 use crate::shell::{root, run, stdout, target_folder};
 use anyhow::{Context, Result};
@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// Gives the folder `name` under `target/`, which `fill` has filled now or in an earlier run.
+/// Returns the folder `name` under `target/`, which `fill` has filled now or in an earlier run.
 ///
 /// It is filled again from nothing if that run broke off, if `contents` describes something else, or if the
 /// checkout has moved, since some tools hold their own path.
@@ -38,41 +38,30 @@ fn fill_unless_done(
 
 /// Has rustup add the standard library for `target`, unless the toolchain has it.
 pub fn rust_target(target: &str) -> Result<()> {
-    let libraries = stdout(
-        Command::new("rustc")
-            .args(["--print", "target-libdir", "--target", target])
-            .current_dir(root()),
-    )?;
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--print", "target-libdir", "--target", target]);
+    let libraries = stdout(rustc.current_dir(root()))?;
     if Path::new(libraries.trim()).exists() {
         return Ok(());
     }
-    run(Command::new("rustup")
-        .args(["target", "add", target])
-        .current_dir(root()))
-    .with_context(|| format!("Rust has no standard library for {target}, and rustup cannot add it"))
+    let mut rustup = Command::new("rustup");
+    run(rustup.args(["target", "add", target]).current_dir(root())).with_context(|| {
+        format!("Rust has no standard library for {target}, and rustup cannot add it")
+    })
 }
 
-/// Gives a folder under `target/` with these packages of conda-forge, and none of their dependencies.
+/// Returns a folder under `target/` with these packages of conda-forge, and none of their dependencies.
 pub fn from_conda(name: &str, packages: &[String]) -> Result<PathBuf> {
     let folder = once(name, &packages.join(", "), |folder| {
         let mut command = Command::new("micromamba");
-        command.args([
-            "create",
-            "--yes",
-            "--quiet",
-            "--no-deps",
-            "--channel=conda-forge",
-        ]);
-        command
-            .arg("--root-prefix")
-            .arg(folder.join("cache"))
-            .arg("--prefix")
-            .arg(folder.join("files"));
+        command.args(["create", "--yes", "--quiet", "--no-deps"]);
+        command.arg("--channel=conda-forge");
+        command.arg("--root-prefix").arg(folder.join("cache"));
+        command.arg("--prefix").arg(folder.join("files"));
         run(command.args(packages).stdout(Stdio::null()))
-    });
-    Ok(folder
-        .context("cannot get packages from conda-forge; install micromamba")?
-        .join("files"))
+    })
+    .context("cannot get packages from conda-forge; install micromamba")?;
+    Ok(folder.join("files"))
 }
 
 #[cfg(test)]
@@ -93,15 +82,12 @@ mod tests {
 
         fill_unless_done(&folder, "version 1", write("first")).unwrap();
         fill_unless_done(&folder, "version 1", write("again")).unwrap();
-        assert_eq!(
-            ["half", "first", "again"].map(|name| folder.join(name).exists()),
-            [false, true, false]
-        );
+        assert!(!folder.join("half").exists());
+        assert!(folder.join("first").exists());
+        assert!(!folder.join("again").exists());
 
         fill_unless_done(&folder, "version 2", write("second")).unwrap();
-        assert_eq!(
-            ["first", "second"].map(|name| folder.join(name).exists()),
-            [false, true]
-        );
+        assert!(!folder.join("first").exists());
+        assert!(folder.join("second").exists());
     }
 }

@@ -8,11 +8,16 @@ mod dx12;
 mod install;
 mod lavapipe;
 mod package;
+mod port;
+mod semver;
 mod shell;
 mod tint;
 mod verify;
+mod wgsure;
+mod workspace;
 
 use clap::Parser;
+use wgsure::Wgsure;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -23,7 +28,7 @@ enum Task {
     Demo,
     /// Time the kernels beside PyTorch, CUDA and Burn, where those are installed
     Bench(bench::Options),
-    /// Set the checker against the interpreter, at length
+    /// Compare the checker with the interpreter on many random kernels
     Soundness {
         /// How many random kernels; the mutants grow with them, up to 40 of each file
         #[arg(default_value_t = 100_000)]
@@ -41,6 +46,8 @@ enum Task {
     Cross,
     /// Package the crates, then use and install them from outside, as packaged and from git
     Package,
+    /// Compare the libraries' public API with that of the last release
+    Semver,
     /// Run rustfmt, clippy and rustdoc with warnings denied
     Lint,
     /// Run a cargo command with a software adapter, if the machine has no other
@@ -61,9 +68,11 @@ fn main() -> anyhow::Result<()> {
         Task::Dx12(options) => dx12::run(&options),
         Task::Cross => cross::check(),
         Task::Package => package::run_all(),
+        Task::Semver => semver::check(),
         Task::Lint => verify::lint(),
         Task::Cargo { arguments } => {
-            shell::run(&mut shell::Wgsure::build()?.with_adapter(shell::cargo(&arguments)))
+            let wgsure = Wgsure::build()?;
+            shell::run(&mut wgsure.with_adapter(shell::cargo(&arguments)))
         }
     }
 }

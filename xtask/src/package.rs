@@ -1,119 +1,161 @@
-//! What a new user does: the README's example in a project of their own, and `cargo install`. Both
-//! are tried from the packaged crates, and from the last commit by a git URL.
+//! Does what a new user does: runs the README's example in a project of their own, and `cargo install`.
+//! Both are tried from the packaged crates, and from the last commit by a git URL.
 
-use crate::shell::{Wgsure, cargo, root, run, stdout, target_folder};
+use crate::shell::{UNOPTIMISED, cargo, root, run, stdout, target_folder};
+use crate::wgsure::Wgsure;
+use crate::workspace::{self, Package};
 use anyhow::{Context, Result, ensure};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const CRATES: [&str; 4] = ["wgsure-check", "wgsure-runtime", "wgsure", "wgsure-cli"];
+const COMMAND_PACKAGE: &str = "wgsure-cli";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// A place from which a user gets wgsure.
+struct Source {
+    name: &'static str,
+    /// The value that follows `wgsure =` in the user's manifest.
+    dependency: String,
+    /// The flags that every cargo command needs.
+    cargo_flags: Vec<String>,
+    /// The flags that tell `cargo install` where the command is.
+    install_flags: Vec<String>,
+}
+
 pub fn run_all() -> Result<()> {
-    let (adapter, outside) = (Wgsure::build()?, tempfile::tempdir()?);
-    // The builds below are the verification.
-    run(&mut cargo(&[
-        "package",
-        "--workspace",
-        "--allow-dirty",
-        "--no-verify",
-    ]))?;
-    let unpacked = |name: &str| outside.path().join(format!("{name}-{VERSION}"));
-    for name in CRATES {
-        let archive = target_folder().join(format!("package/{name}-{VERSION}.crate"));
-        ensure!(
-            !stdout(Command::new("tar").arg("-tzf").arg(&archive))?.contains("tests/data"),
-            "{name} holds test data"
-        );
-        run(Command::new("tar")
-            .arg("-xzf")
-            .arg(archive)
-            .current_dir(outside.path()))?;
-    }
-    // These stand in for a registry that has the crates.
-    let patches = CRATES[..3].iter().flat_map(|name| {
-        [
-            "--config".into(),
-            format!("patch.crates-io.{name}.path={:?}", unpacked(name)),
-        ]
-    });
-    let url = format!(
-        "file:///{}",
-        std::path::absolute(root())?
-            .display()
-            .to_string()
-            .replace('\\', "/")
-            .trim_start_matches('/')
-    );
-    let sources = [
-        (
-            "packages",
-            format!("\"{VERSION}\""),
-            patches.collect(),
-            vec![
-                "--path".into(),
-                unpacked("wgsure-cli").display().to_string(),
-            ],
-        ),
-        (
-            "git",
-            format!("{{ git = \"{url}\" }}"),
-            Vec::new(),
-            vec!["--git".into(), url, "wgsure-cli".into(), "--locked".into()],
-        ),
-    ];
-    for (source, dependency, settings, installed_from) in sources {
-        let project = outside.path().join(source);
-        // Unoptimised and in one folder, the four builds share their dependencies.
-        let in_project = |arguments: &[&str]| {
-            let mut command = adapter.with_adapter(cargo(arguments));
-            command
-                .args(&settings)
-                .current_dir(&project)
-                .env("CARGO_TARGET_DIR", target_folder().join("outside"))
-                .env("CARGO_PROFILE_DEV_DEBUG", "false");
-            command.args([
-                "--config",
-                "profile.dev.opt-level=0",
-                "--config",
-                "profile.dev.package.\"*\".opt-level=0",
-                "--config",
-                "profile.dev.package.\"*\".debug-assertions=true",
-            ]);
-            command
+    let wgsure = Wgsure::build()?;
+    let outside = tempfile::tempdir()?;
+    let packages = workspace::published_packages(&root())?;
+    package_and_unpack(&packages, outside.path())?;
+    for source in [Source::packages(&packages, outside.path()), Source::git()?] {
+        let project = Project {
+            folder: outside.path().join(source.name),
+            source,
+            wgsure: &wgsure,
         };
-        write_example(&project, &dependency)?;
-        println!(
-            "The README's example, from {source}: {}",
-            stdout(&mut in_project(&["run", "--quiet"]))?.trim()
-        );
-        run(in_project(&["install", "--quiet", "--debug", "--root", "."]).args(installed_from))?;
-        let answer = stdout(
-            adapter
-                .with_adapter(Command::new(project.join("bin/wgsure")))
-                .args(["collatz", "--from", "1", "--to", "100"]),
-        )?;
-        ensure!(
-            answer.contains("longest: 97"),
-            "the installed command says: {answer}"
-        );
-        println!("`cargo install` from {source} gives a working wgsure.");
+        project.run_example()?;
+        project.install_command()?;
     }
     Ok(())
 }
 
-fn write_example(project: &Path, dependency: &str) -> Result<()> {
+fn package_and_unpack(packages: &[Package], folder: &Path) -> Result<()> {
+    // The builds in the user's project are the verification.
+    let mut command = cargo(&["package", "--allow-dirty", "--no-verify"]);
+    for package in packages {
+        command.args(["--package", &package.name]);
+    }
+    run(&mut command)?;
+
+    for Package { name, .. } in packages {
+        let archive = target_folder().join(format!("package/{name}-{VERSION}.crate"));
+        let listing = stdout(Command::new("tar").arg("-tzf").arg(&archive))?;
+        ensure!(!listing.contains("tests/data"), "{name} holds test data");
+        let mut tar = Command::new("tar");
+        run(tar.arg("-xzf").arg(archive).current_dir(folder))?;
+    }
+    Ok(())
+}
+
+impl Source {
+    /// Returns the packages that were unpacked into `folder`.
+    fn packages(packages: &[Package], folder: &Path) -> Self {
+        let unpacked = |name: &str| folder.join(format!("{name}-{VERSION}"));
+        // The patches take the place of a registry that has the libraries.
+        let mut cargo_flags = Vec::new();
+        for Package { name, .. } in packages {
+            if name != COMMAND_PACKAGE {
+                let path = unpacked(name);
+                cargo_flags.push(format!("--config=patch.crates-io.{name}.path={path:?}"));
+            }
+        }
+        Self {
+            name: "packages",
+            dependency: format!("\"{VERSION}\""),
+            cargo_flags,
+            install_flags: vec![format!("--path={}", unpacked(COMMAND_PACKAGE).display())],
+        }
+    }
+
+    /// Returns the checkout's last commit.
+    fn git() -> Result<Self> {
+        let checkout = std::path::absolute(root())?;
+        let path = checkout.display().to_string().replace('\\', "/");
+        let url = format!("file:///{}", path.trim_start_matches('/'));
+        Ok(Self {
+            name: "git",
+            dependency: format!("{{ git = \"{url}\" }}"),
+            cargo_flags: Vec::new(),
+            install_flags: vec![
+                format!("--git={url}"),
+                COMMAND_PACKAGE.into(),
+                "--locked".into(),
+            ],
+        })
+    }
+}
+
+/// A user's project, outside the checkout.
+struct Project<'a> {
+    folder: PathBuf,
+    source: Source,
+    /// The checkout's own binary, which knows where an adapter is.
+    wgsure: &'a Wgsure,
+}
+
+impl Project<'_> {
+    fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut command = self.wgsure.with_adapter(cargo(arguments));
+        command.args(&self.source.cargo_flags);
+        command.current_dir(&self.folder);
+        // With one profile and one folder, all the builds share their dependencies.
+        command.args(UNOPTIMISED);
+        command.env("CARGO_TARGET_DIR", target_folder().join("outside"));
+        command
+    }
+
+    fn run_example(&self) -> Result<()> {
+        let manifest = format!(
+            "[package]\nname = \"newcomer\"\nedition = \"2024\"\n\n\
+             [dependencies]\nwgsure = {}\n\n[workspace]\n",
+            self.source.dependency
+        );
+        fs::create_dir_all(self.folder.join("src"))?;
+        fs::write(self.folder.join("Cargo.toml"), manifest)?;
+        fs::write(self.folder.join("src/main.rs"), readme_example()?)?;
+        let output = stdout(&mut self.cargo(&["run", "--quiet"]))?;
+        println!(
+            "The README's example, from {}: {}",
+            self.source.name,
+            output.trim()
+        );
+        Ok(())
+    }
+
+    fn install_command(&self) -> Result<()> {
+        let mut install = self.cargo(&["install", "--quiet", "--debug", "--root", "."]);
+        run(install.args(&self.source.install_flags))?;
+
+        let installed = Command::new(self.folder.join("bin/wgsure"));
+        let mut installed = self.wgsure.with_adapter(installed);
+        let answer = stdout(installed.args(["collatz", "--from", "1", "--to", "100"]))?;
+        ensure!(
+            answer.contains("longest: 97"),
+            "the installed command says: {answer}"
+        );
+        println!(
+            "`cargo install` from {} gives a working wgsure.",
+            self.source.name
+        );
+        Ok(())
+    }
+}
+
+fn readme_example() -> Result<String> {
+    const ABSENT: &str = "the README has no Rust example";
     let readme = fs::read_to_string(root().join("README.md"))?;
-    let example = readme
-        .split_once("```rust")
-        .and_then(|(_, rest)| rest.split_once("```"))
-        .context("the README has no Rust example")?
-        .0;
-    fs::create_dir_all(project.join("src"))?;
-    fs::write(project.join("src/main.rs"), example)?;
-    let manifest = format!(
-        "[package]\nname = \"newcomer\"\nedition = \"2024\"\n\n[dependencies]\nwgsure = {dependency}\n\n[workspace]\n"
-    );
-    Ok(fs::write(project.join("Cargo.toml"), manifest)?)
+    let (_, rest) = readme.split_once("```rust").context(ABSENT)?;
+    let (example, _) = rest.split_once("```").context(ABSENT)?;
+    Ok(example.into())
 }

@@ -1,9 +1,10 @@
-//! Our times beside the peers', in one run on one GPU.
+//! Times our kernels and their peers, in one run on one GPU.
 
 mod chart;
 mod table;
 
-use crate::shell::{Wgsure, cargo, root, stdout, target_folder};
+use crate::shell::{cargo, root, stdout, target_folder};
+use crate::wgsure::Wgsure;
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::path::PathBuf;
@@ -36,7 +37,8 @@ impl Options {
         self.output.clone().unwrap_or(target_folder().join("bench"))
     }
 
-    fn times(&self, name: &str, measure: impl FnOnce() -> Result<String>) -> Result<Value> {
+    /// Returns the report of that name. It is measured and saved, unless an earlier one is resumed.
+    fn report(&self, name: &str, measure: impl FnOnce() -> Result<String>) -> Result<Value> {
         let file = self.folder().join(name).with_extension("json");
         if !(self.resume && file.exists()) {
             // An old file must not pass for this run's if it fails.
@@ -48,60 +50,85 @@ impl Options {
     }
 }
 
+/// A program that times peers, and takes the ids of the rows as its arguments.
+struct PeerProgram {
+    name: &'static str,
+    command: Command,
+}
+
+struct BurnMode {
+    name: &'static str,
+    features: &'static str,
+}
+
+/// The modes are in the order in which `--burn` takes their binaries.
+const BURN_MODES: [BurnMode; 2] = [
+    BurnMode {
+        name: "burn-wgsl",
+        features: "",
+    },
+    BurnMode {
+        name: "burn-spirv",
+        features: "spirv",
+    },
+];
+
 pub fn run(options: &Options) -> Result<()> {
     std::fs::create_dir_all(options.folder())?;
-    let ours = options.times("wgsure", || {
-        let wgsure = options
-            .binary
-            .clone()
-            .map_or_else(|| Wgsure::build_with(&["--release"]), Wgsure::at)?;
-        stdout(
-            wgsure
-                .command(&["bench", "--format", "json"])
-                .args(&options.rows),
-        )
-    })?;
-    let ids = Vec::from_iter(
-        ours["rows"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|row| row["id"].as_str()),
-    );
+    let ours = options.report("wgsure", || time_our_kernels(options))?;
+    let rows = table::rows_of(&ours);
+    let ids = Vec::from_iter(rows.iter().filter_map(|row| row["id"].as_str()));
 
-    let mut python = Command::new(&options.python);
-    python.arg(root().join("benches/peers.py"));
-    let mut commands = vec![("python", python)];
-    if let Some(binaries) = &options.burn {
-        for (at, (name, features)) in [("burn-wgsl", ""), ("burn-spirv", "spirv")]
-            .into_iter()
-            .enumerate()
-        {
-            let build = || {
-                cargo(&[
-                    "run",
-                    "--release",
-                    "--manifest-path",
-                    "benches/burn/Cargo.toml",
-                    "--features",
-                    features,
-                    "--",
-                ])
-            };
-            commands.push((name, binaries.get(at).map_or_else(build, Command::new)));
+    let mut peer_reports = Vec::new();
+    for PeerProgram { name, mut command } in peer_programs(options) {
+        match options.report(name, || stdout(command.args(&ids))) {
+            Ok(report) => peer_reports.push(report),
+            Err(error) => eprintln!("The peers of {name} are left out: {error:#}"),
         }
     }
-    let peers = commands.into_iter().filter_map(|(name, mut command)| {
-        let times = options.times(name, || stdout(command.args(&ids)));
-        times
-            .inspect_err(|error| eprintln!("The peers of {name} are left out: {error:#}"))
-            .ok()
-    });
 
-    let table = Table::new(&ours, &Vec::from_iter(peers));
+    let table = Table::new(&ours, &peer_reports);
     print!("{table}");
     let chart = options.folder().join("performance.svg");
     std::fs::write(&chart, chart::ratios(&table.rows)?)?;
     eprintln!("The chart is in {}.", chart.display());
     Ok(())
+}
+
+fn time_our_kernels(options: &Options) -> Result<String> {
+    let wgsure = match &options.binary {
+        Some(binary) => Wgsure::at(binary)?,
+        None => Wgsure::build_with(&["--release"])?,
+    };
+    let mut command = wgsure.command(&["bench", "--format", "json"]);
+    stdout(command.args(&options.rows))
+}
+
+fn peer_programs(options: &Options) -> Vec<PeerProgram> {
+    let mut python = Command::new(&options.python);
+    python.arg(root().join("benches/peers.py"));
+    let mut programs = vec![PeerProgram {
+        name: "python",
+        command: python,
+    }];
+    if let Some(binaries) = &options.burn {
+        for (index, mode) in BURN_MODES.iter().enumerate() {
+            let command = match binaries.get(index) {
+                Some(binary) => Command::new(binary),
+                None => build_and_run_burn(mode),
+            };
+            programs.push(PeerProgram {
+                name: mode.name,
+                command,
+            });
+        }
+    }
+    programs
+}
+
+fn build_and_run_burn(mode: &BurnMode) -> Command {
+    let mut command = cargo(&["run", "--release"]);
+    command.args(["--manifest-path", "benches/burn/Cargo.toml"]);
+    command.args(["--features", mode.features, "--"]);
+    command
 }

@@ -1,4 +1,4 @@
-//! `cargo check` for the systems whose code a build on Linux never sees.
+//! Runs `cargo check` for the systems whose code a build on Linux never sees.
 
 use crate::install;
 use crate::shell::{cargo, root, run};
@@ -45,9 +45,10 @@ pub fn check() -> Result<()> {
 fn conda_toolchain() -> Result<PathBuf> {
     let host = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
     let mut packages = vec![format!("rust={CONDA_RUST}")];
-    for target in TARGETS.into_iter().chain([host.as_str()]) {
+    for target in TARGETS {
         packages.push(format!("rust-std-{target}={CONDA_RUST}"));
     }
-    // Its dependencies are a C toolchain, which the system has.
+    packages.push(format!("rust-std-{host}={CONDA_RUST}"));
+    // These packages depend only on a C toolchain, which the system has.
     install::from_conda("conda-rust", &packages)
 }

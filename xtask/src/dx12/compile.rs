@@ -33,7 +33,7 @@ const COMPILERS: [Compiler; 2] = [
     },
 ];
 
-/// With `only`, leaves out each variant whose name does not contain it.
+/// Compiles every variant with both compilers, or with `only` each variant whose name contains it.
 pub fn every_variant(
     wine: &Wine,
     mingw: &Mingw,
@@ -58,23 +58,7 @@ pub fn every_variant(
             }
         }
         compiled += shaders.len();
-        let compile = |shader: Shader| {
-            let output = output_of(
-                wine.command(&driver)
-                    .args([compiler.name, compiler.library]),
-                &shader.file,
-            )?;
-            Ok(Attempt::new(shader, &output))
-        };
-        let mut attempts = Vec::new();
-        for attempt in on_every_core(shaders, compile)? {
-            // Two threads of one core slow each other, so only a time that was taken alone fails a shader.
-            attempts.push(if attempt.is_too_slow() {
-                compile(attempt.shader)?
-            } else {
-                attempt
-            });
-        }
+        let attempts = compile_all(wine, &driver, &compiler, shaders)?;
         failures += report::print(&compiler.name.to_uppercase(), &attempts)?;
     }
     ensure!(compiled > 0, "nothing was compiled");
@@ -85,7 +69,30 @@ pub fn every_variant(
     Ok(())
 }
 
-/// Windows looks for a library beside the program first, so the driver goes into their folder.
+fn compile_all(
+    wine: &Wine,
+    driver: &Path,
+    compiler: &Compiler,
+    shaders: Vec<Shader>,
+) -> Result<Vec<Attempt>> {
+    let compile = |shader: Shader| {
+        let mut command = wine.command(driver);
+        command.args([compiler.name, compiler.library]);
+        let output = output_of(&mut command, &shader.file)?;
+        Ok(Attempt::new(shader, &output))
+    };
+    let mut attempts = Vec::new();
+    for mut attempt in on_every_core(shaders, compile)? {
+        // Two threads of one core slow each other, so only a time that was taken alone fails a shader.
+        if attempt.is_too_slow() {
+            attempt = compile(attempt.shader)?;
+        }
+        attempts.push(attempt);
+    }
+    Ok(attempts)
+}
+
+/// Builds the driver into the folder of the libraries, since Windows looks beside a program first.
 fn build_driver(mingw: &Mingw, libraries: &Path) -> Result<PathBuf> {
     let driver = libraries.join("compile.exe");
     let source = root().join("xtask/src/dx12/compile.c");
@@ -96,7 +103,7 @@ fn build_driver(mingw: &Mingw, libraries: &Path) -> Result<PathBuf> {
     Ok(driver)
 }
 
-/// The files stay under `target/`, so that a message's line can be looked up.
+/// Writes the HLSL and returns its folder. The files stay under `target/`, so that a message's line can be looked up.
 fn export_hlsl() -> Result<PathBuf> {
     let folder = std::path::absolute(target_folder().join("dx12/hlsl"))?;
     if folder.exists() {
@@ -116,7 +123,7 @@ pub struct Shader {
     pub variants: Vec<String>,
 }
 
-/// Each file's first line is a comment that names its variant.
+/// Groups the files by their text. Each file's first line is a comment that names its variant.
 fn distinct_shaders(folder: &Path) -> Result<Vec<Shader>> {
     let mut by_text = BTreeMap::new();
     for entry in folder.read_dir()? {
@@ -129,9 +136,8 @@ fn distinct_shaders(folder: &Path) -> Result<Vec<Shader>> {
             file,
             variants: Vec::new(),
         });
-        shader
-            .variants
-            .push(comment.trim_start_matches("// ").into());
+        let variant = comment.trim_start_matches("// ");
+        shader.variants.push(variant.into());
     }
     Ok(by_text.into_values().collect())
 }
@@ -157,6 +163,8 @@ fn on_every_core(
     attempts.into_inner().unwrap().into_iter().collect()
 }
 
+/// Runs the driver on a shader, and returns what it printed.
+///
 /// The output goes through a file, since wine's server would hold a pipe open after the driver has ended.
 fn output_of(driver: &mut Command, shader: &Path) -> Result<String> {
     let path = shader.with_extension("log");

@@ -36,13 +36,11 @@ impl Mingw {
     }
 
     /// Lets a cargo command link for `x86_64-pc-windows-gnu`. rustc looks for `dlltool` on the path.
-    pub fn lend_to(&self, cargo: &mut Command) -> Result<()> {
+    pub fn configure_linker(&self, cargo: &mut Command) -> Result<()> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(
-            [self.programs.clone()]
-                .into_iter()
-                .chain(std::env::split_paths(&inherited)),
-        )?;
+        let mut folders = vec![self.programs.clone()];
+        folders.extend(std::env::split_paths(&inherited));
+        let path = std::env::join_paths(folders)?;
         cargo
             .env("PATH", path)
             .env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER", self.gcc());

@@ -1,4 +1,4 @@
-//! DX12 on Linux: Microsoft's two shader compilers, and wgpu's DX12 back end, under wine.
+//! Runs Microsoft's two shader compilers, and wgpu's DX12 back end, on Linux under wine.
 
 mod compile;
 mod microsoft;

@@ -3,7 +3,7 @@
 use super::compile::Shader;
 use anyhow::{Result, ensure};
 
-/// A user waits this long for a kernel's first call.
+/// A user should wait no longer than this for a kernel's first call.
 const MAX_CPU_SECONDS: f64 = 5.0;
 const SLOWEST_SHOWN: usize = 3;
 
@@ -24,7 +24,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// `output` is all that `compile.c` printed.
+    /// Reads the outcome from `output`, which is all that `compile.c` printed.
     pub fn new(shader: Shader, output: &str) -> Self {
         let mut attempt = Self {
             shader,
@@ -55,52 +55,55 @@ impl Attempt {
     }
 }
 
-/// Prints each failure, the counts and the slowest shaders. Gives the number of failures.
+/// Prints each failure, the counts and the slowest shaders. Returns the number of failures.
 pub fn print(compiler: &str, attempts: &[Attempt]) -> Result<usize> {
     ensure!(
         !attempts.is_empty(),
         "no HLSL was written for {compiler}, so nothing was compiled"
     );
-    for attempt in attempts
-        .iter()
-        .filter(|attempt| attempt.outcome != Outcome::Accepted)
-    {
-        println!("{compiler} fails on {}:", attempt.shader.file.display());
-        println!(
-            "  {}\n{}\n",
-            attempt.shader.variants.join("\n  "),
-            attempt.messages
-        );
+    let mut failures = 0;
+    for attempt in attempts {
+        if attempt.outcome != Outcome::Accepted {
+            failures += 1;
+            println!("{compiler} fails on {}:", attempt.shader.file.display());
+            println!("  {}", attempt.shader.variants.join("\n  "));
+            println!("{}\n", attempt.messages);
+        }
+    }
+    print_counts(compiler, attempts);
+    print_slowest(attempts);
+    Ok(failures)
+}
+
+fn print_counts(compiler: &str, attempts: &[Attempt]) {
+    let mut files = 0;
+    let mut seconds = 0.0;
+    for attempt in attempts {
+        files += attempt.shader.variants.len();
+        seconds += attempt.seconds;
     }
     let count = |outcome| {
-        attempts
-            .iter()
-            .filter(|attempt| attempt.outcome == outcome)
-            .count()
+        let alike = attempts.iter().filter(|attempt| attempt.outcome == outcome);
+        alike.count()
     };
     println!(
-        "{compiler}: {} distinct shaders of {} files in {:.0} s of CPU time. \
+        "{compiler}: {} distinct shaders of {files} files in {seconds:.0} s of CPU time. \
          {} accepted, {} refused, {} over {MAX_CPU_SECONDS} s, {} crashed. The slowest:",
         attempts.len(),
-        attempts
-            .iter()
-            .map(|attempt| attempt.shader.variants.len())
-            .sum::<usize>(),
-        attempts.iter().map(|attempt| attempt.seconds).sum::<f64>(),
         count(Outcome::Accepted),
         count(Outcome::Refused),
         count(Outcome::TooSlow),
         count(Outcome::Crashed),
     );
+}
+
+fn print_slowest(attempts: &[Attempt]) {
     let mut slowest_first = Vec::from_iter(attempts);
-    slowest_first.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    slowest_first.sort_by(|left, right| right.seconds.total_cmp(&left.seconds));
     for attempt in slowest_first.iter().take(SLOWEST_SHOWN) {
-        println!(
-            "  {:5.2} s  {}",
-            attempt.seconds, attempt.shader.variants[0]
-        );
+        let variant = &attempt.shader.variants[0];
+        println!("  {:5.2} s  {variant}", attempt.seconds);
     }
-    Ok(attempts.len() - count(Outcome::Accepted))
 }
 
 #[cfg(test)]
@@ -108,13 +111,11 @@ mod tests {
     use super::*;
 
     fn attempt(output: &str) -> Attempt {
-        Attempt::new(
-            Shader {
-                file: "0.hlsl".into(),
-                variants: vec!["a variant".into()],
-            },
-            output,
-        )
+        let shader = Shader {
+            file: "0.hlsl".into(),
+            variants: vec!["a variant".into()],
+        };
+        Attempt::new(shader, output)
     }
 
     #[test]
@@ -130,14 +131,8 @@ mod tests {
             Outcome::Refused
         );
         assert_eq!(attempt("").outcome, Outcome::Crashed);
-        assert_eq!(
-            print(
-                "FXC",
-                &["accepted 1", "refused 1", "stopped 10", ""].map(attempt)
-            )
-            .unwrap(),
-            3
-        );
+        let attempts = ["accepted 1", "refused 1", "stopped 10", ""].map(attempt);
+        assert_eq!(print("FXC", &attempts).unwrap(), 3);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A Windows build of `wgsure verify`, on wgpu's DX12 back end.
+//! Runs a Windows build of `wgsure verify`, on wgpu's DX12 back end.
 
 use super::mingw::Mingw;
 use super::wine::Wine;
@@ -21,7 +21,7 @@ pub fn on_dx12(wine: &Wine, mingw: &Mingw, libraries: &Path) -> Result<()> {
             .args(arguments)
             .env("WGPU_BACKEND", "dx12")
             .env("WGPU_DX12_COMPILER", "fxc");
-        // This would turn the tuned path into a second core one.
+        // This variable would turn the tuned path into a second core one.
         command.env_remove("WGSURE_CORE_ONLY");
         command
     };

@@ -9,7 +9,7 @@ use std::process::Command;
 
 const TARGET: &str = "x86_64-pc-windows-gnu";
 
-/// Gives the path of `wgsure.exe`.
+/// Builds the command, and returns the path of `wgsure.exe`.
 pub fn wgsure(mingw: &Mingw) -> Result<PathBuf> {
     let mut command = cargo(&[
         "build",
@@ -17,7 +17,7 @@ pub fn wgsure(mingw: &Mingw) -> Result<PathBuf> {
         "--package=wgsure-cli",
         "--no-default-features",
     ]);
-    mingw.lend_to(&mut command)?;
+    mingw.configure_linker(&mut command)?;
     if let Err(error) = install::rust_target(TARGET) {
         eprintln!("{error:#}\nIt is built from its source instead.");
         build_std_too(&mut command)?;
@@ -26,6 +26,7 @@ pub fn wgsure(mingw: &Mingw) -> Result<PathBuf> {
     Ok(target_folder().join(TARGET).join("cross/wgsure.exe"))
 }
 
+/// Makes a cargo command build the standard library from its source.
 fn build_std_too(cargo: &mut Command) -> Result<()> {
     let version = stdout(rustc().arg("--version"))?;
     let version = version
@@ -56,7 +57,7 @@ fn build_std_too(cargo: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// The standard library uses unstable features, which a stable compiler takes only with this variable.
+/// Returns a rustc that accepts the unstable features which the standard library uses.
 fn rustc() -> Command {
     let mut command = Command::new("rustc");
     command.env("RUSTC_BOOTSTRAP", "1").current_dir(root());

@@ -41,10 +41,10 @@ impl Wine {
             relocate(folder)?;
             install_zlib(folder)?;
             allow_vulkan_without_display(folder)?;
-            Self {
+            let wine = Self {
                 folder: folder.into(),
-            }
-            .create_prefix()
+            };
+            wine.create_prefix()
         })?;
         Ok(Self { folder })
     }
@@ -52,22 +52,15 @@ impl Wine {
     fn create_prefix(&self) -> Result<()> {
         // With the null driver, Direct3D needs no X server.
         let mut command = self.command("reg");
-        command.args([
-            "add",
-            r"HKCU\Software\Wine\Drivers",
-            "/v",
-            "Graphics",
-            "/d",
-            "null",
-            "/f",
-        ]);
+        command.args(["add", r"HKCU\Software\Wine\Drivers"]);
+        command.args(["/v", "Graphics", "/d", "null", "/f"]);
         run(command.stdout(Stdio::null()))
             .context("wine does not start; set WINEDEBUG=err+all to see why")?;
         // The setting holds from the server's next start.
         run(self.with_environment(SERVER).arg("--wait"))
     }
 
-    /// Runs a Windows program. The server that this starts ends by itself, three seconds after the last program.
+    /// Returns a command that runs a Windows program. The server that it starts ends by itself, three seconds after the last program.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.with_environment(LOADER);
         command.arg(program);
@@ -75,15 +68,13 @@ impl Wine {
     }
 
     fn with_environment(&self, executable: &str) -> Command {
+        let log_channels = std::env::var_os("WINEDEBUG").unwrap_or("-all".into());
         let mut command = Command::new(self.folder.join(executable));
         command
             .env("LD_LIBRARY_PATH", self.folder.join(LIBRARIES))
             .env("WINEPREFIX", self.folder.join("prefix"))
             .env("WINEDLLOVERRIDES", OVERRIDES)
-            .env(
-                "WINEDEBUG",
-                std::env::var_os("WINEDEBUG").unwrap_or("-all".into()),
-            )
+            .env("WINEDEBUG", log_channels)
             .env_remove("WINEARCH")
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
@@ -144,13 +135,10 @@ fn relocate(folder: &Path) -> Result<()> {
     let interpreter = libraries.join("ld-linux-x86-64.so.2");
     for executable in [LOADER, SERVER] {
         let mut patchelf = Command::new(&interpreter);
-        patchelf
-            .env("LD_LIBRARY_PATH", &libraries)
-            .arg(folder.join("usr/bin/patchelf"));
-        run(patchelf
-            .arg("--set-interpreter")
-            .arg(&interpreter)
-            .arg(folder.join(executable)))?;
+        patchelf.env("LD_LIBRARY_PATH", &libraries);
+        patchelf.arg(folder.join("usr/bin/patchelf"));
+        patchelf.arg("--set-interpreter").arg(&interpreter);
+        run(patchelf.arg(folder.join(executable)))?;
     }
     Ok(())
 }
@@ -161,10 +149,8 @@ fn install_zlib(folder: &Path) -> Result<()> {
     const DOS_HEADER_BYTES: usize = 64;
     let mut library = fs::read(folder.join("usr/x86_64-w64-mingw32/lib/zlib1.dll"))?;
     library[DOS_HEADER_BYTES..][..MARK.len()].copy_from_slice(MARK);
-    Ok(fs::write(
-        folder.join(LIBRARIES).join("wine/x86_64-windows/zlib1.dll"),
-        library,
-    )?)
+    let destination = folder.join(LIBRARIES).join("wine/x86_64-windows/zlib1.dll");
+    Ok(fs::write(destination, library)?)
 }
 
 /// With no display, wine 10 asks Vulkan for an extension that no driver has. Mesa has one whose name is as long.
@@ -173,11 +159,9 @@ fn allow_vulkan_without_display(folder: &Path) -> Result<()> {
     const OFFERED: &[u8] = b"VK_EXT_headless_surface";
     let path = folder.join(LIBRARIES).join("wine/x86_64-unix/win32u.so");
     let mut library = fs::read(&path)?;
-    if let Some(at) = library
-        .windows(ASKED.len())
-        .position(|bytes| bytes == ASKED)
-    {
-        library[at..][..ASKED.len()].copy_from_slice(OFFERED);
+    let mut candidates = library.windows(ASKED.len());
+    if let Some(offset) = candidates.position(|bytes| bytes == ASKED) {
+        library[offset..][..ASKED.len()].copy_from_slice(OFFERED);
     }
     Ok(fs::write(path, library)?)
 }
