@@ -16,6 +16,7 @@ mod model;
 mod own_kernels;
 mod pieces;
 mod plans;
+mod released_api;
 mod runtime;
 mod soundness;
 mod special_values;
