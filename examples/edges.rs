@@ -1,8 +1,8 @@
-//! The edges of a photograph, by two convolutions: `cargo run --example edges -- IN.png OUT.png`
+//! Finds the edges of a photograph with two convolutions: `cargo run --example edges -- IN.png OUT.png`
 
 use wgsure::conv::{Conv2d, conv2d_clip};
 
-/// Sobel's slopes to the right, the left, down and up.
+/// Sobel's filters for the slopes to the right, the left, down and up.
 const SLOPES: [[f32; 9]; 4] = [
     [-1.0, 0.0, 1.0, -2.0, 0.0, 2.0, -1.0, 0.0, 1.0],
     [1.0, 0.0, -1.0, 2.0, 0.0, -2.0, 1.0, 0.0, -1.0],
@@ -18,23 +18,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let grey = image::open(input)?.to_luma32f();
 
     let gpu = wgsure::Gpu::new()?;
-    let pixels = gpu.tensor(
-        grey.as_raw(),
-        [1, 1, grey.height() as usize, grey.width() as usize],
-    )?;
-    // The clip keeps the rising half of each slope, and a 1x1 convolution adds the four.
-    let rises = conv2d_clip(
-        &pixels,
-        &gpu.tensor(SLOPES.as_flattened(), [4, 1, 3, 3])?,
-        &Conv2d::new().clip(0.0, f32::INFINITY),
-    )?;
-    let edges = conv2d_clip(
-        &rises,
-        &gpu.tensor(&[255.0; 4], [1, 4, 1, 1])?,
-        &Conv2d::new().clip(0.0, 255.0),
-    )?
-    .to_vec()?;
+    let width = grey.width() as usize;
+    let height = grey.height() as usize;
+    let pixels = gpu.tensor(grey.as_raw(), [1, 1, height, width])?;
 
+    // The clip keeps the rising half of each slope.
+    let sobel = gpu.tensor(SLOPES.as_flattened(), [4, 1, 3, 3])?;
+    let rises = conv2d_clip(&pixels, &sobel, &Conv2d::new().clip(0.0, f32::INFINITY))?;
+    // A 1x1 convolution adds the four, and scales them to bytes.
+    let sum = gpu.tensor(&[255.0; 4], [1, 4, 1, 1])?;
+    let edges = conv2d_clip(&rises, &sum, &Conv2d::new().clip(0.0, 255.0))?.to_vec()?;
+
+    // With no padding, a 3x3 filter loses a pixel at each border.
     let bytes: Vec<u8> = edges.iter().map(|&value| value as u8).collect();
     image::save_buffer(
         output,
@@ -43,7 +38,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         grey.height() - 2,
         image::ColorType::L8,
     )?;
-    let share = bytes.iter().filter(|&&value| value > 127).count() as f64 / bytes.len() as f64;
+    let strong = bytes.iter().filter(|&&value| value > u8::MAX / 2).count();
+    let share = strong as f64 / bytes.len() as f64;
     println!(
         "   {:.1}% of the pixels lie on a strong edge. See {output}",
         100.0 * share

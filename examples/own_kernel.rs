@@ -2,7 +2,7 @@
 
 use wgsure::{Error, KernelOptions, RunTimeChecks};
 
-/// Evaluates a polynomial of 16 terms at four points to an invocation, in plain loops.
+/// Each invocation evaluates a polynomial of 16 terms at four points, in plain loops.
 const WGSL: &str = "
 @group(0) @binding(0) var<storage> coefficients: array<f32, 16>;
 @group(0) @binding(1) var<storage> points: array<f32>;
@@ -21,23 +21,23 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
 }";
 
+const POINTS: usize = 1 << 22;
+const POINTS_PER_WORKGROUP: usize = 4 * 256;
+/// The value at 2 of the polynomial whose 16 coefficients are all 1.
+const EXPECTED: f32 = 65_535.0;
+
 fn main() -> wgsure::Result<()> {
-    const POINTS: usize = 1 << 22;
     let gpu = wgsure::Gpu::new()?;
-    let (coefficients, points) = (
-        gpu.tensor(&[1.0f32; 16], [16])?,
-        gpu.tensor(&vec![2.0f32; POINTS], [POINTS])?,
-    );
+    let coefficients = gpu.tensor(&[1.0f32; 16], [16])?;
+    let points = gpu.tensor(&vec![2.0f32; POINTS], [POINTS])?;
     let mut values = gpu.zeros::<f32>([POINTS])?;
-    let workgroups = POINTS as u32 / (4 * 256);
+    let workgroups = (POINTS / POINTS_PER_WORKGROUP) as u32;
 
     for checks in [RunTimeChecks::All, RunTimeChecks::default()] {
-        let kernel = gpu.kernel_with(
-            WGSL,
-            &KernelOptions::new()
-                .name("polynomial.wgsl")
-                .run_time_checks(checks),
-        )?;
+        let options = KernelOptions::new()
+            .name("polynomial.wgsl")
+            .run_time_checks(checks);
+        let kernel = gpu.kernel_with(WGSL, &options)?;
         let mut run = |workgroups| {
             kernel
                 .bind("coefficients", &coefficients)
@@ -56,7 +56,7 @@ fn main() -> wgsure::Result<()> {
         // The first run builds the pipeline.
         run(workgroups)?;
         let (_, time) = gpu.time(|| run(workgroups))?;
-        assert!(values.to_vec()?.iter().all(|&value| value == 65_535.0));
+        assert!(values.to_vec()?.iter().all(|&value| value == EXPECTED));
         println!("{checks:?}: {time:.1?} on {}", gpu.info().name);
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! `wgsure collatz`
+//! `wgsure collatz`: finds the longest Collatz trajectory of a range.
 
 use crate::Format;
 use crate::devices::Choice;
@@ -6,6 +6,7 @@ use crate::files::{print, print_json};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use wgsure::collatz::survey_with_progress;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,26 +33,26 @@ struct Longest {
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
-    let &Options { from, to, format } = options;
+    let count = options.to.saturating_sub(options.from).saturating_add(1);
     let style =
         ProgressStyle::with_template("{wide_bar} {percent}% of {human_len} starts, {eta} left")?;
-    let bar = ProgressBar::new(to.saturating_sub(from).saturating_add(1)).with_style(style);
-    let survey = wgsure::collatz::survey_with_progress(&device.open()?, from..=to, |done| {
-        bar.set_position(done)
-    })?;
+    let bar = ProgressBar::new(count).with_style(style);
+    let gpu = device.open()?;
+    let starts = options.from..=options.to;
+    let survey = survey_with_progress(&gpu, starts, |done| bar.set_position(done))?;
     bar.finish_and_clear();
-    let (start, steps, total_steps) = (
-        survey.longest_start,
-        survey.longest_steps,
-        survey.total_steps,
-    );
-    match format {
+
+    match options.format {
         Format::Json => print_json(&Survey {
-            longest: Longest { start, steps },
-            total_steps,
+            longest: Longest {
+                start: survey.longest_start,
+                steps: survey.longest_steps,
+            },
+            total_steps: survey.total_steps,
         }),
         Format::Human => print(format_args!(
-            "longest: {start}, with {steps} steps\ntotal steps: {total_steps}"
+            "longest: {}, with {} steps\ntotal steps: {}",
+            survey.longest_start, survey.longest_steps, survey.total_steps
         )),
     }
 }

@@ -3,7 +3,7 @@
 use crate::files::{cache_folder, print};
 use anyhow::Result;
 use std::path::PathBuf;
-use wgsure::{Backend, Gpu, GpuOptions};
+use wgsure::{Backend, DeviceInfo, Gpu, GpuOptions};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Device")]
@@ -24,10 +24,13 @@ pub struct Choice {
 
 impl Choice {
     pub fn options(&self) -> GpuOptions {
-        let options = GpuOptions::new()
+        let mut options = GpuOptions::new()
             .core_only(self.core_only)
             .name(self.device.as_deref().unwrap_or_default());
-        self.backend.into_iter().fold(options, GpuOptions::backend)
+        if let Some(backend) = self.backend {
+            options = options.backend(backend);
+        }
+        options
     }
 
     pub fn names_an_adapter(&self) -> bool {
@@ -46,10 +49,12 @@ impl Choice {
         self.autotune.is_some()
     }
 
-    /// `gpu`, tuning if that was asked for.
+    /// Turns on autotuning if the flags ask for it, and returns `gpu`.
     pub fn tuned(&self, gpu: Gpu) -> Result<Gpu> {
-        if let Some(folder) = self.autotune.clone() {
-            gpu.autotune(folder.map_or_else(cache_folder, Ok)?)?;
+        match &self.autotune {
+            Some(Some(folder)) => gpu.autotune(folder)?,
+            Some(None) => gpu.autotune(cache_folder()?)?,
+            None => {}
         }
         Ok(gpu)
     }
@@ -62,38 +67,39 @@ const COST_OF_FXC: &str = ", which has no subgroups, f16 or 64-bit integers, and
 pub fn list() -> Result<()> {
     let devices = wgsure::devices();
     if devices.is_empty() {
-        // Its error names the fix.
+        // Opening a device fails with an error that names the fix.
         Gpu::new()?;
     }
-    for info in devices {
-        let (limits, features) = (
-            info.limits,
-            if info.features.is_empty() {
-                "none".into()
-            } else {
-                info.features.join(", ")
-            },
-        );
-        let (smallest, largest) = info.subgroup_sizes.clone().into_inner();
-        print(format_args!(
-            "{info}\n  features:          {features}\n  subgroup size:     {smallest} to {largest}"
-        ))?;
-        print(format_args!(
-            "  workgroup size:    {} invocations, at most {:?}",
-            limits.workgroup_invocations, limits.workgroup_size
-        ))?;
-        print(format_args!(
-            "  workgroup memory:  {} bytes\n  workgroups:        {} along each axis",
-            limits.workgroup_bytes, limits.workgroups
-        ))?;
-        print(format_args!(
-            "  largest binding:   {} bytes",
-            info.max_binding_bytes
-        ))?;
-        if let Some(compiler) = info.shader_compiler {
-            let cost = if compiler == "FXC" { COST_OF_FXC } else { "" };
-            print(format_args!("  shader compiler:   {compiler}{cost}"))?;
-        }
+    for info in &devices {
+        print(describe(info))?;
     }
     Ok(())
+}
+
+fn describe(info: &DeviceInfo) -> String {
+    let limits = info.limits;
+    let features = if info.features.is_empty() {
+        "none".into()
+    } else {
+        info.features.join(", ")
+    };
+    let smallest = info.subgroup_sizes.start();
+    let largest = info.subgroup_sizes.end();
+    let mut lines = vec![
+        info.to_string(),
+        format!("features:          {features}"),
+        format!("subgroup size:     {smallest} to {largest}"),
+        format!(
+            "workgroup size:    {} invocations, at most {:?}",
+            limits.workgroup_invocations, limits.workgroup_size
+        ),
+        format!("workgroup memory:  {} bytes", limits.workgroup_bytes),
+        format!("workgroups:        {} along each axis", limits.workgroups),
+        format!("largest binding:   {} bytes", info.max_binding_bytes),
+    ];
+    if let Some(compiler) = info.shader_compiler {
+        let cost = if compiler == "FXC" { COST_OF_FXC } else { "" };
+        lines.push(format!("shader compiler:   {compiler}{cost}"));
+    }
+    lines.join("\n  ")
 }

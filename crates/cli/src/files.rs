@@ -1,4 +1,4 @@
-//! Reading input files, and printing.
+//! Reads input files, and prints.
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::Encoding;
@@ -10,20 +10,19 @@ use std::path::{Path, PathBuf};
 pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     let context = || format!("cannot read {}", path.display());
     let file = File::open(path).with_context(context)?;
-    let mut bytes = Vec::new();
+    let too_large = || format!("{} is past the limit of {max_bytes} bytes", path.display());
+    let length = file.metadata().with_context(context)?.len();
+    ensure!(length <= max_bytes, too_large());
+
     // A pipe has no length, so reading is limited too.
-    if file.metadata().with_context(context)?.len() <= max_bytes {
-        file.take(max_bytes + 1)
-            .read_to_end(&mut bytes)
-            .with_context(context)?;
-        if bytes.len() as u64 <= max_bytes {
-            return Ok(bytes);
-        }
-    }
-    anyhow::bail!("{} is past the limit of {max_bytes} bytes", path.display())
+    let mut limited = file.take(max_bytes + 1);
+    let mut bytes = Vec::new();
+    limited.read_to_end(&mut bytes).with_context(context)?;
+    ensure!(bytes.len() as u64 <= max_bytes, too_large());
+    Ok(bytes)
 }
 
-/// UTF-8, or UTF-16 with a byte-order mark. Other bytes become U+FFFD.
+/// Reads UTF-8, or UTF-16 with a byte-order mark. Other bytes become U+FFFD.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
     Ok(read_encoded(path, max_bytes, encoding_rs::UTF_8)?.text)
 }
@@ -34,7 +33,7 @@ pub struct Decoded {
     pub invalid_in: Option<&'static Encoding>,
 }
 
-/// A byte-order mark wins over `encoding`.
+/// Reads text in `encoding`, unless a byte-order mark names another.
 pub fn read_encoded(path: &Path, max_bytes: u64, encoding: &'static Encoding) -> Result<Decoded> {
     let bytes = read(path, max_bytes)?;
     let (text, used, had_errors) = encoding.decode(&bytes);
@@ -58,7 +57,7 @@ pub fn buffered(
     writer.flush()
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// Writes to standard output. It is no error if the reader stops early, as `head` does.
 pub fn write_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     match buffered(io::stdout().lock(), write) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -82,10 +81,11 @@ pub fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "note: {text}");
 }
 
-/// Where tunings are kept.
+/// Returns the folder in which the autotuner's results are kept.
 pub fn cache_folder() -> Result<PathBuf> {
-    let folder = std::env::var_os("WGSURE_CACHE")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::cache_dir()?.join("wgsure")));
-    folder.context("there is no cache folder; name one in WGSURE_CACHE")
+    if let Some(folder) = std::env::var_os("WGSURE_CACHE") {
+        return Ok(folder.into());
+    }
+    let caches = dirs::cache_dir().context("there is no cache folder; name one in WGSURE_CACHE")?;
+    Ok(caches.join("wgsure"))
 }

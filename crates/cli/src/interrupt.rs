@@ -35,7 +35,9 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
     state
 });
 
-/// Under `nohup` a hang-up is ignored, and a handler would undo that. Only Linux tells safe code of it.
+/// Returns whether the process was started with the signal ignored, which only Linux tells safe code.
+///
+/// Under `nohup` a hang-up is ignored, and a handler would undo that.
 fn is_ignored(signal: c_int) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else {
@@ -58,7 +60,7 @@ impl Deferred {
         }
     }
 
-    /// An error once a signal has come, so that the caller unwinds.
+    /// Returns an error once a signal has come, so that the caller unwinds.
     pub fn check(&self) -> io::Result<()> {
         match STATE.pending.load(Ordering::SeqCst) {
             0 => Ok(()),

@@ -1,4 +1,4 @@
-//! `wgsure lstsq`
+//! `wgsure lstsq`: fits a linear model to a CSV file by least squares.
 
 use crate::Format;
 use crate::csv_table::{Decimal, Table};
@@ -59,90 +59,114 @@ fn read_table(options: &Options) -> Result<Table> {
         options.decimal,
     )
     .with_context(|| format!("cannot use {name}"))?;
-    table.notes.iter().for_each(note);
+    for text in &table.notes {
+        note(text);
+    }
     Ok(table)
+}
+
+/// A table in the form that the library fits.
+struct Regression<'a> {
+    /// The name of each column of the design matrix.
+    terms: Vec<&'a str>,
+    /// The design matrix, in row-major order.
+    design: Vec<f64>,
+    response: Vec<f64>,
+}
+
+impl<'a> Regression<'a> {
+    fn of(table: &'a Table, has_intercept: bool) -> Result<Self> {
+        let mut terms = Vec::from_iter(table.names.iter().map(String::as_str));
+        terms.remove(table.response_column);
+        if has_intercept {
+            ensure!(
+                !terms.contains(&INTERCEPT),
+                "a column is named `{INTERCEPT}`, as the constant term is; rename it, or pass --no-intercept"
+            );
+            terms.insert(0, INTERCEPT);
+        }
+
+        let mut design = Vec::with_capacity(table.row_count() * terms.len());
+        let mut response = Vec::with_capacity(table.row_count());
+        for row in table.values.chunks(table.names.len()) {
+            if has_intercept {
+                design.push(1.0);
+            }
+            design.extend(&row[..table.response_column]);
+            design.extend(&row[table.response_column + 1..]);
+            response.push(row[table.response_column]);
+        }
+        Ok(Self {
+            terms,
+            design,
+            response,
+        })
+    }
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
     ensure_distinct(&[&options.data], &[])?;
     let table = read_table(options)?;
-    let has_intercept = !options.no_intercept;
-    let predictors = (0..table.names.len()).filter(|&column| column != table.key_column);
-    let names: Vec<&str> = has_intercept
-        .then_some(INTERCEPT)
-        .into_iter()
-        .chain(
-            predictors
-                .clone()
-                .map(|column| table.names[column].as_str()),
-        )
-        .collect();
-    ensure!(
-        !has_intercept || !names[1..].contains(&INTERCEPT),
-        "a column is named `{INTERCEPT}`, as the constant term is; rename it, or pass --no-intercept"
-    );
-
-    let rows = table.values.chunks(table.names.len());
-    let y: Vec<f64> = rows.clone().map(|row| row[table.key_column]).collect();
-    let x: Vec<f64> = rows
-        .flat_map(|row| {
-            has_intercept
-                .then_some(1.0)
-                .into_iter()
-                .chain(predictors.clone().map(|column| row[column]))
-        })
-        .collect();
-    let fit = lstsq(&device.open()?, &x, [y.len(), names.len()], &y)
-        .map_err(|error| in_own_words(error, &names, &table))?;
+    let Regression {
+        terms,
+        design,
+        response,
+    } = Regression::of(&table, !options.no_intercept)?;
+    let rows = table.row_count();
+    let fit = lstsq(&device.open()?, &design, [rows, terms.len()], &response)
+        .map_err(|error| with_lines_and_names(error, &terms, &table))?;
     match options.format {
-        Format::Json => print_json(&as_json(&fit, &names, y.len())),
-        Format::Human => print(as_text(&fit, &names, y.len())),
+        Format::Json => print_json(&as_json(&fit, &terms, rows)),
+        Format::Human => print(as_text(&fit, &terms, rows)),
     }
 }
 
-/// The library counts rows and columns from 0, and the user knows lines and names.
-fn in_own_words(error: wgsure::Error, names: &[&str], table: &Table) -> anyhow::Error {
+/// Rewords an error, since the library counts rows and columns from 0 and the user knows lines and names.
+fn with_lines_and_names(error: wgsure::Error, terms: &[&str], table: &Table) -> anyhow::Error {
     match error {
         wgsure::Error::Collinear { columns, .. } if columns.len() == 1 => {
-            anyhow!("the column `{}` is all zeros; drop it", names[columns[0]])
+            anyhow!("the column `{}` is all zeros; drop it", terms[columns[0]])
         }
         wgsure::Error::Collinear { columns, .. } => {
-            let names = Vec::from_iter(columns.iter().map(|&at| format!("`{}`", names[at])));
-            anyhow!(
-                "the columns {} are collinear; drop one of them",
-                names.join(", ")
-            )
+            let names = columns.iter().map(|&column| format!("`{}`", terms[column]));
+            let names = Vec::from_iter(names).join(", ");
+            anyhow!("the columns {names} are collinear; drop one of them")
         }
         wgsure::Error::Outlier {
             row, column, value, ..
-        } => anyhow!(
-            "line {}, column `{}` is {value:e}, so large that the other rows are lost to rounding; \
-             if it stands for a missing value, remove the row",
-            table.lines[row],
-            column.map_or(table.names[table.key_column].as_str(), |at| names[at])
-        ),
+        } => {
+            let line = table.lines[row];
+            let name = match column {
+                Some(column) => terms[column],
+                None => &table.names[table.response_column],
+            };
+            anyhow!(
+                "line {line}, column `{name}` is {value:e}, so large that the other rows are lost to rounding; \
+                 if it stands for a missing value, remove the row"
+            )
+        }
         other => other.into(),
     }
 }
 
+/// Returns `None` if there are as many terms as rows.
 fn residual_standard_deviation(fit: &Fit, rows: usize) -> Option<f64> {
-    fit.standard_errors
-        .as_ref()
-        .map(|errors| fit.residual_norm / ((rows - errors.len()) as f64).sqrt())
+    let terms = fit.standard_errors.as_ref()?.len();
+    let degrees_of_freedom = (rows - terms) as f64;
+    Some(fit.residual_norm / degrees_of_freedom.sqrt())
 }
 
-fn as_json(fit: &Fit, names: &[&str], rows: usize) -> Value {
-    let by_name = |values: &Vec<f64>| {
-        Map::from_iter(
-            names
-                .iter()
-                .zip(values)
-                .map(|(name, value)| (name.to_string(), json!(value))),
-        )
+fn as_json(fit: &Fit, terms: &[&str], rows: usize) -> Value {
+    let by_term = |values: &[f64]| {
+        let mut object = Map::new();
+        for (term, value) in terms.iter().zip(values) {
+            object.insert(term.to_string(), json!(value));
+        }
+        object
     };
     json!({
-        "coefficients": by_name(&fit.coefficients),
-        "standard_errors": fit.standard_errors.as_ref().map(by_name),
+        "coefficients": by_term(&fit.coefficients),
+        "standard_errors": fit.standard_errors.as_deref().map(by_term),
         "residual_norm": fit.residual_norm,
         "residual_standard_deviation": residual_standard_deviation(fit, rows),
         "condition_number": fit.condition_number,
@@ -150,30 +174,33 @@ fn as_json(fit: &Fit, names: &[&str], rows: usize) -> Value {
     })
 }
 
-fn as_text(fit: &Fit, names: &[&str], rows: usize) -> String {
-    let width = names
-        .iter()
-        .map(|name| name.chars().count())
-        .fold(4, usize::max);
+fn as_text(fit: &Fit, terms: &[&str], rows: usize) -> String {
+    let mut width = "term".len();
+    for term in terms {
+        width = width.max(term.chars().count());
+    }
     let mut lines = vec![format!(
         "{:<width$}  {:>20}  {:>14}",
         "term", "coefficient", "standard error"
     )];
-    let or_none = |value: Option<f64>| value.map_or("none".into(), |value| format!("{value:.5e}"));
-    for (at, (name, coefficient)) in names.iter().zip(&fit.coefficients).enumerate() {
+    for (index, term) in terms.iter().enumerate() {
+        let coefficient = fit.coefficients[index];
+        let error = number_or_none(fit.standard_errors.as_ref().map(|errors| errors[index]));
         lines.push(format!(
-            "{name:<width$}  {coefficient:>20.11e}  {:>14}",
-            or_none(fit.standard_errors.as_ref().map(|errors| errors[at]))
+            "{term:<width$}  {coefficient:>20.11e}  {error:>14}"
         ));
     }
-    lines.push(format!(
-        "\nrows: {rows}\nresidual norm: {:.5e}",
-        fit.residual_norm
-    ));
-    lines.push(format!(
-        "residual standard deviation: {}",
-        or_none(residual_standard_deviation(fit, rows))
-    ));
+    let deviation = number_or_none(residual_standard_deviation(fit, rows));
+    lines.push(format!("\nrows: {rows}"));
+    lines.push(format!("residual norm: {:.5e}", fit.residual_norm));
+    lines.push(format!("residual standard deviation: {deviation}"));
     lines.push(format!("condition number: {:.2e}", fit.condition_number));
     lines.join("\n")
+}
+
+fn number_or_none(value: Option<f64>) -> String {
+    match value {
+        Some(value) => format!("{value:.5e}"),
+        None => "none".into(),
+    }
 }

@@ -59,7 +59,7 @@ enum Format {
     Json,
 }
 
-/// For bad flags and bad input alike.
+/// The exit status for bad flags and for bad input.
 const USAGE: u8 = 2;
 
 fn main() -> ExitCode {
@@ -79,8 +79,11 @@ fn main() -> ExitCode {
         Command::Classify(options) => classify::run(&options, &device).map(success),
         Command::Contrast(options) => contrast::run(&options, &device).map(success),
     };
-    outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        USAGE.into()
-    })
+    match outcome {
+        Ok(status) => status,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            USAGE.into()
+        }
+    }
 }

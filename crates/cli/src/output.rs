@@ -1,8 +1,8 @@
-//! Output files: written whole or not at all, and never over an input.
+//! Writes output files whole or not at all, and never over an input.
 
 use crate::files::{buffered, write_stdout};
 use crate::interrupt::Deferred;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use same_file::Handle;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 /// Linux gives up on a path after this many links too.
 const MAX_LINKS: usize = 40;
 
-/// What a path leads to.
+/// The kind of thing that a path leads to.
 enum Destination {
     Stdout,
     Stderr,
@@ -30,17 +30,11 @@ impl Destination {
             let Some(name) = path.file_name() else {
                 return Ok(Self::Stream);
             };
-            let is_folder = path
-                .as_os_str()
-                .to_string_lossy()
-                .ends_with(std::path::is_separator);
-            if is_folder {
+            if path.to_string_lossy().ends_with(std::path::is_separator) {
                 return Err(io::ErrorKind::IsADirectory.into());
             }
             let folder = fs::canonicalize(path.parent().unwrap_or(&path))?;
-            if folder == Path::new("/dev/fd")
-                || (folder.starts_with("/proc") && folder.ends_with("fd"))
-            {
+            if lists_file_descriptors(&folder) {
                 return Ok(match name.to_str() {
                     Some("1") => Self::Stdout,
                     Some("2") => Self::Stderr,
@@ -61,7 +55,13 @@ impl Destination {
     }
 }
 
-/// What a regular file is under any of its names. Nothing else is opened, since opening a pipe may wait.
+fn lists_file_descriptors(folder: &Path) -> bool {
+    folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
+}
+
+/// Returns a handle that is equal for all names of a regular file.
+///
+/// Nothing else is opened, since opening a pipe may wait.
 fn identity(path: &Path) -> Option<Handle> {
     if path.is_file() {
         Handle::from_path(path).ok()
@@ -71,47 +71,61 @@ fn identity(path: &Path) -> Option<Handle> {
 }
 
 fn is_stdout(path: &Path) -> bool {
-    identity(path).is_some_and(|file| Handle::stdout().is_ok_and(|stdout| stdout == file))
+    let Some(file) = identity(path) else {
+        return false;
+    };
+    Handle::stdout().is_ok_and(|stdout| stdout == file)
 }
 
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    identity(a).is_some_and(|file| Some(file) == identity(b))
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    let Some(file) = identity(first) else {
+        return false;
+    };
+    identity(second) == Some(file)
 }
 
 /// Refuses an output that is an input or another output, under whatever name. Standard output counts as one.
 pub fn ensure_distinct(inputs: &[&Path], outputs: &[Option<&Path>]) -> Result<()> {
-    let outputs = Vec::from_iter(outputs.iter().flatten());
+    let outputs = Vec::from_iter(outputs.iter().flatten().copied());
     for input in inputs {
-        if let Some(output) = outputs.iter().find(|output| is_same_file(input, output)) {
-            bail!(
-                "the output {} would overwrite the input {}; name another file",
-                output.display(),
-                input.display()
-            );
-        }
-        if is_stdout(input) {
-            bail!(
-                "standard output goes to the input {}; send it to another file",
-                input.display()
-            );
-        }
+        ensure_not_overwritten(input, &outputs)?;
     }
-    let mut files = Vec::new();
+    ensure_outputs_differ(&outputs)
+}
+
+fn ensure_not_overwritten(input: &Path, outputs: &[&Path]) -> Result<()> {
     for output in outputs {
-        let destination = Destination::of(output)
-            .with_context(|| format!("cannot write {}", output.display()))?;
-        if let Destination::File(file) = destination {
-            if files
-                .iter()
-                .any(|other: &PathBuf| *other == file || is_same_file(other, &file))
-            {
-                bail!(
-                    "two outputs would both be written to {}; name another file for one",
-                    output.display()
-                );
-            }
-            files.push(file);
+        ensure!(
+            !is_same_file(input, output),
+            "the output {} would overwrite the input {}; name another file",
+            output.display(),
+            input.display()
+        );
+    }
+    ensure!(
+        !is_stdout(input),
+        "standard output goes to the input {}; send it to another file",
+        input.display()
+    );
+    Ok(())
+}
+
+fn ensure_outputs_differ(outputs: &[&Path]) -> Result<()> {
+    let mut earlier_files: Vec<PathBuf> = Vec::new();
+    for output in outputs {
+        let name = output.display();
+        let destination =
+            Destination::of(output).with_context(|| format!("cannot write {name}"))?;
+        let Destination::File(file) = destination else {
+            continue;
+        };
+        for earlier in &earlier_files {
+            ensure!(
+                *earlier != file && !is_same_file(earlier, &file),
+                "two outputs would both be written to {name}; name another file for one"
+            );
         }
+        earlier_files.push(file);
     }
     Ok(())
 }
@@ -125,10 +139,10 @@ pub fn write_whole(
     let written = match Destination::of(path).with_context(context)? {
         Destination::Stdout => return write_stdout(write),
         Destination::Stderr => buffered(io::stderr().lock(), write),
-        Destination::Stream => File::options()
-            .append(true)
-            .open(path)
-            .and_then(|file| buffered(file, write)),
+        Destination::Stream => {
+            let stream = File::options().append(true).open(path);
+            buffered(stream.with_context(context)?, write)
+        }
         Destination::File(target) => replace(&target, write),
     };
     written.with_context(context)
@@ -137,17 +151,14 @@ pub fn write_whole(
 /// Writes beside `target` and then renames, so that a failure or a signal leaves what was there.
 fn replace(target: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let signals = Deferred::new();
-    // It is made like any new file, so that its permissions follow the umask.
-    let file = tempfile::Builder::new().make_in(target.parent().unwrap_or(target), |path| {
-        File::create_new(path)
-    })?;
-    buffered(
-        Interruptible {
-            file: file.as_file(),
-            signals: &signals,
-        },
-        write,
-    )?;
+    let folder = target.parent().unwrap_or(target);
+    // The temporary file is made like any new file, so that its permissions follow the umask.
+    let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    let writer = Interruptible {
+        file: file.as_file(),
+        signals: &signals,
+    };
+    buffered(writer, write)?;
     if let Ok(existing) = fs::metadata(target) {
         file.as_file().set_permissions(existing.permissions())?;
     }
@@ -156,6 +167,7 @@ fn replace(target: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) 
     Ok(())
 }
 
+/// A file whose writes fail once a signal has come.
 struct Interruptible<'a> {
     file: &'a File,
     signals: &'a Deferred,

@@ -13,15 +13,16 @@ pub struct Target {
 }
 
 impl Target {
-    /// `None` if no flag names a device. `--core-only` alone means WebGPU's defaults, and needs no GPU.
+    /// Returns `None` if no flag names a device. `--core-only` alone means WebGPU's defaults, and needs no GPU.
     pub fn of(choice: &Choice) -> Result<Option<Self>> {
         if choice.names_an_adapter() {
             let gpu = Gpu::with_options(&choice.options())?;
             return Ok(Some(Self::new(profile(&gpu), device_limits(&gpu))));
         }
-        Ok(choice
-            .is_core_only()
-            .then(|| Self::new(&Profile::core(), &wgpu::Limits::defaults())))
+        if choice.is_core_only() {
+            return Ok(Some(Self::new(&Profile::core(), &wgpu::Limits::defaults())));
+        }
+        Ok(None)
     }
 
     fn new(profile: &Profile, device: &wgpu::Limits) -> Self {

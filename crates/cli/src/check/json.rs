@@ -5,13 +5,14 @@ use serde_json::{Map, Value, json};
 use wgsure_check::{Finding, Invocation, Report, Verdict, Witness};
 
 pub fn run(verdict: Verdict, reports: &[Report], errors: &[String]) -> Value {
-    let findings = reports
-        .iter()
-        .flat_map(|report| report.findings.iter().map(|item| finding(report, item)));
+    let mut findings = Vec::new();
+    for report in reports {
+        findings.extend(report.findings.iter().map(|found| finding(report, found)));
+    }
     json!({
         "verdict": verdict.to_string(),
         "kernels": Vec::from_iter(reports.iter().map(kernel)),
-        "findings": Vec::from_iter(findings),
+        "findings": findings,
         "errors": errors,
     })
 }

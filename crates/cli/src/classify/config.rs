@@ -1,4 +1,4 @@
-//! timm's `config.json`. Weights alone do not tell a network: `resnetaa50` has the very tensors of `resnet50`.
+//! Reads timm's `config.json`. Weights alone do not tell a network: `resnetaa50` has the very tensors of `resnet50`.
 
 use super::preprocess::{CropMode, Preprocessing};
 use crate::network::Family;
@@ -40,13 +40,13 @@ const MAX_SIDE: u32 = 4_096;
 const MIN_CROP_SHARE: f64 = 0.25;
 
 pub struct Config {
-    /// As timm names it, such as `resnet18`.
+    /// timm's name for the architecture, such as `resnet18`.
     pub architecture: String,
     pub family: Family,
     pub classes: Option<usize>,
-    /// By the number of the class. It is empty if the file has none.
+    /// The label of each class, by its number. The map is empty if the file has none.
     pub labels: BTreeMap<usize, String>,
-    /// How many labels there are, if they come as a list. Labels that come with numbers may leave classes out.
+    /// The number of labels, if they come as a list. Labels that come with numbers may leave classes out.
     pub listed_labels: Option<usize>,
     pub preprocessing: Preprocessing,
 }
@@ -80,10 +80,11 @@ struct InputJson {
 }
 
 pub fn parse_json(bytes: &[u8]) -> Result<Value> {
-    serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).context("it is not whole JSON")
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    serde_json::from_str(&text).context("it is not whole JSON")
 }
 
-/// timm puts the name of the weights after a dot.
+/// Drops the name of the weights, which timm puts after a dot.
 fn without_tag(architecture: &str) -> &str {
     architecture.split('.').next().unwrap_or_default()
 }
@@ -93,9 +94,8 @@ pub fn family_of(architecture: &str) -> Result<Family> {
     if RESNETS.contains(&name) {
         return Ok(Family::ResNet);
     }
-    if name
-        .strip_prefix("mobilenetv2_")
-        .is_some_and(|width| MOBILENET_V2_WIDTHS.contains(&width))
+    if let Some(width) = name.strip_prefix("mobilenetv2_")
+        && MOBILENET_V2_WIDTHS.contains(&width)
     {
         return Ok(Family::MobileNetV2);
     }
@@ -110,7 +110,9 @@ impl Config {
     pub fn from_json(json: &Value) -> Result<Self> {
         let model = ModelJson::deserialize(json).context("it is not as timm writes it")?;
         let family = family_of(&model.architecture)?;
-        if let Some(pool) = model.global_pool.as_deref().filter(|&pool| pool != "avg") {
+        if let Some(pool) = &model.global_pool
+            && pool != "avg"
+        {
             bail!("its `global_pool` is `{pool}`, and only `avg` is built in");
         }
         for name in model.model_args.iter().flat_map(BTreeMap::keys) {
@@ -133,25 +135,23 @@ impl Config {
             listed_labels,
             classes: model.num_classes,
             labels: model.labels()?,
-            preprocessing: input.over(Preprocessing::usual_for(family))?,
+            preprocessing: input.with_defaults(Preprocessing::usual_for(family))?,
         })
     }
 }
 
 impl ModelJson {
-    /// A name may be a code such as `n02123045`, so its description wins.
+    /// Returns the label of each class. A name may be a code such as `n02123045`, so its description wins.
     fn labels(self) -> Result<BTreeMap<usize, String>> {
         let mut labels = BTreeMap::new();
         match self.label_names {
             Some(LabelsJson::InOrder(names)) => labels.extend(names.into_iter().enumerate()),
             Some(LabelsJson::ByNumber(names)) => {
                 for (number, name) in names {
-                    labels.insert(
-                        number
-                            .parse()
-                            .with_context(|| format!("`{number}` is no class's number"))?,
-                        name,
-                    );
+                    let class = number
+                        .parse()
+                        .with_context(|| format!("`{number}` is no class's number"))?;
+                    labels.insert(class, name);
                 }
             }
             None => {}
@@ -167,14 +167,12 @@ impl ModelJson {
 }
 
 impl InputJson {
-    /// `usual`, with every field that the file gives.
-    fn over(self, usual: Preprocessing) -> Result<Preprocessing> {
+    /// Returns the preprocessing that the file describes. A field that it leaves out comes from `usual`.
+    fn with_defaults(self, usual: Preprocessing) -> Result<Preprocessing> {
         let [channels, height, width] = self.input_size.unwrap_or([3, usual.height, usual.width]);
+        let sides = 1..=MAX_SIDE;
         ensure!(
-            channels == 3
-                && [height, width]
-                    .iter()
-                    .all(|side| (1..=MAX_SIDE).contains(side)),
+            channels == 3 && sides.contains(&height) && sides.contains(&width),
             "its `input_size` is {channels} x {height} x {width}, not 3 colours with sides of 1 to {MAX_SIDE}"
         );
         let crop_share = self.crop_pct.unwrap_or(usual.crop_share);

@@ -8,13 +8,15 @@ mod preprocess;
 
 use crate::devices::Choice;
 use crate::files::print;
+use crate::network::Network;
 use crate::output::{ensure_distinct, write_whole};
 use anyhow::{Result, ensure};
-use input::Input;
+use input::{COLOURS, Images, Input};
 use model::Model;
 use npyz::WriterBuilder;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use wgsure::Gpu;
 
 /// Images go through in batches of about this many input values, which fit on any device.
 const BATCH_VALUES: usize = 16 * 3 * 224 * 224;
@@ -52,34 +54,38 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let network = model.load(&gpu)?;
     let classes = network.classes();
     let labels = model.labels(classes);
-    ensure_distinct(
-        &Vec::from_iter(model.paths.iter().map(PathBuf::as_path)),
-        &outputs,
-    )?;
+    let model_files = Vec::from_iter(model.paths.iter().map(PathBuf::as_path));
+    ensure_distinct(&model_files, &outputs)?;
 
-    let (values, [images, channels, height, width]) =
-        input.into_batch(&model.preprocessing(&network));
-    let image_values = channels * height * width;
+    let images = input.into_images(&model.preprocessing(&network));
+    let logits = logits_of(&gpu, &network, &images)?;
+    if let Some(path) = &options.logits {
+        write_npy(path, &logits, [images.count, classes])?;
+    }
+    for (image, logits) in logits.chunks(classes).enumerate() {
+        if images.count > 1 {
+            print(format_args!("image {image}"))?;
+        }
+        print_likeliest(logits, &labels)?;
+    }
+    Ok(())
+}
+
+/// Runs the network on the images, a batch at a time.
+fn logits_of(gpu: &Gpu, network: &Network, images: &Images) -> Result<Vec<f32>> {
+    let values_per_image = COLOURS * images.height * images.width;
+    let images_per_batch = (BATCH_VALUES / values_per_image).max(1);
     let mut logits = Vec::new();
-    for batch in values.chunks((BATCH_VALUES / image_values).max(1) * image_values) {
-        let batch = gpu.tensor(batch, [batch.len() / image_values, channels, height, width])?;
+    for values in images.values.chunks(images_per_batch * values_per_image) {
+        let count = values.len() / values_per_image;
+        let batch = gpu.tensor(values, [count, COLOURS, images.height, images.width])?;
         logits.extend(network.logits(batch)?.to_vec()?);
     }
     ensure!(
         logits.iter().all(|logit| logit.is_finite()),
         "the network overflowed; is the input normalised?"
     );
-
-    if let Some(path) = &options.logits {
-        write_npy(path, &logits, [images, classes])?;
-    }
-    for (image, logits) in logits.chunks(classes).enumerate() {
-        if images > 1 {
-            print(format_args!("image {image}"))?;
-        }
-        print_likeliest(logits, &labels)?;
-    }
-    Ok(())
+    Ok(logits)
 }
 
 fn write_npy(path: &Path, values: &[f32], shape: [usize; 2]) -> Result<()> {
@@ -97,18 +103,15 @@ fn write_npy(path: &Path, values: &[f32], shape: [usize; 2]) -> Result<()> {
 
 fn print_likeliest(logits: &[f32], labels: &BTreeMap<usize, String>) -> Result<()> {
     let mut ranking = Vec::from_iter(0..logits.len());
-    ranking.sort_by(|&a, &b| logits[b].total_cmp(&logits[a]));
-    let odds = |logit: &f32| (logit - logits[ranking[0]]).exp();
-    let total: f32 = logits.iter().map(odds).sum();
-    for class in ranking.iter().take(CLASSES_SHOWN) {
-        let label = labels.get(class).map_or("", String::as_str);
-        print(
-            format!(
-                "{:6.2}%  {class:>4}  {label}",
-                100.0 * odds(&logits[*class]) / total
-            )
-            .trim_end(),
-        )?;
+    ranking.sort_by(|&left, &right| logits[right].total_cmp(&logits[left]));
+    // The probabilities are the softmax of the logits. Subtracting the greatest keeps it from overflowing.
+    let greatest = logits[ranking[0]];
+    let odds = Vec::from_iter(logits.iter().map(|logit| (logit - greatest).exp()));
+    let total: f32 = odds.iter().sum();
+    for &class in ranking.iter().take(CLASSES_SHOWN) {
+        let percent = 100.0 * odds[class] / total;
+        let label = labels.get(&class).map_or("", String::as_str);
+        print(format!("{percent:6.2}%  {class:>4}  {label}").trim_end())?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use super::hub::{self, Entry, LocalFile};
 use super::preprocess::Preprocessing;
 use crate::files::{note, read};
 use crate::network::Network;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,13 +23,13 @@ const IMAGENET_NAMES: Entry = Entry {
 pub struct Model {
     weights: LocalFile,
     config: Option<Config>,
-    /// Every file that was read.
+    /// The path of every file that was read.
     pub paths: Vec<PathBuf>,
     may_download: bool,
 }
 
 impl Model {
-    /// Weights of the user's own, with the `config.json` beside them if there is one. Nothing is downloaded.
+    /// Reads the user's own weights, with the `config.json` beside them if there is one. Nothing is downloaded.
     pub fn from_file(path: &Path) -> Result<Self> {
         let weights = LocalFile {
             path: path.into(),
@@ -66,27 +66,21 @@ impl Model {
             file: "model.safetensors",
             validate: Network::ensure_whole_file,
         };
-        let context = "cannot get the model; download it yourself, and pass --weights";
-        let mut paths = Vec::new();
-        let can_do_without_config = |error: &anyhow::Error| {
-            hub::is_absent(error)
-                || weights.cached().is_some()
-                || (hub::is_out_of_reach(error) && weights.has_unverified_copy())
-        };
-        // The config comes first, so that a model that cannot run is refused before its weights are downloaded.
-        let config = match (Entry {
+        let config_entry = Entry {
             model,
             file: CONFIG,
             validate: |bytes| parse_json(bytes).map(drop),
-        })
-        .fetch()
-        {
+        };
+        let context = "cannot get the model; download it yourself, and pass --weights";
+        let mut paths = Vec::new();
+        // The config comes first, so that a model that cannot run is refused before its weights are downloaded.
+        let config = match config_entry.fetch() {
             Ok(file) => {
                 let config = Config::from_json(&parse_json(&file.bytes)?);
                 paths.push(file.path);
                 Some(config.with_context(|| format!("cannot use the {CONFIG} of {model}"))?)
             }
-            Err(error) if can_do_without_config(&error) => {
+            Err(error) if can_run_without_config(&weights, &error) => {
                 // timm names its own models by their architecture.
                 if let Some(architecture) = model.strip_prefix("timm/") {
                     family_of(architecture).with_context(|| format!("cannot use {model}"))?;
@@ -109,61 +103,34 @@ impl Model {
         let name = self.weights.path.display();
         let network = Network::load(gpu, &self.weights.bytes)
             .with_context(|| format!("cannot use the weights in {name}"))?;
-        let Some(config) = &self.config else {
-            note(format_args!(
+        match &self.config {
+            Some(config) => ensure_config_fits(config, &network, &self.weights.path)?,
+            None => note(format_args!(
                 "{name} comes with no {CONFIG} of timm, so it is run as a plain {:?}",
                 network.family
-            ));
-            return Ok(network);
-        };
-        let advice = format!("give it the {CONFIG} that was saved with it");
-        ensure!(
-            config.family == network.family,
-            "{name} is a {:?}, and its config is a {:?}'s; {advice}",
-            network.family,
-            config.family
-        );
-        let classes = network.classes();
-        if let Some(stated) = config.classes.filter(|&stated| stated != classes) {
-            anyhow::bail!("{name} has {classes} classes, and its config {stated}; {advice}");
-        }
-        ensure!(
-            config.labels.keys().all(|&class| class < classes),
-            "{name} has {classes} classes, and its config names more; {advice}"
-        );
-        if let Some(listed) = config.listed_labels.filter(|&listed| listed < classes) {
-            anyhow::bail!(
-                "{name} has {classes} classes, and its config lists {listed} labels; {advice}"
-            );
-        }
-        // The layers follow from the weights, so they can run. The rest of the config may be another model's.
-        let architecture = network.architecture();
-        if architecture != config.architecture {
-            note(format_args!(
-                "{name} has the layers of a `{architecture}`, and its config is a `{}`'s, so the labels and the \
-                 preparation of images may be wrong; {advice}",
-                config.architecture
-            ));
+            )),
         }
         Ok(network)
     }
 
     pub fn preprocessing(&self, network: &Network) -> Preprocessing {
-        self.config.as_ref().map_or_else(
-            || Preprocessing::usual_for(network.family),
-            |config| config.preprocessing,
-        )
+        match &self.config {
+            Some(config) => config.preprocessing,
+            None => Preprocessing::usual_for(network.family),
+        }
     }
 
-    /// By the number of the class. A network with ImageNet's count of classes and no names of its own gets ImageNet's.
+    /// Returns the label of each class, by its number.
+    ///
+    /// A network with ImageNet's count of classes and no labels of its own gets ImageNet's.
     pub fn labels(&mut self, classes: usize) -> BTreeMap<usize, String> {
-        let own = self
-            .config
-            .as_ref()
-            .map(|config| config.labels.clone())
-            .unwrap_or_default();
-        if !own.is_empty() || classes != IMAGENET_CLASSES {
-            return own;
+        if let Some(config) = &self.config
+            && !config.labels.is_empty()
+        {
+            return config.labels.clone();
+        }
+        if classes != IMAGENET_CLASSES {
+            return BTreeMap::new();
         }
         let file = if self.may_download {
             IMAGENET_NAMES.fetch()
@@ -182,10 +149,54 @@ impl Model {
                 note(format_args!(
                     "the classes have numbers but no names: {error:#}"
                 ));
-                own
+                BTreeMap::new()
             }
         }
     }
+}
+
+/// Returns whether the weights are worth trying, after fetching their config failed with `error`.
+fn can_run_without_config(weights: &Entry, error: &anyhow::Error) -> bool {
+    hub::is_absent(error)
+        || weights.cached().is_some()
+        || (hub::is_out_of_reach(error) && weights.has_unverified_copy())
+}
+
+/// Refuses a config that contradicts the weights, and gives a note on one that may be another model's.
+fn ensure_config_fits(config: &Config, network: &Network, weights: &Path) -> Result<()> {
+    let name = weights.display();
+    let advice = format!("give it the {CONFIG} that was saved with it");
+    ensure!(
+        config.family == network.family,
+        "{name} is a {:?}, and its config is a {:?}'s; {advice}",
+        network.family,
+        config.family
+    );
+    let classes = network.classes();
+    if let Some(stated) = config.classes
+        && stated != classes
+    {
+        bail!("{name} has {classes} classes, and its config {stated}; {advice}");
+    }
+    ensure!(
+        config.labels.keys().all(|&class| class < classes),
+        "{name} has {classes} classes, and its config names more; {advice}"
+    );
+    if let Some(listed) = config.listed_labels
+        && listed < classes
+    {
+        bail!("{name} has {classes} classes, and its config lists {listed} labels; {advice}");
+    }
+    // The layers follow from the weights, so they can run. The rest of the config may be another model's.
+    let architecture = network.architecture();
+    if architecture != config.architecture {
+        note(format_args!(
+            "{name} has the layers of a `{architecture}`, and its config is a `{}`'s, so the labels and the \
+             preparation of images may be wrong; {advice}",
+            config.architecture
+        ));
+    }
+    Ok(())
 }
 
 fn parse_names(bytes: &[u8]) -> Result<BTreeMap<usize, String>> {

@@ -1,4 +1,4 @@
-//! From a photograph to a network's input, as timm does it for evaluation: resize, crop the middle, normalise.
+//! Turns a photograph into a network's input, as timm does for evaluation: resize, crop the middle, normalise.
 
 use crate::network::Family;
 use crate::pictures;
@@ -12,7 +12,7 @@ const MAX_ELONGATION: f64 = 4.0;
 pub enum CropMode {
     /// The photograph keeps its proportions.
     Centre,
-    /// The photograph takes those of the input.
+    /// The photograph takes the proportions of the input.
     Squash,
 }
 
@@ -24,13 +24,20 @@ pub struct Preprocessing {
     pub crop_share: f64,
     pub crop_mode: CropMode,
     pub filter: FilterType,
-    /// Of red, green and blue, which run from 0 to 1.
+    /// The means of red, green and blue, on a scale from 0 to 1.
     pub means: [f32; 3],
+    /// The standard deviations, on the same scale.
     pub deviations: [f32; 3],
 }
 
+struct Size {
+    width: u32,
+    height: u32,
+}
+
 impl Preprocessing {
-    /// That of `resnet18.a1_in1k` or of `mobilenetv2_100.ra_in1k`, for weights that come with no config.
+    /// Returns the preprocessing for weights with no config: that of `resnet18.a1_in1k` or of
+    /// `mobilenetv2_100.ra_in1k`.
     pub fn usual_for(family: Family) -> Self {
         Self {
             width: 224,
@@ -46,20 +53,18 @@ impl Preprocessing {
         }
     }
 
-    /// Three planes of `height` by `width`.
+    /// Returns three planes of `height` by `width`.
     pub fn apply(&self, image: &DynamicImage) -> Vec<f32> {
         let image = &self.without_far_ends(image);
-        let [width, height] = self.resized_size(image);
+        let Size { width, height } = self.resized_size(image);
         let resized = imageops::resize(&image.to_rgba32f(), width, height, self.filter);
         let margin = |spare: u32| (f64::from(spare) / 2.0).round_ties_even() as u32;
         let left = margin(width - self.width);
         let top = margin(height - self.height);
         let middle = imageops::crop_imm(&resized, left, top, self.width, self.height).to_image();
         let mut values = pictures::planes(&middle, 3);
-        for (colour, plane) in values
-            .chunks_mut((self.width * self.height) as usize)
-            .enumerate()
-        {
+        let plane_length = (self.width * self.height) as usize;
+        for (colour, plane) in values.chunks_mut(plane_length).enumerate() {
             for value in plane {
                 *value = (*value - self.means[colour]) / self.deviations[colour];
             }
@@ -67,6 +72,7 @@ impl Preprocessing {
         values
     }
 
+    /// Crops a photograph that is more elongated than [`MAX_ELONGATION`] allows.
     fn without_far_ends(&self, image: &DynamicImage) -> DynamicImage {
         let proportion = f64::from(self.width) / f64::from(self.height);
         let mut width = image.width();
@@ -75,26 +81,25 @@ impl Preprocessing {
             width = width.min((MAX_ELONGATION * f64::from(height) * proportion).ceil() as u32);
             height = height.min((MAX_ELONGATION * f64::from(width) / proportion).ceil() as u32);
         }
-        image.crop_imm(
-            (image.width() - width) / 2,
-            (image.height() - height) / 2,
-            width,
-            height,
-        )
+        let left = (image.width() - width) / 2;
+        let top = (image.height() - height) / 2;
+        image.crop_imm(left, top, width, height)
     }
 
-    /// The width and height, which are never less than the crop's.
-    fn resized_size(&self, image: &DynamicImage) -> [u32; 2] {
-        let [width, height] =
-            [self.width, self.height].map(|side| (f64::from(side) / self.crop_share) as u32);
+    /// Returns the size to which the photograph is resized, which is never less than the crop's.
+    fn resized_size(&self, image: &DynamicImage) -> Size {
+        let width = (f64::from(self.width) / self.crop_share) as u32;
+        let height = (f64::from(self.height) / self.crop_share) as u32;
         if self.crop_mode == CropMode::Squash {
-            return [width, height];
+            return Size { width, height };
         }
-        let in_proportion =
-            |side: u32, own: u32, other: u32| u64::from(side) * u64::from(own) / u64::from(other);
-        [
-            width.max(in_proportion(height, image.width(), image.height()) as u32),
-            height.max(in_proportion(width, image.height(), image.width()) as u32),
-        ]
+        let own_width = u64::from(image.width());
+        let own_height = u64::from(image.height());
+        let width_in_proportion = u64::from(height) * own_width / own_height;
+        let height_in_proportion = u64::from(width) * own_height / own_width;
+        Size {
+            width: width.max(width_in_proportion as u32),
+            height: height.max(height_in_proportion as u32),
+        }
     }
 }

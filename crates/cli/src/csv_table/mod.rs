@@ -1,4 +1,4 @@
-//! A table of numbers, as people and spreadsheets save them.
+//! Reads a table of numbers, as people and spreadsheets save them.
 
 mod header;
 mod number;
@@ -10,94 +10,112 @@ mod totals;
 
 pub use number::Decimal;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use header::Header;
-use number::{decimal_mark, number};
+use number::{decimal_mark, parse_number};
 use rows::{Row, rows};
 use std::collections::HashSet;
 
 #[derive(Debug)]
 pub struct Table {
     pub names: Vec<String>,
-    /// The column with the known name.
-    pub key_column: usize,
-    /// Row-major.
+    /// The index in `names` of the column to predict.
+    pub response_column: usize,
+    /// The values, in row-major order.
     pub values: Vec<f64>,
     /// The line on which each row starts, counted from 1.
     pub lines: Vec<usize>,
-    /// What was skipped, or may be no data, for the user to read.
+    /// Notes for the user on what was skipped, or may not be data.
     pub notes: Vec<String>,
 }
 
 impl Table {
-    /// `key` is the name of a column, by which the header is found.
+    /// Reads a table. The header is found by `response`, which is the name of one of its columns.
     pub fn parse(
         text: &str,
-        key: &str,
+        response: &str,
         ignored: &[String],
         decimal: Option<Decimal>,
     ) -> Result<Self> {
-        let key = key.trim();
-        let header = Header::find(text, key)?;
-        let mut notes = skip_to_header(text, &header)?;
+        let response = response.trim();
+        let header = Header::find(text, response)?;
+        let notes = skip_to_header(text, &header)?;
         let columns = used_columns(&header, ignored)?;
-        let names = Vec::from_iter(columns.iter().map(|&at| header.row.cell(at).to_string()));
-        ensure_distinct(&names, key)?;
+        let names = columns
+            .iter()
+            .map(|&column| header.row.cell(column).to_string());
+        let names = Vec::from_iter(names);
+        ensure_distinct(&names, response)?;
 
-        let body = || rows(text, header.delimiter).skip_while(|row| row.line <= header.row.line);
         let decimal = match decimal {
             Some(decimal) => decimal,
-            None => decimal_mark(body(), &columns, header.delimiter)?,
+            None => decimal_mark(header.rows_below(text), &columns, header.delimiter)?,
         };
-        let key_column = columns
-            .iter()
-            .take_while(|&&at| at != header.key_at)
-            .count();
         let mut table = Self {
             names,
-            key_column,
+            response_column: columns.partition_point(|&column| column < header.response_column),
             values: Vec::new(),
             lines: Vec::new(),
-            notes: Vec::new(),
+            notes,
         };
+        table.read_body(text, &header, &columns, decimal)?;
+        Ok(table)
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.lines.len()
+    }
+
+    fn row(&self, index: usize) -> &[f64] {
+        let width = self.names.len();
+        &self.values[index * width..][..width]
+    }
+
+    /// Adds the rows under the header, and the notes on them.
+    fn read_body(
+        &mut self,
+        text: &str,
+        header: &Header,
+        columns: &[usize],
+        decimal: Decimal,
+    ) -> Result<()> {
         let mut is_used = vec![false; header.row.width()];
-        for &at in &columns {
-            is_used[at] = true;
+        for &column in columns {
+            is_used[column] = true;
         }
-        let mut has_row_labels = false;
-        let mut quote_note = None;
-        let mut labels = Vec::new();
         let has_index = header.row.cell(0).is_empty();
-        for row in body() {
-            let note = quotes::check(&row, header.delimiter, &columns)?;
-            quote_note = quote_note.or(note);
+        let mut has_row_labels = false;
+        let mut first_quote_note = None;
+        let mut labels = Vec::new();
+        for row in header.rows_below(text) {
+            let quote_note = quotes::check(&row, header.delimiter, columns)?;
+            first_quote_note = first_quote_note.or(quote_note);
             // The used columns hold numbers, so only the other cells can be labels or lack a name.
-            for at in 0..row.cell_count() {
-                if is_used.get(at) != Some(&true) {
-                    ensure_named(&row, at, &header)?;
-                    labels.extend(totals::Label::of(row.cell(at), table.lines.len()));
+            for column in 0..row.cell_count() {
+                if is_used.get(column) != Some(&true) {
+                    ensure_named(&row, column, header)?;
+                    labels.extend(totals::Label::of(row.cell(column), self.row_count()));
                 }
             }
-            table.push(&row, &columns, decimal)?;
+            self.push(&row, columns, decimal)?;
             has_row_labels |= has_index && !row.cell(0).is_empty();
         }
-        ensure!(!table.values.is_empty(), "it has no rows under its header");
+        ensure!(!self.values.is_empty(), "it has no rows under its header");
 
         if has_row_labels {
-            notes.push(
-                "the first column has no name, so it is skipped as an index; name it to fit it"
-                    .into(),
-            );
+            let note =
+                "the first column has no name, so it is skipped as an index; name it to fit it";
+            self.notes.push(note.into());
         }
-        notes.extend(quote_note);
-        notes.extend(totals::notes(&table, &labels));
-        Ok(Self { notes, ..table })
+        self.notes.extend(first_quote_note);
+        self.notes.extend(totals::notes(self, &labels));
+        Ok(())
     }
 
     fn push(&mut self, row: &Row, columns: &[usize], decimal: Decimal) -> Result<()> {
-        for (&at, name) in columns.iter().zip(&self.names) {
-            let cell = row.cell(at);
-            let Some(value) = number(cell, decimal) else {
+        for (&column, name) in columns.iter().zip(&self.names) {
+            let cell = row.cell(column);
+            let Some(value) = parse_number(cell, decimal) else {
                 let problem = if cell.is_empty() {
                     "is empty".into()
                 } else {
@@ -115,7 +133,7 @@ impl Table {
     }
 }
 
-/// Checks the rows down to the header, and gives a note on any of them that looks like data.
+/// Checks the rows down to the header, and returns a note on any of them that looks like data.
 fn skip_to_header(text: &str, header: &Header) -> Result<Vec<String>> {
     let line = header.row.line;
     let mut notes = Vec::new();
@@ -134,49 +152,52 @@ fn skip_to_header(text: &str, header: &Header) -> Result<Vec<String>> {
     Ok(notes)
 }
 
-/// The places in a row of the columns that have a name and are not ignored.
+/// Returns the indices, in order, of the columns that have a name and are not ignored.
 fn used_columns(header: &Header, ignored: &[String]) -> Result<Vec<usize>> {
-    let mut columns =
-        Vec::from_iter((0..header.row.width()).filter(|&at| !header.row.cell(at).is_empty()));
+    let mut columns = Vec::from_iter(0..header.row.width());
+    columns.retain(|&column| !header.row.cell(column).is_empty());
     ensure!(
-        columns.contains(&header.key_at),
+        columns.contains(&header.response_column),
         "the response needs a name"
     );
     for name in ignored {
-        let found = header
-            .row
-            .find(name.trim())
-            .filter(|&at| at != header.key_at);
-        let found = found.with_context(|| format!("it has no other column `{name}` to ignore"))?;
-        columns.retain(|&at| at != found);
+        match header.row.find(name.trim()) {
+            Some(found) if found != header.response_column => {
+                columns.retain(|&column| column != found);
+            }
+            _ => bail!("it has no other column `{name}` to ignore"),
+        }
     }
     Ok(columns)
 }
 
-fn ensure_distinct(names: &[String], key: &str) -> Result<()> {
+fn ensure_distinct(names: &[String], response: &str) -> Result<()> {
     let mut seen = HashSet::new();
-    if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
-        bail!("two columns are named `{name}`; rename one");
+    let mut spellings_of_response = 0;
+    for name in names {
+        ensure!(
+            seen.insert(name.as_str()),
+            "two columns are named `{name}`; rename one"
+        );
+        if name.to_lowercase() == response.to_lowercase() {
+            spellings_of_response += 1;
+        }
     }
-    let alike = names
-        .iter()
-        .filter(|name| name.to_lowercase() == key.to_lowercase())
-        .count();
     ensure!(
-        alike == 1 || seen.contains(key),
-        "several columns differ from `{key}` only in letter case; spell the one that you mean"
+        spellings_of_response == 1 || seen.contains(response),
+        "several columns differ from `{response}` only in letter case; spell the one that you mean"
     );
     Ok(())
 }
 
-/// Only the first column may have values and no name: pandas and R put their row labels there.
-fn ensure_named(row: &Row, at: usize, header: &Header) -> Result<()> {
-    let cell = row.cell(at);
+/// Refuses a value in a column with no name, except in the first, where pandas and R put their row labels.
+fn ensure_named(row: &Row, column: usize, header: &Header) -> Result<()> {
+    let cell = row.cell(column);
     ensure!(
-        at == 0 || cell.is_empty() || !header.row.cell(at).is_empty(),
+        column == 0 || cell.is_empty() || !header.row.cell(column).is_empty(),
         "line {} has `{cell}` in column {}, which has no name; name the column, or remove it",
         row.line,
-        at + 1
+        column + 1
     );
     Ok(())
 }

@@ -1,6 +1,10 @@
 use super::*;
 
-fn with_note_column(text: &str) -> Result<Table> {
+fn parse(text: &str, response: &str) -> Result<Table> {
+    Table::parse(text, response, &[], None)
+}
+
+fn parse_ignoring_note(text: &str) -> Result<Table> {
     Table::parse(text, "y", &["note".into()], None)
 }
 
@@ -8,7 +12,7 @@ fn with_note_column(text: &str) -> Result<Table> {
 fn reads_a_table_however_it_was_saved() {
     let assert_clean = |table: Table| {
         assert_eq!(table.names, ["x", "y"]);
-        assert_eq!(table.key_column, 1);
+        assert_eq!(table.response_column, 1);
         assert_eq!(table.values, [1234.5, -2.0, 0.25, 3e-7]);
         assert_eq!(table.notes, [""; 0]);
     };
@@ -19,17 +23,13 @@ fn reads_a_table_however_it_was_saved() {
         "y\n\n\"x\", \"y\",\n\"1,234.5\", -2 ,\n,,\n0.25,3e-7,\n\n",
         "Results, 2026\r;x;y\r;1 234,5;-2\r;0,25;3e-7\r",
     ] {
-        assert_clean(Table::parse(text, "Y", &[], None).unwrap());
+        assert_clean(parse(text, "Y").unwrap());
     }
-    assert_eq!(
-        Table::parse("x;y\n1.234;2", "y", &[], Some(Decimal::Comma))
-            .unwrap()
-            .values,
-        [1234.0, 2.0]
-    );
-    assert_clean(with_note_column("Note;x;y\nv1.5;1234,5;-2\n1.5;0,25;3e-7").unwrap());
+    let grouped = Table::parse("x;y\n1.234;2", "y", &[], Some(Decimal::Comma)).unwrap();
+    assert_eq!(grouped.values, [1234.0, 2.0]);
+    assert_clean(parse_ignoring_note("Note;x;y\nv1.5;1234,5;-2\n1.5;0,25;3e-7").unwrap());
     assert_clean(
-        with_note_column(
+        parse_ignoring_note(
             "x,y,note\n1234.5,-2,\"two\nlines, \"\"quoted\"\"\"\n0.25,3e-7,a 5\" pipe",
         )
         .unwrap(),
@@ -49,7 +49,7 @@ fn names_what_it_cannot_read() {
         ("a,b\n1,2", "no column `y`"),
         ("x,y\n", "no rows"),
     ] {
-        let error = Table::parse(text, "y", &[], None).unwrap_err().to_string();
+        let error = parse(text, "y").unwrap_err().to_string();
         assert!(error.contains(message), "{text:?}: {error}");
     }
 }
@@ -61,30 +61,27 @@ fn random_tables_come_back_whole_and_damaged_ones_never_panic() {
         let values: Vec<f64> = (0..6)
             .map(|_| (rng.f64() - 0.5) * 10f64.powi(rng.i32(-9..9)))
             .collect();
-        let (delimiter, mark) = rng
-            .choice([(",", "."), (";", ","), ("\t", ","), ("\t", ".")])
-            .unwrap();
-        let body = values
-            .chunks(2)
-            .map(|row| format!("{}{delimiter}{}\n", row[0], row[1]).replace('.', mark));
-        let text = format!("x{delimiter}y\n{}", String::from_iter(body));
-        assert_eq!(Table::parse(&text, "y", &[], None).unwrap().values, values);
-        let mut damaged: Vec<char> = text.chars().collect();
-        damaged[rng.usize(..text.len())] = rng
-            .choice("\",;\r\n\té-e.".chars().collect::<Vec<_>>())
-            .unwrap();
-        if let Ok(table) = Table::parse(&String::from_iter(damaged), "y", &[], None) {
-            assert!(
-                table.values.len() % table.names.len() == 0
-                    && table.values.iter().all(|value| value.is_finite())
-            );
+        let dialects = [(",", "."), (";", ","), ("\t", ","), ("\t", ".")];
+        let (delimiter, mark) = rng.choice(dialects).unwrap();
+        let mut text = format!("x{delimiter}y\n");
+        for row in values.chunks(2) {
+            text += &format!("{}{delimiter}{}\n", row[0], row[1]).replace('.', mark);
+        }
+        assert_eq!(parse(&text, "y").unwrap().values, values);
+
+        let mut damaged = Vec::from_iter(text.chars());
+        let strays = Vec::from_iter("\",;\r\n\té-e.".chars());
+        damaged[rng.usize(..text.len())] = rng.choice(strays).unwrap();
+        if let Ok(table) = parse(&String::from_iter(damaged), "y") {
+            assert_eq!(table.values.len() % table.names.len(), 0);
+            assert!(table.values.iter().all(|value| value.is_finite()));
         }
     }
 }
 
 #[test]
 fn a_row_of_data_is_never_the_header() {
-    for (text, key) in [
+    for (text, response) in [
         (",0,1\n0,5,6\n1,7,8", "1"),
         (",0,1\n0,5,6\n1,7,8", "0"),
         ("0,1\n5,6\n7,8", "1"),
@@ -98,7 +95,7 @@ fn a_row_of_data_is_never_the_header() {
         (",2025,2026\n2026,5,6\n2027,7,8", "2026"),
     ] {
         assert_eq!(
-            Table::parse(text, key, &[], None).unwrap().values,
+            parse(text, response).unwrap().values,
             [5.0, 6.0, 7.0, 8.0],
             "{text:?}"
         );
@@ -109,11 +106,11 @@ fn a_row_of_data_is_never_the_header() {
         "1,3\n2,4\n5,6",
         "name,x,y\na,1,2\nb,3,4",
     ] {
-        let error = Table::parse(text, "2", &[], None).unwrap_err().to_string();
+        let error = parse(text, "2").unwrap_err().to_string();
         assert!(error.contains("no column `2`"), "{text:?}: {error}");
     }
     // A second table must not take the place of the first.
-    let error = Table::parse("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3", "y", &[], None)
+    let error = parse("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3", "y")
         .unwrap_err()
         .to_string();
     assert!(error.contains("line 5"), "{error}");
@@ -156,7 +153,7 @@ fn no_row_is_lost_to_a_quote() {
             "line 2 opens a quote that runs on to line 4",
         ),
     ] {
-        let error = with_note_column(text).unwrap_err().to_string();
+        let error = parse_ignoring_note(text).unwrap_err().to_string();
         assert!(error.contains(message), "{text:?}: {error}");
     }
 }
@@ -182,19 +179,17 @@ fn notes_say_what_was_skipped_or_may_be_no_data() {
             "(line 4) is labelled `Average:`",
         ),
     ] {
-        let notes = with_note_column(text).unwrap().notes;
+        let notes = parse_ignoring_note(text).unwrap().notes;
         assert!(
             notes.len() == 1 && notes[0].contains(message),
             "{text:?}: {notes:?}"
         );
     }
-    let notes = Table::parse("1,2.5\n3,4\n5,7", "1", &[], None)
-        .unwrap()
-        .notes;
+    let notes = parse("1,2.5\n3,4\n5,7", "1").unwrap().notes;
     assert!(notes[0].contains("line 1 holds only numbers"), "{notes:?}");
     // Centred columns add up to 0, as does the row in their middle.
     assert_eq!(
-        with_note_column("x,y,note\n-2,-4\n-1,-3\n0,0\n1,3\n2,4")
+        parse_ignoring_note("x,y,note\n-2,-4\n-1,-3\n0,0\n1,3\n2,4")
             .unwrap()
             .notes,
         [""; 0]
@@ -210,7 +205,7 @@ fn a_remark_may_hold_lines_that_look_like_rows() {
         "readings:\n1.2,1.3,1.1",
         "from the log\n5,6,ok\n7,8,ok",
     ] {
-        let table = with_note_column(&format!("x,y,note\n1,2,\"{remark}\"\n3,4,ok")).unwrap();
+        let table = parse_ignoring_note(&format!("x,y,note\n1,2,\"{remark}\"\n3,4,ok")).unwrap();
         assert_eq!(table.values, [1.0, 2.0, 3.0, 4.0]);
         assert!(
             table.notes.len() == 1 && table.notes[0].contains("one quoted cell"),
@@ -252,7 +247,7 @@ fn sums_and_means_are_told_from_data() {
             vec![],
         ),
     ] {
-        let notes = with_note_column(&text).unwrap().notes;
+        let notes = parse_ignoring_note(&text).unwrap().notes;
         assert_eq!(notes.len(), lines.len(), "{text:?}: {notes:?}");
         for (note, line) in notes.iter().zip(lines) {
             assert!(note.contains(&format!("line {line}")), "{text:?}: {note}");

@@ -1,4 +1,4 @@
-//! Rows that sum up the others. They are fitted like any other, since only the user can be sure.
+//! Finds rows that sum up the others. They are fitted like any other, since only the user can be sure.
 //!
 //! A row is found by its numbers, by its label, or by both where either alone is too often chance: "Total Recall" is
 //! a film, "Average" may be a rating, and 3 is the sum of 0, 1 and 2.
@@ -10,11 +10,11 @@ const SUM_WORDS: [&str; 7] = [
     "total", "totals", "subtotal", "sum", "overall", "gesamt", "summe",
 ];
 const MEAN_WORDS: [&str; 3] = ["mean", "average", "avg"];
-/// A spreadsheet adds the exact values, and saves them rounded.
+/// The relative error that a sum may have, since a spreadsheet adds the exact values and saves them rounded.
 const ROUNDING: f64 = 2e-3;
-/// A value is too often the sum of fewer by chance.
+/// The fewest terms of a sum. A value is too often the sum of fewer by chance.
 const MIN_TERMS: usize = 3;
-/// How many rows of sums, means and the like may stand under the data.
+/// The number of rows of sums, means and the like that may stand under the data.
 const MAX_FOOTER_ROWS: usize = 5;
 const MAX_NOTES: usize = 5;
 const ADVICE: &str = "it is fitted as data, so remove it if it is none";
@@ -30,8 +30,6 @@ pub struct Label {
 
 impl Label {
     pub fn of(cell: &str, row: usize) -> Option<Self> {
-        let is_among =
-            |words: &[&str], word: &str| words.iter().any(|known| word.eq_ignore_ascii_case(known));
         let mut words = cell.split(|letter: char| !letter.is_alphabetic());
         let word = words.find(|word| is_among(&SUM_WORDS, word) || is_among(&MEAN_WORDS, word))?;
         let is_bare = is_among(&[word, "grand total"], cell.trim_end_matches(':'));
@@ -44,7 +42,11 @@ impl Label {
     }
 }
 
-/// For each row that was found, what the note says of it.
+fn is_among(words: &[&str], word: &str) -> bool {
+    words.iter().any(|known| word.eq_ignore_ascii_case(known))
+}
+
+/// A description of each row that was found, by its index.
 type Findings = BTreeMap<usize, String>;
 
 pub fn notes(table: &Table, labels: &[Label]) -> Vec<String> {
@@ -55,9 +57,9 @@ pub fn notes(table: &Table, labels: &[Label]) -> Vec<String> {
     find_sum_of_all_others(table, &mut findings);
 
     let mut notes = Vec::new();
-    for (&at, finding) in findings.iter().take(MAX_NOTES) {
-        let line = table.lines[at];
-        let is_last = at + 1 == table.lines.len();
+    for (&index, finding) in findings.iter().take(MAX_NOTES) {
+        let line = table.lines[index];
+        let is_last = index + 1 == table.row_count();
         let row = if is_last {
             format!("last row (line {line})")
         } else {
@@ -74,7 +76,8 @@ pub fn notes(table: &Table, labels: &[Label]) -> Vec<String> {
     notes
 }
 
-/// A bare label that occurs once is believed. Any other must be borne out by the rows above it.
+/// Finds rows by their labels. A bare label that occurs once is believed, and any other must be
+/// borne out by the rows above it.
 fn find_labelled(table: &Table, labels: &[Label], findings: &mut Findings) {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for label in labels {
@@ -84,23 +87,21 @@ fn find_labelled(table: &Table, labels: &[Label], findings: &mut Findings) {
     let mut group = Sums::new(table);
     let mut next_row = 0;
     for label in labels {
-        for at in next_row..label.row {
-            if !findings.contains_key(&at) {
-                above.add(row(table, at));
-                group.add(row(table, at));
+        for index in next_row..label.row {
+            if !findings.contains_key(&index) {
+                above.add(table.row(index));
+                group.add(table.row(index));
             }
         }
         next_row = label.row;
-        let values = row(table, label.row);
+        let values = table.row(label.row);
+        let response = table.response_column;
         let bears_out = |sums: &Sums| {
-            let key = table.key_column;
-            sums.has_mean(values)
-                || (label.means_sum && sums.terms[key] > 1 && sums.has_sum_in(key, values))
+            let is_sum = sums.terms[response] > 1 && sums.has_sum_in(response, values);
+            sums.has_mean(values) || (label.means_sum && is_sum)
         };
-        if (label.is_bare && counts[label.text.as_str()] == 1)
-            || bears_out(&group)
-            || bears_out(&above)
-        {
+        let is_believed = label.is_bare && counts[label.text.as_str()] == 1;
+        if is_believed || bears_out(&group) || bears_out(&above) {
             findings.insert(label.row, format!("is labelled `{}`", label.text));
             group = Sums::new(table);
         }
@@ -109,17 +110,15 @@ fn find_labelled(table: &Table, labels: &[Label], findings: &mut Findings) {
 
 /// Finds a sum among the last rows, and any mean beside it. A mean alone may be the centre of a design.
 fn find_footer(table: &Table, findings: &mut Findings) {
-    let rows = table.lines.len();
+    let rows = table.row_count();
     let mut above = Sums::new(table);
     for start in 0..rows {
         if start + MAX_FOOTER_ROWS >= rows
-            && let Some(total) =
-                (start..rows).find(|&at| above.has_sum(row(table, at), table.key_column))
-            && (start..total).all(|at| above.has_mean(row(table, at)))
+            && let Some(total) = total_in_footer(table, &above, start)
         {
-            for at in start..rows {
-                if above.has_mean(row(table, at)) {
-                    findings.insert(at, "is the mean of the data above it".into());
+            for index in start..rows {
+                if above.has_mean(table.row(index)) {
+                    findings.insert(index, "is the mean of the data above it".into());
                 }
             }
             let summed = if total + 1 == rows {
@@ -130,36 +129,46 @@ fn find_footer(table: &Table, findings: &mut Findings) {
             findings.insert(total, format!("is the sum of {summed}"));
             return;
         }
-        above.add(row(table, start));
+        above.add(table.row(start));
     }
+}
+
+/// Returns the first row from `start` on that holds the sums `above`, if only their means come before it.
+fn total_in_footer(table: &Table, above: &Sums, start: usize) -> Option<usize> {
+    for index in start..table.row_count() {
+        let values = table.row(index);
+        if above.has_sum(values, table.response_column) {
+            return Some(index);
+        }
+        if !above.has_mean(values) {
+            return None;
+        }
+    }
+    None
 }
 
 /// Finds a sum that stands first, or that sorting has moved among the data.
 fn find_sum_of_all_others(table: &Table, findings: &mut Findings) {
     let mut all = Sums::new(table);
-    for at in 0..table.lines.len() {
-        all.add(row(table, at));
+    for index in 0..table.row_count() {
+        all.add(table.row(index));
     }
-    let key = table.key_column;
-    for at in 0..table.lines.len() {
-        let values = row(table, at);
-        if is_rounding_of(values[key], all.sums[key] - values[key])
-            && all.without(values).has_sum(values, key)
+    let response = table.response_column;
+    for index in 0..table.row_count() {
+        let values = table.row(index);
+        if is_rounding_of(values[response], all.sums[response] - values[response])
+            && all.without(values).has_sum(values, response)
         {
-            findings.insert(at, "is the sum of the others".into());
+            findings.insert(index, "is the sum of the others".into());
         }
     }
-}
-
-fn row(table: &Table, at: usize) -> &[f64] {
-    &table.values[at * table.names.len()..][..table.names.len()]
 }
 
 /// The sums of some rows, column by column.
 #[derive(Clone)]
 struct Sums {
     sums: Vec<f64>,
-    /// How many values other than 0 each sum has.
+    /// The number of values other than 0 in each sum.
     terms: Vec<usize>,
     rows: usize,
 }
@@ -191,28 +200,38 @@ impl Sums {
         others
     }
 
-    /// Centred columns add up to 0, so a 0 shows nothing.
+    /// Returns whether the row holds the sum of one column. Centred columns add up to 0, so a 0 shows nothing.
     fn has_sum_in(&self, column: usize, values: &[f64]) -> bool {
         values[column] != 0.0 && is_rounding_of(values[column], self.sums[column])
     }
 
-    /// Rates and years are not added up, so it is enough that the response and most other columns are.
+    /// Returns whether the row holds the sums of the response and of most columns. Rates and years
+    /// are not added up.
     fn has_sum(&self, values: &[f64], response: usize) -> bool {
         let is_sum =
-            |&column: &usize| self.terms[column] >= MIN_TERMS && self.has_sum_in(column, values);
-        is_sum(&response) && 2 * (0..values.len()).filter(is_sum).count() > values.len()
+            |column: usize| self.terms[column] >= MIN_TERMS && self.has_sum_in(column, values);
+        if !is_sum(response) {
+            return false;
+        }
+        let summed_columns = (0..values.len()).filter(|&column| is_sum(column)).count();
+        2 * summed_columns > values.len()
     }
 
+    /// Returns whether the row holds the mean of every column.
     fn has_mean(&self, values: &[f64]) -> bool {
-        let is_mean = |(&value, sum): (&f64, &f64)| is_rounding_of(value, sum / self.rows as f64);
-        self.rows >= MIN_TERMS && values.iter().zip(&self.sums).all(is_mean)
+        let is_mean =
+            |column: usize| is_rounding_of(values[column], self.sums[column] / self.rows as f64);
+        self.rows >= MIN_TERMS && (0..values.len()).all(is_mean)
     }
 }
 
-/// Whether `value` is near to `exact`, or is `exact` rounded to a few decimals.
+/// Returns whether `value` is near to `exact`, or is `exact` rounded to at most three decimals.
 fn is_rounding_of(value: f64, exact: f64) -> bool {
+    const SCALES: [f64; 4] = [1.0, 1e1, 1e2, 1e3];
     let error = (value - exact).abs();
+    if error <= ROUNDING * value.abs() {
+        return true;
+    }
     let rounds_to_value = |scale: &f64| (exact * scale).round() / scale == value;
-    error <= ROUNDING * value.abs()
-        || (error <= 0.5 && value != 0.0 && [1.0, 1e1, 1e2, 1e3].iter().any(rounds_to_value))
+    error <= 0.5 && value != 0.0 && SCALES.iter().any(rounds_to_value)
 }

@@ -1,4 +1,5 @@
-//! Whether a JPEG has all of its pixels. `image` paints grey or blurs whatever is missing, and has no switch for that.
+//! Finds out whether a JPEG has all of its pixels. `image` paints grey or blurs whatever is missing,
+//! and has no switch for that.
 //!
 //! A JPEG is a series of segments, each behind a marker: the byte `FF` and a code. The frame's header lists the
 //! components, and each scan's header says which of their 64 coefficients the data behind it holds, and to which bit.
@@ -17,12 +18,12 @@ const END_OF_IMAGE: u8 = 0xd9;
 const END_MARKER: [u8; 2] = [0xff, END_OF_IMAGE];
 /// A set of coefficients has a bit for each.
 const ALL_COEFFICIENTS: u64 = u64::MAX;
-const FILLER_BYTES: usize = 1_024;
+const PROBE_BYTES: usize = 1_024;
 const CUT_SHORT: &str = "it is cut short; copy or download it again";
 
 /// Adds the end marker to a file that lacks it. [`ensure_whole`] then tells whether it lacks more.
-pub fn close(bytes: &mut Vec<u8>) {
-    if Outline::of(bytes).has_end_marker {
+pub fn add_missing_end_marker(bytes: &mut Vec<u8>) {
+    if Headers::of(bytes).has_end_marker {
         return;
     }
     // Zeros that pad a cut file would decode as pixels. The first of them may be the last byte of real data.
@@ -33,29 +34,30 @@ pub fn close(bytes: &mut Vec<u8>) {
 }
 
 pub fn ensure_whole(bytes: &[u8]) -> Result<()> {
-    let outline = Outline::of(bytes);
-    ensure!(
-        outline
-            .complete_coefficients
-            .values()
-            .all(|&set| set == ALL_COEFFICIENTS),
-        CUT_SHORT
-    );
+    let headers = Headers::of(bytes);
+    for &coefficients in headers.complete_coefficients.values() {
+        ensure!(coefficients == ALL_COEFFICIENTS, CUT_SHORT);
+    }
     let pixels = decode_strictly(bytes)?;
-    if outline.is_progressive {
+    if headers.is_progressive {
         // The decoder lets a progressive scan end early at a marker. Bytes put behind the last scan are never read
         // if it is whole, and change the pixels if it is not.
-        let mut extended = bytes[..outline.end_of_last_scan].to_vec();
-        let mut filler = fastrand::Rng::with_seed(0);
-        extended.extend((0..FILLER_BYTES).map(|_| filler.u8(..0xff)));
-        extended.extend(&bytes[outline.end_of_last_scan..]);
-        if let Ok(other) =
-            JpegDecoder::new_with_options(ZCursor::new(&extended), lenient()).decode()
-        {
-            ensure!(other == pixels, CUT_SHORT);
+        let probed = with_random_bytes_at(bytes, headers.end_of_last_scan);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&probed), lenient());
+        if let Ok(probed_pixels) = decoder.decode() {
+            ensure!(probed_pixels == pixels, CUT_SHORT);
         }
     }
     Ok(())
+}
+
+/// Returns a copy of the file, with random bytes that start no marker inserted at `offset`.
+fn with_random_bytes_at(bytes: &[u8], offset: usize) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut copy = bytes[..offset].to_vec();
+    copy.extend((0..PROBE_BYTES).map(|_| rng.u8(..0xff)));
+    copy.extend(&bytes[offset..]);
+    copy
 }
 
 fn lenient() -> DecoderOptions {
@@ -80,9 +82,9 @@ fn decode_strictly(bytes: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
-/// What the headers of a file's first image say.
+/// The contents of the headers of a file's first image.
 #[derive(Default)]
-struct Outline {
+struct Headers {
     is_progressive: bool,
     /// For each component's identifier, the set of coefficients that some scan gives down to their last bit.
     complete_coefficients: BTreeMap<u8, u64>,
@@ -90,34 +92,34 @@ struct Outline {
     has_end_marker: bool,
 }
 
-impl Outline {
+impl Headers {
     fn of(bytes: &[u8]) -> Self {
-        let mut outline = Self::default();
-        let mut at = next_marker(bytes, 0);
-        while let Some(&code) = bytes.get(at + 1) {
+        let mut headers = Self::default();
+        let mut marker = next_marker(bytes, 0);
+        while let Some(&code) = bytes.get(marker + 1) {
             if code == END_OF_IMAGE {
-                outline.has_end_marker = true;
+                headers.has_end_marker = true;
                 break;
             }
             // Skipping a segment by its length also skips any thumbnail in it, which has markers of its own.
-            let Some(&[high, low]) = bytes.get(at + 2..at + 4) else {
+            let Some(&[high, low]) = bytes.get(marker + 2..marker + 4) else {
                 break;
             };
-            let end = at + 2 + usize::from(u16::from_be_bytes([high, low]));
-            let segment = bytes.get(at + 4..end).unwrap_or_default();
-            at = next_marker(bytes, end);
+            let end = marker + 2 + usize::from(u16::from_be_bytes([high, low]));
+            let segment = bytes.get(marker + 4..end).unwrap_or_default();
+            marker = next_marker(bytes, end);
             match code {
                 BASELINE_FRAME | EXTENDED_FRAME | PROGRESSIVE_FRAME => {
-                    outline.add_frame(code, segment)
+                    headers.add_frame(code, segment)
                 }
                 START_OF_SCAN => {
-                    outline.add_scan(segment);
-                    outline.end_of_last_scan = at;
+                    headers.add_scan(segment);
+                    headers.end_of_last_scan = marker;
                 }
                 _ => {}
             }
         }
-        outline
+        headers
     }
 
     fn add_frame(&mut self, code: u8, header: &[u8]) {
@@ -147,13 +149,14 @@ impl Outline {
     }
 }
 
-/// Where the next marker that opens a segment or ends the image lies, or else the length of the file.
+/// Returns the offset of the next marker that opens a segment or ends the image, or else the length of the file.
 fn next_marker(bytes: &[u8], from: usize) -> usize {
     // These codes stand for a data byte, a private use, the restarts, the start of the image, and padding.
     let is_marker =
         |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0x00 | 0x01 | 0xd0..=0xd8 | 0xff);
     let rest = bytes.get(from..).unwrap_or_default();
-    rest.windows(2)
-        .position(is_marker)
-        .map_or(bytes.len(), |offset| from + offset)
+    match rest.windows(2).position(is_marker) {
+        Some(offset) => from + offset,
+        None => bytes.len(),
+    }
 }

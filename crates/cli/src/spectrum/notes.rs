@@ -1,6 +1,6 @@
-//! Where the flags give a spectrum that is right by its formula, but probably not the one that was meant.
+//! Notes for a spectrum that is right by its formula, but probably not the one that was meant.
 
-use super::{Options, Shape};
+use super::{LineShape, Options};
 use std::collections::BTreeSet;
 use wgsure::spectrum::{Line, Profile, Record};
 
@@ -13,7 +13,7 @@ const LORENTZ_OVER_DOPPLER: f64 = 0.053;
 const CORE_HALF_WIDTHS: f64 = 5.0;
 /// A note is given once it concerns this share of the strength on the grid, so that a faint line causes none.
 const SHARE_OF_STRENGTH: f64 = 0.1;
-/// In g/mol. It only estimates the Doppler width of a molecule whose mass is not known.
+/// A mass in g/mol that only serves to estimate the Doppler width of a molecule whose mass is not known.
 const TYPICAL_MOLAR_MASS: f64 = 30.0;
 
 /// A line's half widths at half maximum, in cm⁻¹.
@@ -32,65 +32,78 @@ impl Widths {
         }
     }
 
-    fn with_shape(&self, shape: Shape) -> f64 {
+    fn half_width_as(&self, shape: LineShape) -> f64 {
         match shape {
-            Shape::Lorentz => self.lorentz,
-            Shape::Doppler => self.doppler,
+            LineShape::Lorentz => self.lorentz,
+            LineShape::Doppler => self.doppler,
             // Whiting's approximation (1968) is good to about 1%.
-            Shape::Voigt => self.lorentz / 2.0 + (self.lorentz / 2.0).hypot(self.doppler),
+            LineShape::Voigt => self.lorentz / 2.0 + (self.lorentz / 2.0).hypot(self.doppler),
+        }
+    }
+
+    /// Returns whether the width that `shape` leaves out would lower the line's peak by 5%.
+    fn is_too_narrow_as(&self, shape: LineShape) -> bool {
+        match shape {
+            LineShape::Lorentz => self.doppler > DOPPLER_OVER_LORENTZ * self.lorentz,
+            LineShape::Doppler => self.lorentz > LORENTZ_OVER_DOPPLER * self.doppler,
+            LineShape::Voigt => false,
         }
     }
 }
 
 pub fn about(options: &Options, records: &[Record], cross_sections: &[f64]) -> Vec<String> {
+    let lines = lines_on_grid(options, records);
     let mut notes = Vec::new();
-    let molecules = BTreeSet::from_iter(records.iter().map(|record| record.molecule));
-    if molecules.len() > 1 {
-        let numbers = Vec::from_iter(molecules.iter().map(u32::to_string)).join(", ");
-        notes.push(format!(
-            "the list has lines of molecules {numbers}, which are added one to one, with no mole fractions; \
-             for one gas's cross section, give a list of that gas alone"
-        ));
-    }
+    notes.extend(mixed_molecules(records));
     if cross_sections.iter().all(|&value| value == 0.0) {
         notes.push("no line reaches a point of the grid, so the spectrum is 0; check --from, --to and --wing".into());
     }
-
-    let lines = lines_on_grid(options, records);
-    let mismatch = match options.profile {
-        Shape::Lorentz => strongest_if_many(&lines, |line| {
-            line.doppler > DOPPLER_OVER_LORENTZ * line.lorentz
-        })
-        .map(|line| ("Doppler", line)),
-        Shape::Doppler => strongest_if_many(&lines, |line| {
-            line.lorentz > LORENTZ_OVER_DOPPLER * line.doppler
-        })
-        .map(|line| ("pressure", line)),
-        Shape::Voigt => None,
-    };
-    if let Some((left_out, line)) = mismatch {
-        notes.push(format!(
-            "the {left_out} width matters here, and this profile leaves it out (a strong line has half widths of \
-             {:.1e} cm-1 from motion and {:.1e} from pressure); pass --profile voigt",
-            line.doppler, line.lorentz
-        ));
-    }
-    let full_width = |line: &Widths| 2.0 * line.with_shape(options.profile);
-    if cross_sections.len() > 1
-        && let Some(line) = strongest_if_many(&lines, |line| options.step > full_width(line))
-    {
-        notes.push(format!(
-            "the step of {} cm-1 is wider than the lines (a strong one is {:.1e} wide), so peaks are missed and the \
-             area is not the sum of their strengths; to resolve them, pass --step {:.0e} or less",
-            options.step,
-            full_width(line),
-            full_width(line) / 4.0
-        ));
+    notes.extend(neglected_width(options.profile, &lines));
+    if cross_sections.len() > 1 {
+        notes.extend(coarse_step(options, &lines));
     }
     notes
 }
 
-/// Both widths of each line whose core lies on the grid, whichever profile was asked for.
+fn mixed_molecules(records: &[Record]) -> Option<String> {
+    let molecules = BTreeSet::from_iter(records.iter().map(|record| record.molecule));
+    if molecules.len() <= 1 {
+        return None;
+    }
+    let numbers = Vec::from_iter(molecules.iter().map(u32::to_string)).join(", ");
+    Some(format!(
+        "the list has lines of molecules {numbers}, which are added one to one, with no mole fractions; \
+         for one gas's cross section, give a list of that gas alone"
+    ))
+}
+
+fn neglected_width(shape: LineShape, lines: &[Widths]) -> Option<String> {
+    let neglected = match shape {
+        LineShape::Lorentz => "Doppler",
+        LineShape::Doppler => "pressure",
+        LineShape::Voigt => return None,
+    };
+    let line = strongest_if_many(lines, |line| line.is_too_narrow_as(shape))?;
+    Some(format!(
+        "the {neglected} width matters here, and this profile leaves it out (a strong line has half widths of \
+         {:.1e} cm-1 from motion and {:.1e} from pressure); pass --profile voigt",
+        line.doppler, line.lorentz
+    ))
+}
+
+fn coarse_step(options: &Options, lines: &[Widths]) -> Option<String> {
+    let full_width = |line: &Widths| 2.0 * line.half_width_as(options.profile);
+    let line = strongest_if_many(lines, |line| options.step > full_width(line))?;
+    Some(format!(
+        "the step of {} cm-1 is wider than the lines (a strong one is {:.1e} wide), so peaks are missed and the \
+         area is not the sum of their strengths; to resolve them, pass --step {:.0e} or less",
+        options.step,
+        full_width(line),
+        full_width(line) / 4.0
+    ))
+}
+
+/// Returns both widths of each line whose core lies on the grid, whichever profile was asked for.
 fn lines_on_grid(options: &Options, records: &[Record]) -> Vec<Widths> {
     let mut conditions = options.conditions().profile(Profile::Voigt);
     let mut seen = BTreeSet::new();
@@ -106,7 +119,7 @@ fn lines_on_grid(options: &Options, records: &[Record]) -> Vec<Widths> {
     let mut on_grid = Vec::new();
     for line in conditions.lines(records).unwrap_or_default() {
         let widths = Widths::of(&line);
-        let core = CORE_HALF_WIDTHS * widths.with_shape(Shape::Voigt);
+        let core = CORE_HALF_WIDTHS * widths.half_width_as(LineShape::Voigt);
         if (options.from - core..=options.to + core).contains(&line.centre()) {
             on_grid.push(widths);
         }
@@ -114,7 +127,7 @@ fn lines_on_grid(options: &Options, records: &[Record]) -> Vec<Widths> {
     on_grid
 }
 
-/// The strongest of the affected lines, if together they have enough of the strength to matter.
+/// Returns the strongest of the affected lines, if together they have enough of the strength to matter.
 fn strongest_if_many(lines: &[Widths], is_affected: impl Fn(&Widths) -> bool) -> Option<&Widths> {
     let affected = || lines.iter().filter(|line| is_affected(line));
     let total: f64 = lines.iter().map(|line| line.strength).sum();
@@ -122,5 +135,5 @@ fn strongest_if_many(lines: &[Widths], is_affected: impl Fn(&Widths) -> bool) ->
     if affected_total <= SHARE_OF_STRENGTH * total {
         return None;
     }
-    affected().max_by(|a, b| a.strength.total_cmp(&b.strength))
+    affected().max_by(|left, right| left.strength.total_cmp(&right.strength))
 }

@@ -2,93 +2,63 @@
 
 use crate::{Scratch, wgsure};
 use serde_json::json;
+use std::path::Path;
 
 const PALT: &str = "--workgroups 8 --set count=1000 --len collided=1000 --len neighbours=1000 --len propagated=1000";
 
 #[test]
 fn json_holds_the_verdict_and_the_witness() {
-    let report = wgsure(
-        &format!("check tests/faults/palt.bad.wgsl tests/faults/palt.ok.wgsl {PALT} --format json"),
-        &[],
-    )
-    .json(1);
-    assert_eq!(
-        [
-            &report["verdict"],
-            &report["kernels"][0]["verdict"],
-            &report["kernels"][1]["verdict"]
-        ],
-        ["fault", "fault", "proved"]
-    );
+    let files = "tests/faults/palt.bad.wgsl tests/faults/palt.ok.wgsl";
+    let report = wgsure(&format!("check {files} {PALT} --format json"), &[]).json(1);
+    assert_eq!(report["verdict"], "fault");
+    assert_eq!(report["kernels"][0]["verdict"], "fault");
+    assert_eq!(report["kernels"][1]["verdict"], "proved");
     assert_eq!(report["kernels"][1]["facts"]["indices_in_range"], true);
     let finding = &report["findings"][0];
     let expected = json!({
         "kind": "out-of-bounds", "severity": "error", "file": "tests/faults/palt.bad.wgsl", "entry": "main",
         "variable": "propagated", "line": 17, "column": 5, "needs_data": false,
     });
-    expected
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(key, value)| assert_eq!(&finding[key], value, "{key}"));
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(&finding[key], value, "{key}");
+    }
     let witness = &finding["witness"];
-    assert_eq!(
-        json!([
-            witness["index"],
-            witness["length"],
-            witness["invocations"][0]["workgroup"],
-            witness["invocations"][0]["local"]
-        ]),
-        json!([1000, 1000, [7, 0, 0], [104, 0, 0]])
-    );
+    assert_eq!(witness["index"], 1000);
+    assert_eq!(witness["length"], 1000);
+    assert_eq!(witness["invocations"][0]["workgroup"], json!([7, 0, 0]));
+    assert_eq!(witness["invocations"][0]["local"], json!([104, 0, 0]));
 }
 
 #[test]
 fn the_worst_of_several_sets_the_exit_status() {
+    const GLOBALS: &str =
+        "@group(0) @binding(0) var<uniform> n: u32; var<workgroup> t: array<u32, 4>;";
     let scratch = Scratch::new();
     let entry = |name, body| {
-        format!(
-            "@compute @workgroup_size(4) fn {name}(@builtin(local_invocation_index) me: u32) {{ {body} }}\n"
-        )
+        let parameter = "@builtin(local_invocation_index) local_index: u32";
+        format!("@compute @workgroup_size(4) fn {name}({parameter}) {{ {body} }}\n")
     };
-    let shader = |name, entries: &[String]| {
-        scratch.file(
-            name,
-            format!(
-                "@group(0) @binding(0) var<uniform> n: u32; var<workgroup> t: array<u32, 4>;\n{}",
-                entries.concat()
-            ),
-        )
-    };
-    let proved = shader("proved.wgsl", &[entry("a", "t[0] = 1u;")]);
-    let undecided = shader("undecided.wgsl", &[entry("a", "_ = t[n];")]);
-    let fault = shader(
-        "fault.wgsl",
-        &[entry("a", "t[me] = 1u;"), entry("b", "t[0] = me;")],
-    );
+    let shader = |name, entries: String| scratch.file(name, format!("{GLOBALS}\n{entries}"));
+    let proved = shader("proved.wgsl", entry("a", "t[0] = 1u;"));
+    let undecided = shader("undecided.wgsl", entry("a", "_ = t[n];"));
+    let safe_and_racy = entry("a", "t[local_index] = 1u;") + &entry("b", "t[0] = local_index;");
+    let fault = shader("fault.wgsl", safe_and_racy);
+    let constant_fault = shader("constant.wgsl", entry("a", "_ = t[4];"));
     let invalid = scratch.file("invalid.wgsl", "fn main( {");
-    let status = |words, paths: &[&std::path::Path]| wgsure(words, paths).status;
+
+    let status = |words, paths: &[&Path]| wgsure(words, paths).status;
     assert_eq!(status("check {}", &[&proved]), 0);
     assert_eq!(status("check {} {}", &[&proved, &undecided]), 3);
     assert_eq!(status("check {} {} --set n=3", &[&proved, &undecided]), 0);
     assert_eq!(status("check {} {}", &[&fault, &undecided]), 1);
     assert_eq!(status("check {} --entry a", &[&fault]), 0);
     assert_eq!(status("check {} --allow race:t", &[&fault]), 0);
-    assert_eq!(
-        status(
-            "check {}",
-            &[&shader("constant.wgsl", &[entry("a", "_ = t[4];")])]
-        ),
-        1
-    );
+    assert_eq!(status("check {}", &[&constant_fault]), 1);
+
     let report = wgsure("check {} {} --format json", &[&invalid, &fault]).json(2);
-    assert!(
-        report["errors"][0]
-            .as_str()
-            .unwrap()
-            .contains("not valid WGSL")
-            && report["kernels"].as_array().unwrap().len() == 2
-    );
+    let error = report["errors"][0].as_str().unwrap();
+    assert!(error.contains("not valid WGSL"), "{error}");
+    assert_eq!(report["kernels"].as_array().unwrap().len(), 2);
 }
 
 #[test]
@@ -117,16 +87,12 @@ fn a_launch_is_judged_against_the_device_that_the_flags_name() {
     ] {
         wgsure(&format!("check {{}} --workgroups 1 {flags}"), &[&shader]).success();
         for device in ["--core-only", "--device= --core-only"] {
-            let report = wgsure(
-                &format!("check {{}} --workgroups 1 {flags} {device} --format json"),
-                &[&shader],
-            )
-            .json(1);
+            let arguments = format!("check {{}} --workgroups 1 {flags} {device} --format json");
+            let report = wgsure(&arguments, &[&shader]).json(1);
             let finding = &report["findings"][0];
-            assert!(
-                finding["kind"] == "launch" && finding["message"].as_str().unwrap().contains(words),
-                "{report}"
-            );
+            assert_eq!(finding["kind"], "launch", "{report}");
+            let message = finding["message"].as_str().unwrap();
+            assert!(message.contains(words), "{report}");
         }
     }
     let output = wgsure("check {} --workgroups 1 --device=", &[&shader]).success();
@@ -139,24 +105,18 @@ fn a_launch_is_judged_against_the_device_that_the_flags_name() {
 #[test]
 fn the_entry_points_of_a_file_share_one_budget() {
     let entries: String = (0..10_000)
-        .map(|n| format!("@compute @workgroup_size(1) fn e{n}() {{ }}\n"))
+        .map(|index| format!("@compute @workgroup_size(1) fn e{index}() {{ }}\n"))
         .collect();
     let scratch = Scratch::new();
     let shader = scratch.file("many.wgsl", entries);
     let report = wgsure("check {} --format json", &[&shader]).json(3);
-    assert!(
-        report["findings"][0]["help"]
-            .as_str()
-            .unwrap()
-            .contains("--entry"),
-        "{}",
-        report["findings"]
-    );
+    let help = report["findings"][0]["help"].as_str().unwrap();
+    assert!(help.contains("--entry"), "{}", report["findings"]);
     wgsure("check {} --entry e9999", &[&shader]).success();
 }
 
 #[test]
-fn a_slip_in_the_flags_is_named() {
+fn a_mistake_in_the_flags_is_named() {
     for (flags, words) in [
         (
             "--len propogated=3",

@@ -1,10 +1,14 @@
 //! Inputs that are easy to misread. Each gives the right result, a note or an error.
 
-use crate::{Run, Scratch, root, wgsure};
+use crate::{Run, Scratch, points, root, wgsure};
 use approx::assert_relative_eq;
+use image::codecs::jpeg::JpegEncoder;
 use serde_json::Value;
+use std::fs;
 
 const ROOM: &str = "--pressure-hpa 1013 --temperature 296";
+const END_OF_IMAGE: &[u8] = b"\xff\xd9";
+const START_OF_SCAN: &[u8] = b"\xff\xda";
 
 fn lstsq(file: &str, flags: &str) -> Run {
     wgsure(
@@ -15,6 +19,21 @@ fn lstsq(file: &str, flags: &str) -> Run {
 
 fn spectrum(file: &str, flags: &str) -> Run {
     wgsure(&format!("spectrum tests/data/{file} {flags}"), &[])
+}
+
+/// Encodes an image file again, as a baseline JPEG.
+fn as_baseline_jpeg(file: &[u8]) -> Vec<u8> {
+    let image = image::load_from_memory(file).unwrap();
+    let mut jpeg = Vec::new();
+    image
+        .write_with_encoder(JpegEncoder::new(&mut jpeg))
+        .unwrap();
+    jpeg
+}
+
+fn offset_of_last_scan(jpeg: &[u8]) -> usize {
+    let mut pairs = jpeg.windows(2);
+    pairs.rposition(|pair| pair == START_OF_SCAN).unwrap()
 }
 
 #[track_caller]
@@ -78,7 +97,8 @@ fn a_total_is_fitted_with_a_note() {
 fn another_encoding_is_noted_or_named() {
     lstsq("cp1252.csv", "--response y").notes_only("is not UTF-8");
     let run = lstsq("cp1252.csv", "--response Größe --encoding windows-1252");
-    assert!(run.notes().is_empty() && run.json(0)["coefficients"]["T °C"].is_number());
+    assert!(run.notes().is_empty());
+    assert!(run.json(0)["coefficients"]["T °C"].is_number());
     lstsq("cp1252.csv", "--response y --encoding ansi").refuses_with("such as windows-1252");
 }
 
@@ -95,19 +115,15 @@ fn a_cut_image_is_refused() {
 
     let contrast =
         |bytes: &[u8]| wgsure("contrast {} -o {}", &[&scratch.file("in", bytes), &output]);
-    let png = std::fs::read(root().join("tests/data/chelsea.png")).unwrap();
-    let mut jpeg = Vec::new();
-    image::load_from_memory(&png)
-        .unwrap()
-        .write_with_encoder(image::codecs::jpeg::JpegEncoder::new(&mut jpeg))
-        .unwrap();
+    let png = fs::read(root().join("tests/data/chelsea.png")).unwrap();
+    let jpeg = as_baseline_jpeg(&png);
     for whole in [&png, &jpeg] {
         for length in [100, whole.len() / 3, whole.len() - 100] {
             contrast(&whole[..length]).refuses_with("cannot read");
         }
     }
     // A tool may have closed the cut file with the marker that ends an image.
-    contrast(&[&jpeg[..jpeg.len() / 2], b"\xff\xd9"].concat()).refuses_with("cut short");
+    contrast(&[&jpeg[..jpeg.len() / 2], END_OF_IMAGE].concat()).refuses_with("cut short");
     assert!(!output.exists());
     // Phones put a film after the image.
     contrast(&[&jpeg[..], b"\0\0\0\x18ftypmp42\xff\xd8"].concat()).success();
@@ -121,36 +137,25 @@ fn a_jpeg_needs_every_scan_but_no_end_marker() {
         |bytes: &[u8]| wgsure("contrast {} -o {}", &[&scratch.file("in", bytes), &output]);
     let result = |bytes: &[u8]| {
         contrast(bytes).success();
-        std::fs::read(&output).unwrap()
+        fs::read(&output).unwrap()
     };
-    let progressive = std::fs::read(root().join("tests/data/files/progressive.jpg")).unwrap();
-    let mut baseline = Vec::new();
-    let encoder = image::codecs::jpeg::JpegEncoder::new(&mut baseline);
-    image::load_from_memory(&progressive)
-        .unwrap()
-        .write_with_encoder(encoder)
-        .unwrap();
+    let progressive = fs::read(root().join("tests/data/files/progressive.jpg")).unwrap();
+    let baseline = as_baseline_jpeg(&progressive);
 
     for whole in [&baseline, &progressive] {
         let expected = result(whole);
-        let open = &whole[..whole.len() - 2];
+        let open = &whole[..whole.len() - END_OF_IMAGE.len()];
         assert!(result(open) == expected);
         assert!(result(&[open, &[0; 99]].concat()) == expected);
 
-        let last_scan = whole
-            .windows(2)
-            .rposition(|pair| pair == b"\xff\xda")
-            .unwrap();
+        let last_scan = offset_of_last_scan(whole);
         let cut = &whole[..last_scan.midpoint(whole.len())];
-        for ending in [&b""[..], b"\xff\xd9", &[0; 9_999]] {
+        for ending in [&b""[..], END_OF_IMAGE, &[0; 9_999]] {
             contrast(&[cut, ending].concat()).refuses_with("cut short");
         }
     }
-    let last_scan = progressive
-        .windows(2)
-        .rposition(|pair| pair == b"\xff\xda")
-        .unwrap();
-    contrast(&[&progressive[..last_scan], b"\xff\xd9"].concat()).refuses_with("cut short");
+    let last_scan = offset_of_last_scan(&progressive);
+    contrast(&[&progressive[..last_scan], END_OF_IMAGE].concat()).refuses_with("cut short");
 }
 
 #[test]
@@ -161,35 +166,23 @@ fn a_misleading_spectrum_comes_with_a_note() {
     spectrum("files/one_co.par", &format!("{fine} --profile doppler"))
         .notes_only("the pressure width matters");
     let coarse = "--from 2000 --to 2300 --step 0.1 --pressure-hpa 10 --temperature 296";
+    let is_about_step = |note: &&str| note.contains("wider than the lines");
     assert!(
         spectrum("hitran/co.par", coarse)
             .notes()
             .iter()
-            .any(|note| note.contains("wider than the lines"))
+            .any(is_about_step)
     );
-    spectrum(
-        "files/two_molecules.par",
-        &format!("--from 2147 --to 2147.2 --step .1 {ROOM}"),
-    )
-    .notes_only("molecules 1, 5, which are added one to one");
-    spectrum(
-        "files/one_co.par",
-        &format!("--from 1 --to 2 --step 1 --wing 25 {ROOM}"),
-    )
-    .notes_only("no line reaches");
+    let narrow = format!("--from 2147 --to 2147.2 --step .1 {ROOM}");
+    spectrum("files/two_molecules.par", &narrow)
+        .notes_only("molecules 1, 5, which are added one to one");
+    let far_away = format!("--from 1 --to 2 --step 1 --wing 25 {ROOM}");
+    spectrum("files/one_co.par", &far_away).notes_only("no line reaches");
 
-    assert_eq!(
-        spectrum("files/one_co.par", &format!("{thin} --profile voigt")).notes(),
-        [""; 0]
-    );
-    assert_eq!(
-        spectrum(
-            "hitran/co.par",
-            &format!("--from 2000 --to 2300 --step 0.02 {ROOM}")
-        )
-        .notes(),
-        [""; 0]
-    );
+    let thin_voigt = format!("{thin} --profile voigt");
+    assert_eq!(spectrum("files/one_co.par", &thin_voigt).notes(), [""; 0]);
+    let resolved = format!("--from 2000 --to 2300 --step 0.02 {ROOM}");
+    assert_eq!(spectrum("hitran/co.par", &resolved).notes(), [""; 0]);
 }
 
 #[test]
@@ -201,16 +194,12 @@ fn a_faint_line_survives_beside_a_strong_one() {
             &format!("{flags} --profile {profile}"),
         )
         .success();
-        let values: Vec<f64> = csv
-            .lines()
-            .skip(1)
-            .map(|row| row[4..].parse().unwrap())
-            .collect();
+        let values = Vec::from_iter(points(&csv).iter().map(|point| point.cross_section));
         // The two lines differ only in their lower state, 2000 cm-1 apart, and in their stimulated emission.
         let c2: f64 = 1.438_776_877;
         let emission = |nu: f64| (-c2 * nu / 20.0).exp_m1() / (-c2 * nu / 296.0).exp_m1();
-        let ratio =
-            (-c2 * 2000.0 * (1.0 / 20.0 - 1.0 / 296.0)).exp() * emission(200.0) / emission(100.0);
+        let population = (-c2 * 2000.0 * (1.0 / 20.0 - 1.0 / 296.0)).exp();
+        let ratio = population * emission(200.0) / emission(100.0);
         assert_relative_eq!(
             values[1],
             values[0] * ratio,

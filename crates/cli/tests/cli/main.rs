@@ -1,4 +1,4 @@
-//! The `wgsure` binary, as a user runs it.
+//! Tests of the `wgsure` binary, run as a user runs it.
 
 mod check;
 mod classify;
@@ -26,18 +26,18 @@ struct Run {
     stderr: String,
 }
 
-/// Each `{}` among the words stands for the next of `paths`.
+/// Returns the command with these arguments. Each `{}` among the words stands for the next of `paths`.
 fn command(words: &str, paths: &[&Path]) -> Command {
-    let (mut command, mut paths) = (Command::new(env!("CARGO_BIN_EXE_wgsure")), paths.iter());
-    command
-        .args(words.split_whitespace().map(|word| {
-            if word == "{}" {
-                paths.next().unwrap().as_os_str()
-            } else {
-                word.as_ref()
-            }
-        }))
-        .current_dir(root());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wgsure"));
+    let mut paths = paths.iter();
+    for word in words.split_whitespace() {
+        if word == "{}" {
+            command.arg(paths.next().unwrap());
+        } else {
+            command.arg(word);
+        }
+    }
+    command.current_dir(root());
     command
 }
 
@@ -48,12 +48,10 @@ fn wgsure(words: &str, paths: &[&Path]) -> Run {
 impl Run {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self {
             status: output.status.code().unwrap(),
-            stdout,
-            stderr,
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
         }
     }
 
@@ -63,7 +61,7 @@ impl Run {
         self.stdout
     }
 
-    /// The notes of a run that succeeded. A driver may print lines of its own.
+    /// Returns the notes of a run that succeeded. A driver may print lines of its own.
     #[track_caller]
     fn notes(&self) -> Vec<&str> {
         assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
@@ -100,15 +98,19 @@ impl Run {
 }
 
 /// A folder that lasts as long as the test.
-struct Scratch(tempfile::TempDir);
+struct Scratch {
+    folder: tempfile::TempDir,
+}
 
 impl Scratch {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -118,13 +120,16 @@ impl Scratch {
         path
     }
 
-    /// Every file and link under a folder, at any depth. A folder that does not exist has none.
+    /// Returns every file and link under a folder, at any depth. A folder that does not exist has none.
     #[cfg(any(unix, feature = "hub"))]
     fn files_under(&self, name: &str) -> Vec<PathBuf> {
         let mut files = Vec::new();
         let mut folders = vec![self.path(name)];
         while let Some(folder) = folders.pop() {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let Ok(entries) = folder.read_dir() else {
+                continue;
+            };
+            for entry in entries.flatten() {
                 if entry.path().is_dir() {
                     folders.push(entry.path())
                 } else {
@@ -156,14 +161,9 @@ fn interrupt(
         );
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
-    assert!(
-        Command::new("sh")
-            .arg("-c")
-            .arg(format!("kill -s {signal} {}", child.id()))
-            .status()
-            .unwrap()
-            .success()
-    );
+    let script = format!("kill -s {signal} {}", child.id());
+    let kill = Command::new("sh").args(["-c", &script]).status().unwrap();
+    assert!(kill.success());
     child.wait().unwrap()
 }
 
@@ -171,13 +171,29 @@ fn data(name: &str) -> String {
     std::fs::read_to_string(root().join("tests/data").join(name)).unwrap()
 }
 
+/// A row of the output of `wgsure spectrum`.
+struct Point {
+    wavenumber: f64,
+    cross_section: f64,
+}
+
+fn points(csv: &str) -> Vec<Point> {
+    let rows = csv.strip_prefix("wavenumber,cross_section\n").unwrap();
+    let mut points = Vec::new();
+    for row in rows.lines() {
+        let (wavenumber, cross_section) = row.split_once(',').unwrap();
+        points.push(Point {
+            wavenumber: wavenumber.parse().unwrap(),
+            cross_section: cross_section.parse().unwrap(),
+        });
+    }
+    points
+}
+
 #[test]
 fn devices_are_listed_and_chosen() {
-    assert!(
-        wgsure("devices", &[])
-            .success()
-            .contains("workgroup memory")
-    );
+    let listing = wgsure("devices", &[]).success();
+    assert!(listing.contains("workgroup memory"));
     wgsure("collatz --from 1 --to 2 --device no-such-card", &[]).refuses_with("choose among");
     wgsure("verify no-such-kernel", &[]).refuses_with("conv2d_clip");
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 const FLAGS: &str = "--from 2147 --to 2147.2 --step .1 --pressure-hpa 1013 --temperature 296";
 
-/// The file by its own name, by another spelling, and by links.
+/// Returns paths to the file: its own, another spelling, and links.
 fn names_of(path: &Path) -> Vec<PathBuf> {
     let name = path.file_name().unwrap().to_str().unwrap();
     let folder = path.parent().unwrap();
@@ -16,13 +16,14 @@ fn names_of(path: &Path) -> Vec<PathBuf> {
         .join("..")
         .join(folder.file_name().unwrap())
         .join(name);
+    let soft_link = folder.join(format!("soft-{name}"));
     #[cfg(unix)]
-    std::os::unix::fs::symlink(name, folder.join(format!("soft-{name}"))).unwrap();
-    let soft_link = cfg!(unix).then(|| folder.join(format!("soft-{name}")));
-    [path.into(), spelling, hard_link]
-        .into_iter()
-        .chain(soft_link)
-        .collect()
+    std::os::unix::fs::symlink(name, &soft_link).unwrap();
+    let mut names = vec![path.into(), spelling, hard_link];
+    if cfg!(unix) {
+        names.push(soft_link);
+    }
+    names
 }
 
 #[test]
@@ -33,7 +34,7 @@ fn an_input_is_never_an_output() {
         "photo.png",
         fs::read(root().join("tests/data/chelsea.png")).unwrap(),
     );
-    let weights = scratch.file("model.safetensors", tiny_resnet::weights(2, None));
+    let weights = scratch.file("model.safetensors", tiny_resnet::weights(2));
     let config = scratch.file("config.json", r#"{"architecture": "resnet18"}"#);
     let contents = || [&lines, &photo, &weights, &config].map(|path| fs::read(path).unwrap());
     let before = contents();
@@ -79,6 +80,7 @@ fn an_input_is_never_an_output() {
 mod unix {
     use super::*;
     use crate::interrupt;
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     use std::os::unix::process::ExitStatusExt;
     use std::process::Command;
 
@@ -101,13 +103,9 @@ mod unix {
             let scratch = Scratch::new();
             let log = scratch.path("log");
             let script = format!("set -e; IFS=; run() {{ \"$0\" {spectrum} \"$@\"; }}; {script}");
-            Run::of(
-                Command::new("sh")
-                    .args(["-c", &script, WGSURE])
-                    .arg(&log)
-                    .current_dir(root()),
-            )
-            .success();
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &script, WGSURE]).arg(&log);
+            Run::of(shell.current_dir(root())).success();
             assert_eq!(
                 fs::read_to_string(&log).unwrap(),
                 format!("before\n{csv}after\n"),
@@ -116,8 +114,14 @@ mod unix {
         }
     }
 
+    struct Interrupted {
+        status: std::process::ExitStatus,
+        /// The contents of the output file afterwards.
+        contents: String,
+    }
+
     /// Sends a signal in the middle of a long write over an earlier output. The shell runs `setup` first.
-    fn interrupt_write(setup: &str, signal: &str) -> (std::process::ExitStatus, String) {
+    fn interrupt_write(setup: &str, signal: &str) -> Interrupted {
         let scratch = Scratch::new();
         let output = scratch.file("out.csv", "earlier");
         let flags = "--from 2000 --to 2300 --step 1e-4 --pressure-hpa 1013 --temperature 296";
@@ -134,12 +138,15 @@ mod unix {
             1,
             "{signal} has left a temporary file"
         );
-        (status, fs::read_to_string(output).unwrap())
+        Interrupted {
+            status,
+            contents: fs::read_to_string(output).unwrap(),
+        }
     }
 
     #[test]
     fn a_signal_leaves_the_earlier_output_and_nothing_else() {
-        for (signal, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
+        for (signal, number) in [("HUP", SIGHUP), ("INT", SIGINT), ("TERM", SIGTERM)] {
             // Tests that run in the background or under `nohup` hand down signals that are ignored.
             let probe = Command::new("sh")
                 .args(["-c", &format!("kill -s {signal} $$")])
@@ -149,7 +156,7 @@ mod unix {
                 eprintln!("skipped: {signal} is ignored here");
                 continue;
             }
-            let (status, contents) = interrupt_write("", signal);
+            let Interrupted { status, contents } = interrupt_write("", signal);
             assert_eq!(status.signal(), Some(number));
             assert!(contents == "earlier");
         }
@@ -158,7 +165,7 @@ mod unix {
     #[test]
     #[cfg(target_os = "linux")]
     fn an_ignored_signal_stays_ignored() {
-        let (status, contents) = interrupt_write("trap '' HUP;", "HUP");
+        let Interrupted { status, contents } = interrupt_write("trap '' HUP;", "HUP");
         assert!(status.success());
         assert_eq!(contents.lines().count(), 3_000_002);
     }

@@ -1,64 +1,115 @@
 //! A ResNet whose logits can be worked out by hand.
+//!
+//! On an image whose red is `r` everywhere, the stem gives `s = relu(2 r + 1)` and the block
+//! `relu(s + 0.5 relu(3 s))`. The first two logits are that plus 10, and its negative plus 20. Any
+//! further logits are 0.
 
+use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
-/// On an image whose red is `r` everywhere, the stem gives `s = relu(2 r + 1)` and the block
-/// `relu(s + 0.5 relu(3 s))`, and the logits are that and its negative, plus 10 and 20. Any further are 0.
-pub fn weights(classes: usize, extra: Option<&str>) -> Vec<u8> {
-    let centre = |channels: usize, side: usize, weight| {
-        Vec::from_iter((0..channels * side * side).map(|at| {
-            if at == side * side / 2 {
-                weight
-            } else {
-                0.0f32
-            }
-        }))
-    };
-    let padded = |first: [f32; 2]| [&first[..], &vec![0.0; classes - 2]].concat();
-    let mut tensors = vec![
-        (
-            "fc.weight".to_string(),
-            vec![classes, 1],
-            padded([1.0, -1.0]),
-        ),
-        ("fc.bias".into(), vec![classes], padded([10.0, 20.0])),
-    ];
-    for (conv, norm, channels, side, gain, shift) in [
-        ("conv1", "bn1", 3, 7, 2.0, 1.0),
-        ("layer1.0.conv1", "layer1.0.bn1", 1, 3, 3.0, 0.0),
-        ("layer1.0.conv2", "layer1.0.bn2", 1, 3, 0.5, 0.0),
-    ] {
-        // The norm takes away 1 and halves, which the weight and the shift make up for.
-        tensors.push((
-            format!("{conv}.weight"),
-            vec![1, channels, side, side],
-            centre(channels, side, 2.0),
-        ));
-        let statistics = [
-            ("weight", gain),
-            ("bias", shift + gain / 2.0),
-            ("running_mean", 1.0),
-            ("running_var", 4.0 - 1e-5),
-        ];
-        tensors.extend(
-            statistics.map(|(name, value)| (format!("{norm}.{name}"), vec![1], vec![value])),
-        );
+/// A convolution and its batch norm, which together give `gain * x + shift` of the first channel.
+struct Layer {
+    conv: &'static str,
+    norm: &'static str,
+    in_channels: usize,
+    side: usize,
+    gain: f32,
+    shift: f32,
+}
+
+const LAYERS: [Layer; 3] = [
+    Layer {
+        conv: "conv1",
+        norm: "bn1",
+        in_channels: 3,
+        side: 7,
+        gain: 2.0,
+        shift: 1.0,
+    },
+    Layer {
+        conv: "layer1.0.conv1",
+        norm: "layer1.0.bn1",
+        in_channels: 1,
+        side: 3,
+        gain: 3.0,
+        shift: 0.0,
+    },
+    Layer {
+        conv: "layer1.0.conv2",
+        norm: "layer1.0.bn2",
+        in_channels: 1,
+        side: 3,
+        gain: 0.5,
+        shift: 0.0,
+    },
+];
+
+struct Tensor {
+    name: String,
+    shape: Vec<usize>,
+    bytes: Vec<u8>,
+}
+
+impl Tensor {
+    fn new(name: &str, shape: &[usize], values: &[f32]) -> Self {
+        Self {
+            name: name.into(),
+            shape: shape.into(),
+            bytes: values.iter().copied().flat_map(f32::to_le_bytes).collect(),
+        }
     }
-    tensors.extend(extra.map(|name| (name.into(), vec![1], vec![0.0])));
-    let bytes: Vec<Vec<u8>> = tensors
-        .iter()
-        .map(|(.., values)| {
-            values
-                .iter()
-                .flat_map(|value| value.to_le_bytes())
-                .collect()
-        })
-        .collect();
-    let views = tensors.iter().zip(&bytes).map(|((name, shape, _), bytes)| {
-        (
-            name,
-            TensorView::new(safetensors::Dtype::F32, shape.clone(), bytes).unwrap(),
-        )
-    });
+
+    fn scalar(name: &str, value: f32) -> Self {
+        Self::new(name, &[1], &[value])
+    }
+}
+
+/// Returns the network as a safetensors file.
+pub fn weights(classes: usize) -> Vec<u8> {
+    serialize(&tensors(classes))
+}
+
+/// Returns the network with one more tensor, which belongs to none of its layers.
+pub fn weights_and_extra(classes: usize, name: &str) -> Vec<u8> {
+    let mut tensors = tensors(classes);
+    tensors.push(Tensor::scalar(name, 0.0));
+    serialize(&tensors)
+}
+
+fn tensors(classes: usize) -> Vec<Tensor> {
+    const EPSILON: f32 = 1e-5;
+    let mut head_weights = vec![1.0, -1.0];
+    let mut head_biases = vec![10.0, 20.0];
+    head_weights.resize(classes, 0.0);
+    head_biases.resize(classes, 0.0);
+    let mut tensors = vec![
+        Tensor::new("fc.weight", &[classes, 1], &head_weights),
+        Tensor::new("fc.bias", &[classes], &head_biases),
+    ];
+    for layer in LAYERS {
+        let Layer {
+            conv, norm, side, ..
+        } = layer;
+        // The norm takes away 1 and halves, which the filter's centre and the bias make up for.
+        let mut filter = vec![0.0; layer.in_channels * side * side];
+        filter[side * side / 2] = 2.0;
+        let shape = [1, layer.in_channels, side, side];
+        tensors.extend([
+            Tensor::new(&format!("{conv}.weight"), &shape, &filter),
+            Tensor::scalar(&format!("{norm}.weight"), layer.gain),
+            Tensor::scalar(&format!("{norm}.bias"), layer.shift + layer.gain / 2.0),
+            Tensor::scalar(&format!("{norm}.running_mean"), 1.0),
+            Tensor::scalar(&format!("{norm}.running_var"), 4.0 - EPSILON),
+        ]);
+    }
+    tensors
+}
+
+fn serialize(tensors: &[Tensor]) -> Vec<u8> {
+    let mut views = Vec::new();
+    for tensor in tensors {
+        let view = TensorView::new(Dtype::F32, tensor.shape.clone(), &tensor.bytes);
+        views.push((&tensor.name, view.unwrap()));
+    }
     safetensors::serialize(views, None).unwrap()
 }

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 const SHA1_DIGITS: usize = 40;
 const SHA256_DIGITS: usize = 64;
 
-/// A mirror's ETag may be anything else, such as a time.
+/// Returns whether an ETag looks like a checksum. A mirror's may be anything else, such as a time.
 pub fn is_checksum(etag: &str) -> bool {
     [SHA1_DIGITS, SHA256_DIGITS].contains(&etag.len())
         && etag.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -17,10 +17,12 @@ pub fn matches(checksum: &str, bytes: &[u8]) -> bool {
         return sha256(bytes).eq_ignore_ascii_case(checksum);
     }
     // Git puts a header before the bytes, and a mirror may not.
-    let sha1 = |header: &str| hex(&Sha1::new_with_prefix(header).chain_update(bytes).finalize());
-    [&format!("blob {}\0", bytes.len()), ""]
-        .into_iter()
-        .any(|header| sha1(header).eq_ignore_ascii_case(checksum))
+    let git_header = format!("blob {}\0", bytes.len());
+    let matches_with = |header: &str| {
+        let digest = Sha1::new_with_prefix(header).chain_update(bytes).finalize();
+        hex(&digest).eq_ignore_ascii_case(checksum)
+    };
+    matches_with(&git_header) || matches_with("")
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

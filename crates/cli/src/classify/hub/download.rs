@@ -1,4 +1,4 @@
-//! One download by `hf-hub`. It runs on a thread of its own, so that a silent hub or Ctrl-C can end the wait.
+//! Downloads one file with `hf-hub`. The client runs on a thread of its own, so that a silent hub or Ctrl-C can end the wait.
 
 use super::{Download, Entry, MAX_BYTES};
 use crate::files::read;
@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
-/// How long the hub may send nothing, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
+/// The time for which the hub may send nothing, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
 const RETRIES: usize = 2;
@@ -22,26 +22,28 @@ enum Message {
     Finished(HFResult<Place>),
 }
 
-/// Where `hf-hub` has put the file.
+/// The path at which `hf-hub` has put the file.
 enum Place {
-    /// In the layout of a cache, whose names tell the commit and the ETag.
+    /// The path is in the layout of a cache, whose names tell the commit and the ETag.
     Snapshot(PathBuf),
     Plain(PathBuf),
 }
 
 #[derive(Clone)]
-struct Reporter(Sender<Message>);
+struct Reporter {
+    sender: Sender<Message>,
+}
 
 impl ProgressHandler for Reporter {
     fn on_progress(&self, event: &ProgressEvent) {
         if let ProgressEvent::Download(event) = event {
             // The receiver is gone once it has given up.
-            _ = self.0.send(Message::Progress(event.clone()));
+            _ = self.sender.send(Message::Progress(event.clone()));
         }
     }
 }
 
-/// `staging` is an empty folder.
+/// Downloads the entry into `staging`, which is an empty folder.
 pub fn into(staging: &Path, entry: &Entry, signals: &Deferred) -> Result<Download> {
     let (sender, receiver) = mpsc::channel();
     let folder = staging.to_path_buf();
@@ -49,7 +51,10 @@ pub fn into(staging: &Path, entry: &Entry, signals: &Deferred) -> Result<Downloa
     let file = entry.file;
     let token = token_from_environment()?;
     std::thread::spawn(move || {
-        let result = transfer(&folder, &model, file, token, Reporter(sender.clone()));
+        let reporter = Reporter {
+            sender: sender.clone(),
+        };
+        let result = transfer(&folder, &model, file, token, reporter);
         _ = sender.send(Message::Finished(result));
     });
     match wait(&receiver, signals)? {
@@ -59,29 +64,30 @@ pub fn into(staging: &Path, entry: &Entry, signals: &Deferred) -> Result<Downloa
             etag: None,
             commit: None,
         }),
-        Place::Snapshot(link) => {
-            let name_of = |path: &Path| Some(path.file_name()?.to_str()?.to_string());
-            let blobs = link
-                .ancestors()
-                .nth(3)
-                .context("it has no folder")?
-                .join("blobs");
-            let blob = fs::read_dir(blobs)?
-                .next()
-                .context("it has no blob")??
-                .path();
-            let path = fs::canonicalize(&link)?;
-            let commit = link.parent().and_then(name_of);
-            Ok(Download {
-                bytes: read(&path, MAX_BYTES)?,
-                path,
-                etag: name_of(&blob),
-                commit,
-            })
-        }
+        Place::Snapshot(link) => read_snapshot(&link),
     }
 }
 
+/// Reads `MODEL/snapshots/COMMIT/FILE`. The only file in `MODEL/blobs` is named by its ETag.
+fn read_snapshot(link: &Path) -> Result<Download> {
+    let model_folder = link.ancestors().nth(3).context("it has no folder")?;
+    let mut blobs = fs::read_dir(model_folder.join("blobs"))?;
+    let blob = blobs.next().context("it has no blob")??;
+    let path = fs::canonicalize(link)?;
+    Ok(Download {
+        bytes: read(&path, MAX_BYTES)?,
+        path,
+        etag: name_of(&blob.path()),
+        commit: link.parent().and_then(name_of),
+    })
+}
+
+fn name_of(path: &Path) -> Option<String> {
+    Some(path.file_name()?.to_str()?.into())
+}
+
+/// Returns `HF_TOKEN`, with no white space around it.
+///
 /// A token that was read from a file often ends in a line break. `hf-hub` would then send none, without a word.
 fn token_from_environment() -> Result<Option<String>> {
     let is_disabled =
@@ -129,11 +135,14 @@ fn transfer(
     }
 }
 
+fn timeout_seconds() -> u64 {
+    let setting = env::var("HF_HUB_DOWNLOAD_TIMEOUT").unwrap_or_default();
+    setting.parse().unwrap_or(DEFAULT_TIMEOUT_SECONDS)
+}
+
+/// Shows the progress until the download ends, falls silent, grows too large or is interrupted.
 fn wait(receiver: &Receiver<Message>, signals: &Deferred) -> Result<Place> {
-    let timeout = env::var("HF_HUB_DOWNLOAD_TIMEOUT")
-        .ok()
-        .and_then(|seconds| seconds.parse().ok());
-    let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    let timeout = timeout_seconds();
     let style = ProgressStyle::with_template("downloading {wide_bar} {bytes} of {total_bytes}")?;
     let bar = ProgressBar::no_length()
         .with_style(style)
@@ -170,9 +179,11 @@ fn show(event: &DownloadEvent, bar: &ProgressBar) {
         DownloadEvent::AggregateProgress {
             bytes_completed, ..
         } => bar.set_position(*bytes_completed),
-        DownloadEvent::Progress { files } => files
-            .iter()
-            .for_each(|file| bar.set_position(file.bytes_completed)),
+        DownloadEvent::Progress { files } => {
+            for file in files {
+                bar.set_position(file.bytes_completed);
+            }
+        }
         DownloadEvent::Complete => {}
     }
 }
@@ -191,18 +202,19 @@ fn with_advice(error: HFError) -> anyhow::Error {
     anyhow::Error::new(error).context(advice)
 }
 
-/// Whether the connection failed or fell silent, or the server is down.
+/// Returns whether the connection failed or fell silent, or the server is down.
 pub fn is_unanswered(error: &anyhow::Error) -> bool {
+    if let Some(error) = error.downcast_ref::<io::Error>() {
+        return error.kind() == io::ErrorKind::TimedOut;
+    }
     match error.downcast_ref() {
         Some(HFError::Request { .. }) => true,
         Some(HFError::Http { context }) => context.status.is_server_error(),
-        _ => error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::TimedOut),
+        _ => false,
     }
 }
 
-/// Whether the hub answered that it has no such file.
+/// Returns whether the hub answered that it has no such file.
 pub fn is_absent(error: &anyhow::Error) -> bool {
     matches!(
         error.downcast_ref(),

@@ -20,10 +20,11 @@ pub const MAX_BYTES: u64 = 2 << 30;
 
 /// A file of a model on the hub.
 pub struct Entry<'a> {
-    /// As `owner/name`.
+    /// The model's name, as `owner/name`.
     pub model: &'a str,
     pub file: &'static str,
-    /// Whether bytes are a whole file of this format. A mirror that gives no checksum may still send an error page.
+    /// A function that refuses all but a whole file of this format. A mirror that gives no checksum
+    /// may send an error page.
     pub validate: fn(&[u8]) -> Result<()>,
 }
 
@@ -48,23 +49,25 @@ impl fmt::Display for Entry<'_> {
 }
 
 impl Entry<'_> {
-    /// A sound copy, if there is one. This never goes to the network.
+    /// Returns a sound copy, if there is one. This never goes to the network.
     pub fn cached(&self) -> Option<LocalFile> {
         cache::find(self)
     }
 
-    /// Whether version 0.1.0 left a copy, which was never compared with the hub's checksum.
+    /// Returns whether version 0.1.0 left a copy, which was never compared with the hub's checksum.
     pub fn has_unverified_copy(&self) -> bool {
         cache::find_unverified(self).is_some()
     }
 
-    /// A sound copy, or else, with a note, the one that version 0.1.0 left. This never goes to the network.
+    /// Returns a sound copy, or else, with a note, the one that version 0.1.0 left. This never goes to the network.
     pub fn without_network(&self) -> Option<LocalFile> {
         self.cached()
             .or_else(|| self.unverified("nothing is downloaded"))
     }
 
-    /// The cached copy, or else a download. The copy of version 0.1.0 serves only while the hub is out of reach.
+    /// Returns the cached copy, or else a download.
+    ///
+    /// The copy of version 0.1.0 serves only while the hub is out of reach.
     pub fn fetch(&self) -> Result<LocalFile> {
         if is_offline() {
             return self.without_network().with_context(|| {
@@ -105,19 +108,18 @@ impl Entry<'_> {
         let staging = cache::staging_folder()?;
         let download = download::into(staging.path(), self, &signals)?;
         let advice = "try again, or check HF_ENDPOINT and any proxy";
-        let published = download
-            .etag
-            .as_deref()
-            .filter(|etag| checksum::is_checksum(etag));
-        if let Some(checksum) = published {
-            ensure!(
-                checksum::matches(checksum, &download.bytes),
-                "what came does not match its checksum; {advice}"
-            );
-        }
+        let checksum = match &download.etag {
+            Some(etag) if checksum::is_checksum(etag) => {
+                ensure!(
+                    checksum::matches(etag, &download.bytes),
+                    "what came does not match its checksum; {advice}"
+                );
+                etag.clone()
+            }
+            _ => checksum::sha256(&download.bytes),
+        };
         (self.validate)(&download.bytes)
             .with_context(|| format!("what came is not that file; {advice}"))?;
-        let checksum = published.map_or_else(|| checksum::sha256(&download.bytes), String::from);
         let path = cache::insert(self, &download, &checksum)?;
         Ok(LocalFile {
             path,
@@ -126,33 +128,27 @@ impl Entry<'_> {
     }
 }
 
-/// The name becomes part of a path, so it must not lead out of the cache.
+/// Refuses all but `owner/name`. The name becomes part of a path, so it must not lead out of the cache.
 pub fn ensure_model_name(model: &str) -> Result<()> {
-    let is_name = |part: &str| {
-        !part.is_empty()
-            && !part.starts_with('.')
-            && part
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-    };
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    let is_name =
+        |part: &str| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed);
+    let (owner, name) = model.split_once('/').unwrap_or_default();
     ensure!(
-        model
-            .split_once('/')
-            .is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
+        is_name(owner) && is_name(name),
         "`{model}` is not a model's name, such as timm/resnet18.a1_in1k"
     );
     Ok(())
 }
 
-/// Whether a fetch failed because the hub was not asked or gave no answer.
+/// Returns whether a fetch failed because the hub was not asked or gave no answer.
 pub fn is_out_of_reach(error: &anyhow::Error) -> bool {
     is_offline() || download::is_unanswered(error)
 }
 
-/// These are the words that the hub's Python client takes for yes.
 fn is_offline() -> bool {
+    // These are the words that the hub's Python client takes for yes.
+    const YES: [&str; 4] = ["1", "on", "yes", "true"];
     let value = std::env::var("HF_HUB_OFFLINE").unwrap_or_default();
-    ["1", "on", "yes", "true"]
-        .iter()
-        .any(|word| value.eq_ignore_ascii_case(word))
+    YES.iter().any(|word| value.eq_ignore_ascii_case(word))
 }
