@@ -37,7 +37,7 @@ pub enum Verdict {
     Fault,
 }
 
-/// Proved properties, each of which makes one of wgpu's run-time guards needless.
+/// Proved properties, each of which makes one of wgpu's run-time checks needless.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Facts {
