@@ -1,11 +1,10 @@
 //! The host time of a warm call, beside that of recording and submitting the same dispatch in bare wgpu
 //! with its bind group made beforehand.
 
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use wgsure::check::internal::BindingSpace;
 use wgsure::conv::{Conv2d, conv2d_clip};
-use wgsure::internal::{counters, with_profile};
+use wgsure::internal::{DispatchLog, Instruments, counters, with_instruments};
 use wgsure::linalg::{Gemv, Matmul, gemv, matmul};
 use wgsure::{Gpu, Result, elementwise, wgpu};
 
@@ -148,18 +147,20 @@ fn main() -> Result<()> {
     };
     let (device, queue) =
         pollster::block_on(adapter.request_device(&descriptor)).expect("a device");
-    let (gpu, trail) = (
-        Gpu::from_device(&device, &queue)?,
-        Arc::<Mutex<Vec<_>>>::default(),
-    );
-    let traced = with_profile(&gpu, |profile| profile.trail = Some(trail.clone()))?;
+    let gpu = Gpu::from_device(&device, &queue)?;
+    let log = DispatchLog::default();
+    let instruments = Instruments {
+        poisons_outputs: false,
+        dispatch_log: Some(log.clone()),
+    };
+    let traced = with_instruments(&gpu, instruments, |_| {})?;
     println!(
         "{}\n\n| Call | Ours, µs | Bare wgpu, µs | More by, µs |\n|---|--:|--:|--:|",
         gpu.info()
     );
     for (name, operation) in OPERATIONS {
         operation(&traced)?()?;
-        let sources = trail.lock().unwrap().pop().map(|variant| variant.sources());
+        let sources = log.lock().unwrap().pop().map(|variant| variant.sources());
         let wgsl = sources.map_or(DOUBLE.into(), |sources| {
             String::from_iter(sources.into_iter().map(|(_, text)| text))
         });

@@ -2,9 +2,8 @@
 
 use crate::{assert_error, gpu, whole};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 use wgsure::conv::{Conv2d, conv2d_clip};
-use wgsure::internal::with_profile;
+use wgsure::internal::{DispatchLog, Instruments, with_instruments, with_profile};
 use wgsure::linalg::{Matmul, matmul_into};
 use wgsure::{Error, Gpu, contrast};
 
@@ -117,11 +116,15 @@ fn two_writers_lose_nothing() {
             scope.spawn(move || heights.map(|height| layer(writer, height)));
         }
     });
-    let trail = Arc::<Mutex<Vec<_>>>::default();
-    let reader = with_profile(&gpu, |profile| profile.trail = Some(trail.clone())).unwrap();
+    let log = DispatchLog::default();
+    let instruments = Instruments {
+        poisons_outputs: false,
+        dispatch_log: Some(log.clone()),
+    };
+    let reader = with_instruments(&gpu, instruments, |_| {}).unwrap();
     reader.autotune(folder.path()).unwrap();
     (4..8).for_each(|height| assert_eq!(layer(&reader, height), layer(&gpu, height)));
-    assert_eq!((lines(folder.path()), trail.lock().unwrap().len()), (4, 4));
+    assert_eq!((lines(folder.path()), log.lock().unwrap().len()), (4, 4));
 }
 
 #[test]

@@ -3,17 +3,19 @@
 use crate::{assert_error, gpu, whole};
 use wgsure::contrast::{self, Window};
 use wgsure::conv::{self, Conv2d, conv2d_clip};
-use wgsure::internal::{counters, with_profile};
+use wgsure::internal::{Instruments, counters, with_instruments, with_profile};
 use wgsure::linalg::{self, Gemv, Matmul};
 use wgsure::pool::{Pool2d, average_pool2d, max_pool2d};
 use wgsure::{Element, Error, Gpu, Result, Tensor, collatz, elementwise, random};
 
+const POISONING: Instruments = Instruments {
+    poisons_outputs: true,
+    dispatch_log: None,
+};
+
 /// Bindings hold 1,024 floats.
 fn cramped(gpu: &Gpu) -> Gpu {
-    with_profile(gpu, |profile| {
-        (profile.max_binding_bytes, profile.poisons_outputs) = (4_096, true)
-    })
-    .unwrap()
+    with_instruments(gpu, POISONING, |profile| profile.max_binding_bytes = 4_096).unwrap()
 }
 
 #[track_caller]
@@ -305,9 +307,8 @@ fn sums_too_long_for_a_drivers_loops_go_in_passes() {
     let gpu = gpu();
     let limited = |profile: &mut wgsure::internal::Profile| {
         profile.max_loop_turns = Some(600);
-        profile.poisons_outputs = true;
     };
-    let gpus = [with_profile(&gpu, limited).unwrap(), gpu];
+    let gpus = [with_instruments(&gpu, POISONING, limited).unwrap(), gpu];
     // Passes take several rows of the first windows, and parts of a row of the others.
     for (window, padding) in [
         ([25, 19], [20, 7]),

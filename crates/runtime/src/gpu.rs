@@ -1,24 +1,14 @@
-//! A device with everything that is kept for it.
+//! The public handle to a device. It assembles the layers, and hands each call to one of them.
 
-use crate::adapter::Opened;
-use crate::batch::Batch;
-use crate::bind_groups::BindGroups;
-use crate::cache::{Cache, lock};
-use crate::callers::CallerBuffers;
-use crate::cooperative::Cooperative;
-use crate::lifecycle::OpenDevice;
-use crate::loan::Sequencer;
-use crate::pipeline::Compiled;
-use crate::plan::{Plan, PlanKey, Variant};
-use crate::pool::Pool;
-use crate::subgroup_size::SizeSource;
-use crate::tuner::Tuner;
-use crate::waiter::Waiter;
-use crate::witness::Witness;
-use crate::{Backend, DeviceInfo, Error, GpuOptions, Profile, Result, adapter, read};
+use crate::device::{Description, Device, DeviceInfo, GpuOptions, block_on};
+use crate::memory::Memory;
+use crate::plan::{DispatchLog, Executor};
+use crate::queue::PassGrouping;
+use crate::user::{Kernel, KernelOptions};
+use crate::{Error, Profile, Result};
 use std::fmt;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
 /// A device and its queue. Clones are handles to the same one, and may be shared between threads.
 ///
@@ -26,64 +16,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 /// when enough has gathered.
 #[derive(Clone)]
 pub struct Gpu {
-    pub(crate) shared: Arc<Shared>,
-}
-
-pub(crate) struct Shared {
-    pub device: wgpu::Device,
-    pub queue: wgpu::Queue,
-    pub info: DeviceInfo,
-    pub limits: wgpu::Limits,
-    pub cooperative: Cooperative,
-    pub profile: Profile,
-    pub batch: Mutex<Batch>,
-    /// How many recordings the batch holds, so that a warm call need not lock it to find none.
-    pub recording_threads: AtomicUsize,
-    pub sequencer: Arc<Sequencer>,
-    pub callers: CallerBuffers,
-    pub pool: Mutex<Pool>,
-    pub variants: Cache<Variant, Arc<Compiled>>,
-    pub plans: Cache<PlanKey, Arc<Plan>>,
-    /// Static tables, by their address and size.
-    pub constants: Cache<(usize, u64), wgpu::Buffer>,
-    /// The buffer of the last download, if it was small.
-    pub staging: Mutex<Option<wgpu::Buffer>>,
-    pub bind_groups: BindGroups,
-    /// It is set before the `Gpu` is handed out.
-    witness: OnceLock<Witness>,
-    pub tuner: OnceLock<Tuner>,
-    pub tally: Tally,
-    /// How many of the next pipelines a test has asked to run out of memory.
-    pub starved_pipelines: AtomicU64,
-    /// It comes last, since it closes the device once every other field is dropped.
-    pub waiter: Waiter,
-}
-
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub checks: AtomicU64,
-    pub pipelines: AtomicU64,
-    pub allocations: AtomicU64,
-    pub submissions: AtomicU64,
-    pub buffers: AtomicU64,
-    pub most_buffers: AtomicU64,
-    /// Of the tensors that are alive.
-    pub bytes: AtomicU64,
-}
-
-/// How often a device has done each of the things that its caches save.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Counters {
-    /// Launches that the checker was run on.
-    pub checks: u64,
-    /// Pipelines built.
-    pub pipelines: u64,
-    /// Tensor buffers created.
-    pub allocations: u64,
-    /// Batches submitted.
-    pub submissions: u64,
-    /// The most buffers that tensors held at one time.
-    pub most_buffers: u64,
+    /// The topmost layer. Each layer holds the one below it.
+    executor: Arc<Executor>,
 }
 
 impl Gpu {
@@ -94,258 +28,207 @@ impl Gpu {
 
     /// Opens the best adapter that `options` accept.
     pub fn with_options(options: &GpuOptions) -> Result<Self> {
-        pollster::block_on(Self::with_options_async(options))
+        block_on(Self::with_options_async(options))
     }
 
     /// [`with_options`](Self::with_options) as a future.
     pub async fn with_options_async(options: &GpuOptions) -> Result<Self> {
-        let Opened {
-            device,
-            cooperative,
-        } = adapter::open(options)?;
-        let gpu = Self::assemble(Arc::new(device), cooperative, |_, _| {})?.with_new_witness()?;
-        let failure = gpu.shared.waiter.failure.clone();
-        gpu.shared
-            .device
-            .set_device_lost_callback(move |_, reason| {
-                _ = failure.set(Error::Device(format!("it was lost: {reason}")))
-            });
-        Ok(gpu)
+        Self::assemble(Device::open(options)?, None, Instruments::default())
     }
 
     /// Shares the device and queue of a wgpu application, whose error handlers stay as they are.
     pub fn from_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        let device = Arc::new(OpenDevice::of_application(device, queue));
-        let gpu = Self::assemble(device, Cooperative::default(), |_, _| {})?;
-        gpu.share_queue()?;
-        gpu.with_new_witness()
+        let device = Device::of_application(device, queue);
+        let gpu = Self::assemble(device, None, Instruments::default())?;
+        gpu.memory().queue().share()?;
+        Ok(gpu)
     }
 
-    /// Another `Gpu` on the same device and queue.
-    fn sibling(
+    /// Returns another `Gpu` on the same device and queue, with caches and batches of its own.
+    pub(crate) fn sibling(
         &self,
-        cooperative: Cooperative,
-        adjust: impl FnOnce(&mut DeviceInfo, &mut Profile),
+        instruments: Instruments,
+        adjust: impl FnOnce(&mut Description),
     ) -> Result<Self> {
-        let sibling = Self::assemble(self.shared.waiter.device.clone(), cooperative, adjust)?;
-        sibling
-            .shared
-            .witness
-            .get_or_init(|| self.shared.witness().clone());
-        self.share_queue()?;
-        sibling.share_queue()?;
-        Ok(sibling)
-    }
-
-    fn share_queue(&self) -> Result<()> {
-        lock(&self.shared.batch).share_queue(&self.shared)
-    }
-
-    fn with_new_witness(self) -> Result<Self> {
-        let shared = &self.shared;
-        let slots = lock(&shared.batch).marks.slots().clone();
-        let witness = Witness::new(shared, &slots)?;
-        shared.witness.get_or_init(|| witness);
-        // The counters tell of the caller's work alone.
-        shared.tally.checks.store(0, Ordering::Relaxed);
-        shared.tally.pipelines.store(0, Ordering::Relaxed);
-        Ok(self)
+        Self::assemble(
+            self.device().sibling(adjust),
+            Some(self.memory()),
+            instruments,
+        )
     }
 
     fn assemble(
-        open: Arc<OpenDevice>,
-        cooperative: Cooperative,
-        adjust: impl FnOnce(&mut DeviceInfo, &mut Profile),
+        device: Device,
+        sibling: Option<&Memory>,
+        instruments: Instruments,
     ) -> Result<Self> {
-        let device = open.device().clone();
-        let queue = open.queue().clone();
-        let limits = device.limits();
-        let mut info = DeviceInfo::new(&device.adapter_info(), device.features(), &limits);
-        info.shader_compiler = open.shader_compiler.or(info.shader_compiler);
-        let mut profile = Profile::of(&info);
-        profile.cooperative_side = cooperative.side_for_halves(&info);
-        profile.size_source = SizeSource::of(&device);
-        adjust(&mut info, &mut profile);
-        let batch = Mutex::new(Batch::new(&device)?);
-        let waiter = Waiter::new(open.clone());
-        let sequencer = Arc::new(Sequencer::new(&device, waiter.failure.clone())?);
+        let memory = Memory::new(device, sibling, instruments.poisons_outputs)?;
+        let executor = Executor::new(Arc::new(memory), instruments.dispatch_log);
         Ok(Self {
-            shared: Arc::new(Shared {
-                device,
-                queue,
-                info,
-                limits,
-                cooperative,
-                profile,
-                batch,
-                recording_threads: AtomicUsize::new(0),
-                sequencer,
-                callers: CallerBuffers::default(),
-                pool: Mutex::default(),
-                variants: Cache::new(256),
-                plans: Cache::new(256),
-                constants: Cache::new(8),
-                staging: Mutex::default(),
-                bind_groups: BindGroups::default(),
-                waiter,
-                witness: OnceLock::new(),
-                tuner: OnceLock::new(),
-                tally: Tally::default(),
-                starved_pipelines: AtomicU64::new(0),
-            }),
+            executor: Arc::new(executor),
         })
     }
 
-    /// The device's name, features and limits.
+    pub(crate) fn executor(&self) -> &Executor {
+        &self.executor
+    }
+
+    pub(crate) fn memory(&self) -> &Arc<Memory> {
+        self.executor.memory()
+    }
+
+    fn device(&self) -> &Device {
+        self.memory().device()
+    }
+
+    /// Returns the device's name, features and limits.
     pub fn info(&self) -> &DeviceInfo {
-        &self.shared.info
+        self.device().info()
     }
 
     /// Submits the work recorded so far, without waiting for it.
     pub fn flush(&self) -> Result<()> {
-        lock(&self.shared.batch).flush(&self.shared)
+        self.memory().queue().batch().flush()
     }
 
     /// Submits the work recorded so far, and waits until it is done. It fails unless all of it has run.
     pub fn finish(&self) -> Result<()> {
-        pollster::block_on(self.finish_async())
+        block_on(self.finish_async())
     }
 
     /// [`finish`](Self::finish) as a future.
     pub async fn finish_async(&self) -> Result<()> {
-        read::fetch::<u8>(&self.shared, Vec::new(), &mut Vec::new()).await
+        self.memory().queue().finish().await
+    }
+
+    /// Reads WGSL with one compute entry point.
+    pub fn kernel(&self, wgsl: &str) -> Result<Kernel> {
+        self.kernel_with(wgsl, &KernelOptions::new())
+    }
+
+    /// Reads WGSL as `options` say.
+    pub fn kernel_with(&self, wgsl: &str, options: &KernelOptions) -> Result<Kernel> {
+        Kernel::new(self.memory(), wgsl, options)
+    }
+
+    /// Records the operations that `work` calls on this thread into your encoder, in place of submitting
+    /// them. They pass the checker as ever. If `work` fails, the encoder is left as it was.
+    ///
+    /// Until you submit or drop the encoder, the tensors that it uses can only go into further recordings;
+    /// to read or write one, or to use it in other work, is an error.
+    ///
+    /// If the work never runs, the tensors that you gave it keep their contents. To read a result that it
+    /// made, or anything computed from one, is an error.
+    ///
+    /// Metal limits how much may wait to be submitted. Past some 400 recordings, or 680 passes in one, this is
+    /// [`Error::TooLarge`] there.
+    pub fn record<T>(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.memory().record_into(encoder, work)
+    }
+
+    /// Runs `work`, waits for it, and returns the GPU time of its dispatches, by timestamps.
+    /// Transfers do not count; dispatches that other threads record meanwhile do.
+    pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+        let timed = self
+            .memory()
+            .queue()
+            .time_passes(PassGrouping::Shared, work)?;
+        let total = timed.passes.iter().map(|pass| pass.time).sum();
+        Ok((timed.value, total))
     }
 }
 
-/// An error unless both are handles to one device.
-pub fn require_same(a: &Gpu, b: &Gpu) -> Result<()> {
-    if Arc::ptr_eq(&a.shared, &b.shared) {
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Gpu({})", self.info())
+    }
+}
+
+/// Aids with which `wgsure verify` finds and explains a wrong result. They change no plan.
+#[derive(Clone, Default)]
+pub struct Instruments {
+    /// Whether outputs are filled with NaN first, so that an element that nothing wrote shows.
+    pub poisons_outputs: bool,
+    /// Where each variant that runs is noted, so that a wrong result can name it.
+    pub dispatch_log: Option<DispatchLog>,
+}
+
+/// How often a device has done each of the things that its caches save.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counters {
+    /// The number of launches that the checker was run on.
+    pub checks: u64,
+    /// The number of pipelines that were built.
+    pub pipelines: u64,
+    /// The number of buffers that were created for tensors.
+    pub allocations: u64,
+    /// The number of batches that were submitted.
+    pub submissions: u64,
+    /// The most buffers that tensors held at one time.
+    pub most_buffers: u64,
+}
+
+/// Returns what `gpu` has done so far.
+pub fn counters(gpu: &Gpu) -> Counters {
+    let memory = gpu.memory();
+    Counters {
+        checks: memory.launcher().checks(),
+        pipelines: memory.launcher().pipelines_built(),
+        allocations: memory.buffers_created(),
+        submissions: memory.queue().submissions(),
+        most_buffers: memory.peak_buffers_in_use(),
+    }
+}
+
+/// Returns an error unless both are handles to one `Gpu`.
+pub fn require_same(first: &Gpu, second: &Gpu) -> Result<()> {
+    if Arc::ptr_eq(&first.executor, &second.executor) {
         Ok(())
     } else {
         Err(Error::MixedDevices)
     }
 }
 
-impl Shared {
-    pub fn witness(&self) -> &Witness {
-        self.witness
-            .get()
-            .expect("it is set before the `Gpu` is handed out")
-    }
-
-    pub fn health(&self) -> Result<()> {
-        self.waiter.failure.get().cloned().map_or(Ok(()), Err)
-    }
-
-    pub fn fail(&self, cause: impl fmt::Display) -> Error {
-        self.waiter
-            .failure
-            .get_or_init(|| Error::Device(cause.to_string()))
-            .clone()
-    }
-}
-
-/// Runs `work`, and returns the errors that wgpu would have sent to the device's handler.
-pub(crate) fn scoped<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, wgpu::Error> {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
-    let value = work();
-    let errors = scopes
-        .into_iter()
-        .rev()
-        .map(|scope| pollster::block_on(scope.pop()));
-    errors.fold(None, Option::or).map_or(Ok(value), Err)
-}
-
-pub(crate) fn create_buffer(
-    device: &wgpu::Device,
-    label: &str,
-    size: u64,
-    usage: wgpu::BufferUsages,
-) -> Result<wgpu::Buffer> {
-    let descriptor = wgpu::BufferDescriptor {
-        label: Some(label),
-        size,
-        usage,
-        mapped_at_creation: false,
-    };
-    scoped(device, || device.create_buffer(&descriptor)).map_err(|error| match error {
-        wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: size },
-        other => Error::Device(other.to_string()),
-    })
-}
-
-impl fmt::Debug for Gpu {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Gpu({})", self.shared.info)
-    }
-}
-
-/// What planning knows of `gpu`.
+/// Returns what planning knows of `gpu`.
 pub fn profile(gpu: &Gpu) -> &Profile {
-    &gpu.shared.profile
+    gpu.device().profile()
 }
 
-/// A new `Gpu` on the device of `gpu`, whose plans see an adjusted profile.
-pub fn with_profile(gpu: &Gpu, adjust: impl FnOnce(&mut Profile)) -> Result<Gpu> {
-    gpu.sibling(gpu.shared.cooperative.clone(), |_, profile| adjust(profile))
-}
-
-/// A new `Gpu` on the device of `gpu`, which admits only what it would admit on OpenGL.
-pub fn as_if_on_opengl(gpu: &Gpu) -> Result<Gpu> {
-    gpu.sibling(Cooperative::default(), |info, _| info.backend = Backend::Gl)
-}
-
-/// A new `Gpu` on the device of `gpu`, which keeps to Metal's limits.
-pub fn as_if_on_metal(gpu: &Gpu) -> Result<Gpu> {
-    gpu.sibling(Cooperative::default(), |info, _| {
-        info.backend = Backend::Metal
-    })
-}
-
-/// A new `Gpu` on the device of `gpu`, which judges launches as if it had subgroups of 32 and 8x8 matrices
-/// of f32. Unless the device has the feature, wgpu builds none of them.
-pub fn as_if_with_cooperative_matrices(gpu: &Gpu) -> Result<Gpu> {
-    let float = wgpu::CooperativeScalarType::F32;
-    let shape = wgpu::CooperativeMatrixProperties {
-        m_size: 8,
-        n_size: 8,
-        k_size: 8,
-        ab_type: float,
-        cr_type: float,
-        saturating_accumulation: false,
-    };
-    gpu.sibling(Cooperative(vec![shape]), |_, profile| {
-        profile.subgroup_sizes = 32..=32
-    })
-}
-
-/// Makes the next `builds` attempts to build a pipeline run out of memory.
-pub fn starve_pipelines(gpu: &Gpu, builds: u64) {
-    gpu.shared
-        .starved_pipelines
-        .store(builds, Ordering::Relaxed);
-}
-
-/// All that wgpu holds the device to.
+/// Returns all the limits that wgpu holds the device to.
 pub fn device_limits(gpu: &Gpu) -> &wgpu::Limits {
-    &gpu.shared.limits
+    gpu.device().limits()
 }
 
-/// What `gpu` has done so far.
-pub fn counters(gpu: &Gpu) -> Counters {
-    let (tally, load) = (&gpu.shared.tally, |counter: &AtomicU64| {
-        counter.load(Ordering::Relaxed)
-    });
-    Counters {
-        checks: load(&tally.checks),
-        pipelines: load(&tally.pipelines),
-        allocations: load(&tally.allocations),
-        submissions: load(&tally.submissions),
-        most_buffers: load(&tally.most_buffers),
-    }
+/// Returns a new `Gpu` on the device of `gpu`, whose plans see an adjusted profile.
+pub fn with_profile(gpu: &Gpu, adjust: impl FnOnce(&mut Profile)) -> Result<Gpu> {
+    with_instruments(gpu, Instruments::default(), adjust)
 }
 
-pub(crate) fn count(counter: &AtomicU64) {
-    counter.fetch_add(1, Ordering::Relaxed);
+/// Does what [`with_profile`] does, and gives the new `Gpu` these instruments.
+pub fn with_instruments(
+    gpu: &Gpu,
+    instruments: Instruments,
+    adjust: impl FnOnce(&mut Profile),
+) -> Result<Gpu> {
+    gpu.sibling(instruments, |description| adjust(&mut description.profile))
+}
+
+/// Returns the shader and the GPU time of each dispatch of `work`. A time includes the start of a pass.
+pub fn time_each_dispatch(
+    gpu: &Gpu,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<Vec<(String, Duration)>> {
+    let timed = gpu
+        .memory()
+        .queue()
+        .time_passes(PassGrouping::OnePerDispatch, work)?;
+    Ok(timed
+        .passes
+        .into_iter()
+        .map(|pass| (pass.shader, pass.time))
+        .collect())
 }

@@ -1,8 +1,6 @@
-use crate::adapter::{MAX_SUBGROUP_SIZE, launch_limits};
 use crate::class::DeviceClass;
-use crate::plan::Variant;
+use crate::device::{MAX_SUBGROUP_SIZE, launch_limits};
 use crate::rewrite::Dialect;
-use crate::subgroup_size::SizeSource;
 use crate::tuner::Tuning;
 use crate::{Backend, DeviceInfo};
 use std::ops::RangeInclusive;
@@ -20,8 +18,6 @@ pub struct Profile {
     pub has_subgroups: bool,
     /// The subgroup sizes that the device may choose.
     pub subgroup_sizes: RangeInclusive<u32>,
-    /// How the size of one pipeline is known.
-    pub size_source: SizeSource,
     /// Whether shaders may use 64-bit integers.
     pub has_int64: bool,
     /// The side of the cooperative matrices that sum f16 products in f32.
@@ -39,10 +35,6 @@ pub struct Profile {
     pub class: DeviceClass,
     /// Tuning parameters by name, in place of their defaults.
     pub tuning: Tuning,
-    /// Whether outputs are filled with NaN first, so that an element that nothing wrote shows.
-    pub poisons_outputs: bool,
-    /// Where each variant that runs is noted, so that a wrong result can name it.
-    pub trail: Option<Arc<Mutex<Vec<Variant>>>>,
     /// For a dry run: each launch is checked and its report is kept here, but nothing is built, copied or run.
     pub dry_run: Option<Arc<Mutex<Vec<Arc<Report>>>>>,
 }
@@ -85,7 +77,6 @@ impl Profile {
             max_binding_bytes: limits.max_storage_buffer_binding_size,
             has_subgroups: false,
             subgroup_sizes: 4..=128,
-            size_source: SizeSource::None,
             has_int64: false,
             cooperative_side: None,
             max_loop_turns: None,
@@ -94,8 +85,6 @@ impl Profile {
             dialect: Dialect::Plain,
             class: DeviceClass::NVIDIA,
             tuning: Vec::new(),
-            poisons_outputs: false,
-            trail: None,
             dry_run: None,
         }
     }

@@ -1,14 +1,13 @@
 //! An entry point and the verdicts on its launches. Nothing here needs a GPU.
 
 use crate::cache::Cache;
-use crate::cooperative::matrices_in;
-use crate::gpu::count;
-use crate::pipeline::Switches;
+use crate::matrices::matrices_in;
 use crate::rewrite::{Dialect, rewritten};
+use crate::switches::Switches;
 use crate::unguarded::Unguarded;
 use crate::{Error, Profile, Result};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use wgpu::naga::Scalar;
 use wgsure_check::internal::{Binding, BindingSpace};
 use wgsure_check::{Kind, Launch, Report, Verdict};
@@ -117,7 +116,7 @@ impl Program {
     /// The report on a launch that may run, or why it may not. `checks` counts cache misses.
     pub fn admit(&self, key: &LaunchKey, checks: &AtomicU64) -> Result<Arc<Report>> {
         self.verdicts.get_or_make(key, || {
-            count(checks);
+            checks.fetch_add(1, Ordering::Relaxed);
             Ok::<_, Error>(self.judge(key))
         })?
     }

@@ -4,7 +4,7 @@
 //! the choice and a checksum of both; one that is damaged is skipped, and that work is tuned again.
 
 use crate::cache::lock;
-use crate::gpu::with_profile;
+use crate::gpu::{profile, with_profile};
 use crate::{Error, Gpu, Result};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::fs::{File, OpenOptions};
@@ -102,25 +102,25 @@ impl Gpu {
                 folder.display()
             ))
         })?;
-        let trial_gpu = with_profile(self, |profile| {
-            profile.tuning = self.shared.profile.tuning.clone()
+        let trial_gpu = with_profile(self, |trial_profile| {
+            trial_profile.tuning = profile(self).tuning.clone()
         })?;
         let tuner = Tuner {
             trial_gpu,
             record: Mutex::new(record),
         };
-        self.shared
+        self.executor()
             .tuner
             .set(tuner)
             .map_err(|_| Error::Argument("this `Gpu` tunes already; ask only once".into()))?;
-        self.shared.plans.clear();
+        self.executor().plans.clear();
         Ok(())
     }
 }
 
 /// `None` unless `gpu` was told to tune.
 pub fn tuner(gpu: &Gpu) -> Option<&Tuner> {
-    gpu.shared.tuner.get()
+    gpu.executor().tuner.get()
 }
 
 impl Tuner {
@@ -140,7 +140,7 @@ impl Tuner {
             return Ok(known.clone());
         }
         let outcome = trial(&self.trial_gpu);
-        lock(&self.trial_gpu.shared.pool).shrink(&self.trial_gpu.shared, 0);
+        self.trial_gpu.memory().free_idle_buffers();
         let (name, tuning) = outcome.map(|tuning| (tuning_name(&tuning), tuning))?;
         let entry = format!("{work}\t{name}");
         // The line break comes first, to end a line that was torn.

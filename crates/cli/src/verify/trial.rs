@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
-use wgsure::internal::{DeviceClass, Variant, counters, with_profile};
+use wgsure::internal::{DeviceClass, Instruments, Variant, counters, with_instruments};
 use wgsure::{Element, Gpu, Tensor};
 
 pub struct Trial {
@@ -35,9 +35,11 @@ impl Trial {
     /// With a `class`, even a software device gets such a GPU's tiles and unrolled loops. It keeps its limits.
     pub fn new(gpu: &Gpu, class: Option<DeviceClass>) -> Result<Self> {
         let trail = Arc::<Mutex<_>>::default();
-        let gpu = with_profile(gpu, |profile| {
-            profile.poisons_outputs = true;
-            profile.trail = Some(trail.clone());
+        let instruments = Instruments {
+            poisons_outputs: true,
+            dispatch_log: Some(trail.clone()),
+        };
+        let gpu = with_instruments(gpu, instruments, |profile| {
             if let Some(class) = class {
                 profile.imitate(class);
             }

@@ -45,7 +45,7 @@ pub fn remembered<S: Hash + 'static>(
     let mut key = PlanKey(TypeId::of::<S>(), Vec::with_capacity(40));
     // Two operations may have sources of one type.
     (std::ptr::from_ref(Location::caller()), &source).hash(&mut key);
-    gpu.shared
+    gpu.executor()
         .plans
         .get_or_make(&key, || make(&source).map(Arc::new))
 }

@@ -1,19 +1,22 @@
 //! What a built-in operation will run, as plain data. A plan depends on shapes and a [`Profile`]
 //! alone, so it can be checked with no GPU.
 
+mod executor;
 mod memo;
+mod region;
 mod run;
 mod step;
 mod variant;
 
-pub use crate::region::Region;
-pub(crate) use memo::PlanKey;
+pub use executor::DispatchLog;
+pub(crate) use executor::Executor;
 pub use memo::remembered;
+pub use region::Region;
 pub use run::{Piece, run_in_pieces};
 pub use step::{Slot, Step};
 pub use variant::{File, Variant};
 
-use crate::dispatch::{Extent, launch_key, least_bytes};
+use crate::arguments::{Extent, launch_key, least_bytes};
 use crate::program::{LaunchKey, Program};
 use crate::{Profile, Result};
 use run::Prepared;

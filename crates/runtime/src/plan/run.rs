@@ -2,14 +2,11 @@
 
 use super::step::{Wiring, cut_grid};
 use super::{Plan, Region, Slot, Step};
+use crate::arguments::least_bytes;
 use crate::cache::lock;
-use crate::deferred::{DeferredError, ElementCheck};
-use crate::dispatch::{admit, least_bytes};
-use crate::effect::{self, Write};
-use crate::gpu::require_same;
-use crate::pipeline::Compiled;
-use crate::region::Staged;
-use crate::storage::Storage;
+use crate::gpu::{profile, require_same};
+use crate::launch::{PipelineSet, admit};
+use crate::memory::{self, Allocation, DeferredError, ElementCheck, Memory, Staged, Write};
 use crate::{Error, Gpu, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -55,7 +52,10 @@ impl<'a> Destination<'a> {
         if let Err(error) = &outcome
             && self.is_touched
         {
-            effect::note_half_written(self.whole, error);
+            self.whole
+                .gpu
+                .memory()
+                .note_half_written(self.whole.memory, error);
         }
         outcome
     }
@@ -68,8 +68,8 @@ fn record_pieces<'a, const N: usize, const INPUTS: usize>(
     piece: impl Fn([Range<usize>; N]) -> Result<Piece<'a, INPUTS>>,
 ) -> Result<()> {
     let output = destination.whole;
-    let gpu = &output.storage.gpu;
-    let limit = gpu.shared.profile.max_binding_bytes;
+    let gpu = output.gpu;
+    let limit = profile(gpu).max_binding_bytes;
     let mut pending: SmallVec<[_; 1]> = smallvec::smallvec![sizes.map(|size| 0..size)];
     while let Some(block) = pending.pop() {
         let Piece(plan, inputs, part) = piece(block.clone())?;
@@ -108,25 +108,28 @@ fn record_pieces<'a, const N: usize, const INPUTS: usize>(
 fn require_usable(inputs: &[Region<'_>], output: Region<'_>) -> Result<()> {
     inputs
         .iter()
-        .try_for_each(|input| require_same(&output.storage.gpu, &input.storage.gpu))?;
+        .try_for_each(|input| require_same(output.gpu, input.gpu))?;
     // A later step might write what an earlier one reads, which no single launch would show.
-    if inputs.iter().any(|input| input.overlaps(&output)) {
+    if inputs
+        .iter()
+        .any(|input| input.memory.overlaps(&output.memory))
+    {
         return Err(Error::Argument(
             "the output is a view of an input; give it memory of its own".into(),
         ));
     }
     // Found by a later command, a tensor that is lent would leave the output half written.
-    if !output.storage.gpu.is_recording() {
+    if !output.gpu.memory().queue().is_recording() {
         inputs
             .iter()
             .chain([&output])
-            .try_for_each(|region| region.storage.take_back())?;
+            .try_for_each(|region| output.gpu.memory().wait_for_loans(region.memory))?;
     }
     Ok(())
 }
 
 fn too_large(gpu: &Gpu, bytes: u64) -> Error {
-    let limit = gpu.shared.profile.max_binding_bytes;
+    let limit = profile(gpu).max_binding_bytes;
     Error::TooLarge(format!(
         "{bytes} bytes that this operation cannot cut up are past this device's limit of {limit} for one binding"
     ))
@@ -141,13 +144,13 @@ impl Plan {
     ) -> Result<()> {
         require_usable(&inputs, output)?;
         let (gpu, most) = (
-            &output.storage.gpu,
+            output.gpu,
             inputs
                 .iter()
                 .map(Region::bytes)
                 .fold(self.written(output), u64::max),
         );
-        if most > gpu.shared.profile.max_binding_bytes {
+        if most > profile(gpu).max_binding_bytes {
             return Err(too_large(gpu, most));
         }
         let mut destination = Destination::new(output);
@@ -170,52 +173,52 @@ impl Plan {
         output: Region<'_>,
         destination: &mut Destination<'_>,
     ) -> Result<()> {
+        let memory: &Memory = gpu.memory();
         let mut staged_inputs = SmallVec::<[_; 4]>::new();
-        for &input in inputs {
-            staged_inputs.push(Staged::new(
-                input,
-                true,
-                input.storage.shares_buffer(output.storage),
-            )?);
+        for input in inputs {
+            staged_inputs.push(if input.memory.shares_buffer(&output.memory) {
+                Staged::copied(memory, input.memory)?
+            } else {
+                Staged::for_reading(memory, input.memory)?
+            });
         }
-        let staged_output = Staged::new(output, self.reads_output, false)?;
-        let scratch = self
-            .scratch_bytes
-            .iter()
-            .map(|&bytes| Storage::stale(gpu, bytes))
-            .collect::<Result<SmallVec<[_; 3]>>>()?;
+        let staged_output = if self.reads_output {
+            Staged::for_reading(memory, output.memory)?
+        } else {
+            Staged::for_overwriting(memory, output.memory)?
+        };
+        let mut scratch = SmallVec::<[_; 3]>::new();
+        for &bytes in &self.scratch_bytes {
+            scratch.push(Allocation::uninitialized(memory, bytes)?);
+        }
         let status = self
             .problem
-            .map(|_| Storage::holding(gpu, &u32::MAX.to_le_bytes()))
+            .map(|_| Allocation::holding(memory, &u32::MAX.to_le_bytes()))
             .transpose()?;
         // Any buffer of ours will do for a binding that is never read: each has 256 bytes or more.
         let unwritten = &inputs[..self.second_output.unwrap_or(inputs.len())];
-        let spare = unwritten
-            .iter()
-            .map(|input| input.storage)
-            .find(|storage| storage.is_pooled());
-        let extra = if spare.is_none() {
-            Some(Storage::stale(gpu, 0)?)
-        } else {
-            None
+        let extra;
+        let dummy = match unwritten.iter().find(|input| input.memory.is_pooled()) {
+            Some(input) => input.memory,
+            None => {
+                extra = Allocation::uninitialized(memory, 0)?;
+                extra.region()
+            }
         };
-        let filler = spare.or(extra.as_deref()).unwrap_or(output.storage);
         let region = |slot, binding: &Binding| {
             let region = match slot {
                 Slot::Input(at) => staged_inputs.get(at).map(Staged::bound),
                 Slot::Output => Some(staged_output.bound()),
-                Slot::Scratch(at) => Some(Region::leading(&scratch[at], scratch[at].bytes, 4)),
-                Slot::Status => status
-                    .as_deref()
-                    .map(|status| Region::leading(status, 4, 4)),
+                Slot::Scratch(at) => Some(scratch[at].region()),
+                Slot::Status => status.as_ref().map(Allocation::region),
                 Slot::Unused => None,
             };
             region
                 .filter(|region| region.bytes() > 0)
-                .unwrap_or_else(|| Region::leading(filler, least_bytes(binding), 4))
+                .unwrap_or_else(|| dummy.storage_prefix(least_bytes(binding)))
         };
-        if let Some(trail) = &gpu.shared.profile.trail {
-            lock(trail).extend(self.steps.iter().map(|step| step.variant.clone()));
+        if let Some(log) = &gpu.executor().dispatch_log {
+            lock(log).extend(self.steps.iter().map(|step| step.variant.clone()));
         }
         for step in self.prepared(gpu)? {
             step.record(gpu, region, &mut destination.is_touched)?;
@@ -223,10 +226,10 @@ impl Plan {
         staged_output.write_back()?;
 
         let mut raised = None;
-        if let Some(status) = status.and_then(Arc::into_inner)
+        if let Some(status) = status
             && let Some((problem, first_position)) = self.problem
         {
-            let status = status.into_status();
+            let status = status.into_status_word();
             raised = Some(DeferredError::of_elements(ElementCheck {
                 status,
                 first_position,
@@ -234,19 +237,20 @@ impl Plan {
             }));
         }
         let overwrites = std::mem::take(&mut destination.is_first_piece) && !self.reads_output;
-        Write {
-            target: destination.whole,
+        let target = destination.whole.memory;
+        let write = Write {
+            target,
             overwrites,
             raised,
-        }
-        .note(inputs.iter().copied());
+        };
+        memory.note_write(write, inputs.iter().map(|input| input.memory));
         if let Some(at) = self.second_output {
-            Write {
-                target: inputs[at],
+            let write = Write {
+                target: inputs[at].memory,
                 overwrites: false,
                 raised: None,
-            }
-            .note([destination.whole]);
+            };
+            memory.note_write(write, [target]);
         }
         Ok(())
     }
@@ -276,16 +280,24 @@ impl PartialEq for Prepared {
     }
 }
 
-struct PreparedStep(Arc<Compiled>, Wiring);
+struct PreparedStep(Arc<PipelineSet>, Wiring);
 
 impl Step {
     fn prepare(&self, gpu: &Gpu) -> Result<PreparedStep> {
-        let (shared, profile) = (&gpu.shared, &gpu.shared.profile);
+        let profile = profile(gpu);
         let compile = || {
-            Compiled::new(shared, self.variant.path(), self.variant.program(profile)?).map(Arc::new)
+            PipelineSet::new(
+                gpu.memory().launcher(),
+                self.variant.path(),
+                self.variant.program(profile)?,
+            )
+            .map(Arc::new)
         };
-        let compiled = shared.variants.get_or_make(&self.variant, compile)?;
-        self.wiring(&compiled.program, profile)
+        let compiled = gpu
+            .executor()
+            .variants
+            .get_or_make(&self.variant, compile)?;
+        self.wiring(compiled.program(), profile)
             .map(|wiring| PreparedStep(compiled, wiring))
     }
 }
@@ -295,17 +307,18 @@ impl PreparedStep {
     fn record<'a>(
         &self,
         gpu: &Gpu,
-        region: impl Fn(Slot, &Binding) -> Region<'a> + Copy,
+        region: impl Fn(Slot, &Binding) -> memory::Region<'a> + Copy,
         is_touched: &mut bool,
     ) -> Result<()> {
-        let (Self(compiled, wiring), profile) = (self, &gpu.shared.profile);
+        let (Self(compiled, wiring), profile) = (self, profile(gpu));
+        let memory = gpu.memory();
         for &(origin, workgroups) in &wiring.dispatches {
-            let arguments = wiring.arguments(&compiled.program, origin, region);
-            let whole = admit(&gpu.shared, compiled, workgroups, &arguments)?;
+            let arguments = wiring.arguments(compiled.program(), origin, region);
+            let whole = admit(memory.launcher(), compiled, workgroups, &arguments)?;
             let mut parts =
                 u32::try_from(whole.work().div_ceil(profile.max_work)).unwrap_or(u32::MAX);
             if parts <= 1 {
-                whole.record()?;
+                memory.dispatch(whole)?;
                 *is_touched |= wiring.binds_output;
                 continue;
             }
@@ -314,13 +327,12 @@ impl PreparedStep {
                 (*count, parts) = ((*count / parts).max(1), parts.div_ceil(*count));
             }
             for (origin, workgroups) in cut_grid(origin, workgroups, most) {
-                admit(
-                    &gpu.shared,
+                memory.dispatch(admit(
+                    memory.launcher(),
                     compiled,
                     workgroups,
-                    &wiring.arguments(&compiled.program, origin, region),
-                )?
-                .record()?;
+                    &wiring.arguments(compiled.program(), origin, region),
+                )?)?;
                 *is_touched |= wiring.binds_output;
             }
         }

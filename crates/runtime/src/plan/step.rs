@@ -1,7 +1,7 @@
 //! One kernel of a plan, with its arguments by name.
 
 use super::variant::{Constant, File, Variant};
-use crate::dispatch::{Arguments, Bound, Words};
+use crate::arguments::{Arguments, Bound, Words};
 use crate::program::Program;
 use crate::{Error, Profile, Result};
 use wgsure_check::internal::{Binding, BindingSpace};

@@ -1,7 +1,7 @@
 //! A built-in shader: whole WGSL files behind a generated header of constants.
 
-use crate::pipeline::Switches;
 use crate::program::{Policy, Program};
+use crate::switches::Switches;
 use crate::{Profile, Result};
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};

@@ -3,8 +3,7 @@
 //! Rust tells the scalar type of a primitive or of an array of them, so those are compared with the variable
 //! field by field. Of a struct it tells only the size and the alignment.
 
-use super::bindable::type_name;
-use crate::dispatch::Words;
+use crate::arguments::Words;
 use smallvec::SmallVec;
 use wgpu::naga::{Scalar, ScalarKind};
 use wgsure_check::internal::{Binding, Element, Leaf};
@@ -175,6 +174,16 @@ impl Uniform {
             _ => bytemuck::pod_read_unaligned::<u64>(bytes).into(),
         }
     }
+}
+
+/// Returns the name of a scalar type in WGSL.
+pub fn type_name(scalar: Scalar) -> String {
+    let letter = match scalar.kind {
+        ScalarKind::Sint => 'i',
+        ScalarKind::Uint => 'u',
+        _ => 'f',
+    };
+    format!("{letter}{}", 8 * scalar.width)
 }
 
 fn is_integer(scalar: Scalar) -> bool {

@@ -1,0 +1,87 @@
+//! Waiting for the GPU. wgpu finishes nothing unless someone polls it, so a thread does that for
+//! futures.
+
+use super::errors::Failure;
+use super::lifecycle::OpenDevice;
+use crate::{Error, Result};
+use futures_channel::oneshot;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::{self, JoinHandle};
+use wgpu::SubmissionIndex;
+
+pub struct Waiter {
+    /// The thread starts when it is first needed, and ends when the waiter is dropped.
+    polling_thread: OnceLock<std::io::Result<PollingThread>>,
+    failure: Failure,
+    device: Arc<OpenDevice>,
+}
+
+struct PollingThread {
+    requests: mpsc::Sender<Request>,
+    handle: JoinHandle<()>,
+}
+
+struct Request {
+    submission: SubmissionIndex,
+    reply: oneshot::Sender<Result<()>>,
+}
+
+impl Waiter {
+    pub fn new(device: Arc<OpenDevice>, failure: Failure) -> Self {
+        Self {
+            polling_thread: OnceLock::new(),
+            failure,
+            device,
+        }
+    }
+
+    /// Blocks until a submission is done. `None` stands for all that anyone has submitted.
+    pub fn block(&self, submission: Option<SubmissionIndex>) -> Result<()> {
+        if let Err(cause) = self.device.wait(submission) {
+            self.failure.set(cause);
+        }
+        self.failure.check()
+    }
+
+    pub async fn until_done(&self, submission: SubmissionIndex) -> Result<()> {
+        let polling_thread = match self.polling_thread.get_or_init(|| self.start_thread()) {
+            Ok(polling_thread) => polling_thread,
+            Err(error) => return Err(Error::Device(format!("no thread can wait for it: {error}"))),
+        };
+        let (reply, outcome) = oneshot::channel();
+        _ = polling_thread.requests.send(Request { submission, reply });
+        match outcome.await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(Error::Device(
+                "the thread that waits for it has ended".into(),
+            )),
+        }
+    }
+
+    fn start_thread(&self) -> std::io::Result<PollingThread> {
+        let waiter = Self::new(self.device.clone(), self.failure.clone());
+        let (requests, inbox) = mpsc::channel();
+        let serve = move || {
+            for Request { submission, reply } in inbox {
+                _ = reply.send(waiter.block(Some(submission)));
+            }
+        };
+        let handle = thread::Builder::new()
+            .name("wgsure-wait".into())
+            .spawn(serve)?;
+        Ok(PollingThread { requests, handle })
+    }
+}
+
+impl Drop for Waiter {
+    /// Joins the thread. Left alone, it could be freeing the device while the process unloads the
+    /// driver.
+    fn drop(&mut self) {
+        if let Some(Ok(PollingThread { requests, handle })) = self.polling_thread.take() {
+            drop(requests);
+            if handle.thread().id() != thread::current().id() {
+                _ = handle.join();
+            }
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! The one way to a dispatch command: [`admit`] checks a launch, [`Admitted::compile`] picks its
+//! pipeline, and [`CompiledLaunch::bind`] binds what was checked.
+//!
+//! The three types have private fields, and each is made from the one before it alone.
+
+use super::bind_groups::{Contents, Entry};
+use super::layer::Launcher;
+use super::layout::GroupLayout;
+use super::pipeline::PipelineSet;
+use super::uniforms::{UniformAppender, UniformBuffers};
+use crate::arguments::{Bound, Extent, launch_key, least_bytes};
+use crate::device::BufferRange;
+use crate::{Error, Result};
+use smallvec::SmallVec;
+use std::sync::Arc;
+use wgsure_check::Report;
+use wgsure_check::internal::BindingSpace;
+
+/// Memory that can be the argument of a launch.
+pub trait BoundBuffer: Extent {
+    /// Returns where its bytes lie, if they are consecutive in one buffer.
+    fn range(&self) -> Option<BufferRange<&wgpu::Buffer>>;
+}
+
+/// A launch that the checker has admitted.
+pub struct Admitted<'a, B> {
+    launcher: &'a Launcher,
+    pipelines: &'a Arc<PipelineSet>,
+    workgroups: [u32; 3],
+    arguments: &'a [Bound<B>],
+    report: Arc<Report>,
+}
+
+/// Checks a launch, or finds its verdict in the cache. `arguments` are in the order of the program's
+/// bindings.
+pub fn admit<'a, B: Extent>(
+    launcher: &'a Launcher,
+    pipelines: &'a Arc<PipelineSet>,
+    workgroups: [u32; 3],
+    arguments: &'a [Bound<B>],
+) -> Result<Admitted<'a, B>> {
+    let program = pipelines.program();
+    let key = launch_key(program, workgroups, arguments)?;
+    let report = program.admit(&key, launcher.check_counter())?;
+    Ok(Admitted {
+        launcher,
+        pipelines,
+        workgroups,
+        arguments,
+        report,
+    })
+}
+
+impl<'a, B: Extent> Admitted<'a, B> {
+    pub fn arguments(&self) -> &'a [Bound<B>] {
+        self.arguments
+    }
+
+    pub fn has_workgroups(&self) -> bool {
+        !self.workgroups.contains(&0)
+    }
+
+    pub fn into_report(self) -> Arc<Report> {
+        self.report
+    }
+
+    /// Returns a bound on the loop iterations of all its invocations, or a guess where the loops may
+    /// not end.
+    pub fn work(&self) -> u64 {
+        const COST_OUTSIDE_LOOPS: u64 = 16;
+        const GUESSED_ITERATIONS: u64 = 1 << 16;
+        let iterations = self
+            .report
+            .facts
+            .max_loop_turns
+            .unwrap_or(GUESSED_ITERATIONS);
+        let workgroup_size = self.pipelines.program().kernel.workgroup_size();
+        let mut work = iterations.saturating_add(COST_OUTSIDE_LOOPS);
+        for factor in self.workgroups.into_iter().chain(workgroup_size) {
+            work = work.saturating_mul(factor.into());
+        }
+        work
+    }
+
+    /// Returns the most that its values take among the uniforms, with their padding.
+    pub fn uniform_bytes(&self) -> usize {
+        let alignment = self
+            .launcher
+            .device()
+            .limits()
+            .min_uniform_buffer_offset_alignment;
+        let mut bytes = 0;
+        for argument in self.arguments {
+            if let Bound::Values { words, .. } = argument {
+                bytes += size_of_val(words.as_slice()) + alignment as usize;
+            }
+        }
+        bytes
+    }
+
+    /// Finds or builds the pipeline with the guards that this launch needs.
+    pub fn compile(&self) -> Result<CompiledLaunch<'_, B>> {
+        let mut empty_bindings = Vec::new();
+        for (index, argument) in self.arguments.iter().enumerate() {
+            if argument.buffer().is_some_and(|buffer| buffer.bytes() == 0) {
+                empty_bindings.push(index);
+            }
+        }
+        let kept_checks = self.pipelines.program().policy.kept_checks;
+        let switches = kept_checks.and_needed_by(&self.report);
+        let pipeline = self
+            .pipelines
+            .pipeline(self.launcher, switches, &empty_bindings)?;
+        Ok(CompiledLaunch {
+            launch: self,
+            pipeline,
+            empty_bindings,
+        })
+    }
+}
+
+/// An admitted launch with its pipeline.
+pub struct CompiledLaunch<'a, B> {
+    launch: &'a Admitted<'a, B>,
+    pipeline: wgpu::ComputePipeline,
+    /// The indices of the arguments that are empty tensors.
+    empty_bindings: Vec<usize>,
+}
+
+impl<B: BoundBuffer> CompiledLaunch<'_, B> {
+    /// Returns the size of the placeholder that each empty tensor needs. wgpu binds nothing smaller
+    /// than one element, and a proved launch never touches that element.
+    pub fn placeholder_sizes(&self) -> impl Iterator<Item = u64> {
+        let bindings = &self.launch.pipelines.program().bindings;
+        self.empty_bindings
+            .iter()
+            .map(|&index| least_bytes(&bindings[index]))
+    }
+
+    /// Makes the dispatch command. Its values join `uniforms`, which must have room for them.
+    /// There is a placeholder for each of [`placeholder_sizes`](Self::placeholder_sizes).
+    pub fn bind(self, placeholders: &[B], uniforms: &mut UniformBuffers) -> Result<Dispatch> {
+        let Admitted {
+            launcher,
+            pipelines,
+            ..
+        } = *self.launch;
+        let device = launcher.device();
+        let label = pipelines.label();
+        let is_worth_caching = uniforms.is_reused();
+        let mut appender = uniforms.appender();
+        let mut groups = SmallVec::new();
+        for layout in pipelines.groups() {
+            let mut dynamic_offsets = DynamicOffsets::new();
+            let contents =
+                self.group_contents(layout, placeholders, &mut appender, &mut dynamic_offsets)?;
+            let group = if is_worth_caching {
+                launcher
+                    .bind_groups()
+                    .get_or_create(&contents, device, label)
+            } else {
+                contents.create(device, label)
+            };
+            // The failure of the device explains more than an error that follows from it.
+            device.require_healthy()?;
+            groups.push(BoundGroup {
+                group: group?,
+                dynamic_offsets,
+            });
+        }
+        Ok(Dispatch {
+            pipelines: pipelines.clone(),
+            immediates: self.immediates(),
+            workgroups: self.launch.workgroups,
+            pipeline: self.pipeline,
+            groups,
+        })
+    }
+
+    fn group_contents<'c, 'u: 'c>(
+        &'c self,
+        layout: &'c GroupLayout,
+        placeholders: &'c [B],
+        uniforms: &mut UniformAppender<'u>,
+        dynamic_offsets: &mut DynamicOffsets,
+    ) -> Result<Contents<'c>> {
+        let bindings = &self.launch.pipelines.program().bindings;
+        let mut contents = Contents {
+            layout: &layout.wgpu,
+            entries: SmallVec::new(),
+        };
+        for member in &layout.members {
+            let mut range = match &self.launch.arguments[member.index] {
+                Bound::Buffer(buffer) => self.bound_range(member.index, buffer, placeholders)?,
+                Bound::Values { words, .. } => uniforms.append(bytemuck::cast_slice(words)),
+            };
+            if member.has_dynamic_offset {
+                dynamic_offsets.push(range.offset as u32);
+                range.offset = 0;
+            }
+            contents.entries.push(Entry {
+                binding: bindings[member.index].binding,
+                range,
+            });
+        }
+        Ok(contents)
+    }
+
+    /// Returns the bytes that are bound for `argument`, which has this index among the arguments.
+    fn bound_range<'c>(
+        &self,
+        index: usize,
+        argument: &'c B,
+        placeholders: &'c [B],
+    ) -> Result<BufferRange<&'c wgpu::Buffer>> {
+        let binding = &self.launch.pipelines.program().bindings[index];
+        let buffer = match self.empty_bindings.iter().position(|&empty| empty == index) {
+            Some(position) => &placeholders[position],
+            None => argument,
+        };
+        let Some(mut range) = buffer.range() else {
+            return Err(Error::Binding(format!(
+                "`{}` was not staged; please report this",
+                binding.name
+            )));
+        };
+        if binding.stride.is_none() {
+            range.bytes = u64::from(binding.fixed_bytes).next_multiple_of(4);
+        }
+        Ok(range)
+    }
+
+    fn immediates(&self) -> Vec<u32> {
+        let bindings = &self.launch.pipelines.program().bindings;
+        for (binding, argument) in bindings.iter().zip(self.launch.arguments) {
+            if binding.space == BindingSpace::Immediate
+                && let Bound::Values { words, .. } = argument
+            {
+                return words.to_vec();
+            }
+        }
+        Vec::new()
+    }
+}
+
+type DynamicOffsets = SmallVec<[u32; 6]>;
+
+struct BoundGroup {
+    group: wgpu::BindGroup,
+    dynamic_offsets: DynamicOffsets,
+}
+
+/// An admitted launch that is ready for a compute pass.
+pub struct Dispatch {
+    pipelines: Arc<PipelineSet>,
+    pipeline: wgpu::ComputePipeline,
+    groups: SmallVec<[BoundGroup; 1]>,
+    immediates: Vec<u32>,
+    workgroups: [u32; 3],
+}
+
+impl Dispatch {
+    /// Returns the name of its shader.
+    pub fn label(&self) -> &str {
+        self.pipelines.label()
+    }
+
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
+        pass.set_pipeline(&self.pipeline);
+        for (index, bound) in (0..).zip(&self.groups) {
+            pass.set_bind_group(index, &bound.group, &bound.dynamic_offsets);
+        }
+        if !self.immediates.is_empty() {
+            pass.set_immediates(0, bytemuck::cast_slice(&self.immediates));
+        }
+        let [x, y, z] = self.workgroups;
+        pass.dispatch_workgroups(x, y, z);
+    }
+}

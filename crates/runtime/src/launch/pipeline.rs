@@ -1,0 +1,217 @@
+//! The pipelines of a program on a device: one for each set of run-time checks that a launch needs.
+
+use super::layer::Launcher;
+use super::layout::{GroupLayout, Layout, build_failure};
+use crate::cache::Cache;
+use crate::device::{Device, lock};
+use crate::program::Program;
+use crate::switches::Switches;
+use crate::{Error, Result, empty};
+use std::borrow::Cow;
+use std::sync::{Mutex, OnceLock};
+use wgsure_check::internal::BindingSpace;
+
+/// A program with its layout, and the pipelines that have been built from it.
+pub struct PipelineSet {
+    program: Program,
+    label: String,
+    layout: Layout,
+    /// There is a slot for each value of [`Switches`]. A failure is never cached, since memory that
+    /// ran out may be there next time.
+    pipelines: [OnceLock<wgpu::ComputePipeline>; 16],
+    pipelines_for_empty: Cache<EmptyLaunch, wgpu::ComputePipeline>,
+    /// It is held during a build, so that threads which need one pipeline do not each build it.
+    building: Mutex<()>,
+    /// The one subgroup size that the verdicts hold at, if they do not hold at all of the device's.
+    checked_subgroup_size: Option<u32>,
+}
+
+/// What selects the pipeline for a launch with empty tensors.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct EmptyLaunch {
+    switches: Switches,
+    empty_bindings: Vec<usize>,
+}
+
+impl PipelineSet {
+    /// Creates the layout. A pipeline is built when a launch first needs it.
+    pub fn new(launcher: &Launcher, label: &str, program: Program) -> Result<Self> {
+        let device = launcher.device();
+        require_supported(device, label, &program)?;
+        Ok(Self {
+            layout: Layout::new(device, label, &program)?,
+            program,
+            label: label.into(),
+            pipelines: Default::default(),
+            pipelines_for_empty: Cache::new(16),
+            building: Mutex::default(),
+            checked_subgroup_size: None,
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    pub(super) fn groups(&self) -> &[GroupLayout] {
+        &self.layout.groups
+    }
+
+    /// Has every launch checked at one subgroup size, where that size can be known. It must be called
+    /// before the first launch, and changes nothing if it fails.
+    ///
+    /// wgpu gives sizes of 4 to 64 for every Mac, and few kernels are right at them all. Metal tells
+    /// the real size once a pipeline is built, and may choose it anew for each. So the kernel is built
+    /// with every guard, checked at that pipeline's size, and never run by a pipeline of another.
+    pub fn learn_subgroup_size(&mut self, launcher: &Launcher) -> Result<()> {
+        if !launcher.tells_subgroup_sizes() || !self.program.kernel.depends_on_subgroup_size() {
+            return Ok(());
+        }
+        let guarded = self.get_or_build(launcher, Switches::EVERY, &[])?;
+        self.checked_subgroup_size = launcher.subgroup_size(&guarded, Switches::EVERY, &[]);
+        if let Some(size) = self.checked_subgroup_size {
+            self.program.fix_subgroup_size(size);
+        }
+        Ok(())
+    }
+
+    /// Returns a pipeline with at least these guards, in which the arrays of `empty_bindings` have
+    /// the length 0.
+    pub(crate) fn pipeline(
+        &self,
+        launcher: &Launcher,
+        switches: Switches,
+        empty_bindings: &[usize],
+    ) -> Result<wgpu::ComputePipeline> {
+        let Some(checked_size) = self.checked_subgroup_size else {
+            return self.get_or_build(launcher, switches, empty_bindings);
+        };
+        for switches in [switches, Switches::EVERY] {
+            let pipeline = self.get_or_build(launcher, switches, empty_bindings)?;
+            if launcher.subgroup_size(&pipeline, switches, empty_bindings) == Some(checked_size) {
+                return Ok(pipeline);
+            }
+        }
+        Err(Error::Unsupported(format!(
+            "{} was checked for subgroups of {checked_size}, but this device runs it at another size when a tensor \
+             is empty; skip the launch, or bind a tensor with an element",
+            self.label
+        )))
+    }
+
+    fn get_or_build(
+        &self,
+        launcher: &Launcher,
+        switches: Switches,
+        empty_bindings: &[usize],
+    ) -> Result<wgpu::ComputePipeline> {
+        let build = || {
+            launcher
+                .build_pipeline(|| {
+                    self.create_pipeline(launcher.device(), switches, empty_bindings)
+                })
+                .map_err(|error| build_failure(&self.label, &error))
+        };
+        if !empty_bindings.is_empty() {
+            let key = EmptyLaunch {
+                switches,
+                empty_bindings: empty_bindings.to_vec(),
+            };
+            return self.pipelines_for_empty.get_or_make(&key, build);
+        }
+        let slot = &self.pipelines[switches.0];
+        if let Some(pipeline) = slot.get() {
+            return Ok(pipeline.clone());
+        }
+        let _building = lock(&self.building);
+        // Another thread may have built it while this one waited for the lock.
+        if let Some(pipeline) = slot.get() {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = build()?;
+        Ok(slot.get_or_init(|| pipeline).clone())
+    }
+
+    fn create_pipeline(
+        &self,
+        device: &Device,
+        switches: Switches,
+        empty_bindings: &[usize],
+    ) -> wgpu::ComputePipeline {
+        let module = self.create_shader_module(device, switches, empty_bindings);
+        let descriptor = wgpu::ComputePipelineDescriptor {
+            label: Some(&self.label),
+            layout: Some(&self.layout.pipeline),
+            module: &module,
+            entry_point: Some(self.program.kernel.entry()),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[],
+                zero_initialize_workgroup_memory: switches.keeps(Switches::ZEROES_WORKGROUP_MEMORY),
+            },
+            cache: None,
+        };
+        device.wgpu().create_compute_pipeline(&descriptor)
+    }
+
+    fn create_shader_module(
+        &self,
+        device: &Device,
+        switches: Switches,
+        empty_bindings: &[usize],
+    ) -> wgpu::ShaderModule {
+        let mut module = self.program.module();
+        if !empty_bindings.is_empty() {
+            let names: Vec<_> = empty_bindings
+                .iter()
+                .map(|&index| self.program.bindings[index].name.as_str())
+                .collect();
+            empty::zero_lengths(&mut module, &names);
+        }
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(&self.label),
+            source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
+        };
+        let checks = wgpu::ShaderRuntimeChecks {
+            bounds_checks: switches.keeps(Switches::CLAMPS_INDICES),
+            force_loop_bounding: switches.keeps(Switches::COUNTS_LOOPS),
+            int_div_checks: switches.keeps(Switches::GUARDS_DIVISIONS),
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: this is the module that the checker read, at most in the forms of `rewrite`, and
+        // with the length of 0 that the checker was told for an empty tensor.
+        // `Switches::and_needed_by` drops a check only for a launch that is proved not to need it, and
+        // admission asks anew for every launch.
+        #[allow(unsafe_code)]
+        unsafe {
+            device
+                .wgpu()
+                .create_shader_module_trusted(descriptor, checks)
+        }
+    }
+}
+
+fn require_supported(device: &Device, label: &str, program: &Program) -> Result<()> {
+    for binding in &program.bindings {
+        if binding.space == BindingSpace::Other {
+            return Err(Error::Unsupported(format!(
+                "`{}` is not a buffer, and only buffers can be bound",
+                binding.name
+            )));
+        }
+    }
+    let is_dry_run = device.profile().dry_run.is_some();
+    if !is_dry_run
+        && !device
+            .cooperative_matrices()
+            .supports(program.kernel.module())
+    {
+        return Err(Error::Unsupported(format!(
+            "{label} uses cooperative matrices that this `Gpu` lacks; see `GpuOptions::cooperative_matrices`"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,216 @@
+//! A storage with an owner: how it is made, filled and given back.
+
+use super::buffer_pool::PooledBuffer;
+use super::deferred::StatusWord;
+use super::layer::{Memory, TableKey};
+use super::region::Region;
+use super::storage::{Origin, Storage};
+use crate::queue::{Command, Cost};
+use crate::{Error, Result};
+use std::ops::Deref;
+use std::sync::Arc;
+use wgpu::BufferUsages;
+
+/// The NaN with which outputs are poisoned.
+const POISON: u32 = 0x7fc0_dead;
+
+/// A storage that goes back to its memory layer when it is dropped.
+///
+/// `M` is the handle to that layer. Scratch memory borrows it as `&Memory`, which costs nothing, and a
+/// tensor holds a handle that keeps the device open.
+pub struct Allocation<M: Deref<Target = Memory>> {
+    pub(super) storage: Storage,
+    /// It comes last, so that no buffer outlives the device.
+    pub(super) memory: M,
+}
+
+impl<M: Deref<Target = Memory>> Allocation<M> {
+    /// Allocates `bytes` that hold whatever their last user left, for work that writes them all.
+    pub fn uninitialized(memory: M, bytes: u64) -> Result<Self> {
+        if memory.poisons_outputs {
+            let poison = vec![POISON; bytes as usize / size_of::<u32>()];
+            return Self::holding(memory, bytemuck::cast_slice(&poison));
+        }
+        Self::from_pool(memory, bytes, u64::MAX)
+    }
+
+    /// Allocates memory and uploads `contents` to it.
+    pub fn holding(memory: M, contents: &[u8]) -> Result<Self> {
+        // A buffer that the open batch uses would force it to be submitted first.
+        let open_batch = memory.queue().batch().id();
+        let allocation = Self::from_pool(memory, contents.len() as u64, open_batch)?;
+        allocation.write(contents)?;
+        Ok(allocation)
+    }
+
+    pub fn zeroed(memory: M, bytes: u64) -> Result<Self> {
+        let allocation = Self::uninitialized(memory, bytes)?;
+        allocation.clear()?;
+        Ok(allocation)
+    }
+
+    /// Returns `values` on the device. They are uploaded once, and must not be written.
+    pub fn of_table(memory: M, values: &'static [u32]) -> Result<Self> {
+        let bytes = size_of_val(values) as u64;
+        let key = TableKey {
+            address: values.as_ptr().addr(),
+            bytes,
+        };
+        // The cache holds the buffer alone, since an allocation would keep its own layer alive.
+        let buffer = memory.tables.get_or_make(&key, || {
+            let buffer = memory.pool.acquire_for_good(bytes)?;
+            Allocation::in_table(&*memory, buffer.clone(), bytes)
+                .write(bytemuck::cast_slice(values))?;
+            Ok::<_, Error>(buffer)
+        })?;
+        Ok(Self::in_table(memory, buffer, bytes))
+    }
+
+    /// Wraps `bytes` of an application's buffer, from `offset` on.
+    pub fn external(memory: M, buffer: &wgpu::Buffer, offset: u64, bytes: u64) -> Result<Self> {
+        require_fit(buffer, offset, bytes)?;
+        memory.device().require_alive(buffer)?;
+        memory.external.settle_vacant_if_many(memory.queue());
+        let ledger = memory.external.enter(buffer);
+        let mut storage =
+            Storage::new(memory.id, Origin::External { offset }, bytes).with_ledger(ledger);
+        storage.buffers.push(buffer.clone());
+        Ok(Self { storage, memory })
+    }
+
+    fn in_table(memory: M, buffer: wgpu::Buffer, bytes: u64) -> Self {
+        let mut storage = Storage::new(memory.id, Origin::Table, bytes);
+        storage.buffers.push(buffer);
+        Self { storage, memory }
+    }
+
+    /// Takes buffers that no batch from `unused_since` on has used.
+    fn from_pool(memory: M, bytes: u64, unused_since: u64) -> Result<Self> {
+        memory.device().require_healthy()?;
+        let bytes_per_buffer = memory.device().profile().max_binding_bytes;
+        let storage = Storage::new(memory.id, Origin::Pool { bytes_per_buffer }, bytes);
+        // If a later buffer cannot be had, dropping the allocation gives back the earlier ones.
+        let mut allocation = Self { storage, memory };
+        let Self { storage, memory } = &mut allocation;
+        // Even an empty storage has a buffer.
+        for start in (0..bytes.max(1)).step_by(bytes_per_buffer as usize) {
+            let pooled = memory
+                .pool
+                .acquire(bytes_per_buffer.min(bytes - start), unused_since)?;
+            storage.buffers.push(pooled.buffer);
+            storage.set_last_batch(storage.last_batch().max(pooled.last_batch));
+        }
+        Ok(allocation)
+    }
+
+    /// Returns the handle to the memory layer.
+    pub fn owner(&self) -> &M {
+        &self.memory
+    }
+
+    /// Returns all its bytes, as words.
+    pub fn region(&self) -> Region<'_> {
+        self.prefix(self.storage.bytes, size_of::<u32>())
+    }
+
+    /// Returns its first `bytes`, as elements of `element_bytes`.
+    pub fn prefix(&self, bytes: u64, element_bytes: usize) -> Region<'_> {
+        Region::prefix(&self.storage, bytes, element_bytes)
+    }
+
+    /// Uploads `contents` to its start. Work that was recorded earlier still sees the old contents.
+    pub fn write(&self, contents: &[u8]) -> Result<()> {
+        self.upload(contents)?;
+        if let Some(ledger) = self.storage.ledger_if_any() {
+            ledger.overwrite(&self.storage.prefix(contents.len() as u64));
+        }
+        Ok(())
+    }
+
+    fn upload(&self, mut contents: &[u8]) -> Result<()> {
+        let Self { storage, memory } = self;
+        let mut batch = memory.queue().batch();
+        memory.take_back(storage)?;
+        memory.require_ready(storage)?;
+        // An upload runs before the commands of its batch, and must not overtake them. Those may reach
+        // an external buffer through another tensor.
+        if storage.last_batch() == batch.id() || storage.external_buffer().is_some() {
+            batch.flush()?;
+        }
+        for range in storage.buffer_ranges(0..contents.len() as u64) {
+            let (part, rest) = contents.split_at(range.bytes as usize);
+            batch.upload(range.buffer, range.offset, part)?;
+            contents = rest;
+        }
+        memory.device().require_healthy()
+    }
+
+    /// Clears a new storage. That never goes into a recording, so it happens even if the application
+    /// drops its encoder.
+    fn clear(&self) -> Result<()> {
+        let mut batch = self.memory.queue().batch();
+        let storages = std::iter::once(&self.storage);
+        let list = self
+            .memory
+            .batch_list_for(&mut batch, storages, Cost::default())?;
+        for buffer in &self.storage.buffers {
+            list.push(Command::Clear(buffer.clone()));
+        }
+        Ok(())
+    }
+
+    /// Takes the buffer of a pooled allocation of one word, once the commands that write it are
+    /// recorded.
+    pub fn into_status_word(mut self) -> StatusWord {
+        StatusWord {
+            pool: Arc::downgrade(&self.memory.pool),
+            buffer: self.storage.buffers.remove(0),
+            last_batch: self.storage.last_batch(),
+        }
+    }
+}
+
+impl<M: Deref<Target = Memory>> Drop for Allocation<M> {
+    fn drop(&mut self) {
+        let Self { storage, memory } = self;
+        match storage.origin {
+            Origin::Pool { .. } => release_to_pool(memory, storage),
+            Origin::Table => memory.launcher().forget_buffer(&storage.buffers[0]),
+            Origin::External { .. } => {
+                memory.external.leave(&storage.buffers[0]);
+                memory.launcher().forget_buffer(&storage.buffers[0]);
+            }
+        }
+    }
+}
+
+fn release_to_pool(memory: &Memory, storage: &mut Storage) {
+    let last_batch = storage.last_batch();
+    let loans = match storage.ledger_if_any() {
+        Some(ledger) => ledger.loans(),
+        None => Vec::new(),
+    };
+    for buffer in storage.buffers.drain(..) {
+        memory
+            .pool
+            .release(PooledBuffer { buffer, last_batch }, loans.clone());
+    }
+}
+
+/// Returns an error unless a tensor can lie in these bytes of an application's buffer.
+fn require_fit(buffer: &wgpu::Buffer, offset: u64, bytes: u64) -> Result<()> {
+    let needed = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+    if !buffer.usage().contains(needed) {
+        return Err(Error::Argument(format!(
+            "a buffer needs the usages STORAGE, COPY_SRC and COPY_DST, not {:?}",
+            buffer.usage()
+        )));
+    }
+    if !offset.is_multiple_of(4) || offset.saturating_add(bytes) > buffer.size() {
+        return Err(Error::Argument(format!(
+            "{bytes} bytes from offset {offset} are not whole words within a buffer of {}",
+            buffer.size()
+        )));
+    }
+    Ok(())
+}

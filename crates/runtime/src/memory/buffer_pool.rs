@@ -1,0 +1,177 @@
+//! The buffers of dropped tensors, kept for the next ones. One queue runs all work in order, so a
+//! buffer can be handed to new work while old work still uses it.
+
+use crate::device::lock;
+use crate::queue::{Loan, Queue};
+use crate::{Error, Result};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
+use wgpu::BufferUsages;
+
+const MAX_IDLE_BUFFERS: usize = 256;
+const MAX_IDLE_BYTES: u64 = 2 << 30;
+const MIN_BUFFER_BYTES: u64 = 256;
+
+/// The memory and swap of a Linux machine. Newer lavapipe grants any amount, and fails only when it is
+/// used.
+static MACHINE_BYTES: LazyLock<u64> = LazyLock::new(|| {
+    let listing = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    match listed_bytes(&listing, "MemTotal:") {
+        Some(memory) => memory + listed_bytes(&listing, "SwapTotal:").unwrap_or(0),
+        None => u64::MAX,
+    }
+});
+
+fn listed_bytes(listing: &str, name: &str) -> Option<u64> {
+    let (_, after_name) = listing.split_once(name)?;
+    let kibibytes: u64 = after_name.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes << 10)
+}
+
+pub struct BufferPool {
+    idle: Mutex<IdleBuffers>,
+    buffers_created: AtomicU64,
+    buffers_in_use: AtomicU64,
+    peak_buffers_in_use: AtomicU64,
+    bytes_in_use: AtomicU64,
+    /// It comes last, so that no buffer outlives the device.
+    queue: Arc<Queue>,
+}
+
+/// A buffer of the pool's.
+pub struct PooledBuffer {
+    pub buffer: wgpu::Buffer,
+    /// The id of the last batch that used it, or 0.
+    pub last_batch: u64,
+}
+
+#[derive(Default)]
+struct IdleBuffers {
+    oldest_first: VecDeque<IdleBuffer>,
+    bytes: u64,
+}
+
+struct IdleBuffer {
+    pooled: PooledBuffer,
+    /// The buffer cannot be handed out until these are over.
+    loans: Vec<Loan>,
+}
+
+impl BufferPool {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self {
+            idle: Mutex::default(),
+            buffers_created: AtomicU64::new(0),
+            buffers_in_use: AtomicU64::new(0),
+            peak_buffers_in_use: AtomicU64::new(0),
+            bytes_in_use: AtomicU64::new(0),
+            queue,
+        }
+    }
+
+    pub fn buffers_created(&self) -> u64 {
+        self.buffers_created.load(Ordering::Relaxed)
+    }
+
+    pub fn peak_buffers_in_use(&self) -> u64 {
+        self.peak_buffers_in_use.load(Ordering::Relaxed)
+    }
+
+    /// Returns a buffer of at least `bytes` that no batch from `unused_since` on has used. It must be
+    /// given back with [`release`](Self::release).
+    pub fn acquire(&self, bytes: u64, unused_since: u64) -> Result<PooledBuffer> {
+        let pooled = self.reuse_or_create(bytes, unused_since)?;
+        self.bytes_in_use
+            .fetch_add(pooled.buffer.size(), Ordering::Relaxed);
+        let in_use = self.buffers_in_use.fetch_add(1, Ordering::Relaxed) + 1;
+        self.peak_buffers_in_use
+            .fetch_max(in_use, Ordering::Relaxed);
+        Ok(pooled)
+    }
+
+    /// Returns a buffer of at least `bytes` that nothing has used, and that never comes back.
+    pub fn acquire_for_good(&self, bytes: u64) -> Result<wgpu::Buffer> {
+        self.create(self.size_class(bytes))
+    }
+
+    pub fn release(&self, pooled: PooledBuffer, loans: Vec<Loan>) {
+        let size = pooled.buffer.size();
+        self.buffers_in_use.fetch_sub(1, Ordering::Relaxed);
+        self.bytes_in_use.fetch_sub(size, Ordering::Relaxed);
+        let mut idle = lock(&self.idle);
+        idle.bytes += size;
+        idle.oldest_first.push_back(IdleBuffer { pooled, loans });
+        self.free_oldest(&mut idle, MAX_IDLE_BUFFERS);
+    }
+
+    pub fn free_idle(&self) {
+        self.free_oldest(&mut lock(&self.idle), 0);
+    }
+
+    /// Gives every idle buffer back to the driver, which frees one only once the work on it is done.
+    pub fn reclaim(&self) -> Result<()> {
+        self.free_idle();
+        self.queue.submit_and_wait()
+    }
+
+    /// Rounds a size up. Eight sizes to a doubling let similar tensors share buffers, and waste an
+    /// eighth at most.
+    fn size_class(&self, bytes: u64) -> u64 {
+        let step = (bytes.next_power_of_two() / 16).max(MIN_BUFFER_BYTES);
+        let rounded = bytes.max(1).next_multiple_of(step);
+        rounded.min(self.queue.device().info().max_binding_bytes)
+    }
+
+    fn reuse_or_create(&self, bytes: u64, unused_since: u64) -> Result<PooledBuffer> {
+        let size = self.size_class(bytes);
+        if let Some(pooled) = lock(&self.idle).take(size, unused_since) {
+            return Ok(pooled);
+        }
+        Ok(PooledBuffer {
+            buffer: self.create(size)?,
+            last_batch: 0,
+        })
+    }
+
+    fn create(&self, size: u64) -> Result<wgpu::Buffer> {
+        let device = self.queue.device();
+        let total_bytes = self.bytes_in_use.load(Ordering::Relaxed) + size;
+        if device.info().is_software && total_bytes > *MACHINE_BYTES {
+            return Err(Error::OutOfMemory { bytes: size });
+        }
+        self.buffers_created.fetch_add(1, Ordering::Relaxed);
+        let usage = BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST;
+        let attempt = || device.create_buffer("wgsure tensor", size, usage);
+        if let Ok(buffer) = attempt() {
+            return Ok(buffer);
+        }
+        self.reclaim()?;
+        attempt()
+    }
+
+    /// Frees the oldest idle buffers until at most `max_buffers` are left, within the limit on bytes.
+    fn free_oldest(&self, idle: &mut IdleBuffers, max_buffers: usize) {
+        while (idle.oldest_first.len() > max_buffers || idle.bytes > MAX_IDLE_BYTES)
+            && let Some(oldest) = idle.oldest_first.pop_front()
+        {
+            idle.bytes -= oldest.pooled.buffer.size();
+            self.queue.launcher().forget_buffer(&oldest.pooled.buffer);
+        }
+    }
+}
+
+impl IdleBuffers {
+    fn take(&mut self, size: u64, unused_since: u64) -> Option<PooledBuffer> {
+        let index = self.oldest_first.iter().rposition(|idle| {
+            idle.pooled.buffer.size() == size
+                && idle.pooled.last_batch < unused_since
+                && idle.loans.iter().all(Loan::is_over)
+        })?;
+        self.bytes -= size;
+        Some(self.oldest_first.remove(index)?.pooled)
+    }
+}

@@ -1,0 +1,161 @@
+//! Errors that are not known when a call returns. They follow the data, and surface when it is read.
+
+use super::buffer_pool::{BufferPool, PooledBuffer};
+use crate::device::{BufferRange, block_on, lock};
+use crate::queue::Queue;
+use crate::{Error, Result};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+/// When more deferred errors than this are open, they are settled at once, so that they cannot pile up.
+pub const MAX_OPEN: usize = 256;
+
+/// Something that may have spoiled the contents of a tensor. It is open until its outcome is known.
+pub struct DeferredError {
+    /// Without one, the outcome is known from the start, or is set when the open batch is submitted.
+    element_check: Option<ElementCheck>,
+    outcome: OnceLock<Result<()>>,
+}
+
+/// A kernel's search for elements that it cannot take.
+pub struct ElementCheck {
+    /// It holds the first bad position, counted from `first_position`, or `u32::MAX`.
+    pub status: StatusWord,
+    pub first_position: usize,
+    pub problem: &'static str,
+}
+
+impl DeferredError {
+    pub fn known(error: Error) -> Arc<Self> {
+        Arc::new(Self {
+            element_check: None,
+            outcome: OnceLock::from(Err(error)),
+        })
+    }
+
+    pub fn of_elements(check: ElementCheck) -> Arc<Self> {
+        Arc::new(Self {
+            element_check: Some(check),
+            outcome: OnceLock::new(),
+        })
+    }
+
+    /// Returns an error that must be [resolved](Self::resolve) when the open batch is submitted.
+    pub(super) fn of_open_batch() -> Arc<Self> {
+        Arc::new(Self {
+            element_check: None,
+            outcome: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn resolve(&self, outcome: Result<()>) {
+        _ = self.outcome.set(outcome);
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.outcome.get().is_none()
+    }
+
+    pub(super) fn has_passed(&self) -> bool {
+        matches!(self.outcome.get(), Some(Ok(())))
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        matches!(self.outcome.get(), Some(Err(_)))
+    }
+
+    /// Waits for the outcome. No lock may be held meanwhile, since the wait runs wgpu's callbacks.
+    pub(super) async fn settle(&self, queue: &Queue) -> Result<()> {
+        if self.is_open() {
+            match &self.element_check {
+                Some(check) => {
+                    let status = check.status.read(queue).await?;
+                    self.resolve(check.outcome(status));
+                }
+                None => queue.batch().flush()?,
+            }
+        }
+        let outcome = self.outcome.get().cloned();
+        outcome.expect("a submission resolves the errors of its batch")
+    }
+}
+
+impl ElementCheck {
+    fn outcome(&self, status: u32) -> Result<()> {
+        if status == u32::MAX {
+            return Ok(());
+        }
+        Err(Error::Element {
+            position: self.first_position + status as usize,
+            problem: self.problem,
+        })
+    }
+}
+
+/// The word in which a kernel reports a bad element. The layers and wgpu's callbacks hold some of
+/// these, so unlike an allocation it does not keep the device open.
+pub struct StatusWord {
+    pub(super) pool: Weak<BufferPool>,
+    pub(super) buffer: wgpu::Buffer,
+    pub(super) last_batch: u64,
+}
+
+impl StatusWord {
+    async fn read(&self, queue: &Queue) -> Result<u32> {
+        let word = BufferRange {
+            buffer: self.buffer.clone(),
+            offset: 0,
+            bytes: size_of::<u32>() as u64,
+        };
+        let mut words = Vec::new();
+        queue.download(vec![word], &mut words).await?;
+        Ok(words[0])
+    }
+}
+
+impl Drop for StatusWord {
+    /// Returns the buffer to the pool. It needs no loan, since an encoder's effects hold it for as long
+    /// as that encoder can run.
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool.upgrade() {
+            let pooled = PooledBuffer {
+                buffer: self.buffer.clone(),
+                last_batch: self.last_batch,
+            };
+            pool.release(pooled, Vec::new());
+        }
+    }
+}
+
+/// Settles each error, and leaves those that fail for a read to report.
+pub fn settle_all(queue: &Queue, errors: &[Arc<DeferredError>]) {
+    for error in errors {
+        _ = block_on(error.settle(queue));
+    }
+}
+
+/// The errors that an application's encoders have raised. They reach their tensors in a callback, which
+/// cannot wait to settle them.
+#[derive(Default)]
+pub struct Backlog {
+    errors: Mutex<Vec<Weak<DeferredError>>>,
+}
+
+impl Backlog {
+    pub fn push(&self, error: &Arc<DeferredError>) {
+        lock(&self.errors).push(Arc::downgrade(error));
+    }
+
+    pub fn settle_if_long(&self, queue: &Queue) {
+        let mut backlog = lock(&self.errors);
+        backlog.retain(|error| error.strong_count() > 0);
+        if backlog.len() <= MAX_OPEN {
+            return;
+        }
+        let errors: Vec<_> = backlog
+            .drain(..)
+            .filter_map(|error| error.upgrade())
+            .collect();
+        drop(backlog);
+        settle_all(queue, &errors);
+    }
+}

@@ -1,0 +1,61 @@
+//! Records an admitted launch on tensors.
+
+use super::allocation::Allocation;
+use super::layer::Memory;
+use super::region::Region;
+use crate::Result;
+use crate::arguments::Bound;
+use crate::device::lock;
+use crate::launch::Admitted;
+use crate::queue::{Command, Cost};
+use std::sync::Arc;
+use wgsure_check::Report;
+
+impl Memory {
+    /// Records `launch`, and returns the checker's report on it. Each of its regions must be empty, or
+    /// such that a binding can take it where it lies.
+    pub fn dispatch(&self, launch: Admitted<'_, Region<'_>>) -> Result<Arc<Report>> {
+        if !launch.has_workgroups() {
+            return Ok(launch.into_report());
+        }
+        if let Some(reports) = &self.device().profile().dry_run {
+            let report = launch.into_report();
+            lock(reports).push(report.clone());
+            return Ok(report);
+        }
+        self.record_launch(&launch)?;
+        Ok(launch.into_report())
+    }
+
+    fn record_launch(&self, launch: &Admitted<'_, Region<'_>>) -> Result<()> {
+        let compiled = self.retrying_after_reclaim(|| launch.compile())?;
+        let mut placeholders = Vec::new();
+        for bytes in compiled.placeholder_sizes() {
+            placeholders.push(Allocation::zeroed(self, bytes)?);
+        }
+        let placeholder_regions: Vec<_> = placeholders.iter().map(Allocation::region).collect();
+
+        let regions = launch.arguments().iter().filter_map(Bound::buffer);
+        let bound_regions = regions
+            .filter(|region| region.bytes() > 0)
+            .chain(&placeholder_regions);
+        let storages = bound_regions.map(|region| region.storage);
+        let external_buffers = storages
+            .clone()
+            .filter_map(|storage| storage.external_buffer().cloned())
+            .collect();
+        let cost = Cost {
+            uniform_bytes: launch.uniform_bytes(),
+            work: launch.work(),
+        };
+
+        let mut batch = self.queue().batch();
+        let list = self.list_for(&mut batch, storages, cost)?;
+        let dispatch = compiled.bind(&placeholder_regions, list.uniforms())?;
+        list.push(Command::Dispatch {
+            dispatch,
+            external_buffers,
+        });
+        Ok(())
+    }
+}

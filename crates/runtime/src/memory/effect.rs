@@ -1,0 +1,155 @@
+//! How deferred errors follow the data from what an operation reads to what it writes.
+//!
+//! Work of our own batch runs in the order of its calls, so its effect is noted at once. An
+//! application's encoder may be submitted late or never, so its effects are kept until it is seen to
+//! have run.
+
+use super::deferred::{Backlog, DeferredError};
+use super::layer::Memory;
+use super::ledger::Ledger;
+use super::region::Region;
+use crate::Error;
+use crate::queue::Effect;
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What recorded commands do to one region.
+pub struct Write<'a> {
+    pub target: Region<'a>,
+    /// Whether nothing is left of what the target held.
+    pub overwrites: bool,
+    /// The error that the commands themselves may find.
+    pub raised: Option<Arc<DeferredError>>,
+}
+
+impl Memory {
+    /// Notes a write whose commands have just been recorded. `sources` are all that they read.
+    pub fn note_write<'a>(&self, write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) {
+        if self.queue().is_recording() {
+            self.postpone_write(write, sources);
+        } else {
+            self.apply_write(write, sources);
+        }
+    }
+
+    /// Notes a new result. If this thread is recording, the result holds what the last user of its
+    /// memory left until the encoder has run.
+    pub fn note_new_output(&self, output: Region<'_>) {
+        if !self.queue().is_recording() {
+            return;
+        }
+        let problem = "a tensor comes from recorded work that had not run: its `record` failed, or its encoder was \
+                       dropped, rejected by wgpu, or submitted after one that needs it; compute the tensor again";
+        let unwritten = DeferredError::known(Error::Argument(problem.into()));
+        output
+            .storage
+            .ledger()
+            .add_errors(&output.hull(), vec![unwritten]);
+        if let Some(recording) = self.queue().batch().recordings.of_this_thread() {
+            output.storage.lend(&recording.loan);
+        }
+        let write = Write {
+            target: output,
+            overwrites: true,
+            raised: None,
+        };
+        self.postpone_write(write, []);
+    }
+
+    /// Notes an operation that failed after it had written some of `target`.
+    pub fn note_half_written(&self, target: Region<'_>, cause: &Error) {
+        let problem = format!(
+            "a tensor was left half written by an operation that failed ({cause}); compute it again"
+        );
+        let write = Write {
+            target,
+            overwrites: false,
+            raised: Some(DeferredError::known(Error::Argument(problem))),
+        };
+        self.note_write(write, []);
+    }
+
+    /// Moves the errors at once. It creates no ledger unless there is an error to keep.
+    fn apply_write<'a>(&self, write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) {
+        let mut errors = Vec::new();
+        for source in sources {
+            if let Some(ledger) = source.storage.ledger_if_any() {
+                ledger.collect_errors(&source.hull(), &mut errors);
+            }
+        }
+        errors.extend(write.raised);
+        let target = write.target;
+        if write.overwrites
+            && let Some(ledger) = target.storage.ledger_if_any()
+        {
+            ledger.overwrite(&target.hull());
+        }
+        if !errors.is_empty() {
+            let ledger = target.storage.ledger();
+            ledger.add_errors(&target.hull(), errors);
+            ledger.settle_if_long(self.queue());
+        }
+    }
+
+    /// Hands the write to this thread's recording.
+    fn postpone_write<'a>(&self, write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) {
+        let effect = Box::new(PostponedWrite {
+            target: LedgerRange::of(write.target),
+            sources: sources.into_iter().map(LedgerRange::of).collect(),
+            overwrites: write.overwrites,
+            raised: write.raised.map(|error| Raised {
+                error,
+                backlog: self.backlog.clone(),
+            }),
+        });
+        if let Some(recording) = self.queue().batch().recordings.of_this_thread() {
+            recording.effects.push(effect);
+        }
+    }
+}
+
+/// A [`Write`] in an application's encoder. It holds no tensor, since that would keep the device open.
+struct PostponedWrite {
+    target: LedgerRange,
+    sources: SmallVec<[LedgerRange; 4]>,
+    overwrites: bool,
+    raised: Option<Raised>,
+}
+
+struct LedgerRange {
+    ledger: Arc<Ledger>,
+    bytes: Range<u64>,
+}
+
+/// An error that a recording may find, and the backlog in which it waits to be settled.
+struct Raised {
+    error: Arc<DeferredError>,
+    backlog: Arc<Backlog>,
+}
+
+impl LedgerRange {
+    fn of(region: Region<'_>) -> Self {
+        Self {
+            ledger: region.storage.ledger().clone(),
+            bytes: region.hull(),
+        }
+    }
+}
+
+impl Effect for PostponedWrite {
+    fn apply(self: Box<Self>) {
+        let mut errors = Vec::new();
+        for source in &self.sources {
+            source.ledger.collect_errors(&source.bytes, &mut errors);
+        }
+        if let Some(Raised { error, backlog }) = self.raised {
+            backlog.push(&error);
+            errors.push(error);
+        }
+        if self.overwrites {
+            self.target.ledger.overwrite(&self.target.bytes);
+        }
+        self.target.ledger.add_errors(&self.target.bytes, errors);
+    }
+}

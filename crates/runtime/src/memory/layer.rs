@@ -1,0 +1,214 @@
+//! The memory of a device as the layers above see it, and the rules by which a command may use a
+//! storage.
+
+use super::buffer_pool::BufferPool;
+use super::deferred::Backlog;
+use super::external::ExternalBuffers;
+use super::region::Region;
+use super::storage::Storage;
+use crate::cache::Cache;
+use crate::device::Device;
+use crate::launch::Launcher;
+use crate::queue::{Batch, CommandList, Cost, Queue};
+use crate::{Error, Result};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+/// The buffers of a device's tensors, and the queue that works on them.
+pub struct Memory {
+    /// It tells the storages of this layer from those of any other in the process.
+    pub(super) id: u64,
+    /// Whether memory that work must write is filled with NaN first.
+    pub(super) poisons_outputs: bool,
+    pub(super) tables: Cache<TableKey, wgpu::Buffer>,
+    pub(super) external: Arc<ExternalBuffers>,
+    pub(super) backlog: Arc<Backlog>,
+    pub(super) pool: Arc<BufferPool>,
+    /// It comes last, so that no buffer outlives the device.
+    queue: Arc<Queue>,
+}
+
+/// The identity of a static table.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct TableKey {
+    pub address: usize,
+    pub bytes: u64,
+}
+
+impl Memory {
+    /// Builds this layer and those between it and `device`. `sibling` is the memory of another
+    /// `Device` on the same wgpu device, if there is one.
+    pub fn new(device: Device, sibling: Option<&Self>, poisons_outputs: bool) -> Result<Self> {
+        // The launcher is declared first, so that after an error the device closes last.
+        let launcher = Arc::new(Launcher::new(device));
+        let external = Arc::new(ExternalBuffers::default());
+        let queue = Queue::new(launcher.clone(), external.clone(), sibling.map(Self::queue))?;
+        let queue = Arc::new(queue);
+        Ok(Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            poisons_outputs,
+            tables: Cache::new(8),
+            external,
+            backlog: Arc::default(),
+            pool: Arc::new(BufferPool::new(queue.clone())),
+            queue,
+        })
+    }
+
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    pub fn launcher(&self) -> &Launcher {
+        self.queue.launcher()
+    }
+
+    pub fn device(&self) -> &Device {
+        self.queue.device()
+    }
+
+    pub fn buffers_created(&self) -> u64 {
+        self.pool.buffers_created()
+    }
+
+    pub fn peak_buffers_in_use(&self) -> u64 {
+        self.pool.peak_buffers_in_use()
+    }
+
+    /// Frees the buffers that the pool keeps for later tensors.
+    pub fn free_idle_buffers(&self) {
+        self.pool.free_idle();
+    }
+
+    /// Runs `attempt`. If the device runs out of memory, it frees what it can and tries once more.
+    pub fn retrying_after_reclaim<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        match attempt() {
+            Err(Error::OutOfMemory { .. }) => {
+                // wgpu may have given up the device, and then this says so.
+                self.pool.reclaim()?;
+                attempt()
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Puts the commands that `work` records on this thread into an application's encoder.
+    pub fn record_into<T>(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if !self.queue.is_recording() {
+            self.backlog.settle_if_long(&self.queue);
+        }
+        self.queue.record(encoder, work)
+    }
+
+    /// Returns an error if `region` is of another device.
+    pub fn require_ours(&self, region: Region<'_>) -> Result<()> {
+        if region.storage.memory_id == self.id {
+            Ok(())
+        } else {
+            Err(Error::MixedDevices)
+        }
+    }
+
+    /// Waits for the application's encoders that use the storage of `region`. One that is not submitted
+    /// yet is an error, since work of ours would overtake it.
+    pub fn wait_for_loans(&self, region: Region<'_>) -> Result<()> {
+        self.take_back(region.storage)
+    }
+
+    pub(super) fn take_back(&self, storage: &Storage) -> Result<()> {
+        if !storage.is_lent() {
+            return Ok(());
+        }
+        self.device().wait_until_idle()?;
+        self.require_returned(storage)
+    }
+
+    /// Returns an error if `storage` is still lent. All that was submitted must be done.
+    pub(super) fn require_returned(&self, storage: &Storage) -> Result<()> {
+        // Another thread may be about to run the callback that ends a loan. The wait has a limit, since
+        // this thread may itself be within an earlier callback.
+        const MAX_WAIT: Duration = Duration::from_secs(2);
+        let mut wait_start = None;
+        while storage.is_lent() {
+            let has_waited_enough =
+                wait_start.get_or_insert_with(Instant::now).elapsed() > MAX_WAIT;
+            if has_waited_enough || !storage.ledger().are_loans_done(&storage.extent()) {
+                let problem = "a tensor is used by work that was recorded into an encoder of yours; \
+                               submit that encoder first";
+                return Err(Error::Argument(problem.into()));
+            }
+            self.device().wait_for_callbacks()?;
+        }
+        Ok(())
+    }
+
+    /// Returns an error if `storage` lies in a buffer that the application has destroyed or mapped.
+    pub(super) fn require_ready(&self, storage: &Storage) -> Result<()> {
+        match storage.external_buffer() {
+            Some(buffer) => self.device().require_ready(buffer),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the list that takes a command on `storages`, with room for it. That is this thread's
+    /// recording if it has one, and otherwise the open batch.
+    pub(super) fn list_for<'b, 's>(
+        &self,
+        batch: &'b mut Batch,
+        storages: impl Iterator<Item = &'s Storage> + Clone,
+        cost: Cost,
+    ) -> Result<&'b mut CommandList> {
+        if !batch.recordings.include_this_thread() {
+            return self.batch_list_for(batch, storages, cost);
+        }
+        let device = self.device();
+        device.require_healthy()?;
+        let recording = batch
+            .recordings
+            .of_this_thread()
+            .expect("it was just found");
+        recording
+            .list
+            .uniforms()
+            .make_room_for(device, cost.uniform_bytes)?;
+        for storage in storages {
+            if let Some(buffer) = storage.external_buffer() {
+                recording.list.add_external_buffer(device, buffer)?;
+            }
+            storage.lend(&recording.loan);
+        }
+        Ok(&mut recording.list)
+    }
+
+    /// Returns the list of the open batch, with room for a command on `storages`.
+    pub(super) fn batch_list_for<'b, 's>(
+        &self,
+        batch: &'b mut Batch,
+        storages: impl Iterator<Item = &'s Storage> + Clone,
+        cost: Cost,
+    ) -> Result<&'b mut CommandList> {
+        let device = self.device();
+        device.require_healthy()?;
+        for storage in storages.clone() {
+            self.take_back(storage)?;
+        }
+        batch.reserve(cost)?;
+        for storage in storages {
+            if let Some(buffer) = storage.external_buffer() {
+                let is_first_use = batch.list().add_external_buffer(device, buffer)?;
+                if is_first_use {
+                    storage.ledger().enter_batch();
+                }
+            }
+            storage.set_last_batch(batch.id());
+        }
+        Ok(batch.list())
+    }
+}

@@ -1,0 +1,82 @@
+//! The copies that bring data and marks back to the host through a staging buffer.
+
+use super::marker::MARK_BYTES;
+use super::marks::{ExpectedMarks, LOST_WORK, QUEUE_SLOTS};
+use super::segments::{self, Segment};
+use crate::Result;
+use crate::device::{BufferRange, Device};
+use bytemuck::Pod;
+use futures_channel::oneshot;
+
+/// The room that a staging buffer needs behind its data.
+const MAX_MARK_BYTES: u64 = QUEUE_SLOTS * MARK_BYTES;
+
+/// A buffer that the host can map, with room for some data and for the marks behind it.
+#[derive(Clone)]
+pub struct StagingBuffer {
+    buffer: wgpu::Buffer,
+}
+
+impl StagingBuffer {
+    pub fn new(device: &Device, data_bytes: u64) -> Result<Self> {
+        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+        let buffer = device.create_buffer("wgsure download", data_bytes + MAX_MARK_BYTES, usage)?;
+        Ok(Self { buffer })
+    }
+
+    pub fn has_room_for(&self, data_bytes: u64) -> bool {
+        self.buffer.size() >= data_bytes + MAX_MARK_BYTES
+    }
+
+    /// Appends the data of the mapped buffer to `values`, and unmaps it. The device fails unless
+    /// `marks` lie behind the data.
+    pub fn read<T: Pod>(
+        &self,
+        device: &Device,
+        data_bytes: u64,
+        marks: &ExpectedMarks,
+        values: &mut Vec<T>,
+    ) -> Result<()> {
+        let view = self
+            .buffer
+            .get_mapped_range(..data_bytes + marks.bytes())
+            .map_err(|error| device.fail(error))?;
+        let (data, found_marks) = view.split_at(data_bytes as usize);
+        if !marks.confirm(found_marks) {
+            return Err(device.fail(LOST_WORK));
+        }
+        // wgpu aligns a mapping for any element.
+        values.extend_from_slice(bytemuck::cast_slice(data));
+        drop(view);
+        self.buffer.unmap();
+        Ok(())
+    }
+}
+
+/// The end of a submission that brings data back.
+pub struct Download {
+    pub sources: Vec<BufferRange>,
+    pub staging: StagingBuffer,
+    pub on_mapped: Option<oneshot::Sender<Result<(), wgpu::BufferAsyncError>>>,
+}
+
+impl Download {
+    /// Appends the copies to `segments`, and has the staging buffer mapped once `encoder` has run.
+    /// The marks are copied last, so that they also show that the copies of the data ran.
+    pub fn append_to(
+        self,
+        segments: &mut Vec<Segment>,
+        marks: Vec<BufferRange>,
+        encoder: &mut wgpu::CommandEncoder,
+    ) {
+        let staging = &self.staging.buffer;
+        let data_end = segments::append_gather(segments, self.sources, staging, 0);
+        let marks_end = segments::append_gather(segments, marks, staging, data_end);
+        let on_mapped = self.on_mapped;
+        encoder.map_buffer_on_submit(staging, wgpu::MapMode::Read, ..marks_end, move |result| {
+            if let Some(sender) = on_mapped {
+                _ = sender.send(result);
+            }
+        });
+    }
+}

@@ -1,0 +1,33 @@
+//! Commands on their way to the GPU: the open batch, recordings for an application's encoders, the
+//! evidence that submitted work ran, downloads and timing.
+//!
+//! This layer knows buffers but no tensors. It tells the layer above what became of its commands
+//! through [`BatchObserver`] and [`Effect`].
+
+mod batch;
+mod commands;
+mod download;
+mod layer;
+mod loan;
+mod marker;
+mod marks;
+mod quota;
+mod receipt;
+mod record;
+mod recording;
+mod segments;
+mod sequencer;
+mod submitter;
+mod timestamps;
+mod timing;
+#[cfg(feature = "fault-injection")]
+mod watchdog;
+
+pub use batch::{Batch, BatchObserver, Cost, ProbedBuffer};
+pub use commands::{Command, CommandList};
+pub use layer::Queue;
+pub use loan::Loan;
+pub use sequencer::Effect;
+pub use timestamps::PassGrouping;
+#[cfg(feature = "fault-injection")]
+pub use watchdog::{Kill, Victim};
