@@ -80,7 +80,8 @@ pub enum Root {
 }
 
 impl KernelIr {
-    /// Builds the tables of a module with one entry point. Returns `None` if a type nests too deeply.
+    /// Builds the tables of a module with one entry point. Returns `None` if a type nests too
+    /// deeply.
     pub fn new(module: Module, info: &ModuleInfo) -> Option<Self> {
         let mut types = Vec::new();
         for (_, ty) in module.types.iter() {
@@ -278,7 +279,8 @@ fn globals(module: &Module, entry_info: &FunctionInfo, types: &[Arc<Type>]) -> V
     globals
 }
 
-/// Returns whether the entry point, or a function that it calls, has a statement that passes `test`.
+/// Returns whether the entry point, or a function that it calls, has a statement that passes
+/// `test`.
 fn has_statement(module: &Module, test: fn(&Statement) -> bool) -> bool {
     let mut bodies = vec![&module.entry_points[0].function.body];
     for (_, function) in module.functions.iter() {

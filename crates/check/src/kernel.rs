@@ -100,7 +100,8 @@ impl Kernel {
         prove::depends_on_subgroup_size(self)
     }
 
-    /// Returns whether the shader has a global of this name, even one that this kernel does not use.
+    /// Returns whether the shader has a global of this name, even one that this kernel does not
+    /// use.
     #[doc(hidden)]
     pub fn declares(&self, name: &str) -> bool {
         self.names.globals.iter().any(|declared| declared == name)

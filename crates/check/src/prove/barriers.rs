@@ -83,8 +83,8 @@ impl Prover<'_> {
         self.leave_unproved(topic, candidate);
     }
 
-    /// Examines each loop that is not proved to end. If invocations can differ in it, no barrier may
-    /// follow it, unless a caveat covers its end.
+    /// Examines each loop that is not proved to end. If invocations can differ in it, no barrier
+    /// may follow it, unless a caveat covers its end.
     pub(super) fn prove_loops_before_barriers(&mut self) -> LoopCaveats {
         let mut caveats = LoopCaveats::default();
         for open_loop in &self.trace.open_loops {

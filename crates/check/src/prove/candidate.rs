@@ -164,8 +164,8 @@ impl Prover<'_> {
         deps.meets(Deps::PARAM)
     }
 
-    /// Returns what `cause` still depends on, once the invocations and their iterations are those of
-    /// `model`.
+    /// Returns what `cause` still depends on, once the invocations and their iterations are those
+    /// of `model`.
     fn needs(&mut self, model: &mut Model, cause: Cond) -> Deps {
         let for_these_threads = self.fix_atoms(model, cause, is_variable);
         let needs = self.real_deps(for_these_threads);
@@ -238,8 +238,8 @@ impl Prover<'_> {
         }
     }
 
-    /// Gives `unknown`, applied to `args`, a value in `inputs`, and returns its name. Returns `None`
-    /// for a word that has a negative offset or a value already.
+    /// Gives `unknown`, applied to `args`, a value in `inputs`, and returns its name. Returns
+    /// `None` for a word that has a negative offset or a value already.
     fn set_unknown(
         &self,
         inputs: &mut Inputs,

@@ -44,9 +44,9 @@ impl<'a> Confirmer<'a> {
         findings
     }
 
-    /// Returns whether `found` makes a finding on `topic` needless. Every bad index is reported, but
-    /// one race on a variable is enough. Races mean little once a barrier diverges, though a barrier
-    /// that is allowed to diverge must not take them with it.
+    /// Returns whether `found` makes a finding on `topic` needless. Every bad index is reported,
+    /// but one race on a variable is enough. Races mean little once a barrier diverges, though a
+    /// barrier that is allowed to diverge must not take them with it.
     fn stands_for(&self, found: &Finding, topic: &Topic) -> bool {
         if topic.kind == Kind::OutOfBounds || found.severity == Severity::Undecided {
             return false;
@@ -278,8 +278,8 @@ fn shows(observed: &ObservedFault, topic: &Topic) -> bool {
         None => first_span,
     };
     if topic.kind == Kind::DivergentBarrier {
-        // A lane that left a loop early is missed at whichever barrier comes next. That holds of one
-        // that never leaves too, but then the observed fault must be of that loop.
+        // A lane that left a loop early is missed at whichever barrier comes next. That holds of
+        // one that never leaves too, but then the observed fault must be of that loop.
         let both_are_plain_divergence = !topic.has_two_places() && first_span == second_span;
         return both_are_plain_divergence || topic.span == second_span;
     }

@@ -92,7 +92,8 @@ impl Prover<'_> {
         self.terms.intern(Linear { constant: 0, parts })
     }
 
-    /// Returns whether earlier stores cover the read at `read_at`, with offsets counted from `base`.
+    /// Returns whether earlier stores cover the read at `read_at`, with offsets counted from
+    /// `base`.
     fn is_covered(&mut self, read_at: usize, base: Term, cache: &mut CoverageCache) -> bool {
         let accesses = &self.trace.accesses;
         let read = &accesses[read_at];
@@ -124,8 +125,8 @@ impl Prover<'_> {
         self.reads_only_covered(read, base, covered)
     }
 
-    /// Returns the [`EarlierStore::has_run`] of `store` for `read`, or `None` if the store cannot be
-    /// counted on.
+    /// Returns the [`EarlierStore::has_run`] of `store` for `read`, or `None` if the store cannot
+    /// be counted on.
     fn has_run_before(&mut self, store: &Access, read: &Access, base: Term) -> Option<Cond> {
         if !self.terms.budget.spend(COMPARISON_WORK) {
             return None;
