@@ -1,23 +1,27 @@
 //! Estimates the work of naga's front end, which cannot be stopped once it has started.
 //!
-//! Most of it grows with the text. But naga goes over a function's expressions again for each new one, copies a
-//! constant array whole wherever it folds an expression with one in it, and walks a struct's members at each load.
+//! Most of that work grows with the text. But naga goes over a function's expressions again for
+//! each new one, copies a whole constant array wherever it folds an expression that holds one, and
+//! walks a struct's members at each load.
 
 use super::Excess;
-use super::sizes::{Sizes, words};
+use super::sizes::{Sizes, depth_after, pieces, words};
 use rustc_hash::FxHashSet;
 
-/// With the least that the proof gets, this is still answered within seconds.
+/// A shader at this limit is still answered within seconds, with the least work that a proof gets.
 const MAX_WORK: u64 = 1_600_000_000;
-/// The work for one word or operator, and for one element of a constant that is copied.
+/// The work for one word or operator.
 const TOKEN_WORK: u64 = 1_500;
+/// The work for one element of a constant that is copied.
 const COPY_WORK: u64 = 1_200;
 /// For each token of a function, naga passes this many of its expressions in a unit of work.
 const EXPRESSIONS_A_UNIT: u64 = 2;
 /// The work for each member of the largest struct, for each token.
 const MEMBER_WORK: u64 = 2;
 
-/// A function, or all that lies outside the functions.
+const OPERATORS: &[u8] = b"+-*/%&|^<>=!~";
+
+/// The size of one function or struct, or of all that lies outside those.
 #[derive(Default)]
 struct Scope {
     tokens: u64,
@@ -25,10 +29,28 @@ struct Scope {
 }
 
 impl Scope {
+    /// Counts a piece of text. `mentioned` holds the composite constants that were named before.
+    fn count<'a>(&mut self, piece: &'a str, sizes: &Sizes, mentioned: &mut FxHashSet<&'a str>) {
+        let operators = piece.bytes().filter(|byte| OPERATORS.contains(byte));
+        self.tokens += operators.count() as u64;
+        for word in words(piece) {
+            self.tokens += 1;
+            if let Some(&size) = sizes.constants.get(word)
+                && size > 1
+            {
+                // One mention of a constant is its declaration, which copies nothing.
+                let is_first_mention = mentioned.insert(word);
+                if !is_first_mention {
+                    self.copied_elements = self.copied_elements.saturating_add(size);
+                }
+            }
+        }
+    }
+
     fn work(&self, largest_struct: u64) -> u64 {
-        let rescans = self.tokens.saturating_add(self.copied_elements) / EXPRESSIONS_A_UNIT;
+        let rescan_work = self.tokens.saturating_add(self.copied_elements) / EXPRESSIONS_A_UNIT;
         let for_each_token = TOKEN_WORK
-            .saturating_add(rescans)
+            .saturating_add(rescan_work)
             .saturating_add(largest_struct.saturating_mul(MEMBER_WORK));
         self.tokens
             .saturating_mul(for_each_token)
@@ -36,57 +58,40 @@ impl Scope {
     }
 }
 
-/// The work, unless it is too much. `code` has no comments.
+/// Returns the work of parsing `code`, unless it is too much. `code` has no comments.
 pub fn work(code: &str) -> Result<u64, Excess> {
     let sizes = Sizes::of(code);
     let mut module = Scope::default();
     let mut block = Scope::default();
-    let mut in_closed_blocks = 0u64;
-    let mut depth = 0usize;
+    let mut closed_blocks_work = 0u64;
     let mut mentioned = FxHashSet::default();
+    let mut depth = 0;
+    let mut offset = 0;
     let mut total = 0;
-    let mut at = 0;
-    for piece in code.split_inclusive([';', '{', '}']) {
+    for piece in pieces(code) {
         // A function's heading counts with its body.
-        let scope = if depth == 0 && !piece.ends_with('{') {
-            &mut module
+        if depth == 0 && !piece.ends_with('{') {
+            module.count(piece, &sizes, &mut mentioned);
         } else {
-            &mut block
-        };
-        scope.tokens += piece
-            .bytes()
-            .filter(|byte| b"+-*/%&|^<>=!~".contains(byte))
-            .count() as u64;
-        for word in words(piece) {
-            scope.tokens += 1;
-            // One mention of a constant is its declaration.
-            if let Some(&size) = sizes
-                .constants
-                .get(word)
-                .filter(|&&size| size > 1 && !mentioned.insert(word))
-            {
-                scope.copied_elements = scope.copied_elements.saturating_add(size);
-            }
+            block.count(piece, &sizes, &mut mentioned);
         }
-        let [of_module, of_block] = [&module, &block].map(|scope| scope.work(sizes.largest_struct));
-        total = in_closed_blocks
-            .saturating_add(of_module)
-            .saturating_add(of_block);
+        let block_work = block.work(sizes.largest_struct);
+        total = closed_blocks_work
+            .saturating_add(module.work(sizes.largest_struct))
+            .saturating_add(block_work);
         if total > MAX_WORK {
-            let limit = "the shader's functions, constant arrays or nested structs are too large to be read in time";
+            let leading_blanks = piece.len() - piece.trim_start().len();
+            let limit = "the shader's functions, constant arrays or nested structs are too large \
+                         to be read in time";
             return Err(Excess {
-                at: at + piece.len() - piece.trim_start().len(),
+                at: offset + leading_blanks,
                 limit: limit.into(),
             });
         }
-        at += piece.len();
-        if piece.ends_with('{') {
-            depth += 1;
-        } else if piece.ends_with('}') {
-            depth = depth.saturating_sub(1);
-        }
+        offset += piece.len();
+        depth = depth_after(piece, depth);
         if depth == 0 {
-            in_closed_blocks += of_block;
+            closed_blocks_work += block_work;
             block = Scope::default();
         }
     }

@@ -1,18 +1,30 @@
 //! Keeps a hostile or huge shader from taking the caller down.
+//!
+//! naga can be neither interrupted nor given a budget. So a shader's text is measured before naga
+//! sees it, and is refused if it would take too much time, memory or stack. A refusal makes the
+//! verdict "undecided", so no proof rests on these estimates.
 
+mod chains;
 mod front_end;
 mod sizes;
 
 use crate::source::blank_comments;
 
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
-/// naga limits brackets, but recurses once for each link of an operator or `else if` chain.
-const MAX_CHAIN: usize = 1_000;
+/// naga's validator keeps a flag for each pair of a function and a global.
 const MAX_FUNCTIONS_BY_GLOBALS: usize = 4_000_000;
-/// Only reserved: pages are committed as they are touched.
+/// This much stack is only reserved. Its pages are committed as they are touched.
 const STACK_BYTES: usize = 256 << 20;
 
-/// Runs `work` on a stack that the limits on nesting cannot exhaust. `None` if it panicked.
+/// The work of specialising an entry point of an empty module.
+const ENTRY_POINT_WORK: usize = 300_000;
+/// The further work for each byte of the text, and for each expression of the module.
+const BYTE_WORK: usize = 20;
+const EXPRESSION_WORK: usize = 200;
+/// Copying a function costs as much as this many expressions, beside its own.
+const FUNCTION_EXPRESSIONS: usize = 20;
+
+/// Runs `work` on a stack that the limits on nesting cannot exhaust. Returns `None` if it panicked.
 pub fn isolated<T: Send>(work: impl Fn() -> T + Sync) -> Option<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
@@ -26,13 +38,15 @@ pub fn isolated<T: Send>(work: impl Fn() -> T + Sync) -> Option<T> {
     })
 }
 
-/// A limit that a shader passes, and the offset at which it does.
+/// A limit that a shader exceeds.
 pub struct Excess {
+    /// The byte offset at which the shader exceeds the limit.
     pub at: usize,
+    /// The message, which names the limit.
     pub limit: String,
 }
 
-/// The work of parsing `text`, unless it passes a limit of size or nesting.
+/// Estimates the work of parsing `text`, unless it exceeds a limit of size or nesting.
 pub fn parsing_work(text: &str) -> Result<u64, Excess> {
     if text.len() > MAX_SOURCE_BYTES {
         let limit = format!(
@@ -42,80 +56,32 @@ pub fn parsing_work(text: &str) -> Result<u64, Excess> {
         return Err(Excess { at: 0, limit });
     }
     let code = blank_comments(text);
-    match long_chain(&code) {
-        Some((at, limit)) => Err(Excess { at, limit }),
-        None => front_end::work(&code),
-    }
+    chains::check(&code)?;
+    front_end::work(&code)
 }
 
-/// Which limit a parsed module passes. naga's validator keeps a flag for each function and each global.
+/// Returns a message if a parsed module is too large to validate.
 pub fn excess_in(module: &naga::Module) -> Option<String> {
     let functions = module.functions.len() + module.entry_points.len();
     let globals = module.global_variables.len();
-    (functions * globals > MAX_FUNCTIONS_BY_GLOBALS).then(|| {
-        format!("the shader's {functions} functions times its {globals} globals are past {MAX_FUNCTIONS_BY_GLOBALS}")
-    })
-}
-
-/// The work of taking one entry point out of a module, which copies the whole, and of reporting on it.
-pub fn specialising_work(module: &naga::Module, text: &str) -> u64 {
-    let entries = module.entry_points.iter().map(|entry| &entry.function);
-    let functions = module
-        .functions
-        .iter()
-        .map(|(_, function)| function)
-        .chain(entries);
-    let expressions: usize = functions
-        .map(|function| 20 + function.expressions.len())
-        .sum();
-    (300_000 + 20 * text.len() + 200 * (expressions + module.global_expressions.len())) as u64
-}
-
-fn long_chain(code: &str) -> Option<(usize, String)> {
-    // For each open bracket: the chain's length outside it, and the longest seen inside it.
-    let mut brackets: Vec<(usize, usize)> = Vec::new();
-    let (mut chain, mut else_ifs) = (0, 0);
-    for (at, byte) in code.bytes().enumerate() {
-        match byte {
-            b';' | b'{' | b'}' => chain = 0,
-            b'(' | b'[' => {
-                chain += 1;
-                brackets.push((chain, chain));
-            }
-            b')' | b']' => {
-                chain = brackets
-                    .pop()
-                    .map_or(chain, |(_, longest)| longest.max(chain))
-            }
-            b',' => {
-                let Some((outside, longest)) = brackets.last_mut() else {
-                    chain = 0;
-                    continue;
-                };
-                *longest = chain.max(*longest);
-                chain = *outside;
-            }
-            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'.' | b'!'
-            | b'~' => chain += 1,
-            b'e' => {
-                let after_else = code[at..].strip_prefix("else");
-                else_ifs +=
-                    usize::from(after_else.is_some_and(|rest| rest.trim_start().starts_with("if")));
-            }
-            _ => {}
-        }
-        if chain > MAX_CHAIN {
-            return Some((
-                at,
-                format!("an expression chains more than {MAX_CHAIN} operators"),
-            ));
-        }
-        if else_ifs > MAX_CHAIN {
-            return Some((
-                at,
-                format!("the shader has more than {MAX_CHAIN} `else if` branches"),
-            ));
-        }
+    if functions * globals <= MAX_FUNCTIONS_BY_GLOBALS {
+        return None;
     }
-    None
+    Some(format!(
+        "the shader's {functions} functions times its {globals} globals are past \
+         {MAX_FUNCTIONS_BY_GLOBALS}"
+    ))
+}
+
+/// Estimates the work of taking one entry point out of a module, which copies the whole module,
+/// and of reporting on it.
+pub fn specialising_work(module: &naga::Module, text: &str) -> u64 {
+    let mut expressions = module.global_expressions.len();
+    for (_, function) in module.functions.iter() {
+        expressions += FUNCTION_EXPRESSIONS + function.expressions.len();
+    }
+    for entry in &module.entry_points {
+        expressions += FUNCTION_EXPRESSIONS + entry.function.expressions.len();
+    }
+    (ENTRY_POINT_WORK + BYTE_WORK * text.len() + EXPRESSION_WORK * expressions) as u64
 }

@@ -115,8 +115,8 @@ pub fn observed(
     }
     let witness = Witness {
         invocations,
-        index: fault.bad_index.map(|(index, _)| index),
-        length: fault.bad_index.map(|(_, length)| length),
+        index: fault.bad_index.map(|bad| bad.index),
+        length: fault.bad_index.map(|bad| bad.length),
         element: fault.element,
         subgroup_size,
         values: shown_values(candidate),

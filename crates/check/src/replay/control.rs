@@ -1,17 +1,25 @@
-//! Loops and barriers: where lanes wait for each other, or fail to.
+//! Loops and barriers, which is where lanes wait for each other or fail to.
+//!
+//! In lockstep, the lanes that reach a barrier together are those whose control flow agrees up to
+//! it. A running lane that is not among them took another path, returned or is stuck in a loop, so
+//! the barrier really diverges. A lane is called stuck only once its state has repeated exactly.
 
-use super::number::Concrete;
 use super::statement::{Active, Frame, join};
-use super::{ActiveLoop, Ending, Machine, ObservedFault, RunResult, Stop};
+use super::value::Concrete;
+use super::{Machine, ObservedFault, ObservedInvocation, RunResult, Stop};
 use crate::Kind;
 use naga::{Barrier, Block, Expression, Handle, Span};
 use std::mem::{replace, take};
 
-/// From this iteration on, the lanes' variables are noted at each power of two, and looked for again in the
-/// next few iterations.
+/// What the second invocation does at a `workgroupUniformLoad` whose pointer is not uniform.
+pub const OTHER_POINTER: &str = "passes another";
+
+/// From this iteration on, the lanes' variables are noted at each power of two.
 const FIRST_SNAPSHOT: u64 = 64;
+/// The noted values are looked for again in this many of the iterations that follow.
 const LONGEST_CYCLE: u64 = 8;
 
+/// The parts of a loop statement.
 pub struct LoopCode<'a> {
     pub body: &'a Block,
     pub continuing: &'a Block,
@@ -19,15 +27,30 @@ pub struct LoopCode<'a> {
     pub span: Span,
 }
 
-/// The lanes in a loop at the head of one iteration.
+/// A loop that is under way, with what a diagnostic needs in order to show its counters.
+pub struct ActiveLoop<'a> {
+    pub function: &'a naga::Function,
+    pub continuing: &'a Block,
+    /// The slot of the function's first local variable.
+    pub first_slot: usize,
+    pub iteration: u64,
+}
+
+/// The state of the lanes in a loop, at the head of one iteration.
 struct Snapshot<'a> {
     iteration: u64,
     interactions: u64,
-    lanes: Vec<(usize, Vec<Concrete<'a>>)>,
+    lanes: Vec<LaneSnapshot<'a>>,
+}
+
+struct LaneSnapshot<'a> {
+    lane: usize,
+    slots: Vec<Concrete<'a>>,
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn run_loop(
+    /// Runs a loop until no lane is left in it. `active` then holds the lanes that broke out.
+    pub fn run_loop(
         &mut self,
         frame: &mut Frame<'a>,
         code: LoopCode<'a>,
@@ -45,19 +68,10 @@ impl<'a> Machine<'a> {
         let mut snapshot = None;
         while !active.is_empty() {
             self.spend(active.len() as u64)?;
-            self.retire_endless(
-                &mut snapshot,
-                self.loops[depth].iteration,
-                code.span,
-                active,
-            )?;
-            for &lane in active.iter() {
-                self.lanes[lane].iterations += 1;
-                self.log.max_loop_turns = self.log.max_loop_turns.max(self.lanes[lane].iterations);
-            }
-            if self.log.max_loop_turns > self.max_iterations {
-                return Err(Stop(Ending::OutOfSteps));
-            }
+            let iteration = self.loops[depth].iteration;
+            self.detect_cycles(&mut snapshot, iteration, code.span, active)?;
+            self.count_iteration(active)?;
+
             self.block(frame, code.body, active)?;
             join(active, take(&mut frame.continues));
             self.block(frame, code.continuing, active)?;
@@ -73,9 +87,22 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Takes out of `active` each lane whose variables have come back to what they were, with nothing heard
-    /// from another lane in between. It would go round for ever, and the others run on without it.
-    fn retire_endless(
+    fn count_iteration(&mut self, active: &[usize]) -> RunResult {
+        for &lane in active {
+            self.lanes[lane].iterations += 1;
+            self.log.max_loop_turns = self.log.max_loop_turns.max(self.lanes[lane].iterations);
+        }
+        if self.log.max_loop_turns > self.max_iterations {
+            return Err(Stop::OUT_OF_STEPS);
+        }
+        Ok(())
+    }
+
+    /// Takes out of `active` each lane whose variables have come back to what they were, with no
+    /// interaction in between. Such a lane would loop for ever, and the others run on without it.
+    ///
+    /// This is Brent's cycle detection, cut down to short cycles.
+    fn detect_cycles(
         &mut self,
         snapshot: &mut Option<Snapshot<'a>>,
         iteration: u64,
@@ -83,34 +110,22 @@ impl<'a> Machine<'a> {
         active: &mut Active,
     ) -> RunResult {
         if iteration >= FIRST_SNAPSHOT && iteration.is_power_of_two() {
-            self.spend(
-                active
-                    .iter()
-                    .map(|&lane| self.lanes[lane].slots.len() as u64)
-                    .sum(),
-            )?;
-            let lanes = active
-                .iter()
-                .map(|&lane| (lane, self.lanes[lane].slots.clone()))
-                .collect();
-            *snapshot = Some(Snapshot {
-                iteration,
-                interactions: self.interactions,
-                lanes,
-            });
+            *snapshot = Some(self.take_snapshot(iteration, active)?);
             return Ok(());
         }
-        snapshot.take_if(|old| {
-            iteration > old.iteration + LONGEST_CYCLE || old.interactions != self.interactions
-        });
-        for (lane, slots) in snapshot.iter().flat_map(|old| &old.lanes) {
+        let Some(old) = snapshot else {
+            return Ok(());
+        };
+        if iteration > old.iteration + LONGEST_CYCLE || old.interactions != self.interactions {
+            *snapshot = None;
+            return Ok(());
+        }
+        for LaneSnapshot { lane, slots } in &old.lanes {
             self.spend(slots.len() as u64)?;
-            let repeats = slots
-                .iter()
-                .zip(&self.lanes[*lane].slots)
-                .all(|(old, new)| old.is_unchanged(new));
-            if let Some(at) = active.binary_search(lane).ok().filter(|_| repeats) {
-                active.remove(at);
+            let mut pairs = slots.iter().zip(&self.lanes[*lane].slots);
+            let repeats = pairs.all(|(old, new)| old.is_unchanged(new));
+            if repeats && let Ok(index) = active.binary_search(lane) {
+                active.remove(index);
                 self.lanes[*lane].endless_loop = Some(span);
                 self.log.max_loop_turns = u64::MAX;
             }
@@ -118,72 +133,77 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    pub(super) fn barrier(&mut self, barrier: Barrier, span: Span, active: &[usize]) -> RunResult {
-        // It may order accesses that would otherwise look like a race.
+    fn take_snapshot(&mut self, iteration: u64, active: &[usize]) -> RunResult<Snapshot<'a>> {
+        let slot_count: usize = active
+            .iter()
+            .map(|&lane| self.lanes[lane].slots.len())
+            .sum();
+        self.spend(slot_count as u64)?;
+        let of_lane = |&lane: &usize| LaneSnapshot {
+            lane,
+            slots: self.lanes[lane].slots.clone(),
+        };
+        Ok(Snapshot {
+            iteration,
+            interactions: self.interactions,
+            lanes: active.iter().map(of_lane).collect(),
+        })
+    }
+
+    /// Runs a barrier that the lanes of `active` have reached.
+    pub fn barrier(&mut self, barrier: Barrier, span: Span, active: &[usize]) -> RunResult {
+        // A subgroup barrier may order accesses that would otherwise look like a race.
         if barrier == Barrier::SUB_GROUP {
             return Err(Stop::UNKNOWN);
         }
         self.interactions += 1;
         if active.len() < self.running.len() {
-            self.spend(self.running.len() as u64)?;
-            let absent = *self
-                .running
-                .iter()
-                .find(|lane| active.binary_search(lane).is_err())
-                .ok_or(Stop::UNKNOWN)?;
-            let absent = match self.lanes[absent].endless_loop {
-                Some(endless_loop) => {
-                    self.invocation(absent, endless_loop, "never leaves this loop")
-                }
-                None => self.invocation(absent, span, "does not come"),
-            };
-            self.diverge(ObservedFault::new(
-                Kind::DivergentBarrier,
-                "",
-                vec![self.invocation(active[0], span, "waits here"), absent],
-            ))?;
+            self.observe_absent_lane(span, active)?;
         }
-        for (epoch, flag) in self
-            .epochs
-            .iter_mut()
-            .zip([Barrier::WORK_GROUP, Barrier::STORAGE])
-        {
-            *epoch += u32::from(barrier.contains(flag));
-        }
+        self.intervals.pass(barrier);
         Ok(())
     }
 
-    /// The pointer of a `workgroupUniformLoad` must be the same in every lane.
-    pub(super) fn require_one_address(
+    fn observe_absent_lane(&mut self, barrier: Span, active: &[usize]) -> RunResult {
+        self.spend(self.running.len() as u64)?;
+        let is_absent = |lane: &&usize| active.binary_search(lane).is_err();
+        let lane = *self.running.iter().find(is_absent).ok_or(Stop::UNKNOWN)?;
+        let absent = match self.lanes[lane].endless_loop {
+            Some(endless_loop) => self.invocation(lane, endless_loop, "never leaves this loop"),
+            None => self.invocation(lane, barrier, "does not come"),
+        };
+        let waiting = self.invocation(active[0], barrier, "waits here");
+        self.observe_divergence(vec![waiting, absent])
+    }
+
+    /// Checks that the pointer of a `workgroupUniformLoad` is the same in every lane.
+    pub fn require_uniform_pointer(
         &mut self,
         frame: &mut Frame<'a>,
         pointer: Handle<Expression>,
         span: Span,
         active: &[usize],
     ) -> RunResult {
-        let first = self.value(frame, active[0], pointer)?.address()?;
+        let first_offset = self.value(frame, active[0], pointer)?.place()?.offset;
         for &lane in &active[1..] {
-            if self.value(frame, lane, pointer)?.address()? != first {
-                let invocations = vec![
+            let offset = self.value(frame, lane, pointer)?.place()?.offset;
+            if offset != first_offset {
+                return self.observe_divergence(vec![
                     self.invocation(active[0], span, "passes one pointer"),
                     self.invocation(lane, span, OTHER_POINTER),
-                ];
-                return self.diverge(ObservedFault::new(Kind::DivergentBarrier, "", invocations));
+                ]);
             }
         }
         Ok(())
     }
 
-    /// Where that is allowed, the run goes on as if all had come, so that it can show what else is wrong.
-    fn diverge(&mut self, observed: ObservedFault) -> RunResult {
-        self.observe(observed)?;
-        if self.setup.passes_divergent_barriers {
-            Ok(())
-        } else {
-            Err(Stop(Ending::Fault))
+    /// Observes a divergent barrier. If those are allowed, the run goes on as if every lane had
+    /// come, so that it can show what else is wrong.
+    fn observe_divergence(&mut self, invocations: Vec<ObservedInvocation>) -> RunResult {
+        self.observe(ObservedFault::new(Kind::DivergentBarrier, "", invocations))?;
+        if !self.setup.passes_divergent_barriers {
+            return Err(Stop::FAULT);
         }
+        Ok(())
     }
 }
-
-/// What the second invocation does at a `workgroupUniformLoad` whose pointer is not uniform.
-pub const OTHER_POINTER: &str = "passes another";

@@ -1,83 +1,88 @@
-//! The values that a launch gives or leaves open: uniforms, lengths and workgroup counts.
+//! The values that a launch gives or leaves unset: uniforms, lengths and workgroup counts.
+//!
+//! A failure that needs a value which the caller did not give is no fault of that launch. So every
+//! read of an unset value goes through [`Machine::guess`], which either notes the guess or makes
+//! the value unknown. A run with no guesses has failed whatever those values are.
 
 use super::Machine;
-use super::number::Concrete;
+use super::memory::Address;
+use super::value::Concrete;
 use naga::Scalar;
 
-/// The length of a runtime-sized array that nothing constrains.
+/// The guess at the length of a runtime-sized array that nothing constrains.
 const ANY_LENGTH: u32 = 1 << 24;
-/// No diagnostic shows more.
+/// No diagnostic shows more guesses than this.
 const MAX_GUESSES: usize = 8;
 
-/// What a run does with a value that the launch leaves open.
+/// What a run does with a value that the launch leaves unset.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unset {
-    /// It takes the witness's value, or else the simplest, and notes that it did.
+    /// The run takes the witness's value, or else the simplest, and notes that it did.
     Guessed,
-    /// The value is unknown, so whatever the run shows holds for all of them.
+    /// The value is unknown, so whatever the run shows holds for all values.
     Unknown,
 }
 
+/// A value that a launch may leave unset.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Parameter {
-    Scalar { global: usize, offset: u64 },
+enum Parameter {
+    Uniform(Address),
     Length { global: usize },
     Workgroups { axis: usize },
 }
 
+/// The value that a run took for an unset parameter.
+pub struct Guess {
+    parameter: Parameter,
+    value: i64,
+}
+
 impl<'a> Machine<'a> {
-    /// `value`, if this run guesses at what the launch leaves open.
+    /// Returns `value` if this run guesses at unset parameters, and otherwise an unknown value.
     fn guess(&mut self, parameter: Parameter, value: Concrete<'a>) -> Concrete<'a> {
         if self.setup.unset == Unset::Unknown {
             return Concrete::Unknown;
         }
-        if self.guesses.len() < MAX_GUESSES
-            && self.guesses.iter().all(|&(known, _)| known != parameter)
-        {
-            let shown = if let Concrete::Float(value, _) = value {
-                value as i64
-            } else {
-                value.as_int().unwrap_or(0) as i64
+        let is_new = |guesses: &[Guess]| guesses.iter().all(|guess| guess.parameter != parameter);
+        if self.guesses.len() < MAX_GUESSES && is_new(&self.guesses) {
+            let shown = match value {
+                Concrete::Float(float, _) => float as i64,
+                _ => value.as_int().unwrap_or(0) as i64,
             };
-            self.guesses.push((parameter, shown));
+            self.guesses.push(Guess {
+                parameter,
+                value: shown,
+            });
         }
         value
     }
 
-    /// What the launch or the witness says is in a buffer.
-    pub(super) fn preset(
-        &self,
-        global: usize,
-        offset: u64,
-        scalar: Scalar,
-    ) -> Option<Concrete<'a>> {
-        let word = |at: u64| {
-            self.setup
-                .inputs
-                .words
-                .get(&(global, offset + at))
-                .map(|&word| u64::from(word))
-        };
-        let high = if scalar.width == 8 {
-            word(4).unwrap_or(0)
-        } else {
-            0
-        };
-        Some(Concrete::from_bits(word(0)? | high << 32, scalar))
+    /// Returns the scalar of a buffer that the launch or the witness gives, if either does.
+    pub fn preset(&self, address: Address, scalar: Scalar) -> Option<Concrete<'a>> {
+        let words = &self.setup.inputs.words;
+        let mut bits = u64::from(*words.get(&(address.global, address.offset))?);
+        if scalar.width == 8
+            && let Some(&high) = words.get(&(address.global, address.offset + 4))
+        {
+            bits |= u64::from(high) << 32;
+        }
+        Some(Concrete::from_bits(bits, scalar))
     }
 
-    /// A scalar of a uniform or an immediate.
-    pub(super) fn uniform(&mut self, global: usize, offset: u64, scalar: Scalar) -> Concrete<'a> {
+    /// Returns a scalar of a uniform or an immediate.
+    pub fn uniform(&mut self, address: Address, scalar: Scalar) -> Concrete<'a> {
         let value = self
-            .preset(global, offset, scalar)
+            .preset(address, scalar)
             .unwrap_or_else(|| Concrete::from_bits(0, scalar));
-        if self.setup.given.words.contains_key(&(global, offset)) {
+        let given = &self.setup.given.words;
+        if given.contains_key(&(address.global, address.offset)) {
             return value;
         }
-        self.guess(Parameter::Scalar { global, offset }, value)
+        self.guess(Parameter::Uniform(address), value)
     }
 
-    pub(super) fn runtime_length(&mut self, global: usize) -> Concrete<'a> {
+    /// Returns the length of a global's runtime-sized array.
+    pub fn runtime_length(&mut self, global: usize) -> Concrete<'a> {
         let length = Concrete::u32(self.setup.inputs.lengths[global].unwrap_or(ANY_LENGTH));
         if self.setup.given.lengths[global].is_some() {
             return length;
@@ -85,38 +90,34 @@ impl<'a> Machine<'a> {
         self.guess(Parameter::Length { global }, length)
     }
 
-    pub(super) fn workgroup_count(&mut self, axis: usize) -> Concrete<'a> {
-        let fewest = self.setup.schedule[self.group].group[axis].saturating_add(1);
-        let count = Concrete::u32(
-            self.setup
-                .inputs
-                .workgroups
-                .map_or(1, |counts| counts[axis])
-                .max(fewest),
-        );
+    /// Returns a component of `num_workgroups`. It always covers the workgroup that is running.
+    pub fn workgroup_count(&mut self, axis: usize) -> Concrete<'a> {
+        let counts = self.setup.inputs.workgroups.unwrap_or([1; 3]);
+        let fewest = self.workgroup_id()[axis].saturating_add(1);
+        let count = Concrete::u32(counts[axis].max(fewest));
         if self.setup.given.workgroups.is_some() {
             return count;
         }
         self.guess(Parameter::Workgroups { axis }, count)
     }
 
-    /// The guesses so far, by name.
-    pub(super) fn named_guesses(&self) -> Vec<(String, i64)> {
+    /// Returns the name and the value of each guess so far.
+    pub fn named_guesses(&self) -> Vec<(String, i64)> {
+        self.guesses
+            .iter()
+            .map(|guess| (self.parameter_name(guess.parameter), guess.value))
+            .collect()
+    }
+
+    fn parameter_name(&self, parameter: Parameter) -> String {
         let globals = &self.ir.globals;
-        let name = |parameter| match parameter {
-            Parameter::Scalar { global, offset } => {
-                format!(
-                    "{}{}",
-                    globals[global].name,
-                    globals[global].ty.path_to_scalar(offset)
-                )
+        match parameter {
+            Parameter::Uniform(Address { global, offset }) => {
+                let path = globals[global].ty.path_to_scalar(offset);
+                format!("{}{path}", globals[global].name)
             }
             Parameter::Length { global } => format!("the length of {}", globals[global].name),
             Parameter::Workgroups { axis } => format!("num_workgroups.{}", ["x", "y", "z"][axis]),
-        };
-        self.guesses
-            .iter()
-            .map(|&(parameter, value)| (name(parameter), value))
-            .collect()
+        }
     }
 }

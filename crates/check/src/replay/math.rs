@@ -1,199 +1,224 @@
-//! WGSL's built-in functions on concrete values. One that is left out gives an unknown value.
+//! WGSL's built-in functions and matrix products, on concrete values.
+//!
+//! Integer functions are exact. Float functions are computed in `f64` and rounded, which is within
+//! the error that WGSL allows a device. A function that is left out gives an unknown value.
 
-use super::number::Concrete;
+use super::value::Concrete;
 use naga::{BinaryOperator as Binary, MathFunction as Math, Scalar, ScalarKind};
 
-pub fn call<'a>(fun: Math, args: &[&Concrete<'a>]) -> Concrete<'a> {
-    match fun {
-        Math::Dot => dot(args[0], args[1]),
-        Math::Length => call(Math::Sqrt, &[&dot(args[0], args[0])]),
-        Math::Distance => call(Math::Length, &[&args[0].binary(Binary::Subtract, args[1])]),
-        Math::Normalize => args[0].binary(Binary::Divide, &call(Math::Length, args)),
-        Math::Unpack4xU8 => match args[0].as_int() {
-            Some(word) => Concrete::list(
-                (word as u32)
-                    .to_le_bytes()
-                    .map(|byte| Concrete::u32(byte.into()))
-                    .into(),
-            ),
-            None => Concrete::Unknown,
-        },
-        Math::Pack4xU8 | Math::Pack4xI8 => {
-            let shifted = args[0]
-                .parts()
-                .iter()
-                .zip(0..)
-                .map(|(part, at)| Some((part.as_int()? as u32 & 255) << (8 * at)));
-            shifted
-                .sum::<Option<u32>>()
-                .map_or(Concrete::Unknown, Concrete::u32)
-        }
-        Math::Dot4U8Packed => dot(
-            &call(Math::Unpack4xU8, &args[..1]),
-            &call(Math::Unpack4xU8, &args[1..]),
-        ),
-        _ => Concrete::zip(args, &mut |scalars| match *scalars[0] {
-            Concrete::Int(_, scalar) => integer(fun, scalars, scalar)
-                .map_or(Concrete::Unknown, |value| Concrete::int(value, scalar)),
-            Concrete::Float(_, width) => {
-                float(fun, scalars).map_or(Concrete::Unknown, |value| Concrete::float(value, width))
-            }
-            _ => Concrete::Unknown,
-        })
-        .unless(!is_componentwise(fun)),
+pub fn call<'a>(function: Math, arguments: &[&Concrete<'a>]) -> Concrete<'a> {
+    let first = arguments[0];
+    match function {
+        Math::Dot => dot(first, arguments[1]),
+        Math::Length => length(first),
+        Math::Distance => length(&first.binary(Binary::Subtract, arguments[1])),
+        Math::Normalize => first.binary(Binary::Divide, &length(first)),
+        Math::Unpack4xU8 => unpack_bytes(first),
+        Math::Pack4xU8 | Math::Pack4xI8 => pack_bytes(first),
+        Math::Dot4U8Packed => dot(&unpack_bytes(first), &unpack_bytes(arguments[1])),
+        // The result of each of these has another shape than its argument, so it cannot be a list
+        // of unknown components.
+        Math::Modf
+        | Math::Frexp
+        | Math::Transpose
+        | Math::Determinant
+        | Math::Outer
+        | Math::Pack4x8snorm
+        | Math::Pack4x8unorm
+        | Math::Pack2x16snorm
+        | Math::Pack2x16unorm
+        | Math::Pack2x16float
+        | Math::Pack4xI8Clamp
+        | Math::Pack4xU8Clamp => Concrete::Unknown,
+        _ => Concrete::componentwise(arguments, &mut |scalars| call_on_scalars(function, scalars)),
     }
 }
 
-/// The bounds in the other order, which is one way that a native `clamp` is done.
-pub fn native_clamp<'a>(args: &[&Concrete<'a>]) -> Concrete<'a> {
-    call(Math::Max, &[&call(Math::Min, &[args[0], args[2]]), args[1]])
+/// Applies the bounds in the other order than WGSL does, which is one way that back ends clamp.
+pub fn native_clamp<'a>(
+    value: &Concrete<'a>,
+    low: &Concrete<'a>,
+    high: &Concrete<'a>,
+) -> Concrete<'a> {
+    let capped = call(Math::Min, &[value, high]);
+    call(Math::Max, &[&capped, low])
 }
 
-/// Division by zero as most hardware does it, with the remainder worked out from that.
+/// Applies an operator, but divides by zero as most hardware does. The remainder follows from that.
 pub fn native_binary<'a>(op: Binary, a: &Concrete<'a>, b: &Concrete<'a>) -> Concrete<'a> {
-    Concrete::zip(&[a, b], &mut |pair| match (op, pair[0], pair[1]) {
-        (Binary::Divide, _, &Concrete::Int(0, scalar)) => Concrete::int(-1, scalar),
-        (Binary::Modulo, dividend, Concrete::Int(0, _)) => dividend.clone(),
-        (_, a, b) => a.binary(op, b),
+    a.pairwise(b, |a, b| match (op, b) {
+        (Binary::Divide, &Concrete::Int(0, scalar)) => Concrete::int(-1, scalar),
+        (Binary::Modulo, Concrete::Int(0, _)) => a.clone(),
+        _ => a.binary(op, b),
     })
 }
 
-fn is_componentwise(fun: Math) -> bool {
-    let reshapes = [
-        Math::Modf,
-        Math::Frexp,
-        Math::Transpose,
-        Math::Determinant,
-        Math::Outer,
-    ];
-    let packs = [
-        Math::Pack4x8snorm,
-        Math::Pack4x8unorm,
-        Math::Pack2x16snorm,
-        Math::Pack2x16unorm,
-        Math::Pack2x16float,
-    ];
-    let packs_integers = [Math::Pack4xI8Clamp, Math::Pack4xU8Clamp];
-    !reshapes.contains(&fun) && !packs.contains(&fun) && !packs_integers.contains(&fun)
+pub fn matrix_times_vector<'a>(matrix: &Concrete<'a>, vector: &Concrete<'a>) -> Concrete<'a> {
+    let (Concrete::List(columns), Concrete::List(factors)) = (matrix, vector) else {
+        return Concrete::Unknown;
+    };
+    let scaled_columns = columns
+        .iter()
+        .zip(factors.iter())
+        .map(|(column, factor)| column.binary(Binary::Multiply, factor));
+    Concrete::list(scaled_columns.collect()).reduce(Binary::Add)
 }
 
-impl Concrete<'_> {
-    fn unless(self, is_unknown: bool) -> Self {
-        if is_unknown { Self::Unknown } else { self }
-    }
+pub fn vector_times_matrix<'a>(vector: &Concrete<'a>, matrix: &Concrete<'a>) -> Concrete<'a> {
+    map_columns(matrix, |column| dot(vector, column))
 }
 
-fn sum<'a>(terms: impl Iterator<Item = Concrete<'a>>) -> Concrete<'a> {
-    terms
-        .reduce(|sum, term| sum.binary(Binary::Add, &term))
-        .unwrap_or_default()
+pub fn matrix_times_matrix<'a>(left: &Concrete<'a>, right: &Concrete<'a>) -> Concrete<'a> {
+    map_columns(right, |column| matrix_times_vector(left, column))
 }
 
-fn dot<'a>(a: &Concrete<'a>, b: &Concrete<'a>) -> Concrete<'a> {
-    sum(a.binary(Binary::Multiply, b).parts().iter().cloned())
-}
-
-/// `a * b`, where the flags say which of the two are matrices and neither is a scalar.
-pub fn matrix_product<'a>(
-    a: &Concrete<'a>,
-    b: &Concrete<'a>,
-    are_matrices: [bool; 2],
+fn map_columns<'a>(
+    matrix: &Concrete<'a>,
+    of_column: impl Fn(&Concrete<'a>) -> Concrete<'a>,
 ) -> Concrete<'a> {
-    match (a, b, are_matrices) {
-        (Concrete::List(columns), Concrete::List(factors), [true, false]) => sum(columns
-            .iter()
-            .zip(factors.iter())
-            .map(|(column, factor)| column.binary(Binary::Multiply, factor))),
-        (_, Concrete::List(columns), [false, true]) => {
-            Concrete::list(columns.iter().map(|column| dot(a, column)).collect())
-        }
-        (_, Concrete::List(columns), [true, true]) => Concrete::list(
-            columns
-                .iter()
-                .map(|column| matrix_product(a, column, [true, false]))
-                .collect(),
-        ),
+    match matrix {
+        Concrete::List(columns) => Concrete::list(columns.iter().map(of_column).collect()),
         _ => Concrete::Unknown,
     }
 }
 
-fn integer(fun: Math, args: &[&Concrete], scalar: Scalar) -> Option<i128> {
-    let (a, arg) = (args[0].as_int()?, |at: usize| args[at].as_int());
-    let width = 8 * u32::from(scalar.width);
-    let bits = a as u128 & ((1 << width) - 1);
-    let top_bit = |value: u128| 127 - i128::from(value.leading_zeros());
-    let field = |at: usize| {
-        let offset = arg(at)?.min(width.into());
-        Some((offset, arg(at + 1)?.min(i128::from(width) - offset)))
+fn dot<'a>(a: &Concrete<'a>, b: &Concrete<'a>) -> Concrete<'a> {
+    a.binary(Binary::Multiply, b).reduce(Binary::Add)
+}
+
+fn length<'a>(vector: &Concrete<'a>) -> Concrete<'a> {
+    call(Math::Sqrt, &[&dot(vector, vector)])
+}
+
+fn unpack_bytes<'a>(word: &Concrete) -> Concrete<'a> {
+    let Some(word) = word.as_int() else {
+        return Concrete::Unknown;
     };
-    Some(match fun {
-        Math::Abs => a.abs(),
-        Math::Sign => a.signum(),
-        Math::Min => a.min(arg(1)?),
-        Math::Max => a.max(arg(1)?),
-        Math::Clamp => a.max(arg(1)?).min(arg(2)?),
+    let bytes = (word as u32).to_le_bytes();
+    Concrete::list(bytes.map(|byte| Concrete::u32(byte.into())).into())
+}
+
+fn pack_bytes<'a>(vector: &Concrete) -> Concrete<'a> {
+    let mut word = 0;
+    for (index, component) in vector.parts().iter().enumerate() {
+        let Some(component) = component.as_int() else {
+            return Concrete::Unknown;
+        };
+        word |= u32::from(component as u8) << (8 * index);
+    }
+    Concrete::u32(word)
+}
+
+fn call_on_scalars<'a>(function: Math, arguments: &[&Concrete]) -> Concrete<'a> {
+    let result = match *arguments[0] {
+        Concrete::Int(_, scalar) => {
+            integer(function, arguments, scalar).map(|value| Concrete::int(value, scalar))
+        }
+        Concrete::Float(_, width) => {
+            float(function, arguments).map(|value| Concrete::float(value, width))
+        }
+        _ => None,
+    };
+    result.unwrap_or(Concrete::Unknown)
+}
+
+/// The bits that `extractBits` or `insertBits` works on.
+struct BitField {
+    offset: i128,
+    count: i128,
+}
+
+impl BitField {
+    /// Cuts the field down so that it lies within `width` bits, as WGSL does.
+    fn within(width: u32, offset: i128, count: i128) -> Self {
+        let offset = offset.min(width.into());
+        let count = count.min(i128::from(width) - offset);
+        Self { offset, count }
+    }
+
+    fn extract(&self, word: i128, is_signed: bool) -> i128 {
+        let value = (word >> self.offset) & ((1 << self.count) - 1);
+        let is_negative = is_signed && self.count > 0 && value >> (self.count - 1) == 1;
+        value - (i128::from(is_negative) << self.count)
+    }
+
+    fn insert(&self, word: i128, value: i128) -> i128 {
+        let mask = ((1 << self.count) - 1) << self.offset;
+        (word & !mask) | ((value << self.offset) & mask)
+    }
+}
+
+/// Returns the result before it is wrapped to its type, or `None` if it is unknown.
+fn integer(function: Math, arguments: &[&Concrete], scalar: Scalar) -> Option<i128> {
+    let argument = |index: usize| arguments[index].as_int();
+    let x = argument(0)?;
+    let width = 8 * u32::from(scalar.width);
+    let bits = x as u128 & ((1 << width) - 1);
+    // This is -1 for zero.
+    let highest_bit = |value: u128| 127 - i128::from(value.leading_zeros());
+    Some(match function {
+        Math::Abs => x.abs(),
+        Math::Sign => x.signum(),
+        Math::Min => x.min(argument(1)?),
+        Math::Max => x.max(argument(1)?),
+        Math::Clamp => x.max(argument(1)?).min(argument(2)?),
         Math::CountOneBits => bits.count_ones().into(),
-        Math::CountLeadingZeros => i128::from(width) - 1 - top_bit(bits),
+        Math::CountLeadingZeros => i128::from(width) - 1 - highest_bit(bits),
         Math::CountTrailingZeros => bits.trailing_zeros().min(width).into(),
         Math::ReverseBits => (bits.reverse_bits() >> (128 - width)) as i128,
         Math::FirstTrailingBit if bits == 0 => -1,
         Math::FirstTrailingBit => bits.trailing_zeros().into(),
-        Math::FirstLeadingBit => top_bit(if a < 0 { !a } else { a } as u128),
+        Math::FirstLeadingBit if x < 0 => highest_bit(!x as u128),
+        Math::FirstLeadingBit => highest_bit(x as u128),
         Math::ExtractBits => {
-            let (offset, count) = field(1)?;
-            let value = (a >> offset) & ((1 << count) - 1);
-            let is_negative =
-                scalar.kind == ScalarKind::Sint && count > 0 && value >> (count - 1) == 1;
-            value - (i128::from(is_negative) << count)
+            let field = BitField::within(width, argument(1)?, argument(2)?);
+            field.extract(x, scalar.kind == ScalarKind::Sint)
         }
         Math::InsertBits => {
-            let (offset, count) = field(2)?;
-            let mask = ((1 << count) - 1) << offset;
-            a & !mask | (arg(1)? << offset) & mask
+            let field = BitField::within(width, argument(2)?, argument(3)?);
+            field.insert(x, argument(1)?)
         }
         _ => return None,
     })
 }
 
-fn float(fun: Math, args: &[&Concrete]) -> Option<f64> {
-    let arg = |at: usize| {
-        if let Concrete::Float(value, _) = *args[at] {
-            Some(value)
-        } else {
-            None
-        }
+/// Returns the result before it is rounded to its type, or `None` if it is unknown.
+fn float(function: Math, arguments: &[&Concrete]) -> Option<f64> {
+    let argument = |index: usize| match *arguments[index] {
+        Concrete::Float(value, _) => Some(value),
+        _ => None,
     };
-    let a = arg(0)?;
-    Some(match fun {
-        Math::Abs => a.abs(),
-        Math::Sign => f64::from(i8::from(a > 0.0) - i8::from(a < 0.0)),
-        Math::Min => a.min(arg(1)?),
-        Math::Max => a.max(arg(1)?),
-        Math::Clamp => a.max(arg(1)?).min(arg(2)?),
-        Math::Saturate => a.clamp(0.0, 1.0),
-        Math::Floor => a.floor(),
-        Math::Ceil => a.ceil(),
-        Math::Round => a.round_ties_even(),
-        Math::Trunc => a.trunc(),
-        Math::Fract => a - a.floor(),
-        Math::Sqrt => a.sqrt(),
-        Math::InverseSqrt => a.sqrt().recip(),
-        Math::Exp => a.exp(),
-        Math::Exp2 => a.exp2(),
-        Math::Log => a.ln(),
-        Math::Log2 => a.log2(),
-        Math::Pow => a.powf(arg(1)?),
-        Math::Sin => a.sin(),
-        Math::Cos => a.cos(),
-        Math::Tan => a.tan(),
-        Math::Tanh => a.tanh(),
-        Math::Asin => a.asin(),
-        Math::Acos => a.acos(),
-        Math::Atan => a.atan(),
-        Math::Atan2 => a.atan2(arg(1)?),
-        Math::Fma => a * arg(1)? + arg(2)?,
-        Math::Mix => a + (arg(1)? - a) * arg(2)?,
-        Math::Step => f64::from(u8::from(a <= arg(1)?)),
+    let x = argument(0)?;
+    Some(match function {
+        Math::Abs => x.abs(),
+        Math::Sign => f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)),
+        Math::Min => x.min(argument(1)?),
+        Math::Max => x.max(argument(1)?),
+        Math::Clamp => x.max(argument(1)?).min(argument(2)?),
+        Math::Saturate => x.clamp(0.0, 1.0),
+        Math::Floor => x.floor(),
+        Math::Ceil => x.ceil(),
+        Math::Round => x.round_ties_even(),
+        Math::Trunc => x.trunc(),
+        Math::Fract => x - x.floor(),
+        Math::Sqrt => x.sqrt(),
+        Math::InverseSqrt => x.sqrt().recip(),
+        Math::Exp => x.exp(),
+        Math::Exp2 => x.exp2(),
+        Math::Log => x.ln(),
+        Math::Log2 => x.log2(),
+        Math::Pow => x.powf(argument(1)?),
+        Math::Sin => x.sin(),
+        Math::Cos => x.cos(),
+        Math::Tan => x.tan(),
+        Math::Tanh => x.tanh(),
+        Math::Asin => x.asin(),
+        Math::Acos => x.acos(),
+        Math::Atan => x.atan(),
+        Math::Atan2 => x.atan2(argument(1)?),
+        Math::Fma => x * argument(1)? + argument(2)?,
+        Math::Mix => x + (argument(1)? - x) * argument(2)?,
+        Math::Step => f64::from(u8::from(x <= argument(1)?)),
         _ => return None,
     })
 }

@@ -1,184 +1,257 @@
-//! Who has touched each location since the last barrier.
+//! Dynamic race detection with shadow memory.
+//!
+//! A *location* is a scalar or a whole vector. Its shadow holds records of earlier accesses, each
+//! with its invocation and its barrier interval. Only a barrier orders the accesses of two
+//! invocations, and only within a workgroup. So two accesses by different invocations are unordered
+//! if their workgroups differ or their barrier intervals are the same.
+//!
+//! A reported race is real because each record is of an access that the run made. Records are
+//! dropped to bound the memory, which cannot make a race appear.
 
-use super::number::Concrete;
-use super::{Machine, ObservedFault, ObservedInvocation, RunResult};
+use super::memory::Address;
+use super::value::Concrete;
+use super::{Machine, ObservedFault, RunResult};
 use crate::Kind;
 use crate::exec::AccessKind;
 use crate::types::Type;
-use naga::Span;
+use naga::{Barrier, Span};
 use rustc_hash::FxHashMap;
 
-/// Records kept for one statement and location. Two lanes and two values are enough to show any
+/// The records kept for one statement and location. Two lanes and two values are enough to show any
 /// later access a record of another lane with another value.
 const MAX_RECORDS: usize = 4;
-/// What a location takes beside its records, in a table that grows by doubling.
-const CELL_BYTES: usize = 128;
+/// Of those records, this many may be of reads, or of writes of one value.
+const MAX_ALIKE_RECORDS: usize = 2;
+/// The memory of a location beside its records, in a table that grows by doubling.
+const LOCATION_BYTES: usize = 128;
+
+/// The barrier interval that a workgroup is in, for each kind of memory. It is the number of
+/// barriers for that memory which the workgroup has passed.
+#[derive(Default)]
+pub struct BarrierIntervals {
+    workgroup: u32,
+    storage: u32,
+}
+
+impl BarrierIntervals {
+    pub fn pass(&mut self, barrier: Barrier) {
+        self.workgroup += u32::from(barrier.contains(Barrier::WORK_GROUP));
+        self.storage += u32::from(barrier.contains(Barrier::STORAGE));
+    }
+}
 
 #[derive(Default)]
 pub struct Shadow<'a> {
-    cells: FxHashMap<(usize, u64), Vec<Record<'a>>>,
+    locations: FxHashMap<Address, Vec<Record<'a>>>,
 }
 
+impl Shadow<'_> {
+    pub fn retain(&mut self, is_kept: impl Fn(&Address) -> bool) {
+        self.locations.retain(|location, _| is_kept(location));
+    }
+}
+
+/// One lane's load, store or atomic.
 #[derive(Clone, Copy)]
-pub struct Touch {
-    pub global: usize,
+pub struct Access {
     pub kind: AccessKind,
     pub lane: usize,
     pub span: Span,
 }
 
-struct Record<'a> {
-    touch: Touch,
-    group: usize,
-    epoch: u32,
-    serial: u64,
-    /// Where a write went within the cell, and what it wrote.
-    offset: u64,
-    value: Concrete<'a>,
+impl Access {
+    /// Returns the word for this access in a diagnostic.
+    fn action(self) -> &'static str {
+        match self.kind {
+            AccessKind::Read | AccessKind::AtomicLoad => "reads",
+            AccessKind::Write | AccessKind::AtomicStore => "writes",
+            AccessKind::AtomicUpdate => "updates",
+        }
+    }
 }
 
-impl Shadow<'_> {
-    pub fn forget(&mut self, is_gone: impl Fn(usize) -> bool) {
-        self.cells.retain(|&(global, _), _| !is_gone(global));
-    }
+/// What the shadow remembers of an access to one location.
+struct Record<'a> {
+    access: Access,
+    /// The workgroup, by its index in the schedule.
+    group: usize,
+    interval: u32,
+    /// The number of the access among all of the run.
+    serial: u64,
+    /// The byte offset of the access. It is past the location's own for a vector's component.
+    offset: u64,
+    /// The value of a store. It is unknown for any other access.
+    written: Concrete<'a>,
+}
+
+/// The memory that the budget is charged for one record. It covers the record's real size.
+const RECORD_BYTES: usize = 80;
+const _: () = assert!(size_of::<Record>() <= RECORD_BYTES);
+
+/// An earlier access that is unordered with a new one, and what is wrong with the pair.
+struct Conflict {
+    kind: Kind,
+    access: Access,
+    group: usize,
+    serial: u64,
 }
 
 impl Record<'_> {
-    fn writes_as(&self, other: &Self) -> bool {
-        self.offset == other.offset && self.value.same_as(&other.value)
+    fn writes_the_same_as(&self, other: &Self) -> bool {
+        self.offset == other.offset && self.written.same_as(&other.written)
     }
 
-    fn clash(&self, other: &Self) -> Option<Kind> {
-        let kinds = [self.touch.kind, other.touch.kind];
-        if self.group == other.group
-            && (self.epoch != other.epoch || self.touch.lane == other.touch.lane)
-        {
-            None
-        } else if kinds.iter().all(|kind| kind.is_atomic()) {
-            (kinds.contains(&AccessKind::AtomicStore) && !self.writes_as(other))
-                .then_some(Kind::UnorderedAtomic)
-        } else if self.writes_as(other) {
-            Some(Kind::SameValueRace)
-        } else {
-            kinds.iter().any(|kind| kind.writes()).then_some(Kind::Race)
+    fn is_of_same_invocation(&self, other: &Self) -> bool {
+        self.group == other.group && self.access.lane == other.access.lane
+    }
+
+    fn is_of_same_statement(&self, other: &Self) -> bool {
+        self.access.span == other.access.span && self.access.kind == other.access.kind
+    }
+
+    fn is_across_a_barrier_from(&self, other: &Self) -> bool {
+        self.group == other.group && self.interval != other.interval
+    }
+
+    fn conflict_with(&self, new: &Self) -> Option<Conflict> {
+        if self.is_of_same_invocation(new) || self.is_across_a_barrier_from(new) {
+            return None;
         }
+        let kinds = [self.access.kind, new.access.kind];
+        let kind = if kinds.iter().all(|kind| kind.is_atomic()) {
+            if !kinds.contains(&AccessKind::AtomicStore) || self.writes_the_same_as(new) {
+                return None;
+            }
+            Kind::UnorderedAtomic
+        } else if self.writes_the_same_as(new) {
+            Kind::SameValueRace
+        } else if kinds.iter().any(|kind| kind.writes()) {
+            Kind::Race
+        } else {
+            return None;
+        };
+        Some(Conflict {
+            kind,
+            access: self.access,
+            group: self.group,
+            serial: self.serial,
+        })
     }
 }
 
-fn action(kind: AccessKind) -> &'static str {
-    match kind {
-        AccessKind::Read | AccessKind::AtomicLoad => "reads",
-        AccessKind::Write | AccessKind::AtomicStore => "writes",
-        AccessKind::AtomicUpdate => "updates",
+/// Adds a record to those of a location, and keeps few for each statement.
+fn remember<'a>(records: &mut Vec<Record<'a>>, new: Record<'a>, is_workgroup_memory: bool) {
+    let is_alike = |old: &Record| new.access.kind.reads() || old.writes_the_same_as(&new);
+    let is_outdated =
+        |old: &Record| old.is_of_same_statement(&new) && old.is_across_a_barrier_from(&new);
+    let is_peer =
+        |old: &Record| old.is_of_same_statement(&new) && !old.is_across_a_barrier_from(&new);
+
+    // An outdated record can race only with another workgroup, so only in storage. There the new
+    // record can stand in for it, but only if it wrote the same.
+    records.retain(|old| !(is_outdated(old) && (is_workgroup_memory || is_alike(old))));
+
+    let mut peers = 0;
+    let mut alike_peers = 0;
+    for old in records.iter().filter(|old| is_peer(old)) {
+        peers += 1;
+        if is_alike(old) {
+            alike_peers += 1;
+            if old.is_of_same_invocation(&new) {
+                return;
+            }
+        }
     }
+    if alike_peers >= MAX_ALIKE_RECORDS || peers >= MAX_RECORDS {
+        return;
+    }
+    if records.iter().filter(|old| is_outdated(old)).count() > MAX_RECORDS {
+        records.retain(|old| !is_outdated(old));
+    }
+    // Most locations never get a second record.
+    if records.capacity() == 0 {
+        records.reserve_exact(1);
+    }
+    records.push(new);
 }
 
 impl<'a> Machine<'a> {
-    /// Touches each scalar and each whole vector of a value at `offset`.
-    pub(super) fn touch_cells(
+    /// Checks and records an access to each location of a value at `address`.
+    pub fn access_locations(
         &mut self,
-        touch: Touch,
+        access: Access,
+        address: Address,
         ty: &Type,
-        offset: u64,
-        value: &Concrete<'a>,
+        written: &Concrete<'a>,
     ) -> RunResult {
         if ty.scalar().is_some() || ty.is_vector() {
-            return self.touch_cell(touch, offset, offset, value);
+            return self.access_location(access, address, address.offset, written);
         }
-        ty.children()
-            .enumerate()
-            .try_for_each(|(at, (child, start))| {
-                self.touch_cells(
-                    touch,
-                    child,
-                    offset + start,
-                    value.parts().get(at).unwrap_or(&Concrete::Unknown),
-                )
-            })
-    }
-
-    pub(super) fn touch_cell(
-        &mut self,
-        touch: Touch,
-        cell: u64,
-        offset: u64,
-        value: &Concrete<'a>,
-    ) -> RunResult {
-        let variable = &self.ir.globals[touch.global];
-        let epoch = self.epochs[usize::from(variable.is_storage())];
-        let new = Record {
-            touch,
-            group: self.group,
-            epoch,
-            serial: self.accesses,
-            offset,
-            value: value.clone(),
-        };
-        let records = self.shadow.cells.entry((touch.global, cell)).or_default();
-        let capacity = records.capacity();
-        self.steps += records.len() as u64 / 2;
-        let clashes: Vec<_> = records
-            .iter()
-            .filter_map(|old| Some((old.clash(&new)?, old.touch, old.group, old.serial)))
-            .collect();
-
-        let same_statement =
-            |old: &Record| (old.touch.span, old.touch.kind) == (touch.span, touch.kind);
-        // To another workgroup, a record from before a barrier is as good as a new one, but only if it wrote the same.
-        let is_outdated = |old: &Record| old.group == new.group && old.epoch != epoch;
-        let is_like = |old: &Record| touch.kind.reads() || old.writes_as(&new);
-        records.retain(|old| {
-            !(same_statement(old) && is_outdated(old) && (is_like(old) || variable.is_workgroup()))
-        });
-        let peers = || {
-            records
-                .iter()
-                .filter(|old| same_statement(old) && !is_outdated(old))
-        };
-        let is_repeat = peers()
-            .any(|old| (old.group, old.touch.lane) == (new.group, touch.lane) && is_like(old));
-        if !is_repeat
-            && peers().filter(|old| is_like(old)).count() < 2
-            && peers().count() < MAX_RECORDS
-        {
-            if records
-                .iter()
-                .filter(|old| same_statement(old) && is_outdated(old))
-                .count()
-                > MAX_RECORDS
-            {
-                records.retain(|old| !(same_statement(old) && is_outdated(old)));
-            }
-            records.reserve_exact(usize::from(capacity == 0));
-            records.push(new);
-        }
-        let grown = (records.capacity() - capacity) * size_of::<Record>()
-            + if capacity == 0 { CELL_BYTES } else { 0 };
-        self.hold(grown as u64)?;
-        self.spend(2 + grown as u64 / 64)?;
-
-        for (kind, earlier, group, serial) in clashes {
-            let other = ObservedInvocation {
-                group: self.setup.schedule[group].group,
-                ..self.invocation(earlier.lane, earlier.span, action(earlier.kind))
-            };
-            let invocations = vec![
-                self.invocation(touch.lane, touch.span, action(touch.kind)),
-                other,
-            ];
-            let mut observed = ObservedFault {
-                earlier: Some(serial),
-                ..ObservedFault::new(kind, &variable.name, invocations)
-            };
-            if (self.wanted)(&observed) {
-                observed.element = Some(format!(
-                    "{}{}",
-                    variable.name,
-                    variable.ty.path_to_location(cell)
-                ));
-            }
-            self.observe(observed)?;
+        for (index, (child, start)) in ty.children().enumerate() {
+            self.access_locations(access, address.plus(start), child, written.part(index))?;
         }
         Ok(())
+    }
+
+    /// Checks and records an access at `offset`, which lies in `location`.
+    pub fn access_location(
+        &mut self,
+        access: Access,
+        location: Address,
+        offset: u64,
+        written: &Concrete<'a>,
+    ) -> RunResult {
+        let variable = &self.ir.globals[location.global];
+        let interval = if variable.is_storage() {
+            self.intervals.storage
+        } else {
+            self.intervals.workgroup
+        };
+        let new = Record {
+            access,
+            group: self.group,
+            interval,
+            serial: self.accesses,
+            offset,
+            written: written.clone(),
+        };
+        let records = self.shadow.locations.entry(location).or_default();
+        self.steps += records.len() as u64 / 2;
+        let conflicts = Vec::from_iter(records.iter().filter_map(|old| old.conflict_with(&new)));
+
+        let old_capacity = records.capacity();
+        remember(records, new, variable.is_workgroup());
+        let mut new_bytes = (records.capacity() - old_capacity) * RECORD_BYTES;
+        if old_capacity == 0 {
+            new_bytes += LOCATION_BYTES;
+        }
+        self.hold(new_bytes as u64)?;
+        self.spend(2 + new_bytes as u64 / 64)?;
+
+        for conflict in conflicts {
+            self.observe_conflict(access, location, conflict)?;
+        }
+        Ok(())
+    }
+
+    fn observe_conflict(
+        &mut self,
+        access: Access,
+        location: Address,
+        conflict: Conflict,
+    ) -> RunResult {
+        let variable = &self.ir.globals[location.global];
+        let describe = |access: Access| self.invocation(access.lane, access.span, access.action());
+        let mut earlier = describe(conflict.access);
+        earlier.group = self.setup.schedule[conflict.group].group;
+        let invocations = vec![describe(access), earlier];
+        let mut fault = ObservedFault::new(conflict.kind, &variable.name, invocations);
+        fault.earlier_access = Some(conflict.serial);
+        // Naming the location is slow, and only the fault that is sought needs a name.
+        if (self.wanted)(&fault) {
+            let path = variable.ty.path_to_location(location.offset);
+            fault.element = Some(format!("{}{path}", variable.name));
+        }
+        self.observe(fault)
     }
 }

@@ -1,11 +1,15 @@
-//! Runs of a launch, for the soundness tests and for the runtime.
+//! Runs that seek no particular fault, and log what happens.
+//!
+//! The soundness tests compare such a log with the prover's report. The runtime asks only whether
+//! a loop is too long. A log holds what was seen in one execution: an entry shows that something
+//! can happen, and the lack of one proves nothing.
 
 use super::{Device, Ending, Fill, Machine, ScheduledGroup, Setup, Unset};
 use crate::inputs::Inputs;
 use crate::ir::KernelIr;
 use crate::{Kind, Launch};
 
-/// Enough for one invocation to pass any driver's limit on loops.
+/// These steps are enough for one invocation to pass any driver's limit on loops.
 const ITERATION_COUNT_STEPS: u64 = 20_000_000;
 
 /// Of a launch with more invocations than this, only the first and the last workgroups are run.
@@ -15,19 +19,23 @@ const MAX_INVOCATIONS: u64 = 2_048;
 #[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct Simulation {
-    /// Each kind of fault, and its variable.
+    /// Each kind of fault that was seen, with the name of its variable.
     pub faults: Vec<(Kind, String)>,
     /// The first few hundred indices that were out of range.
     pub stray_indices: Vec<i64>,
     pub ending: Ending,
     /// Whether no workgroup was left out.
     pub is_whole: bool,
-    /// `u64::MAX` if an invocation was seen to loop for ever.
+    /// The most loop iterations that one invocation took. It is `u64::MAX` if one was seen to loop
+    /// for ever.
     pub max_loop_turns: u64,
+    /// Whether an integer division had a zero divisor or a negative operand.
     pub needed_division_guard: bool,
+    /// Whether workgroup memory was read before it was written.
     pub read_unwritten_memory: bool,
 }
 
+/// Runs a launch for up to `steps`, on buffers whose contents `seed` picks.
 pub fn simulate(
     ir: &KernelIr,
     launch: &Launch,
@@ -36,20 +44,27 @@ pub fn simulate(
     seed: u64,
     steps: u64,
 ) -> Simulation {
-    let [x, y, z] = inputs.workgroups.unwrap_or([1; 3]).map(u64::from);
-    let count = (x * y).saturating_mul(z);
-    let first = count.min(MAX_INVOCATIONS.div_ceil(2 * ir.lanes()));
-    let last = first.max(count - first);
-    let groups = (0..first)
-        .chain(last..count)
-        .map(|at| [at % x, at / x % y, at / (x * y)].map(|id| id as u32));
+    let [columns, rows, layers] = inputs.workgroups.unwrap_or([1; 3]).map(u64::from);
+    let count = (columns * rows).saturating_mul(layers);
+    let head_end = count.min(MAX_INVOCATIONS.div_ceil(2 * ir.lanes()));
+    let tail_start = head_end.max(count - head_end);
+    let mut schedule = Vec::new();
+    for index in (0..head_end).chain(tail_start..count) {
+        let id = [
+            index % columns,
+            index / columns % rows,
+            index / (columns * rows),
+        ];
+        schedule.push(ScheduledGroup {
+            group: id.map(|component| component as u32),
+            lanes: None,
+        });
+    }
     let setup = Setup {
         given: inputs,
         inputs,
         unset: Unset::Guessed,
-        schedule: groups
-            .map(|group| ScheduledGroup { group, lanes: None })
-            .collect(),
+        schedule,
         fill: Fill::seeded(seed),
         device,
         passes_divergent_barriers: launch.allows(Kind::DivergentBarrier, None),
@@ -58,12 +73,13 @@ pub fn simulate(
     let mut machine = Machine::new(ir, &setup, &|_| false);
     machine.run();
     Simulation {
-        is_whole: first == last,
+        is_whole: head_end == tail_start,
         ..machine.log
     }
 }
 
-/// Whether the first invocation is seen to take more than `limit` iterations, whatever was not given.
+/// Returns whether the first invocation is seen to take more than `limit` iterations. Buffers and
+/// unset values are unknown in this run, so a yes holds for all of them.
 pub fn exceeds_iterations(ir: &KernelIr, inputs: &Inputs, subgroup_size: u32, limit: u64) -> bool {
     let setup = Setup {
         given: inputs,
@@ -78,10 +94,8 @@ pub fn exceeds_iterations(ir: &KernelIr, inputs: &Inputs, subgroup_size: u32, li
         passes_divergent_barriers: false,
         steps: ITERATION_COUNT_STEPS,
     };
-    let mut machine = Machine {
-        max_iterations: limit,
-        ..Machine::new(ir, &setup, &|_| false)
-    };
+    let mut machine = Machine::new(ir, &setup, &|_| false);
+    machine.max_iterations = limit;
     machine.run();
     machine.log.max_loop_turns > limit
 }

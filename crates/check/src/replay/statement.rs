@@ -1,7 +1,12 @@
-//! Concrete execution of naga's statements, for the lanes that reach them.
+//! Runs naga's statements in lockstep, for the lanes that reach them.
+//!
+//! A branch splits the active lanes, runs each side, and joins them again, as SIMT hardware does.
+//! Each lane thus runs just the statements that it would run alone, in the same order. A branch on
+//! an unknown value stops the run, so no lane takes a path that a device would not.
 
 use super::control::LoopCode;
-use super::number::Concrete;
+use super::memory::AtomicUpdate;
+use super::value::Concrete;
 use super::{Machine, RunResult, Stop};
 use crate::ir::Body;
 use naga::{
@@ -9,74 +14,99 @@ use naga::{
 };
 use std::mem::{replace, take};
 
-/// The most that one expression or variable of one lane takes, unless it is a large composite.
+/// The most memory that one expression or variable of one lane takes, unless it is a large
+/// composite.
 const VALUE_BYTES: u64 = 200;
 
-/// Lanes, in ascending order.
+/// A set of lanes, in ascending order.
 pub type Active = Vec<usize>;
 
+/// One call of a function, by all the lanes that make it together.
 pub struct Frame<'a> {
     pub body: Body<'a>,
+    /// The slot of the function's first local variable. It is the same in every lane.
     pub first_slot: usize,
-    /// These three are by lane.
+    /// The arguments of each lane.
     pub arguments: Vec<Vec<Concrete<'a>>>,
+    /// For each lane, the value of each expression that has been evaluated.
     pub values: Vec<Vec<Option<Concrete<'a>>>>,
+    /// The value that each lane has returned.
     results: Vec<Concrete<'a>>,
+    /// The lanes that have left the innermost loop or `switch`, and wait at its end.
     pub breaks: Active,
+    /// The lanes that wait at the `continuing` block of the innermost loop.
     pub continues: Active,
 }
 
+impl<'a> Frame<'a> {
+    pub fn set(&mut self, lane: usize, expression: Handle<Expression>, value: Concrete<'a>) {
+        self.values[lane][expression.index()] = Some(value);
+    }
+}
+
+/// Adds lanes to `active`, which must not hold them yet.
 pub fn join(active: &mut Active, others: Active) {
     active.extend(others);
     active.sort_unstable();
 }
 
 impl<'a> Machine<'a> {
-    /// Takes the arguments of each active lane, and gives the results by lane.
-    pub(super) fn call(
+    /// Calls a function. `arguments` has an entry for each lane of `active`, in order. The results
+    /// are indexed by lane.
+    pub fn call(
         &mut self,
         body: Body<'a>,
         arguments: Vec<Vec<Concrete<'a>>>,
         active: &[usize],
     ) -> RunResult<Vec<Concrete<'a>>> {
         let function = body.function;
-        let width = active.last().map_or(0, |last| last + 1);
-        let frame_bytes = VALUE_BYTES
-            * (active.len() * (function.expressions.len() + function.local_variables.len())) as u64;
+        let expression_count = function.expressions.len();
+        let lane_count = active.last().map_or(0, |last| last + 1);
+        let values_in_a_lane = expression_count + function.local_variables.len();
+        let frame_bytes = VALUE_BYTES * (active.len() * values_in_a_lane) as u64;
         self.hold(frame_bytes)?;
-        self.spend((width / 8 + active.len() * (1 + function.expressions.len() / 8)) as u64)?;
-        let first_slot = active
-            .first()
-            .map_or(0, |&lane| self.lanes[lane].slots.len());
+        self.spend((lane_count / 8 + active.len() * (1 + expression_count / 8)) as u64)?;
+
+        let first_slot = match active.first() {
+            Some(&lane) => self.lanes[lane].slots.len(),
+            None => 0,
+        };
         let mut frame = Frame {
             body,
             first_slot,
-            arguments: vec![Vec::new(); width],
-            values: vec![Vec::new(); width],
-            results: vec![Concrete::Unknown; width],
+            arguments: vec![Vec::new(); lane_count],
+            values: vec![Vec::new(); lane_count],
+            results: vec![Concrete::Unknown; lane_count],
             breaks: Vec::new(),
             continues: Vec::new(),
         };
         for (&lane, arguments) in active.iter().zip(arguments) {
-            (frame.arguments[lane], frame.values[lane]) =
-                (arguments, vec![None; function.expressions.len()]);
-            for (_, local) in function.local_variables.iter() {
-                let value = match local.init {
-                    Some(init) => self.value(&mut frame, lane, init)?,
-                    None => self.zero(&self.ir.types[local.ty.index()])?,
-                };
-                self.lanes[lane].slots.push(value);
-            }
+            frame.arguments[lane] = arguments;
+            frame.values[lane] = vec![None; expression_count];
+            self.push_locals(&mut frame, lane)?;
         }
         self.block(&mut frame, &function.body, &mut active.to_vec())?;
-        active
-            .iter()
-            .for_each(|&lane| self.lanes[lane].slots.truncate(first_slot));
+
+        for &lane in active {
+            self.lanes[lane].slots.truncate(first_slot);
+        }
         self.bytes_held -= frame_bytes;
         Ok(frame.results)
     }
 
-    pub(super) fn block(
+    fn push_locals(&mut self, frame: &mut Frame<'a>, lane: usize) -> RunResult {
+        for (_, local) in frame.body.function.local_variables.iter() {
+            let value = match local.init {
+                Some(init) => self.value(frame, lane, init)?,
+                None => self.zero(&self.ir.types[local.ty.index()])?,
+            };
+            self.lanes[lane].slots.push(value);
+        }
+        Ok(())
+    }
+
+    /// Runs a block. `active` then holds the lanes that reached its end.
+    pub fn block(
         &mut self,
         frame: &mut Frame<'a>,
         block: &'a Block,
@@ -119,32 +149,32 @@ impl<'a> Machine<'a> {
                 ref body,
                 ref continuing,
                 break_if,
-            } => self.run_loop(
-                frame,
-                LoopCode {
+            } => {
+                let code = LoopCode {
                     body,
                     continuing,
                     break_if,
                     span,
-                },
-                active,
-            )?,
+                };
+                self.run_loop(frame, code, active)?;
+            }
             Statement::Break => frame.breaks.append(active),
             Statement::Continue => frame.continues.append(active),
-            Statement::Return { value } => {
+            Statement::Return { value: None } => active.clear(),
+            Statement::Return { value: Some(value) } => {
                 for lane in take(active) {
-                    frame.results[lane] = value.map_or(Ok(Concrete::Unknown), |value| {
-                        self.value(frame, lane, value)
-                    })?;
+                    frame.results[lane] = self.value(frame, lane, value)?;
                 }
             }
             Statement::ControlBarrier(barrier) => self.barrier(barrier, span, active)?,
-            Statement::WorkGroupUniformLoad { pointer, .. } => {
+            Statement::WorkGroupUniformLoad { pointer, result } => {
                 self.barrier(Barrier::WORK_GROUP, span, active)?;
-                self.require_one_address(frame, pointer, span, active)?;
-                active
-                    .iter()
-                    .try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?;
+                self.require_uniform_pointer(frame, pointer, span, active)?;
+                for &lane in active.iter() {
+                    let pointer = self.value(frame, lane, pointer)?;
+                    let loaded = self.load(&pointer, lane, span)?;
+                    frame.set(lane, result, loaded);
+                }
                 self.barrier(Barrier::WORK_GROUP, span, active)?;
             }
             Statement::Call {
@@ -152,37 +182,53 @@ impl<'a> Machine<'a> {
                 ref arguments,
                 result,
             } => {
-                self.spend((active.len() * arguments.len()) as u64)?;
-                let of_lane = |&lane: &usize| {
-                    arguments
-                        .iter()
-                        .map(|&argument| self.value(frame, lane, argument))
-                        .collect()
-                };
-                let arguments = active.iter().map(of_lane).collect::<RunResult<_>>()?;
-                let mut results = self.call(self.ir.body(function), arguments, active)?;
-                active.retain(|&lane| self.lanes[lane].endless_loop.is_none());
-                if let Some(result) = result {
-                    active.iter().for_each(|&lane| {
-                        frame.values[lane][result.index()] = Some(take(&mut results[lane]))
-                    });
-                }
+                self.call_statement(frame, self.ir.body(function), arguments, result, active)?;
             }
             Statement::SubgroupBallot { result, .. }
             | Statement::SubgroupGather { result, .. }
             | Statement::SubgroupCollectiveOperation { result, .. }
             | Statement::SubgroupBallotFindBit { result, .. } => {
-                self.subgroup_operation(frame, statement, result, active)?
+                self.subgroup_operation(frame, statement, result, active)?;
             }
-            _ => active
-                .iter()
-                .try_for_each(|&lane| self.simple_statement(frame, statement, span, lane))?,
+            _ => {
+                for &lane in active.iter() {
+                    self.statement_in_lane(frame, statement, span, lane)?;
+                }
+            }
         }
         Ok(())
     }
 
-    /// A statement in which lanes do not meet.
-    fn simple_statement(
+    fn call_statement(
+        &mut self,
+        frame: &mut Frame<'a>,
+        callee: Body<'a>,
+        arguments: &[Handle<Expression>],
+        result: Option<Handle<Expression>>,
+        active: &mut Active,
+    ) -> RunResult {
+        self.spend((active.len() * arguments.len()) as u64)?;
+        let mut arguments_of_lanes = Vec::with_capacity(active.len());
+        for &lane in active.iter() {
+            let mut values = Vec::with_capacity(arguments.len());
+            for &argument in arguments {
+                values.push(self.value(frame, lane, argument)?);
+            }
+            arguments_of_lanes.push(values);
+        }
+        let mut results = self.call(callee, arguments_of_lanes, active)?;
+        // A lane that loops for ever in the callee does not come back.
+        active.retain(|&lane| self.lanes[lane].endless_loop.is_none());
+        if let Some(result) = result {
+            for &lane in active.iter() {
+                frame.set(lane, result, take(&mut results[lane]));
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs, for one lane, a statement in which lanes do not wait for each other.
+    fn statement_in_lane(
         &mut self,
         frame: &mut Frame<'a>,
         statement: &Statement,
@@ -191,42 +237,42 @@ impl<'a> Machine<'a> {
     ) -> RunResult {
         match *statement {
             Statement::Emit(ref range) => {
-                for handle in range.clone() {
-                    self.spend(1 + frame.body.types[handle.index()].scalars.min(16) / 2)?;
-                    frame.values[lane][handle.index()] = Some(self.evaluate(frame, lane, handle)?);
+                for expression in range.clone() {
+                    // Larger values pay for themselves where they are built.
+                    let scalars = frame.body.types[expression.index()].scalars.min(16);
+                    self.spend(1 + scalars / 2)?;
+                    let value = self.evaluate(frame, lane, expression)?;
+                    frame.set(lane, expression, value);
                 }
             }
             Statement::Store { pointer, value } => {
-                let (pointer, value) = (
-                    self.value(frame, lane, pointer)?,
-                    self.value(frame, lane, value)?,
-                );
+                let pointer = self.value(frame, lane, pointer)?;
+                let value = self.value(frame, lane, value)?;
                 self.store(&pointer, value, lane, span)?;
             }
             Statement::Atomic {
                 pointer,
-                fun,
+                fun: function,
                 value,
                 result,
             } => {
-                let (pointer, value) = (
-                    self.value(frame, lane, pointer)?,
-                    self.value(frame, lane, value)?,
-                );
-                let expected = match fun {
+                let pointer = self.value(frame, lane, pointer)?;
+                let operand = self.value(frame, lane, value)?;
+                let expected = match function {
                     AtomicFunction::Exchange {
                         compare: Some(compare),
                     } => Some(self.value(frame, lane, compare)?),
                     _ => None,
                 };
-                let old = self.atomic(&pointer, fun, value, expected, lane, span)?;
+                let update = AtomicUpdate {
+                    function,
+                    operand,
+                    expected,
+                };
+                let old = self.atomic(&pointer, update, lane, span)?;
                 if let Some(result) = result {
-                    frame.values[lane][result.index()] = Some(old);
+                    frame.set(lane, result, old);
                 }
-            }
-            Statement::WorkGroupUniformLoad { pointer, result } => {
-                let pointer = self.value(frame, lane, pointer)?;
-                frame.values[lane][result.index()] = Some(self.load(&pointer, lane, span)?);
             }
             Statement::CooperativeStore { target, data } => {
                 for element in self.share_of_matrix(frame, lane, data, target)? {
@@ -242,8 +288,8 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Takes the lanes for which `condition` holds out of `active`.
-    pub(super) fn split(
+    /// Takes the lanes for which `condition` holds out of `active`, and returns them.
+    pub fn split(
         &mut self,
         frame: &mut Frame<'a>,
         condition: Handle<Expression>,
@@ -251,10 +297,11 @@ impl<'a> Machine<'a> {
     ) -> RunResult<Active> {
         let mut taken = Vec::new();
         for lane in take(active) {
-            let Concrete::Bool(holds) = self.value(frame, lane, condition)? else {
-                return Err(Stop::UNKNOWN);
-            };
-            if holds { &mut taken } else { &mut *active }.push(lane);
+            match self.value(frame, lane, condition)? {
+                Concrete::Bool(true) => taken.push(lane),
+                Concrete::Bool(false) => active.push(lane),
+                _ => return Err(Stop::UNKNOWN),
+            }
         }
         Ok(taken)
     }
@@ -267,28 +314,14 @@ impl<'a> Machine<'a> {
         active: &mut Active,
     ) -> RunResult {
         self.spend((cases.len() * (8 + active.len()) / 8) as u64)?;
-        let mut chosen = vec![Vec::new(); cases.len()];
+        let mut lanes_of_cases = vec![Vec::new(); cases.len()];
         for lane in take(active) {
-            let selector = self
-                .value(frame, lane, selector)?
-                .as_int()
-                .ok_or(Stop::UNKNOWN)?;
-            let matching = cases.iter().position(|case| match case.value {
-                SwitchValue::I32(value) => selector == value.into(),
-                SwitchValue::U32(value) => selector == value.into(),
-                SwitchValue::Default => false,
-            });
-            chosen[matching
-                .or_else(|| {
-                    cases
-                        .iter()
-                        .position(|case| case.value == SwitchValue::Default)
-                })
-                .ok_or(Stop::UNKNOWN)?]
-            .push(lane);
+            let selector = self.known_integer(frame, lane, selector)?;
+            let case = selected_case(cases, selector).ok_or(Stop::UNKNOWN)?;
+            lanes_of_cases[case].push(lane);
         }
         let outer_breaks = take(&mut frame.breaks);
-        for (case, lanes) in cases.iter().zip(chosen) {
+        for (case, lanes) in cases.iter().zip(lanes_of_cases) {
             join(active, lanes);
             self.block(frame, &case.body, active)?;
             if !case.fall_through {
@@ -298,4 +331,15 @@ impl<'a> Machine<'a> {
         join(active, replace(&mut frame.breaks, outer_breaks));
         Ok(())
     }
+}
+
+/// Returns the index of the case that matches `selector`, or else that of the default.
+fn selected_case(cases: &[SwitchCase], selector: i128) -> Option<usize> {
+    let matching = cases.iter().position(|case| match case.value {
+        SwitchValue::I32(value) => selector == value.into(),
+        SwitchValue::U32(value) => selector == value.into(),
+        SwitchValue::Default => false,
+    });
+    let is_default = |case: &SwitchCase| case.value == SwitchValue::Default;
+    matching.or_else(|| cases.iter().position(is_default))
 }

@@ -1,15 +1,20 @@
-//! Subgroup operations, among the active lanes that the device seats together.
+//! Subgroup operations, among the active lanes of each subgroup.
+//!
+//! Lockstep reconverges lanes as early as it can, and the results are those of a device that does
+//! the same. A result is unknown where WGSL leaves it open, as for a read from an inactive lane,
+//! and wherever the schedule leaves out lanes that might have taken part.
 
-use super::number::Concrete;
 use super::statement::Frame;
-use super::{Machine, RunResult, Stop, math};
+use super::value::Concrete;
+use super::{Machine, RunResult, math};
 use naga::{
-    BinaryOperator, CollectiveOperation, CooperativeData, Expression, GatherMode, Handle,
-    MathFunction, Statement, SubgroupOperation,
+    BinaryOperator, CollectiveOperation, Expression, GatherMode, Handle, MathFunction, Statement,
+    SubgroupOperation,
 };
 
 impl<'a> Machine<'a> {
-    pub(super) fn subgroup_operation(
+    /// Runs a subgroup statement, and sets `result` in each active lane.
+    pub fn subgroup_operation(
         &mut self,
         frame: &mut Frame<'a>,
         statement: &Statement,
@@ -17,49 +22,29 @@ impl<'a> Machine<'a> {
         active: &[usize],
     ) -> RunResult {
         self.interactions += 1;
-        self.spend(active.len() as u64 * (8 + u64::from(self.setup.device.subgroup_size) / 16))?;
-        let mut seated = active.to_vec();
-        seated.sort_by_key(|&lane| self.seats[lane]);
-        let subgroups: Vec<_> = seated
-            .chunk_by(|&a, &b| self.seats[a].subgroup == self.seats[b].subgroup)
-            .collect();
+        let steps_in_a_lane = 8 + u64::from(self.setup.device.subgroup_size) / 16;
+        self.spend(active.len() as u64 * steps_in_a_lane)?;
+
+        let mut lanes = active.to_vec();
+        lanes.sort_by_key(|&lane| self.positions[lane]);
+        let subgroup_of = |lane: usize| self.positions[lane].subgroup;
+        let subgroups = Vec::from_iter(lanes.chunk_by(|&a, &b| subgroup_of(a) == subgroup_of(b)));
         for members in subgroups {
             let results = if self.is_partial() {
                 Vec::new()
             } else {
                 self.subgroup_results(frame, statement, result, members)?
             };
-            for (at, &lane) in members.iter().enumerate() {
-                frame.values[lane][result.index()] =
-                    Some(results.get(at).cloned().unwrap_or_default());
+            for (index, &lane) in members.iter().enumerate() {
+                let value = results.get(index).unwrap_or(&Concrete::Unknown);
+                frame.set(lane, result, value.clone());
             }
         }
         Ok(())
     }
 
-    /// The elements that `lane` loads or stores of a cooperative matrix. The one with id 0 takes all.
-    pub(super) fn share_of_matrix(
-        &mut self,
-        frame: &mut Frame<'a>,
-        lane: usize,
-        data: CooperativeData,
-        matrix: Handle<Expression>,
-    ) -> RunResult<Vec<Concrete<'a>>> {
-        if self.seats[lane].id != 0 {
-            return Ok(Vec::new());
-        }
-        let (start, stride) = (
-            self.value(frame, lane, data.pointer)?,
-            self.value(frame, lane, data.stride)?,
-        );
-        self.covered_by(
-            &frame.body.types[matrix.index()],
-            &start,
-            stride.as_int().ok_or(Stop::UNKNOWN)? as i64,
-        )
-    }
-
-    /// One result for each member, or none if they are unknown.
+    /// Returns a result for each member, or none if they are unknown. The members are in order of
+    /// their ids.
     fn subgroup_results(
         &mut self,
         frame: &mut Frame<'a>,
@@ -67,84 +52,87 @@ impl<'a> Machine<'a> {
         result: Handle<Expression>,
         members: &[usize],
     ) -> RunResult<Vec<Concrete<'a>>> {
-        let ids = Vec::from_iter(members.iter().map(|&lane| i128::from(self.seats[lane].id)));
+        let ids = Vec::from_iter(members.iter().map(|&lane| self.positions[lane].id));
         let zero = self.zero(&frame.body.types[result.index()])?;
-        let mut of_members = |handle| {
-            members
-                .iter()
-                .map(|&lane| self.value(frame, lane, handle))
-                .collect::<RunResult<Vec<_>>>()
+        let mut in_members = |expression| -> RunResult<Vec<Concrete<'a>>> {
+            let value_in = |&lane: &usize| self.value(frame, lane, expression);
+            members.iter().map(value_in).collect()
         };
         Ok(match *statement {
             Statement::SubgroupBallot { predicate, .. } => {
-                let votes =
-                    predicate.map_or(Ok(vec![Concrete::Bool(true); members.len()]), of_members)?;
-                let bit = |(vote, id): (&Concrete, &i128)| {
-                    if let &Concrete::Bool(vote) = vote {
-                        Some(u128::from(vote) << id)
-                    } else {
-                        None
-                    }
+                let votes = match predicate {
+                    Some(predicate) => in_members(predicate)?,
+                    None => vec![Concrete::Bool(true); members.len()],
                 };
-                let ballot = votes.iter().zip(&ids).map(bit).sum::<Option<u128>>();
-                let words = ballot.map(|ballot| {
-                    Concrete::list(
-                        (0..4)
-                            .map(|word| Concrete::u32((ballot >> (32 * word)) as u32))
-                            .collect(),
-                    )
-                });
-                vec![words.unwrap_or_default(); members.len()]
+                vec![ballot(&votes, &ids); members.len()]
             }
             Statement::SubgroupCollectiveOperation {
                 op,
                 collective_op,
                 argument,
                 ..
-            } => {
-                let mut running = of_members(argument)?;
-                for at in 1..running.len() {
-                    running[at] = combine(op, &running[at - 1], &running[at]);
-                }
-                match collective_op {
-                    CollectiveOperation::InclusiveScan => running,
-                    CollectiveOperation::Reduce => {
-                        vec![running.pop().unwrap_or_default(); members.len()]
-                    }
-                    CollectiveOperation::ExclusiveScan => [
-                        vec![if op == SubgroupOperation::Add {
-                            zero
-                        } else {
-                            Concrete::Unknown
-                        }],
-                        running,
-                    ]
-                    .concat(),
-                }
-            }
+            } => collective(collective_op, op, in_members(argument)?, zero),
             Statement::SubgroupGather { mode, argument, .. } => {
-                let values = of_members(argument)?;
-                let (operand, source): (_, fn(i128, i128) -> i128) = match mode {
-                    GatherMode::BroadcastFirst => {
-                        return Ok(vec![values[0].clone(); members.len()]);
+                let values = in_members(argument)?;
+                match mode {
+                    GatherMode::BroadcastFirst => vec![values[0].clone(); members.len()],
+                    GatherMode::Broadcast(id) | GatherMode::Shuffle(id) => {
+                        gather(&values, &ids, &in_members(id)?, |_, id| id)
                     }
-                    GatherMode::Broadcast(id) | GatherMode::Shuffle(id) => (id, |_, id| id),
-                    GatherMode::ShuffleDown(delta) => (delta, |own, delta| own + delta),
-                    GatherMode::ShuffleUp(delta) => (delta, |own, delta| own - delta),
-                    GatherMode::ShuffleXor(mask) => (mask, |own, mask| own ^ mask),
-                    _ => return Ok(Vec::new()),
-                };
-                let fetch = |(operand, &id): (Concrete, &i128)| {
-                    Some(values[ids.binary_search(&source(id, operand.as_int()?)).ok()?].clone())
-                };
-                of_members(operand)?
-                    .into_iter()
-                    .zip(&ids)
-                    .map(|pair| fetch(pair).unwrap_or_default())
-                    .collect()
+                    GatherMode::ShuffleDown(delta) => {
+                        gather(&values, &ids, &in_members(delta)?, |own, delta| own + delta)
+                    }
+                    GatherMode::ShuffleUp(delta) => {
+                        gather(&values, &ids, &in_members(delta)?, |own, delta| own - delta)
+                    }
+                    GatherMode::ShuffleXor(mask) => {
+                        gather(&values, &ids, &in_members(mask)?, |own, mask| own ^ mask)
+                    }
+                    _ => Vec::new(),
+                }
             }
             _ => Vec::new(),
         })
+    }
+}
+
+/// Returns the `vec4<u32>` that has a bit for each id whose vote is true.
+fn ballot<'a>(votes: &[Concrete], ids: &[u32]) -> Concrete<'a> {
+    let mut bits = 0u128;
+    for (vote, id) in votes.iter().zip(ids) {
+        let &Concrete::Bool(vote) = vote else {
+            return Concrete::Unknown;
+        };
+        bits |= u128::from(vote) << id;
+    }
+    let words = (0..4).map(|word| Concrete::u32((bits >> (32 * word)) as u32));
+    Concrete::list(words.collect())
+}
+
+/// Returns each member's result of a reduction or a scan. `zero` is the zero of the values' type.
+fn collective<'a>(
+    collective: CollectiveOperation,
+    op: SubgroupOperation,
+    values: Vec<Concrete<'a>>,
+    zero: Concrete<'a>,
+) -> Vec<Concrete<'a>> {
+    let count = values.len();
+    let mut prefixes = values;
+    for i in 1..count {
+        prefixes[i] = combine(op, &prefixes[i - 1], &prefixes[i]);
+    }
+    match collective {
+        CollectiveOperation::InclusiveScan => prefixes,
+        CollectiveOperation::Reduce => vec![prefixes.pop().unwrap_or_default(); count],
+        CollectiveOperation::ExclusiveScan => {
+            let identity = match op {
+                SubgroupOperation::Add => zero,
+                _ => Concrete::Unknown,
+            };
+            prefixes.pop();
+            prefixes.insert(0, identity);
+            prefixes
+        }
     }
 }
 
@@ -159,4 +147,24 @@ fn combine<'a>(op: SubgroupOperation, a: &Concrete<'a>, b: &Concrete<'a>) -> Con
         SubgroupOperation::Xor => BinaryOperator::ExclusiveOr,
     };
     a.binary(op, b)
+}
+
+/// Returns, for each member, the value of the member whose id `source_id` computes from the
+/// member's own id and operand.
+fn gather<'a>(
+    values: &[Concrete<'a>],
+    ids: &[u32],
+    operands: &[Concrete],
+    source_id: fn(i128, i128) -> i128,
+) -> Vec<Concrete<'a>> {
+    let mut results = vec![Concrete::Unknown; ids.len()];
+    for (member, operand) in operands.iter().enumerate() {
+        if let Some(operand) = operand.as_int()
+            && let Ok(wanted) = u32::try_from(source_id(ids[member].into(), operand))
+            && let Ok(source) = ids.binary_search(&wanted)
+        {
+            results[member] = values[source].clone();
+        }
+    }
+    results
 }
