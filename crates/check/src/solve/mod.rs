@@ -6,6 +6,8 @@
 //! cover everything, so [`Answer::Never`] is sound.
 
 pub mod grid;
+#[cfg(test)]
+mod properties;
 mod radix;
 mod row;
 mod system;

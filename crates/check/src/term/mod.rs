@@ -13,7 +13,13 @@ mod bits;
 mod cond;
 mod deps;
 mod eval;
+#[cfg(test)]
+pub mod formula;
 mod linear;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+pub mod strategies;
 mod subst;
 
 pub use bits::BitOp;
