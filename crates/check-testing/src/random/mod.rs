@@ -1,20 +1,26 @@
-//! Seeded random kernels, small enough to run whole, and built to be nearly right.
+//! Seeded random kernels. They are small enough to run whole, and are built to be nearly right, so
+//! that proofs and faults are both common.
 
+mod idioms;
+mod loops;
+mod memory;
 mod statements;
 mod values;
 
 use crate::case::{Case, header};
 use crate::oracle::Subject;
+use Uniformity::{Uniform, Varying};
 use fastrand::Rng;
 
-/// Marks a place where `observed` holds a value that the kernel has computed.
+/// A statement that marks a place where `observed` holds a value that the kernel has computed.
 pub const PROBE: &str = "_ = observed;";
 /// A statement that, in place of a probe, makes the interpreter report each value of `observed`
 /// but zero as an index out of range.
 pub const REVEAL: &str = "_ = trap[observed];";
 /// The oracle runs a kernel once for each way of filling the buffers.
 pub const RUNS_OF_EACH_KERNEL: u64 = 7;
-/// Only the last statement of a kernel writes this, so that no barrier can have a say in a race on it.
+/// A variable that only the last statement of a kernel writes, so that no barrier has a say in a
+/// race on it.
 pub const UNRELATED: &str = "unrelated";
 
 const DECLARATIONS: &str = "
@@ -48,6 +54,7 @@ const SUBGROUP_IDS: &str =
     "@builtin(subgroup_id) sid: u32, @builtin(subgroup_invocation_id) slane: u32,
         @builtin(subgroup_size) ssize: u32, @builtin(num_subgroups) subgroups: u32";
 
+/// An allowance that is listed twice is drawn twice as often. So it is in every list of choices.
 const ALLOWANCES: [&str; 9] = [
     "divergent-barrier",
     "divergent-barrier",
@@ -67,7 +74,7 @@ pub struct Random {
     pub seed: u64,
     /// The kernel, under a line with the flags of its launch.
     pub text: String,
-    /// Each gives the values that the launch leaves unset, as more flags.
+    /// Strings of further flags, each of which gives the values that the launch leaves unset.
     pub completions: Vec<String>,
 }
 
@@ -95,76 +102,83 @@ impl Random {
     }
 }
 
+/// Whether the invocations of a workgroup agree on a value, as far as the writer knows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Uniformity {
+    /// The value is the same in the whole workgroup.
+    Uniform,
+    /// The value may differ between invocations.
+    Varying,
+}
+
+/// An expression of type `u32` that is in scope.
 struct Name {
     text: String,
-    /// Whether the whole workgroup agrees on it.
+    uniformity: Uniformity,
+}
+
+/// A part of the launch that may be left unset, and the values that completions give it.
+struct Parameter {
+    flag: &'static str,
+    values: [u32; COMPLETIONS],
+}
+
+/// The number of ways in which a launch with unset values is completed.
+const COMPLETIONS: usize = 3;
+
+/// The flags of a launch, and those of its completions.
+struct Flags {
+    given: String,
+    completions: Vec<String>,
+}
+
+/// The state of the kernel that is being written.
+struct Writer {
+    rng: Rng,
+    /// The number of invocations in a workgroup.
+    lanes: u32,
+    /// The length of `tile`.
+    tile_length: u32,
+    /// The length of `dst`.
+    buffer_length: u32,
+    uses_subgroups: bool,
+    names: Vec<Name>,
+    /// The number of loops around the current statement.
+    loop_depth: u32,
+    /// Whether every invocation gets to the current statement, as far as the writer knows.
     is_uniform: bool,
 }
 
-struct Writer {
-    rng: Rng,
-    lanes: u32,
-    tile: u32,
-    length: u32,
-    uses_subgroups: bool,
-    /// What is in scope and holds a `u32`.
-    names: Vec<Name>,
-    loops: u32,
-    /// Whether every invocation gets here, as far as the writer knows.
-    is_uniform: bool,
+/// Draws three sizes. The last is two in one case out of five, and otherwise one.
+fn grid(rng: &mut Rng, max_width: u32) -> [u32; 3] {
+    [rng.u32(1..=max_width), rng.u32(1..=2), 1 + rng.u32(..5) / 4]
 }
 
 /// Draws a kernel. The same seed gives the same kernel.
 pub fn kernel(seed: u64) -> Random {
     let mut rng = Rng::with_seed(seed);
-    let size = [rng.u32(1..=8), rng.u32(1..=2), 1 + rng.u32(..5) / 4];
-    let groups = [rng.u32(1..=3), rng.u32(1..=2), 1 + rng.u32(..5) / 4];
-    let lanes: u32 = size.iter().product();
-    let tile = lanes * rng.u32(1..=3) + rng.u32(0..2);
-    let length = lanes * groups.iter().product::<u32>() * rng.u32(1..=4) + rng.u32(0..2);
-    let uses_subgroups = rng.u32(..5) == 0;
-    let mut writer = Writer {
-        rng,
-        lanes,
-        tile,
-        length,
-        uses_subgroups,
-        names: Vec::new(),
-        loops: 0,
-        is_uniform: true,
-    };
-    writer.declare(
-        &[
-            "lane", "lid.x", "lid.y", "lid.z", "gid.x", "gid.z", "id", "a", "b",
-        ],
-        false,
-    );
-    writer.declare(
-        &[
-            "wid.x",
-            "wid.z",
-            "(STEP + zero)",
-            "group",
-            "params.n",
-            "params.m",
-            "c",
-        ],
-        true,
-    );
-    if uses_subgroups {
-        writer.declare(&["ssize", "subgroups"], true);
-        writer.declare(&["sid", "slane"], false);
-    }
+    let workgroup_size = grid(&mut rng, 8);
+    let workgroups = grid(&mut rng, 3);
+    let mut writer = Writer::new(rng, workgroup_size, workgroups);
+    let Flags {
+        given: flags,
+        completions,
+    } = writer.launch(workgroups);
 
-    let (flags, completions) = writer.launch(groups);
-    let [width, height, depth] = size;
-    let subgroup_ids = if uses_subgroups { SUBGROUP_IDS } else { "" };
+    let [width, height, depth] = workgroup_size;
+    let lanes = writer.lanes;
+    let tile = writer.tile_length;
+    let subgroup_ids = if writer.uses_subgroups {
+        SUBGROUP_IDS
+    } else {
+        ""
+    };
     let a = writer.pick(&["lane", "0u", "1u", "id"]);
     let c = writer.small();
     let body = writer.block(3);
     let last = writer.pick(&["a", "b", "c", "seen.a", "own[1]"]);
-    let has_race = flags.contains("divergent-barrier") && writer.chance(40);
-    let race = if has_race {
+    // An allowed barrier must not hide a race that has nothing to do with it.
+    let race = if flags.contains("divergent-barrier") && writer.chance(40) {
         format!("{UNRELATED} = lane;")
     } else {
         String::new()
@@ -194,9 +208,42 @@ var zero = 0u; var a = {a}; var b = 0u; var c = {c}u; var own: array<u32, 4>;
 }
 
 impl Writer {
-    /// The flags of the launch, and ways to complete it.
-    fn launch(&mut self, [x, y, z]: [u32; 3]) -> (String, Vec<String>) {
-        let length = self.length;
+    fn new(mut rng: Rng, workgroup_size: [u32; 3], workgroups: [u32; 3]) -> Self {
+        let lanes: u32 = workgroup_size.iter().product();
+        let invocations = lanes * workgroups.iter().product::<u32>();
+        let mut writer = Self {
+            lanes,
+            tile_length: lanes * rng.u32(1..=3) + rng.u32(0..2),
+            buffer_length: invocations * rng.u32(1..=4) + rng.u32(0..2),
+            uses_subgroups: rng.u32(..5) == 0,
+            rng,
+            names: Vec::new(),
+            loop_depth: 0,
+            is_uniform: true,
+        };
+        let varying = [
+            "lane", "lid.x", "lid.y", "lid.z", "gid.x", "gid.z", "id", "a", "b",
+        ];
+        let uniform = [
+            "wid.x",
+            "wid.z",
+            "(STEP + zero)",
+            "group",
+            "params.n",
+            "params.m",
+            "c",
+        ];
+        writer.declare(&varying, Varying);
+        writer.declare(&uniform, Uniform);
+        if writer.uses_subgroups {
+            writer.declare(&["ssize", "subgroups"], Uniform);
+            writer.declare(&["sid", "slane"], Varying);
+        }
+        writer
+    }
+
+    fn launch(&mut self, [x, y, z]: [u32; 3]) -> Flags {
+        let length = self.buffer_length;
         let mut flags = format!(
             "--workgroups {x},{y},{z} --subgroup-size {} --len dst={length} --set params.table.x=1 \
              --set params.table.y=0 --set params.table.z=3",
@@ -210,35 +257,45 @@ impl Writer {
                 flags += &format!(" --allow {}", self.pick(&ALLOWANCES));
             }
         }
-        let n = length - self.rng.u32(0..2);
-        let m = self.rng.u32(0..6);
-        let values = [
-            ("--len src", [length, length + 7, 1]),
-            ("--set params.n", [n, 1, length + 3]),
-            ("--set params.m", [m, (m + 1) % 6, 9]),
-            ("--set params.scale", [2, 0, 1]),
-            ("--set params.table.w", [2, 0, 5]),
-        ];
+        let parameters = self.parameters();
         let leaves_some_unset = self.chance(20);
-        let mut completions = vec![String::new(); 3];
-        for (flag, choices) in values {
+        let mut completions = vec![String::new(); COMPLETIONS];
+        for Parameter { flag, values } in parameters {
             if leaves_some_unset && self.chance(40) {
-                for (completion, value) in completions.iter_mut().zip(choices) {
+                for (completion, value) in completions.iter_mut().zip(values) {
                     *completion += &format!(" {flag}={value}");
                 }
             } else {
-                flags += &format!(" {flag}={}", choices[0]);
+                flags += &format!(" {flag}={}", values[0]);
             }
         }
         completions.retain(|completion| !completion.is_empty());
-        (flags, completions)
+        Flags {
+            given: flags,
+            completions,
+        }
     }
 
-    fn declare(&mut self, names: &[&str], is_uniform: bool) {
-        self.names.extend(names.iter().map(|&name| Name {
-            text: name.into(),
-            is_uniform,
-        }));
+    /// Draws the parameters. The first value of each is the one that suits the kernel best.
+    fn parameters(&mut self) -> [Parameter; 5] {
+        let length = self.buffer_length;
+        let n = length - self.rng.u32(0..2);
+        let m = self.rng.u32(0..6);
+        let parameter = |flag, values| Parameter { flag, values };
+        [
+            parameter("--len src", [length, length + 7, 1]),
+            parameter("--set params.n", [n, 1, length + 3]),
+            parameter("--set params.m", [m, (m + 1) % 6, 9]),
+            parameter("--set params.scale", [2, 0, 1]),
+            parameter("--set params.table.w", [2, 0, 5]),
+        ]
+    }
+
+    fn declare(&mut self, names: &[&str], uniformity: Uniformity) {
+        for &name in names {
+            let text = name.into();
+            self.names.push(Name { text, uniformity });
+        }
     }
 
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {

@@ -1,109 +1,104 @@
-//! Random expressions of type `u32`, and tests on them.
+//! Random expressions of type `u32`, and conditions on them. In these, `x` and `y` are
+//! expressions and `k` is a small constant.
 
+use super::Uniformity::{self, Uniform, Varying};
 use super::Writer;
 
+const OPERATORS: &[&str] = &["+", "+", "-", "*", "^", "&", "|", "/", "%"];
+const OPERATORS_WITH_CONSTANT: &[&str] = &["+", "-", "*", "/", "%", "&", "^", "|", "<<", ">>"];
+const SIGNED_OPERATIONS: &[&str] = &[
+    "/ 2",
+    "% 3",
+    ">> 1u",
+    "* -1",
+    "/ -2",
+    "% (i32(c) - 2)",
+    ">> (c % 4u)",
+];
+const SIGNED_FUNCTIONS: &[&str] = &["abs", "sign", "firstLeadingBit", "firstTrailingBit"];
+const UNSIGNED_FUNCTIONS: &[&str] = &[
+    "countOneBits",
+    "countLeadingZeros",
+    "countTrailingZeros",
+    "firstLeadingBit",
+    "find",
+    "~",
+];
+const WRAPPING_OPERATIONS: &[&str] = &[
+    "* 0x40000000u",
+    "+ 0xfffffffeu",
+    "* 2654435761u",
+    "+ 0x7fffffffu",
+];
+const UNIFORM_EXPRESSIONS: &[&str] = &[
+    "(reverseBits(c) >> 29u)",
+    "extractBits(c, 1u, 2u)",
+    "u32(f32(c) * 0.5)",
+    "dot(wid.xy, vec2(1u, 2u))",
+];
+const VARYING_LOADS: &[&str] = &["seen.a", "u32(seen.b[1])", "flag", "tile[lane]"];
+const COMPARISONS: &[&str] = &["<", "<", "<=", ">", ">=", "==", "!="];
+
 impl Writer {
-    pub fn name(&mut self, uniform: bool) -> String {
+    /// Draws a name that is in scope. Any name will do for a varying one.
+    pub fn name(&mut self, uniformity: Uniformity) -> String {
         let names: Vec<_> = self
             .names
             .iter()
-            .filter(|name| name.is_uniform || !uniform)
+            .filter(|name| name.uniformity == Uniform || uniformity == Varying)
             .collect();
         // The newest names are loop counters, which are the most interesting.
-        let at = if self.rng.bool() {
+        let index = if self.rng.bool() {
             names.len() - 1 - self.rng.usize(..2)
         } else {
             self.rng.usize(..names.len())
         };
-        names[at].text.clone()
+        names[index].text.clone()
     }
 
-    pub fn value(&mut self, depth: u32, uniform: bool) -> String {
+    /// Writes an expression that nests up to `depth` deep.
+    pub fn value(&mut self, depth: u32, uniformity: Uniformity) -> String {
         if depth == 0 {
-            return self.name(uniform);
+            return self.name(uniformity);
         }
-        let x = self.value(depth - 1, uniform);
+        let x = self.value(depth - 1, uniformity);
         let k = self.small() + 1;
-        let other_depth = self.rng.u32(..depth);
-        let y = self.value(other_depth, uniform);
+        let y_depth = self.rng.u32(..depth);
+        let y = self.value(y_depth, uniformity);
+        let may_vary = uniformity == Varying;
         match self.rng.u32(..32) {
-            0..=3 => format!(
-                "({x} {} {y})",
-                self.pick(&["+", "+", "-", "*", "^", "&", "|", "/", "%"])
-            ),
-            4..=8 => format!(
-                "({x} {} {k}u)",
-                self.pick(&["+", "-", "*", "/", "%", "&", "^", "|", "<<", ">>"])
-            ),
+            0..=3 => format!("({x} {} {y})", self.pick(OPERATORS)),
+            4..=8 => format!("({x} {} {k}u)", self.pick(OPERATORS_WITH_CONSTANT)),
             9 => format!("{}({x}, {y})", self.pick(&["min", "max", "capped"])),
-            10 => format!("select({x}, {y}, {})", self.test(depth - 1, uniform)),
-            11 => format!(
-                "u32((i32({x}) - {k}) {})",
-                self.pick(&[
-                    "/ 2",
-                    "% 3",
-                    ">> 1u",
-                    "* -1",
-                    "/ -2",
-                    "% (i32(c) - 2)",
-                    ">> (c % 4u)"
-                ])
+            10 => format!(
+                "select({x}, {y}, {})",
+                self.condition(depth - 1, uniformity)
             ),
-            12 => {
-                format!(
-                    "u32({}(i32({x}) - {k}))",
-                    self.pick(&["abs", "sign", "firstLeadingBit", "firstTrailingBit"])
-                )
-            }
-            13 => format!(
-                "{}({x})",
-                self.pick(&[
-                    "countOneBits",
-                    "countLeadingZeros",
-                    "countTrailingZeros",
-                    "firstLeadingBit",
-                    "find",
-                    "~"
-                ])
-            ),
-            14 => format!(
-                "({x} {})",
-                self.pick(&[
-                    "* 0x40000000u",
-                    "+ 0xfffffffeu",
-                    "* 2654435761u",
-                    "+ 0x7fffffffu"
-                ])
-            ),
+            11 => format!("u32((i32({x}) - {k}) {})", self.pick(SIGNED_OPERATIONS)),
+            12 => format!("u32({}(i32({x}) - {k}))", self.pick(SIGNED_FUNCTIONS)),
+            13 => format!("{}({x})", self.pick(UNSIGNED_FUNCTIONS)),
+            14 => format!("({x} {})", self.pick(WRAPPING_OPERATIONS)),
             15 => format!("({x} {} ({y} % 5u))", self.pick(&["<<", ">>"])),
-            16 => format!("src[{}]", self.guarded(x, self.length)),
+            16 => format!("src[{}]", self.guarded(&x, self.buffer_length)),
             17 => format!("params.table[{x} % 4u]"),
             18 => format!("u32(clamp(i32({x}) - 2, 0, {k}))"),
-            19 => self
-                .pick(&[
-                    "(reverseBits(c) >> 29u)",
-                    "extractBits(c, 1u, 2u)",
-                    "u32(f32(c) * 0.5)",
-                    "dot(wid.xy, vec2(1u, 2u))",
-                ])
-                .into(),
-            20 if !uniform => format!("own[{}]", self.guarded(x, 4)),
-            21 if !uniform => self
-                .pick(&["seen.a", "u32(seen.b[1])", "flag", "tile[lane]"])
-                .into(),
+            19 => self.pick(UNIFORM_EXPRESSIONS).into(),
+            20 if may_vary => format!("own[{}]", self.guarded(&x, 4)),
+            21 if may_vary => self.pick(VARYING_LOADS).into(),
             22..=23 => self.of_bits(&x, &y),
             24..=25 => self.of_floats(&x, &y),
-            26 => self.off_the_edge(&x, &y),
-            27..=29 if self.uses_subgroups && !uniform => self.of_subgroup(&x),
+            26 => self.beyond_wgsl(&x, &y),
+            27..=29 if self.uses_subgroups && may_vary => self.of_subgroup(&x),
             _ => x,
         }
     }
 
-    /// One of `forms`, with `X` and `Y` filled in, and a small number for `K`.
+    /// Returns one of `forms`, with `X` and `Y` filled in, and a small number for `K`.
     fn fill(&mut self, forms: &[&'static str], x: &str, y: &str) -> String {
         let form = self.pick(forms).replace('K', &self.small().to_string());
-        let parts = form.split('X').map(|part| part.replace('Y', y));
-        parts.collect::<Vec<_>>().join(x)
+        // `x` and `y` may hold capitals of their own, so neither is searched once it is in place.
+        let pieces = Vec::from_iter(form.split('X').map(|piece| piece.replace('Y', y)));
+        pieces.join(x)
     }
 
     fn of_bits(&mut self, x: &str, y: &str) -> String {
@@ -127,7 +122,8 @@ impl Writer {
         self.fill(&forms, x, y)
     }
 
-    /// None of these is ever a NaN, which the interpreter could not turn into an integer.
+    /// Writes a computation in floats. It never gives a NaN, which the interpreter could not turn
+    /// into an integer.
     fn of_floats(&mut self, x: &str, y: &str) -> String {
         let forms = [
             "u32(f16(X % 4096u))",
@@ -142,8 +138,8 @@ impl Writer {
         self.fill(&forms, x, y)
     }
 
-    /// Operands for which back ends depart from WGSL.
-    fn off_the_edge(&mut self, x: &str, y: &str) -> String {
+    /// Writes an operation that back ends do otherwise than WGSL, for some operands.
+    fn beyond_wgsl(&mut self, x: &str, y: &str) -> String {
         let forms = [
             "clamp(X, Y, Ku)",
             "clamp(X, Ku, Y % 4u)",
@@ -166,50 +162,48 @@ impl Writer {
         self.fill(&forms, x, "")
     }
 
-    pub fn test(&mut self, depth: u32, uniform: bool) -> String {
-        let x = self.value(depth, uniform);
+    /// Writes an expression of type `bool`.
+    pub fn condition(&mut self, depth: u32, uniformity: Uniformity) -> String {
+        let x = self.value(depth, uniformity);
         let y = if self.rng.bool() {
             format!("{}u", self.small())
         } else {
-            self.value(0, uniform)
+            self.value(0, uniformity)
         };
         match self.rng.u32(..8) {
-            0 => format!(
-                "({x} < {y} {} {})",
-                self.pick(&["&&", "||"]),
-                self.test(0, uniform)
-            ),
+            0 => {
+                let connective = self.pick(&["&&", "||"]);
+                format!("({x} < {y} {connective} {})", self.condition(0, uniformity))
+            }
             1 => format!("(i32({x}) - 2 < i32({y}))"),
-            _ => format!(
-                "({x} {} {y})",
-                self.pick(&["<", "<", "<=", ">", ">=", "==", "!="])
-            ),
+            _ => format!("({x} {} {y})", self.pick(COMPARISONS)),
         }
     }
 
-    /// `index`, usually brought into range.
-    pub fn guarded(&mut self, index: String, length: u32) -> String {
+    /// Writes `index`, usually with a guard that brings it below `length`.
+    pub fn guarded(&mut self, index: &str, length: u32) -> String {
         match self.rng.u32(..20) {
             0..=8 => format!("{index} % {length}u"),
             9..=16 => format!("min({index}, {}u)", length - 1),
             17 => format!("min({index}, {length}u)"),
-            _ => index,
+            _ => index.into(),
         }
     }
 
-    /// An index that is usually this invocation's own, for an owner numbered `own` of `owners`.
-    pub fn owned(&mut self, own: &str, owners: &str) -> String {
-        let x = self.value(1, false);
+    /// Writes an index that usually belongs to this invocation alone, which is number `own` out
+    /// of `owners`.
+    pub fn owned_index(&mut self, own: &str, owners: &str) -> String {
+        let x = self.value(1, Varying);
         let k = self.small() + 1;
         match self.rng.u32(..12) {
             0 if self.uses_subgroups && own == "lane" => "sid * ssize + slane".into(),
             0..=3 => own.into(),
             4..=5 => format!("{own} + {x} % {k}u * {owners}"),
             6 => format!("{own} * {k}u + {x} % {}u", k + self.rng.u32(..5) / 4),
-            7 => format!("({own} + {}) % {owners}", self.value(1, true)),
+            7 => format!("({own} + {}) % {owners}", self.value(1, Uniform)),
             8 => format!("{owners} - 1u - {own}"),
-            9 => format!("({own} ^ {})", self.name(true)),
-            10 => self.name(false),
+            9 => format!("({own} ^ {})", self.name(Uniform)),
+            10 => self.name(Varying),
             _ => x,
         }
     }

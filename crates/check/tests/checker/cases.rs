@@ -7,16 +7,13 @@ fn assert_verdicts(folder: Folder) {
     let mut misses = Vec::new();
     for case in Case::all_in(folder) {
         let report = case.report();
-        let replayed = report
+        let expected = header(&case.text, "expect");
+        let faults_are_replayed = report
             .findings
             .iter()
             .all(|finding| finding.severity != Severity::Error || finding.witness.is_some());
-        if summary(&report) != header(&case.text, "expect") || !replayed {
-            misses.push(format!(
-                "{} should be `{}`:\n{report}",
-                case.name,
-                header(&case.text, "expect")
-            ));
+        if summary(&report) != expected || !faults_are_replayed {
+            misses.push(format!("{} should be `{expected}`:\n{report}", case.name));
         }
     }
     assert!(misses.is_empty(), "{}", misses.join("\n\n"));
@@ -28,18 +25,18 @@ fn safe_and_faulty_pairs() {
 }
 
 #[test]
-fn faulty_ports_and_their_repaired_twins() {
+fn faulty_ports_and_their_repairs() {
     assert_verdicts(Folder::Faults);
 }
 
-/// The gallery is the snapshot: each of its diagnostics is what the checker says today.
+/// The gallery shows the first finding of each faulty port, just as the checker words it.
 #[test]
 fn the_gallery_is_current() {
     let gallery = include_str!("../../../../docs/gallery.md");
-    for case in Case::all_in(Folder::Faults)
-        .into_iter()
-        .filter(|case| case.name.contains(".bad."))
-    {
+    for case in Case::all_in(Folder::Faults) {
+        if !case.name.contains(".bad.") {
+            continue;
+        }
         let report = case.report().to_string();
         let first = report.split("\n\n").next().unwrap();
         assert!(

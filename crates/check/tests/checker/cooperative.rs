@@ -1,9 +1,9 @@
-//! Cooperative matrices, on each side of the line.
+//! Safe, faulty and undefined uses of cooperative matrices.
 
 use wgsure_check::Report;
 use wgsure_check_testing::case::{Case, summary};
 
-/// Two subgroups of 32. A matrix covers 7 strides and 8 more elements.
+/// Writes a kernel with two subgroups of 32. A matrix covers 7 strides and 8 more elements.
 fn source(body: &str) -> String {
     format!(
         "// args: --workgroups 2 --len input=256 --len output=256 --subgroup-size 32
@@ -14,10 +14,12 @@ fn source(body: &str) -> String {
         @group(0) @binding(0) var<storage> input: array<f32>;
         @group(0) @binding(1) var<storage, read_write> output: array<f32>;
         var<workgroup> tile: array<f32, 128>;
-        var<workgroup> quads: array<vec4f, 32>;
+        var<workgroup> vectors: array<vec4f, 32>;
         fn load(at: u32, stride: u32) -> Sums {{ return coopLoadT<Sums>(&input[at], stride); }}
         @compute @workgroup_size(64)
-        fn main(@builtin(local_invocation_index) me: u32, @builtin(workgroup_id) group: vec3u, @builtin(subgroup_id) team: u32) {{
+        fn main(@builtin(local_invocation_index) local_index: u32,
+                @builtin(workgroup_id) group: vec3u,
+                @builtin(subgroup_id) subgroup_index: u32) {{
             {body}
         }}"
     )
@@ -29,10 +31,7 @@ fn report(body: &str) -> Report {
 
 #[track_caller]
 fn assert_summaries(cases: &[(&str, &str)]) {
-    for &(expected, body) in cases {
-        let report = report(body);
-        assert_eq!(summary(&report), expected, "`{body}`\n{report}");
-    }
+    crate::assert_each_summary(cases, report);
 }
 
 #[test]
@@ -42,18 +41,17 @@ fn every_element_is_in_range() {
         ("out-of-bounds", "_ = load(196u, 8u);"),
         ("safe", "_ = load(24u * group.x, 32u);"),
         ("out-of-bounds", "_ = load(28u * group.x, 32u);"),
-        ("safe", "_ = coopLoad<Left>(&quads[16], 2u);"),
-        ("out-of-bounds", "_ = coopLoad<Left>(&quads[17], 2u);"),
+        ("safe", "_ = coopLoad<Left>(&vectors[16], 2u);"),
+        ("out-of-bounds", "_ = coopLoad<Left>(&vectors[17], 2u);"),
         (
             "out-of-bounds",
-            "if team == 0u { coopStore(Sums(), &tile[68], 8u); }",
+            "if subgroup_index == 0u { coopStore(Sums(), &tile[68], 8u); }",
         ),
     ]);
-    let witness = report("_ = load(196u, 8u);").findings[0]
-        .witness
-        .clone()
-        .unwrap();
-    assert_eq!((witness.index, witness.length), (Some(256), Some(256)));
+    let report = report("_ = load(196u, 8u);");
+    let witness = report.findings[0].witness.as_ref().unwrap();
+    assert_eq!(witness.index, Some(256));
+    assert_eq!(witness.length, Some(256));
 }
 
 #[test]
@@ -61,38 +59,48 @@ fn a_subgroup_stores_as_one_and_races_with_all_else() {
     assert_summaries(&[
         (
             "safe",
-            "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 64u * team], 8u); }",
+            "if subgroup_index < 2u { \
+             coopStoreT(Sums(), &output[128u * group.x + 64u * subgroup_index], 8u); }",
         ),
         (
             "safe",
-            "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 8u * team], 16u); }",
+            "if subgroup_index < 2u { \
+             coopStoreT(Sums(), &output[128u * group.x + 8u * subgroup_index], 16u); }",
         ),
         (
             "race",
-            "if team < 2u { coopStoreT(Sums(), &output[128u * group.x + 60u * team], 8u); }",
+            "if subgroup_index < 2u { \
+             coopStoreT(Sums(), &output[128u * group.x + 60u * subgroup_index], 8u); }",
         ),
         (
             "race",
-            "if team < 2u { coopStoreT(Sums(), &output[124u * group.x + 64u * team], 8u); }",
+            "if subgroup_index < 2u { \
+             coopStoreT(Sums(), &output[124u * group.x + 64u * subgroup_index], 8u); }",
         ),
         ("race", "coopStoreT(Sums(), &tile[0], 8u);"),
         (
             "safe",
-            "tile[me] = 1.0; workgroupBarrier(); _ = coopLoad<Left>(&tile[0], 8u);",
-        ),
-        ("race", "tile[me] = 1.0; _ = coopLoad<Left>(&tile[0], 8u);"),
-        (
-            "safe",
-            "if team == 0u { coopStore(Sums(), &tile[0], 8u); } workgroupBarrier(); _ = tile[me];",
+            "tile[local_index] = 1.0; workgroupBarrier(); _ = coopLoad<Left>(&tile[0], 8u);",
         ),
         (
             "race",
-            "if team == 0u { coopStore(Sums(), &tile[0], 8u); } _ = tile[me % 32u];",
+            "tile[local_index] = 1.0; _ = coopLoad<Left>(&tile[0], 8u);",
         ),
-        // Nothing says which member moves an element, in either of two turns.
+        (
+            "safe",
+            "if subgroup_index == 0u { coopStore(Sums(), &tile[0], 8u); } workgroupBarrier(); \
+             _ = tile[local_index];",
+        ),
+        (
+            "race",
+            "if subgroup_index == 0u { coopStore(Sums(), &tile[0], 8u); } \
+             _ = tile[local_index % 32u];",
+        ),
+        // Nothing says which member moves an element, in either of two iterations.
         (
             "undecided race",
-            "for (var i = 0u; i < 99u; i++) { if team == 0u { coopStore(Sums(), &tile[0], 8u); } }",
+            "for (var i = 0u; i < 99u; i++) { if subgroup_index == 0u { \
+             coopStore(Sums(), &tile[0], 8u); } }",
         ),
     ]);
 }
@@ -101,22 +109,23 @@ fn a_subgroup_stores_as_one_and_races_with_all_else() {
 fn what_a_device_leaves_undefined_is_undecided() {
     const UNDEFINED: &str = "undecided not-covered";
     assert_summaries(&[
-        (UNDEFINED, "_ = load(4u * (me % 2u), 8u);"),
-        (UNDEFINED, "_ = load(0u, 8u + 4u * (me % 2u));"),
-        (UNDEFINED, "if me < 20u { _ = load(0u, 8u); }"),
+        (UNDEFINED, "_ = load(4u * (local_index % 2u), 8u);"),
+        (UNDEFINED, "_ = load(0u, 8u + 4u * (local_index % 2u));"),
+        (UNDEFINED, "if local_index < 20u { _ = load(0u, 8u); }"),
         (
             UNDEFINED,
-            "for (var i = 0u; i < 99u; i++) { _ = load(0u, 8u); if i == me { break; } }",
+            "for (var i = 0u; i < 99u; i++) { _ = load(0u, 8u); if i == local_index { break; } }",
         ),
         (
             UNDEFINED,
-            "var sums = Sums(); for (var i = 0u; i < me; i++) { sums = coopMultiplyAdd(Left(), Right(), sums); }",
+            "var sums = Sums(); for (var i = 0u; i < local_index; \
+             i++) { sums = coopMultiplyAdd(Left(), Right(), sums); }",
         ),
         (UNDEFINED, "_ = load(2u, 8u);"),
         (UNDEFINED, "_ = load(0u, 9u);"),
         (
             UNDEFINED,
-            "if team == 0u { coopStore(Sums(), &tile[0], 4u); }",
+            "if subgroup_index == 0u { coopStore(Sums(), &tile[0], 4u); }",
         ),
         (
             UNDEFINED,
@@ -133,13 +142,11 @@ fn what_a_device_leaves_undefined_is_undecided() {
 #[test]
 fn a_proof_lists_what_it_assumes_of_subgroups() {
     let assumptions = |body| {
-        Some(report(body))
-            .filter(|report| report.findings.is_empty())
-            .unwrap()
-            .assumptions
-            .len()
+        let report = report(body);
+        assert!(report.findings.is_empty(), "{report}");
+        report.assumptions.len()
     };
-    assert_eq!(assumptions("_ = load(64u * (team % 2u), 8u);"), 0);
-    assert_eq!(assumptions("_ = load(64u * team, 8u);"), 1);
-    assert_eq!(assumptions("_ = load(64u * (me / 32u), 8u);"), 2);
+    assert_eq!(assumptions("_ = load(64u * (subgroup_index % 2u), 8u);"), 0);
+    assert_eq!(assumptions("_ = load(64u * subgroup_index, 8u);"), 1);
+    assert_eq!(assumptions("_ = load(64u * (local_index / 32u), 8u);"), 2);
 }

@@ -1,4 +1,5 @@
-//! Kernels at the edges of the checker's model: each kind of false proof, false fact and false fault.
+//! Kernels at the edges of the checker's model, which would tempt it into a false proof, a false
+//! fact or a false fault.
 
 use wgsure_check::{Error, Kind, Launch, Limits, Report, Shader, Verdict};
 use wgsure_check_testing::case::{Case, summary};
@@ -16,7 +17,9 @@ const GLOBALS: &str = "
     var<workgroup> total: atomic<u32>;
     var<private> own: array<u32, 2>;
     fn set_then_read(a: ptr<function, u32>, b: ptr<function, u32>) -> u32 { *a = 1u; return *b; }
-    fn read_then_set(a: ptr<function, u32>, b: ptr<function, u32>) -> u32 { return set_then_read(b, a); }
+    fn read_then_set(a: ptr<function, u32>, b: ptr<function, u32>) -> u32 {
+        return set_then_read(b, a);
+    }
     fn read_both(a: ptr<function, u32>, b: ptr<function, u32>) -> u32 { return min(*a, *b); }
     fn first_own() -> u32 { return own[0]; }
     fn set_then_read_own(a: ptr<private, u32>) -> u32 { *a = 1u; return first_own(); }
@@ -24,12 +27,12 @@ const GLOBALS: &str = "
     fn read_with_own(a: ptr<private, u32>) -> u32 { return min(*a, first_own()); }
     fn hang_if(hangs: bool) { if hangs { loop { } } }
 ";
-/// It leaves `params` unset.
+/// This launch leaves `params` unset.
 const LAUNCH: &str = "--workgroups 2 --len input=128 --len output=128";
 
 fn case(args: &str, body: &str) -> Case {
-    let subgroup = if body.contains("team") {
-        ", @builtin(subgroup_id) team: u32"
+    let subgroup = if body.contains("subgroup_index") {
+        ", @builtin(subgroup_id) subgroup_index: u32"
     } else {
         ""
     };
@@ -37,7 +40,8 @@ fn case(args: &str, body: &str) -> Case {
         "// args: {args}
         enable f16, wgpu_binding_array;{GLOBALS}
         @compute @workgroup_size(64)
-        fn main(@builtin(local_invocation_index) lane: u32, @builtin(global_invocation_id) id: vec3u{subgroup}) {{
+        fn main(@builtin(local_invocation_index) lane: u32,
+                @builtin(global_invocation_id) id: vec3u{subgroup}) {{
             {body}
         }}"
     );
@@ -50,38 +54,29 @@ fn report(args: &str, body: &str) -> Report {
 
 #[track_caller]
 fn assert_summaries(args: &str, cases: &[(&str, &str)]) {
-    let mut misses = Vec::new();
-    for &(expected, body) in cases {
-        let report = report(args, body);
-        if summary(&report) != expected {
-            misses.push(format!("`{body}` should be `{expected}`:\n{report}"));
-        }
-    }
-    assert!(misses.is_empty(), "{}", misses.join("\n\n"));
+    crate::assert_each_summary(cases, |body| report(args, body));
 }
 
-/// That the kernel is proved under one assumption, which holds `words`.
+/// Asserts that the kernel is proved under one assumption, whose text has `words`.
 #[track_caller]
 fn assert_assumes(body: &str, words: &str) -> Report {
     let report = report(LAUNCH, body);
-    assert_eq!(
-        (report.verdict, report.assumptions.len()),
-        (Verdict::Proved, 1),
-        "{report}"
-    );
+    assert_eq!(report.verdict, Verdict::Proved, "{report}");
+    assert_eq!(report.assumptions.len(), 1, "{report}");
     assert!(report.assumptions[0].contains(words), "{report}");
     report
 }
 
 #[test]
 fn an_assumption_is_not_lost_in_workgroup_memory() {
-    let body = "tile[lane] = team; workgroupBarrier(); output[id.x] = weights[tile[63u - lane]];";
-    assert!(
-        !assert_assumes(body, "subgroups are full")
-            .facts
-            .indices_in_range
+    let body = "tile[lane] = subgroup_index; workgroupBarrier(); \
+     output[id.x] = weights[tile[63u - lane]];";
+    let conditional = assert_assumes(body, "subgroups are full");
+    assert!(!conditional.facts.indices_in_range);
+    let unconditional = report(
+        LAUNCH,
+        &body.replace("= subgroup_index", "= subgroup_index % 16u"),
     );
-    let unconditional = report(LAUNCH, &body.replace("= team", "= team % 16u"));
     assert!(
         unconditional.assumptions.is_empty() && unconditional.facts.indices_in_range,
         "{unconditional}"
@@ -155,7 +150,8 @@ fn an_allowed_barrier_hides_no_other_race() {
             ),
             (
                 BOTH,
-                "if lane < 32u { workgroupBarrier(); } else { workgroupBarrier(); } tile[lane % 32u] = lane;",
+                "if lane < 32u { workgroupBarrier(); } else { workgroupBarrier(); } \
+                 tile[lane % 32u] = lane;",
             ),
             (
                 BOTH,
@@ -163,11 +159,13 @@ fn an_allowed_barrier_hides_no_other_race() {
             ),
             (
                 BOTH,
-                "if lane > 40u { return; } workgroupBarrier(); tile[lane] = 1u; _ = tile[lane + 1u];",
+                "if lane > 40u { return; } workgroupBarrier(); tile[lane] = 1u; \
+                 _ = tile[lane + 1u];",
             ),
             (
                 "divergent-barrier",
-                "if input[lane] == 0u { tile[lane] = 1u; workgroupBarrier(); _ = tile[63u - lane]; }",
+                "if input[lane] == 0u { tile[lane] = 1u; workgroupBarrier(); \
+                 _ = tile[63u - lane]; }",
             ),
         ],
     );
@@ -203,46 +201,39 @@ fn an_array_of_bindings_is_undecided() {
 
 #[test]
 fn workgroup_memory_is_counted_as_wgsl_lays_it_out() {
-    let types = [
-        ("array<bool, 1000>", "", 4_000),
-        ("array<vec3<bool>, 100>", "", 1_600),
-        ("S", "struct S { @size(4096) value: u32 }", 4_096),
-        ("S", "struct S { a: u32, @align(1024) b: u32 }", 2_048),
-        (
-            "T",
-            "struct S { @align(32) a: u32 } struct T { x: u32, s: S }",
-            64,
-        ),
-        (
-            "array<S, 100>",
-            "struct S { a: bool, b: bool, c: vec4f }",
-            3_200,
-        ),
-        (
-            "array<S, 10>",
-            "struct S { a: array<bool, 100>, @size(400) b: u32 }",
-            8_000,
-        ),
-    ];
-    for (ty, declaration, bytes) in types {
-        let text = format!(
-            "{declaration} var<workgroup> v: {ty}; @compute @workgroup_size(1) fn main() {{ _ = v; }}"
-        );
-        let kernel = Shader::parse("test.wgsl", &text)
-            .unwrap()
-            .kernel(None, &[])
-            .unwrap();
-        let verdict_within = |bytes| {
-            let mut limits = Limits::default();
-            limits.workgroup_bytes = bytes;
-            kernel.check(&Launch::new().limits(limits)).unwrap().verdict
-        };
-        assert_eq!(
-            [verdict_within(bytes - 1), verdict_within(bytes)],
-            [Verdict::Fault, Verdict::Proved],
-            "{text}"
-        );
-    }
+    assert_takes_bytes(4_000, "alias T = array<bool, 1000>;");
+    assert_takes_bytes(1_600, "alias T = array<vec3<bool>, 100>;");
+    assert_takes_bytes(4_096, "struct T { @size(4096) value: u32 }");
+    assert_takes_bytes(2_048, "struct T { a: u32, @align(1024) b: u32 }");
+    assert_takes_bytes(
+        64,
+        "struct S { @align(32) a: u32 } struct T { x: u32, s: S }",
+    );
+    assert_takes_bytes(
+        3_200,
+        "struct S { a: bool, b: bool, c: vec4f } alias T = array<S, 100>;",
+    );
+    assert_takes_bytes(
+        8_000,
+        "struct S { a: array<bool, 100>, @size(400) b: u32 } alias T = array<S, 10>;",
+    );
+}
+
+/// Asserts that a workgroup variable of type `T` fits a limit of `bytes`, and no smaller one.
+#[track_caller]
+fn assert_takes_bytes(bytes: u32, declarations: &str) {
+    let text = format!(
+        "{declarations} var<workgroup> v: T; @compute @workgroup_size(1) fn main() {{ _ = v; }}"
+    );
+    let shader = Shader::parse("test.wgsl", &text).unwrap();
+    let kernel = shader.kernel(None, &[]).unwrap();
+    let verdict_within = |bytes| {
+        let mut limits = Limits::default();
+        limits.workgroup_bytes = bytes;
+        kernel.check(&Launch::new().limits(limits)).unwrap().verdict
+    };
+    assert_eq!(verdict_within(bytes - 1), Verdict::Fault);
+    assert_eq!(verdict_within(bytes), Verdict::Proved);
 }
 
 #[test]
@@ -264,18 +255,16 @@ fn a_uniform_load_takes_one_pointer() {
             ),
         ],
     );
-    assert!(
-        report(LAUNCH, "_ = workgroupUniformLoad(&tile[lane]);")
-            .to_string()
-            .contains("the pointer of this")
-    );
+    let varying = report(LAUNCH, "_ = workgroupUniformLoad(&tile[lane]);");
+    assert!(varying.to_string().contains("the pointer of this"));
 }
 
 #[test]
 fn every_invocation_leaves_the_loops_before_a_barrier() {
     const UNDECIDED: &str = "undecided divergent-barrier";
     let search = "var lo = 0u; var hi = 128u;
-        while lo < hi { let mid = (lo + hi) / 2u; if input[mid] < lane { lo = mid + 1u; } else { hi = mid; } }";
+        while lo < hi { let mid = (lo + hi) / 2u;
+            if input[mid] < lane { lo = mid + 1u; } else { hi = mid; } }";
     let loops = [
         (
             "divergent-barrier",
@@ -296,7 +285,8 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
         ),
         (
             UNDECIDED,
-            "var x = input[lane] | 0x80000000u; while x > (input[0] & 255u) { x = u32(i32(x) >> 1u); }",
+            "var x = input[lane] | 0x80000000u; while x > (input[0] & 255u) { \
+             x = u32(i32(x) >> 1u); }",
         ),
         (
             UNDECIDED,
@@ -305,7 +295,8 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
         ("safe", search),
         (
             "safe",
-            "var i = lane; var j = 0u; while i < 64u && j < 64u { if input[i] < input[j] { i++; } else { j++; } }",
+            "var i = lane; var j = 0u; while i < 64u && j < 64u { if input[i] < input[j] { i++; \
+             } else { j++; } }",
         ),
         (
             "safe",
@@ -330,19 +321,21 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
             ],
         );
     }
+}
+
+#[test]
+fn a_proof_lists_what_it_assumes_of_loops_before_a_barrier() {
     let strided = "for (var i = lane; i < params.n; i += 64u) { } workgroupBarrier();";
     assert_assumes(strided, "overflows");
-    let retry = "loop { let old = atomicLoad(&total); if atomicCompareExchangeWeak(&total, old, old * 3u).exchanged { break; } }";
+    let retry = "loop { let old = atomicLoad(&total); \
+     if atomicCompareExchangeWeak(&total, old, old * 3u).exchanged { break; } }";
     assert_assumes(&format!("{retry} workgroupBarrier();"), "compare-exchange");
     assert_assumes(
         "while atomicAdd(&total, 1u) < 500u { } workgroupBarrier();",
         "keeps rising",
     );
-    assert!(
-        report(&format!("{LAUNCH} --set params.n=1000"), strided)
-            .assumptions
-            .is_empty()
-    );
+    let bounded = report(&format!("{LAUNCH} --set params.n=1000"), strided);
+    assert!(bounded.assumptions.is_empty());
     let lint = report("", strided);
     assert!(
         lint.verdict == Verdict::Proved && lint.to_string().contains("ends of the loops"),
@@ -369,11 +362,13 @@ fn a_fault_needs_no_value_that_was_left_unset() {
             (UNDECIDED, "_ = input[subgroupMax(params.n) - 1u];"),
             (
                 UNDECIDED,
-                "atomicMax(&total, params.n); workgroupBarrier(); _ = input[atomicLoad(&total) - 1u];",
+                "atomicMax(&total, params.n); workgroupBarrier(); \
+                 _ = input[atomicLoad(&total) - 1u];",
             ),
             (
                 UNDECIDED,
-                "for (var i = 0u; i < 99u; i++) { if i == 3u && params.n > 0u { break; } _ = tile[i]; }",
+                "for (var i = 0u; i < 99u; i++) { if i == 3u && params.n > 0u { break; } \
+                 _ = tile[i]; }",
             ),
             (
                 UNDECIDED,
@@ -397,11 +392,8 @@ fn a_fault_needs_no_value_that_was_left_unset() {
             ),
         ],
     );
-    assert!(
-        report(LAUNCH, &shared("params.n"))
-            .to_string()
-            .contains("when params.n = 0")
-    );
+    let unset = report(LAUNCH, &shared("params.n"));
+    assert!(unset.to_string().contains("when params.n = 0"));
     assert_summaries(
         &format!("{LAUNCH} --set params.n=0"),
         &[("out-of-bounds", &shared("params.n"))],
@@ -471,17 +463,17 @@ fn a_loop_that_the_driver_may_cut_takes_the_facts_with_it() {
             .check(&case.launch.limits(limits))
             .unwrap()
     };
-    assert!(within(1_001).findings.is_empty() && within(1_001).facts.indices_in_range);
+    let whole = within(1_001);
+    assert!(whole.findings.is_empty(), "{whole}");
+    assert!(whole.facts.indices_in_range, "{whole}");
     let cut = within(1_000);
-    assert!(
-        cut.verdict == Verdict::Proved
-            && summary(&cut) == "long-loop"
-            && !cut.facts.indices_in_range,
-        "{cut}"
-    );
+    assert_eq!(cut.verdict, Verdict::Proved, "{cut}");
+    assert_eq!(summary(&cut), "long-loop", "{cut}");
+    assert!(!cut.facts.indices_in_range, "{cut}");
 }
 
-/// With references each index below is 1. HLSL copies pointer arguments in and out, and there it is 100.
+/// With references, each index below is 1. HLSL copies pointer arguments in and out, and there
+/// the index is 100.
 #[test]
 fn a_variable_that_a_call_writes_under_one_of_two_names_is_not_proved() {
     assert_summaries(

@@ -1,7 +1,7 @@
-//! One small kernel for each part of WGSL that the checker must understand, on each side of the line.
+//! Small kernels, safe and faulty, for each part of WGSL that the checker must understand.
 
 use wgsure_check::{Error, Kind, Launch, Limits, Report, Shader, Verdict};
-use wgsure_check_testing::case::{Case, summary};
+use wgsure_check_testing::case::Case;
 
 const GLOBALS: &str = "
     struct Params { n: u32, offset: i32 }
@@ -13,7 +13,7 @@ const GLOBALS: &str = "
     @group(0) @binding(4) var picture: texture_storage_2d<rgba8unorm, write>;
     override SIZE = 64u;
     var<workgroup> tile: array<u32, SIZE>;
-    var<workgroup> quads: array<vec4u, 16>;
+    var<workgroup> vectors: array<vec4u, 16>;
     var<workgroup> bodies: array<Body, 32>;
     var<workgroup> flag: u32;
     var<workgroup> total: atomic<u32>;
@@ -28,27 +28,21 @@ fn report(args: &str, body: &str) -> Report {
     } else {
         ""
     };
-    let inputs = format!(
-        "@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u{subgroups}"
+    let text = format!(
+        "// args: {args}
+        enable subgroups;{GLOBALS}
+        @compute @workgroup_size(SIZE)
+        fn main(@builtin(local_invocation_index) local_index: u32,
+                @builtin(global_invocation_id) id: vec3u{subgroups}) {{
+            {body}
+        }}"
     );
-    Case::new(
-        "test.wgsl",
-        &format!(
-            "// args: {args}\nenable subgroups;{GLOBALS}@compute @workgroup_size(SIZE)\nfn main({inputs}) {{ {body} }}"
-        ),
-    )
-    .report()
+    Case::new("test.wgsl", &text).report()
 }
 
+#[track_caller]
 fn assert_summaries(args: &str, cases: &[(&str, &str)]) {
-    let reports = cases
-        .iter()
-        .map(|&(expected, body)| (expected, body, report(args, body)));
-    let misses: Vec<_> = reports
-        .filter(|(expected, _, report)| summary(report) != *expected)
-        .map(|(expected, body, report)| format!("`{body}` should be `{expected}`:\n{report}"))
-        .collect();
-    assert!(misses.is_empty(), "{}", misses.join("\n\n"));
+    crate::assert_each_summary(cases, |body| report(args, body));
 }
 
 #[test]
@@ -56,37 +50,61 @@ fn indices() {
     assert_summaries(
         LAUNCH,
         &[
-            ("safe", "var at = me / 2u; bump(&at, 32u); _ = tile[at];"),
-            (
-                "out-of-bounds",
-                "var at = me / 2u; bump(&at, 33u); _ = tile[at];",
-            ),
             (
                 "safe",
-                "_ = bodies[me / 2u].tags[me % 2u][me % 3u] + u32(bodies[0].frame[me % 3u][me / 22u]);",
-            ),
-            ("out-of-bounds", "_ = bodies[me / 2u].tags[me % 3u][0];"),
-            ("out-of-bounds", "_ = bodies[0].frame[0][me / 21u];"),
-            ("out-of-bounds", "_ = bodies[0].position[me % 4u];"),
-            ("safe", "if me > 0u { _ = tile[me - 1u]; }"),
-            ("out-of-bounds", "_ = select(0u, tile[me - 1u], me > 0u);"),
-            (
-                "safe",
-                "_ = tile[clamp(i32(me) + params.offset, 0, 63)] + tile[max(i32(me) - 5, 0)] + tile[min(input[me], 63u)];",
-            ),
-            ("out-of-bounds", "_ = tile[(i32(me) + params.offset) % 64];"),
-            (
-                "safe",
-                "_ = tile[(me - 1u) % 64u] + tile[(me * 0x9e3779b9u) >> 26u] + tile[(input[me] ^ me) & 63u];",
+                "var at = local_index / 2u; bump(&at, 32u); _ = tile[at];",
             ),
             (
                 "out-of-bounds",
-                "if me + 0xfffffff0u < 64u { _ = tile[me + 16u]; }",
+                "var at = local_index / 2u; bump(&at, 33u); _ = tile[at];",
+            ),
+            (
+                "safe",
+                "_ = bodies[local_index / 2u].tags[local_index % 2u][local_index % 3u] \
+                 + u32(bodies[0].frame[local_index % 3u][local_index / 22u]);",
+            ),
+            (
+                "out-of-bounds",
+                "_ = bodies[local_index / 2u].tags[local_index % 3u][0];",
+            ),
+            (
+                "out-of-bounds",
+                "_ = bodies[0].frame[0][local_index / 21u];",
+            ),
+            ("out-of-bounds", "_ = bodies[0].position[local_index % 4u];"),
+            (
+                "safe",
+                "if local_index > 0u { _ = tile[local_index - 1u]; }",
+            ),
+            (
+                "out-of-bounds",
+                "_ = select(0u, tile[local_index - 1u], local_index > 0u);",
+            ),
+            (
+                "safe",
+                "_ = tile[clamp(i32(local_index) + params.offset, 0, 63)] \
+                 + tile[max(i32(local_index) - 5, 0)] + tile[min(input[local_index], 63u)];",
+            ),
+            (
+                "out-of-bounds",
+                "_ = tile[(i32(local_index) + params.offset) % 64];",
+            ),
+            (
+                "safe",
+                "_ = tile[(local_index - 1u) % 64u] + tile[(local_index * 0x9e3779b9u) >> 26u] \
+                 + tile[(input[local_index] ^ local_index) & 63u];",
+            ),
+            (
+                "out-of-bounds",
+                "if local_index + 0xfffffff0u < 64u { _ = tile[local_index + 16u]; }",
             ),
             ("safe", "output[min(id.x, arrayLength(&output) - 1u)] = 1u;"),
             ("out-of-bounds", "_ = output[arrayLength(&input)];"),
-            ("out-of-bounds", "_ = quads[16];"),
-            ("out-of-bounds", "let pair = vec2u(me); _ = pair[2];"),
+            ("out-of-bounds", "_ = vectors[16];"),
+            (
+                "out-of-bounds",
+                "let pair = vec2u(local_index); _ = pair[2];",
+            ),
             ("out-of-bounds", "var local: array<u32, 4>; local[-1] = 1u;"),
         ],
     );
@@ -117,11 +135,12 @@ fn control_flow() {
             ("safe", "for (var i = 63; i >= 0; i--) { _ = tile[i]; }"),
             (
                 "safe",
-                "switch me { case 0u, 1u: { _ = tile[me + 62u]; } default: { _ = tile[me - 2u]; } }",
+                "switch local_index { case 0u, 1u: { _ = tile[local_index + 62u]; } \
+                 default: { _ = tile[local_index - 2u]; } }",
             ),
             (
                 "out-of-bounds",
-                "switch me { case 0u: { } default: { _ = tile[me - 2u]; } }",
+                "switch local_index { case 0u: { } default: { _ = tile[local_index - 2u]; } }",
             ),
             (
                 "safe",
@@ -133,15 +152,16 @@ fn control_flow() {
             ),
             (
                 "divergent-barrier",
-                "for (var i = me; i < params.n; i += 64u) { workgroupBarrier(); }",
+                "for (var i = local_index; i < params.n; i += 64u) { workgroupBarrier(); }",
             ),
             (
                 "safe",
-                "if me == 0u { flag = input[id.x]; } if workgroupUniformLoad(&flag) > 5u { workgroupBarrier(); }",
+                "if local_index == 0u { flag = input[id.x]; } \
+                 if workgroupUniformLoad(&flag) > 5u { workgroupBarrier(); }",
             ),
             (
                 "divergent-barrier",
-                "if input[me] > 5u { workgroupBarrier(); }",
+                "if input[local_index] > 5u { workgroupBarrier(); }",
             ),
             // A variable of the loop's body starts afresh, and one from before it does not.
             (
@@ -160,12 +180,15 @@ fn control_flow() {
 fn loops_with_no_closed_form() {
     let search = |test| {
         format!(
-            "var lo = 0u; var hi = 128u; while lo {test} hi {{ let mid = (lo + hi) / 2u; if input[mid] < me {{ lo = mid + 1u; }} else {{ hi = mid; }} }}"
+            "var lo = 0u; var hi = 128u; while lo {test} hi {{ let mid = (lo + hi) / 2u; \
+             if input[mid] < local_index {{ lo = mid + 1u; }} else {{ hi = mid; }} }}"
         )
     };
     let stack = |room| {
         format!(
-            "var stack: array<u32, 8>; var top = 1u; while top > 0u {{ top--; if input[stack[top] % 128u] > 0u && top + {room} <= 8u {{ stack[top + 1u] = me; top += 2u; }} }}"
+            "var stack: array<u32, 8>; var top = 1u; while top > 0u {{ top--; \
+             if input[stack[top] % 128u] > 0u && top + {room} \
+             <= 8u {{ stack[top + 1u] = local_index; top += 2u; }} }}"
         )
     };
     assert_summaries(
@@ -185,7 +208,7 @@ fn bit_tricks_across_a_launch() {
     assert_summaries(
         launch,
         &[
-            ("safe", "output[reverseBits(id.x) >> 16u] = me;"),
+            ("safe", "output[reverseBits(id.x) >> 16u] = local_index;"),
             ("race", "output[reverseBits(id.x) >> 17u] = id.x;"),
         ],
     );
@@ -198,37 +221,43 @@ fn races() {
         &[
             (
                 "safe",
-                "tile[me] = me; workgroupBarrier(); output[id.x] = tile[63u - me];",
+                "tile[local_index] = local_index; workgroupBarrier(); \
+                 output[id.x] = tile[63u - local_index];",
             ),
             (
                 "race",
-                "tile[me] = me; storageBarrier(); output[id.x] = tile[63u - me];",
+                "tile[local_index] = local_index; storageBarrier(); \
+                 output[id.x] = tile[63u - local_index];",
             ),
             (
                 "safe",
-                "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 1u];",
+                "output[id.x] = local_index; storageBarrier(); _ = output[id.x ^ 1u];",
             ),
             (
                 "race",
-                "output[id.x] = me; workgroupBarrier(); _ = output[id.x ^ 1u];",
+                "output[id.x] = local_index; workgroupBarrier(); _ = output[id.x ^ 1u];",
             ),
             (
                 "race",
-                "output[id.x] = me; storageBarrier(); _ = output[id.x ^ 64u];",
+                "output[id.x] = local_index; storageBarrier(); _ = output[id.x ^ 64u];",
             ),
-            ("race", "quads[me / 4u][me % 4u] = me;"),
+            (
+                "race",
+                "vectors[local_index / 4u][local_index % 4u] = local_index;",
+            ),
             ("same-value-race", "flag = params.n;"),
             (
                 "safe",
-                "atomicAdd(&total, me); workgroupBarrier(); output[id.x] = atomicLoad(&total);",
+                "atomicAdd(&total, local_index); workgroupBarrier(); \
+                 output[id.x] = atomicLoad(&total);",
             ),
             (
                 "unordered-atomic",
-                "if me == 0u { atomicStore(&total, 0u); } atomicAdd(&total, me);",
+                "if local_index == 0u { atomicStore(&total, 0u); } atomicAdd(&total, local_index);",
             ),
             (
                 "safe",
-                "let at = atomicAdd(&counter, 1u); if at < 128u { output[at] = me; }",
+                "let at = atomicAdd(&counter, 1u); if at < 128u { output[at] = local_index; }",
             ),
             ("race", "output[input[id.x] % 128u] = id.x;"),
             (
@@ -241,20 +270,21 @@ fn races() {
 
 #[test]
 fn subgroups_at_every_size() {
-    let body = "let sum = subgroupAdd(me); if lane == 0u { quads[subgroup] = vec4u(sum); }";
+    let body =
+        "let sum = subgroupAdd(local_index); if lane == 0u { vectors[subgroup] = vec4u(sum); }";
     assert_summaries(
         LAUNCH,
         &[
             ("safe", body),
             (
                 "out-of-bounds",
-                "if lane == 0u { _ = quads[2u * subgroup]; }",
+                "if lane == 0u { _ = vectors[2u * subgroup]; }",
             ),
         ],
     );
     assert_summaries(
         &format!("{LAUNCH} --subgroup-size 8"),
-        &[("safe", "if lane == 0u { _ = quads[2u * subgroup]; }")],
+        &[("safe", "if lane == 0u { _ = vectors[2u * subgroup]; }")],
     );
     assert!(report(LAUNCH, body).assumptions[0].contains("subgroups are full"));
     assert!(
@@ -268,8 +298,8 @@ fn overrides_and_unknown_values() {
     assert_summaries(
         &format!("{LAUNCH} --override SIZE=32"),
         &[
-            ("safe", "_ = bodies[me];"),
-            ("out-of-bounds", "_ = tile[me + 1u];"),
+            ("safe", "_ = bodies[local_index];"),
+            ("out-of-bounds", "_ = tile[local_index + 1u];"),
         ],
     );
     let open = "--workgroups 2 --len output=128";
@@ -280,11 +310,8 @@ fn overrides_and_unknown_values() {
             ("undecided out-of-bounds", "_ = tile[params.n];"),
         ],
     );
-    assert!(
-        report(open, "_ = tile[params.n];")
-            .to_string()
-            .contains("params.n = 64")
-    );
+    let undecided = report(open, "_ = tile[params.n];");
+    assert!(undecided.to_string().contains("params.n = 64"));
 }
 
 #[test]
@@ -292,15 +319,15 @@ fn a_lint_judges_what_the_shader_alone_decides() {
     assert_summaries(
         "",
         &[
-            ("safe", "output[0] = me + input[id.x];"),
-            ("race", "flag = me;"),
-            ("out-of-bounds", "_ = tile[me + 1u];"),
-            ("undecided out-of-bounds", "_ = tile[input[me]];"),
+            ("safe", "output[0] = local_index + input[id.x];"),
+            ("race", "flag = local_index;"),
+            ("out-of-bounds", "_ = tile[local_index + 1u];"),
+            ("undecided out-of-bounds", "_ = tile[input[local_index]];"),
         ],
     );
+    let not_checked = report("", "output[0] = local_index;").not_checked;
     assert!(
-        report("", "output[0] = me;")
-            .not_checked
+        not_checked
             .iter()
             .any(|item| item.contains("races on `output`"))
     );
@@ -310,71 +337,73 @@ fn a_lint_judges_what_the_shader_alone_decides() {
 fn an_allowance_makes_a_warning_but_no_fact() {
     let scatter = "output[input[id.x]] = id.x;";
     let refused = report(LAUNCH, scatter);
-    assert!(
-        refused.verdict == Verdict::Fault
-            && refused.findings.iter().all(|finding| finding.needs_data)
-    );
+    assert_eq!(refused.verdict, Verdict::Fault);
+    assert!(refused.findings.iter().all(|finding| finding.needs_data));
     assert!(
         refused.to_string().contains("--allow race:output"),
         "{refused}"
     );
+
+    let allowing_races_on = |variable| {
+        let args = format!("{LAUNCH} --allow race:{variable} --allow out-of-bounds");
+        report(&args, scatter)
+    };
+    assert_eq!(allowing_races_on("input").verdict, Verdict::Fault);
+    let allowed = allowing_races_on("output");
+    assert_eq!(allowed.verdict, Verdict::Proved);
+    assert_eq!(allowed.findings.len(), 2);
+    assert!(!allowed.facts.indices_in_range);
+}
+
+#[test]
+fn the_fact_about_loops_bounds_their_iterations() {
+    let bound = |body| report(LAUNCH, body).facts.max_loop_turns;
+    assert_eq!(bound("for (var i = 0u; i < params.n; i++) { }"), Some(101));
     assert_eq!(
-        report(
-            &format!("{LAUNCH} --allow race:input --allow out-of-bounds"),
-            scatter
-        )
-        .verdict,
-        Verdict::Fault
+        bound("for (var i = id.x * 1000u; i < min(id.x * 1000u + 10u, 99999u); i++) { }"),
+        Some(11)
     );
-    let allowed = report(
-        &format!("{LAUNCH} --allow race:output --allow out-of-bounds"),
-        scatter,
-    );
-    assert!(
-        allowed.verdict == Verdict::Proved
-            && allowed.findings.len() == 2
-            && !allowed.facts.indices_in_range
+    assert_eq!(bound("for (var i = 0u; i != 101u; i += 2u) { }"), None);
+    assert_eq!(bound("for (var i = params.n; i >= 0u; i--) { }"), None);
+    assert_eq!(
+        bound(
+            "var n = input[local_index]; while n > 1u { \
+             n = select(n / 2u, 3u * n + 1u, n % 2u == 1u); }"
+        ),
+        None
     );
 }
 
 #[test]
-fn facts() {
-    let turns = |body| report(LAUNCH, body).facts.max_loop_turns;
-    assert_eq!(turns("for (var i = 0u; i < params.n; i++) { }"), Some(101));
-    assert_eq!(
-        turns("for (var i = id.x * 1000u; i < min(id.x * 1000u + 10u, 99999u); i++) { }"),
-        Some(11)
-    );
-    assert_eq!(turns("for (var i = 0u; i != 101u; i += 2u) { }"), None);
-    assert_eq!(turns("for (var i = params.n; i >= 0u; i--) { }"), None);
-    assert_eq!(
-        turns("var n = input[me]; while n > 1u { n = select(n / 2u, 3u * n + 1u, n % 2u == 1u); }"),
-        None
-    );
+fn the_fact_about_divisions_needs_a_divisor_that_is_never_zero() {
     assert!(
-        report(LAUNCH, "_ = 7u / (me + 1u);").facts.divisions_safe
-            && !report(LAUNCH, "_ = 7u / me;").facts.divisions_safe
+        report(LAUNCH, "_ = 7u / (local_index + 1u);")
+            .facts
+            .divisions_safe
     );
-    let is_written = |guard| {
-        report(
-            LAUNCH,
-            &format!(
-                "if me < {guard} {{ tile[me] = 1u; }} workgroupBarrier(); _ = tile[63u - me];"
-            ),
-        )
-        .facts
-        .workgroup_memory_written
+    assert!(!report(LAUNCH, "_ = 7u / local_index;").facts.divisions_safe);
+}
+
+#[test]
+fn the_fact_about_workgroup_memory_needs_every_element_that_is_read() {
+    let is_written = |writers| {
+        let body = format!(
+            "if local_index < {writers} {{ tile[local_index] = 1u; }} workgroupBarrier(); \
+             _ = tile[63u - local_index];"
+        );
+        report(LAUNCH, &body).facts.workgroup_memory_written
     };
-    assert!(is_written(64) && !is_written(63));
+    assert!(is_written(64));
+    assert!(!is_written(63));
 }
 
 #[test]
 fn a_double_buffer_counts_as_written_only_on_the_side_that_was_filled() {
     let is_written = |writers: u32, place: &str| {
         let body = format!(
-            "for (var turn = 0u; turn < params.n; turn++) {{
-                let side = turn % 2u * 32u;
-                if me < {writers} {{ tile[side + me] = 1u; }}
+            "for (var k = 0u; k < params.n; k++) {{
+                let side = k % 2u * 32u;
+                if local_index < {writers} {{ tile[side + local_index] = 1u; }}
                 workgroupBarrier();
                 _ = tile[{place}];
                 workgroupBarrier();
@@ -384,17 +413,18 @@ fn a_double_buffer_counts_as_written_only_on_the_side_that_was_filled() {
         assert_eq!(report.verdict, Verdict::Proved, "{report}");
         report.facts.workgroup_memory_written
     };
-    assert!(is_written(32, "side + me / 2u"));
-    assert!(!is_written(31, "side + me / 2u"));
-    assert!(!is_written(32, "32u - side + me / 2u"));
-    assert!(!is_written(32, "(side + me / 2u + 1u) % 64u"));
-    assert!(!is_written(32, "me"));
+    assert!(is_written(32, "side + local_index / 2u"));
+    assert!(!is_written(31, "side + local_index / 2u"));
+    assert!(!is_written(32, "32u - side + local_index / 2u"));
+    assert!(!is_written(32, "(side + local_index / 2u + 1u) % 64u"));
+    assert!(!is_written(32, "local_index"));
 }
 
 #[test]
 fn a_launch_must_fit_the_device() {
     let text = format!(
-        "{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ _ = tile[0] + input[0] + output[0]; }}"
+        "{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ \
+         _ = tile[0] + input[0] + output[0]; }}"
     );
     let kernel = Shader::parse("test.wgsl", &text)
         .unwrap()
@@ -422,12 +452,9 @@ fn a_launch_must_fit_the_device() {
     ];
     for (launch, words) in launches {
         let report = kernel.check(&launch).unwrap();
-        assert!(
-            report.verdict == Verdict::Fault
-                && report.findings[0].kind == Kind::Launch
-                && report.findings[0].message.contains(words),
-            "{report}"
-        );
+        assert_eq!(report.verdict, Verdict::Fault, "{report}");
+        assert_eq!(report.findings[0].kind, Kind::Launch, "{report}");
+        assert!(report.findings[0].message.contains(words), "{report}");
     }
     assert!(matches!(
         kernel.check(&Launch::new().set("nothing", 1)),
