@@ -1,8 +1,8 @@
 //! The terms are exact: each is compared with plain evaluation at every point of a small domain.
 
-use super::formula::{Builder, Integer, VARIABLE_COUNT, check_property, points};
-use super::strategies::{boolean, domains, integer};
-use super::{Deps, Subst};
+use super::formula::{Builder, Domain, Integer, VARIABLE_COUNT, check_property, points};
+use super::strategies::{OPERATIONS, boolean, domains, integer};
+use super::{Deps, Range, Subst};
 use proptest::prelude::*;
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -54,6 +54,39 @@ fn a_range_contains_every_value() {
         }
         Ok(())
     });
+}
+
+/// Random formulas seldom reach both ends of an operation's range, so this test is exhaustive.
+#[test]
+fn the_range_of_each_operation_contains_every_value() {
+    let mut intervals = Vec::new();
+    for lo in -2..=8 {
+        for hi in lo..=8 {
+            let values = Range::new(lo, hi);
+            intervals.push(Domain {
+                values,
+                declared: values,
+            });
+        }
+    }
+    let unused = intervals[0];
+    for &op in OPERATIONS {
+        let formula =
+            Integer::Operation(op, Integer::Variable(0).into(), Integer::Variable(1).into());
+        for &left in &intervals {
+            for &right in &intervals {
+                let domains = [left, right, unused];
+                let mut builder = Builder::new(&domains);
+                let term = formula.build(&mut builder);
+                let range = builder.terms.range(term);
+                for point in points(&domains) {
+                    let value = formula.evaluate(point, &zero);
+                    let is_within = range.lo <= value && value <= range.hi;
+                    assert!(is_within, "{op:?} at {point:?} is outside {range:?}");
+                }
+            }
+        }
+    }
 }
 
 #[test]

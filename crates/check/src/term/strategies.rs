@@ -6,7 +6,7 @@ use super::{BitOp, Range};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-const OPERATIONS: &[BitOp] = &[
+pub const OPERATIONS: &[BitOp] = &[
     BitOp::Mul,
     BitOp::Div,
     BitOp::Rem,
