@@ -1,5 +1,9 @@
 // The steps from each start of a list or a range.
 // Constants: IS_LIST.
+//
+// @import shared/grid.wgsl
+// @import collatz/trajectory.wgsl
+// @constant IS_LIST: bool
 
 @group(0) @binding(4) var<storage> starts: array<vec2u>;
 @group(0) @binding(5) var<storage, read_write> counts: array<u32>;

@@ -1,5 +1,8 @@
 // For each workgroup's part of a range: the total of the steps, and the longest trajectory as
 // (steps << 16) | (0xffff - offset), so that the greatest is the first of the longest.
+//
+// @import shared/grid.wgsl
+// @import collatz/trajectory.wgsl
 
 @group(0) @binding(4) var<storage, read_write> parts: array<vec2u>;
 

@@ -1,6 +1,14 @@
 // The Collatz steps from one start. The low ten bits of n decide its next ten halvings and the c odd
 // steps among them, which together take n to (n >> 10) * 3^c + d.
 // Constants: LIMBS (the 32-bit words of n), MAX_JUMPS, TAILS, STARTS (to an invocation).
+//
+// @import collatz/wide_core.wgsl | collatz/wide_native.wgsl
+// @constant THREADS: u32
+// @constant LIMBS: u32
+// @constant JUMP_BITS: u32
+// @constant MAX_JUMPS: u32
+// @constant TAILS: u32
+// @constant STARTS: u32
 
 struct Range { first_low: u32, first_high: u32, count: u32 }
 
@@ -9,8 +17,6 @@ struct Range { first_low: u32, first_high: u32, count: u32 }
 @group(0) @binding(2) var<storage> tables: array<u32>;
 @group(0) @binding(3) var<storage, read_write> first_failure: atomic<u32>;
 
-const THREADS = 256u;
-const JUMP_BITS = 10u;
 const JUMPS = 1u << JUMP_BITS;
 
 var<workgroup> jumps: array<u32, JUMPS>;

@@ -1,5 +1,10 @@
 // The mean of each pixel, or of its square, over the feature maps of an image.
 // Constants: SQUARES, IS_FIRST_PASS, IS_LAST_PASS.
+//
+// @import shared/grid.wgsl
+// @constant SQUARES: bool
+// @constant IS_FIRST_PASS: bool
+// @constant IS_LAST_PASS: bool
 
 // The columns of a pass are the maps that it takes.
 struct Shape { images: u32, maps: u32, pixels: u32, first_column: u32, end_column: u32 }

@@ -1,6 +1,15 @@
 // The weighted sum of the window around each pixel, with zeros beyond the border. A workgroup holds
 // its tile and the halo in workgroup memory; an invocation slides along QUADS quads of ROWS rows.
 // Constants: WINDOW_HEIGHT, WINDOW_WIDTH, ROW_LANES, COLUMN_LANES, ROWS, QUADS.
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @constant WINDOW_HEIGHT: u32
+// @constant WINDOW_WIDTH: u32
+// @constant ROW_LANES: u32
+// @constant COLUMN_LANES: u32
+// @constant ROWS: u32
+// @constant QUADS: u32
 
 struct Shape { height: u32, width: u32 }
 

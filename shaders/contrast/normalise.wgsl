@@ -1,6 +1,9 @@
 // Takes the local mean from each value, or divides it by the root of the local mean square. Near a
 // border only part of the window lies on the image; `coverage` is the weight of that part.
 // Constants: SQUARES.
+//
+// @import shared/grid.wgsl
+// @constant SQUARES: bool
 
 struct Shape { images: u32, maps: u32, pixels: u32, floor: f32 }
 

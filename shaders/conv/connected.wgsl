@@ -1,4 +1,8 @@
 // A convolution in which a table says which input maps feed each output map, and with which weights.
+//
+// @import shared/grid.wgsl
+// @import conv/geometry.wgsl
+// @import shared/epilogue.wgsl
 
 // `last_offset` is the greatest at which a whole kernel still fits in the weights.
 // The rows of a pass are input maps, and its columns are taps of their kernels.

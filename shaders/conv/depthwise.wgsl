@@ -1,8 +1,17 @@
 // A convolution with one input channel to a group. An invocation takes a strip of ROWS outputs down
 // one column, so that it loads each pixel once for all of them, and its neighbours load the next pixels.
 // Constants: KERNEL_HEIGHT, KERNEL_WIDTH, STRIDE_Y, DILATION_Y, ROWS.
+//
+// @import shared/grid.wgsl
+// @import conv/geometry.wgsl
+// @import shared/epilogue.wgsl
+// @constant THREADS: u32
+// @constant KERNEL_HEIGHT: u32
+// @constant KERNEL_WIDTH: u32
+// @constant STRIDE_Y: u32
+// @constant DILATION_Y: u32
+// @constant ROWS: u32
 
-const THREADS = 128u;
 const SPAN = (ROWS - 1u) * STRIDE_Y + (KERNEL_HEIGHT - 1u) * DILATION_Y + 1u;
 
 @compute @workgroup_size(THREADS)

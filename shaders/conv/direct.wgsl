@@ -2,12 +2,16 @@
 // A workgroup's y picks its part of the lines, which are the rows of the kernel over all channels.
 // Its z picks its part of each line, where a whole one would take more iterations than the device allows.
 // Constants: CUTS_LINES.
+//
+// @import shared/grid.wgsl
+// @import conv/geometry.wgsl
+// @import shared/epilogue.wgsl
+// @constant THREADS: u32
+// @constant CUTS_LINES: bool
 
 struct Filter { kernel_height: u32, kernel_width: u32, split_lines: u32, split_width: u32, line_parts: u32 }
 
 @group(0) @binding(1) var<uniform> kernel: Filter;
-
-const THREADS = 128u;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {

@@ -1,5 +1,8 @@
 // A mask of u32s slid over a signal of them, without padding. A sum that does not fit is reported.
 // Constants: IS_FIRST_PASS.
+//
+// @import shared/grid.wgsl
+// @constant IS_FIRST_PASS: bool
 
 struct Shape {
     out_height: u32,

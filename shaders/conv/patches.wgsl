@@ -1,6 +1,13 @@
 // The right operand and the result of a convolution as a product: the patch under each output pixel of
 // the batch, gathered as it is loaded. The left one is a group's weights. See product/left_matrix.wgsl.
 // Constants: KERNEL_HEIGHT, KERNEL_WIDTH, IS_POINTWISE (each patch is the pixel of its output).
+//
+// @import conv/geometry.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import product/left_matrix.wgsl
+// @constant KERNEL_HEIGHT: u32
+// @constant KERNEL_WIDTH: u32
+// @constant IS_POINTWISE: bool
 
 @group(0) @binding(7) var<storage> input_chunks: array<Chunk>;
 

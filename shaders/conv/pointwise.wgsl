@@ -2,6 +2,15 @@
 // from memory to registers, four to an invocation; only the weights pass through workgroup memory.
 // Constants: THREADS, QUADS (the output channels of a workgroup, in fours), DEPTH, IS_WHOLE (those divide
 // the channels, out and in).
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/outer.wgsl
+// @import shared/epilogue.wgsl
+// @constant THREADS: u32
+// @constant QUADS: u32
+// @constant DEPTH: u32
+// @constant IS_WHOLE: bool
 
 struct Shape { images: u32, in_channels: u32, out_channels: u32, pixels: u32 }
 

@@ -1,4 +1,7 @@
 // p0 - y / p1 - p2 for each y.
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
 
 struct Parameters { chunks: u32, p0: f32, p1: f32, p2: f32 }
 

@@ -1,5 +1,8 @@
 // output[i] = values[indices[i]]. Values move as integers, so every bit survives on any device.
 // Constants: WORDS (the 32-bit words of a value).
+//
+// @import shared/grid.wgsl
+// @constant WORDS: u32
 
 // `values` holds `window` of all `value_count`, from `first_value` on.
 struct Shape { value_count: u32, first_value: u32, window: u32, index_count: u32 }

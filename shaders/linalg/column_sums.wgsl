@@ -2,6 +2,13 @@
 // vector, and the last step of every sum that was split. A workgroup takes `lanes` columns, and
 // its y picks its part of the rows.
 // Constants: THREADS, IS_WEIGHTED, LOADS (the rows that an invocation has in flight).
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import linalg/columns_in_order.wgsl | linalg/thin_places.wgsl
+// @constant THREADS: u32
+// @constant IS_WEIGHTED: bool
+// @constant LOADS: u32
 
 // `columns` and `stride` count chunks. `bias_run` columns in a row share one of `biases` biases.
 struct Shape { rows: u32, columns: u32, stride: u32, splits: u32, lanes: u32, bias_run: u32, biases: u32 }

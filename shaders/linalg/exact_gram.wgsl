@@ -1,6 +1,11 @@
 // The Gram matrix of fixed-point columns, with no rounding at all. A value is five digits of twelve
 // bits, each stored plus 2048, so a product of two digits has 22 bits and BLOCK of them fit in an i32.
 // Integer sums need no f64 and no error-free transform that a compiler could fold away.
+//
+// @import shared/grid.wgsl
+// @constant SIDE: u32
+// @constant PLACES: u32
+// @constant BLOCK: u32
 
 struct Shape { rows: u32, columns: u32, split_rows: u32 }
 
@@ -8,10 +13,6 @@ struct Shape { rows: u32, columns: u32, split_rows: u32 }
 @group(0) @binding(2) var<storage> values: array<vec2u>;
 // For each split and pair of columns: the sums of the nine digit places, as low + 2^16 * high.
 @group(0) @binding(3) var<storage, read_write> sums: array<array<vec2i, PLACES>>;
-
-const SIDE = 8u;
-const PLACES = 9u;
-const BLOCK = 256u;
 
 struct Digits { low: vec4i, top: i32 }
 

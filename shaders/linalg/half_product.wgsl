@@ -1,6 +1,20 @@
 // A product of f32 on matrix units, as three products of f16 (Ootomo and Yokota, 2022). See halves.wgsl.
 // Each subgroup is a team that takes ROW_TILES x COLUMN_TILES cooperative matrices.
 // Constants: SIDE, SUBGROUP, ROW_TEAMS, COLUMN_TEAMS, ROW_TILES, COLUMN_TILES, STEPS (of one stage), SIDES.
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/epilogue.wgsl
+// @import shared/cooperative8.wgsl | shared/cooperative16.wgsl
+// @import linalg/halves.wgsl
+// @import linalg/halves_suffice.wgsl
+// @constant SUBGROUP: u32
+// @constant ROW_TEAMS: u32
+// @constant COLUMN_TEAMS: u32
+// @constant ROW_TILES: u32
+// @constant COLUMN_TILES: u32
+// @constant STEPS: u32
+// @constant SIDES: u32
 
 @group(0) @binding(1) var<storage> halves: array<vec4u>;
 @group(0) @binding(2) var<storage> exponents: array<i32>;

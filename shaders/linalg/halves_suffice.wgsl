@@ -1,5 +1,8 @@
 // A block of a product is left to half_product.wgsl if every line that meets there fits in two halves.
 // The twin of product/every_tile.wgsl.
+//
+// @import linalg/halves.wgsl
+// @constant BLOCK: u32
 
 @group(0) @binding(9) var<storage> band_fits: array<u32>;
 

@@ -1,5 +1,11 @@
 // A matrix times a vector. `lanes` invocations share a row, and a workgroup's y picks its part of it.
 // Constants: ADDS_OUTPUT.
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/sum_core.wgsl | shared/sum_subgroup.wgsl
+// @constant THREADS: u32
+// @constant ADDS_OUTPUT: bool
 
 // `columns`, `stride` and `split_columns` count chunks.
 struct Shape { rows: u32, columns: u32, stride: u32, split_columns: u32, lanes: u32, alpha: f32, beta: f32 }
@@ -8,8 +14,6 @@ struct Shape { rows: u32, columns: u32, stride: u32, split_columns: u32, lanes: 
 @group(0) @binding(2) var<storage> matrix: array<Chunk>;
 @group(0) @binding(3) var<storage> vector: array<Chunk>;
 @group(0) @binding(4) var<storage, read_write> output: array<f32>;
-
-const THREADS = 256u;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, me: Invocation) {

@@ -1,4 +1,7 @@
 // Splits each f32 of a band of lines into two f16. See halves.wgsl.
+//
+// @import shared/grid.wgsl
+// @import linalg/halves.wgsl
 
 // How far apart lines are in memory, and the values along one.
 struct Strides { left_line: u32, left_depth: u32, right_line: u32, right_depth: u32 }

@@ -1,6 +1,13 @@
 // The transpose of a tall, thin matrix times another. The whole result fits in the registers of one
 // team of invocations, so the teams of a workgroup share out its rows. See thin_blocks.wgsl.
 // Constants: TURNS (the rows that a team takes from one stage).
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/outer.wgsl
+// @import linalg/thin_blocks.wgsl
+// @constant THREADS: u32
+// @constant TURNS: u32
 
 struct Shape { rows: u32, left_columns: u32, right_columns: u32, split_rows: u32 }
 
@@ -10,7 +17,6 @@ struct Shape { rows: u32, left_columns: u32, right_columns: u32, split_rows: u32
 @group(0) @binding(4) var<storage> vector: array<f32>;
 @group(0) @binding(5) var<storage, read_write> partial_sums: array<vec4f>;
 
-const THREADS = 256u;
 const TEAMS = THREADS / TEAM;
 const STAGE_ROWS = TEAMS * TURNS;
 // A staged row holds the quads of the left operand, then those of the right one.

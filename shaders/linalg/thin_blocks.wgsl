@@ -2,6 +2,11 @@
 // a fifth, whose rows 0 and 2 are the vector times the left quads of blocks 0 and 2.
 // Constants: LEFT_OCTETS and RIGHT_OCTETS (the columns in eights), IS_GRAM (both operands are one
 // matrix, so that half the sums will do), HAS_VECTOR.
+//
+// @constant LEFT_OCTETS: u32
+// @constant RIGHT_OCTETS: u32
+// @constant IS_GRAM: bool
+// @constant HAS_VECTOR: bool
 
 const TEAM = select(LEFT_OCTETS * RIGHT_OCTETS, LEFT_OCTETS * (LEFT_OCTETS + 1u) / 2u, IS_GRAM);
 const BLOCKS = 4u + u32(HAS_VECTOR);

@@ -1,4 +1,7 @@
 // Puts each total of tall_thin.wgsl in its place. The twin of columns_in_order.wgsl.
+//
+// @import shared/epilogue.wgsl
+// @import linalg/thin_blocks.wgsl
 
 struct Sides { left_columns: u32, right_columns: u32 }
 

@@ -1,6 +1,13 @@
 // The greatest or the mean of each window. Padding takes no part in either.
 // Constants: IS_MAX, IS_FIRST_PASS, IS_LAST_PASS, and BLOCK: the side of a square of pixels whose loads
 // overlap. It divides the window's.
+//
+// @import shared/grid.wgsl
+// @import conv/geometry.wgsl
+// @constant IS_MAX: bool
+// @constant IS_FIRST_PASS: bool
+// @constant IS_LAST_PASS: bool
+// @constant BLOCK: u32
 
 struct Shape {
     outputs: u32,

@@ -4,6 +4,12 @@
 // at one depth. A row or column past the edge repeats another, and is never stored.
 // Constants: LEFT_ALONG_DEPTH (neighbours in memory are neighbours in depth), WHOLE_ROWS (no workgroup
 // hangs over the last row).
+//
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/epilogue.wgsl
+// @constant LEFT_ALONG_DEPTH: bool
+// @constant WHOLE_ROWS: bool
+// @needs RIGHT_QUADS
 
 // `left_step` is how far apart the matrices of a batch are: 0 for one that all share.
 struct Product { rows: u32, columns: u32, depth: u32, splits: u32, split_depth: u32, split_chunks: u32, left_step: u32 }

@@ -1,5 +1,9 @@
 // The right operand and the result of a product, as row-major matrices. See left_matrix.wgsl.
 // Constants: RIGHT_ALONG_DEPTH.
+//
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import product/left_matrix.wgsl
+// @constant RIGHT_ALONG_DEPTH: bool
 
 struct Batch { right_step: u32 }
 

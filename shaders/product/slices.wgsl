@@ -2,6 +2,16 @@
 // of the depth, straight from memory, and their sums meet in workgroup memory. See left_matrix.wgsl.
 // Constants: LEFT_QUADS and RIGHT_QUADS (the sides of a team), TEAMS, RUN (4 where the left
 // operand's rows are whole quads along the depth, else 1).
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/outer.wgsl
+// @import product/left_matrix.wgsl
+// @import product/right_matrix.wgsl | conv/patches.wgsl
+// @constant LEFT_QUADS: u32
+// @constant RIGHT_QUADS: u32
+// @constant TEAMS: u32
+// @constant RUN: u32
 
 const TEAM = LEFT_QUADS * RIGHT_QUADS;
 const THREADS = TEAM * TEAMS;

@@ -1,6 +1,21 @@
 // A product with a tile to a workgroup, whose operands pass through workgroup memory. See left_matrix.wgsl.
 // Constants: ROW_LANES, COLUMN_LANES, ROW_QUADS, COLUMN_QUADS, DEPTH, SIDES (2 for tiles that take turns,
 // which saves a barrier), WHOLE_DEPTH (DEPTH divides the product's), EVEN_SPLITS (each takes as many turns).
+//
+// @import shared/grid.wgsl
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @import shared/outer.wgsl
+// @import product/left_matrix.wgsl
+// @import product/right_matrix.wgsl | conv/patches.wgsl
+// @import product/every_tile.wgsl | linalg/halves_suffice.wgsl
+// @constant ROW_LANES: u32
+// @constant COLUMN_LANES: u32
+// @constant ROW_QUADS: u32
+// @constant COLUMN_QUADS: u32
+// @constant DEPTH: u32
+// @constant SIDES: u32
+// @constant WHOLE_DEPTH: bool
+// @constant EVEN_SPLITS: bool
 
 const THREADS = ROW_LANES * COLUMN_LANES;
 const LEFT_QUADS = ROW_LANES * ROW_QUADS;

@@ -1,5 +1,9 @@
 // Philox4x32-10 (Salmon et al., 2011): block i of four words is a keyed hash of i.
 // Constants: IS_UNIFORM, IS_NORMAL; with neither, the words themselves are stored.
+//
+// @import shared/grid.wgsl
+// @constant IS_UNIFORM: bool
+// @constant IS_NORMAL: bool
 
 struct Stream { count: u32, first_block: u32, seed_low: u32, seed_high: u32 }
 

@@ -1,5 +1,13 @@
 // output = clip(alpha * sum + beta * output + bias + residual), fused into the kernel that sums.
 // Constants: ADDS_OUTPUT, HAS_BIAS, BIAS_BY_COLUMN, HAS_RESIDUAL, CLIPS_LOW, CLIPS_HIGH.
+//
+// @import shared/chunk1.wgsl | shared/chunk4.wgsl
+// @constant ADDS_OUTPUT: bool
+// @constant HAS_BIAS: bool
+// @constant BIAS_BY_COLUMN: bool
+// @constant HAS_RESIDUAL: bool
+// @constant CLIPS_LOW: bool
+// @constant CLIPS_HIGH: bool
 
 // `shifted_infinity` is the bits of infinity, with the sign shifted out. Under fast math, a compiler that saw
 // them could fold the test for NaN away.

@@ -1,4 +1,6 @@
 // Sums over runs of invocations, by a tree in workgroup memory. The twin of sum_subgroup.wgsl.
+//
+// @needs THREADS
 
 struct Invocation { @builtin(local_invocation_index) index: u32 }
 

@@ -1,4 +1,6 @@
 // Sums over the whole workgroup, by subgroups of any size. The twin of sum_core.wgsl.
+//
+// @needs THREADS
 
 struct Invocation {
     @builtin(local_invocation_index) index: u32,

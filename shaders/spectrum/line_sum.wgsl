@@ -4,6 +4,14 @@
 // One f32 cannot place a narrow line on a wide grid, so a position is a whole number of quanta and a
 // fraction of one. Integers subtract exactly, and no compiler can fold that away.
 // Constants: POINTS, HAS_WING.
+//
+// @import shared/grid.wgsl
+// @import shared/epilogue.wgsl
+// @import spectrum/lorentz.wgsl | spectrum/voigt.wgsl
+// @constant THREADS: u32
+// @constant BLOCK: u32
+// @constant POINTS: u32
+// @constant HAS_WING: bool
 
 struct Shape { point_count: u32, line_count: u32, split_lines: u32 }
 struct Position { whole: i32, fraction: f32 }
@@ -17,9 +25,7 @@ struct Extra { first: u32, end: u32, damping: f32 }
 @group(0) @binding(3) var<storage> lines: array<vec4u>;
 @group(0) @binding(4) var<storage> extras: array<Extra>;
 
-const THREADS = 128u;
 // Lines are summed in blocks, which keeps the rounding error of the total small.
-const BLOCK = 64u;
 
 // As one vector, a line is one load.
 fn line_at(at: u32) -> Line {

@@ -1,5 +1,7 @@
 // height / (1 + x^2) for two lines, with x in half widths.
 // Constants: SHARES_DIVISION, which needs x^4 to fit in an f32.
+//
+// @constant SHARES_DIVISION: bool
 
 const IS_DAMPED = false;
 

@@ -1,11 +1,12 @@
 // The Voigt function K(x, y) = (y / pi) * integral of exp(-t^2) / ((x - t)^2 + y^2) dt, by
 // quadrature. Every node adds a positive term, so the error stays relative, far into the wings.
+//
+// @constant NODES: u32
 
 const IS_DAMPED = true;
 const PI = 3.141592653589793;
 // The trapezoid rule errs by exp(-(pi / SPACING)^2), and exp(-t^2) is nothing beyond NODES / 2 of them.
 const SPACING = 0.75;
-const NODES = 12u;
 // Gauss-Hermite with four nodes, good to 1e-6 once x^2 + y^2 passes FAR.
 const FAR = 64.0;
 const HERMITE_NODES = vec4f(-1.6506801238857847, -0.5246476232752903, 0.5246476232752903, 1.6506801238857847);

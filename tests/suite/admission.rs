@@ -3,11 +3,8 @@
 use crate::{assert_error, gpu};
 use std::sync::Arc;
 use wgsure::check::{Kind, Report, Verdict};
-use wgsure::internal::{
-    Profile, as_if_on_opengl, as_if_with_cooperative_matrices, counters, judge_only,
-};
+use wgsure::internal::{as_if_on_opengl, as_if_with_cooperative_matrices, counters, judge_only};
 use wgsure::{Backend, Error, Gpu, KernelOptions, RunTimeChecks};
-use wgsure_runtime::plan::{File, Plan, Slot, Step};
 
 fn allowing(kinds: &[Kind]) -> KernelOptions {
     let mut options = KernelOptions::new();
@@ -241,34 +238,5 @@ fn an_array_of_bindings_is_not_bound() {
         gpu().kernel_with(text, &allowing(&EVERY_KIND)),
         Error::Unsupported(_),
         "`parts` is not a buffer"
-    );
-}
-
-#[test]
-fn a_built_in_launch_has_no_warning_and_no_assumption() {
-    let admit = |body: &str| {
-        let text = format!(
-            "@group(0) @binding(0) var<storage, read_write> output: array<u32>;
-            @compute @workgroup_size(128)
-            fn main(@builtin(local_invocation_index) i: u32, @builtin(subgroup_id) subgroup: u32) {{ {body} }}"
-        );
-        let file = File {
-            path: "built_in.wgsl",
-            text: text.leak(),
-        };
-        let plan = Plan::from(Step::new(file, [1; 3]).bind("output", Slot::Output));
-        plan.rehearse(&Profile::core(), &[], 4 * 128).unwrap()[0].admit()
-    };
-    admit("output[i] = subgroup;").unwrap();
-    assert_error!(
-        admit("output[0] = 1u;"),
-        Error::Refused(_),
-        "warning[same-value-race]"
-    );
-    let assumes = "var parts: array<u32, 32>; output[i] = parts[subgroup];";
-    assert_error!(
-        admit(assumes),
-        Error::Refused(_),
-        "no warning and no assumption"
     );
 }

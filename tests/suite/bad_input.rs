@@ -265,7 +265,10 @@ fn the_rest() {
 #[test]
 fn a_trajectory_that_outgrows_its_limbs_is_reported() {
     let narrow = wgsure::internal::with_profile(&gpu(), |profile| {
-        profile.tuning = vec![("collatz.limbs", 2)]
+        profile.pinned.set(wgsure::collatz::CollatzParams {
+            limbs: Some(2),
+            starts_per_invocation: None,
+        })
     })
     .unwrap();
     assert_error!(

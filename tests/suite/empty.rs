@@ -26,7 +26,7 @@ fn kernel(gpu: &Gpu, body: &str) -> Kernel {
 fn no_workgroups_do_nothing_on_any_device() {
     let plain = gpu();
     let cutting_loops =
-        with_profile(&plain, |profile| profile.max_loop_turns = Some(65_535)).unwrap();
+        with_profile(&plain, |profile| profile.max_loop_iterations = Some(65_535)).unwrap();
     for gpu in [as_if_on_opengl(&plain).unwrap(), cutting_loops, plain] {
         let copy = kernel(&gpu, "while src[i] != dst[i] { dst[i] += 1u; }");
         let spoiled = gather(

@@ -4,7 +4,6 @@ use crate::{application, assert_error};
 use wgsure::elementwise::affine;
 use wgsure::internal::starve_pipelines;
 use wgsure::{Error, Gpu};
-use wgsure_runtime::plan::{File, Plan, Slot, Step};
 
 #[test]
 fn a_lost_device_fails_every_later_read() {
@@ -55,42 +54,6 @@ fn a_pipeline_that_ran_out_of_memory_is_built_next_time() {
         affine(&value, [0.0, 1.0, 0.0]).unwrap().to_vec().unwrap(),
         [-2.0]
     );
-}
-
-#[test]
-fn an_operation_that_fails_midway_spoils_its_output() {
-    const TEXT: &str = "@group(0) @binding(0) var<storage, read_write> output: array<u32>;
-        @compute @workgroup_size(1) fn main() { output[AT] = 1u; }";
-    let plan = |places: &[usize]| {
-        let mut plan = Plan::default();
-        for &at in places {
-            let step = Step::new(
-                File {
-                    path: "set.wgsl",
-                    text: TEXT,
-                },
-                [1; 3],
-            );
-            plan.steps
-                .push(step.constant("AT", at).bind("output", Slot::Output));
-        }
-        plan
-    };
-    let output = crate::gpu().zeros::<u32>([2]).unwrap();
-    assert_error!(
-        plan(&[2, 0]).run([], (&output).into()),
-        Error::Refused(_),
-        "out of range"
-    );
-    assert_eq!(output.to_vec().unwrap(), [0; 2]);
-    assert_error!(
-        plan(&[0, 2]).run([], (&output).into()),
-        Error::Refused(_),
-        "out of range"
-    );
-    assert_error!(output.to_vec(), Error::Argument(_), "half written");
-    plan(&[0, 1]).run([], (&output).into()).unwrap();
-    assert_eq!(output.to_vec().unwrap(), [1; 2]);
 }
 
 /// A software device takes its memory from the system, so the test limits itself in a process of its own.

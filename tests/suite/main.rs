@@ -3,9 +3,9 @@
 mod admission;
 mod autotune;
 mod bad_input;
-mod dialects;
 mod embedding;
 mod empty;
+mod executor;
 mod failures;
 mod frames;
 mod hitran;
@@ -15,14 +15,10 @@ mod metal;
 mod model;
 mod own_kernels;
 mod pieces;
-mod plans;
 mod released_api;
 mod runtime;
-mod soundness;
 mod special_values;
-mod translation;
 mod uniforms;
-mod unrolling;
 
 /// A device of its own for each test, so that their counters and failures stay apart.
 fn gpu() -> wgsure::Gpu {

@@ -311,7 +311,7 @@ fn what_is_undecided_runs_with_its_checks_unless_strict() {
 
 #[test]
 fn a_loop_that_the_driver_would_cut_short_is_refused() {
-    let gpu = with_profile(&gpu(), |profile| profile.max_loop_turns = Some(65_535)).unwrap();
+    let gpu = with_profile(&gpu(), |profile| profile.max_loop_iterations = Some(65_535)).unwrap();
     let text = "@group(0) @binding(0) var<uniform> n: u32; @group(0) @binding(1) var<storage, read_write> sum: u32;
         @compute @workgroup_size(1) fn main() { for (var i = 0u; i < n; i++) { sum ^= i; } for (var i = 0u; i < n; i++) { sum += 1u; } }";
     let (kernel, mut sum) = (gpu.kernel(text).unwrap(), gpu.zeros::<u32>([1]).unwrap());
@@ -336,7 +336,7 @@ fn a_loop_that_the_driver_may_cut_short_is_in_the_report() {
     let text = "@group(0) @binding(0) var<storage> n: u32; @group(0) @binding(1) var<storage, read_write> sum: u32;
         @compute @workgroup_size(1) fn main() { for (var i = 0u; i < n; i++) { sum += i; } }";
     let run = |limit: Option<u64>, options: &KernelOptions| {
-        let gpu = with_profile(&gpu(), |profile| profile.max_loop_turns = limit)?;
+        let gpu = with_profile(&gpu(), |profile| profile.max_loop_iterations = limit)?;
         let count = gpu.tensor(&[4u32], [1])?;
         let mut sum = gpu.zeros::<u32>([1])?;
         let kernel = gpu.kernel_with(text, options)?;

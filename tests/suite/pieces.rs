@@ -306,7 +306,7 @@ fn the_normal_equations_go_by_rows() {
 fn sums_too_long_for_a_drivers_loops_go_in_passes() {
     let gpu = gpu();
     let limited = |profile: &mut wgsure::internal::Profile| {
-        profile.max_loop_turns = Some(600);
+        profile.max_loop_iterations = Some(600);
     };
     let gpus = [with_instruments(&gpu, POISONING, limited).unwrap(), gpu];
     // Passes take several rows of the first windows, and parts of a row of the others.

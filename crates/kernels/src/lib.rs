@@ -17,17 +17,14 @@ pub mod collatz;
 pub mod contrast;
 pub mod conv;
 pub mod elementwise;
-mod epilogue;
-mod iterations;
+mod gemm;
 pub mod linalg;
 pub mod pool;
-mod product;
 pub mod random;
+mod reduce;
 mod shaders;
-mod shape;
 pub mod spectrum;
-mod sweep;
-mod tune;
+mod window;
 
 pub use wgsure_check as check;
 pub use wgsure_runtime::{
@@ -38,9 +35,11 @@ pub use wgsure_runtime::{
 /// For wgsure's own command, tests and benchmarks. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::sweep::{Sample, longest_samples, random_samples, samples, tuning_samples};
-    pub use crate::tune::grid;
-    pub use wgsure_runtime::Profile;
+    pub use crate::gemm::{GemmParams, SLICES, TILES};
+    pub use crate::reduce::{Clip, OldOutput};
+    pub use crate::shaders::LIBRARY;
+    pub use crate::window::Sliding;
+    pub use wgsure_plan::rewrite::{Dialect, rewritten};
+    pub use wgsure_plan::{DeviceClass, Profile, Variant};
     pub use wgsure_runtime::internal::*;
-    pub use wgsure_runtime::plan::{Rehearsal, Variant};
 }

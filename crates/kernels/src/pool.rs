@@ -10,16 +10,13 @@
 //! # Ok::<(), wgsure::Error>(())
 //! ```
 
-use crate::conv::Conv2d;
-use crate::conv::bands::AXES;
-use crate::conv::plan::Geometry;
-use crate::iterations::{of_loop, passes};
-use crate::shaders::{self, wgsl};
-use crate::shape::axes;
+use crate::reduce::iterations::{of_loop, passes};
+use crate::shaders;
+use crate::window::{Geometry, IMAGES, ROWS, Sliding, as_planes, output_bands};
 use crate::{Error, Result, Tensor};
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Slot, remembered, run_in_pieces};
+use wgsure_plan::ElementType::F32;
+use wgsure_plan::{Block, Grid, Op, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed};
+use wgsure_runtime::internal::execute;
 
 /// The windows of a pooling. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +27,7 @@ pub struct Pool2d {
 }
 
 impl Pool2d {
-    /// Windows of this size, side by side.
+    /// Starts with windows of this size, side by side.
     pub fn new(window: [usize; 2]) -> Self {
         Self {
             window,
@@ -39,108 +36,127 @@ impl Pool2d {
         }
     }
 
-    /// The step between windows.
+    /// Sets the step between windows.
     #[must_use]
     pub fn stride(self, stride: [usize; 2]) -> Self {
         Self { stride, ..self }
     }
 
-    /// How far windows may hang over each border. What hangs over counts in no maximum and no mean.
+    /// Sets how far windows may hang over each border. What hangs over counts in no maximum and no mean.
     #[must_use]
     pub fn padding(self, padding: [usize; 2]) -> Self {
         Self { padding, ..self }
     }
 
-    /// Each plane counts as an image of its own.
-    pub(crate) fn geometry(
-        &self,
-        [images, channels, height, width]: [usize; 4],
-    ) -> Result<Geometry> {
-        let Self {
-            window,
-            stride,
-            padding,
-        } = *self;
+    fn run(&self, input: &Tensor, is_max: bool) -> Result<Tensor> {
+        let op = PoolOp {
+            window: self.window,
+            sliding: Sliding {
+                stride: self.stride,
+                padding: self.padding,
+                ..Sliding::default()
+            },
+            is_max,
+        };
+        execute(input.gpu(), &op, [input.into()], &Scalars::new())
+    }
+}
+
+/// Returns the greatest value in each window of `input` (`[images, channels, height, width]`).
+pub fn max_pool2d(input: &Tensor, windows: &Pool2d) -> Result<Tensor> {
+    windows.run(input, true)
+}
+
+/// Returns the mean of each window of `input` (`[images, channels, height, width]`).
+pub fn average_pool2d(input: &Tensor, windows: &Pool2d) -> Result<Tensor> {
+    windows.run(input, false)
+}
+
+/// Its input is the feature maps. Each plane counts as an image of its own.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PoolOp {
+    pub window: [usize; 2],
+    /// Its dilation must be 1.
+    pub sliding: Sliding,
+    pub is_max: bool,
+}
+
+impl Op for PoolOp {
+    type Params = ();
+
+    fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
+        let [input] = typed(inputs, [F32])?;
+        let [images, channels, height, width] =
+            input.sizes("the input", ["images", "channels", "height", "width"])?;
+        let window = self.window;
+        let padding = self.sliding.padding;
         if height == 0 || width == 0 || padding[0] >= window[0] || padding[1] >= window[1] {
             return Err(Error::Shape(format!(
                 "with padding {padding:?}, some {window:?} window holds no pixel of a {height} by {width} map"
             )));
         }
-        Conv2d::new().stride(stride).padding(padding).geometry(
-            [images * channels, 1, height, width],
-            [1, 1, window[0], window[1]],
-        )
+        if self.sliding.dilation != [1, 1] {
+            return Err(Error::Argument(
+                "the windows of a pooling cannot be dilated".into(),
+            ));
+        }
+        let [out_height, out_width] = self.sliding.output_size([height, width], window)?;
+        Ok(vec![TensorDesc::dense(
+            F32,
+            &[images, channels, out_height, out_width],
+        )?])
     }
 
-    fn run(&self, input: &Tensor, is_max: bool) -> Result<Tensor> {
-        let shape = axes(
-            "the input",
-            input,
-            ["images", "channels", "height", "width"],
-        )?;
-        let geometry = self.geometry(shape)?;
-        let result = output(
-            input.gpu(),
-            &[
-                shape[0],
-                shape[1],
-                geometry.out_size[0],
-                geometry.out_size[1],
-            ],
-        )?;
-        run_in_pieces(
-            (&result).into(),
-            geometry.sizes(),
-            ([AXES], AXES),
-            |block| {
-                let band = geometry.band(block);
-                let plan = remembered(
-                    input.gpu(),
-                    (band.geometry, is_max),
-                    |(geometry, is_max)| Ok(plan(profile(input.gpu()), geometry, *is_max)),
-                )?;
-                Ok(Piece(plan, [band.input(input)], band.output(&result)))
-            },
-        )?;
-        Ok(result)
+    fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
+        let planes = as_planes(&outputs[0])?;
+        Ok(Split::new()
+            .axis(IMAGES, planes.shape()[0])
+            .axis(ROWS, planes.shape()[2])
+            .input(
+                self.sliding
+                    .input_bands(as_planes(&inputs[0])?, self.window),
+            )
+            .output(output_bands(planes)))
     }
-}
 
-pub(crate) fn plan(profile: &Profile, geometry: &Geometry, is_max: bool) -> Plan {
-    const THREADS: usize = 128;
-    let block = [7, 3, 2]
-        .into_iter()
-        .find(|side| geometry.kernel.iter().all(|size| size % side == 0))
-        .unwrap_or(1);
-    let step = shaders::step(
-        wgsl!("pool/pool.wgsl"),
-        [geometry.outputs().div_ceil(THREADS), 1, 1],
-    )
-    .unrolled(block * block)
-    .flag("IS_MAX", is_max)
-    .constant("BLOCK", block)
-    .size("outputs", geometry.outputs())
-    .size("window_height", geometry.kernel[0])
-    .size("window_width", geometry.kernel[1])
-    .float("identity", if is_max { f32::NEG_INFINITY } else { 0.0 })
-    .bind("output", Slot::Output);
-    let mut plan = Plan::default();
-    for pass in passes(
-        profile,
-        geometry.kernel.map(|size| size / block),
-        of_loop(block * block, 0),
-    ) {
-        plan.steps.push(pass.attach(geometry.attach(step.clone())));
+    fn for_block(&self, _: &[TensorDesc], block: &Block) -> Self {
+        let sliding = self.sliding.for_block(block);
+        Self { sliding, ..*self }
     }
-    plan
-}
 
-/// The greatest value in each window of `input` (`[images, channels, height, width]`).
-pub fn max_pool2d(input: &Tensor, windows: &Pool2d) -> Result<Tensor> {
-    windows.run(input, true)
-}
-
-/// The mean of each window of `input` (`[images, channels, height, width]`).
-pub fn average_pool2d(input: &Tensor, windows: &Pool2d) -> Result<Tensor> {
-    windows.run(input, false)
+    fn plan(
+        &self,
+        inputs: &[TensorDesc],
+        outputs: &[TensorDesc],
+        device: &Profile,
+        _: &(),
+    ) -> Result<Plan> {
+        let geometry = Geometry::new(&inputs[0], &outputs[0], 1, self.window, self.sliding);
+        // The loads of a square of pixels overlap, if its loop is unrolled.
+        let divides_window = |side: &usize| self.window.iter().all(|size| size % side == 0);
+        let side = [7, 3, 2].into_iter().find(divides_window).unwrap_or(1);
+        let step = shaders::step("pool/pool.wgsl", Grid::line_of(geometry.outputs()))
+            .unrolled(side * side)
+            .flag("IS_MAX", self.is_max)
+            .constant("BLOCK", side)
+            .size("outputs", geometry.outputs())
+            .size("window_height", self.window[0])
+            .size("window_width", self.window[1])
+            .float(
+                "identity",
+                if self.is_max { f32::NEG_INFINITY } else { 0.0 },
+            )
+            .bind("output", Slot::Output(0));
+        let squares = self.window.map(|size| size / side);
+        let mut plan = Plan::new();
+        for pass in passes(device, squares, of_loop(side * side, 0)) {
+            let step = pass
+                .attach(geometry.attach(step.clone()))
+                .flag("IS_FIRST_PASS", pass.is_first)
+                .flag("IS_LAST_PASS", pass.is_last);
+            plan.steps.push(step);
+        }
+        Ok(plan)
+    }
 }

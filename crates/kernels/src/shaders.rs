@@ -1,37 +1,35 @@
-//! The WGSL files that several families share.
+//! The WGSL files under `shaders/`, and the choices among them that several families share.
 
-use wgsure_runtime::plan::{File, Step};
+use include_dir::{Dir, include_dir};
+use wgsure_plan::{Grid, Library, Step};
 
-/// The file at this path under `shaders/`.
-macro_rules! wgsl {
-    ($path:literal) => {
-        wgsure_runtime::plan::File {
-            path: concat!("shaders/", $path),
-            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $path)),
-        }
-    };
-}
-pub(crate) use wgsl;
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/shaders");
 
-pub const OUTER: File = wgsl!("shared/outer.wgsl");
+/// Every built-in shader file.
+pub const LIBRARY: Library = Library {
+    folder: "shaders",
+    read: |path| FILES.get_file(path)?.contents_utf8(),
+};
 
-pub fn step(file: File, workgroups: [usize; 3]) -> Step {
-    Step::new(file, workgroups).with(wgsl!("shared/grid.wgsl"))
+/// Starts a step that runs the entry point in the file at `path`.
+pub fn step(path: &'static str, grid: Grid) -> Step {
+    Step::new(LIBRARY, path, grid)
 }
 
-/// How many floats move at a time, where rows have these lengths.
-pub fn chunk_width(lengths: &[usize]) -> usize {
-    if lengths.iter().all(|length| length % 4 == 0) {
+/// Returns how many floats a kernel can move at a time, where rows have these lengths.
+pub fn vector_width(row_lengths: &[usize]) -> usize {
+    if row_lengths.iter().all(|length| length % 4 == 0) {
         4
     } else {
         1
     }
 }
 
-pub fn chunks(width: usize) -> File {
+/// Returns the file that moves `width` floats at a time.
+pub fn vector_file(width: usize) -> &'static str {
     if width == 4 {
-        wgsl!("shared/chunk4.wgsl")
+        "shared/chunk4.wgsl"
     } else {
-        wgsl!("shared/chunk1.wgsl")
+        "shared/chunk1.wgsl"
     }
 }

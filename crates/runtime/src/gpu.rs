@@ -1,12 +1,13 @@
 //! The public handle to a device. It assembles the layers, and hands each call to one of them.
 
 use crate::device::{Description, Device, DeviceInfo, GpuOptions, block_on};
+use crate::exec::{DispatchLog, Executor};
 use crate::memory::Memory;
-use crate::plan::{DispatchLog, Executor};
 use crate::queue::PassGrouping;
 use crate::user::{Kernel, KernelOptions};
 use crate::{Error, Profile, Result};
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -99,6 +100,18 @@ impl Gpu {
     /// [`finish`](Self::finish) as a future.
     pub async fn finish_async(&self) -> Result<()> {
         self.memory().queue().finish().await
+    }
+
+    /// From now on, the first matrix product, convolution or window average of each shape tries several
+    /// kernels on made-up data and keeps the fastest. That call blocks, for up to some seconds.
+    ///
+    /// Each candidate is proved, and must give the default kernel's output, before it is timed. The choices
+    /// are kept in `folder` for this device, driver and version of wgsure; processes may share it, and
+    /// what is damaged is tuned again. Kernels add in different orders, so a choice can change the last bits.
+    pub fn autotune(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let trial_gpu = with_profile(self, |trial| trial.clone_from(profile(self)))?;
+        self.executor
+            .start_tuning(trial_gpu.memory().clone(), folder.as_ref())
     }
 
     /// Reads WGSL with one compute entry point.

@@ -1,24 +1,32 @@
 //! The public tensor: an allocation with a shape and an element type.
 
 use crate::device::block_on;
+use crate::exec::View;
 use crate::gpu::Gpu;
 use crate::memory::{Allocation, Memory, Region};
 use crate::user::{Bindable, Sealed, TensorArgument};
 use crate::{Element, Error, Result};
-use smallvec::SmallVec;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
+use wgsure_plan::{ElementType, TensorDesc};
 
 /// A row-major array on the GPU.
 ///
 /// [`reshape`](Self::reshape) and [`first_rows`](Self::first_rows) give views, which share its memory:
 /// a write through one shows in all.
 pub struct Tensor<T = f32> {
-    allocation: Arc<Allocation<Owner>>,
-    shape: SmallVec<[usize; 4]>,
+    untyped: AnyTensor,
     element: PhantomData<T>,
+}
+
+/// A tensor whose element type is known only at run time. A clone is a view of the same memory.
+#[derive(Clone)]
+pub struct AnyTensor {
+    allocation: Arc<Allocation<Owner>>,
+    /// It is dense.
+    desc: TensorDesc,
 }
 
 /// The `Gpu` of a tensor, as the handle through which its allocation reaches the memory layer.
@@ -40,49 +48,35 @@ impl Deref for Owner {
     }
 }
 
-/// Returns the number of elements of `shape`. The other sizes of an empty shape are held to the same
-/// limit, so that any product of sizes fits in a u32.
-pub fn element_count(shape: &[usize]) -> Result<usize> {
-    let mut product_of_nonzero_sizes: u64 = 1;
-    for &size in shape {
-        product_of_nonzero_sizes = product_of_nonzero_sizes.saturating_mul(size.max(1) as u64);
-    }
-    if product_of_nonzero_sizes > u32::MAX.into() {
-        return Err(Error::TooLarge(format!(
-            "the shape {shape:?} is past the limit of {} elements",
-            u32::MAX
-        )));
-    }
-    Ok(shape.iter().product())
+fn dense<T: Element>(shape: &[usize]) -> Result<TensorDesc> {
+    TensorDesc::dense(ElementType::of::<T>(), shape)
 }
 
-fn byte_count<T>(shape: &[usize]) -> Result<u64> {
-    Ok(element_count(shape)? as u64 * size_of::<T>() as u64)
-}
-
-fn require_length(length: usize, shape: &[usize]) -> Result<()> {
-    let count = element_count(shape)?;
-    if length == count {
-        Ok(())
-    } else {
-        Err(Error::Shape(format!(
-            "the shape {shape:?} has {count} elements, not {length}"
-        )))
+fn require_length(length: usize, desc: &TensorDesc) -> Result<()> {
+    if length == desc.len() {
+        return Ok(());
     }
+    Err(Error::Shape(format!(
+        "the shape {:?} has {} elements, not {length}",
+        desc.shape(),
+        desc.len()
+    )))
 }
 
-/// Returns a tensor for a plan that writes all of it.
+/// Returns the element type and the layout of `tensor`.
+pub fn desc<T>(tensor: &Tensor<T>) -> &TensorDesc {
+    &tensor.untyped.desc
+}
+
+/// Returns a tensor for work that writes all of it.
 pub fn output<T: Element>(gpu: &Gpu, shape: &[usize]) -> Result<Tensor<T>> {
-    let allocation = Allocation::uninitialized(Owner::new(gpu), byte_count::<T>(shape)?)?;
-    let tensor = Tensor::new(allocation, shape);
-    gpu.memory().note_new_output(tensor.region());
-    Ok(tensor)
+    AnyTensor::uninitialized(gpu, dense::<T>(shape)?)?.into_typed()
 }
 
 /// Returns `values` on the device. They are uploaded once, and must not be written.
 pub fn constant(gpu: &Gpu, values: &'static [u32]) -> Result<Tensor<u32>> {
     let allocation = Allocation::of_table(Owner::new(gpu), values)?;
-    Ok(Tensor::new(allocation, &[values.len()]))
+    Ok(Tensor::new(allocation, dense::<u32>(&[values.len()])?))
 }
 
 impl Gpu {
@@ -92,16 +86,17 @@ impl Gpu {
         values: &[T],
         shape: impl AsRef<[usize]>,
     ) -> Result<Tensor<T>> {
-        require_length(values.len(), shape.as_ref())?;
+        let desc = dense::<T>(shape.as_ref())?;
+        require_length(values.len(), &desc)?;
         let allocation = Allocation::holding(Owner::new(self), bytemuck::cast_slice(values))?;
-        Ok(Tensor::new(allocation, shape.as_ref()))
+        Ok(Tensor::new(allocation, desc))
     }
 
     /// Returns a tensor of zeros.
     pub fn zeros<T: Element>(&self, shape: impl AsRef<[usize]>) -> Result<Tensor<T>> {
-        let bytes = byte_count::<T>(shape.as_ref())?;
-        let allocation = Allocation::zeroed(Owner::new(self), bytes)?;
-        Ok(Tensor::new(allocation, shape.as_ref()))
+        let desc = dense::<T>(shape.as_ref())?;
+        let allocation = Allocation::zeroed(Owner::new(self), desc.packed_bytes())?;
+        Ok(Tensor::new(allocation, desc))
     }
 
     /// Returns a tensor that lies in your own buffer, from `offset` bytes on. Any operation can read or write it.
@@ -117,77 +112,107 @@ impl Gpu {
         offset: u64,
         shape: impl AsRef<[usize]>,
     ) -> Result<Tensor<T>> {
-        let bytes = byte_count::<T>(shape.as_ref())?;
-        let allocation = Allocation::external(Owner::new(self), buffer, offset, bytes)?;
-        Ok(Tensor::new(allocation, shape.as_ref()))
+        let desc = dense::<T>(shape.as_ref())?;
+        let allocation =
+            Allocation::external(Owner::new(self), buffer, offset, desc.packed_bytes())?;
+        Ok(Tensor::new(allocation, desc))
+    }
+}
+
+impl AnyTensor {
+    /// Allocates the dense tensor `desc`, for work that writes all of it.
+    pub(crate) fn uninitialized(gpu: &Gpu, desc: TensorDesc) -> Result<Self> {
+        let allocation = Arc::new(Allocation::uninitialized(
+            Owner::new(gpu),
+            desc.packed_bytes(),
+        )?);
+        gpu.memory().note_new_output(allocation.region());
+        Ok(Self { allocation, desc })
+    }
+
+    fn region(&self) -> Region<'_> {
+        self.allocation.prefix(self.desc.packed_bytes())
+    }
+
+    /// Returns the element type and the shape.
+    pub fn desc(&self) -> &TensorDesc {
+        &self.desc
+    }
+
+    /// Returns a view of it as a tensor of `T`, which must be its element type.
+    pub fn typed<T: Element>(&self) -> Result<Tensor<T>> {
+        self.clone().into_typed()
+    }
+
+    pub(crate) fn into_typed<T: Element>(self) -> Result<Tensor<T>> {
+        let wanted = ElementType::of::<T>();
+        if self.desc.element() != wanted {
+            return Err(Error::Argument(format!(
+                "{:?} is no tensor of {wanted}",
+                self.desc
+            )));
+        }
+        Ok(Tensor {
+            untyped: self,
+            element: PhantomData,
+        })
     }
 }
 
 impl<T: Element> Tensor<T> {
-    fn new(allocation: Allocation<Owner>, shape: &[usize]) -> Self {
-        Self {
-            allocation: Arc::new(allocation),
-            shape: shape.into(),
-            element: PhantomData,
-        }
+    fn new(allocation: Allocation<Owner>, desc: TensorDesc) -> Self {
+        Self::sharing(Arc::new(allocation), desc)
     }
 
-    fn view(&self, shape: &[usize]) -> Self {
+    fn sharing(allocation: Arc<Allocation<Owner>>, desc: TensorDesc) -> Self {
         Self {
-            allocation: self.allocation.clone(),
-            shape: shape.into(),
+            untyped: AnyTensor { allocation, desc },
             element: PhantomData,
         }
-    }
-
-    pub(crate) fn region(&self) -> Region<'_> {
-        let bytes = self.len() as u64 * size_of::<T>() as u64;
-        self.allocation.prefix(bytes, size_of::<T>())
     }
 
     /// Returns the device that holds it.
     pub fn gpu(&self) -> &Gpu {
-        &self.allocation.owner().gpu
+        &self.untyped.allocation.owner().gpu
     }
 
     /// Returns the size along each axis.
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        desc(self).shape()
     }
 
     /// Returns the number of elements.
     pub fn len(&self) -> usize {
-        self.shape.iter().product()
+        desc(self).len()
     }
 
     /// Returns whether it has no elements.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        desc(self).is_empty()
     }
 
     /// Returns a view of the same elements in another shape.
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
-        require_length(self.len(), shape.as_ref())?;
-        Ok(self.view(shape.as_ref()))
+        let reshaped = desc(self).reshaped(shape.as_ref())?;
+        Ok(Self::sharing(self.untyped.allocation.clone(), reshaped))
     }
 
     /// Returns a view of the first `rows` along the first axis.
     pub fn first_rows(&self, rows: usize) -> Result<Self> {
-        if self.shape.first().is_none_or(|&all_rows| all_rows < rows) {
+        if self.shape().first().is_none_or(|&all_rows| all_rows < rows) {
             return Err(Error::Shape(format!(
                 "a tensor of shape {:?} does not have {rows} rows",
-                self.shape
+                self.shape()
             )));
         }
-        let mut view = self.view(&self.shape);
-        view.shape[0] = rows;
-        Ok(view)
+        let first_rows = desc(self).narrowed(0, 0..rows);
+        Ok(Self::sharing(self.untyped.allocation.clone(), first_rows))
     }
 
     /// Replaces the contents. Work recorded earlier still sees the old ones.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
-        require_length(values.len(), &self.shape)?;
-        self.allocation.write(bytemuck::cast_slice(values))
+        require_length(values.len(), desc(self))?;
+        self.untyped.allocation.write(bytemuck::cast_slice(values))
     }
 
     /// Waits for the work that it depends on, and downloads it.
@@ -195,9 +220,30 @@ impl<T: Element> Tensor<T> {
         block_on(self.to_vec_async())
     }
 
-    /// [`to_vec`](Self::to_vec) as a future.
+    /// Does [`to_vec`](Self::to_vec) as a future.
     pub async fn to_vec_async(&self) -> Result<Vec<T>> {
-        self.allocation.read(byte_count::<T>(&self.shape)?).await
+        self.untyped
+            .allocation
+            .read(desc(self).packed_bytes())
+            .await
+    }
+}
+
+impl<T> From<Tensor<T>> for AnyTensor {
+    fn from(tensor: Tensor<T>) -> Self {
+        tensor.untyped
+    }
+}
+
+impl<'a> From<&'a AnyTensor> for View<'a> {
+    fn from(tensor: &'a AnyTensor) -> Self {
+        Self::dense(tensor.allocation.owner(), tensor.region(), &tensor.desc)
+    }
+}
+
+impl<'a, T> From<&'a Tensor<T>> for View<'a> {
+    fn from(tensor: &'a Tensor<T>) -> Self {
+        Self::from(&tensor.untyped)
     }
 }
 
@@ -206,8 +252,8 @@ impl<'a, T: Element> Bindable<'a> for &'a Tensor<T> {}
 impl<'a, T: Element> Sealed<'a> for &'a Tensor<T> {
     fn into_argument(self) -> TensorArgument<'a> {
         TensorArgument {
-            region: self.region(),
-            scalar: T::SCALAR,
+            region: self.untyped.region(),
+            scalar: ElementType::of::<T>().scalar(),
             is_mutable: false,
         }
     }
@@ -218,8 +264,8 @@ impl<'a, T: Element> Bindable<'a> for &'a mut Tensor<T> {}
 impl<'a, T: Element> Sealed<'a> for &'a mut Tensor<T> {
     fn into_argument(self) -> TensorArgument<'a> {
         TensorArgument {
-            region: self.region(),
-            scalar: T::SCALAR,
+            region: self.untyped.region(),
+            scalar: ElementType::of::<T>().scalar(),
             is_mutable: true,
         }
     }
@@ -227,6 +273,11 @@ impl<'a, T: Element> Sealed<'a> for &'a mut Tensor<T> {
 
 impl<T> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Tensor<{}>{:?}", std::any::type_name::<T>(), self.shape)
+        write!(
+            f,
+            "Tensor<{}>{:?}",
+            std::any::type_name::<T>(),
+            desc(self).shape()
+        )
     }
 }

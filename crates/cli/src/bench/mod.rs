@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use stopwatch::Stopwatch;
 use wgsure::Error::{OutOfMemory, TooLarge, Unsupported};
 use wgsure::Gpu;
-use wgsure::internal::{grid, tuning_name, with_profile};
+use wgsure::internal::with_profile;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -170,12 +170,8 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     if is_human {
         print(format_args!("{info}\n"))?;
     }
-    let tunings = grid(&Vec::from_iter(
-        options
-            .tune
-            .iter()
-            .map(|(name, values)| (*name, &values[..])),
-    ));
+    anyhow::ensure!(options.tune.is_empty(), "`--tune` knows no parameter");
+    let tunings = [Vec::<()>::new()];
     let (mut timings, mut limits) = (Vec::new(), Limits::default());
     let is_wanted = |row: &&rows::Row| {
         options.rows.is_empty() || options.rows.iter().any(|id| row.id.starts_with(id))
@@ -185,14 +181,12 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
         .filter(is_wanted)
         .flat_map(|row| tunings.iter().map(move |tuning| (row, tuning)))
     {
-        let mut watch = Stopwatch::new(device.tuned(with_profile(&gpu, |profile| {
-            profile.tuning = tuning.clone()
-        })?)?);
+        let mut watch = Stopwatch::new(device.tuned(with_profile(&gpu, |_| {})?)?);
         (watch.is_small, watch.dispatches) = (row.is_small, options.profile.then(Vec::new));
         let label = if tuning.is_empty() {
             String::new()
         } else {
-            format!(", {}", tuning_name(tuning))
+            format!(", {tuning:?}")
         };
         match (row.time)(&mut watch) {
             Ok(time) => {

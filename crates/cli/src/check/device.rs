@@ -27,7 +27,7 @@ impl Target {
 
     fn new(profile: &Profile, device: &wgpu::Limits) -> Self {
         let mut limits = profile.limits;
-        limits.loop_iterations = profile.max_loop_turns;
+        limits.loop_iterations = profile.max_loop_iterations;
         limits.storage_binding_bytes = Some(device.max_storage_buffer_binding_size);
         limits.uniform_binding_bytes = Some(device.max_uniform_buffer_binding_size);
         limits.storage_buffers = Some(device.max_storage_buffers_per_shader_stage);

@@ -4,19 +4,22 @@
 //! Numbers are carried in up to 160 bits, for up to 10,240 halvings. No start of 64 bits is known to
 //! need more; one that did would be an error, never a wrapped number.
 
+mod op;
 mod tables;
 
-use crate::shaders::{self, wgsl};
+#[doc(hidden)]
+pub use {
+    op::{CollatzParams, Starts, StepsOp, SurveyOp},
+    tables::TABLES,
+};
+
 use crate::{Error, Gpu, Result, Tensor};
 use std::ops::RangeInclusive;
-pub(crate) use tables::TABLES;
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{constant, output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
+use wgsure_plan::Scalars;
+use wgsure_runtime::internal::{block_on, constant, execute, profile};
 
-const THREADS: usize = 256;
-const MAX_JUMPS: usize = 1_024;
-const PROBLEM: &str = "a Collatz start is 0, or its trajectory is too high or too long to follow";
+/// A survey reports its progress after this many starts for each workgroup that fills the device.
+const SLAB_STARTS_PER_WORKGROUP: u64 = 1 << 17;
 
 /// The longest trajectory and the total of a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +33,7 @@ pub struct Survey {
     pub total_steps: u128,
 }
 
-/// The steps from each of `starts`. A start of 0 is an [`Error::Element`] when the result is read.
+/// Returns the steps from each of `starts`. A start of 0 is an [`Error::Element`] when the result is read.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -39,10 +42,19 @@ pub struct Survey {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn steps(starts: &Tensor<u64>) -> Result<Tensor<u32>> {
-    counts(starts.gpu(), starts.shape(), Some(starts), 0)
+    let tables = constant(starts.gpu(), &TABLES)?;
+    let op = StepsOp {
+        starts: Starts::List,
+    };
+    execute(
+        starts.gpu(),
+        &op,
+        [(&tables).into(), starts.into()],
+        &Scalars::new(),
+    )
 }
 
-/// The steps from each start of a range.
+/// Returns the steps from each start of a range.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -50,44 +62,20 @@ pub fn steps(starts: &Tensor<u64>) -> Result<Tensor<u32>> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn steps_in(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Tensor<u32>> {
-    counts(
+    let starts = Starts::Range {
+        first: *range.start(),
+        count: usize::try_from(count_of(&range)?).unwrap_or(usize::MAX),
+    };
+    let tables = constant(gpu, &TABLES)?;
+    execute(
         gpu,
-        &[usize::try_from(count_of(&range)?).unwrap_or(usize::MAX)],
-        None,
-        *range.start(),
+        &StepsOp { starts },
+        [(&tables).into()],
+        &Scalars::new(),
     )
 }
 
-/// Of a list, or else of the starts from `first` on.
-fn counts(
-    gpu: &Gpu,
-    shape: &[usize],
-    list: Option<&Tensor<u64>>,
-    first: u64,
-) -> Result<Tensor<u32>> {
-    let (counts, tables) = (output(gpu, shape)?, constant(gpu, &TABLES)?);
-    run_in_pieces(
-        (&counts).into(),
-        [counts.len()],
-        ([&[], &[0]], &[0]),
-        |[part]| {
-            let (job, starts) = list.map_or((Job::Range, Region::from(&tables)), |list| {
-                (Job::List, Region::from(list).span(part.clone()))
-            });
-            let plan = plan(profile(gpu), job, first + part.start as u64, part.len())
-                .0
-                .reporting(PROBLEM, part.start);
-            Ok(Piece(
-                plan.into(),
-                [(&tables).into(), starts],
-                Region::from(&counts).span(part),
-            ))
-        },
-    )?;
-    Ok(counts)
-}
-
-/// The longest trajectory and the total of a range of any length, without storing the counts.
+/// Returns the longest trajectory and the total of a range of any length, without storing the counts.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -99,22 +87,22 @@ pub fn survey(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Survey> {
     survey_with_progress(gpu, range, |_| {})
 }
 
-/// [`survey`], which now and then tells `progress` how many starts are done.
+/// Does [`survey`], and now and then tells `progress` how many starts are done.
 pub fn survey_with_progress(
     gpu: &Gpu,
     range: RangeInclusive<u64>,
     progress: impl FnMut(u64),
 ) -> Result<Survey> {
-    pollster::block_on(survey_async(gpu, range, progress))
+    block_on(survey_async(gpu, range, progress))
 }
 
-/// [`survey_with_progress`] as a future.
+/// Does [`survey_with_progress`] as a future.
 pub async fn survey_async(
     gpu: &Gpu,
     range: RangeInclusive<u64>,
     mut progress: impl FnMut(u64),
 ) -> Result<Survey> {
-    let (count, tables) = (count_of(&range)?, constant(gpu, &TABLES)?);
+    let count = count_of(&range)?;
     if count == 0 {
         return Err(Error::Argument(format!(
             "the range from {} to {} is empty; give the smaller start first",
@@ -122,93 +110,57 @@ pub async fn survey_async(
             range.end()
         )));
     }
-    let slab = profile(gpu).busy_workgroups() as u64 * (1 << 17);
+    let slab = profile(gpu).busy_workgroups() as u64 * SLAB_STARTS_PER_WORKGROUP;
     let mut survey = Survey {
         longest_start: *range.start(),
         longest_steps: 0,
         total_steps: 0,
     };
     for done in (0..count).step_by(slab as usize) {
-        let (first, length) = (range.start() + done, slab.min(count - done) as usize);
-        let (plan, part_length) = plan(profile(gpu), Job::Survey, first, length);
-        let parts = output::<u32>(gpu, &[length.div_ceil(part_length), 2])?;
-        plan.reporting(PROBLEM, 0)
-            .run([(&tables).into()], (&parts).into())?;
-        let parts = parts.to_vec_async().await.map_err(|error| match error {
-            Error::Element { position, .. } => Error::TooLarge(format!(
-                "the trajectory of {} is too high or too long to follow",
-                first + position as u64
-            )),
-            other => other,
-        })?;
-        for (offset, &[total, longest]) in (0..).step_by(part_length).zip(parts.as_chunks().0) {
-            survey.total_steps += u128::from(total);
-            if longest >> 16 > survey.longest_steps {
-                (survey.longest_start, survey.longest_steps) =
-                    (first + offset + u64::from(!longest & 0xffff), longest >> 16);
-            }
-        }
-        progress(done + length as u64);
+        let length = slab.min(count - done);
+        survey
+            .add_slab(gpu, range.start() + done, length as usize)
+            .await?;
+        progress(done + length);
     }
     Ok(survey)
 }
 
-fn count_of(range: &RangeInclusive<u64>) -> Result<u64> {
-    match range.start() {
-        _ if range.is_empty() => Ok(0),
-        0 => Err(Error::Argument("0 never reaches 1; start at 1".into())),
-        first => Ok(range.end() - first + 1),
+impl Survey {
+    /// Takes in the `count` starts from `first` on, which must come after all that it has seen.
+    async fn add_slab(&mut self, gpu: &Gpu, first: u64, count: usize) -> Result<()> {
+        let tables = constant(gpu, &TABLES)?;
+        let op = SurveyOp::new(profile(gpu), first, count);
+        let parts: Tensor<u32> = execute(gpu, &op, [(&tables).into()], &Scalars::new())?;
+        let parts = match parts.to_vec_async().await {
+            Err(Error::Element { position, .. }) => {
+                return Err(Error::TooLarge(format!(
+                    "the trajectory of {} is too high or too long to follow",
+                    first + position as u64
+                )));
+            }
+            outcome => outcome?,
+        };
+        let (pairs, _) = parts.as_chunks();
+        for (number, &[total, longest]) in pairs.iter().enumerate() {
+            self.total_steps += u128::from(total);
+            let steps = longest >> 16;
+            if steps > self.longest_steps {
+                let part_offset = (number * op.part_length()) as u64;
+                self.longest_start = first + part_offset + u64::from(!longest & 0xffff);
+                self.longest_steps = steps;
+            }
+        }
+        Ok(())
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Job {
-    List,
-    Range,
-    Survey,
-}
-
-/// The plan, and the starts of one workgroup. Input 0 is the tables, and input 1 the list.
-pub(crate) fn plan(profile: &Profile, job: Job, first: u64, count: usize) -> (Plan, usize) {
-    // A trajectory peaks near the square of its start, at most.
-    let limbs = match first.saturating_add(count as u64) {
-        end if job != Job::List && end <= 1 << 32 => 2,
-        end if job != Job::List && end <= 1 << 44 => 3,
-        _ => 5,
-    };
-    let limbs = profile.tuned("collatz.limbs", limbs);
-    let for_speed = if count >= 128 * THREADS * profile.busy_workgroups() {
-        16
-    } else {
-        2
-    };
-    let starts = profile
-        .tuned("collatz.starts", for_speed)
-        .min(profile.repeats_within_turns(MAX_JUMPS * (2 * limbs + 3)));
-    let file = if job == Job::Survey {
-        wgsl!("collatz/survey.wgsl")
-    } else {
-        wgsl!("collatz/count.wgsl")
-    };
-    let step = shaders::step(file, [count.div_ceil(THREADS * starts), 1, 1])
-        .with(wgsl!("collatz/trajectory.wgsl"))
-        .with(if profile.has_int64 {
-            wgsl!("collatz/wide_native.wgsl")
-        } else {
-            wgsl!("collatz/wide_core.wgsl")
-        })
-        .constant("LIMBS", limbs)
-        .constant("MAX_JUMPS", MAX_JUMPS)
-        .constant("TAILS", tables::TAILS)
-        .constant("STARTS", starts)
-        .flag("IS_LIST", job == Job::List)
-        .word("first_low", first as u32)
-        .word("first_high", (first >> 32) as u32)
-        .size("count", count)
-        .bind("tables", Slot::Input(0))
-        .bind("starts", Slot::Input(1))
-        .bind("first_failure", Slot::Status)
-        .bind("counts", Slot::Output)
-        .bind("parts", Slot::Output);
-    (step.into(), THREADS * starts)
+fn count_of(range: &RangeInclusive<u64>) -> Result<u64> {
+    if range.is_empty() {
+        return Ok(0);
+    }
+    if *range.start() == 0 {
+        return Err(Error::Argument("0 never reaches 1; start at 1".into()));
+    }
+    Ok(range.end() - range.start() + 1)
 }

@@ -1,33 +1,33 @@
 //! Subtractive and divisive normalisation over feature maps (Jarrett et al., 2009).
 
-use super::average;
-use crate::iterations::passes;
-use crate::shaders::{self, wgsl};
-use crate::shape::axes;
+use super::{MapMeanOp, NormaliseOp, average};
 use crate::{Error, Result, Tensor};
-use std::ops::Range;
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Region, Slot, run_in_pieces};
+use wgsure_plan::Scalars;
+use wgsure_runtime::internal::{desc, execute};
 
-const THREADS: usize = 256;
 const MAX_SIDE: usize = 4_095;
 
 /// The weights of a pixel's neighbourhood. Only their ratios matter.
 #[derive(Clone, Debug)]
 pub struct Window {
-    /// The weights and shape of each pass; a separable window has two.
-    passes: Vec<(Vec<f32>, [usize; 2])>,
+    /// The filters to apply in order. A separable window has two.
+    filters: Vec<Filter>,
 }
 
-impl Window {
-    /// Any weights of 0 or more, row-major, with an odd height and width and a centre above 0.
-    pub fn new(weights: &[f32], shape @ [height, width]: [usize; 2]) -> Result<Self> {
+/// Row-major weights that sum to 1.
+#[derive(Clone, Debug)]
+struct Filter {
+    weights: Vec<f32>,
+    shape: [usize; 2],
+}
+
+impl Filter {
+    fn new(weights: &[f32], shape: [usize; 2]) -> Result<Self> {
         require_sides(shape)?;
-        if weights.len() != height * width {
+        let count = shape[0] * shape[1];
+        if weights.len() != count {
             return Err(Error::Shape(format!(
-                "a window of shape {shape:?} has {} weights, not {}",
-                height * width,
+                "a window of shape {shape:?} has {count} weights, not {}",
                 weights.len()
             )));
         }
@@ -36,22 +36,30 @@ impl Window {
             .iter()
             .map(|&weight| (f64::from(weight) / total) as f32)
             .collect();
-        if !weights
+        let are_valid = weights
             .iter()
-            .all(|weight| weight.is_finite() && *weight >= 0.0)
-            || !scaled[scaled.len() / 2].is_normal()
-        {
+            .all(|weight| weight.is_finite() && *weight >= 0.0);
+        if !are_valid || !scaled[count / 2].is_normal() {
             return Err(Error::Argument(
                 "the weights of a window must be finite and 0 or more, and its centre above 0"
                     .into(),
             ));
         }
         Ok(Self {
-            passes: vec![(scaled, shape)],
+            weights: scaled,
+            shape,
         })
     }
+}
 
-    /// A square Gaussian of an odd `side`. It runs as one pass along each axis.
+impl Window {
+    /// Takes any weights of 0 or more, row-major, with an odd height and width and a centre above 0.
+    pub fn new(weights: &[f32], shape: [usize; 2]) -> Result<Self> {
+        let filters = vec![Filter::new(weights, shape)?];
+        Ok(Self { filters })
+    }
+
+    /// Makes a square Gaussian of an odd `side`. It runs as one pass along each axis.
     pub fn gaussian(side: usize, sigma: f32) -> Result<Self> {
         require_sides([side; 2])?;
         if !(sigma.is_finite() && sigma > 0.0) {
@@ -59,35 +67,35 @@ impl Window {
                 "the standard deviation of a window must be above 0, not {sigma}"
             )));
         }
-        let weights: Vec<f32> = (0..side)
-            .map(|at| (-0.5 * (at.abs_diff(side / 2) as f32 / sigma).powi(2)).exp())
-            .collect();
-        Ok(Self {
-            passes: [
-                Self::new(&weights, [1, side])?.passes,
-                Self::new(&weights, [side, 1])?.passes,
-            ]
-            .concat(),
-        })
+        let mut weights = Vec::new();
+        for index in 0..side {
+            let deviations = index.abs_diff(side / 2) as f32 / sigma;
+            weights.push((-0.5 * deviations.powi(2)).exp());
+        }
+        let filters = vec![
+            Filter::new(&weights, [1, side])?,
+            Filter::new(&weights, [side, 1])?,
+        ];
+        Ok(Self { filters })
     }
 
-    fn sums(&self, images: &Tensor) -> Result<Tensor> {
-        self.passes.iter().try_fold(
-            images.reshape(images.shape())?,
-            |images, (weights, shape)| average(&images, &images.gpu().tensor(weights, shape)?),
-        )
+    /// Returns the weighted sum of the window around each pixel of `images`.
+    fn sums(&self, mut images: Tensor) -> Result<Tensor> {
+        for filter in &self.filters {
+            let weights = images.gpu().tensor(&filter.weights, filter.shape)?;
+            images = average(&images, &weights)?;
+        }
+        Ok(images)
     }
 }
 
 fn require_sides(shape: [usize; 2]) -> Result<()> {
-    let fits = shape.iter().all(|side| side % 2 == 1 && *side <= MAX_SIDE);
-    if fits {
-        Ok(())
-    } else {
-        Err(Error::Shape(format!(
-            "the sides of a window must be odd and at most {MAX_SIDE}, not {shape:?}"
-        )))
+    if shape.iter().all(|side| side % 2 == 1 && *side <= MAX_SIDE) {
+        return Ok(());
     }
+    Err(Error::Shape(format!(
+        "the sides of a window must be odd and at most {MAX_SIDE}, not {shape:?}"
+    )))
 }
 
 /// Takes from each value of `maps` (`[images, maps, height, width]`) the weighted mean of its window,
@@ -127,97 +135,25 @@ pub fn divide_by_deviation(maps: &Tensor, window: &Window, floor: f32) -> Result
     normalise(maps, window, Some(floor))
 }
 
-fn normalise(maps: &Tensor, window: &Window, floor: Option<f32>) -> Result<Tensor> {
-    let [images, count, height, width] =
-        axes("the maps", maps, ["images", "maps", "height", "width"])?;
-    let (gpu, result) = (maps.gpu(), output(maps.gpu(), maps.shape())?);
-    if maps.is_empty() {
-        return Ok(result);
-    }
-    let (pixels, axes): (_, &[usize]) = (height * width, &[0, 1]);
-    let part = |tensor, maps, [images, of_pixels]: &[Range<usize>; 2]| {
-        Region::block(
-            tensor,
-            [maps, pixels],
-            [images.clone(), 0..maps, of_pixels.clone()],
-        )
-    };
-    let plan = |stage, block: &[Range<usize>; 2]| {
-        plan(
-            profile(gpu),
-            stage,
-            [block[0].len(), count, block[1].len()],
-            floor,
-        )
-        .into()
-    };
-    let means = output(gpu, &[images, height, width])?;
-    run_in_pieces((&means).into(), [images, pixels], ([axes], axes), |block| {
-        Ok(Piece(
-            plan(Stage::AcrossMaps, &block),
-            [part(maps.into(), count, &block)],
-            part((&means).into(), 1, &block),
-        ))
-    })?;
-    let (sums, coverage) = (
-        window.sums(&means)?,
-        window.sums(&gpu.tensor(&vec![1.0; pixels], [height, width])?)?,
-    );
-    run_in_pieces(
-        (&result).into(),
-        [images, pixels],
-        ([axes; 3], axes),
-        |block| {
-            let inputs = [
-                part(maps.into(), count, &block),
-                part((&sums).into(), 1, &block),
-                Region::from(&coverage).span(block[1].clone()),
-            ];
-            Ok(Piece(
-                plan(Stage::Normalise, &block),
-                inputs,
-                part((&result).into(), count, &block),
-            ))
-        },
-    )?;
-    Ok(result)
-}
-
-/// Before and after the window's sums.
-#[derive(Clone, Copy)]
-pub enum Stage {
-    AcrossMaps,
-    Normalise,
-}
-
 /// A floor makes the normalisation divisive.
-pub fn plan(
-    profile: &Profile,
-    stage: Stage,
-    [images, maps, pixels]: [usize; 3],
-    floor: Option<f32>,
-) -> Plan {
-    let (file, outputs) = match stage {
-        Stage::AcrossMaps => (wgsl!("contrast/across_maps.wgsl"), images * pixels),
-        Stage::Normalise => (wgsl!("contrast/normalise.wgsl"), images * maps * pixels),
-    };
-    let step = shaders::step(file, [outputs.div_ceil(THREADS), 1, 1])
-        .flag("SQUARES", floor.is_some())
-        .size("images", images)
-        .size("maps", maps)
-        .size("pixels", pixels)
-        .float("floor", floor.unwrap_or_default())
-        .bind("input", Slot::Input(0))
-        .bind("sums", Slot::Input(1))
-        .bind("coverage", Slot::Input(2))
-        .bind("output", Slot::Output);
-    let mut plan = Plan::default();
-    plan.steps = match stage {
-        Stage::AcrossMaps => passes(profile, [1, maps], 0)
-            .iter()
-            .map(|pass| pass.attach(step.clone()))
-            .collect(),
-        Stage::Normalise => vec![step],
-    };
-    plan
+fn normalise(maps: &Tensor, window: &Window, floor: Option<f32>) -> Result<Tensor> {
+    let gpu = maps.gpu();
+    let [_, _, height, width] =
+        desc(maps).sizes("the maps", ["images", "maps", "height", "width"])?;
+    if maps.is_empty() {
+        return gpu.zeros(maps.shape());
+    }
+    let divides = floor.is_some();
+    let means = execute(
+        gpu,
+        &MapMeanOp { squares: divides },
+        [maps.into()],
+        &Scalars::new(),
+    )?;
+    let sums = window.sums(means)?;
+    let ones = gpu.tensor(&vec![1.0; height * width], [height, width])?;
+    let coverage = window.sums(ones)?;
+    let inputs = [maps.into(), (&sums).into(), (&coverage).into()];
+    let scalars = Scalars::new().float("floor", floor.unwrap_or_default());
+    execute(gpu, &NormaliseOp { divides }, inputs, &scalars)
 }

@@ -1,15 +1,19 @@
-use super::Conv2d;
-use super::bands::AXES;
-use super::plan::Geometry;
-use crate::iterations::passes;
-use crate::shaders::{self, wgsl};
-use crate::shape::axes;
-use crate::{Error, Result, Tensor};
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
+//! A convolution with a table of connections, as in LeNet-5.
 
-/// A convolution in which each output map sees only some of the input maps, without padding.
+use crate::reduce::iterations::passes;
+use crate::reduce::{Bias, Epilogue, OldOutput};
+use crate::shaders;
+use crate::window::{Geometry, IMAGES, ROWS, Sliding, output_bands};
+use crate::{Error, Result, Tensor};
+use wgsure_plan::ElementType::{F32, I32};
+use wgsure_plan::{
+    Axis, Footprint, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed,
+};
+use wgsure_runtime::internal::{View, execute};
+
+const OUT_MAPS: Axis = Axis::parallel("output maps");
+
+/// Convolves without padding, where each output map sees only some of the input maps.
 ///
 /// `offsets[output map * input maps + input map]` is where that pair's `[height, width]` kernel starts
 /// in `weights`, or is negative if the two are not connected. `biases` has one value for each output map.
@@ -30,79 +34,110 @@ pub fn conv2d_connected(
     offsets: &[i32],
     biases: &Tensor,
 ) -> Result<Tensor> {
-    let shape @ [_, in_maps, ..] = axes("the input", input, ["images", "maps", "height", "width"])?;
-    let [out_maps] = axes("the biases", biases, ["output maps"])?;
-    let geometry = Conv2d::new().geometry(shape, [out_maps, in_maps, kernel[0], kernel[1]])?;
-    if offsets.len() != out_maps * in_maps {
-        return Err(Error::Shape(format!(
-            "{out_maps} output maps by {in_maps} input maps need as many offsets, not {}",
-            offsets.len()
-        )));
-    }
-    let taps = kernel[0] * kernel[1];
-    if let Some(at) = offsets.iter().position(|&offset| {
-        usize::try_from(offset).is_ok_and(|offset| offset + taps > weights.len())
-    }) {
-        return Err(Error::Argument(format!(
-            "offset {at} is {}, and a kernel of {taps} from there does not fit in {} weights",
-            offsets[at],
-            weights.len()
-        )));
-    }
-    let (result, table) = (
-        output(input.gpu(), &geometry.output_shape())?,
-        input.gpu().tensor(offsets, [offsets.len()])?,
-    );
-    const OUT_MAPS: &[usize] = &[2];
-    let [images, rows] = geometry.sizes();
-    let axes = ([AXES, &[], OUT_MAPS, OUT_MAPS], &[0, 1, 2][..]);
-    run_in_pieces(
-        (&result).into(),
-        [images, rows, out_maps],
-        axes,
-        |[images, rows, out_maps]| {
-            let band = geometry.band([images, rows]).narrowed(0..1, out_maps);
-            Ok(Piece(
-                plan(profile(input.gpu()), &band.geometry, weights.len()).into(),
-                [
-                    band.input(input),
-                    weights.into(),
-                    band.of_filters(biases, 1),
-                    band.of_filters(&table, in_maps),
-                ],
-                band.output(&result),
-            ))
-        },
-    )?;
-    Ok(result)
+    let gpu = input.gpu();
+    let table = gpu.tensor(offsets, [offsets.len()])?;
+    let op = ConnectedOp { kernel };
+    let inputs: [View<'_>; 4] = [input.into(), weights.into(), biases.into(), (&table).into()];
+    // The offsets have a meaning only once the shapes are valid.
+    op.infer(&inputs.each_ref().map(|input| input.desc().clone()))?;
+    require_kernels_within(offsets, kernel[0] * kernel[1], weights.len())?;
+    execute(gpu, &op, inputs, &Scalars::new())
 }
 
-/// The inputs are the images, the weights, the biases and the offsets.
-pub fn plan(profile: &Profile, conv: &Geometry, weights: usize) -> Plan {
-    const THREADS: usize = 128;
-    let epilogue = super::epilogue(conv, true, false, None);
-    let taps = conv.kernel[0] * conv.kernel[1];
-    let Some(last_offset) = weights.checked_sub(taps).filter(|_| conv.outputs() > 0) else {
-        return epilogue.plan_empty(conv.outputs());
-    };
-    let step = shaders::step(
-        wgsl!("conv/connected.wgsl"),
-        [conv.outputs().div_ceil(THREADS), 1, 1],
-    )
-    .size("kernel_width", conv.kernel[1])
-    .size("last_offset", last_offset)
-    .bind("offsets", Slot::Input(3));
-    let mut plan = Plan::default();
-    for (number, pass) in passes(profile, [conv.in_channels, taps], 0)
-        .iter()
-        .enumerate()
-    {
-        let step = pass.attach(conv.attach(step.clone()));
-        plan.steps.push(
-            epilogue
-                .for_terms_from(number)
-                .attach(step, 1, Slot::Output),
-        );
+fn require_kernels_within(offsets: &[i32], taps: usize, weights: usize) -> Result<()> {
+    for (index, &offset) in offsets.iter().enumerate() {
+        if offset >= 0 && offset as usize + taps > weights {
+            return Err(Error::Argument(format!(
+                "offset {index} is {offset}, and a kernel of {taps} from there does not fit in {weights} weights"
+            )));
+        }
     }
-    plan
+    Ok(())
+}
+
+/// Its inputs are the images, the weights, the biases and the offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ConnectedOp {
+    /// The height and width of each kernel.
+    pub kernel: [usize; 2],
+}
+
+impl ConnectedOp {
+    fn geometry(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Geometry {
+        Geometry::new(&inputs[0], &outputs[0], 1, self.kernel, Sliding::default())
+    }
+}
+
+impl Op for ConnectedOp {
+    type Params = ();
+
+    fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
+        let [input, _, biases, offsets] = typed(inputs, [F32, F32, F32, I32])?;
+        let [images, in_maps, height, width] =
+            input.sizes("the input", ["images", "maps", "height", "width"])?;
+        let [out_maps] = biases.sizes("the biases", ["output maps"])?;
+        let [out_height, out_width] =
+            Sliding::default().output_size([height, width], self.kernel)?;
+        let output = TensorDesc::dense(F32, &[images, out_maps, out_height, out_width])?;
+        if offsets.len() != out_maps * in_maps {
+            return Err(Error::Shape(format!(
+                "{out_maps} output maps by {in_maps} input maps need as many offsets, not {}",
+                offsets.len()
+            )));
+        }
+        Ok(vec![output])
+    }
+
+    fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
+        let conv = self.geometry(inputs, outputs);
+        let offsets = Operand::packed(inputs[3].flattened()?);
+        Ok(Split::new()
+            .axis(IMAGES, conv.images)
+            .axis(ROWS, conv.out_size[0])
+            .axis(OUT_MAPS, conv.out_channels)
+            .input(conv.sliding.input_bands(inputs[0].clone(), self.kernel))
+            .input(Operand::packed(inputs[1].clone()))
+            .input(Operand::packed(inputs[2].clone()).along(0, OUT_MAPS))
+            .input(offsets.along_with(0, OUT_MAPS, Footprint::runs_of(conv.in_channels)))
+            .output(output_bands(outputs[0].clone()).along(1, OUT_MAPS)))
+    }
+
+    fn plan(
+        &self,
+        inputs: &[TensorDesc],
+        outputs: &[TensorDesc],
+        device: &Profile,
+        _: &(),
+    ) -> Result<Plan> {
+        let conv = self.geometry(inputs, outputs);
+        let with_bias = Epilogue {
+            bias: Some(Bias {
+                slot: Slot::Input(2),
+                run: conv.out_pixels(),
+                count: conv.out_channels,
+            }),
+            ..Epilogue::default()
+        };
+        let resuming = Epilogue {
+            old_output: OldOutput::PartialSum,
+            ..Epilogue::default()
+        };
+        let taps = self.kernel[0] * self.kernel[1];
+        // With too few weights for one kernel, no two maps are connected.
+        let Some(last_offset) = inputs[1].len().checked_sub(taps) else {
+            return Ok(with_bias.plan_no_terms(conv.outputs()));
+        };
+        let step = shaders::step("conv/connected.wgsl", Grid::line_of(conv.outputs()))
+            .size("kernel_width", self.kernel[1])
+            .size("last_offset", last_offset)
+            .bind("weights", Slot::Input(1))
+            .bind("offsets", Slot::Input(3));
+        let mut plan = Plan::new();
+        for pass in passes(device, [conv.in_channels, taps], 0) {
+            let epilogue = if pass.is_first { with_bias } else { resuming };
+            let step = pass.attach(conv.attach(step.clone()));
+            plan.steps.push(epilogue.attach(step, 1, Slot::Output(0)));
+        }
+        Ok(plan)
+    }
 }

@@ -1,12 +1,12 @@
-use super::Conv2d;
-use super::bands::AXES;
-use crate::iterations::passes;
-use crate::shaders::{self, wgsl};
-use crate::shape::axes;
+//! A convolution in exact integers.
+
+use crate::reduce::iterations::passes;
+use crate::shaders;
+use crate::window::{IMAGES, ROWS, Sliding, as_planes, output_bands, plane_size};
 use crate::{Error, Result, Tensor};
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Piece, Plan, Slot, run_in_pieces};
+use wgsure_plan::ElementType::U32;
+use wgsure_plan::{Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed};
+use wgsure_runtime::internal::execute;
 
 /// Up to here, an f32 estimate of a sum is sure to show that it wrapped.
 const MAX_MASK_ELEMENTS: usize = 1 << 20;
@@ -22,61 +22,74 @@ const MAX_MASK_ELEMENTS: usize = 1 << 20;
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn convolve_u32(signal: &Tensor<u32>, mask: &Tensor<u32>) -> Result<Tensor<u32>> {
-    let (size, mask_size) = (
-        axes("the signal", signal, ["height", "width"])?,
-        axes("the mask", mask, ["height", "width"])?,
-    );
-    if mask.is_empty() || mask_size[0] > size[0] || mask_size[1] > size[1] {
-        return Err(Error::Shape(format!(
-            "a mask of shape {mask_size:?} is empty, or does not fit in a signal of shape {size:?}"
-        )));
-    }
-    if mask.len() > MAX_MASK_ELEMENTS {
-        return Err(Error::TooLarge(format!(
-            "a mask of {} elements is past the limit of {MAX_MASK_ELEMENTS}",
-            mask.len()
-        )));
-    }
-    let geometry =
-        Conv2d::new().geometry([1, 1, size[0], size[1]], [1, 1, mask_size[0], mask_size[1]])?;
-    let result = output(signal.gpu(), &geometry.out_size)?;
-    run_in_pieces(
-        (&result).into(),
-        geometry.sizes(),
-        ([AXES, &[]], AXES),
-        |block| {
-            let band = geometry.band(block);
-            let plan = plan(profile(signal.gpu()), band.geometry.out_size, mask_size).reporting(
-                "a sum of a convolution does not fit in a u32",
-                band.first_output_row() * geometry.out_size[1],
-            );
-            Ok(Piece(
-                plan.into(),
-                [band.input(signal), mask.into()],
-                band.output(&result),
-            ))
-        },
-    )?;
-    Ok(result)
+    execute(
+        signal.gpu(),
+        &IntegerConvOp,
+        [signal.into(), mask.into()],
+        &Scalars::new(),
+    )
 }
 
-pub fn plan(profile: &Profile, [height, width]: [usize; 2], mask: [usize; 2]) -> Plan {
-    const THREADS: usize = 128;
-    let step = shaders::step(
-        wgsl!("conv/integer.wgsl"),
-        [(height * width).div_ceil(THREADS), 1, 1],
-    )
-    .size("out_height", height)
-    .size("out_width", width)
-    .size("mask_width", mask[1])
-    .bind("signal", Slot::Input(0))
-    .bind("mask", Slot::Input(1))
-    .bind("output", Slot::Output)
-    .bind("first_failure", Slot::Status);
-    let mut plan = Plan::default();
-    plan.steps = passes(profile, mask, 0)
-        .iter()
-        .map(|pass| pass.attach(step.clone()))
-        .collect();
-    plan
+/// Its inputs are the signal and the mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct IntegerConvOp;
+
+impl Op for IntegerConvOp {
+    type Params = ();
+
+    fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
+        let [signal, mask] = typed(inputs, [U32, U32])?;
+        let size = signal.sizes("the signal", ["height", "width"])?;
+        let mask_size = mask.sizes("the mask", ["height", "width"])?;
+        if mask.is_empty() || mask_size[0] > size[0] || mask_size[1] > size[1] {
+            return Err(Error::Shape(format!(
+                "a mask of shape {mask_size:?} is empty, or does not fit in a signal of shape {size:?}"
+            )));
+        }
+        if mask.len() > MAX_MASK_ELEMENTS {
+            return Err(Error::TooLarge(format!(
+                "a mask of {} elements is past the limit of {MAX_MASK_ELEMENTS}",
+                mask.len()
+            )));
+        }
+        let out_size = Sliding::default().output_size(size, mask_size)?;
+        Ok(vec![TensorDesc::dense(U32, &out_size)?])
+    }
+
+    fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
+        let mask = &inputs[1];
+        Ok(Split::new()
+            .axis(IMAGES, 1)
+            .axis(ROWS, outputs[0].shape()[0])
+            .input(Sliding::default().input_bands(as_planes(&inputs[0])?, plane_size(mask)))
+            .input(Operand::packed(mask.clone()))
+            .output(output_bands(as_planes(&outputs[0])?)))
+    }
+
+    fn plan(
+        &self,
+        inputs: &[TensorDesc],
+        outputs: &[TensorDesc],
+        device: &Profile,
+        _: &(),
+    ) -> Result<Plan> {
+        let mask_size = plane_size(&inputs[1]);
+        let [height, width] = plane_size(&outputs[0]);
+        let step = shaders::step("conv/integer.wgsl", Grid::line_of(height * width))
+            .size("out_height", height)
+            .size("out_width", width)
+            .size("mask_width", mask_size[1])
+            .bind("signal", Slot::Input(0))
+            .bind("mask", Slot::Input(1))
+            .bind("output", Slot::Output(0))
+            .bind("first_failure", Slot::Status);
+        let mut plan = Plan::new().reporting("a sum of a convolution does not fit in a u32");
+        for pass in passes(device, mask_size, 0) {
+            plan.steps.push(
+                pass.attach(step.clone())
+                    .flag("IS_FIRST_PASS", pass.is_first),
+            );
+        }
+        Ok(plan)
+    }
 }

@@ -1,8 +1,8 @@
 //! Small linear systems, on the host in f64.
 
-use crate::shape::{axes, require_shape};
 use crate::{Error, Result, Tensor};
 use nalgebra::{DMatrix, DVector};
+use wgsure_runtime::internal::{block_on, desc, require_same};
 
 const MAX_UNKNOWNS: usize = 4_096;
 /// Past this, the rounding of the f32 entries alone can change the solution by a quarter.
@@ -21,7 +21,7 @@ const MAX_CONDITION: f64 = 0.5 / f32::EPSILON as f64;
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
-    pollster::block_on(solve_async(a, b))
+    block_on(solve_async(a, b))
 }
 
 /// [`solve`] as a future.
@@ -37,7 +37,7 @@ pub async fn solve_async(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 
 /// [`solve`] for a symmetric positive-definite `A`, by Cholesky's method. Any other `A` is an error.
 pub fn solve_positive_definite(a: &Tensor, b: &Tensor) -> Result<Tensor> {
-    pollster::block_on(solve_positive_definite_async(a, b))
+    block_on(solve_positive_definite_async(a, b))
 }
 
 /// [`solve_positive_definite`] as a future.
@@ -62,15 +62,14 @@ async fn solve_by(
     b: &Tensor,
     method: impl FnOnce(DMatrix<f64>, &DMatrix<f64>) -> Result<DMatrix<f64>>,
 ) -> Result<Tensor> {
-    let [n, _] = axes("the matrix", a, ["n", "n"])?;
-    require_shape("the matrix", a, &[n, n])?;
+    let [n, _] = desc(a).sizes("the matrix", ["n", "n"])?;
+    desc(a).require_shape("the matrix", &[n, n])?;
     let sides = b.shape().get(1).copied();
-    require_shape(
+    desc(b).require_shape(
         "the right-hand side",
-        b,
         &[n].into_iter().chain(sides).collect::<Vec<_>>(),
     )?;
-    wgsure_runtime::internal::require_same(a.gpu(), b.gpu())?;
+    require_same(a.gpu(), b.gpu())?;
     if n > MAX_UNKNOWNS {
         return Err(Error::TooLarge(format!(
             "{n} unknowns are past the limit of {MAX_UNKNOWNS}"

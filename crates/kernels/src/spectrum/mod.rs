@@ -16,12 +16,14 @@ mod conditions;
 mod isotopologues;
 mod line;
 mod par;
-pub(crate) mod sum;
+mod sum;
 mod tiers;
 
 pub use conditions::{Conditions, Profile};
 pub use line::Line;
 pub use par::{Record, read_par};
+#[doc(hidden)]
+pub use sum::{LineSumOp, LineSumParams};
 pub use sum::{line_sum, line_sum_async};
 
 use crate::{Error, Result};

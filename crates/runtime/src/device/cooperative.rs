@@ -2,9 +2,9 @@
 //! access to one.
 
 use super::info::{Backend, DeviceInfo};
-use crate::matrices::matrices_in;
 use wgpu::naga::{CooperativeRole, Module, Scalar};
 use wgpu::{CooperativeMatrixProperties, CooperativeScalarType};
+use wgsure_plan::admission::matrices_in;
 
 /// The shapes of cooperative matrix that a device has and WGSL can express.
 #[derive(Clone, Default)]
@@ -60,10 +60,10 @@ impl From<&[CooperativeMatrixProperties]> for CooperativeMatrices {
 impl CooperativeMatrices {
     /// Returns whether the device has every cooperative matrix that `module` uses.
     pub fn supports(&self, module: &Module) -> bool {
-        matrices_in(module).into_iter().all(|(role, side, scalar)| {
-            self.shapes
-                .iter()
-                .any(|shape| shape.side == side && shape.scalar_of(role) == scalar)
+        matrices_in(module).into_iter().all(|matrix| {
+            self.shapes.iter().any(|shape| {
+                shape.side == matrix.side && shape.scalar_of(matrix.role) == matrix.scalar
+            })
         })
     }
 

@@ -4,6 +4,7 @@ use crate::{Error, Result};
 use std::fmt;
 use std::ops::RangeInclusive;
 use wgpu::{DeviceType, Features};
+use wgsure_plan::MAX_SUBGROUP_SIZE;
 
 /// A feature that kernels can use.
 pub(super) struct KernelFeature {
@@ -43,9 +44,6 @@ pub(super) const KERNEL_FEATURES: [KernelFeature; 7] = [
         name: "cooperative-matrices",
     },
 ];
-
-/// The largest subgroup that WGSL and DX12 allow.
-pub(crate) const MAX_SUBGROUP_SIZE: u32 = 128;
 
 /// wgpu does not say which compiler it has loaded for DX12, but it offers these only with DXC.
 const FEATURES_OF_DXC: Features = Features::SUBGROUP
@@ -186,7 +184,7 @@ fn subgroup_sizes(info: &wgpu::AdapterInfo) -> RangeInclusive<u32> {
     }
 }
 
-pub(crate) fn launch_limits(device: &wgpu::Limits) -> wgsure_check::Limits {
+pub(super) fn launch_limits(device: &wgpu::Limits) -> wgsure_check::Limits {
     let mut limits = wgsure_check::Limits::default();
     limits.workgroup_size = [
         device.max_compute_workgroup_size_x,

@@ -6,6 +6,7 @@ use super::errors::{self, Failure};
 use super::info::DeviceInfo;
 use super::lifecycle::OpenDevice;
 use super::probe::{self, BufferProbe};
+use super::profile::profile_of;
 use super::waiter::Waiter;
 use crate::{Error, Profile, Result};
 use std::fmt;
@@ -37,7 +38,7 @@ impl Description {
         let mut info = DeviceInfo::new(&device.adapter_info(), device.features(), &device.limits());
         info.shader_compiler = open.shader_compiler.or(info.shader_compiler);
         let cooperative_matrices = open.cooperative_matrices.clone();
-        let mut profile = Profile::of(&info);
+        let mut profile = profile_of(&info);
         profile.cooperative_side = cooperative_matrices.side_for_split_f16(&info);
         Self {
             info,
@@ -145,7 +146,7 @@ impl Device {
         };
         match self.catching_errors(|| self.wgpu().create_buffer(&descriptor)) {
             Ok(buffer) => Ok(buffer),
-            Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { bytes: size }),
+            Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::out_of_memory(size)),
             Err(other) => Err(Error::Device(other.to_string())),
         }
     }

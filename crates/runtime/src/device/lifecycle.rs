@@ -1,10 +1,10 @@
 //! Devices open and close one at a time. NVIDIA's Linux driver can hang when threads do so at once.
 
 use super::cooperative::CooperativeMatrices;
-use super::threads::lock;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use wgsure_plan::lock;
 
 static DRIVERS: Mutex<()> = Mutex::new(());
 

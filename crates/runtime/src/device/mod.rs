@@ -11,6 +11,7 @@ mod info;
 mod layer;
 mod lifecycle;
 mod probe;
+mod profile;
 mod threads;
 mod waiter;
 
@@ -18,7 +19,7 @@ pub use adapter::{GpuOptions, devices};
 pub use buffer_range::BufferRange;
 pub use errors::Failure;
 pub use info::{Backend, DeviceInfo};
-pub(crate) use info::{MAX_SUBGROUP_SIZE, launch_limits};
 pub use layer::{Description, Device};
 pub use lifecycle::one_at_a_time;
-pub use threads::{ThreadId, block_on, current_thread, lock, map_in_parallel};
+pub use threads::{ThreadId, block_on, current_thread, map_in_parallel};
+pub use wgsure_plan::lock;

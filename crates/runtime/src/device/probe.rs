@@ -22,7 +22,7 @@ impl BufferProbe {
         }
         match catching_errors(device, || self.bind_first_word(device, buffer)) {
             Ok(()) => Ok(()),
-            Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { bytes: 0 }),
+            Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::out_of_memory(0)),
             Err(error) => Err(Error::Argument(format!(
                 "the buffer of a tensor is destroyed, or of another device; call `Gpu::flush` before you destroy a \
                  buffer, and use its tensors no more: {error}"

@@ -1,8 +1,8 @@
-//! What the library needs of threads: blocking on a future, locks, and parallel work on the host.
+//! What the library needs of threads: blocking on a future, and parallel work on the host.
 
 use std::num::NonZero;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
 pub use std::thread::ThreadId;
@@ -14,11 +14,6 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 pub fn current_thread() -> ThreadId {
     thread::current().id()
-}
-
-/// Locks `mutex` even if it is poisoned. No invariant of ours spans a call that can panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Applies `work` to each item, on up to one thread for each core, and returns the results in order.

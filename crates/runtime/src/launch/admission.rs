@@ -8,13 +8,13 @@ use super::layer::Launcher;
 use super::layout::GroupLayout;
 use super::pipeline::PipelineSet;
 use super::uniforms::{UniformAppender, UniformBuffers};
-use crate::arguments::{Bound, Extent, launch_key, least_bytes};
 use crate::device::BufferRange;
 use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
 use wgsure_check::internal::BindingSpace;
+use wgsure_plan::admission::{Bound, Extent, launch_key, least_bytes};
 
 /// Memory that can be the argument of a launch.
 pub trait BoundBuffer: Extent {
@@ -106,11 +106,10 @@ impl<'a, B: Extent> Admitted<'a, B> {
                 empty_bindings.push(index);
             }
         }
-        let kept_checks = self.pipelines.program().policy.kept_checks;
-        let switches = kept_checks.and_needed_by(&self.report);
+        let guards = self.pipelines.program().guards(&self.report);
         let pipeline = self
             .pipelines
-            .pipeline(self.launcher, switches, &empty_bindings)?;
+            .pipeline(self.launcher, guards, &empty_bindings)?;
         Ok(CompiledLaunch {
             launch: self,
             pipeline,

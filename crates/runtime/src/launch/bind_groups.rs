@@ -53,7 +53,7 @@ impl Contents<'_> {
         };
         match device.catching_errors(|| device.wgpu().create_bind_group(&descriptor)) {
             Ok(group) => Ok(group),
-            Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { bytes: 0 }),
+            Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::out_of_memory(0)),
             Err(error) => Err(Error::Binding(format!(
                 "the buffers of {label} cannot be bound: {error}"
             ))),

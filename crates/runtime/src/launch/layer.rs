@@ -2,12 +2,12 @@
 
 use super::bind_groups::BindGroups;
 use crate::device::Device;
-use crate::switches::Switches;
 use std::sync::atomic::{AtomicU64, Ordering};
+use wgsure_plan::admission::Guards;
 
 /// Gives a subgroup size from the guards and the empty bindings of a pipeline.
 #[cfg(test)]
-type MadeUpSize = fn(Switches, &[usize]) -> Option<u32>;
+type MadeUpSize = fn(Guards, &[usize]) -> Option<u32>;
 
 /// A device, the bind groups of its launches, and a count of the work that its caches missed.
 pub struct Launcher {
@@ -96,12 +96,12 @@ impl Launcher {
     pub(super) fn subgroup_size(
         &self,
         pipeline: &wgpu::ComputePipeline,
-        switches: Switches,
+        guards: Guards,
         empty_bindings: &[usize],
     ) -> Option<u32> {
         #[cfg(test)]
         if let Some(size) = self.made_up_subgroup_size.get() {
-            return size(switches, empty_bindings);
+            return size(guards, empty_bindings);
         }
         pipeline.get_subgroup_size()
     }

@@ -1,9 +1,9 @@
 //! The bind group layouts and the pipeline layout of a program.
 
 use crate::device::Device;
-use crate::program::Program;
 use crate::{Error, Result};
 use wgsure_check::internal::{Binding, BindingSpace};
+use wgsure_plan::admission::Program;
 
 pub struct Layout {
     pub groups: Vec<GroupLayout>,
@@ -116,7 +116,7 @@ fn layout_entry(binding: &Binding, has_dynamic_offset: bool) -> wgpu::BindGroupL
 /// Returns the error for a layout or a pipeline that wgpu did not create.
 pub fn build_failure(label: &str, error: &wgpu::Error) -> Error {
     match error {
-        wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: 0 },
+        wgpu::Error::OutOfMemory { .. } => Error::out_of_memory(0),
         _ => Error::Unsupported(format!("this device cannot build {label}: {error}")),
     }
 }

@@ -2,21 +2,22 @@
 
 use super::layer::Launcher;
 use super::layout::{GroupLayout, Layout, build_failure};
-use crate::cache::Cache;
 use crate::device::{Device, lock};
-use crate::program::Program;
-use crate::switches::Switches;
-use crate::{Error, Result, empty};
+use crate::{Error, Result};
 use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock};
 use wgsure_check::internal::BindingSpace;
+use wgsure_plan::Cache;
+use wgsure_plan::admission::Guards;
+use wgsure_plan::admission::Program;
+use wgsure_plan::rewrite::zero_lengths;
 
 /// A program with its layout, and the pipelines that have been built from it.
 pub struct PipelineSet {
     program: Program,
     label: String,
     layout: Layout,
-    /// There is a slot for each value of [`Switches`]. A failure is never cached, since memory that
+    /// There is a slot for each value of [`Guards`]. A failure is never cached, since memory that
     /// ran out may be there next time.
     pipelines: [OnceLock<wgpu::ComputePipeline>; 16],
     pipelines_for_empty: Cache<EmptyLaunch, wgpu::ComputePipeline>,
@@ -29,7 +30,7 @@ pub struct PipelineSet {
 /// What selects the pipeline for a launch with empty tensors.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct EmptyLaunch {
-    switches: Switches,
+    guards: Guards,
     empty_bindings: Vec<usize>,
 }
 
@@ -71,8 +72,8 @@ impl PipelineSet {
         if !launcher.tells_subgroup_sizes() || !self.program.kernel.depends_on_subgroup_size() {
             return Ok(());
         }
-        let guarded = self.get_or_build(launcher, Switches::EVERY, &[])?;
-        self.checked_subgroup_size = launcher.subgroup_size(&guarded, Switches::EVERY, &[]);
+        let guarded = self.get_or_build(launcher, Guards::all(), &[])?;
+        self.checked_subgroup_size = launcher.subgroup_size(&guarded, Guards::all(), &[]);
         if let Some(size) = self.checked_subgroup_size {
             self.program.fix_subgroup_size(size);
         }
@@ -84,15 +85,15 @@ impl PipelineSet {
     pub(crate) fn pipeline(
         &self,
         launcher: &Launcher,
-        switches: Switches,
+        guards: Guards,
         empty_bindings: &[usize],
     ) -> Result<wgpu::ComputePipeline> {
         let Some(checked_size) = self.checked_subgroup_size else {
-            return self.get_or_build(launcher, switches, empty_bindings);
+            return self.get_or_build(launcher, guards, empty_bindings);
         };
-        for switches in [switches, Switches::EVERY] {
-            let pipeline = self.get_or_build(launcher, switches, empty_bindings)?;
-            if launcher.subgroup_size(&pipeline, switches, empty_bindings) == Some(checked_size) {
+        for guards in [guards, Guards::all()] {
+            let pipeline = self.get_or_build(launcher, guards, empty_bindings)?;
+            if launcher.subgroup_size(&pipeline, guards, empty_bindings) == Some(checked_size) {
                 return Ok(pipeline);
             }
         }
@@ -106,24 +107,22 @@ impl PipelineSet {
     fn get_or_build(
         &self,
         launcher: &Launcher,
-        switches: Switches,
+        guards: Guards,
         empty_bindings: &[usize],
     ) -> Result<wgpu::ComputePipeline> {
         let build = || {
             launcher
-                .build_pipeline(|| {
-                    self.create_pipeline(launcher.device(), switches, empty_bindings)
-                })
+                .build_pipeline(|| self.create_pipeline(launcher.device(), guards, empty_bindings))
                 .map_err(|error| build_failure(&self.label, &error))
         };
         if !empty_bindings.is_empty() {
             let key = EmptyLaunch {
-                switches,
+                guards,
                 empty_bindings: empty_bindings.to_vec(),
             };
             return self.pipelines_for_empty.get_or_make(&key, build);
         }
-        let slot = &self.pipelines[switches.0];
+        let slot = &self.pipelines[usize::from(guards.bits())];
         if let Some(pipeline) = slot.get() {
             return Ok(pipeline.clone());
         }
@@ -139,10 +138,10 @@ impl PipelineSet {
     fn create_pipeline(
         &self,
         device: &Device,
-        switches: Switches,
+        guards: Guards,
         empty_bindings: &[usize],
     ) -> wgpu::ComputePipeline {
-        let module = self.create_shader_module(device, switches, empty_bindings);
+        let module = self.create_shader_module(device, guards, empty_bindings);
         let descriptor = wgpu::ComputePipelineDescriptor {
             label: Some(&self.label),
             layout: Some(&self.layout.pipeline),
@@ -150,7 +149,7 @@ impl PipelineSet {
             entry_point: Some(self.program.kernel.entry()),
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &[],
-                zero_initialize_workgroup_memory: switches.keeps(Switches::ZEROES_WORKGROUP_MEMORY),
+                zero_initialize_workgroup_memory: guards.contains(Guards::WORKGROUP_MEMORY),
             },
             cache: None,
         };
@@ -160,7 +159,7 @@ impl PipelineSet {
     fn create_shader_module(
         &self,
         device: &Device,
-        switches: Switches,
+        guards: Guards,
         empty_bindings: &[usize],
     ) -> wgpu::ShaderModule {
         let mut module = self.program.module();
@@ -169,21 +168,21 @@ impl PipelineSet {
                 .iter()
                 .map(|&index| self.program.bindings[index].name.as_str())
                 .collect();
-            empty::zero_lengths(&mut module, &names);
+            zero_lengths(&mut module, &names);
         }
         let descriptor = wgpu::ShaderModuleDescriptor {
             label: Some(&self.label),
             source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
         };
         let checks = wgpu::ShaderRuntimeChecks {
-            bounds_checks: switches.keeps(Switches::CLAMPS_INDICES),
-            force_loop_bounding: switches.keeps(Switches::COUNTS_LOOPS),
-            int_div_checks: switches.keeps(Switches::GUARDS_DIVISIONS),
+            bounds_checks: guards.contains(Guards::INDICES),
+            force_loop_bounding: guards.contains(Guards::LOOPS),
+            int_div_checks: guards.contains(Guards::DIVISIONS),
             ..wgpu::ShaderRuntimeChecks::checked()
         };
         // SAFETY: this is the module that the checker read, at most in the forms of `rewrite`, and
         // with the length of 0 that the checker was told for an empty tensor.
-        // `Switches::and_needed_by` drops a check only for a launch that is proved not to need it, and
+        // `Program::guards` drops a guard only for a launch that is proved not to need it, and
         // admission asks anew for every launch.
         #[allow(unsafe_code)]
         unsafe {
@@ -203,11 +202,9 @@ fn require_supported(device: &Device, label: &str, program: &Program) -> Result<
             )));
         }
     }
-    let is_dry_run = device.profile().dry_run.is_some();
-    if !is_dry_run
-        && !device
-            .cooperative_matrices()
-            .supports(program.kernel.module())
+    if !device
+        .cooperative_matrices()
+        .supports(program.kernel.module())
     {
         return Err(Error::Unsupported(format!(
             "{label} uses cooperative matrices that this `Gpu` lacks; see `GpuOptions::cooperative_matrices`"

@@ -108,14 +108,14 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         &self.memory
     }
 
-    /// Returns all its bytes, as words.
+    /// Returns all its bytes.
     pub fn region(&self) -> Region<'_> {
-        self.prefix(self.storage.bytes, size_of::<u32>())
+        self.prefix(self.storage.bytes)
     }
 
-    /// Returns its first `bytes`, as elements of `element_bytes`.
-    pub fn prefix(&self, bytes: u64, element_bytes: usize) -> Region<'_> {
-        Region::prefix(&self.storage, bytes, element_bytes)
+    /// Returns its first `bytes`.
+    pub fn prefix(&self, bytes: u64) -> Region<'_> {
+        Region::prefix(&self.storage, bytes)
     }
 
     /// Uploads `contents` to its start. Work that was recorded earlier still sees the old contents.

@@ -138,7 +138,7 @@ impl BufferPool {
         let device = self.queue.device();
         let total_bytes = self.bytes_in_use.load(Ordering::Relaxed) + size;
         if device.info().is_software && total_bytes > *MACHINE_BYTES {
-            return Err(Error::OutOfMemory { bytes: size });
+            return Err(Error::out_of_memory(size));
         }
         self.buffers_created.fetch_add(1, Ordering::Relaxed);
         let usage = BufferUsages::STORAGE

@@ -84,10 +84,10 @@ impl ElementCheck {
         if status == u32::MAX {
             return Ok(());
         }
-        Err(Error::Element {
-            position: self.first_position + status as usize,
-            problem: self.problem,
-        })
+        Err(Error::element(
+            self.first_position + status as usize,
+            self.problem,
+        ))
     }
 }
 

@@ -4,12 +4,11 @@ use super::allocation::Allocation;
 use super::layer::Memory;
 use super::region::Region;
 use crate::Result;
-use crate::arguments::Bound;
-use crate::device::lock;
 use crate::launch::Admitted;
 use crate::queue::{Command, Cost};
 use std::sync::Arc;
 use wgsure_check::Report;
+use wgsure_plan::admission::Bound;
 
 impl Memory {
     /// Records `launch`, and returns the checker's report on it. Each of its regions must be empty, or
@@ -17,11 +16,6 @@ impl Memory {
     pub fn dispatch(&self, launch: Admitted<'_, Region<'_>>) -> Result<Arc<Report>> {
         if !launch.has_workgroups() {
             return Ok(launch.into_report());
-        }
-        if let Some(reports) = &self.device().profile().dry_run {
-            let report = launch.into_report();
-            lock(reports).push(report.clone());
-            return Ok(report);
         }
         self.record_launch(&launch)?;
         Ok(launch.into_report())

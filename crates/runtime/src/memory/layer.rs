@@ -6,7 +6,6 @@ use super::deferred::Backlog;
 use super::external::ExternalBuffers;
 use super::region::Region;
 use super::storage::Storage;
-use crate::cache::Cache;
 use crate::device::Device;
 use crate::launch::Launcher;
 use crate::queue::{Batch, CommandList, Cost, Queue};
@@ -14,6 +13,7 @@ use crate::{Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
+use wgsure_plan::Cache;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 

@@ -38,7 +38,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
             .try_reserve_exact(bytes as usize / size_of::<T>())
             .is_err()
         {
-            return Err(Error::OutOfMemory { bytes });
+            return Err(Error::out_of_memory(bytes));
         }
         for start in (0..bytes).step_by(MAX_DOWNLOAD_BYTES as usize) {
             let part = start..bytes.min(start + MAX_DOWNLOAD_BYTES);

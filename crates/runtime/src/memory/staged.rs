@@ -46,8 +46,7 @@ impl<'a> Staged<'a> {
     }
 
     fn with_blank_copy(memory: &'a Memory, region: Region<'a>) -> Result<Self> {
-        let is_dry_run = memory.device().profile().dry_run.is_some();
-        if is_dry_run || region.bytes() == 0 {
+        if region.bytes() == 0 {
             return Ok(Self { region, copy: None });
         }
         let copy = Allocation::uninitialized(memory, region.bytes())?;

@@ -5,12 +5,12 @@
 
 use super::commands::Command;
 use crate::Result;
-use crate::arguments::{Bound, Extent};
 use crate::device::BufferRange;
 use crate::launch::{BoundBuffer, Launcher, PipelineSet, UniformBuffers, admit};
-use crate::program::{Policy, Program};
 use std::sync::Arc;
 use wgsure_check::Shader;
+use wgsure_plan::admission::{Bound, Extent};
+use wgsure_plan::admission::{Policy, Program};
 
 pub const MARK_BYTES: u64 = size_of::<u64>() as u64;
 /// The shader always binds this many slots, so that one verdict and one pipeline serve every pass.
@@ -37,7 +37,7 @@ impl Mark<'_> {
         // The number is withheld from the checker, so that the verdict holds for every mark.
         let number = Bound::Values {
             words: smallvec::smallvec![self.number as u32, (self.number >> 32) as u32],
-            withheld: u64::MAX,
+            withheld: smallvec::smallvec![0, 1],
         };
         let first_slot = self.slot - self.slot % BOUND_SLOTS;
         let slots = BoundSlots(BufferRange {

@@ -13,35 +13,14 @@ const RANKS: &[&[&str]] = &[
     &["exec", "user"],
     &["gpu"],
     &["tensor"],
-    &["arrays", "fault_injection"],
+    &["arrays", "execute", "fault_injection"],
 ];
-
-/// The modules that need no GPU. Every layer may import them, and their own imports are not checked.
-const PLANNING: &[&str] = &[
-    "arguments",
-    "cache",
-    "class",
-    "element",
-    "empty",
-    "error",
-    "matrices",
-    "profile",
-    "program",
-    "rewrite",
-    "switches",
-    "unguarded",
-];
-
-/// The modules that run plans. Only the public handles may import them, and their own imports are not
-/// checked.
-const PLAN_RUNNERS: &[&str] = &["plan", "tuner"];
 
 /// The names at the root of the crate that every layer may import.
 const COMMON_NAMES: &[&str] = &["Element", "Error", "Profile", "Result"];
 
 /// The source folders in which nothing but the runtime's `device` may block or start a thread.
-/// The kernels join them as `"../kernels/src"`.
-const NON_BLOCKING_FOLDERS: &[&str] = &["src"];
+const NON_BLOCKING_FOLDERS: &[&str] = &["src", "../plan/src", "../kernels/src"];
 
 /// A file of Rust, without its comments and its unit tests.
 struct Source {
@@ -131,17 +110,13 @@ fn rank(module: &str) -> Option<usize> {
 }
 
 fn may_import(module: &str, name: &str) -> bool {
-    if name == module || PLANNING.contains(&name) || COMMON_NAMES.contains(&name) {
+    if name == module || COMMON_NAMES.contains(&name) {
         return true;
     }
     if rank(module) > rank("gpu") && ["Gpu", "Tensor"].contains(&name) {
         return true;
     }
-    let imported_rank = if PLAN_RUNNERS.contains(&name) {
-        rank("exec")
-    } else {
-        rank(name)
-    };
+    let imported_rank = rank(name);
     imported_rank.is_some() && imported_rank < rank(module)
 }
 
@@ -149,7 +124,7 @@ fn may_import(module: &str, name: &str) -> bool {
 fn a_layer_imports_only_from_the_layers_below_it() {
     for source in sources("src") {
         let module = source.module();
-        if module == "lib" || PLANNING.contains(&module) || PLAN_RUNNERS.contains(&module) {
+        if module == "lib" {
             continue;
         }
         let path = &source.path;

@@ -1,10 +1,10 @@
 //! A user's kernel is checked at the subgroup size of its pipeline, and never run at another.
 
 use crate::gpu::with_profile;
-use crate::switches::Switches;
 use crate::user::judge_only;
 use crate::{Error, Gpu, Kernel, Result};
 use wgsure_check::Verdict;
+use wgsure_plan::admission::Guards;
 
 /// The usual reduction, which has room for the sums of eight subgroups. It fits subgroups of 32 or more.
 const REDUCTION: &str = "
@@ -38,7 +38,7 @@ struct Mac {
 
 impl Mac {
     /// `None` if the real device has no subgroups, and so cannot build the kernel.
-    fn new(subgroup_size: fn(Switches, &[usize]) -> Option<u32>) -> Option<Self> {
+    fn new(subgroup_size: fn(Guards, &[usize]) -> Option<u32>) -> Option<Self> {
         let gpu = with_profile(&Gpu::new().unwrap(), |profile| {
             profile.subgroup_sizes = 4..=64;
         });
@@ -68,10 +68,10 @@ impl Mac {
         .verdict)
     }
 
-    fn pipeline(&self, switches: Switches, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
+    fn pipeline(&self, guards: Guards, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
         self.kernel
             .pipelines
-            .pipeline(self.gpu.memory().launcher(), switches, empty)
+            .pipeline(self.gpu.memory().launcher(), guards, empty)
     }
 }
 
@@ -88,27 +88,26 @@ fn a_kernel_is_checked_at_the_size_of_its_pipeline() {
     let usual = Mac::new(|_, _| Some(32)).unwrap();
     assert_eq!(usual.verdict().unwrap(), Verdict::Proved);
     assert_ne!(
-        usual.pipeline(Switches::NONE, &[]).unwrap(),
-        usual.pipeline(Switches::EVERY, &[]).unwrap()
+        usual.pipeline(Guards::empty(), &[]).unwrap(),
+        usual.pipeline(Guards::all(), &[]).unwrap()
     );
 }
 
 #[test]
 fn a_pipeline_of_another_size_is_never_used() {
-    let only_guarded =
-        |switches, _: &[usize]| Some(if switches == Switches::EVERY { 32 } else { 16 });
+    let only_guarded = |guards, _: &[usize]| Some(if guards == Guards::all() { 32 } else { 16 });
     let Some(mac) = Mac::new(only_guarded) else {
         return;
     };
     for empty in [&[][..], &[0]] {
         assert_eq!(
-            mac.pipeline(Switches::NONE, empty).unwrap(),
-            mac.pipeline(Switches::EVERY, empty).unwrap()
+            mac.pipeline(Guards::empty(), empty).unwrap(),
+            mac.pipeline(Guards::all(), empty).unwrap()
         );
     }
 
     let mac = Mac::new(|_, empty| Some(if empty.is_empty() { 32 } else { 16 })).unwrap();
-    let error = mac.pipeline(Switches::NONE, &[0]).unwrap_err();
+    let error = mac.pipeline(Guards::empty(), &[0]).unwrap_err();
     assert!(
         matches!(&error, Error::Unsupported(message) if message.contains("subgroups of 32")),
         "{error}"

@@ -1,11 +1,11 @@
 //! What can be given for a variable, and whether it fits.
 
 use super::uniform::{Uniform, type_name};
-use crate::arguments::Bound;
 use crate::device::Device;
 use crate::memory::Region;
 use wgpu::naga::Scalar;
 use wgsure_check::internal::{Binding, BindingSpace, Element};
+use wgsure_plan::admission::Bound;
 
 /// The largest uniform that is taken on any device.
 const MAX_UNIFORM_BYTES: u64 = 64 << 10;
@@ -61,7 +61,7 @@ pub fn fit<'a>(
         Some(Given::Value(_)) if is_storage => Err("is in storage; bind a tensor to it".into()),
         Some(Given::Value(value)) => Ok(Bound::Values {
             words: value.words(binding)?,
-            withheld: 0,
+            withheld: Default::default(),
         }),
         Some(Given::Tensor(tensor)) => {
             tensor.require_access(binding)?;

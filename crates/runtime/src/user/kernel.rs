@@ -3,18 +3,18 @@
 use super::argument::{Bindable, Given, fit};
 use super::options::KernelOptions;
 use super::uniform::Uniform;
-use crate::arguments::Arguments;
 use crate::device::Backend;
 use crate::launch::{Admitted, PipelineSet, admit};
 use crate::memory::{Memory, Region, Staged, Write};
-use crate::program::Program;
-use crate::unguarded::Unguarded;
 use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::fmt;
 use std::sync::Arc;
 use wgsure_check::internal::{Binding, BindingSpace};
 use wgsure_check::{Report, Shader};
+use wgsure_plan::admission::Bound;
+use wgsure_plan::admission::Program;
+use wgsure_plan::admission::Unguarded;
 
 /// A compute entry point of your own. Keep it: it holds its pipelines and its verdicts.
 #[derive(Clone)]
@@ -153,7 +153,7 @@ impl<'a> Call<'a> {
             return memory.dispatch(launch);
         }
         let mut regions = staged.iter().map(Staged::bound);
-        let mut arguments = Arguments::new();
+        let mut arguments = Vec::new();
         for argument in launch.arguments() {
             arguments.push(argument.with_buffer(|| regions.next().expect("each tensor is staged")));
         }
@@ -161,11 +161,11 @@ impl<'a> Call<'a> {
     }
 
     /// Returns what is bound, in the order of the program's bindings.
-    fn arguments(&self) -> Result<Arguments<Region<'a>>> {
+    fn arguments(&self) -> Result<Vec<Bound<Region<'a>>>> {
         self.require_known_names()?;
         let Kernel { pipelines, memory } = self.kernel;
         let bindings = &pipelines.program().bindings;
-        let mut arguments = Arguments::with_capacity(bindings.len());
+        let mut arguments = Vec::with_capacity(bindings.len());
         for binding in bindings {
             let named = self
                 .given
@@ -213,7 +213,7 @@ impl<'a> Call<'a> {
 #[derive(Clone, Copy)]
 struct BoundTensors<'a> {
     bindings: &'a [Binding],
-    arguments: &'a Arguments<Region<'a>>,
+    arguments: &'a Vec<Bound<Region<'a>>>,
 }
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,5 @@
-use crate::program::Policy;
 use wgsure_check::Kind;
+use wgsure_plan::admission::{Allowance, Guards, Policy};
 
 /// Which of wgpu's run-time checks a kernel keeps. Each one goes only at a launch that is proved
 /// not to need it.
@@ -65,16 +65,19 @@ impl KernelOptions {
     /// cooperative matrices.
     #[must_use]
     pub fn allow(mut self, kind: Kind, variable: Option<&str>) -> Self {
-        self.policy
-            .allowances
-            .push((kind, variable.map(String::from)));
+        let variable = variable.map(String::from);
+        self.policy.allowances.push(Allowance { kind, variable });
         self
     }
 
     /// Which of wgpu's run-time checks stay on.
     #[must_use]
     pub fn run_time_checks(mut self, checks: RunTimeChecks) -> Self {
-        self.policy.kept_checks = checks.into();
+        self.policy.kept_guards = match checks {
+            RunTimeChecks::All => Guards::all(),
+            RunTimeChecks::AllButLoopCounter => Guards::all() - Guards::LOOPS,
+            RunTimeChecks::Unproved => Guards::empty(),
+        };
         self
     }
 }

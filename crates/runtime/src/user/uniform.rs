@@ -3,10 +3,10 @@
 //! Rust tells the scalar type of a primitive or of an array of them, so those are compared with the variable
 //! field by field. Of a struct it tells only the size and the alignment.
 
-use crate::arguments::Words;
 use smallvec::SmallVec;
 use wgpu::naga::{Scalar, ScalarKind};
 use wgsure_check::internal::{Binding, Element, Leaf};
+use wgsure_plan::admission::Words;
 
 /// Below this, an integer has the bits of a subnormal f32, and an f32 holds every whole number.
 const SMALL: u32 = 1 << 23;

@@ -1,6 +1,6 @@
 //! The rows of a regression, and the units in which its columns are summed.
 
-use crate::linalg::gram;
+use crate::linalg::exact_gram::BITS;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -38,7 +38,7 @@ impl Data<'_> {
         }
     }
 
-    /// For each column, the power of two that brings its largest value to [`gram::BITS`] bits.
+    /// For each column, the power of two that brings its largest value to [`BITS`] bits.
     pub fn scales(&self) -> Result<Vec<f64>> {
         let mut largest = vec![0f64; self.columns + 1];
         for at in 0..self.rows() {
@@ -70,7 +70,7 @@ impl Data<'_> {
         }
         let scale = |&size: &f64| {
             if size > 0.0 {
-                2f64.powi(gram::BITS - size.log2().ceil() as i32)
+                2f64.powi(BITS - size.log2().ceil() as i32)
             } else {
                 1.0
             }

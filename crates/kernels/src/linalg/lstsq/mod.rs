@@ -8,12 +8,13 @@ mod refine;
 #[cfg(test)]
 mod tests;
 
-use super::gram;
+use super::exact_gram::exact_gram;
 use super::wide::Wide;
 use crate::{Error, Gpu, Result};
 use data::Data;
 use factors::Factors;
 use refine::Problem;
+use wgsure_runtime::internal::block_on;
 
 const MAX_COLUMNS: usize = 1_000;
 
@@ -44,7 +45,7 @@ pub struct Fit {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn lstsq(gpu: &Gpu, x: &[f64], shape: [usize; 2], y: &[f64]) -> Result<Fit> {
-    pollster::block_on(lstsq_async(gpu, x, shape, y))
+    block_on(lstsq_async(gpu, x, shape, y))
 }
 
 /// [`lstsq`] as a future.
@@ -73,7 +74,7 @@ pub async fn lstsq_async(
     }
     let data = Data { x, y, columns };
     let scales = data.scales()?;
-    let gram = gram::exact(gpu, rows, columns + 1, |at, out| {
+    let gram = exact_gram(gpu, rows, columns + 1, |at, out| {
         out.extend(
             data.row(at)
                 .zip(&scales)

@@ -1,20 +1,11 @@
 //! From scaled lines and sorted points to what `spectrum/line_sum.wgsl` takes, and back.
 
+use super::op::{BLOCK, LineSumOp, LineSumParams, THREADS};
 use super::scaled::Scaled;
-use crate::epilogue::{Epilogue, split_length};
-use crate::iterations::{most_trips, of_loop};
-use crate::shaders::{self, wgsl};
-use crate::{Error, Gpu, Result};
-use wgsure_runtime::Profile;
-use wgsure_runtime::internal::{output, profile};
-use wgsure_runtime::plan::{Plan, Slot};
+use crate::{Error, Gpu, Result, Tensor};
+use wgsure_plan::Scalars;
+use wgsure_runtime::internal::{execute, profile};
 
-const THREADS: usize = 128;
-pub const BLOCK: usize = 64;
-/// As in `spectrum/voigt.wgsl`.
-const NODES: usize = 12;
-/// With BLOCK, this bounds the roundings on the way to a split's sum at 32 + 64.
-pub const MAX_SPLIT_LINES: usize = 64 * BLOCK;
 /// The partial sums of one slab of the grid.
 const MAX_SLAB_SUMS: usize = 1 << 24;
 const MAX_SLAB_POINTS: usize = 1 << 22;
@@ -98,9 +89,10 @@ pub async fn add_lines(
             .chunks(count)
             .all(|run| run[run.len() - 1] - run[0] <= 8.0 * axis.narrowest)
     };
-    let most_points = profile(gpu).tuned("lines.points", if is_voigt { 4 } else { 16 });
-    let kind = Kind {
-        points: [16, 8, 4]
+    let params: LineSumParams = profile(gpu).pinned.get().copied().unwrap_or_default();
+    let most_points = params.most_points.unwrap_or(if is_voigt { 4 } else { 16 });
+    let op = LineSumOp {
+        points_per_invocation: [16, 8, 4]
             .into_iter()
             .find(|&count| count <= most_points && is_close(count))
             .unwrap_or(1),
@@ -108,8 +100,8 @@ pub async fn add_lines(
         has_wing: lines.iter().any(|line| line.reach.len() < points.len()),
         shares_division: axis.farthest < MAX_RATIO.sqrt(),
     };
-    let splits = lines.len().div_ceil(kind.most_lines(profile(gpu)));
-    let most_slab_points = if kind.has_wing && gpu.info().is_software {
+    let splits = lines.len().div_ceil(op.most_lines(profile(gpu)));
+    let most_slab_points = if op.has_wing && gpu.info().is_software {
         SOFTWARE_SLAB_POINTS
     } else {
         MAX_SLAB_POINTS
@@ -140,72 +132,14 @@ pub async fn add_lines(
             .iter()
             .map(|&point| axis.position(point))
             .collect();
-        let upload = |words: &[u32]| gpu.tensor(words, [words.len()]);
-        let inputs = [
-            upload(positions.as_flattened())?,
-            upload(words.as_flattened())?,
-            upload(extras.as_flattened())?,
-        ];
-        let scaled = output::<f32>(gpu, &[slab.len()])?;
-        plan(profile(gpu), kind, slab.len(), count)
-            .run(inputs.each_ref().map(Into::into), (&scaled).into())?;
+        let positions = gpu.tensor(positions.as_flattened(), [slab.len(), 2])?;
+        let words = gpu.tensor(words.as_flattened(), [count, 4])?;
+        let extras = gpu.tensor(extras.as_flattened(), [count, 3])?;
+        let inputs = [(&positions).into(), (&words).into(), (&extras).into()];
+        let scaled: Tensor = execute(gpu, &op, inputs, &Scalars::new())?;
         for (sum, scaled) in sums[slab].iter_mut().zip(scaled.to_vec_async().await?) {
             *sum += f64::from(scaled) * unit;
         }
     }
     Ok(())
-}
-
-/// Which variant of the kernel runs.
-#[derive(Clone, Copy, Debug)]
-pub struct Kind {
-    /// How many neighbouring points an invocation takes.
-    pub points: usize,
-    pub is_voigt: bool,
-    pub has_wing: bool,
-    pub shares_division: bool,
-}
-
-impl Kind {
-    /// The most lines that one invocation may sum.
-    fn most_lines(self, profile: &Profile) -> usize {
-        let two_lines = if self.is_voigt {
-            2 * of_loop(NODES, 0)
-        } else {
-            0
-        };
-        let block = of_loop(BLOCK / 2, of_loop(self.points, two_lines)) + of_loop(self.points, 0);
-        most_trips(profile, block)
-            .saturating_mul(BLOCK)
-            .min(MAX_SPLIT_LINES)
-    }
-}
-
-/// Inputs 0 to 2 are the points, the lines and their extras.
-pub fn plan(profile: &Profile, kind: Kind, points: usize, lines: usize) -> Plan {
-    let workgroups = points.div_ceil(THREADS * kind.points);
-    let split_lines = split_length(
-        lines,
-        2 * profile.busy_workgroups() / workgroups,
-        BLOCK,
-        BLOCK,
-        kind.most_lines(profile),
-    );
-    let splits = lines.div_ceil(split_lines);
-    let step = shaders::step(wgsl!("spectrum/line_sum.wgsl"), [workgroups, splits, 1])
-        .with(if kind.is_voigt {
-            wgsl!("spectrum/voigt.wgsl")
-        } else {
-            wgsl!("spectrum/lorentz.wgsl")
-        })
-        .constant("POINTS", kind.points)
-        .flag("HAS_WING", kind.has_wing)
-        .flag("SHARES_DIVISION", kind.shares_division && !kind.is_voigt)
-        .size("point_count", points)
-        .size("line_count", lines)
-        .size("split_lines", split_lines)
-        .bind("points", Slot::Input(0))
-        .bind("lines", Slot::Input(1))
-        .bind("extras", Slot::Input(2));
-    Epilogue::default().plan(step, 1, splits, points)
 }

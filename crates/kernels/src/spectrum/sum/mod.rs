@@ -1,14 +1,17 @@
 //! The sum of many lines at many points, cut into parts that f32 and 32-bit positions can hold.
 
 mod launch;
+mod op;
 mod scaled;
 
-pub use launch::{BLOCK, Kind, plan};
+pub use op::{LineSumOp, LineSumParams};
 
 use super::{Line, tiers};
 use crate::{Error, Gpu, Result};
-use launch::{Axis, MAX_SPLIT_LINES};
+use launch::Axis;
+use op::MAX_SPLIT_LINES;
 use scaled::Scaled;
+use wgsure_runtime::internal::block_on;
 
 /// Longer lists are summed in parts, which the host adds in f64.
 const MAX_LINES: usize = 256 * MAX_SPLIT_LINES;
@@ -30,7 +33,7 @@ const MAX_GAUSSIAN_OVER_PEAK: f64 = 1e9;
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn line_sum(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
-    pollster::block_on(line_sum_async(gpu, lines, points))
+    block_on(line_sum_async(gpu, lines, points))
 }
 
 /// [`line_sum`] as a future.

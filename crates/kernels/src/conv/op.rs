@@ -1,0 +1,161 @@
+//! The convolution as an operation.
+
+use super::kernels::{self, ConvParams};
+use crate::reduce::{Bias, Clip, Epilogue};
+use crate::window::{self, Geometry, IMAGES, ROWS, Sliding, output_bands, plane_size};
+use crate::{Error, Result};
+use wgsure_plan::ElementType::F32;
+use wgsure_plan::{
+    Axis, Block, Footprint, Op, Operand, Plan, Profile, Slot, Split, TensorDesc, Trial,
+    require_types,
+};
+
+const GROUPS: Axis = Axis::parallel("groups");
+/// The filters of one group.
+const FILTERS: Axis = Axis::parallel("filters");
+
+/// Its inputs are the images, the weights, and then the bias and the residual if it has them. Its
+/// scalars are `low` and `high`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Conv2dOp {
+    /// How the kernel moves over the images.
+    pub sliding: Sliding,
+    /// The number of groups of channels that do not mix.
+    pub groups: usize,
+    /// Whether a value is added for each output channel.
+    pub has_bias: bool,
+    /// Whether a tensor of the output's shape is added.
+    pub has_residual: bool,
+    /// The bounds that limit the result.
+    pub clip: Clip,
+}
+
+impl Conv2dOp {
+    fn bias_input(&self) -> Option<usize> {
+        self.has_bias.then_some(2)
+    }
+
+    fn residual_input(&self) -> Option<usize> {
+        self.has_residual.then_some(2 + usize::from(self.has_bias))
+    }
+
+    fn geometry(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Geometry {
+        let kernel = plane_size(&inputs[1]);
+        Geometry::new(&inputs[0], &outputs[0], self.groups, kernel, self.sliding)
+    }
+
+    fn epilogue(&self, conv: &Geometry) -> Epilogue {
+        let bias = |number| Bias {
+            slot: Slot::Input(number),
+            run: conv.out_pixels(),
+            count: conv.filters(),
+        };
+        Epilogue {
+            bias: self.bias_input().map(bias),
+            residual: self.residual_input().map(Slot::Input),
+            clip: self.clip,
+            ..Epilogue::default()
+        }
+    }
+}
+
+impl Op for Conv2dOp {
+    type Params = ConvParams;
+
+    fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
+        let input_count = 2 + usize::from(self.has_bias) + usize::from(self.has_residual);
+        require_types(inputs, &vec![F32; input_count])?;
+        let [images, channels, height, width] =
+            inputs[0].sizes("the input", ["images", "channels", "height", "width"])?;
+        let weight_names = [
+            "output channels",
+            "input channels / groups",
+            "height",
+            "width",
+        ];
+        let weights = inputs[1].sizes("the weights", weight_names)?;
+        let [filters, in_channels, kernel_height, kernel_width] = weights;
+
+        let groups = self.groups;
+        if groups == 0 {
+            return Err(window::zero_attribute());
+        }
+        if in_channels.checked_mul(groups) != Some(channels) || filters % groups != 0 {
+            return Err(Error::Shape(format!(
+                "with {groups} groups, weights of shape {weights:?} do not fit {channels} input \
+                 channels; their shape is [output channels, input channels / groups, height, width], \
+                 and the groups must divide both channel counts"
+            )));
+        }
+        let [out_height, out_width] = self
+            .sliding
+            .output_size([height, width], [kernel_height, kernel_width])?;
+        let output = TensorDesc::dense(F32, &[images, filters, out_height, out_width])?;
+        if let Some(number) = self.bias_input() {
+            inputs[number].require_shape("the bias", &[filters])?;
+        }
+        if let Some(number) = self.residual_input() {
+            inputs[number].require_shape("the residual", output.shape())?;
+        }
+        Ok(vec![output])
+    }
+
+    fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
+        let conv = self.geometry(inputs, outputs);
+        let by_filter = |operand: Operand, dimension| {
+            let of_one_group = Footprint::runs_of(conv.out_channels);
+            operand
+                .along_with(dimension, GROUPS, of_one_group)
+                .along(dimension, FILTERS)
+        };
+        let images = self.sliding.input_bands(inputs[0].clone(), conv.kernel);
+        let mut split = Split::new()
+            .axis(IMAGES, conv.images)
+            .axis(ROWS, conv.out_size[0])
+            .axis(GROUPS, conv.groups)
+            .axis(FILTERS, conv.out_channels)
+            .input(images.along_with(1, GROUPS, Footprint::runs_of(conv.in_channels)))
+            .input(by_filter(Operand::packed(inputs[1].clone()), 0));
+        if let Some(number) = self.bias_input() {
+            split = split.input(by_filter(Operand::packed(inputs[number].clone()), 0));
+        }
+        if let Some(number) = self.residual_input() {
+            split = split.input(by_filter(output_bands(inputs[number].clone()), 1));
+        }
+        Ok(split.output(by_filter(output_bands(outputs[0].clone()), 1)))
+    }
+
+    fn for_block(&self, _: &[TensorDesc], block: &Block) -> Self {
+        Self {
+            sliding: self.sliding.for_block(block),
+            groups: block.range(GROUPS).len(),
+            ..*self
+        }
+    }
+
+    fn plan(
+        &self,
+        inputs: &[TensorDesc],
+        outputs: &[TensorDesc],
+        device: &Profile,
+        params: &ConvParams,
+    ) -> Result<Plan> {
+        let conv = self.geometry(inputs, outputs);
+        Ok(kernels::plan(device, params, &conv, &self.epilogue(&conv)))
+    }
+
+    fn candidates(
+        &self,
+        inputs: &[TensorDesc],
+        outputs: &[TensorDesc],
+        device: &Profile,
+    ) -> Vec<ConvParams> {
+        kernels::candidates(device, &self.geometry(inputs, outputs))
+    }
+
+    fn trial(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Option<Trial> {
+        let conv = self.geometry(inputs, outputs);
+        self.epilogue(&conv)
+            .trial(conv.taps(), move |index, data| conv.trial_sum(index, data))
+    }
+}

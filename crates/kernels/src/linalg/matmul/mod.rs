@@ -1,0 +1,192 @@
+//! A matrix times a matrix.
+
+mod op;
+pub(super) mod sizes;
+mod split_f16;
+pub(super) mod thin;
+
+pub use op::{MatmulOp, MatmulParams};
+pub use split_f16::{SPLIT_F16_LAYOUTS, SplitF16Params};
+pub use thin::ThinParams;
+
+use super::gemv::{Gemv, gemv};
+use crate::reduce::OldOutput;
+use crate::{Error, Result, Tensor};
+use wgsure_plan::Scalars;
+use wgsure_runtime::internal::{View, desc, execute, execute_into};
+
+/// The options of [`matmul`] and [`matmul_into`].
+#[derive(Clone, Copy, Debug)]
+pub struct Matmul<'a> {
+    transpose_a: bool,
+    transpose_b: bool,
+    alpha: f32,
+    beta: f32,
+    bias: Option<&'a Tensor>,
+    split_f16: bool,
+}
+
+impl Default for Matmul<'_> {
+    fn default() -> Self {
+        Self {
+            transpose_a: false,
+            transpose_b: false,
+            alpha: 1.0,
+            beta: 0.0,
+            bias: None,
+            split_f16: false,
+        }
+    }
+}
+
+impl<'a> Matmul<'a> {
+    /// Starts with `C = A B`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes the transpose of `A`.
+    #[must_use]
+    pub fn transpose_a(mut self, is_transposed: bool) -> Self {
+        self.transpose_a = is_transposed;
+        self
+    }
+
+    /// Takes the transpose of `B`.
+    #[must_use]
+    pub fn transpose_b(mut self, is_transposed: bool) -> Self {
+        self.transpose_b = is_transposed;
+        self
+    }
+
+    /// Scales the product.
+    #[must_use]
+    pub fn alpha(mut self, alpha: f32) -> Self {
+        self.alpha = alpha;
+        self
+    }
+
+    /// Adds this multiple of what `C` held. At 0, `C` is not read.
+    #[must_use]
+    pub fn beta(mut self, beta: f32) -> Self {
+        self.beta = beta;
+        self
+    }
+
+    /// Adds one value for each column.
+    #[must_use]
+    pub fn bias(self, bias: &'a Tensor) -> Self {
+        Self {
+            bias: Some(bias),
+            ..self
+        }
+    }
+
+    /// Allows the device's matrix units, which need [`GpuOptions::cooperative_matrices`](crate::GpuOptions).
+    /// Each value is split into two f16 that keep 23 of its 24 bits, and the error stays within twice that
+    /// of the ordinary kernel.
+    ///
+    /// That kernel still runs a batch, a product that fills blocks of 128 badly, and each block of the result that
+    /// has an infinity or a NaN, or a row of `A` or column of `B` whose values span more than 2^27.
+    #[must_use]
+    pub fn split_f16(self, is_allowed: bool) -> Self {
+        Self {
+            split_f16: is_allowed,
+            ..self
+        }
+    }
+
+    fn op(&self, a: &Tensor, b: &Tensor) -> MatmulOp {
+        MatmulOp {
+            transpose_a: self.transpose_a,
+            transpose_b: self.transpose_b,
+            is_gram: std::ptr::eq(a, b),
+            split_f16: self.split_f16,
+            old_output: OldOutput::for_beta(self.beta),
+        }
+    }
+
+    fn inputs(&self, a: &'a Tensor, b: &'a Tensor) -> impl Iterator<Item = View<'a>> {
+        [Some(a), Some(b), self.bias]
+            .into_iter()
+            .flatten()
+            .map(View::from)
+    }
+
+    fn scalars(&self) -> Scalars {
+        Scalars::new()
+            .float("alpha", self.alpha)
+            .float("beta", self.beta)
+    }
+}
+
+/// Returns `alpha * A B + bias`. Either operand may be transposed, and either may be a batch of matrices.
+///
+/// ```
+/// use wgsure::linalg::{Matmul, matmul};
+///
+/// let gpu = wgsure::Gpu::new()?;
+/// let a = gpu.tensor(&[1.0, 2.0, 3.0, 4.0], [2, 2])?;
+/// assert_eq!(matmul(&a, &a, &Matmul::new())?.to_vec()?, [7.0, 10.0, 15.0, 22.0]);
+/// assert_eq!(matmul(&a, &a, &Matmul::new().transpose_b(true))?.to_vec()?, [5.0, 11.0, 11.0, 25.0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn matmul(a: &Tensor, b: &Tensor, options: &Matmul<'_>) -> Result<Tensor> {
+    if options.beta != 0.0 {
+        return Err(Error::Argument(
+            "beta scales what C held, so it needs `matmul_into`".into(),
+        ));
+    }
+    execute(
+        a.gpu(),
+        &options.op(a, b),
+        options.inputs(a, b),
+        &options.scalars(),
+    )
+}
+
+/// Computes `C = alpha * A B + beta * C + bias`.
+pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor) -> Result<()> {
+    execute_into(
+        &options.op(a, b),
+        options.inputs(a, b),
+        &options.scalars(),
+        "the output",
+        c,
+    )
+}
+
+/// Returns the transpose of `a` times `b`, which may be a vector: the two sides of the normal equations.
+pub fn matmul_tn(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if b.shape().len() == 1 {
+        gemv(a, b, &Gemv::new().transpose(true))
+    } else {
+        matmul(a, b, &Matmul::new().transpose_a(true))
+    }
+}
+
+/// Computes a dense layer: `input` (`[rows, k]`) times the first `k` rows of `transform` (`[k + 1, outputs]`),
+/// plus its last row as the bias.
+///
+/// ```
+/// let gpu = wgsure::Gpu::new()?;
+/// let input = gpu.tensor(&[1.0, 2.0], [1, 2])?;
+/// let transform = gpu.tensor(&[1.0, 0.0, 0.0, 3.0, 10.0, 20.0], [3, 2])?;
+/// assert_eq!(wgsure::linalg::dense(&input, &transform)?.to_vec()?, [11.0, 26.0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn dense(input: &Tensor, transform: &Tensor) -> Result<Tensor> {
+    let [_, k] = desc(input).sizes("the input", ["rows", "k"])?;
+    let whole = desc(transform);
+    let [_, outputs] = whole.sizes("the transform", ["k + 1", "outputs"])?;
+    whole.require_shape("the transform, with its bias row,", &[k + 1, outputs])?;
+    let weights = View::of_part(transform, whole.narrowed(0, 0..k))?;
+    let bias = View::of_part(transform, whole.narrowed(0, k..k + 1).flattened()?)?;
+    let inputs = [input.into(), weights, bias];
+    execute(
+        input.gpu(),
+        &MatmulOp::default(),
+        inputs,
+        &Matmul::new().scalars(),
+    )
+}

@@ -1,0 +1,102 @@
+//! The dispatches of a schedule, as the checker would be asked about them, with no GPU.
+
+use crate::admission::{Extent, LaunchKey, Program, launch_key, least_bytes};
+use crate::{Piece, Profile, Result, Scalars, Schedule, Slot, Variant, Wiring};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use wgsure_check::internal::Binding;
+use wgsure_check::{Launch, Report};
+
+/// One dispatch of a dry run.
+pub struct DryDispatch {
+    /// The shader.
+    pub variant: Variant,
+    program: Arc<Program>,
+    key: LaunchKey,
+}
+
+impl Schedule {
+    /// Lists the dispatches on `device`, which the schedule must have been made for. A dispatch that
+    /// would outlast a watchdog is listed whole, as the runtime checks it before it cuts it.
+    pub fn dry_run(&self, device: &Profile, scalars: &Scalars) -> Result<Vec<DryDispatch>> {
+        let mut programs = FxHashMap::default();
+        let mut dispatches = Vec::new();
+        for piece in &self.pieces {
+            for step in &piece.plan.steps {
+                let variant = &step.variant;
+                if !programs.contains_key(variant) {
+                    programs.insert(variant, Arc::new(variant.program(device)?));
+                }
+                let program = &programs[variant];
+                let wiring = Wiring::new(step, program, device)?;
+                for part in &wiring.parts {
+                    let buffer = |slot, binding: &Binding| Placeholder::new(piece, slot, binding);
+                    let arguments = wiring.arguments(program, part.origin, scalars, buffer)?;
+                    dispatches.push(DryDispatch {
+                        variant: variant.clone(),
+                        program: program.clone(),
+                        key: launch_key(program, part.workgroups, &arguments)?,
+                    });
+                }
+            }
+        }
+        Ok(dispatches)
+    }
+}
+
+impl DryDispatch {
+    /// Returns what the checker is told.
+    pub fn launch(&self) -> Launch {
+        self.program.launch(&self.key)
+    }
+
+    /// Returns what the checker checks.
+    pub fn kernel(&self) -> &wgsure_check::Kernel {
+        &self.program.kernel
+    }
+
+    /// Returns what would be compiled.
+    pub fn module(&self) -> naga::Module {
+        self.program.module()
+    }
+
+    /// Returns the verdict as a dispatch would get it: from the cache after the first time.
+    pub fn admit(&self) -> Result<Arc<Report>> {
+        self.program.admit(&self.key, &AtomicU64::new(0))
+    }
+}
+
+/// A buffer that has a size and no memory.
+struct Placeholder {
+    slot: Slot,
+    bytes: u64,
+}
+
+impl Placeholder {
+    fn new(piece: &Piece, slot: Slot, binding: &Binding) -> Self {
+        let bytes = match slot {
+            Slot::Input(number) => piece.inputs[number].bytes(),
+            Slot::Output(number) => piece.outputs[number].bytes(),
+            Slot::Scratch(number) => piece.plan.scratch_sizes()[number],
+            Slot::Status | Slot::Unused => 0,
+        };
+        // The runtime binds a dummy of one element in place of an empty buffer.
+        let bytes = if bytes > 0 {
+            bytes
+        } else {
+            least_bytes(binding)
+        };
+        Self { slot, bytes }
+    }
+}
+
+impl Extent for Placeholder {
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.slot == other.slot
+    }
+}

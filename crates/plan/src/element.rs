@@ -1,0 +1,67 @@
+//! The types of tensor elements, at compile time and at run time.
+
+use naga::Scalar;
+use std::fmt;
+
+/// What a `Tensor` can hold: `f32`, `u32`, `i32`, `f64`, `u64` or `i64`. The 64-bit types can be
+/// stored and moved on any device.
+pub trait Element: bytemuck::Pod + Send + Sync + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {
+        const TYPE: super::ElementType;
+    }
+}
+
+/// An [`Element`] as a value. Each variant stands for the Rust type of its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs)]
+pub enum ElementType {
+    F32,
+    U32,
+    I32,
+    F64,
+    U64,
+    I64,
+}
+
+macro_rules! elements {
+    ($($type:ty => $variant:ident),*) => {$(
+        impl Element for $type {}
+        impl sealed::Sealed for $type {
+            const TYPE: ElementType = ElementType::$variant;
+        }
+    )*};
+}
+
+elements!(f32 => F32, u32 => U32, i32 => I32, f64 => F64, u64 => U64, i64 => I64);
+
+impl ElementType {
+    /// Returns the value that stands for `T`.
+    pub const fn of<T: Element>() -> Self {
+        T::TYPE
+    }
+
+    /// Returns naga's name for the type.
+    pub const fn scalar(self) -> Scalar {
+        match self {
+            Self::F32 => Scalar::F32,
+            Self::U32 => Scalar::U32,
+            Self::I32 => Scalar::I32,
+            Self::F64 => Scalar::F64,
+            Self::U64 => Scalar::U64,
+            Self::I64 => Scalar::I64,
+        }
+    }
+
+    /// Returns the size of one element.
+    pub const fn bytes(self) -> u64 {
+        self.scalar().width as u64
+    }
+}
+
+impl fmt::Display for ElementType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

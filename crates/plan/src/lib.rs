@@ -1,0 +1,48 @@
+//! Operations as values, and everything about running one that needs no GPU. Depend on the
+//! `wgsure` crate: nothing here is stable beyond what it re-exports.
+//!
+//! An [`Op`] holds an operation's attributes, and a [`TensorDesc`] describes each operand. From
+//! those and the [`Profile`] of a device, [`Schedule::new`] cuts the work into pieces that fit the
+//! device and makes a [`Plan`] for each. A plan is a list of [`Step`]s, and a step is one shader
+//! with its arguments. [`Schedule::dry_run`] hands every dispatch to the checker exactly as the
+//! runtime would, so plans for any class of device are proved on any machine.
+
+pub mod admission;
+mod cache;
+mod class;
+mod dry_run;
+mod element;
+mod error;
+mod grid;
+mod op;
+mod plan;
+mod profile;
+pub mod rewrite;
+mod runs;
+mod scalars;
+mod schedule;
+mod shader;
+mod split;
+mod step;
+mod tensor;
+mod tuning;
+mod wiring;
+
+pub use cache::{Cache, Equivalent, lock};
+pub use class::{AdapterKind, DeviceClass};
+pub use dry_run::DryDispatch;
+pub use element::{Element, ElementType};
+pub use error::{Error, Result};
+pub use grid::{Grid, GridPart};
+pub use op::{Op, Task, require_types, typed};
+pub use plan::{Plan, Slot};
+pub use profile::{MAX_SUBGROUP_SIZE, Profile};
+pub use runs::{Repeat, Runs};
+pub use scalars::Scalars;
+pub use schedule::{Piece, Schedule};
+pub use shader::{Constant, ConstantType, Declarations, Library, Source, Variant};
+pub use split::{Axis, Block, Footprint, Operand, Split};
+pub use step::Step;
+pub use tensor::{TensorDesc, element_count};
+pub use tuning::{Params, PinnedParams, Trial, TrialData, Tuning};
+pub use wiring::Wiring;

@@ -1,0 +1,47 @@
+//! Changes to a checked module on its way to the compiler. Each keeps what the module computes and which
+//! memory it touches, so the proof still holds. The tests prove the results again.
+
+mod arguments;
+mod built_ins;
+mod editor;
+mod empty;
+mod loads;
+mod stores;
+mod unroll;
+
+pub use empty::zero_lengths;
+
+use naga::Module;
+use unroll::Loops;
+
+/// The forms that a device's shader compiler needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// SPIR-V, MSL and GLSL.
+    Plain,
+    /// HLSL for DXC.
+    Dxc,
+    /// HLSL that FXC takes too.
+    Fxc,
+}
+
+/// `module` in `dialect`, with its constant loops of up to `unrolled_turns` written out.
+pub fn rewritten(module: &Module, unrolled_turns: u32, dialect: Dialect) -> Module {
+    // FXC's time grows faster than the code, and it takes over ten seconds for a product that is unrolled whole.
+    let loops = if dialect == Dialect::Fxc {
+        Loops::IndexingRegisters
+    } else {
+        Loops::All
+    };
+    let mut module = unroll::unrolled(module, unrolled_turns, loops);
+    arguments::pass_whole_variables(&mut module);
+    match dialect {
+        Dialect::Plain => {}
+        Dialect::Dxc => built_ins::pass_directly(&mut module),
+        Dialect::Fxc => {
+            loads::keep_components_apart(&mut module);
+            stores::make_addressable(&mut module);
+        }
+    }
+    module
+}

@@ -1,0 +1,43 @@
+//! The numbers that are bound when an operation runs.
+
+use smallvec::SmallVec;
+
+/// Named 32-bit values of one call, such as `alpha` or a seed. Neither a plan nor a proof depends
+/// on them, so a new value costs nothing. [`Step::scalar`](crate::Step::scalar) puts one in a uniform.
+#[derive(Clone, Debug, Default)]
+pub struct Scalars {
+    values: SmallVec<[NamedBits; 4]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct NamedBits {
+    name: &'static str,
+    bits: u32,
+}
+
+impl Scalars {
+    /// Starts an empty set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a `u32`.
+    #[must_use]
+    pub fn word(mut self, name: &'static str, bits: u32) -> Self {
+        debug_assert!(self.bits(name).is_none(), "`{name}` is given twice");
+        self.values.push(NamedBits { name, bits });
+        self
+    }
+
+    /// Adds an `f32`.
+    #[must_use]
+    pub fn float(self, name: &'static str, value: f32) -> Self {
+        self.word(name, value.to_bits())
+    }
+
+    /// Returns the bits of the value of this name.
+    pub fn bits(&self, name: &str) -> Option<u32> {
+        let value = self.values.iter().find(|value| value.name == name)?;
+        Some(value.bits)
+    }
+}

@@ -1,0 +1,9 @@
+//! Built-in shaders: WGSL files that declare what they need, and how they are linked into a module.
+
+mod declarations;
+mod link;
+mod variant;
+
+pub use declarations::{ConstantType, Declarations};
+pub use link::Source;
+pub use variant::{Constant, Library, Variant};

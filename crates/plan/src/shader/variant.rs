@@ -1,0 +1,109 @@
+//! A built-in shader as a value: its entry file, its choices of imports and its constants.
+
+use super::ConstantType;
+use crate::admission::Guards;
+use crate::step::Named;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+/// A folder of WGSL files that is compiled into the program.
+#[derive(Clone, Copy, Debug)]
+pub struct Library {
+    /// What diagnostics put before each path. It also tells libraries apart.
+    pub folder: &'static str,
+    /// Returns the text of the file at a path within the folder.
+    pub read: fn(&str) -> Option<&'static str>,
+}
+
+impl PartialEq for Library {
+    fn eq(&self, other: &Self) -> bool {
+        self.folder == other.folder
+    }
+}
+
+impl Eq for Library {}
+
+impl Hash for Library {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.folder.hash(state);
+    }
+}
+
+/// The value of a constant that a plan sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    /// A `u32`.
+    Size(usize),
+    /// A `bool`.
+    Flag(bool),
+}
+
+impl Constant {
+    pub(super) fn constant_type(self) -> ConstantType {
+        match self {
+            Self::Size(_) => ConstantType::Size,
+            Self::Flag(_) => ConstantType::Flag,
+        }
+    }
+}
+
+/// Everything that goes into one built-in shader module.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub(super) library: Library,
+    /// The file with the entry point.
+    pub(super) entry: &'static str,
+    pub(crate) choices: Vec<&'static str>,
+    pub(crate) constants: Vec<Named<Constant>>,
+    pub(crate) unrolled_trips: u32,
+    pub(crate) kept_guards: Guards,
+}
+
+impl Variant {
+    pub(crate) fn new(library: Library, entry: &'static str) -> Self {
+        Self {
+            library,
+            entry,
+            choices: Vec::new(),
+            constants: Vec::new(),
+            unrolled_trips: 0,
+            kept_guards: Guards::empty(),
+        }
+    }
+
+    /// Returns what diagnostics call the file with the entry point.
+    pub fn path(&self) -> String {
+        self.full_path(self.entry)
+    }
+
+    pub(super) fn full_path(&self, path: &str) -> String {
+        format!("{}/{path}", self.library.folder)
+    }
+}
+
+/// The text is the WGSL literal.
+impl fmt::Display for Constant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size(size) => write!(f, "{size}u"),
+            Self::Flag(flag) => write!(f, "{flag}"),
+        }
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path())?;
+        for choice in &self.choices {
+            let file_name = choice.rsplit('/').next().unwrap_or(choice);
+            write!(f, " +{file_name}")?;
+        }
+        for Named { name, value } in &self.constants {
+            write!(f, " {name}={value}")?;
+        }
+        if self.unrolled_trips > 0 {
+            write!(f, ", unrolled up to {} iterations", self.unrolled_trips)?;
+        }
+        Ok(())
+    }
+}

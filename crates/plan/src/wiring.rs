@@ -1,0 +1,188 @@
+//! A step with its names looked up in the bindings that naga found in its shader.
+
+use crate::admission::{Bound, Program, Withheld, Words};
+use crate::step::{FieldSource, Named};
+use crate::{Error, GridPart, Profile, Result, Scalars, Slot, Step};
+use wgsure_check::internal::{Binding, BindingSpace, Field};
+
+/// The uniform in which every built-in shader finds the first workgroup of its dispatch.
+const ORIGIN: &str = "origin";
+
+/// WebGPU's default limit on the workgroups along an axis. Keeping to it gives all devices the same cuts.
+const MAX_WORKGROUPS: u32 = 65_535;
+
+/// What each binding of a step gets, and the dispatches that cover its grid.
+#[derive(Debug)]
+pub struct Wiring {
+    /// One for each of the program's bindings, in their order.
+    sources: Vec<BindingSource>,
+    /// The dispatches.
+    pub parts: Vec<GridPart>,
+    /// Whether the step binds an output.
+    pub binds_output: bool,
+}
+
+#[derive(Debug)]
+enum BindingSource {
+    Buffer(Slot),
+    Origin,
+    Uniform(Uniform),
+}
+
+#[derive(Debug)]
+struct Uniform {
+    words: Words,
+    withheld: Withheld,
+    /// The words that each call fills in, by the names of their scalars.
+    scalar_words: Vec<Named<usize>>,
+}
+
+impl Wiring {
+    /// Wires `step` to `program`, which must be that of its variant.
+    pub fn new(step: &Step, program: &Program, device: &Profile) -> Result<Self> {
+        let mut unclaimed = Unclaimed {
+            step,
+            buffers: step.buffers.clone(),
+            fields: step.fields.clone(),
+        };
+        let mut sources = Vec::new();
+        for binding in &program.bindings {
+            sources.push(unclaimed.source_of(binding)?);
+        }
+        unclaimed.require_none_left()?;
+
+        let mut workgroups = [0; 3];
+        let counts = step.grid.workgroups(program.kernel.workgroup_size());
+        for (narrow, count) in workgroups.iter_mut().zip(counts) {
+            *narrow = to_word("the number of workgroups", count)?;
+        }
+        let origin = [0; 3];
+        let most = device.limits.workgroups.min(MAX_WORKGROUPS);
+        let is_output = |buffer: &Named<Slot>| matches!(buffer.value, Slot::Output(_));
+        Ok(Self {
+            sources,
+            parts: GridPart { origin, workgroups }.cut_to([most; 3]),
+            binds_output: step.buffers.iter().any(is_output),
+        })
+    }
+
+    /// Returns the arguments of the dispatch that starts at `origin`, in the order of the program's
+    /// bindings. `buffer` gives the buffer for a slot.
+    pub fn arguments<B>(
+        &self,
+        program: &Program,
+        origin: [u32; 3],
+        scalars: &Scalars,
+        buffer: impl Fn(Slot, &Binding) -> B,
+    ) -> Result<Vec<Bound<B>>> {
+        let mut arguments = Vec::with_capacity(self.sources.len());
+        for (source, binding) in self.sources.iter().zip(&program.bindings) {
+            arguments.push(match source {
+                BindingSource::Buffer(slot) => Bound::Buffer(buffer(*slot, binding)),
+                BindingSource::Origin => Bound::Values {
+                    words: Words::from_slice(&origin),
+                    withheld: Withheld::new(),
+                },
+                BindingSource::Uniform(uniform) => Bound::Values {
+                    words: uniform.words_with(scalars)?,
+                    withheld: Withheld::from_slice(&uniform.withheld),
+                },
+            });
+        }
+        Ok(arguments)
+    }
+}
+
+impl Uniform {
+    fn words_with(&self, scalars: &Scalars) -> Result<Words> {
+        let mut words = Words::from_slice(&self.words);
+        for &Named { name, value: word } in &self.scalar_words {
+            let Some(bits) = scalars.bits(name) else {
+                return Err(Error::Binding(format!(
+                    "the call leaves out the scalar `{name}`; please report this"
+                )));
+            };
+            words[word] = bits;
+        }
+        Ok(words)
+    }
+}
+
+/// The arguments of a step that no binding has taken yet. Each is taken at most once, so a name that
+/// is unknown or repeated is left over, and one that two uniforms want is missing for the second.
+struct Unclaimed<'a> {
+    step: &'a Step,
+    buffers: Vec<Named<Slot>>,
+    fields: Vec<Named<FieldSource>>,
+}
+
+fn take<T>(list: &mut Vec<Named<T>>, name: &str) -> Option<Named<T>> {
+    let position = list.iter().position(|item| item.name == name)?;
+    Some(list.remove(position))
+}
+
+impl Unclaimed<'_> {
+    fn source_of(&mut self, binding: &Binding) -> Result<BindingSource> {
+        if binding.space != BindingSpace::Uniform {
+            return match take(&mut self.buffers, &binding.name) {
+                Some(buffer) => Ok(BindingSource::Buffer(buffer.value)),
+                None => Err(self.error(&format!("leaves out `{}`", binding.name))),
+            };
+        }
+        if binding.name == ORIGIN {
+            return Ok(BindingSource::Origin);
+        }
+        let mut uniform = Uniform {
+            words: Words::from_elem(0, binding.fixed_bytes as usize / 4),
+            withheld: Withheld::new(),
+            scalar_words: Vec::new(),
+        };
+        for (index, field) in binding.fields.iter().enumerate() {
+            let Named { name, value } = self.take_field(binding, field)?;
+            match value {
+                FieldSource::Size(size) => {
+                    uniform.words[field.word] = to_word(&format!("`{name}`"), size)?;
+                    continue;
+                }
+                FieldSource::Bits(bits) => uniform.words[field.word] = bits,
+                FieldSource::Scalar => uniform.scalar_words.push(Named {
+                    name,
+                    value: field.word,
+                }),
+            }
+            uniform.withheld.push(index as u16);
+        }
+        Ok(BindingSource::Uniform(uniform))
+    }
+
+    fn take_field(&mut self, binding: &Binding, field: &Field) -> Result<Named<FieldSource>> {
+        let full_name = format!("{}{}", binding.name, field.path);
+        for name in [full_name.as_str(), field.path.trim_start_matches('.')] {
+            if let Some(field) = take(&mut self.fields, name) {
+                return Ok(field);
+            }
+        }
+        Err(self.error(&format!("leaves out `{full_name}`")))
+    }
+
+    fn require_none_left(&self) -> Result<()> {
+        let buffers = self.buffers.iter().map(|buffer| buffer.name);
+        let fields = self.fields.iter().map(|field| field.name);
+        match buffers.chain(fields).next() {
+            Some(name) => Err(self.error(&format!(
+                "gives `{name}` twice, or to a shader that does not use it"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn error(&self, problem: &str) -> Error {
+        let path = self.step.variant.path();
+        Error::Binding(format!("the plan for {path} {problem}; please report this"))
+    }
+}
+
+fn to_word(what: &str, value: usize) -> Result<u32> {
+    u32::try_from(value)
+        .map_err(|_| Error::TooLarge(format!("{what} is {value}, past the limit of {}", u32::MAX)))
+}

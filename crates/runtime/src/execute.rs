@@ -1,0 +1,85 @@
+//! How the public function of a built-in operation runs it: tensors in, and tensors out.
+
+use crate::exec::View;
+use crate::gpu::Gpu;
+use crate::tensor::{AnyTensor, Tensor};
+use crate::{Element, Error, Result};
+use smallvec::SmallVec;
+use wgsure_plan::{Op, Scalars};
+
+type Views<'a> = SmallVec<[View<'a>; 4]>;
+
+/// Records an operation that has one output, and returns that.
+pub fn execute<'a, T: Element>(
+    gpu: &Gpu,
+    op: &impl Op,
+    inputs: impl IntoIterator<Item = View<'a>>,
+    scalars: &Scalars,
+) -> Result<Tensor<T>> {
+    let executor = gpu.executor();
+    let inputs = Views::from_iter(inputs);
+    let schedule = executor.schedule(op, &inputs)?;
+    let [desc] = schedule.outputs() else {
+        return Err(Error::Argument(format!(
+            "{op:?} has several outputs; call `execute_all`"
+        )));
+    };
+    let output = AnyTensor::uninitialized(gpu, desc.clone())?.into_typed()?;
+    executor.record(
+        &schedule,
+        &inputs,
+        scalars,
+        "the output",
+        &[(&output).into()],
+    )?;
+    Ok(output)
+}
+
+/// Records an operation that has one output, into the caller's tensor. A message calls that `what`.
+pub fn execute_into<'a, T: Element>(
+    op: &impl Op,
+    inputs: impl IntoIterator<Item = View<'a>>,
+    scalars: &Scalars,
+    what: &str,
+    output: &mut Tensor<T>,
+) -> Result<()> {
+    let executor = output.gpu().executor();
+    let inputs = Views::from_iter(inputs);
+    let schedule = executor.schedule(op, &inputs)?;
+    executor.record(&schedule, &inputs, scalars, what, &[(&*output).into()])
+}
+
+/// Records an operation, and returns all its outputs.
+pub fn execute_all<'a>(
+    gpu: &Gpu,
+    op: &impl Op,
+    inputs: impl IntoIterator<Item = View<'a>>,
+    scalars: &Scalars,
+) -> Result<Vec<AnyTensor>> {
+    let executor = gpu.executor();
+    let inputs = Views::from_iter(inputs);
+    let schedule = executor.schedule(op, &inputs)?;
+    let mut outputs = Vec::with_capacity(schedule.outputs().len());
+    for desc in schedule.outputs() {
+        outputs.push(AnyTensor::uninitialized(gpu, desc.clone())?);
+    }
+    let views: Views<'_> = outputs.iter().map(View::from).collect();
+    executor.record(&schedule, &inputs, scalars, "an output", &views)?;
+    drop(views);
+    Ok(outputs)
+}
+
+/// Records an operation into the caller's tensors.
+pub fn execute_all_into<'a>(
+    gpu: &Gpu,
+    op: &impl Op,
+    inputs: impl IntoIterator<Item = View<'a>>,
+    scalars: &Scalars,
+    outputs: &[AnyTensor],
+) -> Result<()> {
+    let executor = gpu.executor();
+    let inputs = Views::from_iter(inputs);
+    let schedule = executor.schedule(op, &inputs)?;
+    let views: Views<'_> = outputs.iter().map(View::from).collect();
+    executor.record(&schedule, &inputs, scalars, "an output", &views)
+}
