@@ -17,6 +17,12 @@ fn sample_function(argument: i128) -> i128 {
     argument.rem_euclid(4)
 }
 
+/// Runs a test on the stack that a check has. The solver's case splits may recurse deeper than a
+/// test's own stack allows.
+fn on_large_stack(test: impl Fn() + Sync) {
+    crate::guard::isolated(test).expect("the property should hold");
+}
+
 /// The number of queries that got each answer.
 #[derive(Debug, Default)]
 struct Tally {
@@ -109,39 +115,43 @@ fn check_model(builder: &Builder, mut model: Model, query: &[Boolean]) -> TestCa
 
 #[test]
 fn random_queries_agree_with_enumeration() {
-    let tally = RefCell::new(Tally::default());
-    let goal = prop::collection::vec(boolean(1), 1..=3);
-    let facts = prop::collection::vec(boolean(1), 0..=1);
-    check_property(CASES, (domains(), goal, facts), |(domains, goal, facts)| {
-        check_query(&domains, &goal, &facts, &mut tally.borrow_mut())
+    on_large_stack(|| {
+        let tally = RefCell::new(Tally::default());
+        let goal = prop::collection::vec(boolean(1), 1..=3);
+        let facts = prop::collection::vec(boolean(1), 0..=1);
+        check_property(CASES, (domains(), goal, facts), |(domains, goal, facts)| {
+            check_query(&domains, &goal, &facts, &mut tally.borrow_mut())
+        });
+        tally.borrow().assert_mostly_decided();
     });
-    tally.borrow().assert_mostly_decided();
 }
 
 /// A query about a formula's least or greatest value has few solutions or none, as that about an
 /// index has. A bound that is off by one changes its answer.
 #[test]
 fn queries_about_extreme_values_agree_with_enumeration() {
-    let tally = RefCell::new(Tally::default());
-    check_property(CASES, (domains(), integer(3)), |(domains, formula)| {
-        let values: BTreeSet<i128> = points(&domains)
-            .into_iter()
-            .map(|point| formula.evaluate(point, &sample_function))
-            .collect();
-        let least = Integer::Constant(*values.first().unwrap());
-        let greatest = Integer::Constant(*values.last().unwrap());
-        let queries = [
-            Boolean::AtMost(formula.clone(), least.clone()),
-            Boolean::Less(formula.clone(), least),
-            Boolean::Equal(formula.clone(), greatest.clone()),
-            Boolean::Less(greatest, formula),
-        ];
-        for query in queries {
-            check_query(&domains, &[query], &[], &mut tally.borrow_mut())?;
-        }
-        Ok(())
+    on_large_stack(|| {
+        let tally = RefCell::new(Tally::default());
+        check_property(CASES, (domains(), integer(3)), |(domains, formula)| {
+            let values: BTreeSet<i128> = points(&domains)
+                .into_iter()
+                .map(|point| formula.evaluate(point, &sample_function))
+                .collect();
+            let least = Integer::Constant(*values.first().unwrap());
+            let greatest = Integer::Constant(*values.last().unwrap());
+            let queries = [
+                Boolean::AtMost(formula.clone(), least.clone()),
+                Boolean::Less(formula.clone(), least),
+                Boolean::Equal(formula.clone(), greatest.clone()),
+                Boolean::Less(greatest, formula),
+            ];
+            for query in queries {
+                check_query(&domains, &[query], &[], &mut tally.borrow_mut())?;
+            }
+            Ok(())
+        });
+        tally.borrow().assert_mostly_decided();
     });
-    tally.borrow().assert_mostly_decided();
 }
 
 /// Draws a linear equation or inequality in every variable, with coefficients that are seldom one.
@@ -165,15 +175,17 @@ fn linear_constraint() -> impl Strategy<Value = Boolean> {
 /// Bound propagation settles most other queries. These need elimination, and its rounding.
 #[test]
 fn linear_systems_agree_with_enumeration() {
-    let tally = RefCell::new(Tally::default());
-    let values = Range::new(-5, 5);
-    let domains = [Domain {
-        values,
-        declared: values,
-    }; 3];
-    let systems = prop::collection::vec(linear_constraint(), 2..=6);
-    check_property(CASES, systems, |system| {
-        check_query(&domains, &system, &[], &mut tally.borrow_mut())
+    on_large_stack(|| {
+        let tally = RefCell::new(Tally::default());
+        let values = Range::new(-5, 5);
+        let domains = [Domain {
+            values,
+            declared: values,
+        }; 3];
+        let systems = prop::collection::vec(linear_constraint(), 2..=6);
+        check_property(CASES, systems, |system| {
+            check_query(&domains, &system, &[], &mut tally.borrow_mut())
+        });
+        tally.borrow().assert_mostly_decided();
     });
-    tally.borrow().assert_mostly_decided();
 }
