@@ -56,7 +56,7 @@ fn a_range_contains_every_value() {
     });
 }
 
-/// Random formulas seldom reach both ends of an operation's range, so this test is exhaustive.
+/// This test is exhaustive, so that it reaches both ends of each range whatever the seed draws.
 #[test]
 fn the_range_of_each_operation_contains_every_value() {
     let mut intervals = Vec::new();
