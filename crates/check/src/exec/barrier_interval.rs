@@ -1,139 +1,122 @@
-//! Which barrier an invocation passed last.
+//! Barrier intervals: which barrier an invocation passed last.
 //!
 //! Once barriers are known not to diverge, two invocations of a workgroup are unordered exactly
-//! when they last passed the same barrier in the same iteration of every loop around it.
+//! when they last passed the same barrier in the same iteration of every loop around it. Only two
+//! accesses in the same interval can race.
+//!
+//! An interval is kept as a list of the barriers that may be the last, each with a condition that
+//! holds whenever it is. The list may allow too much, which can only suggest more races.
 
 use crate::term::{Cond, Subst, Term, Terms};
+use naga::Barrier;
 use std::rc::Rc;
 
-/// The work of comparing the places of two barriers.
+/// The work of comparing the sites of two barriers.
 const COMPARISON_WORK: u64 = 2;
+/// The site of the start of the kernel. Every other site has a serial number, which is positive.
+const KERNEL_START: u32 = 0;
 
-/// The barriers that may be the last, for workgroup memory and for storage.
+/// The barriers that may be the last, for each kind of memory that barriers order.
 #[derive(Clone, PartialEq)]
-pub struct BarrierInterval([Rc<[Since]>; 2]);
+pub struct BarrierInterval {
+    workgroup: Rc<[LastBarrier]>,
+    storage: Rc<[LastBarrier]>,
+}
 
+/// A barrier that may be the last.
 #[derive(Clone, PartialEq)]
-struct Since {
-    /// Holds whenever this barrier is the last.
+struct LastBarrier {
+    /// A condition that holds whenever this barrier is the last.
     when: Cond,
-    /// A barrier, or the head of a loop whose body is still being run.
-    place: u32,
+    /// The number of a barrier, or of the head of a loop whose body is still being run.
+    site: u32,
+    /// The iteration of each summarised loop around the barrier.
     iterations: Vec<Term>,
+}
+
+/// A summarised loop that has a barrier in it.
+#[derive(Clone, Copy)]
+pub(super) struct LoopHead {
+    /// The site that stands for whichever barrier was the last at the head.
+    pub site: u32,
+    pub iteration: Term,
+    /// A spare variable with the range of `iteration`.
+    pub earlier: Term,
 }
 
 impl BarrierInterval {
     pub(super) fn start() -> Self {
-        Self::at(0)
+        Self::at(KERNEL_START)
     }
 
-    pub(super) fn at(place: u32) -> Self {
-        let only: Rc<[Since]> = Rc::new([Since {
-            when: Cond::TRUE,
-            place,
-            iterations: Vec::new(),
-        }]);
-        Self([only.clone(), only])
-    }
-
-    pub(super) fn pass(&mut self, is_storage: bool, place: u32, iterations: &[Term]) {
-        self.0[usize::from(is_storage)] = Rc::new([Since {
-            when: Cond::TRUE,
-            place,
-            iterations: iterations.into(),
-        }]);
-    }
-
-    pub(super) fn merge(self, terms: &mut Terms, from_self: Cond, other: &Self) -> Self {
-        Self([0, 1].map(|space| {
-            let (a, b) = (&self.0[space], &other.0[space]);
-            if a == b {
-                return a.clone();
-            }
-            let mut all = Vec::new();
-            include(terms, &mut all, a, from_self);
-            include(terms, &mut all, b, !from_self);
-            all.into()
-        }))
-    }
-
-    pub(super) fn substituted(&self, terms: &mut Terms, subst: &mut Subst) -> Self {
-        Self([0, 1].map(|space| substitute(terms, &self.0[space], subst).into()))
-    }
-
-    /// The barrier interval at the head of a loop, called `head`, that is entered in `self` and goes round in
-    /// `back`. `earlier` is a spare variable with the range of `iteration`.
-    pub(super) fn at_loop_head(
-        &self,
-        terms: &mut Terms,
-        back: &Self,
-        head: u32,
-        iteration: Term,
-        earlier: Term,
-    ) -> Self {
-        Self([0, 1].map(|space| {
-            let (skips, barriers): (Vec<Since>, Vec<Since>) = back.0[space]
-                .iter()
-                .cloned()
-                .partition(|since| since.place == head);
-            // If an iteration can pass no barrier, the last one may lie any number of iterations back.
-            let (entered, previous) = match skips.is_empty() {
-                true => (terms.le(iteration, Term::ZERO), terms.offset(iteration, -1)),
-                false => (Cond::TRUE, earlier),
-            };
-            let in_the_past = terms.below(previous, iteration);
-            let mut step_back = Subst::new(terms, [(iteration, previous)]);
-            let barriers = substitute(terms, &barriers, &mut step_back);
-            let mut all = Vec::new();
-            include(terms, &mut all, &self.0[space], entered);
-            include(terms, &mut all, &barriers, in_the_past);
-            all.into()
-        }))
-    }
-
-    /// Replaces the placeholder `head` with what it turned out to stand for.
-    pub(super) fn resolve(&mut self, terms: &mut Terms, head: u32, actual: &Self) {
-        for (list, actual) in self.0.iter_mut().zip(&actual.0) {
-            terms
-                .budget
-                .charge(COMPARISON_WORK * (4 + list.len() as u64));
-            match &list[..] {
-                [
-                    Since {
-                        when: Cond::TRUE,
-                        place,
-                        ..
-                    },
-                ] if *place == head => *list = actual.clone(),
-                _ if list.iter().any(|since| since.place == head) => {
-                    let mut all = Vec::new();
-                    for since in list.iter() {
-                        match since.place == head {
-                            true => include(terms, &mut all, actual, since.when),
-                            false => {
-                                include(terms, &mut all, std::slice::from_ref(since), Cond::TRUE)
-                            }
-                        }
-                    }
-                    *list = all.into();
-                }
-                _ => {}
-            }
+    /// Returns the interval that starts at `site`, for both kinds of memory.
+    pub(super) fn at(site: u32) -> Self {
+        let only = surely(site, &[]);
+        Self {
+            workgroup: only.clone(),
+            storage: only,
         }
     }
 
-    /// A quick test that [`BarrierInterval::overlap`] can hold at all.
-    pub fn may_overlap(&self, terms: &Terms, other: &Self, is_storage: bool) -> bool {
-        let space = usize::from(is_storage);
-        terms
-            .budget
-            .charge(COMPARISON_WORK * (self.0[space].len() * other.0[space].len()) as u64);
-        self.0[space]
-            .iter()
-            .any(|a| other.0[space].iter().any(|b| a.place == b.place))
+    fn last_barriers(&self, is_storage: bool) -> &[LastBarrier] {
+        if is_storage {
+            &self.storage
+        } else {
+            &self.workgroup
+        }
     }
 
-    /// Holds if no barrier parts `self` from `other`, as seen by the invocation that `second` names.
+    /// Starts a new interval for the memory that `barrier` orders.
+    pub(super) fn pass(&mut self, barrier: Barrier, site: u32, iterations: &[Term]) {
+        if barrier.contains(Barrier::WORK_GROUP) {
+            self.workgroup = surely(site, iterations);
+        }
+        if barrier.contains(Barrier::STORAGE) {
+            self.storage = surely(site, iterations);
+        }
+    }
+
+    /// Returns the interval that is `self` where `from_self` holds, and `other` elsewhere.
+    pub(super) fn merge(self, terms: &mut Terms, from_self: Cond, other: &Self) -> Self {
+        Self {
+            workgroup: merge(terms, from_self, self.workgroup, &other.workgroup),
+            storage: merge(terms, from_self, self.storage, &other.storage),
+        }
+    }
+
+    pub(super) fn substituted(&self, terms: &mut Terms, subst: &mut Subst) -> Self {
+        Self {
+            workgroup: substitute(terms, &self.workgroup, subst).into(),
+            storage: substitute(terms, &self.storage, subst).into(),
+        }
+    }
+
+    /// Returns the interval at the head of a loop that is entered in `self`, and whose back edge is
+    /// taken in `back`.
+    pub(super) fn at_loop_head(&self, terms: &mut Terms, back: &Self, head: LoopHead) -> Self {
+        Self {
+            workgroup: at_loop_head(terms, &self.workgroup, &back.workgroup, head),
+            storage: at_loop_head(terms, &self.storage, &back.storage, head),
+        }
+    }
+
+    /// Replaces the placeholder site `head` with the interval that it stands for.
+    pub(super) fn resolve(&mut self, terms: &mut Terms, head: u32, actual: &Self) {
+        resolve(terms, &mut self.workgroup, head, &actual.workgroup);
+        resolve(terms, &mut self.storage, head, &actual.storage);
+    }
+
+    /// Tests quickly whether [`BarrierInterval::overlap`] can hold at all.
+    pub fn may_overlap(&self, terms: &Terms, other: &Self, is_storage: bool) -> bool {
+        let ours = self.last_barriers(is_storage);
+        let theirs = other.last_barriers(is_storage);
+        let comparisons = ours.len() * theirs.len();
+        terms.budget.charge(COMPARISON_WORK * comparisons as u64);
+        ours.iter().any(|a| theirs.iter().any(|b| a.site == b.site))
+    }
+
+    /// Returns a condition that holds if no barrier parts one invocation in `self` from another in
+    /// `other`. `second` turns the terms of the first invocation into those of the other.
     pub fn overlap(
         &self,
         terms: &mut Terms,
@@ -141,22 +124,16 @@ impl BarrierInterval {
         second: &mut Subst,
         is_storage: bool,
     ) -> Cond {
-        let space = usize::from(is_storage);
+        let ours = self.last_barriers(is_storage);
+        let theirs = substitute(terms, other.last_barriers(is_storage), second);
         let mut any = Cond::FALSE;
-        for b in substitute(terms, &other.0[space], second) {
-            if !terms
-                .budget
-                .spend(COMPARISON_WORK * self.0[space].len() as u64)
-            {
+        for b in theirs {
+            if !terms.budget.spend(COMPARISON_WORK * ours.len() as u64) {
                 break;
             }
-            for a in self.0[space].iter().filter(|a| a.place == b.place) {
-                let parts = [
-                    a.when,
-                    b.when,
-                    terms.all_equal(&a.iterations, &b.iterations),
-                ];
-                let both = terms.all(&parts);
+            for a in ours.iter().filter(|a| a.site == b.site) {
+                let same_iterations = terms.all_equal(&a.iterations, &b.iterations);
+                let both = terms.all(&[a.when, b.when, same_iterations]);
                 any = terms.or(any, both);
             }
         }
@@ -164,33 +141,111 @@ impl BarrierInterval {
     }
 }
 
-fn substitute(terms: &mut Terms, list: &[Since], subst: &mut Subst) -> Vec<Since> {
-    let new = list.iter().map(|since| Since {
-        when: subst.cond(terms, since.when),
-        place: since.place,
-        iterations: subst.terms(terms, &since.iterations),
-    });
-    new.filter(|since| since.when != Cond::FALSE).collect()
+/// Returns the list in which one barrier is surely the last.
+fn surely(site: u32, iterations: &[Term]) -> Rc<[LastBarrier]> {
+    Rc::new([LastBarrier {
+        when: Cond::TRUE,
+        site,
+        iterations: iterations.into(),
+    }])
 }
 
-fn include(terms: &mut Terms, all: &mut Vec<Since>, more: &[Since], only_if: Cond) {
-    for since in more {
+fn merge(
+    terms: &mut Terms,
+    from_a: Cond,
+    a: Rc<[LastBarrier]>,
+    b: &Rc<[LastBarrier]>,
+) -> Rc<[LastBarrier]> {
+    if a == *b {
+        return a;
+    }
+    let mut all = Vec::new();
+    include(terms, &mut all, &a, from_a);
+    include(terms, &mut all, b, !from_a);
+    all.into()
+}
+
+/// At the head of a loop, the last barrier is one from before the loop or one of an earlier
+/// iteration.
+fn at_loop_head(
+    terms: &mut Terms,
+    entry: &[LastBarrier],
+    back: &[LastBarrier],
+    head: LoopHead,
+) -> Rc<[LastBarrier]> {
+    let is_head = |last: &LastBarrier| last.site == head.site;
+    // If an iteration can pass no barrier, the last one may lie any number of iterations back.
+    let mut is_from_entry = Cond::TRUE;
+    let mut previous = head.earlier;
+    if !back.iter().any(is_head) {
+        is_from_entry = terms.le(head.iteration, Term::ZERO);
+        previous = terms.offset(head.iteration, -1);
+    }
+    let is_in_the_past = terms.below(previous, head.iteration);
+
+    let in_body: Vec<LastBarrier> = back.iter().filter(|last| !is_head(last)).cloned().collect();
+    let mut step_back = Subst::new(terms, [(head.iteration, previous)]);
+    let in_earlier_iteration = substitute(terms, &in_body, &mut step_back);
+    let mut all = Vec::new();
+    include(terms, &mut all, entry, is_from_entry);
+    include(terms, &mut all, &in_earlier_iteration, is_in_the_past);
+    all.into()
+}
+
+fn resolve(terms: &mut Terms, list: &mut Rc<[LastBarrier]>, head: u32, actual: &Rc<[LastBarrier]>) {
+    terms
+        .budget
+        .charge(COMPARISON_WORK * (4 + list.len() as u64));
+    if !list.iter().any(|last| last.site == head) {
+        return;
+    }
+    if let [only] = &list[..]
+        && only.when == Cond::TRUE
+    {
+        *list = actual.clone();
+        return;
+    }
+    let mut all = Vec::new();
+    for last in list.iter() {
+        if last.site == head {
+            include(terms, &mut all, actual, last.when);
+        } else {
+            include(terms, &mut all, std::slice::from_ref(last), Cond::TRUE);
+        }
+    }
+    *list = all.into();
+}
+
+fn substitute(terms: &mut Terms, list: &[LastBarrier], subst: &mut Subst) -> Vec<LastBarrier> {
+    let substituted = list.iter().map(|last| LastBarrier {
+        when: subst.cond(terms, last.when),
+        site: last.site,
+        iterations: subst.terms(terms, &last.iterations),
+    });
+    substituted
+        .filter(|last| last.when != Cond::FALSE)
+        .collect()
+}
+
+/// Adds the barriers of `more` to `all`, under the further condition `only_if`.
+fn include(terms: &mut Terms, all: &mut Vec<LastBarrier>, more: &[LastBarrier], only_if: Cond) {
+    for last in more {
         if !terms.budget.spend(COMPARISON_WORK * all.len() as u64)
-            || !terms.budget.hold(2 * size_of::<Since>())
+            || !terms.budget.hold(2 * size_of::<LastBarrier>())
         {
             return;
         }
-        let when = terms.and(since.when, only_if);
-        match all
+        let when = terms.and(last.when, only_if);
+        let same = all
             .iter_mut()
-            .find(|known| known.place == since.place && known.iterations == since.iterations)
-        {
-            Some(known) => known.when = terms.or(known.when, when),
-            None if when != Cond::FALSE => all.push(Since {
+            .find(|known| known.site == last.site && known.iterations == last.iterations);
+        if let Some(known) = same {
+            known.when = terms.or(known.when, when);
+        } else if when != Cond::FALSE {
+            all.push(LastBarrier {
                 when,
-                ..since.clone()
-            }),
-            None => {}
+                ..last.clone()
+            });
         }
     }
 }

@@ -1,20 +1,42 @@
-//! Cooperative matrices. Which invocation moves which element is not known, so each member of the
-//! subgroup is taken to touch them all.
+//! Loads and stores of cooperative matrices.
+//!
+//! Which invocation moves which element is not known, so each member of the subgroup is taken to
+//! touch them all: the access is to an element at an arbitrary line and position. That covers every
+//! layout that a device may choose. An operation is defined only if a whole subgroup reaches it
+//! with the same operands, which becomes an obligation of subgroup uniformity.
 
-use super::memory::{Pointer, Target};
-use super::trace::{Loop, SubgroupUniformity};
+use super::pointer::Target;
+use super::trace::SubgroupUniformity;
 use super::value::Symbolic;
 use super::{AccessKind, Executor, Frame, State};
 use crate::term::{BitOp, Cond, Deps, Range, Term};
 use crate::types::{Shape, Type};
 use naga::{CooperativeData, Span};
 
-/// Vulkan asks this of the start and the stride, or the size of a line if that is less.
-const ALIGNMENT: u64 = 16;
+/// The alignment in bytes that Vulkan asks of the start and the stride, unless a line is shorter.
+const ALIGNMENT: i128 = 16;
+
+/// The layout of a matrix in an array. A line is a row or a column, whichever is contiguous.
+#[derive(Clone, Copy)]
+struct MatrixLayout {
+    /// The number of the array's elements in a line.
+    line_length: i128,
+    /// The number of elements from the start of one line to the start of the next.
+    stride: Term,
+    /// The number of bytes from one element to the next.
+    element_bytes: i128,
+}
 
 impl<'a> Executor<'a> {
-    /// Notes that a whole subgroup must come here, with the same `values`, and that `needs` must hold.
-    pub(super) fn agree(&mut self, values: Vec<Term>, needs: Cond, span: Span, state: &State) {
+    /// Records that a whole subgroup must come here, with the same `values`, and that `needs` must
+    /// hold.
+    pub(super) fn require_subgroup_uniformity(
+        &mut self,
+        values: Vec<Term>,
+        needs: Cond,
+        span: Span,
+        state: &State,
+    ) {
         if !self.ir.entry().workgroup_size[0].is_multiple_of(self.strategy.subgroup_size) {
             let what = "a cooperative matrix in a workgroup whose width is no multiple of the subgroup size";
             self.not_covered(span, what);
@@ -29,7 +51,7 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// A load or a store of a matrix of type `ty`.
+    /// Runs a load or a store of a matrix of type `ty`.
     pub(super) fn move_matrix(
         &mut self,
         frame: &mut Frame<'a>,
@@ -39,69 +61,67 @@ impl<'a> Executor<'a> {
         span: Span,
         state: &State<'a>,
     ) {
-        let (start, stride) = (
-            self.value(frame, data.pointer),
-            self.value(frame, data.stride),
-        );
+        let start = self.value(frame, data.pointer);
+        let stride = self.value(frame, data.stride);
         let start = start.as_pointer();
         let (Target::Global(global), Some(array), Symbolic::Int(stride, signed)) =
             (start.root, start.container(), stride)
         else {
-            return self.not_covered(
-                span,
-                "a cooperative matrix outside an array of shared memory",
-            );
+            let what = "a cooperative matrix outside an array of shared memory";
+            self.not_covered(span, what);
+            return;
         };
-        let (Some([lines, length]), &Shape::Sequence { stride: step, .. }) =
+        let (Some([lines, line_length]), &Shape::Sequence { stride: bytes, .. }) =
             (ty.lines_in(array), &array.shape)
         else {
-            return self.not_covered(span, "a cooperative matrix in an array of this type");
+            self.not_covered(span, "a cooperative matrix in an array of this type");
+            return;
         };
+        let layout = MatrixLayout {
+            line_length: line_length.into(),
+            stride: self.terms.wrap(stride, signed),
+            element_bytes: bytes.into(),
+        };
+        let needs = self.is_valid_layout(start.offset, layout, kind);
+        self.require_subgroup_uniformity(vec![start.offset, layout.stride], needs, span, state);
 
-        let (stride, step) = (self.terms.wrap(stride, signed), i128::from(step));
-        let (alignment, stride_bytes) = (
-            i128::from(ALIGNMENT).min(step * i128::from(length)),
-            self.terms.scale(stride, step),
-        );
-        let [start_is_aligned, stride_is_aligned] = [start.offset, stride_bytes].map(|bytes| {
-            let excess = self.terms.rem(bytes, alignment);
-            self.terms.eq(excess, Term::ZERO)
-        });
-        let least_stride = self
-            .terms
-            .constant(if kind.writes() { length.into() } else { 0 });
-        let lines_are_apart = self.terms.le(least_stride, stride);
-        let needs = self
-            .terms
-            .all(&[start_is_aligned, stride_is_aligned, lines_are_apart]);
-        self.agree(vec![start.offset, stride], needs, span, state);
-
-        let [line, along] = [lines, length].map(|count| self.any_below(count));
-        let before = self.terms.op(BitOp::Mul, line, stride);
-        let further = self.terms.add(before, along);
-        let element: Pointer<'a> = start.advanced(self.terms, further, step);
+        let line = self.any_below(lines);
+        let position = self.any_below(line_length);
+        let line_start = self.terms.op(BitOp::Mul, line, layout.stride);
+        let further = self.terms.add(line_start, position);
+        let element = start.advanced(self.terms, further, layout.element_bytes);
         if kind.writes() {
-            self.note_stored(global, ty, None);
+            self.note_anything_stored(global);
         }
-        let value = self.arbitrary(ty, Deps::IDS | Deps::DATA).token(self.terms);
-        if let Some(access) = self.touch(&element, global, kind, span, state) {
-            (access.value, access.is_collective) = (vec![value], true);
+        let value = self.arbitrary_data(ty).token(self.terms);
+        if let Some(access) = self.record_access(&element, global, kind, span, state) {
+            access.value = vec![value];
+            access.is_collective = true;
         }
     }
 
-    /// A variable that a second invocation gets its own copy of, as it does of a loop's iteration.
+    /// Returns the condition that every line is aligned and, for a store, that no two overlap.
+    /// `start` is the byte offset of the first line.
+    fn is_valid_layout(&mut self, start: Term, layout: MatrixLayout, kind: AccessKind) -> Cond {
+        let alignment = ALIGNMENT.min(layout.element_bytes * layout.line_length);
+        let stride_bytes = self.terms.scale(layout.stride, layout.element_bytes);
+        let start_is_aligned = self.is_multiple(start, alignment);
+        let stride_is_aligned = self.is_multiple(stride_bytes, alignment);
+        let least_stride = if kind.writes() { layout.line_length } else { 0 };
+        let least_stride = self.terms.constant(least_stride);
+        let lines_are_apart = self.terms.le(least_stride, layout.stride);
+        self.terms
+            .all(&[start_is_aligned, stride_is_aligned, lines_are_apart])
+    }
+
+    fn is_multiple(&mut self, bytes: Term, alignment: i128) -> Cond {
+        let excess = self.terms.rem(bytes, alignment);
+        self.terms.eq(excess, Term::ZERO)
+    }
+
+    /// Returns any number below `count`, which a second invocation chooses for itself.
     fn any_below(&mut self, count: u32) -> Term {
         let depth = self.iterations.len().min(Deps::MAX_LOOPS - 1);
-        let iteration = self
-            .terms
-            .var(Range::new(0, i128::from(count) - 1), Deps::iteration(depth));
-        self.trace.loops.push(Loop {
-            parent: None,
-            iteration,
-            reached: Cond::TRUE,
-            is_exact: false,
-            has_barrier: false,
-        });
-        iteration
+        self.private_variable(Range::new(0, i128::from(count) - 1), depth)
     }
 }

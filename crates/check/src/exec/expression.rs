@@ -1,21 +1,27 @@
 //! Symbolic evaluation of naga's expressions.
+//!
+//! An expression is evaluated where naga emits it, and its value is kept in the frame. The result
+//! is exact where its type and its operation are modelled. Otherwise it is an uninterpreted
+//! function of the operands, or arbitrary data, and either covers whatever the device computes.
 
-use super::value::{Origin, Symbolic};
+use super::memory::LoadKind;
+use super::pointer::Target;
+use super::uninterpreted::{LiteralType, Origin};
+use super::value::Symbolic;
 use super::{AccessKind, Executor, Frame, State};
 use crate::term::{Cond, Deps, Range, Term};
 use crate::types::{Type, word_sign};
 use naga::{Expression, Handle, Literal, RelationalFunction};
+use smallvec::SmallVec;
 
 impl<'a> Executor<'a> {
-    /// The value of an expression of the module's constant arena.
+    /// Returns the value of an expression of the module's constant arena.
     pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Symbolic<'a> {
         if let Some(known) = &self.constants[handle.index()] {
             return known.clone();
         }
-        let (expression, ty) = (
-            &self.ir.module.global_expressions[handle],
-            &self.ir.constant_types[handle.index()],
-        );
+        let expression = &self.ir.module.global_expressions[handle];
+        let ty = &self.ir.constant_types[handle.index()];
         let value = self
             .construct(expression, ty, &mut Self::constant)
             .expect("naga has evaluated constants");
@@ -23,7 +29,7 @@ impl<'a> Executor<'a> {
         value
     }
 
-    /// The value of an expression that has been emitted, or that needs no emitting.
+    /// Returns the value of an expression that has been emitted, or that needs no emitting.
     pub(super) fn value(
         &mut self,
         frame: &mut Frame<'a>,
@@ -39,42 +45,31 @@ impl<'a> Executor<'a> {
             Expression::LocalVariable(local) => {
                 let variable = &function.local_variables[local];
                 let name = variable.name.as_deref().unwrap_or_default();
-                Self::slot_pointer(
-                    frame.result_slot + 1 + local.index(),
-                    name,
-                    &self.ir.types[variable.ty.index()],
-                )
+                let slot = Target::Slot(frame.local_slot(local.index()));
+                Symbolic::pointer_to(slot, name, &self.ir.types[variable.ty.index()])
             }
             // Literals are never emitted, and a local's initialiser is read before it is.
-            _ => {
-                let start = State {
-                    guard: Cond::TRUE,
-                    facts: Cond::TRUE,
-                    slots: Vec::new(),
-                    interval: super::BarrierInterval::start(),
-                };
-                self.evaluate(frame, handle, &start)
-            }
+            _ => self.evaluate(frame, handle, &State::start()),
         };
         frame.values[handle.index()] = Some(value.clone());
         value
     }
 
+    /// Evaluates an expression afresh, in `state`.
     pub(super) fn evaluate(
         &mut self,
         frame: &mut Frame<'a>,
         handle: Handle<Expression>,
         state: &State<'a>,
     ) -> Symbolic<'a> {
-        let (expression, ty) = (
-            &frame.body.function.expressions[handle],
-            &frame.body.types[handle.index()],
-        );
+        let expression = &frame.body.function.expressions[handle];
+        let ty = &frame.body.types[handle.index()];
         let constructed = self.construct(expression, ty, &mut |this, part| this.value(frame, part));
         constructed.unwrap_or_else(|| self.compute(frame, handle, state))
     }
 
-    /// The expressions that constants are made of.
+    /// Evaluates the kinds of expression that constants are made of, and returns `None` for any
+    /// other. `part` gives the value of an operand.
     fn construct(
         &mut self,
         expression: &Expression,
@@ -96,37 +91,47 @@ impl<'a> Executor<'a> {
                     .iter()
                     .map(|&component| part(self, component))
                     .collect();
-                if !ty.tracked {
-                    return Some(self.unmodelled(ty, Some(Origin::Compose(ty)), &parts));
-                }
-                let whole = Symbolic::list(parts);
-                if !ty.is_vector() {
-                    return Some(whole);
-                }
-                let mut components = Vec::new();
-                whole.leaves(&mut components);
-                Symbolic::list(components)
+                self.compose(ty, parts)
             }
             _ => return None,
         })
     }
 
-    fn literal(&mut self, literal: Literal, ty: &Type) -> Symbolic<'a> {
-        let (sort, bits) = match literal {
-            Literal::U32(value) => return Symbolic::Int(self.terms.constant(value.into()), false),
-            Literal::I32(value) => return Symbolic::Int(self.terms.constant(value.into()), true),
-            Literal::Bool(value) => return Symbolic::Bool(Cond::from_bool(value)),
-            Literal::F16(value) => (0, value.to_bits().into()),
-            Literal::F32(value) => (1, value.to_bits().into()),
-            Literal::F64(value) | Literal::AbstractFloat(value) => (2, value.to_bits()),
-            Literal::U16(value) => (3, value.into()),
-            Literal::I16(value) => (4, value as u64),
-            Literal::U64(value) => (5, value),
-            Literal::I64(value) | Literal::AbstractInt(value) => (6, value as u64),
-        };
-        self.derive(ty, Origin::Literal(sort, bits), &[], Deps::NONE)
+    fn compose(&mut self, ty: &Type, parts: Vec<Symbolic<'a>>) -> Symbolic<'a> {
+        if !ty.tracked {
+            return self.unmodelled(ty, Some(Origin::Compose(ty)), &parts);
+        }
+        let whole = Symbolic::list(parts);
+        if !ty.is_vector() {
+            return whole;
+        }
+        // A vector may be made of shorter vectors.
+        let mut components = Vec::new();
+        whole.leaves(&mut components);
+        Symbolic::list(components)
     }
 
+    fn literal(&mut self, literal: Literal, ty: &Type) -> Symbolic<'a> {
+        let origin = match literal {
+            Literal::U32(value) => return Symbolic::unsigned(self.terms.constant(value.into())),
+            Literal::I32(value) => return Symbolic::signed(self.terms.constant(value.into())),
+            Literal::Bool(value) => return Symbolic::Bool(Cond::from_bool(value)),
+            Literal::F16(value) => Origin::Literal(LiteralType::F16, value.to_bits().into()),
+            Literal::F32(value) => Origin::Literal(LiteralType::F32, value.to_bits().into()),
+            Literal::F64(value) | Literal::AbstractFloat(value) => {
+                Origin::Literal(LiteralType::F64, value.to_bits())
+            }
+            Literal::U16(value) => Origin::Literal(LiteralType::U16, value.into()),
+            Literal::I16(value) => Origin::Literal(LiteralType::I16, value as u64),
+            Literal::U64(value) => Origin::Literal(LiteralType::U64, value),
+            Literal::I64(value) | Literal::AbstractInt(value) => {
+                Origin::Literal(LiteralType::I64, value as u64)
+            }
+        };
+        self.uninterpreted(ty, origin, &[], Deps::NONE)
+    }
+
+    /// Evaluates the kinds of expression that [`Executor::construct`] does not.
     fn compute(
         &mut self,
         frame: &mut Frame<'a>,
@@ -134,19 +139,12 @@ impl<'a> Executor<'a> {
         state: &State<'a>,
     ) -> Symbolic<'a> {
         let body = frame.body;
-        let (ty, span) = (
-            &*body.types[handle.index()],
-            body.function.expressions.get_span(handle),
-        );
+        let ty = &*body.types[handle.index()];
+        let span = body.function.expressions.get_span(handle);
         match body.function.expressions[handle] {
             Expression::Access { base, index } => {
-                let index = match self.value(frame, index) {
-                    Symbolic::Int(index, signed) => self.terms.wrap(index, signed),
-                    _ => {
-                        self.trace.forgets_operands = true;
-                        self.arbitrary_in(Range::I32, Deps::IDS | Deps::DATA)
-                    }
-                };
+                let index = self.value(frame, index);
+                let index = self.index_term(&index);
                 self.access(frame, base, index, ty, span, state)
             }
             Expression::AccessIndex { base, index } => {
@@ -158,17 +156,15 @@ impl<'a> Executor<'a> {
                 vector,
                 pattern,
             } => match self.value(frame, vector) {
-                Symbolic::List(parts) => Symbolic::List(
-                    pattern[..size as usize]
-                        .iter()
-                        .map(|&at| parts[at as usize].clone())
-                        .collect(),
-                ),
+                Symbolic::List(parts) => {
+                    let chosen = pattern[..size as usize].iter();
+                    Symbolic::List(chosen.map(|&at| parts[at as usize].clone()).collect())
+                }
                 vector => self.unmodelled(ty, None, &[vector]),
             },
             Expression::Load { pointer } => {
                 let pointer = self.value(frame, pointer);
-                self.load(&pointer, span, state, false)
+                self.load(pointer.as_pointer(), LoadKind::Plain, span, state)
             }
             Expression::ArrayLength(pointer) => {
                 let pointer = self.value(frame, pointer);
@@ -190,29 +186,19 @@ impl<'a> Executor<'a> {
                 accept,
                 reject,
             } => {
-                match [
-                    self.value(frame, condition),
-                    self.value(frame, accept),
-                    self.value(frame, reject),
-                ] {
-                    [Symbolic::Bool(cond), accept, reject] => self.select(cond, &accept, &reject),
-                    operands => self.componentwise(ty, &operands, |this, scalars| {
-                        Some(this.select(scalars[0].as_cond(), scalars[1], scalars[2]))
-                    }),
+                let condition = self.value(frame, condition);
+                let accept = self.value(frame, accept);
+                let reject = self.value(frame, reject);
+                if let Symbolic::Bool(cond) = condition {
+                    return self.select(cond, &accept, &reject);
                 }
+                self.componentwise(ty, &[condition, accept, reject], |this, scalars| {
+                    Some(this.select(scalars[0].as_cond(), scalars[1], scalars[2]))
+                })
             }
-            Expression::Relational {
-                fun: fun @ (RelationalFunction::All | RelationalFunction::Any),
-                argument,
-            } => {
-                let mut parts = Vec::new();
-                self.value(frame, argument).leaves(&mut parts);
-                let is_any = fun == RelationalFunction::Any;
-                let conds: Vec<_> = parts
-                    .iter()
-                    .map(|part| part.as_cond().negated_if(is_any))
-                    .collect();
-                Symbolic::Bool(self.terms.all(&conds).negated_if(is_any))
+            Expression::Relational { fun, argument } => {
+                let operand = self.value(frame, argument);
+                self.relational(fun, operand, ty)
             }
             Expression::Math {
                 fun,
@@ -230,82 +216,111 @@ impl<'a> Executor<'a> {
             }
             Expression::As { expr, .. } | Expression::Bitcast { expr, .. } => {
                 let operands = [self.value(frame, expr)];
-                let target = ty.child(0).0.scalar();
+                let (component, _) = ty.child(0);
+                let sign = component.scalar().and_then(word_sign);
                 self.componentwise(ty, &operands, |this, scalars| {
-                    match (scalars[0], target.and_then(word_sign)) {
-                        (&Symbolic::Int(term, _), Some(signed)) => {
-                            Some(Symbolic::Int(term, signed))
-                        }
-                        (&Symbolic::Bool(cond), Some(signed)) => {
-                            Some(Symbolic::Int(this.terms.indicator(cond), signed))
-                        }
-                        (scalar, _) => {
-                            let token = scalar.token(this.terms);
-                            Some(Symbolic::Bool(!this.terms.eq(token, Term::ZERO)))
-                        }
-                    }
+                    Some(this.convert(scalars[0], sign))
                 })
-            }
-            Expression::Relational { argument, .. } => {
-                let operand = self.value(frame, argument);
-                self.unmodelled(ty, None, &[operand])
             }
             Expression::ImageQuery {
                 image,
                 query: naga::ImageQuery::Size { level: None },
             } => match self.value(frame, image) {
-                Symbolic::Opaque(image) => self.derive(ty, Origin::Element, &[image], Deps::NONE),
+                Symbolic::Opaque(image) => {
+                    self.uninterpreted(ty, Origin::Element, &[image], Deps::NONE)
+                }
                 _ => self.arbitrary(ty, Deps::IDS | Deps::PARAM),
             },
             Expression::ImageSample { .. } | Expression::ImageQuery { .. } => {
-                self.arbitrary(ty, Deps::IDS | Deps::DATA)
+                self.arbitrary_data(ty)
             }
             Expression::CooperativeLoad { data, .. } => {
                 self.move_matrix(frame, data, ty, AccessKind::Read, span, state);
-                self.arbitrary(ty, Deps::IDS | Deps::DATA)
+                self.arbitrary_data(ty)
             }
             Expression::CooperativeMultiplyAdd { .. } => {
-                self.agree(Vec::new(), Cond::TRUE, span, state);
-                self.arbitrary(ty, Deps::IDS | Deps::DATA)
+                self.require_subgroup_uniformity(Vec::new(), Cond::TRUE, span, state);
+                self.arbitrary_data(ty)
             }
-            ref other => {
-                let what = if matches!(other, Expression::ImageLoad { .. }) {
-                    "reading a texture by coordinates"
-                } else {
-                    "this expression"
-                };
-                self.not_covered(span, what);
-                self.arbitrary(ty, Deps::IDS | Deps::DATA)
+            Expression::ImageLoad { .. } => {
+                self.not_covered(span, "reading a texture by coordinates");
+                self.arbitrary_data(ty)
+            }
+            _ => {
+                self.not_covered(span, "this expression");
+                self.arbitrary_data(ty)
+            }
+        }
+    }
+
+    /// Returns the value of an index. One of another width than 32 bits is arbitrary.
+    fn index_term(&mut self, index: &Symbolic<'a>) -> Term {
+        if let Symbolic::Int(term, signed) = *index {
+            return self.terms.wrap(term, signed);
+        }
+        self.trace.forgets_operands = true;
+        self.arbitrary_in(Range::I32, Deps::IDS | Deps::DATA)
+    }
+
+    fn relational(
+        &mut self,
+        fun: RelationalFunction,
+        operand: Symbolic<'a>,
+        ty: &Type,
+    ) -> Symbolic<'a> {
+        let is_any = match fun {
+            RelationalFunction::All => false,
+            RelationalFunction::Any => true,
+            _ => return self.unmodelled(ty, None, &[operand]),
+        };
+        // By De Morgan's law, `any` is `all` with its operands and its result negated.
+        let mut parts = Vec::new();
+        operand.leaves(&mut parts);
+        let conds: Vec<_> = parts
+            .iter()
+            .map(|part| part.as_cond().negated_if(is_any))
+            .collect();
+        Symbolic::Bool(self.terms.all(&conds).negated_if(is_any))
+    }
+
+    /// Converts a word or a boolean to a word of this signedness or, for `None`, to a boolean.
+    fn convert(&mut self, scalar: &Symbolic<'a>, sign: Option<bool>) -> Symbolic<'a> {
+        match (scalar, sign) {
+            (&Symbolic::Int(term, _), Some(signed)) => Symbolic::Int(term, signed),
+            (&Symbolic::Bool(cond), Some(signed)) => {
+                Symbolic::Int(self.terms.indicator(cond), signed)
+            }
+            _ => {
+                let token = scalar.token(self.terms);
+                Symbolic::Bool(!self.terms.eq(token, Term::ZERO))
             }
         }
     }
 
     /// Applies `scalar` to each component. Where it gives `None`, or an operand is opaque, the
-    /// result is an unknown function of the operands.
+    /// result is an uninterpreted function of the operands.
     pub(super) fn componentwise(
         &mut self,
         ty: &Type,
         operands: &[Symbolic<'a>],
         mut scalar: impl FnMut(&mut Self, &[&Symbolic<'a>]) -> Option<Symbolic<'a>>,
     ) -> Symbolic<'a> {
-        let is_modelled = ty.tracked
-            && !operands
-                .iter()
-                .any(|operand| matches!(operand, Symbolic::Opaque(_)));
+        let is_opaque = |operand: &Symbolic| matches!(operand, Symbolic::Opaque(_));
+        if !ty.tracked || operands.iter().any(is_opaque) {
+            return self.unmodelled(ty, None, operands);
+        }
         let mut component = |at: usize| {
-            let scalars: smallvec::SmallVec<[_; 4]> = operands
+            let scalars: SmallVec<[_; 4]> = operands
                 .iter()
                 .map(|operand| operand.component(at))
                 .collect();
             scalar(self, &scalars)
         };
-        let result = match ty.is_vector() {
-            _ if !is_modelled => None,
-            true => (0..ty.scalars as usize)
-                .map(component)
-                .collect::<Option<_>>()
-                .map(Symbolic::List),
-            false => component(0),
+        let result = if ty.is_vector() {
+            let components: Option<_> = (0..ty.scalars as usize).map(component).collect();
+            components.map(Symbolic::List)
+        } else {
+            component(0)
         };
         result.unwrap_or_else(|| self.unmodelled(ty, None, operands))
     }

@@ -1,32 +1,26 @@
-//! What a symbolic run leaves for the prover.
+//! The proof obligations that a symbolic run leaves for the prover.
+//!
+//! Each obligation comes with its [`Context`], and stands for every invocation and every iteration
+//! in which the context's guard holds. The executor records each index, shared access and barrier
+//! that it passes, or else its budget is spent and the trace is thrown away. So a proof of all the
+//! obligations covers every run of the kernel.
 
-use super::{BarrierInterval, Strategy, Subgroups, Termination};
-use crate::inputs::Inputs;
-use crate::ir::KernelIr;
-use crate::term::{Cond, Deps, Func, Range, Term, Terms};
+use super::{BarrierInterval, Ids, Termination};
+use crate::term::{Cond, Func, Range, Term, Terms};
 use naga::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// For each workgroup variable and signedness, the words that it may hold besides zero.
 pub type StoredRanges = FxHashMap<(usize, bool), Range>;
 
-/// The symbolic invocation.
-#[derive(Clone, Copy)]
-pub struct Ids {
-    /// The variables, in the order of [`Deps::id`]; a constant where there is no choice.
-    pub axes: [Term; Deps::ID_COUNT],
-    /// `local_invocation_index`.
-    pub lane: Term,
-    pub subgroup: Term,
-    pub subgroup_lane: Term,
-    pub subgroup_count: Term,
-}
-
-/// Where control is: what holds there, and the innermost summarised loop around it.
+/// A point that control may reach, with what is known there.
 #[derive(Clone, Copy)]
 pub struct Context {
+    /// The condition under which control is here.
     pub guard: Cond,
+    /// A condition that holds whenever control is here.
     pub facts: Cond,
+    /// The position in [`Trace::loops`] of the innermost summarised loop around it.
     pub inside: Option<usize>,
 }
 
@@ -36,6 +30,7 @@ pub struct Index {
     pub in_range: Cond,
     pub span: Span,
     pub variable: String,
+    /// Whether the array's length comes from the launch, and not from its type.
     pub runtime_sized: bool,
 }
 
@@ -72,18 +67,33 @@ pub struct Access {
     pub path: Vec<Term>,
     /// The vector component, if just one is touched.
     pub component: Option<Term>,
-    /// In bytes.
+    /// The distance in bytes from the start of the variable.
     pub offset: Term,
-    /// How many bytes it touches.
+    /// The number of bytes that it touches.
     pub bytes: u64,
     pub in_range: Cond,
     pub interval: BarrierInterval,
-    /// What a store writes, or the operands of an atomic.
+    /// The tokens of what a store writes, or of the operands of an atomic.
     pub value: Vec<Term>,
-    /// For an `atomicAdd` of a positive constant: that, and the function that gives its result.
-    pub increment: Option<(i128, Func)>,
-    /// Whether a subgroup makes it as one: any element of a cooperative matrix.
+    /// What it adds, if it is an `atomicAdd` of a positive constant.
+    pub increment: Option<Increment>,
+    /// Whether a whole subgroup makes the access as one, to any element of a cooperative matrix.
     pub is_collective: bool,
+}
+
+/// An `atomicAdd` of a positive constant.
+#[derive(Clone, Copy)]
+pub struct Increment {
+    pub amount: i128,
+    /// The function that gives the counter's old value.
+    pub result: Func,
+}
+
+/// An operation that goes wrong for some operands.
+pub struct Hazard {
+    pub context: Context,
+    /// The condition under which it goes wrong.
+    pub when: Cond,
 }
 
 /// A place that all of a workgroup or none of it must reach.
@@ -96,11 +106,12 @@ pub struct BarrierSite {
 
 /// A loop with no barrier in it, which an invocation may never leave.
 pub struct OpenLoop {
-    /// Where the next iteration starts.
+    /// The loop's back edge, where the next iteration starts.
     pub context: Context,
     pub span: Span,
+    /// The most that could be shown about its ending.
     pub termination: Termination,
-    /// The first of the barrier sites that come after it.
+    /// The position in [`Trace::barrier_sites`] of the first one that comes after the loop.
     pub next_barrier_site: usize,
 }
 
@@ -109,30 +120,36 @@ pub struct SubgroupUniformity {
     pub context: Context,
     pub span: Span,
     pub values: Vec<Term>,
-    /// What else must hold there.
+    /// A further condition that must hold there.
     pub needs: Cond,
 }
 
+/// A summarised loop.
 pub struct Loop {
+    /// The position in [`Trace::loops`] of the summarised loop around it.
     pub parent: Option<usize>,
-    /// How many iterations have gone before.
+    /// The variable for the number of iterations that have gone before.
     pub iteration: Term,
-    /// Holds of every iteration that starts.
+    /// A condition that holds of every iteration that starts.
     pub reached: Cond,
     /// Whether every iteration for which `reached` holds does start.
     pub is_exact: bool,
     pub has_barrier: bool,
 }
 
-/// What an unknown function stands for, so that a solution can be turned into inputs.
+/// The input that an uninterpreted function stands for, so that a solution can be turned into a
+/// launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unknown {
-    /// A word of this global; the first argument is the byte offset.
+    /// A word of this global. The function's first argument is the byte offset.
     Word(usize),
+    /// The length of this global's runtime-sized array.
     Length(usize),
+    /// The number of workgroups along this axis.
     Workgroups(usize),
 }
 
+/// All that one symbolic run has recorded.
 pub struct Trace {
     pub ids: Ids,
     /// Whether the kernel reads a subgroup id or an id within the subgroup.
@@ -143,18 +160,19 @@ pub struct Trace {
     pub accesses: Vec<Access>,
     pub barrier_sites: Vec<BarrierSite>,
     pub subgroup_uniformity: Vec<SubgroupUniformity>,
-    /// Conditions under which a division needs wgpu's guard.
-    pub bad_divisions: Vec<(Context, Cond)>,
-    /// Conditions under which a back end's arithmetic departs from WGSL's.
-    pub departures: Vec<(Context, Cond)>,
+    /// The divisions that may need wgpu's guard.
+    pub bad_divisions: Vec<Hazard>,
+    /// The operations in which a back end's arithmetic may depart from WGSL's.
+    pub departures: Vec<Hazard>,
     pub open_loops: Vec<OpenLoop>,
+    /// The constructs that the proof does not cover, each with words for a diagnostic.
     pub not_covered: Vec<(Span, &'static str)>,
     pub loops: Vec<Loop>,
     /// A bound on one invocation's loop iterations, if every loop ends.
     pub max_iterations: Option<u64>,
     pub stored: StoredRanges,
     pub unknowns: FxHashMap<Func, Unknown>,
-    /// The function of each access's `increment`.
+    /// The functions that give the results of the accesses that have an `increment`.
     pub counter_results: FxHashSet<Func>,
 }
 
@@ -170,42 +188,6 @@ pub struct Mark {
     not_covered: usize,
     loops: usize,
     max_iterations: Option<u64>,
-}
-
-impl Ids {
-    pub(super) fn new(
-        ir: &KernelIr,
-        inputs: &Inputs,
-        strategy: Strategy,
-        terms: &mut Terms,
-    ) -> Self {
-        let [x, y, z] = ir.entry().workgroup_size.map(i128::from);
-        let [i, j, k] = inputs.workgroups.unwrap_or([u32::MAX; 3]).map(i128::from);
-        let (lanes, size) = (x * y * z, i128::from(strategy.subgroup_size));
-        let fewest = (lanes + size - 1) / size;
-        let (subgroups, subgroup_lanes) = match strategy.subgroups {
-            Subgroups::Unrelated => (lanes, size),
-            Subgroups::Full => (fewest, size),
-            Subgroups::InOrder => (1, 1),
-        };
-        let counts = [x, y, z, i, j, k, subgroups, subgroup_lanes];
-        let axes: [Term; Deps::ID_COUNT] =
-            std::array::from_fn(|axis| terms.var(Range::new(0, counts[axis] - 1), Deps::id(axis)));
-        let row = terms.add_scaled(axes[1], axes[2], y);
-        let lane = terms.add_scaled(axes[0], row, x);
-        let (subgroup, subgroup_lane) = match strategy.subgroups {
-            Subgroups::InOrder => (terms.div(lane, size), terms.rem(lane, size)),
-            _ => (axes[6], axes[7]),
-        };
-        let count = terms.func(Range::new(fewest, fewest.max(subgroups)), Deps::NONE);
-        Self {
-            axes,
-            lane,
-            subgroup,
-            subgroup_lane,
-            subgroup_count: terms.apply(count, &axes[3..6]),
-        }
-    }
 }
 
 impl Trace {
@@ -245,6 +227,7 @@ impl Trace {
         }
     }
 
+    /// Drops the obligations and the loops that were recorded after `mark`.
     pub(super) fn cut_back(&mut self, mark: Mark) {
         self.indices.truncate(mark.indices);
         self.accesses.truncate(mark.accesses);
@@ -258,28 +241,33 @@ impl Trace {
         self.max_iterations = mark.max_iterations;
     }
 
-    /// The summarised loops around a context, innermost first.
+    /// Returns the summarised loops around a context, innermost first.
     pub fn loops_around(&self, inside: Option<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(inside, |&at| self.loops[at].parent)
     }
 
-    /// Holds of the iterations that are under way in `context`.
+    /// Returns a condition that holds of the iterations that are under way in `context`.
     pub fn reached(&self, terms: &mut Terms, context: Context) -> Cond {
-        self.loops_around(context.inside)
-            .fold(Cond::TRUE, |all, at| terms.and(all, self.loops[at].reached))
+        let mut all = Cond::TRUE;
+        for at in self.loops_around(context.inside) {
+            all = terms.and(all, self.loops[at].reached);
+        }
+        all
     }
 
-    /// All that is known in `context`, besides its guard.
+    /// Returns all that is known in `context`, besides its guard.
     pub fn facts(&self, terms: &mut Terms, context: Context) -> Cond {
         let reached = self.reached(terms, context);
         terms.and(context.facts, reached)
     }
 
-    /// The most times that one invocation passes through `context`.
+    /// Returns the most times that one invocation passes a point whose innermost loop is `inside`.
     pub fn passes(&self, terms: &Terms, inside: Option<usize>) -> u64 {
-        let iterations = self
-            .loops_around(inside)
-            .map(|at| terms.range(self.loops[at].iteration).hi as u64 + 1);
-        iterations.fold(1, u64::saturating_mul)
+        let mut passes: u64 = 1;
+        for at in self.loops_around(inside) {
+            let last = terms.range(self.loops[at].iteration).hi;
+            passes = passes.saturating_mul(last as u64 + 1);
+        }
+        passes
     }
 }

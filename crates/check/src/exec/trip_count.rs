@@ -1,73 +1,105 @@
-//! Proves that a loop ends, and finds its last iteration.
+//! Trip counts, by guess and check: proves that a loop ends, and finds its last iteration.
 //!
-//! The last iteration is guessed as if nothing wrapped, and the guess is then put to the solver with
-//! wrapping, so a wrong guess loses the proof and nothing more.
+//! The last iteration is guessed as if nothing wrapped, and the guess is then put to the solver
+//! with wrapping, so a wrong guess loses the proof and nothing more. A loop ends no later than the
+//! first of its tests fails, so each test is taken by itself.
 
+use super::induction::ANY_ITERATION;
 use super::{Executor, State};
 use crate::solve;
-use crate::term::{AtomKind, Cond, CondKind, Range, Subst, Term, WORD};
+use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Subst, Term, Terms, WORD};
+
+/// The depth to which nested choices are searched for an upper bound.
+const MAX_CHOICE_DEPTH: u32 = 3;
 
 #[derive(Clone, Copy)]
-pub struct Trips {
-    /// No iteration after this one starts. Iterations count from 0.
+pub struct TripCount {
+    /// An iteration after which no other starts. Iterations count from 0.
     pub last: Term,
-    /// Whether every iteration up to it does.
+    /// Whether every iteration up to `last` does start.
     pub is_exact: bool,
 }
 
+/// A summand that is a multiple of one of two terms.
+struct Choice {
+    atom: Atom,
+    coefficient: i128,
+    options: [Term; 2],
+    /// Whether it is at most each of the two multiples, as a positive multiple of a minimum is.
+    is_below_both: bool,
+}
+
+impl TripCount {
+    /// Returns the most iterations that any invocation starts.
+    pub fn most(self, terms: &Terms) -> u64 {
+        terms.range(self.last).hi as u64 + 1
+    }
+}
+
+/// Returns the numbers that the iterations of a loop may have.
+pub fn iteration_range(trip_count: Option<TripCount>, terms: &Terms) -> Range {
+    match trip_count {
+        Some(count) => Range::new(0, terms.range(count.last).hi),
+        None => ANY_ITERATION,
+    }
+}
+
 impl Executor<'_> {
-    /// `goes_round` is the condition on `iteration` under which the next iteration starts.
-    pub(super) fn trips(
+    /// Returns the trip count, if the loop is proved to end. `repeats` is the condition on
+    /// `iteration` under which the next iteration starts.
+    pub(super) fn trip_count(
         &mut self,
-        goes_round: Cond,
+        repeats: Cond,
         iteration: Term,
         entry: &State,
-    ) -> Option<Trips> {
-        if goes_round == Cond::FALSE {
-            return Some(Trips {
+    ) -> Option<TripCount> {
+        if repeats == Cond::FALSE {
+            return Some(TripCount {
                 last: Term::ZERO,
                 is_exact: true,
             });
         }
-        let each: Vec<_> = self
-            .terms
-            .conjuncts(goes_round)
-            .into_iter()
-            .map(|test| self.trips_of_test(test, iteration, entry))
-            .collect();
-        let is_exact = each
-            .iter()
-            .all(|trips| trips.is_some_and(|trips| trips.is_exact));
-        let last = each
-            .into_iter()
-            .flatten()
-            .map(|trips| trips.last)
-            .reduce(|a, b| self.terms.min(a, b))?;
-        Some(Trips { last, is_exact })
+        let mut lasts = Vec::new();
+        let mut is_exact = true;
+        for test in self.terms.conjuncts(repeats) {
+            match self.trip_count_of_test(test, iteration, entry) {
+                Some(count) => {
+                    lasts.push(count.last);
+                    is_exact &= count.is_exact;
+                }
+                None => is_exact = false,
+            }
+        }
+        let last = lasts.into_iter().reduce(|a, b| self.terms.min(a, b))?;
+        Some(TripCount { last, is_exact })
     }
 
-    fn trips_of_test(&mut self, test: Cond, iteration: Term, entry: &State) -> Option<Trips> {
+    /// Returns the trip count that the loop would have with `test` as its only test.
+    fn trip_count_of_test(
+        &mut self,
+        test: Cond,
+        iteration: Term,
+        entry: &State,
+    ) -> Option<TripCount> {
         let last = self.guess_last(test, iteration)?;
-        let at = |this: &mut Self, value: Term| {
-            Subst::new(this.terms, [(iteration, value)]).cond(this.terms, test)
-        };
-        let goes_on = at(self, last);
-        if !solve::never(self.terms, &[goes_on, entry.guard], entry.facts) {
+        let passes_at_last = Subst::new(self.terms, [(iteration, last)]).cond(self.terms, test);
+        if !solve::never(self.terms, &[passes_at_last, entry.guard], entry.facts) {
             return None;
         }
-        let before = self.terms.var(
-            Range::new(0, (self.terms.range(last).hi - 1).max(0)),
-            self.terms.deps(iteration),
-        );
-        let stops_early = [!at(self, before), self.terms.lt(before, last), entry.guard];
-        Some(Trips {
+
+        let before_last = Range::new(0, (self.terms.range(last).hi - 1).max(0));
+        let earlier = self.terms.var(before_last, self.terms.deps(iteration));
+        let passes_earlier = Subst::new(self.terms, [(iteration, earlier)]).cond(self.terms, test);
+        let stops_early = [!passes_earlier, self.terms.lt(earlier, last), entry.guard];
+        Some(TripCount {
             last,
             is_exact: solve::never(self.terms, &stops_early, entry.facts),
         })
     }
 
+    /// Guesses the first iteration in which `test` fails.
     fn guess_last(&mut self, test: Cond, iteration: Term) -> Option<Term> {
-        // The loop goes round while `gap <= 0`.
+        // The loop repeats while `gap <= 0`.
         let gap = match (self.terms.cond_kind(test), test.is_negated()) {
             (&CondKind::AtMostZero(term), false) => term,
             (&CondKind::AtMostZero(term), true) => self.terms.sub(Term::ONE, term),
@@ -77,64 +109,86 @@ impl Executor<'_> {
             }
             _ => return None,
         };
-        let slope = self.slope(gap, iteration).filter(|&slope| slope > 0)?;
-        let first = Subst::new(self.terms, [(iteration, Term::ZERO)]).term(self.terms, gap);
-        if self.terms.deps(first).meets(self.terms.deps(iteration)) {
+        let slope = self.slope(gap, iteration)?;
+        if slope <= 0 {
             return None;
         }
-        let distance = self.terms.scale(first, -1);
+        let first_gap = Subst::new(self.terms, [(iteration, Term::ZERO)]).term(self.terms, gap);
+        if self.terms.deps(first_gap).meets(self.terms.deps(iteration)) {
+            return None;
+        }
+        let distance = self.terms.scale(first_gap, -1);
         let steps = self.terms.div(distance, slope);
-        let most = self.ceiling(distance, 3).div_euclid(slope);
-        let most = self.terms.constant(most);
-        let steps = self.terms.min(steps, most);
+        // Taking the minimum with a known bound narrows the range of the result.
+        let most_steps = self
+            .upper_bound(distance, MAX_CHOICE_DEPTH)
+            .div_euclid(slope);
+        let most_steps = self.terms.constant(most_steps);
+        let steps = self.terms.min(steps, most_steps);
         let last = self.terms.offset(steps, 1);
         let last = self.terms.max(last, Term::ZERO);
-        self.terms
-            .range(last)
-            .within(Range::new(0, 2 * WORD))
-            .then_some(last)
+        if !self.terms.range(last).within(Range::new(0, 2 * WORD)) {
+            return None;
+        }
+        Some(last)
     }
 
-    /// An upper bound that looks inside choices, so that `min(start + 64, n) - start` is at most 64.
-    fn ceiling(&mut self, term: Term, depth: u32) -> i128 {
-        let plain = self.terms.range(term).hi;
-        let choice = self
-            .terms
-            .linear(term)
-            .parts
-            .iter()
-            .find_map(|&(atom, factor)| match *self.terms.kind(atom) {
-                AtomKind::Min(a, b) => Some((atom, factor, [a, b], factor > 0)),
-                AtomKind::Ite(_, a, b) => Some((atom, factor, [a, b], false)),
-                _ => None,
-            });
-        let Some((atom, factor, options, is_below_both)) = choice.filter(|_| depth > 0) else {
-            return plain;
+    /// Returns an upper bound that looks inside choices, so that `min(start + 64, n) - start` is at
+    /// most 64.
+    fn upper_bound(&mut self, term: Term, depth: u32) -> i128 {
+        let by_range = self.terms.range(term).hi;
+        let Some(choice) = self.first_choice(term) else {
+            return by_range;
         };
-        let chosen = self.terms.of_atom(atom);
-        let rest = self.terms.add_scaled(term, chosen, -factor);
-        let [a, b] = options.map(|option| {
-            let with_option = self.terms.add_scaled(rest, option, factor);
-            self.ceiling(with_option, depth - 1)
-        });
-        plain.min(if is_below_both { a.min(b) } else { a.max(b) })
+        if depth == 0 {
+            return by_range;
+        }
+        let chosen = self.terms.of_atom(choice.atom);
+        let rest = self.terms.add_scaled(term, chosen, -choice.coefficient);
+        let mut bound_with = |option: Term| {
+            let with_option = self.terms.add_scaled(rest, option, choice.coefficient);
+            self.upper_bound(with_option, depth - 1)
+        };
+        let first = bound_with(choice.options[0]);
+        let second = bound_with(choice.options[1]);
+        let by_options = if choice.is_below_both {
+            first.min(second)
+        } else {
+            first.max(second)
+        };
+        by_range.min(by_options)
     }
 
-    /// How much `term` grows each iteration until something wraps.
+    fn first_choice(&self, term: Term) -> Option<Choice> {
+        for &(atom, coefficient) in &self.terms.linear(term).parts {
+            let kind = self.terms.kind(atom);
+            if let AtomKind::Min(a, b) | AtomKind::Ite(_, a, b) = *kind {
+                return Some(Choice {
+                    atom,
+                    coefficient,
+                    options: [a, b],
+                    is_below_both: matches!(kind, AtomKind::Min(..)) && coefficient > 0,
+                });
+            }
+        }
+        None
+    }
+
+    /// Returns how much `term` grows in each iteration until something wraps, if that is constant.
     fn slope(&self, term: Term, iteration: Term) -> Option<i128> {
-        let varying = self.terms.linear(term).parts.iter().filter(|part| {
-            self.terms
-                .atom_deps(part.0)
-                .meets(self.terms.deps(iteration))
-        });
-        varying
-            .map(|&(atom, factor)| match *self.terms.kind(atom) {
-                AtomKind::Var(_) if self.terms.as_atom(iteration) == Some(atom) => Some(factor),
-                AtomKind::Mod(inner, WORD) => {
-                    Some(factor * i128::from(self.slope(inner, iteration)? as i32))
-                }
-                _ => None,
-            })
-            .sum()
+        let varies = self.terms.deps(iteration);
+        let mut slope = 0;
+        for &(atom, coefficient) in &self.terms.linear(term).parts {
+            if !self.terms.atom_deps(atom).meets(varies) {
+                continue;
+            }
+            let atom_slope = match *self.terms.kind(atom) {
+                AtomKind::Var(_) if self.terms.as_atom(iteration) == Some(atom) => 1,
+                AtomKind::Mod(inner, WORD) => i128::from(self.slope(inner, iteration)? as i32),
+                _ => return None,
+            };
+            slope += coefficient * atom_slope;
+        }
+        Some(slope)
     }
 }

@@ -125,10 +125,13 @@ impl<'a> Prover<'a> {
             return None;
         }
         for access in accesses {
-            if let Some((amount, result)) = access.increment
-                && result == func
+            if let Some(increment) = access.increment
+                && increment.result == func
             {
-                return Some(Addition { access, amount });
+                return Some(Addition {
+                    access,
+                    amount: increment.amount,
+                });
             }
         }
         None
@@ -169,7 +172,7 @@ impl<'a> Prover<'a> {
             if is_elsewhere {
                 continue;
             }
-            let (amount, _) = access.increment?;
+            let amount = access.increment?.amount;
             let passes = self.trace.passes(&self.terms, access.context.inside);
             growth += amount as f64 * passes as f64;
         }

@@ -13,9 +13,9 @@ use super::barriers::LoopCaveats;
 use super::enumeration::AccessorCache;
 use super::prover::{MAX_UNPROVED, Prover, UnprovedObligation};
 use crate::budget::{Budget, Share};
-use crate::exec::{self, Arithmetic, Context, StoredRanges, Strategy, Subgroups, TooBig};
+use crate::exec::{self, Arithmetic, Hazard, StoredRanges, Strategy, Subgroups, TooBig};
 use crate::inputs::Inputs;
-use crate::term::{Cond, Terms};
+use crate::term::Terms;
 use crate::{Facts, Kernel, Kind};
 use naga::Span;
 use rustc_hash::FxHashSet;
@@ -108,7 +108,10 @@ impl Attempt {
 
         if prover.is_exhausted() {
             let limit = "proving the shader takes more work than the checker allows itself";
-            self.too_big = Some(TooBig(Span::UNDEFINED, limit.into()));
+            self.too_big = Some(TooBig {
+                span: Span::UNDEFINED,
+                reason: limit.into(),
+            });
         } else {
             // If the budget runs out from here on, the verdict stands, and each answer is the
             // cautious one.
@@ -140,10 +143,10 @@ impl Attempt {
 }
 
 impl Prover<'_> {
-    fn refutes_all(&mut self, failures: &[(Context, Cond)]) -> bool {
-        failures
+    fn refutes_all(&mut self, hazards: &[Hazard]) -> bool {
+        hazards
             .iter()
-            .all(|&(context, failure)| self.refutes(context, failure))
+            .all(|hazard| self.refutes(hazard.context, hazard.when))
     }
 
     /// Returns whether no read can see the first contents of workgroup memory.

@@ -199,9 +199,9 @@ impl Search<'_> {
             let message = format!("{what} is not covered by the checker");
             findings.push(self.undecided(Kind::NotCovered, span, message));
         }
-        if let Some(TooBig(span, limit)) = attempt.too_big {
+        if let Some(TooBig { span, reason }) = attempt.too_big {
             let help = "split the kernel, or write its repeated parts as loops";
-            findings.push(self.undecided(Kind::Limit, span, limit).with_help(help));
+            findings.push(self.undecided(Kind::Limit, span, reason).with_help(help));
         }
 
         let has_only_warnings = findings

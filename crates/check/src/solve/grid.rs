@@ -1,11 +1,15 @@
-//! Evaluates terms at every point of a small grid of variables, such as the lanes of a workgroup.
-//! This is exact where the solver is slow: on XOR swizzles and bit reversals.
+//! Exhaustive enumeration: evaluates terms at every point of a small grid of variables, such as the
+//! lanes of a workgroup.
+//!
+//! This is exact where the solver is slow, as on XOR swizzles and bit reversals. It is sound
+//! because it never guesses: a term that the grid's variables do not settle has no values, and a
+//! comparison of such a term is [`Truth::Maybe`], in Kleene's three-valued logic.
 
 use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Term, Terms};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// Three-valued truth. `and` is the minimum.
+/// A three-valued truth. The conjunction of two is their minimum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
     No,
@@ -13,47 +17,64 @@ pub enum Truth {
     Yes,
 }
 
-/// A value at each point; `None` for a term that the grid's variables do not settle.
+impl Truth {
+    fn negated(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Maybe => Self::Maybe,
+            Self::Yes => Self::No,
+        }
+    }
+}
+
+/// A value at each point, or `None` for a term that the grid's variables do not settle.
 pub type Values = Option<Rc<[i64]>>;
 
+/// Every combination of the values of some variables, with the nodes evaluated on it so far.
 pub struct Grid<'a> {
     terms: &'a Terms,
     points: usize,
     atoms: FxHashMap<Atom, Values>,
     conds: FxHashMap<Cond, Rc<[Truth]>>,
-    /// The memory that it has taken, some of which it may have given back.
+    /// The memory that the grid has taken, some of which it may have given back.
     bytes: usize,
 }
 
 /// A grid that would take more than this settles nothing further.
 const MAX_BYTES: usize = 256 << 20;
-/// The work at one point: of a sum's term or a comparison, and of a division or a bit operation.
+/// The work, at one point, of a summand or a comparison.
 const LINEAR_WORK: u64 = 2;
+/// The work, at one point, of a division or a bit operation.
 const OPERATION_WORK: u64 = 8;
+/// The work of allocating the values of one node.
+const ALLOCATION_WORK: u64 = 100;
 
 /// Products of two values within this range, and sums of those, fit 64 bits.
 const SAFE: Range = Range::new(-(1 << 40), 1 << 40);
 
 impl<'a> Grid<'a> {
-    /// The grid over the variables in `roots`, unless it has more than `max_points`.
+    /// Returns the grid over the variables in `roots`, unless it has more than `max_points` or they
+    /// apply an uninterpreted function.
     pub fn spanning(terms: &'a Terms, roots: &[Term], max_points: usize) -> Option<Self> {
         let mut vars = Vec::new();
-        let mut unknown = false;
+        let mut has_function = false;
         let mut atom_count = 0usize;
         terms.walk(roots, &[], |atom| {
             atom_count += 1;
             match terms.kind(atom) {
                 AtomKind::Var(_) => vars.push(atom),
-                AtomKind::Apply(..) => unknown = true,
+                AtomKind::Apply(..) => has_function = true,
                 _ => {}
             }
-            !unknown
+            !has_function
         });
-        let count = |&atom: &Atom| usize::try_from(terms.atom_range(atom).width() + 1).ok();
-        let points = vars
-            .iter()
-            .try_fold(1usize, |points, atom| points.checked_mul(count(atom)?))?;
-        if unknown || points > max_points || atom_count * points * size_of::<i64>() > MAX_BYTES {
+        let value_count = |atom: Atom| usize::try_from(terms.atom_range(atom).width() + 1).ok();
+        let mut points = 1usize;
+        for &atom in &vars {
+            points = points.checked_mul(value_count(atom)?)?;
+        }
+        if has_function || points > max_points || atom_count * points * size_of::<i64>() > MAX_BYTES
+        {
             return None;
         }
         let mut grid = Self {
@@ -63,33 +84,40 @@ impl<'a> Grid<'a> {
             conds: FxHashMap::default(),
             bytes: 0,
         };
-        let mut repeat = 1;
+        let mut run_length = 1;
         for atom in vars {
-            let Range { lo, hi } = terms.atom_range(atom);
-            grid.take::<i64>(LINEAR_WORK)?;
-            let mut values: Rc<[i64]> = std::iter::repeat_n(0, points).collect();
-            for (run, value) in Rc::make_mut(&mut values)
-                .chunks_mut(repeat)
-                .zip((lo as i64..=hi as i64).cycle())
-            {
-                run.fill(value);
-            }
-            grid.atoms.insert(atom, Some(values));
-            repeat *= count(&atom)?;
+            grid.add_axis(atom, run_length)?;
+            run_length *= value_count(atom)?;
         }
         Some(grid)
+    }
+
+    /// Makes a variable cycle through its range, keeping each value for `run_length` points.
+    fn add_axis(&mut self, var: Atom, run_length: usize) -> Option<()> {
+        let Range { lo, hi } = self.terms.atom_range(var);
+        self.pay::<i64>(LINEAR_WORK)?;
+        let mut values: Rc<[i64]> = std::iter::repeat_n(0, self.points).collect();
+        let runs = Rc::make_mut(&mut values).chunks_mut(run_length);
+        for (run, value) in runs.zip((lo as i64..=hi as i64).cycle()) {
+            run.fill(value);
+        }
+        self.atoms.insert(var, Some(values));
+        Some(())
     }
 
     pub fn points(&self) -> usize {
         self.points
     }
 
-    /// Pays for a `T` at each point, and for this much work on each. `None` if that is too much.
-    fn take<T>(&mut self, work: u64) -> Option<()> {
-        const ALLOCATION_WORK: u64 = 100;
+    /// Pays for a `T` at each point, and for this much work on each. Returns `None` if that is too
+    /// much.
+    fn pay<T>(&mut self, work: u64) -> Option<()> {
         self.bytes += self.points * size_of::<T>();
         let work = ALLOCATION_WORK + self.points as u64 * (work + size_of::<T>() as u64 / 2);
-        (self.bytes <= MAX_BYTES && self.terms.budget.spend(work)).then_some(())
+        if self.bytes > MAX_BYTES || !self.terms.budget.spend(work) {
+            return None;
+        }
+        Some(())
     }
 
     pub fn term(&mut self, term: Term) -> Values {
@@ -98,18 +126,18 @@ impl<'a> Grid<'a> {
         if !terms.range(term).within(SAFE) {
             return None;
         }
-        if let (0, &[(atom, 1)]) = (linear.constant, &linear.parts[..]) {
+        if linear.constant == 0
+            && let [(atom, 1)] = linear.parts[..]
+        {
             return self.atom(atom);
         }
-        self.take::<i64>(LINEAR_WORK * linear.parts.len() as u64)?;
+        self.pay::<i64>(LINEAR_WORK * linear.parts.len() as u64)?;
         // Wrapping is exact here, since the total is known to fit.
         let mut sums: Rc<[i64]> =
             std::iter::repeat_n(linear.constant as i64, self.points).collect();
         for &(atom, coefficient) in &linear.parts {
-            for (sum, value) in Rc::make_mut(&mut sums)
-                .iter_mut()
-                .zip(self.atom(atom)?.iter())
-            {
+            let values = self.atom(atom)?;
+            for (sum, value) in Rc::make_mut(&mut sums).iter_mut().zip(values.iter()) {
                 *sum = sum.wrapping_add(value.wrapping_mul(coefficient as i64));
             }
         }
@@ -133,22 +161,12 @@ impl<'a> Grid<'a> {
             self.terms.kind(atom),
             AtomKind::Var(_) | AtomKind::Apply(..)
         ) {
-            self.take::<i64>(OPERATION_WORK)?;
+            self.pay::<i64>(OPERATION_WORK)?;
         }
         match *self.terms.kind(atom) {
             AtomKind::Var(_) | AtomKind::Apply(..) => None,
-            AtomKind::Div(a, divisor) => Some(
-                self.term(a)?
-                    .iter()
-                    .map(|a| a.div_euclid(divisor as i64))
-                    .collect(),
-            ),
-            AtomKind::Mod(a, divisor) => Some(
-                self.term(a)?
-                    .iter()
-                    .map(|a| a.rem_euclid(divisor as i64))
-                    .collect(),
-            ),
+            AtomKind::Div(a, divisor) => self.map(a, |a| a.div_euclid(divisor as i64)),
+            AtomKind::Mod(a, divisor) => self.map(a, |a| a.rem_euclid(divisor as i64)),
             AtomKind::Min(a, b) => self.zip(a, b, i64::min),
             AtomKind::BitOp(op, a, b) => self.zip(a, b, |a, b| op.eval(a.into(), b.into()) as i64),
             AtomKind::Ite(cond, a, b) => {
@@ -165,45 +183,50 @@ impl<'a> Grid<'a> {
         }
     }
 
-    fn zip(&mut self, a: Term, b: Term, combine: impl Fn(i64, i64) -> i64) -> Values {
-        let (a, b) = (self.term(a)?, self.term(b)?);
-        Some(
-            a.iter()
-                .zip(b.iter())
-                .map(|(&a, &b)| combine(a, b))
-                .collect(),
-        )
+    fn map(&mut self, term: Term, change: impl Fn(i64) -> i64) -> Values {
+        let values = self.term(term)?;
+        Some(values.iter().map(|&value| change(value)).collect())
     }
 
-    /// `None` if the grid or the budget is exhausted.
+    fn zip(&mut self, a: Term, b: Term, combine: impl Fn(i64, i64) -> i64) -> Values {
+        let a = self.term(a)?;
+        let b = self.term(b)?;
+        let pairs = a.iter().zip(b.iter());
+        Some(pairs.map(|(&a, &b)| combine(a, b)).collect())
+    }
+
+    /// Returns the truth of `cond` at each point, or `None` if the grid or the budget is exhausted.
     pub fn cond(&mut self, cond: Cond) -> Option<Rc<[Truth]>> {
         if let Some(known) = self.conds.get(&cond) {
             return Some(known.clone());
         }
-        self.take::<Truth>(LINEAR_WORK)?;
+        self.pay::<Truth>(LINEAR_WORK)?;
         let terms = self.terms;
         let mut truth = match *terms.cond_kind(cond) {
             CondKind::AtMostZero(term) => self.test(term, |value| value <= 0),
             CondKind::IsZero(term) => self.test(term, |value| value == 0),
-            CondKind::And(ref parts) => {
-                let mut all = vec![Truth::Yes; self.points];
-                for &part in parts {
-                    self.take::<()>(LINEAR_WORK / 2)?;
-                    all.iter_mut()
-                        .zip(self.cond(part)?.iter())
-                        .for_each(|(all, &part)| *all = part.min(*all));
-                }
-                all
-            }
+            CondKind::And(ref parts) => self.all(parts)?,
         };
         if cond.is_negated() {
-            truth
-                .iter_mut()
-                .for_each(|truth| *truth = [Truth::Yes, Truth::Maybe, Truth::No][*truth as usize]);
+            for at_point in &mut truth {
+                *at_point = at_point.negated();
+            }
         }
         let truth: Rc<[Truth]> = truth.into();
         self.conds.insert(cond, truth.clone());
         Some(truth)
+    }
+
+    fn all(&mut self, parts: &[Cond]) -> Option<Vec<Truth>> {
+        let mut all = vec![Truth::Yes; self.points];
+        for &part in parts {
+            self.pay::<()>(LINEAR_WORK / 2)?;
+            let truth = self.cond(part)?;
+            for (so_far, &at_point) in all.iter_mut().zip(truth.iter()) {
+                *so_far = at_point.min(*so_far);
+            }
+        }
+        Some(all)
     }
 
     fn test(&mut self, term: Term, holds: impl Fn(i64) -> bool) -> Vec<Truth> {

@@ -1,18 +1,37 @@
 //! One two-sided linear constraint over numbered integer columns.
+//!
+//! Arithmetic on rows is checked or bounded in advance. A number that would outgrow its bits makes
+//! the solver give up, and never wraps.
 
 use super::GaveUp;
 use crate::term::{Range, ceil_div, floor_div, gcd};
 use smallvec::SmallVec;
 
-/// With these limits, the range of a row fits 128 bits.
+// With these limits, the range of a row fits 128 bits.
 const MAX_COEFFICIENT: i128 = 1 << 48;
 const MAX_BOUND: i128 = 1 << 68;
 const MAX_PARTS: usize = 256;
 
-/// `(column, coefficient)`, sorted by column.
-pub type Parts = SmallVec<[(usize, i128); 6]>;
+/// One summand of a row. Parts are ordered by column first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    pub column: usize,
+    pub coefficient: i128,
+}
 
-/// `lo <= sum(coefficient * column) <= hi`.
+/// A sum of parts, sorted by column.
+pub type Parts = SmallVec<[Part; 6]>;
+
+impl Part {
+    pub fn new(column: usize, coefficient: i128) -> Self {
+        Self {
+            column,
+            coefficient,
+        }
+    }
+}
+
+/// The constraint `lo <= sum(coefficient * column) <= hi`.
 #[derive(Clone, Debug)]
 pub struct Row {
     pub parts: Parts,
@@ -20,52 +39,87 @@ pub struct Row {
     pub hi: i128,
 }
 
+/// Returns `a * b + c`, unless that overflows.
 pub fn mul_add(a: i128, b: i128, c: i128) -> Result<i128, GaveUp> {
     a.checked_mul(b)
         .and_then(|product| product.checked_add(c))
         .ok_or(GaveUp)
 }
 
-/// `parts += other * factor`.
-pub fn add_scaled(parts: &mut Parts, other: &[(usize, i128)], factor: i128) -> Result<(), GaveUp> {
-    for &(column, coefficient) in other {
-        match parts.binary_search_by_key(&column, |part| part.0) {
-            Ok(at) => parts[at].1 = mul_add(coefficient, factor, parts[at].1)?,
-            Err(at) => parts.insert(at, (column, mul_add(coefficient, factor, 0)?)),
+/// Adds `other * factor` to `parts`.
+pub fn add_scaled(parts: &mut Parts, other: &[Part], factor: i128) -> Result<(), GaveUp> {
+    for added in other {
+        match parts.binary_search_by_key(&added.column, |part| part.column) {
+            Ok(at) => {
+                let total = &mut parts[at].coefficient;
+                *total = mul_add(added.coefficient, factor, *total)?;
+            }
+            Err(at) => {
+                let scaled = mul_add(added.coefficient, factor, 0)?;
+                parts.insert(at, Part::new(added.column, scaled));
+            }
         }
     }
-    parts.retain(|part| part.1 != 0);
+    parts.retain(|part| part.coefficient != 0);
     Ok(())
 }
 
-/// The values that a sum takes within the columns' bounds.
-pub fn span(parts: &[(usize, i128)], bounds: &[Range]) -> Result<Range, GaveUp> {
-    let mut total = Range::new(0, 0);
-    for &(column, coefficient) in parts {
-        let bound = bounds[column];
-        if coefficient.abs() > MAX_COEFFICIENT
+/// Returns the coefficient of `column` in `parts`, which is zero if it is absent.
+pub fn coefficient(parts: &[Part], column: usize) -> i128 {
+    match parts.iter().find(|part| part.column == column) {
+        Some(part) => part.coefficient,
+        None => 0,
+    }
+}
+
+/// Returns the values that a sum takes within the columns' bounds.
+pub fn span(parts: &[Part], bounds: &[Range]) -> Result<Range, GaveUp> {
+    let mut total = Range::ZERO;
+    for part in parts {
+        let bound = bounds[part.column];
+        if part.coefficient.abs() > MAX_COEFFICIENT
             || bound.hi.max(-bound.lo) > MAX_BOUND
             || parts.len() > MAX_PARTS
         {
             return Err(GaveUp);
         }
-        let part = bound.scaled(coefficient);
-        total = Range::new(total.lo + part.lo, total.hi + part.hi);
+        let scaled = bound.scaled(part.coefficient);
+        total = Range::new(total.lo + scaled.lo, total.hi + scaled.hi);
     }
     Ok(total)
 }
 
-pub fn value(parts: &[(usize, i128)], values: &[i128]) -> i128 {
+/// Returns the value of a sum, given a value for each column.
+pub fn value(parts: &[Part], values: &[i128]) -> i128 {
     parts
         .iter()
-        .map(|&(column, coefficient)| coefficient * values[column])
+        .map(|part| part.coefficient * values[part.column])
         .sum()
 }
 
 impl Row {
     pub fn new(mut parts: Parts, lo: i128, hi: i128) -> Self {
-        parts.sort_unstable_by_key(|part| part.0);
+        parts.sort_unstable_by_key(|part| part.column);
         Self { parts, lo, hi }
+    }
+
+    /// Returns the row that keeps one column within `range`.
+    pub fn of_column(column: usize, range: Range) -> Self {
+        Self {
+            parts: smallvec::smallvec![Part::new(column, 1)],
+            lo: range.lo,
+            hi: range.hi,
+        }
+    }
+
+    pub fn is_equation(&self) -> bool {
+        self.lo == self.hi
+    }
+
+    /// Narrows the row's range to what lies within `range` too.
+    pub fn narrow(&mut self, range: Range) {
+        self.lo = self.lo.max(range.lo);
+        self.hi = self.hi.min(range.hi);
     }
 
     pub fn range(&self) -> Range {
@@ -73,59 +127,57 @@ impl Row {
     }
 
     pub fn coefficient(&self, column: usize) -> i128 {
-        self.parts
-            .iter()
-            .find(|part| part.0 == column)
-            .map_or(0, |part| part.1)
+        coefficient(&self.parts, column)
     }
 
     /// Accounts for `factor * value` having left the sum.
     pub fn shift(&mut self, factor: i128, value: i128) -> Result<(), GaveUp> {
-        (self.lo, self.hi) = (
-            mul_add(-factor, value, self.lo)?,
-            mul_add(-factor, value, self.hi)?,
-        );
+        self.lo = mul_add(-factor, value, self.lo)?;
+        self.hi = mul_add(-factor, value, self.hi)?;
         Ok(())
     }
 
     /// Drops fixed columns, divides by the common factor, and makes the first coefficient positive.
     pub fn normalise(&mut self, bounds: &[Range]) -> Result<(), GaveUp> {
-        while let Some(at) = self
-            .parts
-            .iter()
-            .position(|part| bounds[part.0].width() == 0)
-        {
-            let (column, coefficient) = self.parts.remove(at);
-            self.shift(coefficient, bounds[column].lo)?;
+        let is_fixed = |part: &Part| bounds[part.column].width() == 0;
+        while let Some(at) = self.parts.iter().position(is_fixed) {
+            let fixed = self.parts.remove(at);
+            self.shift(fixed.coefficient, bounds[fixed.column].lo)?;
         }
+
+        // The sum is a multiple of the common factor, so rounding inwards loses no integer
+        // solution.
         let factor = self
             .parts
             .iter()
-            .fold(0, |so_far, part| gcd(so_far, part.1));
+            .fold(0, |so_far, part| gcd(so_far, part.coefficient));
         if factor > 1 {
-            self.parts
-                .iter_mut()
-                .for_each(|part| part.1 = floor_div(part.1, factor));
-            (self.lo, self.hi) = (ceil_div(self.lo, factor), floor_div(self.hi, factor));
+            for part in &mut self.parts {
+                part.coefficient = floor_div(part.coefficient, factor);
+            }
+            self.lo = ceil_div(self.lo, factor);
+            self.hi = floor_div(self.hi, factor);
         }
-        if self.parts.first().is_some_and(|part| part.1 < 0) {
-            self.parts.iter_mut().for_each(|part| part.1 = -part.1);
-            (self.lo, self.hi) = (-self.hi, -self.lo);
+
+        if self.parts.first().is_some_and(|part| part.coefficient < 0) {
+            for part in &mut self.parts {
+                part.coefficient = -part.coefficient;
+            }
+            let old = self.range();
+            self.lo = -old.hi;
+            self.hi = -old.lo;
         }
         Ok(())
     }
 
-    /// The values left for a column with this coefficient when the other parts sum to `others`.
+    /// Returns the values left for a column with this coefficient, when the sum of the other parts
+    /// lies in `others`.
     pub fn room(&self, coefficient: i128, others: Range) -> Range {
-        let (lo, hi) = (self.lo - others.hi, self.hi - others.lo);
-        let (lo, hi) = if coefficient > 0 {
-            (lo, hi)
-        } else {
-            (-hi, -lo)
-        };
-        Range::new(
-            ceil_div(lo, coefficient.abs()),
-            floor_div(hi, coefficient.abs()),
-        )
+        let mut left = Range::new(self.lo - others.hi, self.hi - others.lo);
+        if coefficient <= 0 {
+            left = Range::new(-left.hi, -left.lo);
+        }
+        let size = coefficient.abs();
+        Range::new(ceil_div(left.lo, size), floor_div(left.hi, size))
     }
 }

@@ -1,8 +1,13 @@
-//! Products, divisions and bit operations. With one constant operand, a binary one is linear.
+//! Products, divisions and bit operations.
+//!
+//! A binary operation with one constant operand is rewritten, exactly, in linear arithmetic. Any
+//! other stays an atom. The solver knows only such an atom's range and a few lemmas, which hold for
+//! all operands, until it fixes one operand and so makes the operation linear.
 
 use super::{AtomKind, Cond, Range, Term, Terms, floor_div};
 
-/// `Mul` takes any words. The others take unsigned words; shifts take amounts below 32.
+/// An operation on words that is not linear. `Mul` takes words of either sign. The others take
+/// unsigned words, and shifts take amounts below 32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BitOp {
     Mul,
@@ -13,7 +18,7 @@ pub enum BitOp {
     And,
     Or,
     Xor,
-    /// Not wrapped to a word.
+    /// The result of a left shift is not wrapped to a word.
     Shl,
     Shr,
     ReverseBits,
@@ -34,6 +39,7 @@ impl BitOp {
         matches!(self, Self::Mul | Self::And | Self::Or | Self::Xor)
     }
 
+    /// Computes the operation on numbers. A unary operation ignores `b`.
     pub fn eval(self, a: i128, b: i128) -> i128 {
         match self {
             Self::Mul => a * b,
@@ -53,6 +59,7 @@ impl BitOp {
         }
     }
 
+    /// Returns a range that holds the result for all operands in `a` and `b`.
     fn range(self, a: Range, b: Range) -> Range {
         let bit_length = |value: i128| i128::from(128 - value.leading_zeros());
         match self {
@@ -73,13 +80,17 @@ impl BitOp {
 }
 
 impl Terms {
-    /// A unary operation takes zero for `b`.
+    /// Returns `op(a, b)`. A unary operation takes zero for `b`.
     pub fn op(&mut self, op: BitOp, a: Term, b: Term) -> Term {
         // Substitution can hide that an operand is a word, and the ranges below rely on it.
-        let (a, b) = match op {
-            BitOp::Mul => (a, b),
-            BitOp::Shl | BitOp::Shr => (self.wrap(a, false), self.rem(b, 32)),
-            _ => (self.wrap(a, false), self.wrap(b, false)),
+        let a = match op {
+            BitOp::Mul => a,
+            _ => self.wrap(a, false),
+        };
+        let b = match op {
+            BitOp::Mul => b,
+            BitOp::Shl | BitOp::Shr => self.rem(b, 32),
+            _ => self.wrap(b, false),
         };
         match (self.as_constant(a), self.as_constant(b)) {
             (Some(a), Some(b)) => return self.constant(op.eval(a, b)),
@@ -87,19 +98,21 @@ impl Terms {
             (None, Some(value)) if !op.is_unary() => return self.op_with_constant(op, a, value),
             _ => {}
         }
+        // Operands with no bit in common add without a carry.
         if matches!(op, BitOp::Or | BitOp::Xor) && (self.lies_below(a, b) || self.lies_below(b, a))
         {
             return self.add(a, b);
         }
         let summary = self.combine(op.range(self.range(a), self.range(b)), &[a, b]);
-        let (a, b) = if op.commutes() {
-            (a.min(b), a.max(b))
+        let kind = if op.commutes() {
+            AtomKind::BitOp(op, a.min(b), a.max(b))
         } else {
-            (a, b)
+            AtomKind::BitOp(op, a, b)
         };
-        self.make_atom(AtomKind::BitOp(op, a, b), summary)
+        self.make_atom(kind, summary)
     }
 
+    /// Returns `op(a, value)` in linear arithmetic, for a binary operation.
     fn op_with_constant(&mut self, op: BitOp, a: Term, value: i128) -> Term {
         match op {
             BitOp::Mul => self.scale(a, value),
@@ -108,6 +121,7 @@ impl Terms {
             BitOp::Shl => self.scale(a, 1 << value),
             BitOp::Shr => self.div(a, 1 << value),
             BitOp::And => self.mask(a, value as u32),
+            // `Or` and `Xor` set the constant's bits, and `Xor` then clears those that `a` had too.
             _ => {
                 let untouched = self.mask(a, !(value as u32));
                 let set = self.offset(untouched, value);
@@ -121,7 +135,7 @@ impl Terms {
         }
     }
 
-    /// `a & mask`, as the sum of the bit fields that the mask keeps.
+    /// Returns `a & mask`, as the sum of the bit fields that the mask keeps.
     fn mask(&mut self, a: Term, mut mask: u32) -> Term {
         let mut sum = Term::ZERO;
         while mask != 0 {
@@ -130,25 +144,27 @@ impl Terms {
             let shifted = self.div(a, 1 << start);
             let field = self.rem(shifted, 1 << length);
             sum = self.add_scaled(sum, field, 1 << start);
-            mask &= !((((1u64 << length) - 1) << start) as u32);
+            let field_bits = ((1u64 << length) - 1) << start;
+            mask &= !(field_bits as u32);
         }
         sum
     }
 
-    /// Whether every bit of `low` is below every bit of `high`.
+    /// Returns whether every set bit of `low` is surely below every set bit of `high`.
     fn lies_below(&self, low: Term, high: Term) -> bool {
         let high = self.linear(high);
         let zeros = (high.stride() | high.constant).trailing_zeros().min(32);
         self.range(low).hi < 1 << zeros
     }
 
-    /// Linear facts that hold of `result = op(a, b)` for all operands.
+    /// Returns linear facts that hold of `result = op(a, b)` for all operands.
     pub fn lemma(&mut self, op: BitOp, result: Term, a: Term, b: Term) -> Cond {
         match op {
             BitOp::Div | BitOp::Shr => self.le(result, a),
             BitOp::Rem => {
-                let (small, by_zero) = (self.lt(result, b), self.eq(b, Term::ZERO));
-                let parts = [self.le(result, a), self.or(small, by_zero)];
+                let is_below_divisor = self.lt(result, b);
+                let is_by_zero = self.eq(b, Term::ZERO);
+                let parts = [self.le(result, a), self.or(is_below_divisor, is_by_zero)];
                 self.all(&parts)
             }
             BitOp::And => {

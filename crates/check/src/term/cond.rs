@@ -1,9 +1,13 @@
-//! Conditions: linear comparisons under `and` and `not`.
+//! Conditions: linear comparisons under `and` and `not`, as in an and-inverter graph.
+//!
+//! Comparisons are brought to a normal form, and decided at once where intervals suffice. Every
+//! rewrite is an equivalence over the integers, so a condition holds exactly where the expression
+//! that it was built from does.
 
 use super::{Deps, Linear, Range, Summary, Term, Terms, ceil_div};
 use smallvec::SmallVec;
 
-/// A node and, in the lowest bit, whether it is negated.
+/// A handle to a [`CondKind`]. Its lowest bit says whether the node is negated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Cond(u32);
 
@@ -11,7 +15,7 @@ pub struct Cond(u32);
 pub enum CondKind {
     AtMostZero(Term),
     IsZero(Term),
-    /// Sorted, and flat: no part is itself a conjunction.
+    /// A conjunction, which is sorted and flat: no part is itself a conjunction.
     And(Box<[Cond]>),
 }
 
@@ -23,6 +27,11 @@ impl Cond {
 
     pub fn from_bool(value: bool) -> Self {
         if value { Self::TRUE } else { Self::FALSE }
+    }
+
+    /// Returns the position of its node in the table.
+    fn node(self) -> u32 {
+        self.0 / 2
     }
 
     pub fn is_negated(self) -> bool {
@@ -42,19 +51,19 @@ impl std::ops::Not for Cond {
 }
 
 impl Terms {
-    /// The node, whether or not `cond` negates it.
+    /// Returns the node, whether or not `cond` negates it.
     pub fn cond_kind(&self, cond: Cond) -> &CondKind {
-        let kind = &self.conds.nodes[(cond.0 / 2) as usize].0;
-        self.charge_node(if let CondKind::And(parts) = kind {
-            parts.len()
-        } else {
-            0
-        });
+        let kind = self.conds.key(cond.node());
+        let part_count = match kind {
+            CondKind::And(parts) => parts.len(),
+            _ => 0,
+        };
+        self.charge_node(part_count);
         kind
     }
 
     pub(super) fn cond_summary(&self, cond: Cond) -> Summary {
-        self.conds.nodes[(cond.0 / 2) as usize].1
+        self.conds.summary(cond.node())
     }
 
     pub fn cond_deps(&self, cond: Cond) -> Deps {
@@ -69,7 +78,7 @@ impl Terms {
         !self.le(b, a)
     }
 
-    /// `0 <= index < length`.
+    /// Returns the condition `0 <= index < length`.
     pub fn below(&mut self, index: Term, length: Term) -> Cond {
         let parts = [self.le(Term::ZERO, index), self.lt(index, length)];
         self.all(&parts)
@@ -80,16 +89,17 @@ impl Terms {
         if range.hi <= 0 || range.lo > 0 {
             return Cond::from_bool(range.hi <= 0);
         }
+        // The sum is a multiple of the stride, so rounding the constant loses no integer solution.
         let stride = linear.stride();
         linear.constant = ceil_div(linear.constant, stride);
         // One spelling for a comparison and its opposite lets `all` see that they clash.
-        let flip = linear.parts[0].1 < 0;
+        let flip = linear.leading_coefficient() < 0;
         if flip {
             linear.constant = 1 - linear.constant;
         }
         let divisor = if flip { -stride } else { stride };
         if divisor != 1 {
-            linear.parts.iter_mut().for_each(|part| part.1 /= divisor);
+            linear.divide_coefficients(divisor);
         }
         let term = self.intern(linear);
         self.make_cond(CondKind::AtMostZero(term), self.summary(term))
@@ -100,7 +110,7 @@ impl Terms {
         let mut linear = self.sum(a, b, -1);
         let range = self.summarise(&linear).range;
         if range.lo > 0 || range.hi < 0 || linear.parts.is_empty() {
-            return Cond::from_bool(range == Range::new(0, 0));
+            return Cond::from_bool(range == Range::ZERO);
         }
         // At an end of the range, equality is an inequality, whose negation needs no case split.
         if range.lo == 0 {
@@ -109,17 +119,17 @@ impl Terms {
         if range.hi == 0 {
             return self.le(b, a);
         }
-        let divisor = linear.stride() * linear.parts[0].1.signum();
+        let divisor = linear.stride() * linear.leading_coefficient().signum();
         if linear.constant % divisor != 0 {
             return Cond::FALSE;
         }
         linear.constant /= divisor;
-        linear.parts.iter_mut().for_each(|part| part.1 /= divisor);
+        linear.divide_coefficients(divisor);
         let term = self.intern(linear);
         self.make_cond(CondKind::IsZero(term), self.summary(term))
     }
 
-    /// Whether two lists agree as far as the shorter goes.
+    /// Returns the condition that two lists agree as far as the shorter goes.
     pub fn all_equal(&mut self, a: &[Term], b: &[Term]) -> Cond {
         let parts: Conjuncts = a.iter().zip(b).map(|(&a, &b)| self.eq(a, b)).collect();
         self.all(&parts)
@@ -127,17 +137,18 @@ impl Terms {
 
     fn make_cond(&mut self, kind: CondKind, summary: Summary) -> Cond {
         self.deepest = self.deepest.max(summary.depth);
-        let heap_bytes = if let CondKind::And(parts) = &kind {
-            size_of_val(&parts[..])
-        } else {
-            0
+        let heap_bytes = match &kind {
+            CondKind::And(parts) => size_of_val(&parts[..]),
+            _ => 0,
         };
-        let node = self
-            .conds
-            .intern(kind, summary, heap_bytes, |bytes| self.budget.hold(bytes));
-        node.map_or(Cond::TRUE, |node| Cond(node * 2))
+        let may_hold = |bytes| self.budget.hold(bytes);
+        match self.conds.intern(kind, summary, heap_bytes, may_hold) {
+            Some(node) => Cond(node * 2),
+            None => Cond::TRUE,
+        }
     }
 
+    /// Returns the sorted parts of a conjunction, or else `cond` alone.
     pub fn conjuncts(&self, cond: Cond) -> Conjuncts {
         match self.cond_kind(cond) {
             CondKind::And(parts) if !cond.is_negated() => parts[..].into(),
@@ -145,6 +156,7 @@ impl Terms {
         }
     }
 
+    /// Returns the conjunction of `conds`.
     pub fn all(&mut self, conds: &[Cond]) -> Cond {
         let mut parts = Conjuncts::new();
         for &cond in conds {
@@ -155,29 +167,34 @@ impl Terms {
         }
         parts.sort_unstable();
         parts.dedup();
-        let denies_others = |&part: &Cond| match self.cond_kind(part) {
-            CondKind::And(denied) => denied
-                .iter()
-                .all(|denied| parts.binary_search(denied).is_ok()),
-            _ => false,
-        };
-        if parts.windows(2).any(|pair| pair[0] == !pair[1]) || parts.iter().any(denies_others) {
+        if self.is_contradictory(&parts) {
             return Cond::FALSE;
         }
         if let [only] = parts[..] {
             return only;
         }
-        let mut summary = Summary {
-            range: Range::BOOL,
-            deps: Deps::NONE,
-            depth: 0,
-        };
+        let mut summary = Summary::leaf(Range::BOOL, Deps::NONE);
         for &part in &parts {
-            let part = self.cond_summary(part);
-            summary.deps |= part.deps;
-            summary.depth = summary.depth.max(part.depth + 1);
+            summary.include_operand(self.cond_summary(part));
         }
         self.make_cond(CondKind::And(parts[..].into()), summary)
+    }
+
+    /// Returns whether one of the sorted `conjuncts` is the negation of another, or of a
+    /// conjunction of others.
+    fn is_contradictory(&self, conjuncts: &[Cond]) -> bool {
+        // A condition and its negation sort next to each other.
+        if conjuncts.windows(2).any(|pair| pair[0] == !pair[1]) {
+            return true;
+        }
+        // A conjunct is never itself a conjunction, so one whose node is `And` is negated.
+        let is_asserted = |part: &Cond| conjuncts.binary_search(part).is_ok();
+        conjuncts
+            .iter()
+            .any(|&conjunct| match self.cond_kind(conjunct) {
+                CondKind::And(denied) => denied.iter().all(is_asserted),
+                _ => false,
+            })
     }
 
     pub fn and(&mut self, a: Cond, b: Cond) -> Cond {
@@ -187,18 +204,23 @@ impl Terms {
         }
     }
 
-    /// Keeps what both sides share outside the disjunction, so guards stay conjunctions.
+    /// Returns the disjunction. What both sides share stays outside it, so that guards stay
+    /// conjunctions.
     pub fn or(&mut self, a: Cond, b: Cond) -> Cond {
-        if a == Cond::FALSE || b == Cond::FALSE {
-            return if a == Cond::FALSE { b } else { a };
+        if a == Cond::FALSE {
+            return b;
         }
-        let (only_a, only_b) = (self.beyond(a, b), self.beyond(b, a));
+        if b == Cond::FALSE {
+            return a;
+        }
+        let only_a = self.beyond(a, b);
+        let only_b = self.beyond(b, a);
         let shared = self.beyond(a, only_a);
         let either = !self.and(!only_a, !only_b);
         self.and(shared, either)
     }
 
-    /// The conjuncts of `cond` that are not conjuncts of `known`.
+    /// Returns the conjunction of those conjuncts of `cond` that are not conjuncts of `known`.
     pub fn beyond(&mut self, cond: Cond, known: Cond) -> Cond {
         let known = self.conjuncts(known);
         let mut parts = self.conjuncts(cond);
@@ -206,19 +228,21 @@ impl Terms {
         self.all(&parts)
     }
 
+    /// Returns `if cond { a } else { b }`.
     pub fn choose(&mut self, cond: Cond, a: Cond, b: Cond) -> Cond {
         match (a, b) {
             _ if a == b => a,
             (Cond::TRUE, _) => self.or(cond, b),
             (_, Cond::TRUE) => self.or(!cond, a),
             _ => {
-                let (a, b) = (self.and(cond, a), self.and(!cond, b));
-                self.or(a, b)
+                let by_a = self.and(cond, a);
+                let by_b = self.and(!cond, b);
+                self.or(by_a, by_b)
             }
         }
     }
 
-    /// 1 where `cond` holds and 0 elsewhere.
+    /// Returns a term that is 1 where `cond` holds and 0 elsewhere.
     pub fn indicator(&mut self, cond: Cond) -> Term {
         self.ite(cond, Term::ONE, Term::ZERO)
     }

@@ -1,9 +1,13 @@
-//! Values of terms at one point.
+//! Concrete evaluation of terms and conditions under a model.
+//!
+//! The solver uses it to test a solution against the constraints that it has left out, and the
+//! prover to read a counterexample. It only ever suggests cases and witnesses, and proves nothing.
 
 use super::{Atom, AtomKind, Cond, CondKind, Term, Terms, floor_div};
 use rustc_hash::FxHashMap;
 
-/// Values for some atoms. The rest follow from their definitions, or take the simplest value.
+/// An assignment of values to some atoms. Any other atom follows from its definition or, if it has
+/// none, takes the value nearest to zero.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     values: FxHashMap<Atom, i128>,
@@ -18,7 +22,7 @@ impl Model {
         }
     }
 
-    /// Each atom that has been given a value or evaluated, in a fixed order.
+    /// Returns each atom that has been given a value or evaluated, in a fixed order.
     pub fn atoms(&self) -> Vec<Atom> {
         let mut atoms: Vec<_> = self.values.keys().copied().collect();
         atoms.sort_unstable();
@@ -30,11 +34,11 @@ impl Model {
             return terms.range(term).nearest_zero();
         }
         let linear = terms.linear(term);
-        let parts = linear
-            .parts
-            .iter()
-            .map(|&(atom, factor)| factor * self.atom(terms, atom));
-        linear.constant + parts.sum::<i128>()
+        let mut sum = 0;
+        for &(atom, coefficient) in &linear.parts {
+            sum += coefficient * self.atom(terms, atom);
+        }
+        linear.constant + sum
     }
 
     pub fn atom(&mut self, terms: &Terms, atom: Atom) -> i128 {
@@ -60,12 +64,12 @@ impl Model {
         if let Some(&known) = self.conds.get(&cond) {
             return known;
         }
-        let node = match *terms.cond_kind(cond) {
+        let node_holds = match *terms.cond_kind(cond) {
             CondKind::AtMostZero(term) => self.term(terms, term) <= 0,
             CondKind::IsZero(term) => self.term(terms, term) == 0,
             CondKind::And(ref parts) => parts.iter().all(|&part| self.holds(terms, part)),
         };
-        let holds = node != cond.is_negated();
+        let holds = node_holds != cond.is_negated();
         self.conds.insert(cond, holds);
         holds
     }

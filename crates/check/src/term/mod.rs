@@ -1,13 +1,17 @@
 //! Symbolic integers and conditions, shared by everything the prover does.
 //!
-//! A [`Term`] is a linear form over [`Atom`]s, and denotes a mathematical integer. Nothing here
-//! approximates: each constructor returns a term equal to the operation it names for every value
-//! of the variables, and each range holds on every path. What is not modelled is an
-//! [`AtomKind::Apply`] of an unknown function, whose arguments say all that it may depend on.
+//! A [`Term`] denotes a mathematical integer. It is a linear form over [`Atom`]s, which are the
+//! variables and the operations that are not linear. Terms, atoms and conditions form a hash-consed
+//! graph, and each node carries an interval and a set of dependencies.
 //!
-//! Reading a node is charged to the budget, so every traversal pays for itself. Once the budget is spent,
-//! the constructors give constants in place of new nodes. That ends any computation quickly and without
-//! more memory, and its result must be thrown away.
+//! The terms are sound because nothing here approximates: each constructor returns a term equal to
+//! the operation it names for every value of the variables. No simplification uses a path
+//! condition, so each range holds on every path. What is not modelled is an [`AtomKind::Apply`] of
+//! an uninterpreted function, whose arguments say all that it may depend on.
+//!
+//! Reading a node is charged to the budget, so every traversal pays for itself. Once the budget is
+//! spent, the constructors give constants in place of new nodes. That ends any computation quickly
+//! and without more memory, and its result must be thrown away.
 
 mod bits;
 mod cond;
@@ -18,143 +22,69 @@ pub mod formula;
 mod linear;
 #[cfg(test)]
 mod properties;
+mod range;
 #[cfg(test)]
 pub mod strategies;
 mod subst;
+mod table;
 
 pub use bits::BitOp;
 pub use cond::{Cond, CondKind};
 pub use deps::Deps;
 pub use eval::Model;
 pub use linear::{Linear, ceil_div, floor_div, gcd};
+pub use range::Range;
 pub use subst::Subst;
 
 use crate::budget::Budget;
-use rustc_hash::FxHashMap;
-use std::collections::hash_map::Entry;
-use std::hash::Hash;
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
+use table::{Summary, Table};
 
 /// The modulus of WGSL's integers.
 pub const WORD: i128 = 1 << 32;
 
-/// The work of reading a node, and of each of its parts.
+/// The work of reading a node.
 const NODE_WORK: u64 = 22;
+/// The work of reading each part of a node.
 const PART_WORK: u64 = 10;
 
+/// A handle to a linear form over atoms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(u32);
 
+/// A handle to an [`AtomKind`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Atom(u32);
 
-/// An unknown function: the same arguments give the same result.
+/// An uninterpreted function: all that is known is its range, and that the same arguments give the
+/// same result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Func(u32);
 
-/// Inclusive bounds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Range {
-    pub lo: i128,
-    pub hi: i128,
-}
-
-impl Range {
-    pub const BOOL: Self = Self::new(0, 1);
-    pub const U32: Self = Self::new(0, WORD - 1);
-    pub const I32: Self = Self::new(-WORD / 2, WORD / 2 - 1);
-
-    pub const fn new(lo: i128, hi: i128) -> Self {
-        Self { lo, hi }
-    }
-
-    pub const fn of_word(signed: bool) -> Self {
-        if signed { Self::I32 } else { Self::U32 }
-    }
-
-    pub fn hull(self, other: Self) -> Self {
-        Self::new(self.lo.min(other.lo), self.hi.max(other.hi))
-    }
-
-    pub fn within(self, outer: Self) -> bool {
-        outer.lo <= self.lo && self.hi <= outer.hi
-    }
-
-    pub fn width(self) -> i128 {
-        self.hi - self.lo
-    }
-
-    pub fn scaled(self, factor: i128) -> Self {
-        let (a, b) = (self.lo * factor, self.hi * factor);
-        Self::new(a.min(b), a.max(b))
-    }
-
-    /// The member that makes the simplest witness.
-    pub fn nearest_zero(self) -> i128 {
-        0.clamp(self.lo, self.hi)
-    }
-}
-
+/// A variable, or an operation that a linear form cannot express.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AtomKind {
     /// An invocation id or a loop's iteration, told apart by a serial number.
     Var(u32),
+    /// An uninterpreted function of these arguments.
     Apply(Func, Box<[Term]>),
-    /// Rounded down; the divisor is positive.
+    /// The quotient by a positive constant, rounded down.
     Div(Term, i128),
+    /// The remainder of that division, which is never negative.
     Mod(Term, i128),
     Min(Term, Term),
+    /// The first term if the condition holds, and otherwise the second.
     Ite(Cond, Term, Term),
     BitOp(BitOp, Term, Term),
 }
 
-/// What is known of a node without solving anything.
-#[derive(Clone, Copy)]
-struct Summary {
-    range: Range,
-    deps: Deps,
-    depth: u32,
-}
-
-/// Hash-consed nodes: equal handles are equal values.
-struct Table<K> {
-    nodes: Vec<(K, Summary)>,
-    index: FxHashMap<K, u32>,
-}
-
-impl<K: Clone + Eq + Hash> Table<K> {
-    fn new() -> Self {
-        Self {
-            nodes: Vec::with_capacity(256),
-            index: FxHashMap::with_capacity_and_hasher(256, Default::default()),
-        }
-    }
-
-    /// `None` if the node is new and `may_hold` refuses its size. `heap_bytes` is what the key points to.
-    fn intern(
-        &mut self,
-        key: K,
-        summary: Summary,
-        heap_bytes: usize,
-        may_hold: impl FnOnce(usize) -> bool,
-    ) -> Option<u32> {
-        match self.index.entry(key) {
-            Entry::Occupied(known) => Some(*known.get()),
-            Entry::Vacant(place) => {
-                // The key is kept twice, in containers that grow by doubling.
-                may_hold(2 * (2 * size_of::<K>() + size_of::<Summary>()) + 3 * heap_bytes)
-                    .then_some(())?;
-                self.nodes.push((place.key().clone(), summary));
-                Some(*place.insert(self.nodes.len() as u32 - 1))
-            }
-        }
-    }
-}
-
+/// The store of all the nodes of one proof attempt. A handle means nothing in another store.
 pub struct Terms {
     terms: Table<Linear>,
     atoms: Table<AtomKind>,
     conds: Table<CondKind>,
+    /// The range and the dependencies of each uninterpreted function.
     funcs: Vec<Summary>,
     deepest: u32,
     pub budget: Rc<Budget>,
@@ -175,20 +105,18 @@ impl Terms {
             deepest: 0,
             budget,
         };
+        // These get the positions that `Term::ZERO`, `Term::ONE` and `Cond::TRUE` name.
         terms.constant(0);
         terms.constant(1);
-        let truth = Summary {
-            range: Range::BOOL,
-            deps: Deps::NONE,
-            depth: 0,
-        };
+        let truth = Summary::leaf(Range::BOOL, Deps::NONE);
         terms
             .conds
             .intern(CondKind::And(Box::new([])), truth, 0, |_| true);
         terms
     }
 
-    /// The longest chain of nested nodes, which bounds the recursion of every traversal.
+    /// Returns the length of the longest chain of nested nodes, which bounds the recursion of every
+    /// traversal.
     pub fn deepest(&self) -> u32 {
         self.deepest
     }
@@ -198,13 +126,13 @@ impl Terms {
     }
 
     pub fn linear(&self, term: Term) -> &Linear {
-        let linear = &self.terms.nodes[term.0 as usize].0;
+        let linear = self.terms.key(term.0);
         self.charge_node(linear.parts.len());
         linear
     }
 
     fn summary(&self, term: Term) -> Summary {
-        self.terms.nodes[term.0 as usize].1
+        self.terms.summary(term.0)
     }
 
     pub fn range(&self, term: Term) -> Range {
@@ -221,15 +149,15 @@ impl Terms {
 
     pub fn kind(&self, atom: Atom) -> &AtomKind {
         self.charge_node(2);
-        &self.atoms.nodes[atom.0 as usize].0
+        self.atoms.key(atom.0)
     }
 
     pub fn atom_range(&self, atom: Atom) -> Range {
-        self.atoms.nodes[atom.0 as usize].1.range
+        self.atoms.summary(atom.0).range
     }
 
     pub fn atom_deps(&self, atom: Atom) -> Deps {
-        self.atoms.nodes[atom.0 as usize].1.deps
+        self.atoms.summary(atom.0).deps
     }
 
     pub fn as_constant(&self, term: Term) -> Option<i128> {
@@ -237,6 +165,7 @@ impl Terms {
         linear.parts.is_empty().then_some(linear.constant)
     }
 
+    /// Returns the atom, if the term is that atom and nothing more.
     pub fn as_atom(&self, term: Term) -> Option<Atom> {
         let linear = self.linear(term);
         match linear.parts[..] {
@@ -245,26 +174,17 @@ impl Terms {
         }
     }
 
+    /// Makes a new variable. If `range` has only one member, the result is that constant.
     pub fn var(&mut self, range: Range, deps: Deps) -> Term {
-        let serial = self.atoms.nodes.len() as u32;
-        self.make_atom(
-            AtomKind::Var(serial),
-            Summary {
-                range,
-                deps,
-                depth: 0,
-            },
-        )
+        let serial = self.atoms.next_position();
+        self.make_atom(AtomKind::Var(serial), Summary::leaf(range, deps))
     }
 
-    /// A new unknown function with results in `range`, which depend on `deps` besides its arguments.
+    /// Makes a new uninterpreted function with results in `range`, which depend on `deps` besides
+    /// its arguments.
     pub fn func(&mut self, range: Range, deps: Deps) -> Func {
         if self.budget.hold(2 * size_of::<Summary>()) || self.funcs.is_empty() {
-            self.funcs.push(Summary {
-                range,
-                deps,
-                depth: 0,
-            });
+            self.funcs.push(Summary::leaf(range, deps));
         }
         Func(self.funcs.len() as u32 - 1)
     }
@@ -280,6 +200,7 @@ impl Terms {
         self.intern(Linear::single(atom))
     }
 
+    /// Returns the summary of an operation on `operands` whose result lies in `range`.
     fn combine(&self, range: Range, operands: &[Term]) -> Summary {
         self.charge_node(operands.len());
         let mut summary = Summary {
@@ -288,39 +209,39 @@ impl Terms {
             depth: 1,
         };
         for &operand in operands {
-            let operand = self.summary(operand);
-            summary.deps |= operand.deps;
-            summary.depth = summary.depth.max(operand.depth + 1);
+            summary.include_operand(self.summary(operand));
         }
         summary
     }
 
+    /// Returns the atom as a term. An atom with only one possible value becomes that constant.
     fn make_atom(&mut self, kind: AtomKind, summary: Summary) -> Term {
         if summary.range.width() == 0 {
             return self.constant(summary.range.lo);
         }
         self.deepest = self.deepest.max(summary.depth);
-        let heap_bytes = if let AtomKind::Apply(_, args) = &kind {
-            size_of_val(&args[..])
-        } else {
-            0
+        let heap_bytes = match &kind {
+            AtomKind::Apply(_, args) => size_of_val(&args[..]),
+            _ => 0,
         };
-        match self
-            .atoms
-            .intern(kind, summary, heap_bytes, |bytes| self.budget.hold(bytes))
-        {
+        let may_hold = |bytes| self.budget.hold(bytes);
+        match self.atoms.intern(kind, summary, heap_bytes, may_hold) {
             Some(atom) => self.of_atom(Atom(atom)),
             None => self.constant(summary.range.lo),
         }
     }
 
-    /// Calls `visit` once on each atom under `terms` and `conds`. It returns whether to look inside.
+    /// Calls `visit` once on each atom under `terms` and `conds`. The walk looks inside an atom
+    /// only if `visit` returns true.
     pub fn walk(&self, terms: &[Term], conds: &[Cond], mut visit: impl FnMut(Atom) -> bool) {
-        let (mut terms, mut conds) = (terms.to_vec(), conds.to_vec());
-        let mut seen_atoms = rustc_hash::FxHashSet::default();
-        let mut seen_conds = rustc_hash::FxHashSet::default();
+        let mut terms = terms.to_vec();
+        let mut conds = conds.to_vec();
+        let mut seen_atoms = FxHashSet::default();
+        let mut seen_conds = FxHashSet::default();
         while (!terms.is_empty() || !conds.is_empty()) && self.budget.spend(NODE_WORK) {
-            if let Some(cond) = conds.pop().filter(|&cond| seen_conds.insert(cond)) {
+            if let Some(cond) = conds.pop()
+                && seen_conds.insert(cond)
+            {
                 match self.cond_kind(cond) {
                     CondKind::AtMostZero(term) | CondKind::IsZero(term) => terms.push(*term),
                     CondKind::And(parts) => conds.extend_from_slice(parts),

@@ -1,31 +1,38 @@
-//! Replacing atoms with terms. Every node above one is built again, and so simplified again.
+//! Simultaneous substitution of terms for atoms.
+//!
+//! Every node above a replaced atom is built again by its constructor, and so is simplified again
+//! and gets a range of its own. A replacement is never itself searched for atoms to replace.
 
 use super::{Atom, AtomKind, Cond, CondKind, Deps, Linear, NODE_WORK, Term, Terms};
 use rustc_hash::FxHashMap;
 
+/// A substitution, with the results that it has computed so far.
 pub struct Subst {
-    /// Every replaced atom has one of these bits, so a node with none is left alone.
+    /// The dependencies of the replaced atoms. Each has at least one, so a node with none of these
+    /// is left alone.
     trigger: Deps,
     atoms: FxHashMap<Atom, Term>,
     conds: FxHashMap<Cond, Cond>,
 }
 
 impl Subst {
-    /// Replaces each variable of `pairs` with its partner. A variable with one possible value is
-    /// a constant, and is passed over.
+    /// Returns the substitution that replaces the first term of each pair, a variable, with the
+    /// second. A variable with one possible value is a constant, and is passed over.
     pub fn new(terms: &Terms, pairs: impl IntoIterator<Item = (Term, Term)>) -> Self {
-        let atoms = pairs
-            .into_iter()
-            .filter_map(|(from, to)| Some((terms.as_atom(from)?, to)));
+        let atoms = pairs.into_iter().filter_map(|(from, to)| {
+            let atom = terms.as_atom(from)?;
+            Some((atom, to))
+        });
         Self::of_atoms(terms, atoms)
     }
 
     pub fn of_atoms(terms: &Terms, pairs: impl IntoIterator<Item = (Atom, Term)>) -> Self {
         let atoms: FxHashMap<_, _> = pairs.into_iter().collect();
         terms.budget.charge(2 * NODE_WORK * atoms.len() as u64);
-        let trigger = atoms
-            .keys()
-            .fold(Deps::NONE, |deps, &atom| deps | terms.atom_deps(atom));
+        let mut trigger = Deps::NONE;
+        for &atom in atoms.keys() {
+            trigger |= terms.atom_deps(atom);
+        }
         Self {
             trigger,
             atoms,
@@ -73,19 +80,19 @@ impl Subst {
                 terms.rem(a, divisor)
             }
             AtomKind::Min(a, b) => {
-                let (a, b) = (self.term(terms, a), self.term(terms, b));
+                let a = self.term(terms, a);
+                let b = self.term(terms, b);
                 terms.min(a, b)
             }
             AtomKind::BitOp(op, a, b) => {
-                let (a, b) = (self.term(terms, a), self.term(terms, b));
+                let a = self.term(terms, a);
+                let b = self.term(terms, b);
                 terms.op(op, a, b)
             }
             AtomKind::Ite(cond, a, b) => {
-                let (cond, a, b) = (
-                    self.cond(terms, cond),
-                    self.term(terms, a),
-                    self.term(terms, b),
-                );
+                let cond = self.cond(terms, cond);
+                let a = self.term(terms, a);
+                let b = self.term(terms, b);
                 terms.ite(cond, a, b)
             }
         };
@@ -100,7 +107,7 @@ impl Subst {
         if let Some(&known) = self.conds.get(&cond) {
             return known;
         }
-        let new = match terms.cond_kind(cond).clone() {
+        let node = match terms.cond_kind(cond).clone() {
             CondKind::AtMostZero(term) => {
                 let term = self.term(terms, term);
                 terms.le(term, Term::ZERO)
@@ -113,8 +120,8 @@ impl Subst {
                 let parts: Vec<_> = parts.iter().map(|&part| self.cond(terms, part)).collect();
                 terms.all(&parts)
             }
-        }
-        .negated_if(cond.is_negated());
+        };
+        let new = node.negated_if(cond.is_negated());
         self.conds.insert(cond, new);
         new
     }
