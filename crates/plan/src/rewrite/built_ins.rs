@@ -1,90 +1,91 @@
 //! naga's HLSL writer fills in the subgroup built-ins only if one of them is a parameter of the entry point
 //! itself. Where all of them are members of a struct, it writes HLSL that DXC refuses.
 
+use super::editor::emit_statement;
 use naga::{
-    Binding, BuiltIn, Expression, Function, FunctionArgument, Handle, Module, Range, Span,
-    Statement, Type, TypeInner, UniqueArena,
+    Arena, Binding, BuiltIn, Expression, Function, FunctionArgument, Handle, Module, Span,
+    Statement, StructMember, Type, TypeInner, UniqueArena,
 };
 
 /// Gives each such entry point one parameter for each member. Its old body becomes a function that it calls.
 pub fn pass_directly(module: &mut Module) {
     for entry in &mut module.entry_points {
-        if !entry
-            .function
-            .arguments
+        let parameters = &entry.function.arguments;
+        let mut types = parameters
             .iter()
-            .any(|argument| holds_subgroup_built_in(&module.types[argument.ty]))
-        {
-            continue;
+            .map(|parameter| &module.types[parameter.ty]);
+        if types.any(holds_subgroup_built_in) {
+            move_body_to_callee(&mut entry.function, &mut module.functions, &module.types);
         }
-        let mut body = std::mem::take(&mut entry.function);
-        entry.function.name = body.name.take();
-        let mut arguments = Vec::new();
-        for argument in &mut body.arguments {
-            arguments.push(receive(&mut entry.function, argument, &module.types));
-            argument.binding = None;
-        }
-        let function = module.functions.append(body, Span::UNDEFINED);
-        entry.function.body.push(
-            Statement::Call {
-                function,
-                arguments,
-                result: None,
-            },
-            Span::UNDEFINED,
-        );
     }
 }
 
 fn holds_subgroup_built_in(ty: &Type) -> bool {
-    let TypeInner::Struct { members, .. } = &ty.inner else {
-        return false;
-    };
-    members.iter().any(|member| {
-        matches!(
-            member.binding,
-            Some(Binding::BuiltIn(
-                BuiltIn::SubgroupSize
-                    | BuiltIn::SubgroupInvocationId
-                    | BuiltIn::NumSubgroups
-                    | BuiltIn::SubgroupId
-            ))
-        )
-    })
+    match &ty.inner {
+        TypeInner::Struct { members, .. } => members.iter().any(is_subgroup_built_in),
+        _ => false,
+    }
 }
 
-/// Adds the parameters that make up `argument` to `entry`, and gives its value there.
+fn is_subgroup_built_in(member: &StructMember) -> bool {
+    let Some(Binding::BuiltIn(built_in)) = member.binding else {
+        return false;
+    };
+    matches!(
+        built_in,
+        BuiltIn::SubgroupSize
+            | BuiltIn::SubgroupInvocationId
+            | BuiltIn::NumSubgroups
+            | BuiltIn::SubgroupId
+    )
+}
+
+/// Moves the body of `entry` into `functions`. What is left takes no struct, and only calls that body.
+fn move_body_to_callee(
+    entry: &mut Function,
+    functions: &mut Arena<Function>,
+    types: &UniqueArena<Type>,
+) {
+    let mut callee = std::mem::take(entry);
+    entry.name = callee.name.take();
+    let mut arguments = Vec::new();
+    for parameter in &mut callee.arguments {
+        arguments.push(receive(entry, parameter, types));
+        parameter.binding = None;
+    }
+    let call = Statement::Call {
+        function: functions.append(callee, Span::UNDEFINED),
+        arguments,
+        result: None,
+    };
+    entry.body.push(call, Span::UNDEFINED);
+}
+
+/// Adds the parameters that make up `parameter` to `entry`, and returns its value there.
 fn receive(
     entry: &mut Function,
-    argument: &FunctionArgument,
+    parameter: &FunctionArgument,
     types: &UniqueArena<Type>,
 ) -> Handle<Expression> {
-    let TypeInner::Struct { members, .. } = &types[argument.ty].inner else {
-        let place = entry.arguments.len() as u32;
-        entry.arguments.push(argument.clone());
-        return entry
-            .expressions
-            .append(Expression::FunctionArgument(place), Span::UNDEFINED);
+    let TypeInner::Struct { members, .. } = &types[parameter.ty].inner else {
+        let argument = Expression::FunctionArgument(entry.arguments.len() as u32);
+        entry.arguments.push(parameter.clone());
+        return entry.expressions.append(argument, Span::UNDEFINED);
     };
     let mut components = Vec::new();
     for member in members {
-        let parameter = FunctionArgument {
+        let part = FunctionArgument {
             name: member.name.clone(),
             ty: member.ty,
             binding: member.binding.clone(),
         };
-        components.push(receive(entry, &parameter, types));
+        components.push(receive(entry, &part, types));
     }
-    let value = entry.expressions.append(
-        Expression::Compose {
-            ty: argument.ty,
-            components,
-        },
-        Span::UNDEFINED,
-    );
-    entry.body.push(
-        Statement::Emit(Range::new_from_bounds(value, value)),
-        Span::UNDEFINED,
-    );
+    let composed = Expression::Compose {
+        ty: parameter.ty,
+        components,
+    };
+    let value = entry.expressions.append(composed, Span::UNDEFINED);
+    entry.body.push(emit_statement(value), Span::UNDEFINED);
     value
 }

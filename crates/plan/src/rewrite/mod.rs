@@ -17,7 +17,7 @@ use unroll::Loops;
 /// The forms that a device's shader compiler needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// SPIR-V, MSL and GLSL.
+    /// The dialect of SPIR-V, MSL and GLSL.
     Plain,
     /// HLSL for DXC.
     Dxc,
@@ -25,15 +25,15 @@ pub enum Dialect {
     Fxc,
 }
 
-/// `module` in `dialect`, with its constant loops of up to `unrolled_turns` written out.
-pub fn rewritten(module: &Module, unrolled_turns: u32, dialect: Dialect) -> Module {
-    // FXC's time grows faster than the code, and it takes over ten seconds for a product that is unrolled whole.
+/// Returns `module` in `dialect`, with its constant loops of up to `max_trip_count` iterations unrolled.
+pub fn rewritten(module: &Module, max_trip_count: u32, dialect: Dialect) -> Module {
+    // FXC's time grows faster than the code, and it takes over ten seconds for a GEMM that is unrolled whole.
     let loops = if dialect == Dialect::Fxc {
         Loops::IndexingRegisters
     } else {
         Loops::All
     };
-    let mut module = unroll::unrolled(module, unrolled_turns, loops);
+    let mut module = unroll::unrolled(module, max_trip_count, loops);
     arguments::pass_whole_variables(&mut module);
     match dialect {
         Dialect::Plain => {}
