@@ -1,6 +1,6 @@
 //! The Gram matrix of f64 columns, summed on the GPU with no rounding.
 
-use super::wide::Wide;
+use super::double_double::DoubleDouble;
 use crate::reduce::SplitBounds;
 use crate::{Gpu, Result, Tensor, shaders};
 use wgsure_plan::ElementType::{I32, I64};
@@ -32,7 +32,7 @@ pub async fn exact_gram(
     rows: usize,
     columns: usize,
     append_row: impl Fn(usize, &mut Vec<i64>),
-) -> Result<Vec<Wide>> {
+) -> Result<Vec<DoubleDouble>> {
     let mut places = vec![0i128; columns * columns * PLACES];
     let slab_rows = (MAX_SLAB_BYTES / size_of::<i64>() / columns).max(1);
     let mut values = Vec::new();
@@ -65,11 +65,11 @@ fn add_splits(places: &mut [i128], sums: &[i32]) {
 }
 
 /// Returns the number whose places, from the lowest up, hold these sums.
-fn number_of_places(places: &[i128]) -> Wide {
-    let base = Wide::from(2f64.powi(DIGIT_BITS));
-    let mut number = Wide::default();
+fn number_of_places(places: &[i128]) -> DoubleDouble {
+    let base = DoubleDouble::from(2f64.powi(DIGIT_BITS));
+    let mut number = DoubleDouble::default();
     for &place in places.iter().rev() {
-        number = number * base + Wide::from_integer(place);
+        number = number * base + DoubleDouble::from_integer(place);
     }
     number
 }

@@ -1,12 +1,12 @@
 //! Products of row-major matrices, linear systems and least squares.
 
+mod double_double;
 mod exact_gram;
 mod gemv;
 mod lstsq;
 mod matmul;
 mod normal_equations;
 mod solve;
-mod wide;
 
 pub use gemv::{Gemv, gemv, gemv_into};
 pub use lstsq::{Fit, lstsq, lstsq_async};

@@ -1,20 +1,22 @@
 //! The rows of a regression, and the units in which its columns are summed.
+//!
+//! A *fill value* is a huge number, such as 9.97e36, that a file holds in place of a missing one.
 
 use crate::linalg::exact_gram::BITS;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-/// The squares of these, and their quotients, are normal f64s.
+/// The range of a column's largest value. The squares of these, and their quotients, are normal f64s.
 const COLUMN_SIZES: RangeInclusive<f64> = 1e-140..=1e140;
 /// Values stand apart if the rest of their column is 2^GAP_BITS times smaller, about a million.
 const GAP_BITS: i32 = 20;
 
-/// The response counts as one more column, the last.
+/// The predictors and the response. The response counts as one more column, the last.
 pub struct Data<'a> {
     pub x: &'a [f64],
     pub y: &'a [f64],
-    /// Of `x`.
+    /// The number of columns of `x`.
     pub columns: usize,
 }
 
@@ -23,98 +25,125 @@ impl Data<'_> {
         self.y.len()
     }
 
-    pub fn row(&self, at: usize) -> impl Iterator<Item = f64> {
-        self.x[at * self.columns..][..self.columns]
-            .iter()
-            .copied()
-            .chain([self.y[at]])
+    /// Returns the index of the response's column.
+    pub fn response(&self) -> usize {
+        self.columns
+    }
+
+    fn row(&self, row: usize) -> impl Iterator<Item = f64> {
+        let predictors = &self.x[row * self.columns..][..self.columns];
+        predictors.iter().copied().chain([self.y[row]])
+    }
+
+    /// Returns the values of a row, each times its column's scale.
+    pub fn scaled_row(&self, row: usize, scales: &[f64]) -> impl Iterator<Item = f64> {
+        self.row(row)
+            .zip(scales)
+            .map(|(value, scale)| value * scale)
     }
 
     fn value(&self, row: usize, column: usize) -> f64 {
-        if column == self.columns {
+        if column == self.response() {
             self.y[row]
         } else {
             self.x[row * self.columns + column]
         }
     }
 
-    /// For each column, the power of two that brings its largest value to [`BITS`] bits.
+    /// Returns the absolute values of a column, without its zeros.
+    pub fn nonzero_sizes(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
+        let sizes = (0..self.rows()).map(move |row| self.value(row, column).abs());
+        sizes.filter(|&size| size > 0.0)
+    }
+
+    /// Returns, for each column, the power of two that brings its largest value to [`BITS`] bits.
     pub fn scales(&self) -> Result<Vec<f64>> {
+        let mut scales = Vec::new();
+        for (column, size) in self.largest_sizes()?.into_iter().enumerate() {
+            scales.push(self.scale(column, size)?);
+        }
+        Ok(scales)
+    }
+
+    /// Returns the largest absolute value of each column. A value that is not finite is an error.
+    fn largest_sizes(&self) -> Result<Vec<f64>> {
         let mut largest = vec![0f64; self.columns + 1];
-        for at in 0..self.rows() {
-            for (column, value) in self.row(at).enumerate() {
+        for row in 0..self.rows() {
+            for (column, value) in self.row(row).enumerate() {
                 if !value.is_finite() {
-                    let name = if column == self.columns {
-                        "y".into()
-                    } else {
-                        format!("column {column}")
-                    };
+                    let name = self.name_of(column);
                     return Err(Error::Argument(format!(
-                        "row {at} of {name} is {value}; drop the row, or fill in a number"
+                        "row {row} of {name} is {value}; drop the row, or fill in a number"
                     )));
                 }
                 largest[column] = largest[column].max(value.abs());
             }
         }
-        if let Some(column) = largest
-            .iter()
-            .position(|&size| size != 0.0 && !COLUMN_SIZES.contains(&size))
-        {
-            let size = largest[column];
-            if size > 1.0 && self.rows_apart(column).is_some() {
-                return Err(self.blame_largest(column));
-            }
-            return Err(Error::TooLarge(format!(
-                "a column of size {size:e} is outside the limits of 1e-140 to 1e140; change its unit"
-            )));
-        }
-        let scale = |&size: &f64| {
-            if size > 0.0 {
-                2f64.powi(BITS - size.log2().ceil() as i32)
-            } else {
-                1.0
-            }
-        };
-        Ok(largest.iter().map(scale).collect())
+        Ok(largest)
     }
 
-    /// How many values of the column lie above its highest gap, if it has one. Zeros are left out, since no
-    /// rounding harms them.
+    fn name_of(&self, column: usize) -> String {
+        if column == self.response() {
+            "y".into()
+        } else {
+            format!("column {column}")
+        }
+    }
+
+    /// Returns the scale of a column whose largest absolute value is `size`.
+    fn scale(&self, column: usize, size: f64) -> Result<f64> {
+        if size == 0.0 {
+            return Ok(1.0);
+        }
+        if COLUMN_SIZES.contains(&size) {
+            let exponent = size.log2().ceil() as i32;
+            return Ok(2f64.powi(BITS - exponent));
+        }
+        if size > 1.0 && self.rows_apart(column).is_some() {
+            return Err(self.blame_largest(column));
+        }
+        Err(Error::TooLarge(format!(
+            "a column of size {size:e} is outside the limits of 1e-140 to 1e140; change its unit"
+        )))
+    }
+
+    /// Counts the values of the column that lie above its highest gap, if it has one. Zeros are left out,
+    /// since no rounding harms them.
     pub fn rows_apart(&self, column: usize) -> Option<usize> {
-        let sizes = (0..self.rows())
-            .map(|row| self.value(row, column).abs())
-            .filter(|&size| size > 0.0);
-        let exponents = sizes.map(|size| size.log2() as i32);
+        let exponents = self.nonzero_sizes(column).map(|size| size.log2() as i32);
         let distinct = Vec::from_iter(BTreeSet::from_iter(exponents.clone()));
-        let gap = distinct
-            .windows(2)
-            .rfind(|pair| pair[1] - pair[0] >= GAP_BITS)?;
-        Some(exponents.filter(|&exponent| exponent >= gap[1]).count())
-    }
-
-    /// The error that names the largest value of the column.
-    pub fn blame_largest(&self, column: usize) -> Error {
-        let mut row = 0;
-        for at in 1..self.rows() {
-            if self.value(at, column).abs() > self.value(row, column).abs() {
-                row = at;
+        for &[below, above] in distinct.array_windows().rev() {
+            if above - below >= GAP_BITS {
+                return Some(exponents.filter(|&exponent| exponent >= above).count());
             }
         }
-        Error::outlier(
-            row,
-            (column < self.columns).then_some(column),
-            self.value(row, column),
-        )
+        None
     }
 
-    /// A row with fill values in several columns makes them look collinear, and then the row is at fault.
+    /// Returns the error that names the largest value of the column.
+    pub fn blame_largest(&self, column: usize) -> Error {
+        let mut largest_row = 0;
+        for row in 1..self.rows() {
+            if self.value(row, column).abs() > self.value(largest_row, column).abs() {
+                largest_row = row;
+            }
+        }
+        let predictor = (column != self.response()).then_some(column);
+        Error::outlier(largest_row, predictor, self.value(largest_row, column))
+    }
+
+    /// Returns the error that names a row, if two predictors have outliers. A row with fill values in
+    /// several columns makes them look collinear, and then the row is at fault.
     pub fn blame_shared_outlier(&self) -> Option<Error> {
-        let has_outliers = |&column: &usize| {
-            self.rows_apart(column)
-                .is_some_and(|count| 2 * count <= self.rows())
-        };
-        let mut columns = (0..self.columns).filter(has_outliers);
+        let mut columns = (0..self.columns).filter(|&column| self.has_outliers(column));
         let first = columns.next()?;
-        columns.next().map(|_| self.blame_largest(first))
+        let _second = columns.next()?;
+        Some(self.blame_largest(first))
+    }
+
+    /// Returns whether some values of the column stand apart, and they are no more than half of it.
+    fn has_outliers(&self, column: usize) -> bool {
+        self.rows_apart(column)
+            .is_some_and(|count| 2 * count <= self.rows())
     }
 }

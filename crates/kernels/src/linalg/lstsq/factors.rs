@@ -1,6 +1,6 @@
 //! The normal equations, factorised in double-double arithmetic.
 
-use crate::linalg::wide::Wide;
+use crate::linalg::double_double::DoubleDouble;
 use crate::{Error, Result};
 use nalgebra::DMatrix;
 use std::cmp::Ordering;
@@ -9,18 +9,21 @@ use std::cmp::Ordering;
 const MAX_CONDITION: f64 = 1e10;
 /// A column this near to the span of the others, relative to its length, lies in it but for rounding.
 const COLLINEAR: f64 = 1e-14;
+/// A column that gives less than this share of a collinear column's length is not named with it.
+const LEAST_CONTRIBUTION: f64 = 1e-7;
 
-/// `gram = Uᵀ D U`, with `U` unit upper triangular. The last row and column are the response's.
+/// The factors of `gram = Uᵀ D U`, with `U` unit upper triangular. The last row and column are the response's.
 pub struct Factors {
-    /// Row-major; `D` lies on the diagonal.
-    upper: Vec<Wide>,
+    /// The matrix `U`, row-major, with `D` in place of its diagonal.
+    upper: Vec<DoubleDouble>,
     size: usize,
     /// The 2-norm of each column.
     pub lengths: Vec<f64>,
 }
 
 impl Factors {
-    pub fn of(gram: Vec<Wide>, size: usize) -> Result<Self> {
+    /// Factorises `gram`, which is `size` by `size`. Collinear columns are an error.
+    pub fn of(gram: Vec<DoubleDouble>, size: usize) -> Result<Self> {
         let lengths = (0..size)
             .map(|j| gram[j * size + j].rounded().sqrt())
             .collect();
@@ -30,44 +33,52 @@ impl Factors {
             lengths,
         };
         for j in 0..size - 1 {
-            let pivot = factors.at(j, j);
-            if pivot.rounded() <= (COLLINEAR * factors.lengths[j]).powi(2) {
-                let matters = |&(i, weight): &(usize, &Wide)| {
-                    weight.rounded().abs() * factors.lengths[i] > 1e-7 * factors.lengths[j]
-                };
-                return Err(Error::collinear(
-                    factors
-                        .regress(j)
-                        .iter()
-                        .enumerate()
-                        .filter(matters)
-                        .map(|(i, _)| i)
-                        .chain([j])
-                        .collect(),
-                ));
+            let least_pivot = (COLLINEAR * factors.lengths[j]).powi(2);
+            if factors.at(j, j).rounded() <= least_pivot {
+                return Err(Error::collinear(factors.collinear_with(j)));
             }
-            for i in j + 1..size {
-                let ratio = factors.at(j, i) / pivot;
-                for k in i..size {
-                    factors.upper[i * size + k] = factors.at(i, k) - ratio * factors.at(j, k);
-                }
-                factors.upper[j * size + i] = ratio;
-            }
+            factors.eliminate(j);
         }
         Ok(factors)
     }
 
-    fn at(&self, row: usize, column: usize) -> Wide {
+    /// Takes column `j` out of those after it, and leaves row `j` of `U` in its place.
+    fn eliminate(&mut self, j: usize) {
+        let size = self.size;
+        let pivot = self.at(j, j);
+        for i in j + 1..size {
+            let ratio = self.at(j, i) / pivot;
+            for k in i..size {
+                self.upper[i * size + k] = self.at(i, k) - ratio * self.at(j, k);
+            }
+            self.upper[j * size + i] = ratio;
+        }
+    }
+
+    /// Returns the earlier columns that column `j` is a combination of, and then `j` itself.
+    fn collinear_with(&self, j: usize) -> Vec<usize> {
+        let mut columns = Vec::new();
+        for (i, weight) in self.regress(j).into_iter().enumerate() {
+            let contribution = weight.rounded().abs() * self.lengths[i];
+            if contribution > LEAST_CONTRIBUTION * self.lengths[j] {
+                columns.push(i);
+            }
+        }
+        columns.push(j);
+        columns
+    }
+
+    fn at(&self, row: usize, column: usize) -> DoubleDouble {
         self.upper[row * self.size + column]
     }
 
-    /// The squared distance of column `j` from the span of those before it.
+    /// Returns the squared distance of column `j` from the span of those before it.
     pub fn pivot(&self, j: usize) -> f64 {
         self.at(j, j).rounded().max(0.0)
     }
 
     /// Solves `U w = side`, with as many rows and columns of `U` as `side` is long.
-    fn back_substitute(&self, mut side: Vec<Wide>) -> Vec<Wide> {
+    fn back_substitute(&self, mut side: Vec<DoubleDouble>) -> Vec<DoubleDouble> {
         for i in (0..side.len()).rev() {
             for k in i + 1..side.len() {
                 side[i] = side[i] - self.at(i, k) * side[k];
@@ -76,13 +87,13 @@ impl Factors {
         side
     }
 
-    /// The coefficients of column `j` on those before it. Negated, they are column `j` of the inverse of `U`.
-    pub fn regress(&self, j: usize) -> Vec<Wide> {
+    /// Returns the coefficients of column `j` on those before it. Negated, they are column `j` of the inverse of `U`.
+    pub fn regress(&self, j: usize) -> Vec<DoubleDouble> {
         self.back_substitute((0..j).map(|i| self.at(i, j)).collect())
     }
 
     /// Solves `XᵀX w = side`.
-    pub fn solve(&self, side: &[Wide]) -> Vec<Wide> {
+    pub fn solve(&self, side: &[DoubleDouble]) -> Vec<DoubleDouble> {
         let mut side = side.to_vec();
         for i in 0..side.len() {
             for k in i + 1..side.len() {
@@ -93,7 +104,8 @@ impl Factors {
         self.back_substitute(side)
     }
 
-    /// Of `X` with its columns scaled to unit length. One that is too large is an error.
+    /// Returns the condition number of `X` with its columns scaled to unit length. One that is too
+    /// large is an error.
     pub fn condition_number(&self) -> Result<f64> {
         let columns = self.size - 1;
         let triangle = DMatrix::from_fn(columns, columns, |i, j| match i.cmp(&j) {
@@ -104,16 +116,16 @@ impl Factors {
         let singular_values = triangle.singular_values();
         let condition_number = singular_values.max() / singular_values.min();
         if condition_number > MAX_CONDITION {
-            let advice = "centre the columns, or drop one of those that are nearly collinear";
             return Err(Error::Singular(format!(
-                "the problem is too ill-conditioned for six digits (condition number {condition_number:.1e}); {advice}"
+                "the problem is too ill-conditioned for six digits (condition number {condition_number:.1e}); \
+                 centre the columns, or drop one of those that are nearly collinear"
             )));
         }
         Ok(condition_number)
     }
 
-    /// How far each coefficient can move when the response moves by a vector of length 1. These are the
-    /// roots of the diagonal of the inverse of `XᵀX`.
+    /// Returns how far each coefficient can move when the response moves by a vector of length 1.
+    /// These are the roots of the diagonal of the inverse of `XᵀX`.
     pub fn sensitivities(&self) -> Vec<f64> {
         let mut variances = Vec::new();
         for j in 0..self.size - 1 {

@@ -1,5 +1,5 @@
 //! Least squares by the normal equations, which are safe here because no sum is rounded: the GPU adds
-//! fixed-point columns exactly, and the host solves in 106 bits. Squaring a condition number of 1e10 still
+//! fixed-point columns exactly, and the host solves in double-double. Squaring a condition number of 1e10 still
 //! leaves eleven digits. Where the fixed point itself may have cost digits, the host refines the fit.
 
 mod data;
@@ -8,8 +8,8 @@ mod refine;
 #[cfg(test)]
 mod tests;
 
+use super::double_double::DoubleDouble;
 use super::exact_gram::exact_gram;
-use super::wide::Wide;
 use crate::{Error, Gpu, Result};
 use data::Data;
 use factors::Factors;
@@ -22,9 +22,9 @@ const MAX_COLUMNS: usize = 1_000;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fit {
-    /// One for each column.
+    /// The coefficient of each column.
     pub coefficients: Vec<f64>,
-    /// One for each coefficient. `None` if there are no more rows than columns.
+    /// The standard error of each coefficient, or `None` if there are no more rows than columns.
     pub standard_errors: Option<Vec<f64>>,
     /// The 2-norm of `y - X coefficients`.
     pub residual_norm: f64,
@@ -32,7 +32,7 @@ pub struct Fit {
     pub condition_number: f64,
 }
 
-/// The coefficients that bring `X coefficients` nearest to `y`. `x` is row-major, with a row for each
+/// Returns the coefficients that bring `X coefficients` nearest to `y`. `x` is row-major, with a row for each
 /// element of `y`; for an intercept, give it a column of ones.
 ///
 /// The device needs no f64, and the data need not fit on it. A column may span some twenty decades. Past
@@ -48,13 +48,27 @@ pub fn lstsq(gpu: &Gpu, x: &[f64], shape: [usize; 2], y: &[f64]) -> Result<Fit> 
     block_on(lstsq_async(gpu, x, shape, y))
 }
 
-/// [`lstsq`] as a future.
+/// Does [`lstsq`] as a future.
 pub async fn lstsq_async(
     gpu: &Gpu,
     x: &[f64],
     [rows, columns]: [usize; 2],
     y: &[f64],
 ) -> Result<Fit> {
+    validate_shape(x, rows, columns, y)?;
+    let data = Data { x, y, columns };
+    let scales = data.scales()?;
+    let append_fixed_point_row = |row: usize, output: &mut Vec<i64>| {
+        output.extend(
+            data.scaled_row(row, &scales)
+                .map(|value| value.round() as i64),
+        );
+    };
+    let gram = exact_gram(gpu, rows, columns + 1, append_fixed_point_row).await?;
+    fit(&data, &scales, gram)
+}
+
+fn validate_shape(x: &[f64], rows: usize, columns: usize, y: &[f64]) -> Result<()> {
     if rows.checked_mul(columns) != Some(x.len()) || y.len() != rows {
         return Err(Error::Shape(format!(
             "{rows} rows of {columns} columns do not fit {} values of x and {} of y",
@@ -72,54 +86,46 @@ pub async fn lstsq_async(
             "{columns} columns are past the limit of {MAX_COLUMNS}"
         )));
     }
-    let data = Data { x, y, columns };
-    let scales = data.scales()?;
-    let gram = exact_gram(gpu, rows, columns + 1, |at, out| {
-        out.extend(
-            data.row(at)
-                .zip(&scales)
-                .map(|(value, scale)| (value * scale).round() as i64),
-        )
-    })
-    .await?;
-    fit(&data, &scales, gram)
+    Ok(())
 }
 
-fn fit(data: &Data, scales: &[f64], gram: Vec<Wide>) -> Result<Fit> {
+/// Solves the normal equations, whose matrix `gram` is in the units of `scales`.
+fn fit(data: &Data, scales: &[f64], gram: Vec<DoubleDouble>) -> Result<Fit> {
     let explain = |error| data.blame_shared_outlier().unwrap_or(error);
     let factors = Factors::of(gram, data.columns + 1).map_err(explain)?;
     let condition_number = factors.condition_number().map_err(explain)?;
     let sensitivities = factors.sensitivities();
-    let solution = Problem {
+    let problem = Problem {
         data,
         scales,
         factors: &factors,
         sensitivities: &sensitivities,
-    }
-    .solve()?;
+    };
+    let solution = problem.solve()?;
 
-    let response_scale = scales[data.columns];
-    let in_units = |(value, scale): (f64, &f64)| value * (scale / response_scale);
     let degrees_of_freedom = data.rows() - data.columns;
-    let standard_errors = (degrees_of_freedom > 0).then(|| {
+    let mut standard_errors = None;
+    if degrees_of_freedom > 0 {
         let deviation = solution.residual_norm / (degrees_of_freedom as f64).sqrt();
-        sensitivities
+        let errors = sensitivities
             .iter()
-            .map(|sensitivity| sensitivity * deviation)
-            .zip(scales)
-            .map(in_units)
-            .collect()
-    });
+            .map(|sensitivity| sensitivity * deviation);
+        standard_errors = Some(in_units_of_data(errors, scales));
+    }
+    let coefficients = solution.coefficients.into_iter().map(DoubleDouble::rounded);
     Ok(Fit {
-        coefficients: solution
-            .coefficients
-            .into_iter()
-            .map(Wide::rounded)
-            .zip(scales)
-            .map(in_units)
-            .collect(),
+        coefficients: in_units_of_data(coefficients, scales),
         standard_errors,
-        residual_norm: solution.residual_norm / response_scale,
+        residual_norm: solution.residual_norm / scales[data.response()],
         condition_number,
     })
+}
+
+/// Undoes `scales` for coefficients, or for their errors. The last scale is the response's.
+fn in_units_of_data(values: impl Iterator<Item = f64>, scales: &[f64]) -> Vec<f64> {
+    let response_scale = scales[scales.len() - 1];
+    values
+        .zip(scales)
+        .map(|(value, scale)| value * (scale / response_scale))
+        .collect()
 }

@@ -7,35 +7,37 @@
 use super::data::Data;
 use super::factors::Factors;
 use crate::Result;
-use crate::linalg::wide::Wide;
+use crate::linalg::double_double::DoubleDouble;
 
 /// The relative error of a sum of products in double-double: 2^-104.
-const WIDE_EPSILON: f64 = f64::EPSILON * f64::EPSILON;
+const DOUBLE_DOUBLE_EPSILON: f64 = f64::EPSILON * f64::EPSILON;
 /// A result whose error is known to be below this share of it is left as it is.
 const NEGLIGIBLE: f64 = 1e-9;
 /// A result whose error may be above this share of it is refused.
 const TOLERABLE: f64 = 1e-7;
-/// Each step gains at least five digits, and there are 32 to be had.
-const MAX_STEPS: usize = 8;
+/// Each correction gains at least five digits, and there are 32 to be had.
+const MAX_CORRECTIONS: usize = 8;
 
 pub struct Solution {
-    pub coefficients: Vec<Wide>,
+    pub coefficients: Vec<DoubleDouble>,
     pub residual_norm: f64,
 }
 
+/// A regression whose normal equations are factorised.
 pub struct Problem<'a> {
     pub data: &'a Data<'a>,
+    /// The result of [`Data::scales`].
     pub scales: &'a [f64],
     pub factors: &'a Factors,
-    /// See [`Factors::sensitivities`].
+    /// The result of [`Factors::sensitivities`].
     pub sensitivities: &'a [f64],
 }
 
 /// What one pass over the rows finds for some coefficients.
 struct Residuals {
     norm: f64,
-    /// `Xᵀ` times the residuals, which is 0 at the solution.
-    gradient: Vec<Wide>,
+    /// The product of `Xᵀ` and the residuals, which is 0 at the solution.
+    gradient: Vec<DoubleDouble>,
     /// The norm of the errors with which the residuals were computed.
     rounding: f64,
     /// Whether each row, however small, is fitted to the precision of its own terms.
@@ -43,12 +45,13 @@ struct Residuals {
 }
 
 impl Problem<'_> {
-    /// Most fits need no pass over the rows. One that cannot be had is an error that names the row at fault.
+    /// Returns the fit, which seldom needs a pass over the rows. A fit that cannot be had is an error
+    /// that names the row at fault.
     pub fn solve(&self) -> Result<Solution> {
-        let columns = self.data.columns;
+        let response = self.data.response();
         let first = Solution {
-            coefficients: self.factors.regress(columns),
-            residual_norm: self.factors.pivot(columns).sqrt(),
+            coefficients: self.factors.regress(response),
+            residual_norm: self.factors.pivot(response).sqrt(),
         };
         if self.is_unharmed_by_fixed_point(&first) {
             Ok(first)
@@ -57,89 +60,92 @@ impl Problem<'_> {
         }
     }
 
-    /// By first-order bounds on the effect of moving every value by half a unit.
+    /// Judges `solution` by first-order bounds on the effect of moving every value by half a unit.
     fn is_unharmed_by_fixed_point(&self, solution: &Solution) -> bool {
-        let sizes = Vec::from_iter(
-            solution
-                .coefficients
-                .iter()
-                .map(|value| value.rounded().abs()),
-        );
+        let coefficients = &solution.coefficients;
+        let sizes = Vec::from_iter(coefficients.iter().map(|value| value.rounded().abs()));
         let norm = solution.residual_norm;
         let column_error = 0.5 * (self.data.rows() as f64).sqrt();
         let residual_error = column_error * (1.0 + sizes.iter().sum::<f64>());
-        // The squared residual is what is left of squares of this length.
+
+        // The squared residual is what is left of squares of this length. The response has a weight of 1.
+        let lengths = &self.factors.lengths;
         let weights = sizes.iter().chain([&1.0]);
         let length: f64 = weights
-            .zip(&self.factors.lengths)
+            .zip(lengths)
             .map(|(weight, length)| weight * length)
             .sum();
-        let cancellation =
-            WIDE_EPSILON * self.factors.lengths.len() as f64 * length * length / norm;
-        let shift = residual_error + column_error * norm * self.sensitivities.iter().sum::<f64>();
-        residual_error + cancellation <= NEGLIGIBLE * norm
-            && self.keeps(&solution.coefficients, shift, NEGLIGIBLE)
+        let cancellation = DOUBLE_DOUBLE_EPSILON * lengths.len() as f64 * length * length / norm;
+        let keeps_residual = residual_error + cancellation <= NEGLIGIBLE * norm;
+
+        let total_sensitivity: f64 = self.sensitivities.iter().sum();
+        let shift = residual_error + column_error * norm * total_sensitivity;
+        keeps_residual && self.keeps_coefficients(coefficients, shift, NEGLIGIBLE)
     }
 
-    /// Whether moving the response by `shift` leaves each coefficient within `tolerance` of itself.
-    fn keeps(&self, coefficients: &[Wide], shift: f64, tolerance: f64) -> bool {
-        let is_kept = |(value, sensitivity): (&Wide, &f64)| {
-            sensitivity * shift <= tolerance * value.rounded().abs()
-        };
-        coefficients.iter().zip(self.sensitivities).all(is_kept)
+    /// Returns whether moving the response by `shift` leaves each coefficient within `tolerance` of itself.
+    fn keeps_coefficients(
+        &self,
+        coefficients: &[DoubleDouble],
+        shift: f64,
+        tolerance: f64,
+    ) -> bool {
+        let mut pairs = coefficients.iter().zip(self.sensitivities);
+        pairs.all(|(value, sensitivity)| sensitivity * shift <= tolerance * value.rounded().abs())
     }
 
-    fn refine(&self, mut coefficients: Vec<Wide>) -> Result<Solution> {
-        let mut last_step = f64::INFINITY;
-        let mut steps = 0;
+    /// Corrects `coefficients` until the corrections are lost in rounding, or stop shrinking.
+    fn refine(&self, mut coefficients: Vec<DoubleDouble>) -> Result<Solution> {
+        let mut last_movement = f64::INFINITY;
+        let mut corrections = 0;
         loop {
             let residuals = self.residuals(&coefficients);
             let correction = self.factors.solve(&residuals.gradient);
-            let products = correction
-                .iter()
-                .zip(&residuals.gradient)
-                .map(|(&change, &slope)| change * slope);
             // This is how far the correction would move the fitted values.
-            let step = products
-                .fold(Wide::default(), |sum, product| sum + product)
-                .rounded()
-                .abs()
-                .sqrt();
-            if step <= residuals.rounding || step > last_step / 2.0 || steps == MAX_STEPS {
-                let solution = Solution {
-                    coefficients,
-                    residual_norm: residuals.norm,
-                };
-                if residuals.fits_every_row
-                    || self.is_accurate(&solution, residuals.rounding + step)
-                {
-                    return Ok(solution);
-                }
-                return Err(self.data.blame_largest(self.column_at_fault()));
+            let movement = dot(&correction, &residuals.gradient).abs().sqrt();
+            let has_converged = movement <= residuals.rounding;
+            let has_stalled = movement > last_movement / 2.0;
+            if has_converged || has_stalled || corrections == MAX_CORRECTIONS {
+                return self.accept(coefficients, &residuals, movement);
             }
             for (coefficient, change) in coefficients.iter_mut().zip(correction) {
                 *coefficient = *coefficient + change;
             }
-            last_step = step;
-            steps += 1;
+            last_movement = movement;
+            corrections += 1;
         }
     }
 
-    fn residuals(&self, coefficients: &[Wide]) -> Residuals {
-        let mut gradient = vec![Wide::default(); coefficients.len()];
-        let mut residual_squares = Wide::default();
+    /// Returns the solution at which refinement ended, or an error if it is not accurate enough. One
+    /// more correction would have moved the fitted values by `movement`.
+    fn accept(
+        &self,
+        coefficients: Vec<DoubleDouble>,
+        residuals: &Residuals,
+        movement: f64,
+    ) -> Result<Solution> {
+        let solution = Solution {
+            coefficients,
+            residual_norm: residuals.norm,
+        };
+        if residuals.fits_every_row || self.is_accurate(&solution, residuals.rounding + movement) {
+            return Ok(solution);
+        }
+        Err(self.data.blame_largest(self.column_at_fault()))
+    }
+
+    fn residuals(&self, coefficients: &[DoubleDouble]) -> Residuals {
+        let mut gradient = vec![DoubleDouble::default(); coefficients.len()];
+        let mut residual_squares = DoubleDouble::default();
         let mut size_squares = 0.0;
         let mut fits_every_row = true;
         let mut row = Vec::new();
         for at in 0..self.data.rows() {
             row.clear();
-            row.extend(
-                self.data
-                    .row(at)
-                    .zip(self.scales)
-                    .map(|(value, scale)| Wide::from(value * scale)),
-            );
-            let mut residual = row[self.data.columns];
+            let values = self.data.scaled_row(at, self.scales);
+            row.extend(values.map(DoubleDouble::from));
+            let mut residual = row[self.data.response()];
+            // The sum of the terms' sizes sets the scale of the residual's rounding error.
             let mut size = residual.rounded().abs();
             for (&value, &coefficient) in row.iter().zip(coefficients) {
                 let term = value * coefficient;
@@ -151,41 +157,50 @@ impl Problem<'_> {
             }
             residual_squares = residual_squares + residual * residual;
             size_squares += size * size;
-            fits_every_row &= residual.rounded().abs() <= WIDE_EPSILON / NEGLIGIBLE * size;
+            fits_every_row &= residual.rounded().abs() <= DOUBLE_DOUBLE_EPSILON / NEGLIGIBLE * size;
         }
-        let rounding = WIDE_EPSILON * f64::sqrt(size_squares);
         Residuals {
             norm: residual_squares.rounded().sqrt(),
             gradient,
-            rounding,
+            rounding: DOUBLE_DOUBLE_EPSILON * f64::sqrt(size_squares),
             fits_every_row,
         }
     }
 
-    /// `error` bounds the norm of the error of the fitted values.
+    /// Returns whether `solution` can stand, where `error` bounds the norm of its fitted values' error.
     fn is_accurate(&self, solution: &Solution, error: f64) -> bool {
-        let response = self.data.columns;
+        let response = self.data.response();
         // A residual or a coefficient of 0 has no digits to keep. Then the smallest response is the measure.
-        let sizes = self
-            .data
-            .y
-            .iter()
-            .map(|value| value.abs())
-            .filter(|&size| size > 0.0);
-        if error <= NEGLIGIBLE * sizes.fold(f64::INFINITY, f64::min) * self.scales[response] {
+        let sizes = self.data.nonzero_sizes(response);
+        let smallest_response = sizes.fold(f64::INFINITY, f64::min);
+        if error <= NEGLIGIBLE * smallest_response * self.scales[response] {
             return true;
         }
+        let keeps_residual = error <= TOLERABLE * solution.residual_norm;
         // Fill values in the response can swell the residual, and so hide an error as large as a coefficient.
-        error <= TOLERABLE * solution.residual_norm
-            && (self.data.rows_apart(response).is_none()
-                || self.keeps(&solution.coefficients, error, TOLERABLE))
+        if keeps_residual && self.data.rows_apart(response).is_some() {
+            return self.keeps_coefficients(&solution.coefficients, error, TOLERABLE);
+        }
+        keeps_residual
     }
 
-    /// The response, unless only a predictor has values that stand apart.
+    /// Returns the response's column, unless only a predictor has values that stand apart.
     fn column_at_fault(&self) -> usize {
-        let response = self.data.columns;
-        (0..=response)
-            .rfind(|&column| self.data.rows_apart(column).is_some())
-            .unwrap_or(response)
+        let response = self.data.response();
+        for column in (0..=response).rev() {
+            if self.data.rows_apart(column).is_some() {
+                return column;
+            }
+        }
+        response
     }
+}
+
+/// Returns the dot product, summed in double-double and then rounded.
+fn dot(left: &[DoubleDouble], right: &[DoubleDouble]) -> f64 {
+    let mut sum = DoubleDouble::default();
+    for (&a, &b) in left.iter().zip(right) {
+        sum = sum + a * b;
+    }
+    sum.rounded()
 }
