@@ -29,23 +29,24 @@ pub use sum::{line_sum, line_sum_async};
 use crate::{Error, Result};
 
 const MAX_POINTS: usize = 100_000_000;
+/// An end that is missed by no more than this share of a step is only missed by rounding, and is kept.
+const SLACK: f64 = 1e-6;
 
-/// The points from `from` to `to`, `step` apart. It includes `to` where a whole number of steps leads there.
+/// Returns the points from `from` to `to`, `step` apart. It includes `to` where a whole number of steps leads there.
 pub fn grid(from: f64, to: f64, step: f64) -> Result<Vec<f64>> {
-    if !(from.is_finite() && to.is_finite() && step.is_finite() && from <= to && step > 0.0) {
+    let is_finite = from.is_finite() && to.is_finite() && step.is_finite();
+    if !is_finite || from > to || step <= 0.0 {
         return Err(Error::Argument(format!(
             "there is no grid from {from} to {to} by {step}; it must rise, by a step above 0"
         )));
     }
-    // The slack keeps an end that is only missed by rounding.
-    let steps = ((to - from) / step + 1e-6).floor();
+    let steps = ((to - from) / step + SLACK).floor();
     if steps >= MAX_POINTS as f64 {
         return Err(Error::TooLarge(format!(
             "a grid of {:.3e} points is past the limit of {MAX_POINTS}; take a larger step",
             steps + 1.0
         )));
     }
-    Ok((0..=steps as usize)
-        .map(|at| from + at as f64 * step)
-        .collect())
+    let points = (0..=steps as usize).map(|at| from + at as f64 * step);
+    Ok(points.collect())
 }

@@ -7,21 +7,21 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Record {
-    /// HITRAN's number: 1 is water.
+    /// HITRAN's number for the molecule, in which 1 is water.
     pub molecule: u32,
-    /// Counted from 1, most abundant first.
+    /// The isotopologue, counted from 1, with the most abundant first.
     pub isotopologue: u32,
     /// The position in vacuum.
     pub wavenumber: f64,
-    /// In cm per molecule, weighted by the isotopologue's abundance.
+    /// The intensity in cm per molecule, weighted by the isotopologue's abundance.
     pub intensity: f64,
     /// The half width in air.
     pub air_width: f64,
     /// The half width in the gas itself.
     pub self_width: f64,
-    /// The energy of the lower state; negative where it is unknown.
+    /// The energy of the lower state, which is negative where it is unknown.
     pub lower_energy: f64,
-    /// How the widths fall with temperature.
+    /// The exponent with which the widths fall as the temperature rises.
     pub temperature_exponent: f64,
     /// The shift of the position in air.
     pub air_shift: f64,
@@ -30,83 +30,134 @@ pub struct Record {
 const LAST_FIELD_END: usize = 67;
 const RECORD_LENGTH: usize = 160;
 
-/// The records of a `.par` file. Blank lines are skipped, and the fields after column 67 may be missing.
-pub fn read_par(text: &str) -> Result<Vec<Record>> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let records = (1..)
-        .zip(text.split(['\n', '\r']))
-        .filter(|(_, line)| !line.trim().is_empty());
-    records
-        .map(|(number, line)| record(line).map_err(|problem| Error::record(number, problem)))
-        .collect()
+/// The place of one field in a record.
+struct Field {
+    /// The name that an error gives it.
+    name: &'static str,
+    /// Its columns, counted from 0.
+    columns: Range<usize>,
 }
 
-fn record(line: &str) -> Result<Record, String> {
+const MOLECULE: Field = Field::new("molecule", 0..2);
+const ISOTOPOLOGUE: Field = Field::new("isotopologue", 2..3);
+const WAVENUMBER: Field = Field::new("wavenumber", 3..15);
+const INTENSITY: Field = Field::new("intensity", 15..25);
+const AIR_WIDTH: Field = Field::new("air width", 35..40);
+const SELF_WIDTH: Field = Field::new("self width", 40..45);
+const LOWER_ENERGY: Field = Field::new("lower-state energy", 45..55);
+const TEMPERATURE_EXPONENT: Field = Field::new("temperature exponent", 55..59);
+const AIR_SHIFT: Field = Field::new("air shift", 59..LAST_FIELD_END);
+
+impl Field {
+    const fn new(name: &'static str, columns: Range<usize>) -> Self {
+        Self { name, columns }
+    }
+
+    /// Reads the field from `line` with `parse`. An error says which field is damaged, and what it holds.
+    fn read<T>(&self, line: &str, parse: fn(&str) -> Option<T>) -> Result<T, String> {
+        if let Some(text) = line.get(self.columns.clone())
+            && let Some(value) = parse(text)
+        {
+            return Ok(value);
+        }
+        let name = self.name;
+        let first = self.columns.start + 1;
+        let last = self.columns.end;
+        let text = String::from_utf8_lossy(&line.as_bytes()[self.columns.clone()]);
+        Err(format!(
+            "the {name} in columns {first} to {last} is `{text}`, which it cannot be"
+        ))
+    }
+}
+
+/// Returns the records of a `.par` file. Blank lines are skipped, and the fields after column 67 may be missing.
+pub fn read_par(text: &str) -> Result<Vec<Record>> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let mut records = Vec::new();
+    for (index, line) in text.split(['\n', '\r']).enumerate() {
+        if line.trim().is_empty() {
+            continue;
+        }
+        match read_record(line) {
+            Ok(record) => records.push(record),
+            Err(problem) => return Err(Error::record(index + 1, problem)),
+        }
+    }
+    Ok(records)
+}
+
+fn read_record(line: &str) -> Result<Record, String> {
+    check_length(line)?;
+    Ok(Record {
+        molecule: MOLECULE.read(line, molecule_number)?,
+        isotopologue: ISOTOPOLOGUE.read(line, isotopologue_number)?,
+        wavenumber: WAVENUMBER.read(line, positive_number)?,
+        intensity: INTENSITY.read(line, non_negative_number)?,
+        air_width: AIR_WIDTH.read(line, non_negative_number)?,
+        self_width: SELF_WIDTH.read(line, non_negative_number)?,
+        lower_energy: LOWER_ENERGY.read(line, finite_number)?,
+        temperature_exponent: TEMPERATURE_EXPONENT.read(line, finite_number)?,
+        air_shift: AIR_SHIFT.read(line, finite_number)?,
+    })
+}
+
+fn check_length(line: &str) -> Result<(), String> {
     if line.len() < LAST_FIELD_END {
         return Err(format!(
             "the record ends at column {}, before the air shift does at {LAST_FIELD_END}",
             line.len()
         ));
     }
-    if is_joined(&line[line.ceil_char_boundary(RECORD_LENGTH)..]) {
+    // HITRAN's own downloads put any extra fields after a comma.
+    let rest = &line[line.ceil_char_boundary(RECORD_LENGTH)..];
+    if !rest.trim().is_empty() && !rest.starts_with(',') {
         return Err(format!(
             "the record runs on past column {RECORD_LENGTH}; a line break may be missing"
         ));
     }
-    let damaged = |name: &str, columns: &Range<usize>| {
-        let text = String::from_utf8_lossy(&line.as_bytes()[columns.clone()]);
-        format!(
-            "the {name} in columns {} to {} is `{text}`, which it cannot be",
-            columns.start + 1,
-            columns.end
-        )
-    };
-    let number = |name: &str, columns: Range<usize>, least: f64| {
-        let value = line.get(columns.clone()).and_then(fortran_number);
-        value
-            .filter(|value| value.is_finite() && *value >= least)
-            .ok_or_else(|| damaged(name, &columns))
-    };
-    let molecule = line
-        .get(..2)
-        .and_then(|text| text.trim_start().parse().ok())
-        .filter(|&molecule| molecule > 0);
-    let isotopologue = match line.as_bytes()[2] {
-        digit @ b'1'..=b'9' => Some(digit - b'0'),
-        b'0' => Some(10),
-        letter @ b'A'..=b'Z' => Some(letter - b'A' + 11),
-        _ => None,
-    };
-    Ok(Record {
-        molecule: molecule.ok_or_else(|| damaged("molecule", &(0..2)))?,
-        isotopologue: isotopologue
-            .ok_or_else(|| damaged("isotopologue", &(2..3)))?
-            .into(),
-        wavenumber: number("wavenumber", 3..15, f64::MIN_POSITIVE)?,
-        intensity: number("intensity", 15..25, 0.0)?,
-        air_width: number("air width", 35..40, 0.0)?,
-        self_width: number("self width", 40..45, 0.0)?,
-        lower_energy: number("lower-state energy", 45..55, f64::MIN)?,
-        temperature_exponent: number("temperature exponent", 55..59, f64::MIN)?,
-        air_shift: number("air shift", 59..LAST_FIELD_END, f64::MIN)?,
-    })
+    Ok(())
 }
 
-/// HITRAN's own downloads put any extra fields after a comma.
-fn is_joined(rest: &str) -> bool {
-    !rest.trim().is_empty() && !rest.starts_with(',')
+fn molecule_number(text: &str) -> Option<u32> {
+    text.trim_start().parse().ok().filter(|&number| number > 0)
+}
+
+/// The field has one column, so HITRAN writes 10 as `0`, and goes on from 11 with `A`.
+fn isotopologue_number(text: &str) -> Option<u32> {
+    let number = match text.bytes().next()? {
+        digit @ b'1'..=b'9' => digit - b'0',
+        b'0' => 10,
+        letter @ b'A'..=b'Z' => letter - b'A' + 11,
+        _ => return None,
+    };
+    Some(number.into())
+}
+
+fn positive_number(text: &str) -> Option<f64> {
+    finite_number(text).filter(|&number| number >= f64::MIN_POSITIVE)
+}
+
+fn non_negative_number(text: &str) -> Option<f64> {
+    finite_number(text).filter(|&number| number >= 0.0)
+}
+
+fn finite_number(text: &str) -> Option<f64> {
+    fortran_number(text).filter(|number| number.is_finite())
 }
 
 /// Fortran drops the `E` before an exponent of three digits, as in `2.700-164`, and may write it as `D`.
 fn fortran_number(field: &str) -> Option<f64> {
     let text = field.trim().replace(['D', 'd'], "E");
-    let without_e = || {
-        let (mantissa, exponent) = text.split_at(text.rfind(['-', '+'])?);
-        (exponent.len() == 4).then(|| format!("{mantissa}E{exponent}").parse().ok())?
-    };
     // Every field has a decimal point; one without has slipped out of its columns.
-    text.parse()
-        .ok()
-        .or_else(without_e)
-        .filter(|_| text.contains('.'))
+    if !text.contains('.') {
+        return None;
+    }
+    if let Ok(number) = text.parse() {
+        return Some(number);
+    }
+    let (mantissa, exponent) = text.split_at(text.rfind(['-', '+'])?);
+    if exponent.len() != "-164".len() {
+        return None;
+    }
+    format!("{mantissa}E{exponent}").parse().ok()
 }
