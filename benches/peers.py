@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cupy
 import torch
@@ -21,26 +21,36 @@ from torch.nn import functional
 Tensor = Any
 Timings = dict[str, float]
 REPEATS = 11
+# A timed run aims for this length, with at most this many calls.
+RUN_MICROSECONDS = 5e3
+MAX_CALLS_PER_RUN = 100
+# A result with a larger error, as a share of its norm, was not computed in fp32.
+MAX_ERROR = 1e-4
+# The kernels of `peers.cu` run in blocks of this many threads.
+BLOCK_THREADS = 256
 COMPILES = "--no-compile" not in sys.argv
 KERNELS = cupy.RawModule(code=Path(__file__).with_suffix(".cu").read_text())
 
 
 def random(*shape: int) -> Tensor:
+    """Returns values from -1 to 1."""
     return torch.rand(shape, device="cuda") * 2 - 1
 
 
 def replay_microseconds(work: Callable[[], Tensor], calls: int, repeats: int, warm_up_seconds: float) -> float:
+    """Returns the median time of one call, over `repeats` replays of a graph that holds `calls` of them."""
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for _ in range(calls):
             work()
-    warm = time.monotonic() + warm_up_seconds
-    while time.monotonic() <= warm:
+    warm_at = time.monotonic() + warm_up_seconds
+    while time.monotonic() <= warm_at:
         graph.replay()
         torch.cuda.synchronize()
     times = []
     for _ in range(repeats):
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start = torch.cuda.Event(enable_timing=True)
+        end = torch.cuda.Event(enable_timing=True)
         start.record()
         graph.replay()
         end.record()
@@ -50,16 +60,19 @@ def replay_microseconds(work: Callable[[], Tensor], calls: int, repeats: int, wa
 
 
 def timed(work: Callable[[], Tensor], expected: Tensor) -> float:
-    """`expected` holds the first elements of the result along its first axis."""
-    error = (work()[: len(expected)].double() - expected).norm() / expected.norm()
-    if not error < 1e-4:
+    """Checks and times `work`. `expected` holds the first elements of the result along its first axis."""
+    actual = work()[: len(expected)].double()
+    error = (actual - expected).norm() / expected.norm()
+    # The test is written so that a NaN fails it.
+    if not error < MAX_ERROR:
         raise ValueError(f"a peer is off by {error}")
-    calls = max(1, min(100, int(5e3 / replay_microseconds(work, 1, 1, warm_up_seconds=0))))
+    one_call = replay_microseconds(work, calls=1, repeats=1, warm_up_seconds=0)
+    calls = max(1, min(MAX_CALLS_PER_RUN, int(RUN_MICROSECONDS / one_call)))
     return replay_microseconds(work, calls, REPEATS, warm_up_seconds=1)
 
 
 def eager_and_compiled(name: str, work: Callable[..., Tensor], inputs: list[Tensor], expected: Tensor) -> Timings:
-    """For work that PyTorch runs as several kernels."""
+    """Times work that PyTorch runs as several kernels, both as it stands and through `torch.compile`."""
     timings = {name: timed(lambda: work(*inputs), expected)}
     if COMPILES:
         torch.compiler.reset()
@@ -68,21 +81,33 @@ def eager_and_compiled(name: str, work: Callable[..., Tensor], inputs: list[Tens
     return timings
 
 
-def launch(name: str, output: Tensor, *arguments: Any) -> Tensor:
-    values = tuple(cupy.uint64(a.data_ptr()) if torch.is_tensor(a) else cupy.uint32(a) for a in arguments)
+def kernel_argument(argument: Tensor | int) -> Any:
+    """Returns a tensor as its address, and a count as an `unsigned`."""
+    if isinstance(argument, int):
+        return cupy.uint32(argument)
+    return cupy.uint64(argument.data_ptr())
+
+
+def launch(name: str, output: Tensor, *arguments: Tensor | int) -> Tensor:
+    """Runs a kernel of `peers.cu` with one thread for each element of `output`, and returns `output`."""
+    values = tuple(kernel_argument(argument) for argument in arguments)
+    blocks = math.ceil(output.numel() / BLOCK_THREADS)
     with cupy.cuda.Stream.from_external(torch.cuda.current_stream()):
-        KERNELS.get_function(name)((math.ceil(output.numel() / 256),), (256,), values)
+        KERNELS.get_function(name)((blocks,), (BLOCK_THREADS,), values)
     return output
 
 
 def gemv(transposed: bool) -> Timings:
-    a, x = random(16384, 16384), random(16384)
-    a = a.T if transposed else a
+    a = random(16384, 16384)
+    x = random(16384)
+    if transposed:
+        a = a.T
     return {"cuBLAS": timed(lambda: a @ x, a[:64].double() @ x.double())}
 
 
 def normal_equations(rows: int) -> Timings:
-    x, y = random(rows, 40), random(rows)
+    x = random(rows, 40)
+    y = random(rows)
 
     def work() -> Tensor:
         _ = x.T @ y
@@ -92,14 +117,21 @@ def normal_equations(rows: int) -> Timings:
 
 
 def matmul(size: int, transpose_a: bool = False, transpose_b: bool = False) -> Timings:
-    a, b = random(size, size), random(size, size)
-    a, b = a.T if transpose_a else a, b.T if transpose_b else b
+    a = random(size, size)
+    b = random(size, size)
+    if transpose_a:
+        a = a.T
+    if transpose_b:
+        b = b.T
     return {"cuBLAS": timed(lambda: a @ b, a[:8].double() @ b.double())}
 
 
 def dense() -> Timings:
-    a, transform = random(917504, 256), random(257, 256)
-    b, bias, output = transform[:-1], transform[-1], torch.empty_like(a)
+    a = random(917504, 256)
+    transform = random(257, 256)
+    b = transform[:-1]
+    bias = transform[-1]
+    output = torch.empty_like(a)
     expected = a[:8].double() @ b.double() + bias
     return {
         "cuBLAS": timed(lambda: torch.addmm(bias, a, b), expected),
@@ -108,7 +140,8 @@ def dense() -> Timings:
 
 
 def conv(images: int, channels: int, filters: int, kernel: int, groups: int = 1) -> Timings:
-    x, bias = random(images, channels, 56, 56), random(filters)
+    x = random(images, channels, 56, 56)
+    bias = random(filters)
     weights = random(filters, channels // groups, kernel, kernel)
 
     def layer(x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
@@ -118,55 +151,93 @@ def conv(images: int, channels: int, filters: int, kernel: int, groups: int = 1)
     return eager_and_compiled("PyTorch", layer, [x, weights, bias], expected)
 
 
+class Parameters(NamedTuple):
+    """The parameters of one layer, with its batch norm folded in."""
+
+    weights: Tensor
+    bias: Tensor
+
+
+class Stage(NamedTuple):
+    """A run of MobileNetV2's blocks that have the same width. Only the first block has the stride."""
+
+    filters: int
+    blocks: int
+    stride: int
+
+
+MOBILENET_STAGES = [
+    Stage(filters=16, blocks=1, stride=1),
+    Stage(filters=24, blocks=2, stride=2),
+    Stage(filters=32, blocks=3, stride=2),
+    Stage(filters=64, blocks=4, stride=2),
+    Stage(filters=96, blocks=3, stride=1),
+    Stage(filters=160, blocks=3, stride=2),
+    Stage(filters=320, blocks=1, stride=1),
+]
+
+
 class Network:
-    """Random weights with their batch norm folded in, made as the first run meets each layer."""
+    """An image network with random parameters, which are made as the first run meets each layer."""
 
     def __init__(self) -> None:
-        self.weights: dict[str, tuple[Tensor, Tensor]] = {}
+        self.layers: dict[str, Parameters] = {}
 
-    def parameters(self, name: str, x: Tensor, *shape: int) -> tuple[Tensor, Tensor]:
-        if name not in self.weights:
+    def parameters(self, name: str, x: Tensor, *shape: int) -> Parameters:
+        """Returns the parameters of a layer whose weights have `shape`, in the precision of `x`."""
+        if name not in self.layers:
             bound = math.sqrt(4 / math.prod(shape[1:]))
-            self.weights[name] = bound * random(*shape), bound * random(shape[0])
-        weights, bias = self.weights[name]
-        return weights.to(x.dtype), bias.to(x.dtype)
+            self.layers[name] = Parameters(bound * random(*shape), bound * random(shape[0]))
+        layer = self.layers[name]
+        return Parameters(layer.weights.to(x.dtype), layer.bias.to(x.dtype))
 
     def conv(self, name: str, x: Tensor, filters: int, kernel: int, stride: int = 1, groups: int = 1) -> Tensor:
-        weights, bias = self.parameters(name, x, filters, x.shape[1] // groups, kernel, kernel)
-        return functional.conv2d(x, weights, bias, stride, kernel // 2, groups=groups)
+        layer = self.parameters(name, x, filters, x.shape[1] // groups, kernel, kernel)
+        return functional.conv2d(x, layer.weights, layer.bias, stride, padding=kernel // 2, groups=groups)
 
     def classify(self, x: Tensor) -> Tensor:
-        return functional.linear(x.mean((2, 3)), *self.parameters("classifier", x, 1000, x.shape[1]))
+        layer = self.parameters("classifier", x, 1000, x.shape[1])
+        return functional.linear(x.mean((2, 3)), layer.weights, layer.bias)
 
     def resnet18(self, x: Tensor) -> Tensor:
-        x = functional.max_pool2d(self.conv("stem", x, 64, 7, 2).relu_(), 3, 2, 1)
+        x = self.conv("stem", x, filters=64, kernel=7, stride=2).relu_()
+        x = functional.max_pool2d(x, kernel_size=3, stride=2, padding=1)
         for block, filters in enumerate([64, 64, 128, 128, 256, 256, 512, 512]):
             stride = filters // x.shape[1]
-            shortcut = x if stride == 1 else self.conv(f"{block} shortcut", x, filters, 1, stride)
-            x = self.conv(f"{block} first", x, filters, 3, stride).relu_()
-            x = self.conv(f"{block} second", x, filters, 3).add_(shortcut).relu_()
+            shortcut = x
+            if stride != 1:
+                shortcut = self.conv(f"{block} shortcut", x, filters, kernel=1, stride=stride)
+            x = self.conv(f"{block} first", x, filters, kernel=3, stride=stride).relu_()
+            x = self.conv(f"{block} second", x, filters, kernel=3).add_(shortcut).relu_()
         return self.classify(x)
 
+    def mobilenet_block(self, name: str, x: Tensor, filters: int, stride: int) -> Tensor:
+        # Only the first stage does not widen its input.
+        if filters != MOBILENET_STAGES[0].filters:
+            x = self.conv(f"{name} widen", x, filters=6 * x.shape[1], kernel=1).clamp_(0, 6)
+        channels = x.shape[1]
+        x = self.conv(f"{name} depthwise", x, channels, kernel=3, stride=stride, groups=channels).clamp_(0, 6)
+        return self.conv(f"{name} narrow", x, filters, kernel=1)
+
     def mobilenet_v2(self, x: Tensor) -> Tensor:
-        x = self.conv("stem", x, 32, 3, 2).clamp_(0, 6)
-        stages = [(16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]
-        for filters, blocks, stride in stages:
-            for block in range(blocks):
-                name = f"{filters} {block}"
-                y = x if filters == 16 else self.conv(f"{name} widen", x, 6 * x.shape[1], 1).clamp_(0, 6)
-                y = self.conv(f"{name} depthwise", y, y.shape[1], 3, 1 if block else stride, y.shape[1]).clamp_(0, 6)
-                y = self.conv(f"{name} narrow", y, filters, 1)
-                x = y.add_(x) if block else y
-        return self.classify(self.conv("head", x, 1280, 1).clamp_(0, 6))
+        x = self.conv("stem", x, filters=32, kernel=3, stride=2).clamp_(0, 6)
+        for stage in MOBILENET_STAGES:
+            x = self.mobilenet_block(f"{stage.filters} 0", x, stage.filters, stage.stride)
+            for block in range(1, stage.blocks):
+                x = self.mobilenet_block(f"{stage.filters} {block}", x, stage.filters, stride=1).add_(x)
+        x = self.conv("head", x, filters=1280, kernel=1).clamp_(0, 6)
+        return self.classify(x)
 
 
 def network(name: str, images: int) -> Timings:
-    x, logits = random(images, 3, 224, 224), getattr(Network(), name)
+    x = random(images, 3, 224, 224)
+    logits = getattr(Network(), name)
     return eager_and_compiled("PyTorch", logits, [x], logits(x[:1].double()))
 
 
 def contrast() -> Timings:
-    images, window = random(4096, 1, 96, 96), random(1, 1, 13, 13)
+    images = random(4096, 1, 96, 96)
+    window = random(1, 1, 13, 13)
     output = torch.empty_like(images)
     expected = functional.conv2d(images[:2].double(), window.double(), padding=6)
     return {
@@ -175,15 +246,18 @@ def contrast() -> Timings:
     }
 
 
-def lorentz(lines: int, count: int) -> Timings:
+def lorentz(lines: int, point_count: int) -> Timings:
     def uniform(low: float, high: float) -> Tensor:
         return low + (high - low) * torch.rand(lines, device="cuda", dtype=torch.float64)
 
-    centres, widths, strengths = uniform(100, 2000), uniform(0.005, 0.1), 10 ** uniform(-27, -18)
-    points = torch.linspace(100, 2000, count, device="cuda", dtype=torch.float64)
+    centres = uniform(100, 2000)
+    widths = uniform(0.005, 0.1)
+    strengths = 10 ** uniform(-27, -18)
+    points = torch.linspace(100, 2000, point_count, device="cuda", dtype=torch.float64)
     sums = torch.empty_like(points)
-    expected = (strengths * widths / (widths**2 + (points[:16, None] - centres) ** 2)).sum(1) / math.pi
-    arguments = (centres, widths, strengths, points, sums, lines, count)
+    distances = points[:16, None] - centres
+    expected = (strengths * widths / (widths**2 + distances**2)).sum(1) / math.pi
+    arguments = (centres, widths, strengths, points, sums, lines, point_count)
     return {"CUDA, f64": timed(lambda: launch("lorentz_sum", sums, *arguments), expected)}
 
 
@@ -198,24 +272,26 @@ def affine() -> Timings:
     return eager_and_compiled("PyTorch", lambda y: 0.5 - y / 3 - 0.25, [y], 0.25 - y[:64].double() / 3)
 
 
-def gather() -> Timings:
-    values, indices = random(1 << 28), torch.randint(1 << 28, (1 << 28,), device="cuda", dtype=torch.int32)
+def take() -> Timings:
+    count = 1 << 28
+    values = random(count)
+    indices = torch.randint(count, (count,), device="cuda", dtype=torch.int32)
     return {"PyTorch": timed(lambda: values.index_select(0, indices), values[indices[:64]].double())}
 
 
 ROWS: dict[str, Callable[[], Timings]] = {
-    "conv-pointwise-1": partial(conv, 1, 24, 144, 1),
-    "conv-pointwise-64": partial(conv, 64, 24, 144, 1),
-    "conv-depthwise-64": partial(conv, 64, 144, 144, 3, 144),
-    "conv-3x3-64": partial(conv, 64, 64, 64, 3),
-    "mobilenet-1": partial(network, "mobilenet_v2", 1),
-    "mobilenet-64": partial(network, "mobilenet_v2", 64),
-    "resnet-1": partial(network, "resnet18", 1),
-    "resnet-64": partial(network, "resnet18", 64),
-    "gemv-n": partial(gemv, False),
-    "gemv-t": partial(gemv, True),
-    "normal-100k": partial(normal_equations, 100_000),
-    "normal-10m": partial(normal_equations, 10_000_000),
+    "conv-pointwise-1": partial(conv, images=1, channels=24, filters=144, kernel=1),
+    "conv-pointwise-64": partial(conv, images=64, channels=24, filters=144, kernel=1),
+    "conv-depthwise-64": partial(conv, images=64, channels=144, filters=144, kernel=3, groups=144),
+    "conv-3x3-64": partial(conv, images=64, channels=64, filters=64, kernel=3),
+    "mobilenet-1": partial(network, "mobilenet_v2", images=1),
+    "mobilenet-64": partial(network, "mobilenet_v2", images=64),
+    "resnet-1": partial(network, "resnet18", images=1),
+    "resnet-64": partial(network, "resnet18", images=64),
+    "gemv-n": partial(gemv, transposed=False),
+    "gemv-t": partial(gemv, transposed=True),
+    "normal-100k": partial(normal_equations, rows=100_000),
+    "normal-10m": partial(normal_equations, rows=10_000_000),
     "matmul-nn": partial(matmul, 4096),
     "matmul-tn": partial(matmul, 4096, transpose_a=True),
     "matmul-nt": partial(matmul, 4096, transpose_b=True),
@@ -224,12 +300,12 @@ ROWS: dict[str, Callable[[], Timings]] = {
     "matmul-4097": partial(matmul, 4097),
     "dense": dense,
     "contrast": contrast,
-    "lorentz-small": partial(lorentz, 14_479, 1_901),
-    "lorentz-large": partial(lorentz, 100_000, 1_000_000),
+    "lorentz-small": partial(lorentz, lines=14_479, point_count=1_901),
+    "lorentz-large": partial(lorentz, lines=100_000, point_count=1_000_000),
     "collatz-2m": partial(collatz, 2_000_000),
     "collatz-1e9": partial(collatz, 1_000_000_000),
     "affine": affine,
-    "gather": gather,
+    "gather": take,
 }
 
 
