@@ -1,6 +1,6 @@
 //! Finds the edges of a photograph with two convolutions: `cargo run --example edges -- IN.png OUT.png`
 
-use wgsure::conv::{Conv2d, conv2d_clip};
+use wgsure::conv::{Conv2d, conv2d};
 
 /// Sobel's filters for the slopes to the right, the left, down and up.
 const SLOPES: [[f32; 9]; 4] = [
@@ -24,10 +24,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // The clip keeps the rising half of each slope.
     let sobel = gpu.tensor(SLOPES.as_flattened(), [4, 1, 3, 3])?;
-    let rises = conv2d_clip(&pixels, &sobel, &Conv2d::new().clip(0.0, f32::INFINITY))?;
+    let rises = conv2d(&pixels, &sobel, &Conv2d::new().clip(0.0, f32::INFINITY))?;
     // A 1x1 convolution adds the four, and scales them to bytes.
     let sum = gpu.tensor(&[255.0; 4], [1, 4, 1, 1])?;
-    let edges = conv2d_clip(&rises, &sum, &Conv2d::new().clip(0.0, 255.0))?.to_vec()?;
+    let edges = conv2d(&rises, &sum, &Conv2d::new().clip(0.0, 255.0))?.to_vec()?;
 
     // With no padding, a 3x3 filter loses a pixel at each border.
     let bytes: Vec<u8> = edges.iter().map(|&value| value as u8).collect();

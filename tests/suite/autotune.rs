@@ -1,120 +1,121 @@
 //! The autotuner gives right results, and its cache survives what happens to files.
 
 use crate::{assert_error, gpu, whole};
+use std::fs;
 use std::path::{Path, PathBuf};
-use wgsure::conv::{Conv2d, conv2d_clip};
+use wgsure::conv::{Conv2d, conv2d};
 use wgsure::internal::{DispatchLog, Instruments, with_instruments, with_profile};
 use wgsure::linalg::{Matmul, matmul_into};
 use wgsure::{Error, Gpu, contrast};
 
-/// A depthwise layer, whose few candidates are quick to build.
+/// Runs a depthwise layer, whose few candidates are quick to build.
 fn layer(gpu: &Gpu, height: usize) -> Vec<f32> {
-    let (input, weights, bias) = (
-        whole(gpu, &[2, 3, height, 9]),
-        whole(gpu, &[3, 1, 2, 2]),
-        whole(gpu, &[3]),
-    );
-    conv2d_clip(
-        &input,
-        &weights,
-        &Conv2d::new().groups(3).bias(&bias).clip(-5.0, 5.0),
-    )
-    .unwrap()
-    .to_vec()
-    .unwrap()
+    let input = whole(gpu, &[2, 3, height, 9]);
+    let weights = whole(gpu, &[3, 1, 2, 2]);
+    let bias = whole(gpu, &[3]);
+    let options = Conv2d::new().groups(3).bias(&bias).clip(-5.0, 5.0);
+    let output = conv2d(&input, &weights, &options).unwrap();
+    output.to_vec().unwrap()
 }
 
-fn tuning(gpu: &Gpu, folder: &Path) -> Gpu {
-    let tuning = with_profile(gpu, |_| {}).unwrap();
-    tuning.autotune(folder).unwrap();
-    tuning
+fn gemm(gpu: &Gpu) -> Vec<f32> {
+    let a = whole(gpu, &[300, 7]);
+    let b = whole(gpu, &[300, 5]);
+    let bias = whole(gpu, &[5]);
+    let mut output = whole(gpu, &[7, 5]);
+    let options = Matmul::new()
+        .transpose_a(true)
+        .alpha(2.0)
+        .beta(3.0)
+        .bias(&bias);
+    matmul_into(&a, &b, &options, &mut output).unwrap();
+    output.to_vec().unwrap()
+}
+
+fn window_average(gpu: &Gpu) -> Vec<f32> {
+    let image = whole(gpu, &[9, 12]);
+    let window = whole(gpu, &[1, 3]);
+    let output = contrast::average(&image, &window).unwrap();
+    output.to_vec().unwrap()
+}
+
+/// Returns the same device as a new process would have it, with the autotuner on.
+fn autotuned(gpu: &Gpu, folder: &Path) -> Gpu {
+    let fresh = with_profile(gpu, |_| {}).unwrap();
+    fresh.autotune(folder).unwrap();
+    fresh
 }
 
 fn only_file(folder: &Path) -> PathBuf {
-    let [file] = Vec::from_iter(folder.read_dir().unwrap())
-        .try_into()
-        .unwrap();
-    file.unwrap().path()
+    let entries = Vec::from_iter(folder.read_dir().unwrap());
+    let [entry] = entries.try_into().unwrap();
+    entry.unwrap().path()
 }
 
-/// Each trial adds one.
-fn lines(folder: &Path) -> usize {
-    std::fs::read(only_file(folder))
-        .unwrap()
-        .iter()
-        .filter(|&&byte| byte == b'\n')
-        .count()
+/// Counts the trials that have been held. Each adds one line to the file.
+fn trials(folder: &Path) -> usize {
+    let bytes = fs::read(only_file(folder)).unwrap();
+    bytes.iter().filter(|&&byte| byte == b'\n').count()
 }
 
 #[test]
 fn tuned_operations_give_the_same_results() {
-    let (gpu, folder) = (gpu(), tempfile::tempdir().unwrap());
-    let results = |gpu: &Gpu| {
-        let (bias, mut product) = (whole(gpu, &[5]), whole(gpu, &[7, 5]));
-        let options = Matmul::new()
-            .transpose_a(true)
-            .alpha(2.0)
-            .beta(3.0)
-            .bias(&bias);
-        matmul_into(
-            &whole(gpu, &[300, 7]),
-            &whole(gpu, &[300, 5]),
-            &options,
-            &mut product,
-        )
-        .unwrap();
-        let average = contrast::average(&whole(gpu, &[9, 12]), &whole(gpu, &[1, 3])).unwrap();
-        [
-            layer(gpu, 15),
-            product.to_vec().unwrap(),
-            average.to_vec().unwrap(),
-        ]
-    };
-    assert_eq!(results(&tuning(&gpu, folder.path())), results(&gpu));
-    assert_eq!(lines(folder.path()), 3);
+    let gpu = gpu();
+    let folder = tempfile::tempdir().unwrap();
+    let tuned = autotuned(&gpu, folder.path());
+    assert_eq!(gemm(&tuned), gemm(&gpu));
+    assert_eq!(window_average(&tuned), window_average(&gpu));
+    assert_eq!(layer(&tuned, 15), layer(&gpu, 15));
+    assert_eq!(trials(folder.path()), 3);
+}
+
+/// Returns a file of choices cut short, with one bit changed, and replaced by noise.
+fn damaged_copies(intact: &[u8]) -> [Vec<u8>; 3] {
+    let truncated = intact[..intact.len() - 3].to_vec();
+    let last_tab = intact.iter().rposition(|&byte| byte == b'\t').unwrap();
+    let mut flipped = intact.to_vec();
+    flipped[last_tab - 1] ^= 1;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let noise = (0..999).map(|_| rng.u8(..)).collect();
+    [truncated, flipped, noise]
 }
 
 #[test]
 fn a_choice_is_kept_and_a_damaged_one_is_made_again() {
-    let (gpu, folder) = (gpu(), tempfile::tempdir().unwrap());
-    let (expected, folder) = (layer(&gpu, 15), folder.path());
+    let gpu = gpu();
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = temporary.path();
+    let expected = layer(&gpu, 15);
     let trials_of_a_new_process = || {
-        let (gpu, before) = (tuning(&gpu, folder), lines(folder));
-        assert_eq!(layer(&gpu, 15), expected);
-        lines(folder) - before
+        let tuned = autotuned(&gpu, folder);
+        let before = trials(folder);
+        assert_eq!(layer(&tuned, 15), expected);
+        trials(folder) - before
     };
-    assert_eq!(
-        [trials_of_a_new_process(), trials_of_a_new_process()],
-        [1, 0]
-    );
+    assert_eq!(trials_of_a_new_process(), 1);
+    assert_eq!(trials_of_a_new_process(), 0);
 
-    let (file, mut rng) = (only_file(folder), fastrand::Rng::with_seed(1));
-    let sound = std::fs::read(&file).unwrap();
-    let mut flipped = sound.clone();
-    flipped[sound.iter().rposition(|&byte| byte == b'\t').unwrap() - 1] ^= 1;
-    for damaged in [
-        sound[..sound.len() - 3].to_vec(),
-        flipped,
-        (0..999).map(|_| rng.u8(..)).collect(),
-    ] {
-        std::fs::write(&file, damaged).unwrap();
-        assert_eq!(
-            [trials_of_a_new_process(), trials_of_a_new_process()],
-            [1, 0]
-        );
+    let file = only_file(folder);
+    let intact = fs::read(&file).unwrap();
+    for damaged in damaged_copies(&intact) {
+        fs::write(&file, damaged).unwrap();
+        assert_eq!(trials_of_a_new_process(), 1);
+        assert_eq!(trials_of_a_new_process(), 0);
     }
-    std::fs::write(&file, [&[0xff; 9], &sound[..], b"\n\t\t\n"].concat()).unwrap();
+    let amid_rubbish = [&[0xff; 9], &intact[..], b"\n\t\t\n"].concat();
+    fs::write(&file, amid_rubbish).unwrap();
     assert_eq!(trials_of_a_new_process(), 0);
 }
 
 #[test]
 fn two_writers_lose_nothing() {
-    let (gpu, folder) = (gpu(), tempfile::tempdir().unwrap());
-    let writers = [(); 2].map(|()| tuning(&gpu, folder.path()));
+    let gpu = gpu();
+    let folder = tempfile::tempdir().unwrap();
+    let first = autotuned(&gpu, folder.path());
+    let second = autotuned(&gpu, folder.path());
     std::thread::scope(|scope| {
-        for (writer, heights) in writers.iter().zip([[4, 5], [6, 7]]) {
-            scope.spawn(move || heights.map(|height| layer(writer, height)));
-        }
+        scope.spawn(|| [layer(&first, 4), layer(&first, 5)]);
+        scope.spawn(|| [layer(&second, 6), layer(&second, 7)]);
     });
     let log = DispatchLog::default();
     let instruments = Instruments {
@@ -123,13 +124,17 @@ fn two_writers_lose_nothing() {
     };
     let reader = with_instruments(&gpu, instruments, |_| {}).unwrap();
     reader.autotune(folder.path()).unwrap();
-    (4..8).for_each(|height| assert_eq!(layer(&reader, height), layer(&gpu, height)));
-    assert_eq!((lines(folder.path()), log.lock().unwrap().len()), (4, 4));
+    for height in 4..8 {
+        assert_eq!(layer(&reader, height), layer(&gpu, height));
+    }
+    assert_eq!(trials(folder.path()), 4);
+    assert_eq!(log.lock().unwrap().len(), 4);
 }
 
 #[test]
 fn a_folder_that_cannot_be_used_is_an_error() {
-    let (gpu, file) = (gpu(), tempfile::NamedTempFile::new().unwrap());
+    let gpu = gpu();
+    let file = tempfile::NamedTempFile::new().unwrap();
     assert_error!(
         gpu.autotune(file.path()),
         Error::Argument(_),
@@ -137,7 +142,7 @@ fn a_folder_that_cannot_be_used_is_an_error() {
     );
     let folder = tempfile::tempdir().unwrap();
     assert_error!(
-        tuning(&gpu, folder.path()).autotune(folder.path()),
+        autotuned(&gpu, folder.path()).autotune(folder.path()),
         Error::Argument(_),
         "only once"
     );

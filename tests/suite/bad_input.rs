@@ -1,70 +1,91 @@
 //! Each operation names what is wrong with its arguments.
 
 use crate::{assert_error, gpu};
+use wgsure::collatz::CollatzParams;
 use wgsure::contrast::{self, Window};
-use wgsure::conv::{self, Conv2d, conv2d_clip};
+use wgsure::conv::{self, Conv2d, conv2d};
 use wgsure::linalg::{self, Gemv, Matmul};
 use wgsure::pool::{Pool2d, max_pool2d};
 use wgsure::spectrum::{Line, grid, line_sum};
-use wgsure::{Error, Tensor, collatz, elementwise};
+use wgsure::{Error, Gpu, Tensor, collatz, elementwise};
+
+fn zeros(gpu: &Gpu, shape: &[usize]) -> Tensor {
+    gpu.zeros(shape).unwrap()
+}
+
+/// Returns one image of 4 channels and 5 by 5 pixels.
+fn image(gpu: &Gpu) -> Tensor {
+    zeros(gpu, &[1, 4, 5, 5])
+}
+
+fn two_by_two(gpu: &Gpu, rows: [[f32; 2]; 2]) -> Tensor {
+    gpu.tensor(rows.as_flattened(), [2, 2]).unwrap()
+}
 
 #[test]
-fn windows() {
+fn convolution() {
     let gpu = gpu();
-    let zeros = |shape: &[usize]| gpu.zeros::<f32>(shape).unwrap();
-    let (input, weights, plain) = (zeros(&[1, 4, 5, 5]), zeros(&[6, 4, 3, 3]), Conv2d::new());
+    let input = image(&gpu);
+    let weights = zeros(&gpu, &[6, 4, 3, 3]);
+    let plain = Conv2d::new();
     assert_error!(
-        conv2d_clip(&zeros(&[4, 5, 5]), &weights, &plain),
+        conv2d(&zeros(&gpu, &[4, 5, 5]), &weights, &plain),
         Error::Shape(_),
         "[images, channels, height, width]"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.groups(2)),
+        conv2d(&input, &weights, &plain.groups(2)),
         Error::Shape(_),
         "with 2 groups"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.stride([0, 1])),
+        conv2d(&input, &weights, &plain.stride([0, 1])),
         Error::Argument(_),
         "at least 1"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.dilation([3, 1])),
+        conv2d(&input, &weights, &plain.dilation([3, 1])),
         Error::Shape(_),
         "pad it more"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.padding([usize::MAX, 0])),
+        conv2d(&input, &weights, &plain.padding([usize::MAX, 0])),
         Error::TooLarge(_),
         "65536"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.padding([65_536; 2])),
+        conv2d(&input, &weights, &plain.padding([65_536; 2])),
         Error::TooLarge(_),
         "elements"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.bias(&zeros(&[5]))),
+        conv2d(&input, &weights, &plain.bias(&zeros(&gpu, &[5]))),
         Error::Shape(_),
         "the bias must have the shape [6]"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.residual(&input)),
+        conv2d(&input, &weights, &plain.residual(&input)),
         Error::Shape(_),
         "the residual"
     );
     assert_error!(
-        conv2d_clip(&input, &weights, &plain.clip(6.0, f32::NAN)),
+        conv2d(&input, &weights, &plain.clip(6.0, f32::NAN)),
         Error::Argument(_),
         "cannot clip"
     );
     assert_error!(
-        conv::conv2d_connected(&input, &zeros(&[9]), [3, 3], &[0, -1, 1, 0], &zeros(&[1])),
+        conv::conv2d_connected(
+            &input,
+            &zeros(&gpu, &[9]),
+            [3, 3],
+            &[0, -1, 1, 0],
+            &zeros(&gpu, &[1])
+        ),
         Error::Argument(_),
         "offset 2 is 1"
     );
     assert_error!(
-        conv::conv2d_connected(&input, &zeros(&[9]), [3, 3], &[0], &zeros(&[1])),
+        conv::conv2d_connected(&input, &zeros(&gpu, &[9]), [3, 3], &[0], &zeros(&gpu, &[1])),
         Error::Shape(_),
         "as many offsets"
     );
@@ -73,6 +94,12 @@ fn windows() {
         Error::Shape(_),
         "does not fit"
     );
+}
+
+#[test]
+fn pooling() {
+    let gpu = gpu();
+    let input = image(&gpu);
     assert_error!(
         max_pool2d(&input, &Pool2d::new([2, 2]).padding([2, 0])),
         Error::Shape(_),
@@ -86,15 +113,21 @@ fn windows() {
         Error::Shape(_),
         "does not fit"
     );
+}
+
+#[test]
+fn local_contrast() {
+    let gpu = gpu();
+    let input = image(&gpu);
     assert_error!(
-        contrast::average(&input, &zeros(&[3, 4])),
+        contrast::average(&input, &zeros(&gpu, &[3, 4])),
         Error::Shape(_),
         "must be odd"
     );
     assert_error!(
         contrast::average_into(
             &input,
-            &zeros(&[3, 3]),
+            &zeros(&gpu, &[3, 3]),
             &mut input.reshape([1, 4, 5, 5]).unwrap()
         ),
         Error::Argument(_),
@@ -113,10 +146,10 @@ fn windows() {
 }
 
 #[test]
-fn linear_algebra() {
+fn products() {
     let gpu = gpu();
-    let tensor = |values: &[f32], shape: &[usize]| gpu.tensor(values, shape).unwrap();
-    let (a, x): (Tensor, Tensor) = (gpu.zeros([2, 3]).unwrap(), gpu.zeros([2]).unwrap());
+    let a = zeros(&gpu, &[2, 3]);
+    let x = zeros(&gpu, &[2]);
     assert_error!(
         linalg::gemv(&a, &x, &Gemv::new()),
         Error::Shape(_),
@@ -143,72 +176,92 @@ fn linear_algebra() {
         "cannot multiply [2, 3] by [2, 3]"
     );
     assert_error!(
-        linalg::matmul_tn(&a, &crate::gpu().zeros([2, 2]).unwrap()),
+        linalg::matmul_tn(&a, &zeros(&crate::gpu(), &[2, 2])),
         Error::MixedDevices,
         "different devices"
     );
     assert_error!(
-        linalg::dense(&a, &gpu.zeros([3, 2]).unwrap()),
+        linalg::dense(&a, &zeros(&gpu, &[3, 2])),
         Error::Shape(_),
         "bias row"
     );
+}
 
+#[test]
+fn linear_systems() {
+    let gpu = gpu();
+    let b = zeros(&gpu, &[2]);
+    let solve = |rows| linalg::solve(&two_by_two(&gpu, rows), &b);
     assert_error!(
-        linalg::solve(&tensor(&[1.0, 2.0, 2.0, 4.0], &[2, 2]), &x),
+        solve([[1.0, 2.0], [2.0, 4.0]]),
         Error::Singular(_),
         "singular"
     );
     assert_error!(
-        linalg::solve(&tensor(&[0.1, 0.3, 0.7, 2.1], &[2, 2]), &x),
+        solve([[0.1, 0.3], [0.7, 2.1]]),
         Error::Singular(_),
         "singular"
     );
     assert_error!(
-        linalg::solve(&tensor(&[1.0, 0.0, 0.0, f32::NAN], &[2, 2]), &x),
+        solve([[1.0, 0.0], [0.0, f32::NAN]]),
         Error::Argument(_),
         "NaN in row 1"
     );
-    assert_error!(linalg::solve(&a, &x), Error::Shape(_), "[2, 2]");
     assert_error!(
-        linalg::solve_positive_definite(&tensor(&[1.0, 2.0, 2.0, 1.0], &[2, 2]), &x),
+        linalg::solve(&zeros(&gpu, &[2, 3]), &b),
+        Error::Shape(_),
+        "[2, 2]"
+    );
+
+    let cholesky = |rows| linalg::solve_positive_definite(&two_by_two(&gpu, rows), &b);
+    assert_error!(
+        cholesky([[1.0, 2.0], [2.0, 1.0]]),
         Error::Singular(_),
         "not positive definite"
     );
     assert_error!(
-        linalg::solve_positive_definite(&tensor(&[2.0, 1.0, 0.0, 2.0], &[2, 2]), &x),
+        cholesky([[2.0, 1.0], [0.0, 2.0]]),
         Error::Argument(_),
         "not symmetric"
     );
-    let units_apart = linalg::solve(
-        &tensor(&[2e20, 1.0, 1.0, 1e-20], &[2, 2]),
-        &tensor(&[1.0, 1e-20], &[2]),
-    )
-    .unwrap()
-    .to_vec()
-    .unwrap();
-    approx::assert_relative_eq!(units_apart[..], [0.0, 1.0][..], max_relative = 1e-6);
+}
 
-    let rows = |third: fn(f64, f64) -> f64| {
-        Vec::from_iter(
-            (1..=6)
-                .map(f64::from)
-                .flat_map(|t| [0.1 * t, t.sqrt(), t * t, third(0.1 * t, t * t)]),
-        )
-    };
-    let fit = |x: &[f64]| linalg::lstsq(&gpu, x, [6, 4], &[1.0, 3.0, 2.0, 5.0, 4.0, 9.0]);
+#[test]
+fn units_that_lie_far_apart_do_not_make_a_system_singular() {
+    let gpu = gpu();
+    let a = two_by_two(&gpu, [[2e20, 1.0], [1.0, 1e-20]]);
+    let b = gpu.tensor(&[1.0, 1e-20], [2]).unwrap();
+    let x = linalg::solve(&a, &b).unwrap().to_vec().unwrap();
+    approx::assert_relative_eq!(x[..], [0.0, 1.0][..], max_relative = 1e-6);
+}
+
+/// Fits six rows of four predictors. `last_column` makes column 3 from columns 0 and 2.
+fn fit_with(gpu: &Gpu, last_column: fn(f64, f64) -> f64) -> wgsure::Result<linalg::Fit> {
+    let mut x = Vec::new();
+    for t in (1..=6).map(f64::from) {
+        let linear = 0.1 * t;
+        let square = t * t;
+        x.extend([linear, t.sqrt(), square, last_column(linear, square)]);
+    }
+    linalg::lstsq(gpu, &x, [6, 4], &[1.0, 3.0, 2.0, 5.0, 4.0, 9.0])
+}
+
+#[test]
+fn least_squares() {
+    let gpu = gpu();
     assert_error!(
-        fit(&rows(|a, b| a + 0.3 * b)),
+        fit_with(&gpu, |linear, square| linear + 0.3 * square),
         Error::Collinear { .. },
         "[0, 2, 3]"
     );
-    assert_error!(fit(&rows(|_, _| 0.0)), Error::Collinear { .. }, "[3]");
+    assert_error!(fit_with(&gpu, |_, _| 0.0), Error::Collinear { .. }, "[3]");
     assert_error!(
-        fit(&rows(|a, b| a + 1e-14 * b * b)),
+        fit_with(&gpu, |linear, square| linear + 1e-14 * square * square),
         Error::Singular(_),
         "too ill-conditioned"
     );
     assert_error!(
-        fit(&rows(|a, _| (a - 0.25).ln())),
+        fit_with(&gpu, |linear, _| (linear - 0.25).ln()),
         Error::Argument(_),
         "row 0 of column 3 is NaN"
     );
@@ -220,7 +273,7 @@ fn linear_algebra() {
 }
 
 #[test]
-fn the_rest() {
+fn collatz_ranges() {
     let gpu = gpu();
     assert_error!(
         collatz::survey(&gpu, 0..=5),
@@ -237,11 +290,21 @@ fn the_rest() {
         Error::TooLarge(_),
         "past the limit"
     );
+}
+
+#[test]
+fn affine_map() {
+    let gpu = gpu();
     assert_error!(
-        elementwise::affine(&gpu.zeros([1]).unwrap(), [1.0, 0.0, 1.0]),
+        elementwise::affine(&zeros(&gpu, &[1]), [1.0, 0.0, 1.0]),
         Error::Argument(_),
         "divisor"
     );
+}
+
+#[test]
+fn spectra() {
+    let gpu = gpu();
     assert_error!(grid(2.0, 1.0, 0.1), Error::Argument(_), "must rise");
     assert_error!(grid(0.0, 1e6, 1e-6), Error::TooLarge(_), "100000000");
     assert_eq!(grid(0.0, 0.3, 0.1).unwrap().len(), 4);
@@ -265,7 +328,7 @@ fn the_rest() {
 #[test]
 fn a_trajectory_that_outgrows_its_limbs_is_reported() {
     let narrow = wgsure::internal::with_profile(&gpu(), |profile| {
-        profile.pinned.set(wgsure::collatz::CollatzParams {
+        profile.pinned.set(CollatzParams {
             limbs: Some(2),
             starts_per_invocation: None,
         })

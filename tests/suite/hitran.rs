@@ -4,32 +4,28 @@ mod water;
 
 use crate::{assert_error, gpu};
 use approx::assert_relative_eq;
+use std::f64::consts::PI;
 use wgsure::Error;
-use wgsure::spectrum::{Conditions, Profile, line_sum, read_par};
+use wgsure::spectrum::{Conditions, Profile, Record, line_sum, read_par};
 
 const CO: &str = include_str!("../data/hitran/co.par");
+/// A record with no space between most of its fields.
 const TOUCHING: &str = " 2A 2300.123456 2.700-164 1.000E+00.07200.41212345.6789-.25-.012345";
+const WAVENUMBER: f64 = 2300.123456;
+const AIR_SHIFT: f64 = -0.012345;
 
 #[test]
 fn fields_are_read_by_column() {
     let record = read_par(TOUCHING).unwrap()[0];
-    assert_eq!(
-        (
-            record.molecule,
-            record.isotopologue,
-            record.wavenumber,
-            record.intensity
-        ),
-        (2, 11, 2300.123456, 2.7e-164)
-    );
-    assert_eq!(
-        (record.air_width, record.self_width, record.lower_energy),
-        (0.072, 0.412, 12345.6789)
-    );
-    assert_eq!(
-        (record.temperature_exponent, record.air_shift),
-        (-0.25, -0.012345)
-    );
+    assert_eq!(record.molecule, 2);
+    assert_eq!(record.isotopologue, 11);
+    assert_eq!(record.wavenumber, WAVENUMBER);
+    assert_eq!(record.intensity, 2.7e-164);
+    assert_eq!(record.air_width, 0.072);
+    assert_eq!(record.self_width, 0.412);
+    assert_eq!(record.lower_energy, 12345.6789);
+    assert_eq!(record.temperature_exponent, -0.25);
+    assert_eq!(record.air_shift, AIR_SHIFT);
 }
 
 #[test]
@@ -37,10 +33,8 @@ fn a_list_reads_the_same_however_it_was_saved() {
     let clean = read_par(CO).unwrap();
     assert_eq!(clean.len(), 573);
     let trimmed = |end: usize| {
-        String::from_iter(
-            CO.lines()
-                .map(|line| format!("{}\n", line[..end].trim_end())),
-        )
+        let lines = CO.lines().map(|line| line[..end].trim_end());
+        String::from_iter(lines.map(|line| format!("{line}\n")))
     };
     for text in [
         CO.replace('\n', "\r\n"),
@@ -84,67 +78,72 @@ fn a_damaged_record_is_named() {
 fn no_slip_panics_and_a_lost_character_is_never_misread() {
     let mut rng = fastrand::Rng::with_seed(1);
     for line in CO.lines() {
-        let (mut changed, mut shorter): (Vec<char>, Vec<char>) =
-            (line.chars().collect(), line.chars().collect());
+        let mut changed = Vec::from_iter(line.chars());
         changed[rng.usize(..160)] = rng.choice(['é', '-', ' ', '9', '\t', 'N', '😀']).unwrap();
         if let Ok(records) = read_par(&String::from_iter(changed)) {
             assert!(records.len() == 1 && records[0].wavenumber > 0.0);
         }
+        let mut shorter = Vec::from_iter(line.chars());
         shorter.remove(rng.usize(..55));
         let shorter = String::from_iter(shorter);
         assert!(read_par(&shorter).is_err(), "{shorter}");
     }
 }
 
+/// Returns [`TOUCHING`] as a line of molecule 99, which is not built in, with an intensity of 2e-20.
+fn unknown_molecule() -> Vec<Record> {
+    let text = TOUCHING.replace(" 2A", "991");
+    read_par(&text.replace("2.700-164", "2.000E-20")).unwrap()
+}
+
+/// Returns that line's value at `point`, over its intensity.
+fn shape_at(conditions: &Conditions, point: f64) -> f64 {
+    let lines = conditions.lines(&unknown_molecule()).unwrap();
+    line_sum(&gpu(), &lines, &[point]).unwrap()[0] / 2e-20
+}
+
+fn two_atmospheres() -> Conditions {
+    Conditions::new(2026.5, 296.0)
+}
+
 #[test]
-fn conditions_shape_a_line() {
-    let records = read_par(
-        &TOUCHING
-            .replace(" 2A", "991")
-            .replace("2.700-164", "2.000E-20"),
-    )
-    .unwrap();
-    let peak = |conditions: Conditions, at| {
-        line_sum(&gpu(), &conditions.lines(&records).unwrap(), &[at]).unwrap()[0] / 2e-20
-    };
-    let (pi, room) = (std::f64::consts::PI, Conditions::new(2026.5, 296.0));
-    assert_relative_eq!(
-        peak(room.clone(), 2300.123456 - 2.0 * 0.012345),
-        1.0 / (pi * 0.144),
-        max_relative = 1e-5
-    );
-    assert_relative_eq!(
-        peak(room.clone().self_fraction(0.5), 2300.123456 - 0.012345),
-        1.0 / (pi * 0.484),
-        max_relative = 1e-5
-    );
+fn pressure_shifts_and_widens_a_line() {
+    let peak_in_air = shape_at(&two_atmospheres(), WAVENUMBER + 2.0 * AIR_SHIFT);
+    assert_relative_eq!(peak_in_air, 1.0 / (PI * 0.144), max_relative = 1e-5);
+
+    let half_air = two_atmospheres().self_fraction(0.5);
+    let peak_in_half_air = shape_at(&half_air, WAVENUMBER + AIR_SHIFT);
+    assert_relative_eq!(peak_in_half_air, 1.0 / (PI * 0.484), max_relative = 1e-5);
+}
+
+#[test]
+fn the_molar_mass_sets_the_doppler_width() {
     // At 296 K, a molecule of 44 g/mol moves at 236.5 m/s along one axis.
-    let sigma = 2300.123456 * 236.5028 / 299_792_458.0;
-    assert_relative_eq!(
-        peak(
-            Conditions::new(0.0, 296.0)
-                .profile(Profile::Doppler)
-                .molar_mass(99, 1, 44.0),
-            2300.123456
-        ),
-        1.0 / (sigma * (2.0 * pi).sqrt()),
-        max_relative = 1e-4
-    );
-    let warm = |at_300| {
-        peak(
-            Conditions::new(1000.0, 300.0).partition_sums(99, 1, 10.0, at_300),
-            2300.0,
-        )
+    let sigma = WAVENUMBER * 236.5028 / 299_792_458.0;
+    let vacuum = Conditions::new(0.0, 296.0).profile(Profile::Doppler);
+    let peak = shape_at(&vacuum.molar_mass(99, 1, 44.0), WAVENUMBER);
+    assert_relative_eq!(peak, 1.0 / (sigma * (2.0 * PI).sqrt()), max_relative = 1e-4);
+}
+
+#[test]
+fn the_partition_sum_divides_the_strength() {
+    let warm = |sum_at_300| {
+        let conditions = Conditions::new(1000.0, 300.0).partition_sums(99, 1, 10.0, sum_at_300);
+        shape_at(&conditions, 2300.0)
     };
     assert_relative_eq!(warm(10.0), 2.0 * warm(20.0), max_relative = 1e-5);
+}
 
+#[test]
+fn conditions_that_cannot_be_met_are_named() {
+    let records = unknown_molecule();
     assert_error!(
         Conditions::new(1000.0, 300.0).lines(&records),
         Error::Argument(_),
         "no partition sum for molecule 99"
     );
     assert_error!(
-        room.profile(Profile::Voigt).lines(&records),
+        two_atmospheres().profile(Profile::Voigt).lines(&records),
         Error::Argument(_),
         "no molar mass"
     );

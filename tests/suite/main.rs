@@ -20,17 +20,17 @@ mod runtime;
 mod special_values;
 mod uniforms;
 
-/// A device of its own for each test, so that their counters and failures stay apart.
+/// Opens a device. Each test has its own, so that their counters and failures stay apart.
 fn gpu() -> wgsure::Gpu {
     wgsure::Gpu::new().unwrap_or_else(|error| {
         panic!("{error}\n`cargo xtask verify` runs the tests on a software adapter")
     })
 }
 
-/// A device and a queue, as a wgpu application has them.
+/// Opens a device and a queue, as a wgpu application has them.
 fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
     use wgsure::wgpu::{Instance, InstanceDescriptor};
-    // It is never dropped, since that could meet another test in the driver.
+    // The instance is never dropped, since that could meet another test in the driver.
     static INSTANCE: std::sync::LazyLock<Instance> = std::sync::LazyLock::new(|| {
         Instance::new(InstanceDescriptor::new_without_display_handle_from_env())
     });
@@ -40,17 +40,16 @@ fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
     })
 }
 
-/// Small whole numbers, whose sums are the same in any order.
+/// Returns a tensor of small whole numbers, whose sums are the same in any order.
 fn whole(gpu: &wgsure::Gpu, shape: &[usize]) -> wgsure::Tensor {
-    let mut rng = fastrand::Rng::with_seed(shape.iter().sum::<usize>() as u64);
-    gpu.tensor(
-        &Vec::from_iter((0..shape.iter().product()).map(|_| f32::from(rng.i8(-3..=3)))),
-        shape,
-    )
-    .unwrap()
+    let seed: usize = shape.iter().sum();
+    let mut rng = fastrand::Rng::with_seed(seed as u64);
+    let count: usize = shape.iter().product();
+    let values = Vec::from_iter((0..count).map(|_| f32::from(rng.i8(-3..=3))));
+    gpu.tensor(&values, shape).unwrap()
 }
 
-/// That `outcome` is an error of this variant, whose message holds `words`.
+/// Asserts that `outcome` is an error of this variant, whose message holds `words`.
 macro_rules! assert_error {
     ($outcome:expr, $variant:pat, $words:expr) => {{
         let error = $outcome

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use wgsure::spectrum::{Conditions, Line, Profile, Record, grid, line_sum, read_par};
 
 const WATER: &str = include_str!("../../data/hitran/h2o.par");
-/// Of water's isotopologues, in kg/mol.
+/// The molar masses of water's isotopologues, in kg/mol.
 const MOLAR_MASSES: [f64; 7] = [
     0.018010565,
     0.020014811,
@@ -17,8 +17,10 @@ const MOLAR_MASSES: [f64; 7] = [
 ];
 /// HITRAN's own temperature, at which a record needs no correction.
 const KELVIN: f64 = 296.0;
+const GAS_CONSTANT: f64 = 8.314_462_618;
+const SPEED_OF_LIGHT: f64 = 299_792_458.0;
 
-/// (y / pi) times the integral of exp(-t^2) / ((x - t)^2 + y^2).
+/// Returns (y / pi) times the integral of exp(-t^2) / ((x - t)^2 + y^2).
 fn voigt_function(x: f64, y: f64) -> f64 {
     let radius_squared = x * x + y * y;
     if radius_squared > 1e4 {
@@ -29,14 +31,11 @@ fn voigt_function(x: f64, y: f64) -> f64 {
     let step = if x.abs() < 9.0 { y.min(2.0) / 4.0 } else { 0.5 };
     let steps = (7.0 / step) as i32;
     let term = |t: f64| (-t * t).exp() / ((x - t).powi(2) + y * y);
-    (-steps..=steps)
-        .map(|at| term(f64::from(at) * step))
-        .sum::<f64>()
-        * step
-        * y
-        / PI
+    let sum: f64 = (-steps..=steps).map(|at| term(f64::from(at) * step)).sum();
+    sum * step * y / PI
 }
 
+/// The conditions of one spectrum.
 #[derive(Clone, Copy, Debug)]
 struct Job {
     profile: Profile,
@@ -50,14 +49,12 @@ impl Job {
         let mut sums = vec![0.0; points.len()];
         for record in records {
             let half_width = record.air_width * atm;
-            let speed = (2.0 * 8.314_462_618 * KELVIN
-                / MOLAR_MASSES[record.isotopologue as usize - 1])
-                .sqrt();
-            let width = record.wavenumber * speed / 299_792_458.0;
+            let molar_mass = MOLAR_MASSES[record.isotopologue as usize - 1];
+            let speed = (2.0 * GAS_CONSTANT * KELVIN / molar_mass).sqrt();
+            let width = record.wavenumber * speed / SPEED_OF_LIGHT;
             for (sum, point) in sums.iter_mut().zip(points) {
-                if self
-                    .wing
-                    .is_some_and(|wing| (point - record.wavenumber).abs() > wing)
+                if let Some(wing) = self.wing
+                    && (point - record.wavenumber).abs() > wing
                 {
                     continue;
                 }
@@ -143,12 +140,12 @@ fn lines_with_wings_are_right_across_the_slabs_of_a_long_grid() {
     let records = read_par(WATER).unwrap();
     let points = grid(1_650.0, 1_660.0, 0.001).unwrap();
     for profile in [Profile::Voigt, Profile::Doppler] {
-        Job {
+        let job = Job {
             profile,
             hpa: 1013.0,
             wing: Some(1.0),
-        }
-        .check(&gpu(), &records, 1, &points);
+        };
+        job.check(&gpu(), &records, 1, &points);
     }
 }
 
@@ -159,27 +156,24 @@ fn a_list_of_over_a_million_lines_is_right() {
         hpa: 1013.0,
         wing: None,
     };
-    job.check(
-        &gpu(),
-        &read_par(WATER).unwrap(),
-        75,
-        &grid(1_652.0, 1_652.02, 0.001).unwrap(),
-    );
+    let records = read_par(WATER).unwrap();
+    let copies = 75;
+    let points = grid(1_652.0, 1_652.02, 0.001).unwrap();
+    job.check(&gpu(), &records, copies, &points);
 }
 
 #[test]
 fn values_far_below_the_tallest_line_keep_their_digits() {
     let gpu = gpu();
-    let lines = [
-        (100.0, 1.0),
-        (200.0, 1e-60),
-        (300.0, 1e-200),
-        (400.0, 1e-280),
-    ];
-    let cut =
-        lines.map(|(centre, strength)| Line::lorentz(centre, 1.0, strength).within(5.0, centre));
-    let sums = line_sum(&gpu, &cut, &lines.map(|(centre, _)| centre + 1.0)).unwrap();
-    for (sum, (_, strength)) in sums.into_iter().zip(lines) {
+    let centres = [100.0, 200.0, 300.0, 400.0];
+    let strengths = [1.0, 1e-60, 1e-200, 1e-280];
+    let mut lines = Vec::new();
+    for (centre, strength) in centres.into_iter().zip(strengths) {
+        lines.push(Line::lorentz(centre, 1.0, strength).within(5.0, centre));
+    }
+    let half_maxima = centres.map(|centre| centre + 1.0);
+    let sums = line_sum(&gpu, &lines, &half_maxima).unwrap();
+    for (sum, strength) in sums.into_iter().zip(strengths) {
         assert!(
             (sum * 2.0 * PI / strength - 1.0).abs() < 1e-5,
             "{sum:e} for a strength of {strength:e}"
