@@ -17,7 +17,6 @@ mod own_kernels;
 mod pieces;
 mod released_api;
 mod runtime;
-mod special_values;
 mod uniforms;
 
 /// Opens a device. Each test has its own, so that their counters and failures stay apart.

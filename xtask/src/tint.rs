@@ -47,10 +47,10 @@ pub fn run_in(browser: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Returns the WGSL of each variant, as a test of the library writes it.
+/// Returns the WGSL of each variant, as a conformance test writes it.
 fn export_core_variants() -> Result<Vec<String>> {
     let folder = tempfile::tempdir()?;
-    let mut test = cargo(&["test", "--test", "suite", "every_variant_translates"]);
+    let mut test = cargo(&["test", "--test", "conformance", "every_variant_translates"]);
     run(test.env("WGSURE_EXPORT_CORE_WGSL", folder.path()))?;
     let mut shaders = Vec::new();
     for entry in folder.path().read_dir()? {

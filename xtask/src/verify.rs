@@ -1,9 +1,10 @@
 //! The tests and the linters.
 
 use crate::port;
-use crate::shell::{cargo, run};
+use crate::shell::{cargo, root, run};
 use crate::wgsure::Wgsure;
 use anyhow::{Result, ensure};
+use std::path::PathBuf;
 
 struct Stage {
     name: &'static str,
@@ -56,7 +57,7 @@ pub fn soundness(kernels: u64) -> Result<()> {
         "--test",
         "checker",
         "--test",
-        "suite",
+        "conformance",
         "soundness",
         "--",
         "--nocapture",
@@ -64,8 +65,18 @@ pub fn soundness(kernels: u64) -> Result<()> {
     .env("WGSURE_SOUNDNESS_KERNELS", kernels.to_string()))
 }
 
+/// Lists the files of the conformance families. A macro declares them, so rustfmt does not find them by itself.
+fn family_files() -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in root().join("crates/conformance/src/families").read_dir()? {
+        files.push(entry?.path());
+    }
+    Ok(files)
+}
+
 pub fn lint() -> Result<()> {
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
+    run(cargo(&["fmt", "--check", "--"]).args(family_files()?))?;
     run(cargo(&["clippy", "--workspace", "--all-targets"]).args(["--", "-D", "warnings"]))?;
     run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))
 }

@@ -10,10 +10,8 @@ mod devices;
 mod files;
 mod interrupt;
 mod lstsq;
-mod network;
 mod output;
 mod pictures;
-mod reference;
 mod spectrum;
 mod verify;
 

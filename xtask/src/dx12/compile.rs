@@ -112,8 +112,10 @@ fn export_hlsl() -> Result<PathBuf> {
     for compiler in COMPILERS {
         fs::create_dir_all(folder.join(compiler.name))?;
     }
-    run(cargo(&["test", "--test", "suite", "--", "--exact", EXPORT])
-        .env("WGSURE_EXPORT_HLSL", &folder))?;
+    run(
+        cargo(&["test", "--test", "conformance", "--", "--exact", EXPORT])
+            .env("WGSURE_EXPORT_HLSL", &folder),
+    )?;
     Ok(folder)
 }
 

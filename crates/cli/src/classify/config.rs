@@ -1,12 +1,12 @@
 //! Reads timm's `config.json`. Weights alone do not tell a network: `resnetaa50` has the very tensors of `resnet50`.
 
 use super::preprocess::{CropMode, Preprocessing};
-use crate::network::Family;
 use anyhow::{Context, Result, bail, ensure};
 use image::imageops::FilterType;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
+use wgsure_networks::Family;
 
 /// The architectures whose layers all follow from the names and shapes of their tensors.
 const RESNETS: [&str; 15] = [

@@ -8,7 +8,6 @@ mod preprocess;
 
 use crate::devices::Choice;
 use crate::files::print;
-use crate::network::Network;
 use crate::output::{ensure_distinct, write_whole};
 use anyhow::{Result, ensure};
 use input::{COLOURS, Images, Input};
@@ -17,6 +16,7 @@ use npyz::WriterBuilder;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use wgsure::Gpu;
+use wgsure_networks::Network;
 
 /// Images go through in batches of about this many input values, which fit on any device.
 const BATCH_VALUES: usize = 16 * 3 * 224 * 224;

@@ -4,12 +4,12 @@ use super::config::{Config, family_of, parse_json};
 use super::hub::{self, Entry, LocalFile};
 use super::preprocess::Preprocessing;
 use crate::files::{note, read};
-use crate::network::Network;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use wgsure::Gpu;
+use wgsure_networks::Network;
 
 const CONFIG: &str = "config.json";
 const IMAGENET_CLASSES: usize = 1_000;

@@ -1,9 +1,9 @@
 //! Turns a photograph into a network's input, as timm does for evaluation: resize, crop the middle, normalise.
 
-use crate::network::Family;
 use crate::pictures;
 use image::DynamicImage;
 use image::imageops::{self, FilterType};
+use wgsure_networks::Family;
 
 /// Of a longer strip only the middle is resized, so that memory stays bounded. The crop lies well within it.
 const MAX_ELONGATION: f64 = 4.0;

@@ -1,0 +1,104 @@
+//! The operands of one run of a case, on the host and on a device.
+
+use crate::Array;
+use wgsure::internal::{AnyTensor, View, execute_all, execute_all_into};
+use wgsure::{Element, Gpu, Result, Tensor};
+use wgsure_plan::{Op, Scalars, TensorDesc};
+
+/// All that a reference may read.
+#[derive(Clone)]
+pub struct Operands {
+    /// The tensors that hold the inputs.
+    pub inputs: Vec<Array>,
+    /// The inputs as the operation sees them.
+    pub descs: Vec<TensorDesc>,
+    /// What the first output holds before the call, if the operation reads that.
+    pub old_output: Option<Array>,
+    /// The scalars of the call.
+    pub scalars: Scalars,
+}
+
+impl Operands {
+    /// Returns the elements of an input of `f32`.
+    pub fn floats(&self, input: usize) -> &[f32] {
+        self.inputs[input].values()
+    }
+
+    /// Returns the shape of an input that has `N` dimensions.
+    pub fn shape<const N: usize>(&self, input: usize) -> [usize; N] {
+        let shape = self.descs[input].shape();
+        shape
+            .try_into()
+            .expect("the case gives the input this many dimensions")
+    }
+
+    /// Returns the `u32` scalar of this name.
+    pub fn word(&self, name: &str) -> u32 {
+        match self.scalars.bits(name) {
+            Some(bits) => bits,
+            None => panic!("the case gives no scalar `{name}`"),
+        }
+    }
+
+    /// Returns the `f32` scalar of this name.
+    pub fn scalar(&self, name: &str) -> f32 {
+        f32::from_bits(self.word(name))
+    }
+}
+
+/// The operands of a case, on a device.
+pub struct Call<'a> {
+    /// The device.
+    pub gpu: Gpu,
+    /// The same operands on the host.
+    pub operands: &'a Operands,
+    inputs: Vec<AnyTensor>,
+    old_output: Option<AnyTensor>,
+}
+
+impl<'a> Call<'a> {
+    /// Copies `operands` to `gpu`.
+    pub fn upload(gpu: &Gpu, operands: &'a Operands) -> Result<Self> {
+        let mut inputs = Vec::new();
+        for input in &operands.inputs {
+            inputs.push(input.upload(gpu)?);
+        }
+        let old_output = match &operands.old_output {
+            Some(array) => Some(array.upload(gpu)?),
+            None => None,
+        };
+        Ok(Self {
+            gpu: gpu.clone(),
+            operands,
+            inputs,
+            old_output,
+        })
+    }
+
+    /// Returns the input of this number.
+    pub fn input<T: Element>(&self, number: usize) -> Result<Tensor<T>> {
+        self.inputs[number].typed()
+    }
+
+    /// Returns the input of this number, if the case has that many.
+    pub fn optional_input(&self, number: usize) -> Result<Option<Tensor>> {
+        self.inputs.get(number).map(AnyTensor::typed).transpose()
+    }
+
+    /// Returns the tensor to compute into, if the case fills the output beforehand.
+    pub fn old_output(&self) -> Result<Option<Tensor>> {
+        self.old_output.as_ref().map(AnyTensor::typed).transpose()
+    }
+
+    /// Hands `op` straight to the executor.
+    pub fn execute(&self, op: &impl Op) -> Result<Vec<AnyTensor>> {
+        let inputs = self.inputs.iter().map(View::from);
+        let scalars = &self.operands.scalars;
+        let Some(output) = self.old_output()? else {
+            return execute_all(&self.gpu, op, inputs, scalars);
+        };
+        let outputs = vec![AnyTensor::from(output)];
+        execute_all_into(&self.gpu, op, inputs, scalars, &outputs)?;
+        Ok(outputs)
+    }
+}

@@ -1,0 +1,386 @@
+//! Sums of spectral lines: the kernel on the words that the host packs, and the whole call.
+
+use crate::bench::{Benchmark, Cost, Stopwatch};
+use crate::reference::Expected;
+use crate::verify::{Attempt, Runner};
+use crate::{Case, Conformance, Draw, Family, Input, Operands};
+use anyhow::{Result, ensure};
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
+use wgsure::spectrum::{Line, LineSumOp, grid, line_sum};
+
+/// The relative error that `line_sum` promises for Lorentz lines.
+const LORENTZ_ERROR: f64 = 1e-5;
+/// The relative error that it promises with Doppler or Voigt lines, above [`VOIGT_FLOOR`] of the peak.
+const VOIGT_ERROR: f64 = 1e-4;
+const VOIGT_FLOOR: f64 = 1e-6;
+/// The kernel takes a multiple of this many lines.
+const BLOCK: usize = 64;
+
+pub fn family() -> Family {
+    let small = Benchmark::new("lorentz-small", "Lorentz sum, 14479 lines x 1901 points").small();
+    let large = Benchmark::new("lorentz-large", "Lorentz sum, 100k lines x 1M points");
+    Family::new("line_sum")
+        .op::<LineSumOp>()
+        .end_to_end(end_to_end)
+        .row(small, |watch| time_lorentz(watch, 14_479, 1_901))
+        .row(large, |watch| time_lorentz(watch, 100_000, 1_000_000))
+}
+
+fn lorentz(gap: f64, half_width: f64) -> f64 {
+    half_width / PI / (gap * gap + half_width * half_width)
+}
+
+fn gaussian(gap: f64, sigma: f64) -> f64 {
+    (-0.5 * (gap / sigma).powi(2)).exp() / (sigma * (2.0 * PI).sqrt())
+}
+
+/// Returns the convolution itself, on steps fine enough for both shapes. The narrower must be at least
+/// 1/50 of the wider.
+fn voigt(gap: f64, half_width: f64, sigma: f64) -> f64 {
+    let step = half_width.min(sigma) / 4.0;
+    let steps = (9.0 * sigma / step) as i32;
+    let mut sum = 0.0;
+    for number in -steps..=steps {
+        let shift = f64::from(number) * step;
+        sum += gaussian(shift, sigma) * lorentz(gap - shift, half_width) * step;
+    }
+    sum
+}
+
+/// Returns a case whose points lie four quanta apart, and whose lines are 16 to 80 quanta wide.
+fn case(op: LineSumOp, points: usize, blocks: usize) -> Case {
+    let lines = blocks * BLOCK;
+    let end = points as u32;
+    let positions = Input::made(&[points, 2], |index, rng| match index % 2 {
+        0 => 4 * (index / 2) as u32,
+        _ => (rng.f32() - 0.5).to_bits(),
+    });
+    let line_words = Input::made(&[lines, 4], move |index, rng| match index % 4 {
+        0 => rng.u32(..4 * end),
+        1 => (rng.f32() - 0.5).to_bits(),
+        2 => (16.0 + 64.0 * rng.f32()).recip().to_bits(),
+        _ => rng.f32().to_bits(),
+    });
+    let extras = Input::made(&[lines, 3], move |index, rng| match index % 3 {
+        0 if op.has_wing => rng.u32(..=end / 2),
+        0 => 0,
+        1 if op.has_wing => rng.u32(end / 2..=end),
+        1 => end,
+        _ => (0.5 + 2.0 * rng.f32()).to_bits(),
+    });
+    Case::new(op, [positions, line_words, extras]).giving(&[points])
+}
+
+/// Returns the quanta that two words stand for, which are a whole number and a fraction.
+fn position(whole: u32, fraction: u32) -> f64 {
+    f64::from(whole as i32) + float(fraction)
+}
+
+fn float(bits: u32) -> f64 {
+    f32::from_bits(bits).into()
+}
+
+impl Conformance for LineSumOp {
+    fn cases() -> Vec<Case> {
+        let lorentz = |points_per_invocation| LineSumOp {
+            points_per_invocation,
+            is_voigt: false,
+            has_wing: false,
+            shares_division: true,
+        };
+        let voigt = |points_per_invocation| LineSumOp {
+            is_voigt: true,
+            ..lorentz(points_per_invocation)
+        };
+        let with_wing = |op| LineSumOp {
+            has_wing: true,
+            shares_division: false,
+            ..op
+        };
+        let mut cases = vec![case(lorentz(16), 2_100, 3), case(voigt(4), 70, 1)];
+        for (op, blocks) in [
+            (lorentz(16), 2),
+            (with_wing(lorentz(1)), 3),
+            (lorentz(8), 1),
+            (with_wing(voigt(4)), 1),
+            (voigt(1), 2),
+        ] {
+            cases.extend(Case::at_scales(|scale| case(op, 131 * scale, blocks)));
+        }
+        cases
+    }
+
+    /// The host cuts the work, so that a launch has at most 2^20 lines and 2^24 partial sums.
+    fn random_case(draw: &mut Draw) -> Case {
+        let is_voigt = draw.flag();
+        let op = LineSumOp {
+            points_per_invocation: draw.one_of(if is_voigt { &[1, 4] } else { &[1, 4, 8, 16] }),
+            is_voigt,
+            has_wing: draw.flag(),
+            shares_division: draw.flag(),
+        };
+        // On any device, an invocation may take at least this many blocks of lines.
+        const BLOCKS_PER_SPLIT: usize = 8;
+        let blocks = draw.size((1 << 20) / BLOCK);
+        let most_points = (1 << 24) / blocks.div_ceil(BLOCKS_PER_SPLIT);
+        case(op, draw.size(most_points.min(1 << 22)), blocks)
+    }
+
+    fn reference(&self, operands: &Operands, _: usize) -> impl Fn(usize) -> Expected {
+        let (points, _) = operands.inputs[0].values::<u32>().as_chunks();
+        let (lines, _) = operands.inputs[1].values::<u32>().as_chunks();
+        let (extras, _) = operands.inputs[2].values::<u32>().as_chunks();
+        move |index| {
+            let [whole, fraction] = points[index];
+            let point = position(whole, fraction);
+            let mut sum = 0.0;
+            for (&[whole, fraction, inverse_width, height], &[first, end, damping]) in
+                lines.iter().zip(extras)
+            {
+                if !(first..end).contains(&(index as u32)) {
+                    continue;
+                }
+                // The kernel's shapes are `1 / (1 + x²)` and the Voigt function, whose areas are π and √π.
+                let x = (point - position(whole, fraction)) * float(inverse_width);
+                let shape = if self.is_voigt {
+                    PI.sqrt() * voigt(x, float(damping), FRAC_1_SQRT_2)
+                } else {
+                    PI * lorentz(x, 1.0)
+                };
+                sum += float(height) * shape;
+            }
+            Expected::relative(
+                sum,
+                if self.is_voigt {
+                    VOIGT_ERROR
+                } else {
+                    LORENTZ_ERROR
+                },
+            )
+        }
+    }
+}
+
+/// Random lines with centres from `from` to `to`, and with widths from `width` to ten times that.
+#[derive(Clone, Copy, Debug)]
+struct Lines {
+    count: usize,
+    from: f64,
+    to: f64,
+    width: f64,
+    /// The Lorentz half width, as a multiple of a line's width.
+    half_width: f64,
+    /// The Gaussian standard deviation, as a multiple of a line's width.
+    sigma: f64,
+    wing: Option<f64>,
+}
+
+const WIDE: Lines = Lines {
+    count: 14_479,
+    from: 100.0,
+    to: 2_000.0,
+    width: 0.01,
+    half_width: 1.0,
+    sigma: 0.0,
+    wing: None,
+};
+const NARROW: Lines = Lines {
+    count: 67,
+    from: 1_999.0,
+    to: 2_001.0,
+    width: 0.001,
+    ..WIDE
+};
+const VOIGT: Lines = Lines {
+    sigma: 1.0,
+    ..NARROW
+};
+
+fn end_to_end(runner: &mut Runner) {
+    let mut on_grid = |lines: Lines, [from, to, step]: [f64; 3]| {
+        runner.case((lines, [from, to, step]), |attempt| {
+            compare(attempt, lines, &grid(from, to, step)?)
+        });
+    };
+    on_grid(WIDE, [100.0, 2_000.0, 1.0]);
+    on_grid(
+        Lines {
+            count: 100_001,
+            ..WIDE
+        },
+        [1_000.0, 1_000.1, 0.002],
+    );
+    on_grid(Lines { count: 3, ..WIDE }, [100.0, 2_000.0, 0.0004]);
+    on_grid(NARROW, [1_999.0, 2_001.0, 0.001]);
+    on_grid(
+        Lines {
+            wing: Some(0.05),
+            ..NARROW
+        },
+        [1_999.0, 2_001.0, 0.002],
+    );
+    on_grid(
+        Lines {
+            from: 1.0,
+            to: 1e7,
+            ..NARROW
+        },
+        [5.0, 6.0, 0.1],
+    );
+    on_grid(Lines { count: 1, ..NARROW }, [2_000.0, 2_000.0, 1.0]);
+    on_grid(Lines { count: 0, ..NARROW }, [1.0, 3.0, 1.0]);
+    on_grid(
+        Lines {
+            count: 9,
+            half_width: 0.03,
+            ..VOIGT
+        },
+        [1_999.0, 2_001.0, 0.002],
+    );
+    on_grid(
+        Lines {
+            count: 20,
+            wing: Some(0.3),
+            ..VOIGT
+        },
+        [1_999.0, 2_001.0, 0.001],
+    );
+    on_grid(
+        Lines {
+            count: 20,
+            sigma: 0.15,
+            ..VOIGT
+        },
+        [1_999.0, 2_001.0, 0.007],
+    );
+    // These are more Voigt lines than lavapipe lets one invocation take.
+    on_grid(
+        Lines {
+            count: 5_000,
+            ..VOIGT
+        },
+        [1_999.0, 2_001.0, 0.05],
+    );
+    on_grid(
+        Lines {
+            count: 5_000,
+            ..VOIGT
+        },
+        [2_000.0, 2_000.04, 0.001],
+    );
+    on_grid(
+        Lines {
+            half_width: 0.0,
+            ..VOIGT
+        },
+        [1_999.0, 2_001.0, 0.001],
+    );
+    runner.case("points in any order", |attempt| {
+        let points: Vec<f64> = (0..777)
+            .map(|_| 1_999.0 + 2.0 * attempt.rng.f64())
+            .collect();
+        compare(attempt, NARROW, &points)?;
+        compare(attempt, NARROW, &[])
+    });
+}
+
+/// One line, as the reference reads it.
+struct PlainLine {
+    centre: f64,
+    half_width: f64,
+    sigma: f64,
+    strength: f64,
+    wing: Option<f64>,
+}
+
+impl PlainLine {
+    fn draw(lines: &Lines, rng: &mut fastrand::Rng) -> Self {
+        let centre = lines.from + (lines.to - lines.from) * rng.f64();
+        let width = lines.width * 10f64.powf(rng.f64());
+        Self {
+            centre,
+            half_width: width * lines.half_width,
+            sigma: width * lines.sigma,
+            // No f32 can hold such a strength.
+            strength: 10f64.powf(-46.0 + 6.0 * rng.f64()),
+            wing: lines.wing,
+        }
+    }
+
+    fn to_line(&self) -> Line {
+        let line = Line::voigt(self.centre, self.half_width, self.sigma, self.strength);
+        match self.wing {
+            Some(wing) => line.within(wing, self.centre),
+            None => line,
+        }
+    }
+
+    fn value_at(&self, point: f64) -> f64 {
+        let gap = point - self.centre;
+        if self.wing.is_some_and(|wing| gap.abs() > wing) {
+            0.0
+        } else if self.sigma == 0.0 {
+            self.strength * lorentz(gap, self.half_width)
+        } else if self.half_width == 0.0 {
+            self.strength * gaussian(gap, self.sigma)
+        } else {
+            self.strength * voigt(gap, self.half_width, self.sigma)
+        }
+    }
+}
+
+fn exact_sum(lines: &[PlainLine], point: f64) -> f64 {
+    lines.iter().map(|line| line.value_at(point)).sum()
+}
+
+fn compare(attempt: &mut Attempt, lines: Lines, points: &[f64]) -> Result<()> {
+    let drawn = Vec::from_iter((0..lines.count).map(|_| PlainLine::draw(&lines, &mut attempt.rng)));
+    let input: Vec<Line> = drawn.iter().map(PlainLine::to_line).collect();
+    let sums = line_sum(&attempt.gpu, &input, points)?;
+    ensure!(
+        sums == line_sum(&attempt.gpu, &input, points)?,
+        "two runs gave different bits"
+    );
+
+    let exact: Vec<f64> = points
+        .iter()
+        .map(|&point| exact_sum(&drawn, point))
+        .collect();
+    let floor = VOIGT_FLOOR * exact.iter().copied().fold(0.0, f64::max);
+    attempt.compare_values(&sums, points.len(), |index| {
+        if lines.sigma == 0.0 {
+            Expected::relative(exact[index], LORENTZ_ERROR)
+        } else {
+            Expected::within(exact[index], VOIGT_ERROR * exact[index].max(floor))
+        }
+    })
+}
+
+fn time_lorentz(watch: &mut Stopwatch, line_count: usize, point_count: usize) -> Result<f64> {
+    let mut uniform = |low: f64, high: f64| low + (high - low) * watch.rng.f64();
+    let mut drawn = Vec::new();
+    for _ in 0..line_count {
+        drawn.push(PlainLine {
+            centre: uniform(100.0, 2_000.0),
+            half_width: uniform(0.005, 0.1),
+            sigma: 0.0,
+            strength: 10f64.powf(uniform(-27.0, -18.0)),
+            wing: None,
+        });
+    }
+    let lines: Vec<Line> = drawn.iter().map(PlainLine::to_line).collect();
+    let points = Vec::from_iter(
+        (0..point_count).map(|index| 100.0 + 1_900.0 * index as f64 / (point_count - 1) as f64),
+    );
+    // A term of the formula is a difference, a multiply-add, a division and a sum.
+    watch.cost = Some(Cost {
+        operations: 5 * line_count * point_count,
+        bytes: 0,
+    });
+    let gpu = watch.gpu.clone();
+    let timed = watch.time(|| line_sum(&gpu, &lines, &points))?;
+    watch.check(&timed.result, |index| {
+        Expected::relative(exact_sum(&drawn, points[index]), LORENTZ_ERROR)
+    })?;
+    Ok(timed.microseconds)
+}
