@@ -125,11 +125,12 @@ fn collect_leaves(whole: &Type, part: &Type, start: u64, leaves: &mut Vec<Leaf>)
             scalar,
         });
     }
-    for (child, offset) in part.children() {
-        if start + offset >= MAX_UNIFORM_BYTES {
+    for child in part.children() {
+        let offset = start + child.offset;
+        if offset >= MAX_UNIFORM_BYTES {
             break;
         }
-        collect_leaves(whole, child, start + offset, leaves);
+        collect_leaves(whole, child.ty, offset, leaves);
     }
 }
 

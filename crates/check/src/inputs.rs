@@ -98,7 +98,7 @@ impl Inputs {
             return self.words.contains_key(&(global, offset));
         }
         let mut children = ty.children();
-        ty.scalars > 0 && children.all(|(child, start)| self.gives(global, child, offset + start))
+        ty.scalars > 0 && children.all(|child| self.gives(global, child.ty, offset + child.offset))
     }
 }
 
@@ -159,9 +159,9 @@ fn follow(mut ty: &Type, steps: &str) -> Result<ScalarPlace, String> {
             &Shape::Sequence { length, .. } => element_index(ty, length, step)?,
             _ => return Err(format!("a scalar has no part `{step}`")),
         };
-        let (child, start) = ty.child(index);
-        ty = child;
-        offset += start;
+        let child = ty.child(index);
+        ty = child.ty;
+        offset += child.offset;
     }
     match ty.scalar() {
         Some(scalar) => Ok(ScalarPlace { offset, scalar }),

@@ -58,6 +58,22 @@ pub struct Member {
     pub ty: Arc<Type>,
 }
 
+/// A member or an element of a composite type.
+#[derive(Clone, Copy)]
+pub struct Child<'a> {
+    pub ty: &'a Type,
+    /// The offset in bytes from the start of the composite.
+    pub offset: u64,
+}
+
+/// How a cooperative matrix lies in an array. A line is one of its rows, or one of its columns.
+#[derive(Clone, Copy)]
+pub struct Lines {
+    pub count: u32,
+    /// The number of the array's elements in one line.
+    pub length: u32,
+}
+
 /// The runtime-sized array at the end of a type.
 #[derive(Clone, Copy)]
 pub struct RuntimeArray {
@@ -156,10 +172,9 @@ impl Type {
         }
     }
 
-    /// Returns, for a cooperative matrix in `array`, the number of its lines (its rows or columns)
-    /// and the number of the array's elements in each. Returns `None` unless those elements are the
-    /// matrix's own scalars, or unpadded vectors of them.
-    pub fn lines_in(&self, array: &Self) -> Option<[u32; 2]> {
+    /// Returns how this cooperative matrix lies in `array`, or `None` unless the array's elements
+    /// are the matrix's own scalars, or unpadded vectors of them.
+    pub fn lines_in(&self, array: &Self) -> Option<Lines> {
         let Shape::Cooperative { side, scalar } = self.shape else {
             return None;
         };
@@ -184,7 +199,10 @@ impl Type {
         if element_scalar != Some(scalar) || element.bytes() != u64::from(stride) {
             return None;
         }
-        Some([side, side * u32::from(scalar.width) / stride])
+        Some(Lines {
+            count: side,
+            length: side * u32::from(scalar.width) / stride,
+        })
     }
 
     pub fn is_vector(&self) -> bool {
@@ -201,22 +219,31 @@ impl Type {
         matches!(self.shape, Shape::Atomic(_))
     }
 
-    /// Returns the type and byte offset of a member or element. A type that has none is its own.
-    pub fn child(&self, index: u32) -> (&Self, u64) {
+    /// Returns a member or an element. A type that has none, such as a scalar, is its own child.
+    pub fn child(&self, index: u32) -> Child<'_> {
         match &self.shape {
             Shape::Sequence {
                 element, stride, ..
-            } => (element, u64::from(*stride) * u64::from(index)),
+            } => Child {
+                ty: element,
+                offset: u64::from(*stride) * u64::from(index),
+            },
             Shape::Struct(members) => {
                 let member = &members[index as usize];
-                (&member.ty, member.offset.into())
+                Child {
+                    ty: &member.ty,
+                    offset: member.offset.into(),
+                }
             }
-            _ => (self, 0),
+            _ => Child {
+                ty: self,
+                offset: 0,
+            },
         }
     }
 
     /// Returns each member or element, but for those of a runtime-sized array.
-    pub fn children(&self) -> impl Iterator<Item = (&Self, u64)> {
+    pub fn children(&self) -> impl Iterator<Item = Child<'_>> {
         let count = match &self.shape {
             Shape::Sequence { length, .. } => length.unwrap_or(0),
             Shape::Struct(members) => members.len() as u32,
@@ -275,8 +302,8 @@ impl Type {
             }
             _ => return String::new(),
         }
-        let (child, start) = self.child(index);
-        step + &child.path_until(offset - start, stops)
+        let child = self.child(index);
+        step + &child.ty.path_until(offset - child.offset, stops)
     }
 }
 

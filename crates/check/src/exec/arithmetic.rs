@@ -235,7 +235,7 @@ impl<'a> Executor<'a> {
         ty: &Type,
         state: &State,
     ) {
-        let (component, _) = ty.child(0);
+        let component = ty.child(0).ty;
         let is_integer = component
             .scalar()
             .is_some_and(|scalar| scalar.kind != ScalarKind::Float);

@@ -25,7 +25,7 @@ impl<'a> Executor<'a> {
             self.terms.budget.charge(PART_WORK);
             return Symbolic::blank(ty);
         }
-        Symbolic::List(ty.children().map(|(child, _)| self.zero(child)).collect())
+        Symbolic::List(ty.children().map(|child| self.zero(child.ty)).collect())
     }
 
     /// Returns `if cond { a } else { b }`, for two values of one type.

@@ -71,22 +71,22 @@ impl<'a> Executor<'a> {
             self.not_covered(span, what);
             return;
         };
-        let (Some([lines, line_length]), &Shape::Sequence { stride: bytes, .. }) =
+        let (Some(lines), &Shape::Sequence { stride: bytes, .. }) =
             (ty.lines_in(array), &array.shape)
         else {
             self.not_covered(span, "a cooperative matrix in an array of this type");
             return;
         };
         let layout = MatrixLayout {
-            line_length: line_length.into(),
+            line_length: lines.length.into(),
             stride: self.terms.wrap(stride, signed),
             element_bytes: bytes.into(),
         };
         let needs = self.is_valid_layout(start.offset, layout, kind);
         self.require_subgroup_uniformity(vec![start.offset, layout.stride], needs, span, state);
 
-        let line = self.any_below(lines);
-        let position = self.any_below(line_length);
+        let line = self.any_below(lines.count);
+        let position = self.any_below(lines.length);
         let line_start = self.terms.op(BitOp::Mul, line, layout.stride);
         let further = self.terms.add(line_start, position);
         let element = start.advanced(self.terms, further, layout.element_bytes);

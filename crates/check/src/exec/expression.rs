@@ -216,7 +216,7 @@ impl<'a> Executor<'a> {
             }
             Expression::As { expr, .. } | Expression::Bitcast { expr, .. } => {
                 let operands = [self.value(frame, expr)];
-                let (component, _) = ty.child(0);
+                let component = ty.child(0).ty;
                 let sign = component.scalar().and_then(word_sign);
                 self.componentwise(ty, &operands, |this, scalars| {
                     Some(this.convert(scalars[0], sign))

@@ -148,7 +148,7 @@ impl<'a> Executor<'a> {
         for step in &pointer.steps {
             // An index that is not a constant leads into a sequence, whose parts have one type.
             let position = self.terms.as_constant(step.index).unwrap_or(0);
-            let (ty, _) = step.whole.child(position as u32);
+            let ty = step.whole.child(position as u32).ty;
             value = self.element(&value, step.index, ty);
         }
         value
@@ -164,9 +164,9 @@ impl<'a> Executor<'a> {
     /// Returns the value of type `ty` that the current version of `global` holds at `offset`.
     fn contents(&mut self, global: usize, ty: &'a Type, offset: Term) -> Symbolic<'a> {
         if ty.tracked && ty.scalar().is_none() {
-            let parts = ty.children().map(|(child, start)| {
-                let offset = self.terms.offset(offset, start.into());
-                self.contents(global, child, offset)
+            let parts = ty.children().map(|child| {
+                let offset = self.terms.offset(offset, child.offset.into());
+                self.contents(global, child.ty, offset)
             });
             return Symbolic::List(parts.collect());
         }
@@ -302,8 +302,8 @@ impl<'a> Executor<'a> {
                 self.widen_stored(global, signed, self.terms.range(word));
             }
             Symbolic::List(ref parts) => {
-                for (part, (ty, _)) in parts.iter().zip(ty.children()) {
-                    self.note_stored(global, ty, part);
+                for (part, child) in parts.iter().zip(ty.children()) {
+                    self.note_stored(global, child.ty, part);
                 }
             }
             // Any other scalar or vector holds no 32-bit integer.

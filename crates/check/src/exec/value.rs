@@ -156,7 +156,7 @@ impl<'a> Symbolic<'a> {
         match ty.scalar() {
             Some(scalar) if scalar.kind == ScalarKind::Bool => Self::Bool(Cond::FALSE),
             Some(scalar) => Self::Int(Term::ZERO, word_sign(scalar) == Some(true)),
-            None => Self::List(ty.children().map(|(child, _)| Self::blank(child)).collect()),
+            None => Self::List(ty.children().map(|child| Self::blank(child.ty)).collect()),
         }
     }
 }

@@ -43,17 +43,17 @@ impl<'a> Machine<'a> {
     ) -> RunResult<Vec<Concrete<'a>>> {
         let array = start.container.ok_or(Stop::UNKNOWN)?;
         let first_index = *start.path.last().ok_or(Stop::UNKNOWN)?;
-        let [lines, line_length] = matrix.lines_in(array.ty).ok_or(Stop::UNKNOWN)?;
+        let lines = matrix.lines_in(array.ty).ok_or(Stop::UNKNOWN)?;
         let length = self.length(array.ty, start.global())?;
-        self.spend(ELEMENT_STEPS * u64::from(lines * line_length))?;
+        self.spend(ELEMENT_STEPS * u64::from(lines.count * lines.length))?;
         if start.global().is_none() {
             return Err(Stop::UNKNOWN);
         }
 
         let element_bytes = start.ty.bytes() as i64;
         let mut elements = Vec::new();
-        for line in 0..i64::from(lines) {
-            for along in 0..i64::from(line_length) {
+        for line in 0..i64::from(lines.count) {
+            for along in 0..i64::from(lines.length) {
                 let distance = line * stride + along;
                 let index = i64::from(first_index) + distance;
                 let bad_index = BadIndex::check(index, length, array.span);

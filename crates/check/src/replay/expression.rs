@@ -246,7 +246,7 @@ impl<'a> Machine<'a> {
             Expression::As { expr, target } => operand(self, expr)?.convert(target),
             Expression::Bitcast { expr, .. } => {
                 let value = operand(self, expr)?;
-                let (component, _) = ty.child(0);
+                let component = ty.child(0).ty;
                 value.bitcast(component.scalar().ok_or(Stop::UNKNOWN)?)
             }
             _ => Concrete::Unknown,

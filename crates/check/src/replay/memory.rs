@@ -196,7 +196,7 @@ impl<'a> Machine<'a> {
         }
         let parts = ty
             .children()
-            .map(|(child, start)| self.read(address.plus(start), child));
+            .map(|child| self.read(address.plus(child.offset), child.ty));
         Concrete::list(parts.collect())
     }
 
@@ -229,8 +229,8 @@ impl<'a> Machine<'a> {
                 self.hold(WRITTEN_BYTES)?;
             }
         }
-        for (index, (child, start)) in ty.children().enumerate() {
-            self.write(address.plus(start), child, value.part(index))?;
+        for (index, child) in ty.children().enumerate() {
+            self.write(address.plus(child.offset), child.ty, value.part(index))?;
         }
         Ok(())
     }

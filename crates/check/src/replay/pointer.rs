@@ -171,10 +171,10 @@ impl<'a> Machine<'a> {
         let length = self.length(whole.ty, whole.global())?;
         let bad_index = BadIndex::check(index, length, span);
         let index = if bad_index.is_some() { 0 } else { index as u32 };
-        let (ty, start) = whole.ty.child(index);
+        let child = whole.ty.child(index);
         let mut part = Place {
-            ty,
-            offset: whole.offset + start,
+            ty: child.ty,
+            offset: whole.offset + child.offset,
             vector_offset: whole.ty.is_vector().then_some(whole.offset),
             bad_index: whole.bad_index.or(bad_index),
             container: Some(Container { ty: whole.ty, span }),

@@ -187,8 +187,13 @@ impl<'a> Machine<'a> {
         if ty.scalar().is_some() || ty.is_vector() {
             return self.access_location(access, address, address.offset, written);
         }
-        for (index, (child, start)) in ty.children().enumerate() {
-            self.access_locations(access, address.plus(start), child, written.part(index))?;
+        for (index, child) in ty.children().enumerate() {
+            self.access_locations(
+                access,
+                address.plus(child.offset),
+                child.ty,
+                written.part(index),
+            )?;
         }
         Ok(())
     }

@@ -86,7 +86,7 @@ impl<'a> Concrete<'a> {
         match ty.scalar() {
             Some(scalar) => Self::from_bits(0, scalar),
             None if ty.scalars == 0 => Self::Unknown,
-            None => Self::list(ty.children().map(|(child, _)| Self::zero(child)).collect()),
+            None => Self::list(ty.children().map(|child| Self::zero(child.ty)).collect()),
         }
     }
 
