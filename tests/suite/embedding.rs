@@ -1,4 +1,4 @@
-//! Inside a wgpu application, on many threads, and in futures.
+//! The library works inside a wgpu application, on many threads, and in futures.
 
 use crate::{application, assert_error, gpu};
 use std::sync::Arc;
@@ -23,14 +23,12 @@ const USAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC);
 #[test]
 fn operations_take_the_callers_buffers_at_any_offset() {
     let (device, queue) = application();
-    let (gpu, arena) = (
-        Gpu::from_device(&device, &queue).unwrap(),
-        buffer(&device, 1_024, USAGE),
-    );
-    let mut expected = Vec::from_iter((0..256).map(|at| at as f32));
+    let gpu = Gpu::from_device(&device, &queue).unwrap();
+    let arena = buffer(&device, 1_024, USAGE);
+    let mut expected = Vec::from_iter((0..256).map(|index| index as f32));
     queue.write_buffer(&arena, 0, bytemuck::cast_slice(&expected));
     let at = |first: u64, shape: &[usize]| gpu.tensor_in::<f32>(&arena, 4 * first, shape).unwrap();
-    // Aligned and not, and all in one buffer.
+    // One output is aligned and one is not, and all tensors lie in one buffer.
     for y in [101, 128] {
         linalg::gemv_into(
             &at(64, &[2, 2]),
@@ -39,20 +37,22 @@ fn operations_take_the_callers_buffers_at_any_offset() {
             &mut at(y as u64, &[2]),
         )
         .unwrap();
-        (expected[y], expected[y + 1]) = (
-            expected[y] + 64.0 + 2.0 * 65.0,
-            expected[y + 1] + 66.0 + 2.0 * 67.0,
-        );
+        expected[y] += 64.0 + 2.0 * 65.0;
+        expected[y + 1] += 66.0 + 2.0 * 67.0;
     }
-    let double = "@group(0) @binding(0) var<storage> a: array<f32>; @group(0) @binding(1) var<storage, read_write> b: array<f32>;
-        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { b[i] = 2.0 * a[i]; }";
+    let double = "
+        @group(0) @binding(0) var<storage> a: array<f32>;
+        @group(0) @binding(1) var<storage, read_write> b: array<f32>;
+        @compute @workgroup_size(2)
+        fn main(@builtin(local_invocation_index) i: u32) { b[i] = 2.0 * a[i]; }";
     let kernel = gpu.kernel(double).unwrap();
     kernel
         .bind("a", &at(64, &[2]))
         .bind("b", &mut at(3, &[3]))
         .dispatch_workgroups([1, 1, 1])
         .unwrap();
-    (expected[3], expected[4]) = (128.0, 130.0);
+    expected[3] = 128.0;
+    expected[4] = 130.0;
     assert_eq!(at(0, &[256]).to_vec().unwrap(), expected);
 
     assert_error!(
@@ -88,8 +88,9 @@ fn operations_take_the_callers_buffers_at_any_offset() {
         Error::Argument(_),
         "COPY_SRC"
     );
+    let (other_device, _) = application();
     assert_error!(
-        gpu.tensor_in::<f32>(&buffer(&application().0, 8, USAGE), 0, [2]),
+        gpu.tensor_in::<f32>(&buffer(&other_device, 8, USAGE), 0, [2]),
         Error::Argument(_),
         "of another device"
     );
@@ -98,11 +99,9 @@ fn operations_take_the_callers_buffers_at_any_offset() {
 #[test]
 fn work_goes_into_the_callers_encoder_in_order() {
     let (device, queue) = application();
-    let (gpu, source, target) = (
-        Gpu::from_device(&device, &queue).unwrap(),
-        buffer(&device, 16, USAGE),
-        buffer(&device, 16, USAGE),
-    );
+    let gpu = Gpu::from_device(&device, &queue).unwrap();
+    let source = buffer(&device, 16, USAGE);
+    let target = buffer(&device, 16, USAGE);
     queue.write_buffer(&source, 0, bytemuck::cast_slice(&[1.0f32, 2.0, 3.0, 4.0]));
     let mut input = gpu.tensor_in::<f32>(&target, 0, [4]).unwrap();
     let mut encoder = device.create_command_encoder(&Default::default());
@@ -157,14 +156,19 @@ fn work_goes_into_the_callers_encoder_in_order() {
 
 #[test]
 fn the_applications_error_handler_stays_its_own() {
-    let ((device, queue), errors) = (application(), Arc::<AtomicUsize>::default());
+    let (device, queue) = application();
+    let errors = Arc::<AtomicUsize>::default();
     let counted = errors.clone();
     device.on_uncaptured_error(Arc::new(move |_| {
         _ = counted.fetch_add(1, Ordering::SeqCst)
     }));
     let gpu = Gpu::from_device(&device, &queue).unwrap();
     // This device was opened without f64.
-    let wide = gpu.kernel("enable wgpu_f64; @group(0) @binding(0) var<storage, read_write> x: f64; @compute @workgroup_size(1) fn main() { x += 1.0; }").unwrap();
+    let text = "
+        enable wgpu_f64;
+        @group(0) @binding(0) var<storage, read_write> x: f64;
+        @compute @workgroup_size(1) fn main() { x += 1.0; }";
+    let wide = gpu.kernel(text).unwrap();
     assert_error!(
         wide.bind("x", &mut gpu.zeros::<f64>([1]).unwrap())
             .dispatch_workgroups([1, 1, 1]),
@@ -179,27 +183,22 @@ fn the_applications_error_handler_stays_its_own() {
 
 #[test]
 fn sixteen_threads_share_one_device_in_flat_memory() {
+    const THREADS: usize = 16;
     const CALLS: usize = 100_000;
+    const CALLS_PER_ROUND: usize = 5;
     let gpu = gpu();
     let work = |thread: usize| {
-        let (gpu, own) = (gpu.clone(), thread as f32);
-        let (swap, indices) = (
-            gpu.tensor(&[0.0, 1.0, 1.0, 0.0], [2, 2]).unwrap(),
-            gpu.tensor(&[1, 0], [2]).unwrap(),
-        );
+        let gpu = gpu.clone();
+        let own = thread as f32;
+        let swap = gpu.tensor(&[0.0, 1.0, 1.0, 0.0], [2, 2]).unwrap();
+        let indices = gpu.tensor(&[1, 0], [2]).unwrap();
         let mut pair = gpu.tensor(&[own, -own], [2]).unwrap();
-        for round in 1..=CALLS / 16 / 5 {
-            pair = linalg::gemv(
-                &swap,
-                &affine(&pair, [1.0, -1.0, 0.0]).unwrap(),
-                &Gemv::new(),
-            )
-            .unwrap();
-            pair = linalg::matmul_tn(
-                &swap,
-                &gather(&gather(&pair, &indices).unwrap(), &indices).unwrap(),
-            )
-            .unwrap();
+        for round in 1..=CALLS / THREADS / CALLS_PER_ROUND {
+            pair = affine(&pair, [1.0, -1.0, 0.0]).unwrap();
+            pair = linalg::gemv(&swap, &pair, &Gemv::new()).unwrap();
+            pair = gather(&pair, &indices).unwrap();
+            pair = gather(&pair, &indices).unwrap();
+            pair = linalg::matmul_tn(&swap, &pair).unwrap();
             if round % 50 == 0 {
                 let values = pair.to_vec().unwrap();
                 assert_eq!(values, [own + round as f32, round as f32 - own]);
@@ -207,7 +206,11 @@ fn sixteen_threads_share_one_device_in_flat_memory() {
             }
         }
     };
-    std::thread::scope(|scope| (0..16).for_each(|thread| _ = scope.spawn(move || work(thread))));
+    std::thread::scope(|scope| {
+        for thread in 0..THREADS {
+            scope.spawn(move || work(thread));
+        }
+    });
     // Each thread holds up to 100 statuses of `gather` between reads.
     assert!(
         counters(&gpu).most_buffers < 16 * 110 + 256,
@@ -229,9 +232,9 @@ fn threads_list_open_and_drop_devices_while_others_compute() {
         }
     };
     std::thread::scope(|scope| {
-        [1.0, 2.0, 3.0, 4.0]
-            .into_iter()
-            .for_each(|own| _ = scope.spawn(move || work(own)))
+        for own in [1.0, 2.0, 3.0, 4.0] {
+            scope.spawn(move || work(own));
+        }
     });
 }
 
@@ -241,7 +244,8 @@ fn futures_give_the_same_results_on_any_thread() {
     let work = async {
         let gpu = Gpu::with_options_async(&GpuOptions::new()).await?;
         assert_shareable(&gpu);
-        let (a, b) = (gpu.tensor(&[4.0], [1, 1])?, gpu.tensor(&[2.0], [1])?);
+        let a = gpu.tensor(&[4.0], [1, 1])?;
+        let b = gpu.tensor(&[2.0], [1])?;
         assert_eq!(
             linalg::solve_async(&a, &b).await?.to_vec_async().await?,
             [0.5]
@@ -282,7 +286,8 @@ fn futures_give_the_same_results_on_any_thread() {
 
 #[test]
 fn arrays_of_any_layout_come_back_the_same() {
-    let (gpu, array) = (gpu(), ndarray::array![[1, 2, 3], [4, 5, 6]]);
+    let gpu = gpu();
+    let array = ndarray::array![[1, 2, 3], [4, 5, 6]];
     assert_eq!(
         gpu.tensor_from_array(&array).unwrap().to_array().unwrap(),
         array.clone().into_dyn()

@@ -30,7 +30,9 @@ fn a_lost_device_fails_every_later_read() {
 #[test]
 fn a_pipeline_that_ran_out_of_memory_is_built_next_time() {
     let gpu = crate::gpu();
-    let text = "@group(0) @binding(0) var<storage, read_write> x: f32; @compute @workgroup_size(1) fn main() { x += 1.0; }";
+    let text = "
+        @group(0) @binding(0) var<storage, read_write> x: f32;
+        @compute @workgroup_size(1) fn main() { x += 1.0; }";
     let kernel = gpu.kernel(text).unwrap();
     let mut value = gpu.tensor(&[1.0f32], [1]).unwrap();
     // The second attempt comes after the idle buffers are given up.
@@ -77,7 +79,7 @@ fn running_out_of_memory_is_an_error_and_the_device_goes_on() {
         );
     }
     let kept = affine(&gpu.tensor(&[2.0f32], [1]).unwrap(), [0.0, 1.0, 0.0]).unwrap();
-    // Never written, so a software device touches none of it.
+    // The tensors are never written, so a software device touches none of their memory.
     let hoard: wgsure::Result<Vec<_>> = (0..10_000)
         .map(|_| wgsure::internal::output::<f32>(&gpu, &[1 << 28]))
         .collect();

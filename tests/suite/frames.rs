@@ -7,6 +7,7 @@ use wgsure::linalg::{Gemv, gemv_into};
 use wgsure::wgpu::{self, BufferUsages};
 use wgsure::{Error, Gpu, Result, Tensor};
 
+/// A wgpu application that shares its device with a `Gpu`.
 pub struct Application {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
@@ -39,7 +40,7 @@ impl Application {
         buffer
     }
 
-    /// Whether wgpu took it.
+    /// Submits `encoder`, and returns whether wgpu took it.
     pub fn submit(&self, encoder: wgpu::CommandEncoder) -> bool {
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
         self.queue.submit([encoder.finish()]);
@@ -68,6 +69,7 @@ impl Application {
         )
     }
 
+    /// Returns a pair that fails when it is read, since one index of its `gather` is out of range.
     fn spoiled(&self) -> Tensor {
         gather(
             &self.pair([1.0; 2]),
@@ -160,8 +162,8 @@ fn a_frame_needs_the_frames_before_it() {
             .record(&mut encoders[1], || negated(&first))
             .unwrap();
         let mut encoders = encoders.map(Some);
-        for &at in order {
-            assert!(app.submit(encoders[at].take().unwrap()));
+        for &index in order {
+            assert!(app.submit(encoders[index].take().unwrap()));
         }
         drop(encoders);
         if order == [0, 1] {
@@ -273,7 +275,7 @@ fn buffers_that_the_application_dropped_are_let_go() {
         )
         .unwrap();
     }
-    // Each that is kept holds the status of its `gather`.
+    // Each buffer that is kept holds the status of its `gather`.
     assert!(
         counters(&app.gpu).most_buffers < 40,
         "{:?}",
@@ -314,7 +316,11 @@ fn a_destroyed_buffer_fails_only_the_work_on_it() {
     }
     let buffer = app.buffer(&[3.0; 2]);
     let mut encoder = app.encoder();
-    let frame = || negated(&app.pair_in(&buffer, 0)).inspect(|_| buffer.destroy());
+    let frame = || {
+        let result = negated(&app.pair_in(&buffer, 0))?;
+        buffer.destroy();
+        Ok(result)
+    };
     assert_error!(
         app.gpu.record(&mut encoder, frame),
         Error::Argument(_),

@@ -2,12 +2,17 @@
 
 use crate::frames::Application;
 use crate::gpu;
-use crate::lost_work::{double, doubler};
+
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use wgsure::internal::one_at_a_time;
+use wgsure::{Gpu, Kernel, Tensor};
 
-/// That `work` ends only once the lock is free. `while_locked` runs just before that.
+const DOUBLE: &str = "
+    @group(0) @binding(0) var<storage, read_write> x: f32;
+    @compute @workgroup_size(1) fn main() { x *= 2.0; }";
+
+/// Asserts that `work` ends only once the lock is free. `while_locked` runs just before that.
 fn assert_waits_for_the_lock<T: Send>(
     work: impl FnOnce() -> T + Send,
     while_locked: impl FnOnce(),
@@ -30,9 +35,25 @@ fn opening_and_listing_wait_for_the_lock() {
     assert_waits_for_the_lock(wgsure::devices, || {});
 }
 
+/// Something that keeps a device open.
+#[derive(Clone, Copy, Debug)]
+enum Holder {
+    Gpu,
+    Kernel,
+    Tensor,
+}
+
+fn keep_only(holder: Holder, gpu: Gpu, kernel: Kernel, tensor: Tensor) -> Box<dyn Send> {
+    match holder {
+        Holder::Gpu => Box::new(gpu),
+        Holder::Kernel => Box::new(kernel),
+        Holder::Tensor => Box::new(tensor),
+    }
+}
+
 #[test]
 fn a_device_closes_under_the_lock_whatever_is_dropped_last() {
-    for last in ["gpu", "kernel", "tensor"] {
+    for last in [Holder::Gpu, Holder::Kernel, Holder::Tensor] {
         let Application { device, queue, gpu } = Application::new();
         // wgpu drops the handler with the device.
         let token = Arc::new(());
@@ -41,20 +62,19 @@ fn a_device_closes_under_the_lock_whatever_is_dropped_last() {
             move || token.strong_count() > 0
         };
         device.on_uncaptured_error(Arc::new(move |error| panic!("{error} {token:?}")));
-        let kernel = doubler(&gpu);
+        let kernel = gpu.kernel(DOUBLE).unwrap();
         let mut tensor = gpu.tensor(&[1.0f32], [1]).unwrap();
-        double(&kernel, &mut tensor).unwrap();
+        kernel
+            .bind("x", &mut tensor)
+            .dispatch_workgroups([1; 3])
+            .unwrap();
         assert_eq!(tensor.to_vec().unwrap(), [2.0]);
         drop((device, queue));
 
-        let mut holders: Vec<(&str, Box<dyn Send>)> = vec![
-            ("gpu", Box::new(gpu)),
-            ("kernel", Box::new(kernel)),
-            ("tensor", Box::new(tensor)),
-        ];
-        holders.retain(|(name, _)| *name == last);
-        assert_waits_for_the_lock(move || drop(holders), || assert!(is_open()));
-        assert!(!is_open(), "{last}");
+        // Everything but the last holder is dropped here.
+        let holder = keep_only(last, gpu, kernel, tensor);
+        assert_waits_for_the_lock(move || drop(holder), || assert!(is_open()));
+        assert!(!is_open(), "{last:?}");
     }
 }
 

@@ -1,6 +1,5 @@
 //! The library's integration tests: one binary, so that wgpu is linked once.
 
-mod admission;
 mod autotune;
 mod bad_input;
 mod embedding;
@@ -10,8 +9,6 @@ mod failures;
 mod frames;
 mod hitran;
 mod lifecycle;
-mod lost_work;
-mod metal;
 mod model;
 mod own_kernels;
 mod pieces;

@@ -3,7 +3,7 @@
 use crate::{assert_error, gpu};
 use wgsure::check::{Kind, Verdict};
 use wgsure::internal::{counters, with_profile};
-use wgsure::{Backend, Error, Gpu, KernelOptions, RunTimeChecks};
+use wgsure::{Backend, Error, Gpu, Kernel, KernelOptions, RunTimeChecks, Tensor};
 use wgsure_check_testing::case::{Case, Folder, header};
 
 const SCALE: &str = "
@@ -27,10 +27,8 @@ fn params(n: u32, factor: f32) -> [u32; 2] {
 #[test]
 fn runs_with_bindings_by_name() {
     let gpu = gpu();
-    let (src, mut dst) = (
-        gpu.tensor(&[1.0f32, 2.0, 3.0, 4.0, 5.0], [5]).unwrap(),
-        gpu.zeros::<f32>([5]).unwrap(),
-    );
+    let src = gpu.tensor(&[1.0f32, 2.0, 3.0, 4.0, 5.0], [5]).unwrap();
+    let mut dst = gpu.zeros::<f32>([5]).unwrap();
     let kernel = gpu
         .kernel_with(SCALE, &KernelOptions::new().set_override("SIZE", 2))
         .unwrap();
@@ -51,11 +49,9 @@ fn an_immediate_is_known_to_the_checker() {
     if !gpu.info().features.contains(&"immediates") {
         return assert_error!(kernel, Error::Unsupported(_), "cannot build");
     }
-    let (kernel, src, mut dst) = (
-        kernel.unwrap(),
-        gpu.tensor(&[1.0f32, 2.0], [2]).unwrap(),
-        gpu.zeros::<f32>([2]).unwrap(),
-    );
+    let kernel = kernel.unwrap();
+    let src = gpu.tensor(&[1.0f32, 2.0], [2]).unwrap();
+    let mut dst = gpu.zeros::<f32>([2]).unwrap();
     let mut run = |n| {
         kernel
             .uniform("params", &params(n, 3.0))
@@ -72,12 +68,11 @@ fn an_immediate_is_known_to_the_checker() {
 fn bindings_must_fit_the_shader() {
     let gpu = gpu();
     let kernel = gpu.kernel(SCALE).unwrap();
-    let (src, whole, mut dst) = (
-        gpu.zeros::<f32>([4]).unwrap(),
-        gpu.zeros::<u32>([4]).unwrap(),
-        gpu.zeros::<f32>([4]).unwrap(),
-    );
-    let (start, one) = (|| kernel.uniform("params", &params(4, 1.0)), [1, 1, 1]);
+    let src = gpu.zeros::<f32>([4]).unwrap();
+    let integers = gpu.zeros::<u32>([4]).unwrap();
+    let mut dst = gpu.zeros::<f32>([4]).unwrap();
+    let start = || kernel.uniform("params", &params(4, 1.0));
+    let one = [1, 1, 1];
     assert_error!(
         start().bind("src", &src).dispatch_workgroups(one),
         Error::Binding(_),
@@ -106,7 +101,7 @@ fn bindings_must_fit_the_shader() {
     );
     assert_error!(
         start()
-            .bind("src", &whole)
+            .bind("src", &integers)
             .bind("dst", &mut dst)
             .dispatch_workgroups(one),
         Error::Binding(_),
@@ -151,19 +146,19 @@ fn bindings_must_fit_the_shader() {
     );
     assert_error!(
         kernel
-            .bind("params", &whole.first_rows(1).unwrap())
+            .bind("params", &integers.first_rows(1).unwrap())
             .bind("src", &src)
             .bind("dst", &mut dst)
             .dispatch_workgroups(one),
         Error::Binding(_),
         "at least 8 bytes"
     );
-    let quads = gpu
+    let of_vectors = gpu
         .kernel(&SCALE.replace("array<f32>", "array<vec4f>"))
         .unwrap();
     let odd = gpu.zeros::<f32>([7]).unwrap();
     assert_error!(
-        quads
+        of_vectors
             .uniform("params", &params(1, 1.0))
             .bind("src", &odd)
             .bind("dst", &mut dst)
@@ -179,99 +174,129 @@ fn bindings_must_fit_the_shader() {
     );
 }
 
+/// A launch of a kernel with the bindings of [`SCALE`].
+#[derive(Clone, Copy)]
+struct ScaleLaunch<'a> {
+    kernel: &'a Kernel,
+    n: u32,
+    factor: f32,
+    src: &'a Tensor,
+    dst: &'a Tensor,
+    workgroups: [u32; 3],
+}
+
+#[derive(Debug, PartialEq)]
+enum Judgement {
+    Proved,
+    Refused,
+    CachedProof,
+    CachedRefusal,
+}
+
+impl ScaleLaunch<'_> {
+    fn judgement(self) -> Judgement {
+        let gpu = self.src.gpu();
+        let checks_before = counters(gpu).checks;
+        let mut dst = self.dst.reshape(self.dst.shape()).unwrap();
+        let outcome = self
+            .kernel
+            .uniform("params", &params(self.n, self.factor))
+            .bind("src", self.src)
+            .bind("dst", &mut dst)
+            .dispatch_workgroups(self.workgroups);
+        let was_checked = counters(gpu).checks > checks_before;
+        match outcome {
+            Ok(_) if was_checked => Judgement::Proved,
+            Ok(_) => Judgement::CachedProof,
+            Err(_) if was_checked => Judgement::Refused,
+            Err(_) => Judgement::CachedRefusal,
+        }
+    }
+}
+
 #[test]
 fn a_change_to_anything_that_a_proof_rests_on_is_a_new_check() {
+    use Judgement::{CachedProof, Proved, Refused};
     let gpu = gpu();
-    let kernel = gpu.kernel(SCALE).unwrap();
-    let (a, b) = (
-        gpu.zeros::<f32>([8]).unwrap(),
-        gpu.zeros::<f32>([8]).unwrap(),
-    );
-    // Whether the checker ran, and whether the launch was admitted.
-    let launch =
-        |kernel: &wgsure::Kernel, n, factor, src: &wgsure::Tensor, rows: [usize; 2], workgroups| {
-            let (before, src, mut dst) = (
-                counters(&gpu).checks,
-                src.first_rows(rows[0]).unwrap(),
-                b.first_rows(rows[1]).unwrap(),
-            );
-            let outcome = kernel
-                .uniform("params", &params(n, factor))
-                .bind("src", &src)
-                .bind("dst", &mut dst)
-                .dispatch_workgroups(workgroups);
-            (counters(&gpu).checks > before, outcome.is_ok())
-        };
-    let (proved, refused, cached) = ((true, true), (true, false), (false, true));
-    assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]), proved);
-    assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]), cached);
-    assert_eq!(
-        launch(&kernel, 9, 2.5, &gpu.zeros([8]).unwrap(), [8, 8], [2, 1, 1]),
-        cached,
-        "a float and a buffer's identity are no part of a proof"
-    );
-    for workgroups in [[3, 1, 1], [2, 2, 1], [2, 1, 2]] {
-        assert!(launch(&kernel, 9, 1.0, &a, [8, 8], workgroups).0);
-    }
-    assert_eq!(
-        launch(&kernel, 8, 1.0, &a, [8, 8], [3, 1, 1]),
-        proved,
-        "a uniform"
-    );
-    assert_eq!(
-        launch(&kernel, 9, 1.0, &a, [7, 8], [2, 1, 1]),
-        refused,
-        "one length"
-    );
-    assert_eq!(
-        launch(&kernel, 9, 1.0, &a, [8, 7], [2, 1, 1]),
-        refused,
-        "the other"
-    );
-    assert_eq!(
-        launch(&kernel, 9, 1.0, &b, [8, 8], [2, 1, 1]),
-        refused,
-        "aliasing"
-    );
-    let wider = gpu
-        .kernel_with(SCALE, &KernelOptions::new().set_override("SIZE", 5))
-        .unwrap();
-    assert_eq!(
-        launch(&wider, 9, 1.0, &a, [8, 8], [2, 1, 1]),
-        refused,
-        "an override"
-    );
-    assert_eq!(
-        launch(
-            &gpu.kernel(&SCALE.replace("src[i]", "src[i + 1u]")).unwrap(),
-            9,
-            1.0,
-            &a,
-            [8, 8],
-            [2, 1, 1]
-        ),
-        refused,
-        "the source"
-    );
-    assert_eq!(launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]), cached);
+    let base = ScaleLaunch {
+        kernel: &gpu.kernel(SCALE).unwrap(),
+        n: 9,
+        factor: 1.0,
+        src: &gpu.zeros([8]).unwrap(),
+        dst: &gpu.zeros([8]).unwrap(),
+        workgroups: [2, 1, 1],
+    };
+    assert_eq!(base.judgement(), Proved);
+    assert_eq!(base.judgement(), CachedProof);
 
-    for n in 10..1_100 {
-        launch(&kernel, n, 1.0, &a, [8, 8], [0, 1, 1]);
+    // A float and a buffer's identity are no part of a proof.
+    let other_data = ScaleLaunch {
+        factor: 2.5,
+        src: &gpu.zeros([8]).unwrap(),
+        ..base
+    };
+    assert_eq!(other_data.judgement(), CachedProof);
+
+    for workgroups in [[3, 1, 1], [2, 2, 1], [2, 1, 2]] {
+        let other_grid = ScaleLaunch { workgroups, ..base };
+        assert!(matches!(other_grid.judgement(), Proved | Refused));
     }
-    assert_eq!(
-        launch(&kernel, 9, 1.0, &a, [8, 8], [2, 1, 1]),
-        proved,
-        "the cache is bounded"
-    );
+    let other_uniform = ScaleLaunch {
+        n: 8,
+        workgroups: [3, 1, 1],
+        ..base
+    };
+    assert_eq!(other_uniform.judgement(), Proved);
+    let shorter_src = ScaleLaunch {
+        src: &base.src.first_rows(7).unwrap(),
+        ..base
+    };
+    assert_eq!(shorter_src.judgement(), Refused);
+    let shorter_dst = ScaleLaunch {
+        dst: &base.dst.first_rows(7).unwrap(),
+        ..base
+    };
+    assert_eq!(shorter_dst.judgement(), Refused);
+    let aliased = ScaleLaunch {
+        src: base.dst,
+        ..base
+    };
+    assert_eq!(aliased.judgement(), Refused);
+    let wider = KernelOptions::new().set_override("SIZE", 5);
+    let other_override = ScaleLaunch {
+        kernel: &gpu.kernel_with(SCALE, &wider).unwrap(),
+        ..base
+    };
+    assert_eq!(other_override.judgement(), Refused);
+    let other_source = ScaleLaunch {
+        kernel: &gpu.kernel(&SCALE.replace("src[i]", "src[i + 1u]")).unwrap(),
+        ..base
+    };
+    assert_eq!(other_source.judgement(), Refused);
+    assert_eq!(base.judgement(), CachedProof);
+
+    // The cache is bounded, so some of these launches are checked again when they come a second time.
+    let launch_many = || {
+        let checks_before = counters(&gpu).checks;
+        for n in 10..1_100 {
+            let other = ScaleLaunch {
+                n,
+                workgroups: [0, 1, 1],
+                ..base
+            };
+            other.judgement();
+        }
+        counters(&gpu).checks - checks_before
+    };
+    assert_eq!(launch_many(), 1_090);
+    assert!(launch_many() > 0);
 }
 
 #[test]
 fn what_is_undecided_runs_with_its_checks_unless_strict() {
     let gpu = gpu();
-    let (src, mut dst) = (
-        gpu.tensor(&[1.0f32; 2], [2]).unwrap(),
-        gpu.zeros::<f32>([2]).unwrap(),
-    );
+    let src = gpu.tensor(&[1.0f32; 2], [2]).unwrap();
+    let mut dst = gpu.zeros::<f32>([2]).unwrap();
     // In a tensor, the count is unknown to the checker.
     let unknown = gpu.tensor(&params(2, 7.0), [2]).unwrap();
     let mut run = |options: KernelOptions| {
@@ -312,9 +337,16 @@ fn what_is_undecided_runs_with_its_checks_unless_strict() {
 #[test]
 fn a_loop_that_the_driver_would_cut_short_is_refused() {
     let gpu = with_profile(&gpu(), |profile| profile.max_loop_iterations = Some(65_535)).unwrap();
-    let text = "@group(0) @binding(0) var<uniform> n: u32; @group(0) @binding(1) var<storage, read_write> sum: u32;
-        @compute @workgroup_size(1) fn main() { for (var i = 0u; i < n; i++) { sum ^= i; } for (var i = 0u; i < n; i++) { sum += 1u; } }";
-    let (kernel, mut sum) = (gpu.kernel(text).unwrap(), gpu.zeros::<u32>([1]).unwrap());
+    let text = "
+        @group(0) @binding(0) var<uniform> n: u32;
+        @group(0) @binding(1) var<storage, read_write> sum: u32;
+        @compute @workgroup_size(1)
+        fn main() {
+            for (var i = 0u; i < n; i++) { sum ^= i; }
+            for (var i = 0u; i < n; i++) { sum += 1u; }
+        }";
+    let kernel = gpu.kernel(text).unwrap();
+    let mut sum = gpu.zeros::<u32>([1]).unwrap();
     assert_error!(
         kernel
             .uniform("n", &40_000u32)
@@ -333,7 +365,9 @@ fn a_loop_that_the_driver_would_cut_short_is_refused() {
 
 #[test]
 fn a_loop_that_the_driver_may_cut_short_is_in_the_report() {
-    let text = "@group(0) @binding(0) var<storage> n: u32; @group(0) @binding(1) var<storage, read_write> sum: u32;
+    let text = "
+        @group(0) @binding(0) var<storage> n: u32;
+        @group(0) @binding(1) var<storage, read_write> sum: u32;
         @compute @workgroup_size(1) fn main() { for (var i = 0u; i < n; i++) { sum += i; } }";
     let run = |limit: Option<u64>, options: &KernelOptions| {
         let gpu = with_profile(&gpu(), |profile| profile.max_loop_iterations = limit)?;
@@ -363,16 +397,15 @@ fn a_loop_that_the_driver_may_cut_short_is_in_the_report() {
         return assert_error!(outcome, Error::Refused(_), "warning[long-loop]");
     }
     let report = outcome.unwrap();
-    assert_eq!(
-        (report.verdict, report.findings[0].kind),
-        (Verdict::Proved, Kind::LongLoop)
-    );
+    assert_eq!(report.verdict, Verdict::Proved);
+    assert_eq!(report.findings[0].kind, Kind::LongLoop);
     assert!(
         !report.facts.indices_in_range,
         "a loop that ends early breaks the proof, so the guards stay"
     );
 }
 
+/// Runs a ported convolution from the checker's cases, and compares its output with the built-in one.
 fn dispatch_port(gpu: &Gpu, name: &str, rows: u32) -> wgsure::Result<Vec<f32>> {
     let case = Case::read(Folder::Faults, name);
     let counts: Vec<u32> = header(&case.text, "args")
@@ -387,14 +420,14 @@ fn dispatch_port(gpu: &Gpu, name: &str, rows: u32) -> wgsure::Result<Vec<f32>> {
             .name(name)
             .set_override("LAUNCHED_ROWS", rows),
     )?;
-    let [input, weights, bias] = [75_264, 3_456, 144].map(|length| {
-        gpu.tensor(
-            &Vec::from_iter((0..length).map(|at| (at % 7) as f32 - 3.0)),
-            [length],
-        )
-        .unwrap()
-    });
-    let mut output = gpu.zeros::<f32>([451_584])?;
+    let filled = |length: usize| {
+        let values: Vec<_> = (0..length).map(|index| (index % 7) as f32 - 3.0).collect();
+        gpu.tensor(&values, [length])
+    };
+    let input = filled(24 * 56 * 56)?;
+    let weights = filled(144 * 24)?;
+    let bias = filled(144)?;
+    let mut output = gpu.zeros::<f32>([144 * 56 * 56])?;
     kernel
         .bind("input", &input)
         .bind("weights", &weights)
@@ -427,22 +460,14 @@ fn each_schedule_runs_at_its_own_size_and_the_second_is_refused_at_the_first_one
     let Err(Error::Refused(report)) = dispatch_port(&gpu, "conv2d_second.bad.wgsl", 14) else {
         panic!("the launch was not refused")
     };
-    let (finding, witness) = (
-        &report.findings[0],
-        report.findings[0].witness.as_ref().unwrap(),
-    );
-    assert_eq!(
-        (
-            finding.kind,
-            finding.location.line,
-            finding.variable.as_deref()
-        ),
-        (Kind::OutOfBounds, 28, Some("pixels"))
-    );
-    assert_eq!(
-        (witness.invocations[0].local, witness.index, witness.length),
-        ([0, 4, 0], Some(64), Some(64))
-    );
+    let finding = &report.findings[0];
+    assert_eq!(finding.kind, Kind::OutOfBounds);
+    assert_eq!(finding.location.line, 28);
+    assert_eq!(finding.variable.as_deref(), Some("pixels"));
+    let witness = finding.witness.as_ref().unwrap();
+    assert_eq!(witness.invocations[0].local, [0, 4, 0]);
+    assert_eq!(witness.index, Some(64));
+    assert_eq!(witness.length, Some(64));
     assert_eq!(
         counters(&gpu).pipelines,
         pipelines,

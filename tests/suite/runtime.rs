@@ -21,11 +21,9 @@ fn an_adapter_is_chosen_by_name_and_back_end() {
             .core_only(true),
     )
     .unwrap();
-    assert!(
-        chosen.info().name == best.name
-            && !chosen.info().features.contains(&"int64")
-            && chosen.info().limits.workgroup_bytes <= 16 << 10
-    );
+    assert_eq!(chosen.info().name, best.name);
+    assert!(!chosen.info().features.contains(&"int64"));
+    assert!(chosen.info().limits.workgroup_bytes <= 16 << 10);
     assert_error!(
         Gpu::with_options(&GpuOptions::new().name("no such card")),
         Error::NoAdapter(_),
@@ -89,10 +87,10 @@ fn an_upload_never_overtakes_recorded_work() {
     let newcomer = gpu.tensor(&[3.0f32; 4], [4]).unwrap();
     drop(negated(&newcomer));
     let zeros = gpu.zeros::<f32>([4]).unwrap();
-    assert_eq!(
-        [before, after, newcomer, zeros].map(|tensor| tensor.to_vec().unwrap()),
-        [-1.0, -2.0, 3.0, 0.0].map(|value| vec![value; 4])
-    );
+    assert_eq!(before.to_vec().unwrap(), [-1.0; 4]);
+    assert_eq!(after.to_vec().unwrap(), [-2.0; 4]);
+    assert_eq!(newcomer.to_vec().unwrap(), [3.0; 4]);
+    assert_eq!(zeros.to_vec().unwrap(), [0.0; 4]);
 }
 
 #[test]
@@ -104,10 +102,9 @@ fn warm_calls_are_batched_and_make_nothing_new() {
         tensor = negated(&tensor);
     }
     let now = counters(&gpu);
-    assert_eq!(
-        (now.checks, now.pipelines, now.allocations),
-        (warm.checks, warm.pipelines, warm.allocations)
-    );
+    assert_eq!(now.checks, warm.checks);
+    assert_eq!(now.pipelines, warm.pipelines);
+    assert_eq!(now.allocations, warm.allocations);
     assert_eq!(now.submissions - warm.submissions, 3);
     assert_eq!(tensor.to_vec().unwrap(), [-1.0; 1_000]);
 }
@@ -115,15 +112,14 @@ fn warm_calls_are_batched_and_make_nothing_new() {
 #[test]
 fn an_error_on_the_gpu_follows_the_data() {
     let gpu = gpu();
-    let (values, matrix) = (
-        gpu.tensor(&[1.0f32, 2.0], [2]).unwrap(),
-        gpu.tensor(&[1.0f32; 4], [2, 2]).unwrap(),
-    );
+    let values = gpu.tensor(&[1.0f32, 2.0], [2]).unwrap();
+    let matrix = gpu.tensor(&[1.0f32; 4], [2, 2]).unwrap();
     let mut spoiled = gather(&values, &gpu.tensor(&[0, 2], [2]).unwrap()).unwrap();
     let in_range = gpu.tensor(&[1, 0], [2]).unwrap();
-    let mut later = (0..300).fold(negated(&spoiled), |tensor, _| {
-        gather(&tensor, &in_range).unwrap()
-    });
+    let mut later = negated(&spoiled);
+    for _ in 0..300 {
+        later = gather(&later, &in_range).unwrap();
+    }
     assert_error!(
         later.to_vec(),
         Error::Element { position: 1, .. },
@@ -134,10 +130,9 @@ fn an_error_on_the_gpu_follows_the_data() {
     // What is overwritten whole is good again.
     gemv_into(&matrix, &values, &Gemv::new(), &mut later).unwrap();
     spoiled.write(&[4.0, 5.0]).unwrap();
-    assert_eq!(
-        [later, spoiled, values].map(|tensor| tensor.to_vec().unwrap()),
-        [[3.0, 3.0], [4.0, 5.0], [1.0, 2.0]]
-    );
+    assert_eq!(later.to_vec().unwrap(), [3.0, 3.0]);
+    assert_eq!(spoiled.to_vec().unwrap(), [4.0, 5.0]);
+    assert_eq!(values.to_vec().unwrap(), [1.0, 2.0]);
 }
 
 #[test]
@@ -157,6 +152,8 @@ fn timing_gives_the_result_and_survives_an_error() {
         "already being timed"
     );
     let (result, time) = gpu.time(|| Ok(negated(&tensor))).unwrap();
-    assert!(!time.is_zero() && result.to_vec().unwrap() == [-1.0; 1 << 16]);
-    assert!(gpu.time(|| Ok(())).unwrap().1.is_zero());
+    assert!(!time.is_zero());
+    assert!(result.to_vec().unwrap() == [-1.0; 1 << 16]);
+    let ((), time_of_nothing) = gpu.time(|| Ok(())).unwrap();
+    assert!(time_of_nothing.is_zero());
 }

@@ -52,7 +52,7 @@ impl Variable<'_> {
         }
     }
 
-    /// Nothing runs, so the device need not have the types.
+    /// Asserts that the value is accepted. Nothing runs, so the device need not have the types.
     #[track_caller]
     fn takes(&self, value: impl NoUninit) {
         for space in self.spaces() {
@@ -130,36 +130,16 @@ fn a_number_has_the_variables_type() {
     signed.gives(-7i64, -7.0);
     signed.refuses(1u32 << 31, "has no value");
 
-    Variable {
+    let of_type = |fields| Variable {
         gpu,
-        fields: "f16",
+        fields,
         reading: "f32(p)",
-    }
-    .refuses(2.0f32, "holds f16");
-    Variable {
-        gpu,
-        fields: "f16",
-        reading: "f32(p)",
-    }
-    .takes(0x4000u16);
-    Variable {
-        gpu,
-        fields: "f64",
-        reading: "f32(p)",
-    }
-    .refuses(2.0f32, "has 8 bytes");
-    Variable {
-        gpu,
-        fields: "f64",
-        reading: "f32(p)",
-    }
-    .refuses(2u64, "holds f64");
-    Variable {
-        gpu,
-        fields: "u64",
-        reading: "f32(p)",
-    }
-    .refuses(2.0, "holds u64");
+    };
+    of_type("f16").refuses(2.0f32, "holds f16");
+    of_type("f16").takes(0x4000u16);
+    of_type("f64").refuses(2.0f32, "has 8 bytes");
+    of_type("f64").refuses(2u64, "holds f64");
+    of_type("u64").refuses(2.0, "holds u64");
 }
 
 #[test]
@@ -255,10 +235,10 @@ fn a_struct_reaches_the_last_field_and_adds_only_padding() {
     };
     seeded.refuses([0u32; 3], "ends before the end of `p.seed`");
     // The padding after a vec3 may be left out.
-    Variable {
+    let colour = Variable {
         gpu,
         fields: "colour: vec3f",
         reading: "p.colour.z",
-    }
-    .gives([1.0f32, 2.0, 3.0], 3.0);
+    };
+    colour.gives([1.0f32, 2.0, 3.0], 3.0);
 }

@@ -3,7 +3,6 @@
 use std::hint::black_box;
 use std::time::Instant;
 use wgsure::Result;
-use wgsure::internal::judge_only;
 use wgsure_conformance::bench::LOOPED_MATMUL;
 use wgsure_conformance::{Size, families};
 use wgsure_plan::{DryDispatch, Profile};
@@ -81,7 +80,8 @@ fn seconds_of_users_launch() -> Result<f64> {
             .bind("a", &a)
             .bind("b", &a)
             .bind("c", &mut c);
-        assert!(judge_only(&call, [1, 1, 1]).is_ok());
+        // With no workgroups, a launch gets its verdict and nothing is recorded.
+        assert!(call.dispatch_workgroups([0, 1, 1]).is_ok());
     }))
 }
 

@@ -1,10 +1,10 @@
-//! To and from `ndarray`.
+//! Conversions between tensors and the arrays of `ndarray`.
 
 use crate::{Element, Error, Gpu, Result, Tensor};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
 impl Gpu {
-    /// Uploads an array or a view, of any layout. Needs the feature `ndarray`.
+    /// Uploads an array or a view, of any layout. It needs the feature `ndarray`.
     pub fn tensor_from_array<T: Element, D: Dimension>(
         &self,
         array: &ArrayRef<T, D>,
@@ -17,7 +17,7 @@ impl Gpu {
 }
 
 impl<T: Element> Tensor<T> {
-    /// [`to_vec`](Self::to_vec), with the shape. Needs the feature `ndarray`.
+    /// Does what [`to_vec`](Self::to_vec) does, and keeps the shape. It needs the feature `ndarray`.
     pub fn to_array(&self) -> Result<ArrayD<T>> {
         ArrayD::from_shape_vec(self.shape(), self.to_vec()?)
             .map_err(|error| Error::Shape(error.to_string()))

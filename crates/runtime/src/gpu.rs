@@ -32,7 +32,7 @@ impl Gpu {
         block_on(Self::with_options_async(options))
     }
 
-    /// [`with_options`](Self::with_options) as a future.
+    /// Does what [`with_options`](Self::with_options) does, as a future.
     pub async fn with_options_async(options: &GpuOptions) -> Result<Self> {
         Self::assemble(Device::open(options)?, None, Instruments::default())
     }
@@ -97,7 +97,7 @@ impl Gpu {
         block_on(self.finish_async())
     }
 
-    /// [`finish`](Self::finish) as a future.
+    /// Does what [`finish`](Self::finish) does, as a future.
     pub async fn finish_async(&self) -> Result<()> {
         self.memory().queue().finish().await
     }
@@ -244,4 +244,10 @@ pub fn time_each_dispatch(
         .into_iter()
         .map(|pass| (pass.shader, pass.time))
         .collect())
+}
+
+/// Makes the next `builds` attempts to build a pipeline run out of memory.
+#[cfg(feature = "fault-injection")]
+pub fn starve_pipelines(gpu: &Gpu, builds: u64) {
+    gpu.memory().launcher().starve_builds(builds);
 }

@@ -16,8 +16,6 @@ mod arrays;
 mod device;
 mod exec;
 mod execute;
-#[cfg(feature = "fault-injection")]
-mod fault_injection;
 mod gpu;
 mod launch;
 mod memory;
@@ -44,9 +42,5 @@ pub mod internal {
     pub use crate::tensor::{AnyTensor, constant, desc, output};
 
     #[cfg(feature = "fault-injection")]
-    pub use crate::{
-        fault_injection::*,
-        queue::{Kill, Victim},
-        user::judge_only,
-    };
+    pub use crate::gpu::starve_pipelines;
 }

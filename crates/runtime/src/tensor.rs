@@ -220,7 +220,7 @@ impl<T: Element> Tensor<T> {
         block_on(self.to_vec_async())
     }
 
-    /// Does [`to_vec`](Self::to_vec) as a future.
+    /// Does what [`to_vec`](Self::to_vec) does, as a future.
     pub async fn to_vec_async(&self) -> Result<Vec<T>> {
         self.untyped
             .allocation

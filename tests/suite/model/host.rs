@@ -46,7 +46,7 @@ impl Cell {
 
 pub struct Memory {
     pub cells: Vec<Cell>,
-    /// Its bit, if it is a buffer of the application's, or 0.
+    /// The bit that stands for it if it is a buffer of the application's, or 0.
     pub bit: u64,
     pub is_destroyed: bool,
 }
@@ -109,7 +109,7 @@ impl Host {
         self.memories[place.memory].is_destroyed
     }
 
-    /// All of a place as one cell, since an error in any element spoils all that is computed from it.
+    /// Returns all of a place as one cell, since an error in any element spoils all that is computed from it.
     pub fn summary(&mut self, place: Place) -> Cell {
         let mut summary = if self.is_destroyed(place) {
             Cell::spoiled()
@@ -123,14 +123,12 @@ impl Host {
         summary
     }
 
-    pub fn run(
-        &mut self,
-        Operation {
+    pub fn run(&mut self, operation: Operation) {
+        let Operation {
             formula,
             source,
             target,
-        }: Operation,
-    ) {
+        } = operation;
         let mut inherited = self.summary(source);
         match formula {
             Formula::Increment => inherited.inherit(self.summary(target)),
@@ -140,29 +138,31 @@ impl Host {
             _ => {}
         }
         let input = self.cells(source).to_vec();
-        for (at, cell) in self.cells(target).iter_mut().enumerate() {
+        for (index, cell) in self.cells(target).iter_mut().enumerate() {
             let old = std::mem::replace(cell, inherited);
             cell.value = match formula {
-                Formula::Negate => -input[at].value,
+                Formula::Negate => -input[index].value,
                 Formula::Gather(indices) => input
-                    .get(indices[at] as usize)
+                    .get(indices[index] as usize)
                     .map_or(f32::NAN, |cell| cell.value),
-                Formula::Reverse { accumulates: false } => input[LENGTH - 1 - at].value,
+                Formula::Reverse { accumulates: false } => input[LENGTH - 1 - index].value,
                 Formula::Reverse { accumulates: true } => {
                     cell.inherit(old);
-                    input[LENGTH - 1 - at].value + old.value
+                    input[LENGTH - 1 - index].value + old.value
                 }
-                Formula::Increment => input[at].value + 1.0,
+                Formula::Increment => input[index].value + 1.0,
             };
         }
     }
 
-    pub fn note_submitted(&mut self) {
-        for cell in self
-            .memories
+    fn all_cells(&mut self) -> impl Iterator<Item = &mut Cell> {
+        self.memories
             .iter_mut()
             .flat_map(|memory| &mut memory.cells)
-        {
+    }
+
+    pub fn note_submitted(&mut self) {
+        for cell in self.all_cells() {
             cell.unsubmitted = 0;
         }
     }
@@ -170,11 +170,7 @@ impl Host {
     pub fn destroy(&mut self, memory: usize) {
         self.memories[memory].is_destroyed = true;
         let bit = self.memories[memory].bit;
-        for cell in self
-            .memories
-            .iter_mut()
-            .flat_map(|memory| &mut memory.cells)
-        {
+        for cell in self.all_cells() {
             if cell.unsubmitted & bit != 0 {
                 cell.state = cell.state.max(State::ValueOrError);
             }

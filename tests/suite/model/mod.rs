@@ -24,6 +24,7 @@ const INCREMENT: &str = "
     @group(0) @binding(1) var<storage, read_write> result: array<f32>;
     @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) { result[i] = source[i] + 1.0; }";
 
+/// A real tensor, and where it lies in the model.
 struct Held {
     tensor: Tensor,
     place: Place,
@@ -48,6 +49,7 @@ struct Tally {
     frames_lost: usize,
 }
 
+/// The runtime and its model, which get the same calls.
 struct World<'a> {
     app: &'a Application,
     increment: Kernel,
@@ -82,8 +84,8 @@ impl World<'_> {
                 self.host.note_submitted();
             }
             _ => {
-                let at = self.any_tensor();
-                self.read(at);
+                let index = self.any_tensor();
+                self.read(index);
             }
         }
     }
@@ -110,16 +112,13 @@ impl World<'_> {
     }
 
     fn upload(&mut self) {
-        let is_zeros = self.rng.bool();
-        let values = if is_zeros {
-            vec![0.0; LENGTH]
+        let gpu = &self.app.gpu;
+        let mut values = vec![0.0; LENGTH];
+        let tensor = if self.rng.bool() {
+            gpu.zeros([LENGTH])
         } else {
-            self.values(LENGTH)
-        };
-        let tensor = if is_zeros {
-            self.app.gpu.zeros([LENGTH])
-        } else {
-            self.app.gpu.tensor(&values, [LENGTH])
+            values = self.values(LENGTH);
+            gpu.tensor(&values, [LENGTH])
         };
         let place = self.allocate(&values, 0);
         self.tensors.push(Held {
@@ -131,13 +130,9 @@ impl World<'_> {
     fn wrap_buffer(&mut self) {
         if self.buffers.len() < 2 {
             let values = self.values(BUFFER_LENGTH);
-            let bit = 1
-                << self
-                    .host
-                    .memories
-                    .iter()
-                    .filter(|memory| memory.bit != 0)
-                    .count();
+            let memories = self.host.memories.iter();
+            let earlier_buffers = memories.filter(|memory| memory.bit != 0).count();
+            let bit = 1 << earlier_buffers;
             let memory = self.allocate(&values, bit).memory;
             self.buffers.push(Buffer {
                 buffer: self.app.buffer(&values),
@@ -162,10 +157,10 @@ impl World<'_> {
     }
 
     fn write(&mut self) {
-        let at = self.any_tensor();
+        let index = self.any_tensor();
         let values = self.values(LENGTH);
-        let place = self.tensors[at].place;
-        let outcome = self.tensors[at].tensor.write(&values);
+        let place = self.tensors[index].place;
+        let outcome = self.tensors[index].tensor.write(&values);
         assert_eq!(
             outcome.is_err(),
             self.is_lent(place) || self.host.is_destroyed(place),
@@ -233,7 +228,7 @@ impl World<'_> {
         })
     }
 
-    /// Gives the result, unless it goes into `target`.
+    /// Returns the result, unless it goes into `target`.
     fn call(&self, formula: Formula, source: &Tensor, target: &Tensor) -> Result<Option<Tensor>> {
         let gpu = &self.app.gpu;
         let target = &mut target.reshape([LENGTH])?;
@@ -243,9 +238,9 @@ impl World<'_> {
                 return gather(source, &gpu.tensor(&indices, [LENGTH])?).map(Some);
             }
             Formula::Reverse { accumulates } => {
-                let is_antidiagonal = |at: usize| at / LENGTH + at % LENGTH == LENGTH - 1;
+                let is_antidiagonal = |index: usize| index / LENGTH + index % LENGTH == LENGTH - 1;
                 let matrix: Vec<_> = (0..LENGTH * LENGTH)
-                    .map(|at| f32::from(is_antidiagonal(at)))
+                    .map(|index| f32::from(is_antidiagonal(index)))
                     .collect();
                 let options = Gemv::new().beta(f32::from(accumulates));
                 gemv_into(&gpu.tensor(&matrix, [LENGTH; 2])?, source, &options, target)?;
@@ -298,10 +293,11 @@ impl World<'_> {
         }
         let mut frame = self.frames.remove(self.rng.usize(..self.frames.len()));
         let fate = self.rng.u32(..8);
-        if fate == 0 {
+        let is_invalid = fate == 0;
+        let is_dropped = fate > 5;
+        if is_invalid {
             self.app.invalidate(&mut frame.encoder);
         }
-        let is_dropped = fate > 5;
         if is_dropped || !self.app.submit(frame.encoder) {
             self.tally.frames_lost += 1;
             return;
@@ -313,8 +309,8 @@ impl World<'_> {
     }
 
     fn drop_tensor(&mut self) {
-        let at = self.any_tensor();
-        let memory = self.tensors.swap_remove(at).place.memory;
+        let index = self.any_tensor();
+        let memory = self.tensors.swap_remove(index).place.memory;
         let is_vacant = self.tensors.iter().all(|held| held.place.memory != memory);
         if is_vacant
             && self
@@ -330,7 +326,7 @@ impl World<'_> {
         }
     }
 
-    /// Its tensors stay, and are used again.
+    /// Destroys a buffer of the application's. Its tensors stay, and are used again.
     fn destroy_buffer(&mut self) {
         if let Some(Buffer { buffer, memory, .. }) = self.buffers.pop() {
             buffer.destroy();
@@ -338,8 +334,8 @@ impl World<'_> {
         }
     }
 
-    fn read(&mut self, at: usize) {
-        let place = self.tensors[at].place;
+    fn read(&mut self, index: usize) {
+        let place = self.tensors[index].place;
         let state = if self.is_lent(place) {
             State::Error
         } else {
@@ -351,7 +347,7 @@ impl World<'_> {
             .iter()
             .map(|cell| cell.value)
             .collect();
-        match self.tensors[at].tensor.to_vec() {
+        match self.tensors[index].tensor.to_vec() {
             Ok(values) => {
                 let is_right =
                     state == State::Anything || state != State::Error && values == expected;
@@ -401,15 +397,13 @@ fn every_read_gives_the_models_value_or_an_error() {
             world.step();
         }
         world.frames.clear();
-        for at in 0..world.tensors.len() {
-            world.read(at);
+        for index in 0..world.tensors.len() {
+            world.read(index);
         }
     }
     println!("{tally:?}");
-    assert!(
-        tally.values > 1_000
-            && tally.errors > 300
-            && tally.frames_run > 100
-            && tally.frames_lost > 100
-    );
+    assert!(tally.values > 1_000);
+    assert!(tally.errors > 300);
+    assert!(tally.frames_run > 100);
+    assert!(tally.frames_lost > 100);
 }

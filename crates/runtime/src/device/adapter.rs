@@ -18,19 +18,19 @@ pub struct GpuOptions {
 }
 
 impl GpuOptions {
-    /// The best adapter, with all that it offers.
+    /// Accepts any adapter, and asks for all that it offers.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only adapters whose name contains `part`, in any letter case.
+    /// Accepts only adapters whose name contains `part`, in any letter case.
     #[must_use]
     pub fn name(mut self, part: &str) -> Self {
         self.name = Some(part.to_lowercase());
         self
     }
 
-    /// Only adapters of this back end.
+    /// Accepts only adapters of this back end.
     #[must_use]
     pub fn backend(mut self, backend: Backend) -> Self {
         self.backend = Some(backend);

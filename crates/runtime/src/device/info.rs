@@ -54,15 +54,15 @@ const FEATURES_OF_DXC: Features = Features::SUBGROUP
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
-    /// Linux, Windows and Android.
+    /// Vulkan, on Linux, Windows and Android.
     Vulkan,
-    /// Apple's systems.
+    /// Metal, on Apple's systems.
     Metal,
-    /// Windows.
+    /// Direct3D 12, on Windows.
     Dx12,
     /// OpenGL, with the feature `gl`.
     Gl,
-    /// Any other that wgpu was built with.
+    /// Any other API that wgpu was built with.
     Other,
 }
 
@@ -105,15 +105,16 @@ pub struct DeviceInfo {
     pub driver: String,
     /// Whether it runs on the CPU.
     pub is_software: bool,
-    /// Those of `subgroups`, `f16`, `f64`, `int64`, `immediates`, `timestamps` and `cooperative-matrices` that it has.
+    /// The features that it has, out of `subgroups`, `f16`, `f64`, `int64`, `immediates`,
+    /// `timestamps` and `cooperative-matrices`.
     pub features: Vec<&'static str>,
     /// The subgroup sizes that it may choose.
     pub subgroup_sizes: RangeInclusive<u32>,
-    /// The most that one binding holds. Built-in operations cut larger tensors into pieces.
+    /// The most bytes that one binding holds. Built-in operations cut larger tensors into pieces.
     pub max_binding_bytes: u64,
-    /// What a launch must stay within.
+    /// The limits that a launch must stay within.
     pub limits: wgsure_check::Limits,
-    /// On DX12, `DXC` or `FXC`. With FXC there are no subgroups, f16 or 64-bit integers, and a kernel's first call
+    /// The shader compiler on DX12, `DXC` or `FXC`. With FXC there are no subgroups, f16 or 64-bit integers, and a kernel's first call
     /// takes longer. It is `None` elsewhere, and for an application's device whose features do not show which it is.
     pub shader_compiler: Option<&'static str>,
     pub(crate) is_discrete: bool,
@@ -135,25 +136,16 @@ impl DeviceInfo {
                 .trim()
                 .into(),
             is_software: info.device_type == DeviceType::Cpu,
-            features: KERNEL_FEATURES
-                .iter()
-                .filter(|feature| features.contains(feature.flag))
-                .map(|feature| feature.name)
-                .collect(),
+            features: feature_names(features),
             subgroup_sizes: subgroup_sizes(info),
-            // Below 2^32, a byte offset fits in the u32 that shaders index with.
-            max_binding_bytes: limits
-                .max_buffer_size
-                .min(limits.max_storage_buffer_binding_size)
-                .min(u32::MAX.into())
-                & !255,
+            max_binding_bytes: max_binding_bytes(limits),
             limits: launch_limits(limits),
             shader_compiler: (is_dx12 && features.intersects(FEATURES_OF_DXC)).then_some("DXC"),
             is_discrete: info.device_type == DeviceType::DiscreteGpu,
         }
     }
 
-    /// `features` are all that the adapter has, so those that it lacks tell something too.
+    /// Describes an adapter. `features` are all that it has, so those that it lacks tell something too.
     pub(super) fn of_adapter(
         info: &wgpu::AdapterInfo,
         features: Features,
@@ -165,6 +157,25 @@ impl DeviceInfo {
         }
         described
     }
+}
+
+fn feature_names(features: Features) -> Vec<&'static str> {
+    KERNEL_FEATURES
+        .iter()
+        .filter(|feature| features.contains(feature.flag))
+        .map(|feature| feature.name)
+        .collect()
+}
+
+fn max_binding_bytes(limits: &wgpu::Limits) -> u64 {
+    // Larger tensors are cut into buffers of this size, and the cuts keep any offset aligned.
+    const ALIGNMENT: u64 = 256;
+    // Below 2^32, a byte offset fits in the u32 that shaders index with.
+    let bytes = limits
+        .max_buffer_size
+        .min(limits.max_storage_buffer_binding_size)
+        .min(u32::MAX.into());
+    bytes - bytes % ALIGNMENT
 }
 
 fn subgroup_sizes(info: &wgpu::AdapterInfo) -> RangeInclusive<u32> {

@@ -13,7 +13,6 @@ use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
-use wgsure_check::internal::BindingSpace;
 use wgsure_plan::admission::{Bound, Extent, launch_key, least_bytes};
 
 /// Memory that can be the argument of a launch.
@@ -76,8 +75,9 @@ impl<'a, B: Extent> Admitted<'a, B> {
             .unwrap_or(GUESSED_ITERATIONS);
         let workgroup_size = self.pipelines.program().kernel.workgroup_size();
         let mut work = iterations.saturating_add(COST_OUTSIDE_LOOPS);
-        for factor in self.workgroups.into_iter().chain(workgroup_size) {
-            work = work.saturating_mul(factor.into());
+        for (&count, &size) in self.workgroups.iter().zip(&workgroup_size) {
+            let invocations = u64::from(count) * u64::from(size);
+            work = work.saturating_mul(invocations);
         }
         work
     }
@@ -149,10 +149,13 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
         let is_worth_caching = uniforms.is_reused();
         let mut appender = uniforms.appender();
         let mut groups = SmallVec::new();
-        for layout in pipelines.groups() {
-            let mut dynamic_offsets = DynamicOffsets::new();
-            let contents =
-                self.group_contents(layout, placeholders, &mut appender, &mut dynamic_offsets)?;
+        for layout in &pipelines.layout().groups {
+            let mut contents = Contents {
+                layout: &layout.wgpu,
+                entries: SmallVec::new(),
+            };
+            let dynamic_offsets =
+                self.add_entries(layout, placeholders, &mut appender, &mut contents)?;
             let group = if is_worth_caching {
                 launcher
                     .bind_groups()
@@ -176,18 +179,16 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
         })
     }
 
-    fn group_contents<'c, 'u: 'c>(
+    /// Fills `contents` with the members of a group, and returns their dynamic offsets.
+    fn add_entries<'c, 'u: 'c>(
         &'c self,
-        layout: &'c GroupLayout,
+        layout: &GroupLayout,
         placeholders: &'c [B],
         uniforms: &mut UniformAppender<'u>,
-        dynamic_offsets: &mut DynamicOffsets,
-    ) -> Result<Contents<'c>> {
+        contents: &mut Contents<'c>,
+    ) -> Result<DynamicOffsets> {
         let bindings = &self.launch.pipelines.program().bindings;
-        let mut contents = Contents {
-            layout: &layout.wgpu,
-            entries: SmallVec::new(),
-        };
+        let mut dynamic_offsets = DynamicOffsets::new();
         for member in &layout.members {
             let mut range = match &self.launch.arguments[member.index] {
                 Bound::Buffer(buffer) => self.bound_range(member.index, buffer, placeholders)?,
@@ -202,7 +203,7 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
                 range,
             });
         }
-        Ok(contents)
+        Ok(dynamic_offsets)
     }
 
     /// Returns the bytes that are bound for `argument`, which has this index among the arguments.
@@ -230,13 +231,10 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
     }
 
     fn immediates(&self) -> Vec<u32> {
-        let bindings = &self.launch.pipelines.program().bindings;
-        for (binding, argument) in bindings.iter().zip(self.launch.arguments) {
-            if binding.space == BindingSpace::Immediate
-                && let Bound::Values { words, .. } = argument
-            {
-                return words.to_vec();
-            }
+        if let Some(index) = self.launch.pipelines.layout().immediate_index
+            && let Bound::Values { words, .. } = &self.launch.arguments[index]
+        {
+            return words.to_vec();
         }
         Vec::new()
     }

@@ -120,6 +120,11 @@ impl BindGroups {
         Ok(group)
     }
 
+    #[cfg(test)]
+    pub fn count(&self) -> usize {
+        lock(&self.cache).len()
+    }
+
     /// Drops the groups that bind `buffer`, since they would keep it alive.
     pub fn forget(&self, buffer: &wgpu::Buffer) {
         let is_unaffected = |key: &Key| {

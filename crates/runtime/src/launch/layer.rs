@@ -51,6 +51,11 @@ impl Launcher {
         self.bind_groups.forget(buffer);
     }
 
+    #[cfg(test)]
+    pub fn cached_bind_groups(&self) -> usize {
+        self.bind_groups.count()
+    }
+
     /// Returns the number of launches that the checker was run on.
     pub fn checks(&self) -> u64 {
         self.checks.load(Ordering::Relaxed)

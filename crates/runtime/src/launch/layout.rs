@@ -8,6 +8,8 @@ use wgsure_plan::admission::Program;
 pub struct Layout {
     pub groups: Vec<GroupLayout>,
     pub pipeline: wgpu::PipelineLayout,
+    /// The index of the immediate among the program's bindings, if it has one.
+    pub immediate_index: Option<usize>,
 }
 
 pub struct GroupLayout {
@@ -48,7 +50,14 @@ impl Layout {
                 immediate_size: program.immediate_bytes(),
             };
             let pipeline = device.wgpu().create_pipeline_layout(&descriptor);
-            Self { groups, pipeline }
+            let immediate_index = bindings
+                .iter()
+                .position(|binding| binding.space == BindingSpace::Immediate);
+            Self {
+                groups,
+                pipeline,
+                immediate_index,
+            }
         };
         device
             .catching_errors(create)

@@ -1,7 +1,7 @@
 //! The pipelines of a program on a device: one for each set of run-time checks that a launch needs.
 
 use super::layer::Launcher;
-use super::layout::{GroupLayout, Layout, build_failure};
+use super::layout::{Layout, build_failure};
 use crate::device::{Device, lock};
 use crate::{Error, Result};
 use std::borrow::Cow;
@@ -58,8 +58,8 @@ impl PipelineSet {
         &self.label
     }
 
-    pub(super) fn groups(&self) -> &[GroupLayout] {
-        &self.layout.groups
+    pub(super) fn layout(&self) -> &Layout {
+        &self.layout
     }
 
     /// Has every launch checked at one subgroup size, where that size can be known. It must be called

@@ -149,10 +149,10 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     /// drops its encoder.
     fn clear(&self) -> Result<()> {
         let mut batch = self.memory.queue().batch();
-        let storages = std::iter::once(&self.storage);
+
         let list = self
             .memory
-            .batch_list_for(&mut batch, storages, Cost::default())?;
+            .batch_list_for(&mut batch, &[&self.storage], Cost::default())?;
         for buffer in &self.storage.buffers {
             list.push(Command::Clear(buffer.clone()));
         }

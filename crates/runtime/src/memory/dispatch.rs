@@ -3,9 +3,11 @@
 use super::allocation::Allocation;
 use super::layer::Memory;
 use super::region::Region;
+use super::storage::Storage;
 use crate::Result;
 use crate::launch::Admitted;
 use crate::queue::{Command, Cost};
+use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
 use wgsure_plan::admission::Bound;
@@ -27,24 +29,31 @@ impl Memory {
         for bytes in compiled.placeholder_sizes() {
             placeholders.push(Allocation::zeroed(self, bytes)?);
         }
-        let placeholder_regions: Vec<_> = placeholders.iter().map(Allocation::region).collect();
 
-        let regions = launch.arguments().iter().filter_map(Bound::buffer);
-        let bound_regions = regions
-            .filter(|region| region.bytes() > 0)
-            .chain(&placeholder_regions);
-        let storages = bound_regions.map(|region| region.storage);
-        let external_buffers = storages
-            .clone()
-            .filter_map(|storage| storage.external_buffer().cloned())
-            .collect();
+        let mut storages = SmallVec::<[&Storage; 16]>::new();
+        let mut external_buffers = Vec::new();
+        for argument in launch.arguments() {
+            if let Bound::Buffer(region) = argument
+                && region.bytes() > 0
+            {
+                storages.push(region.storage);
+                if let Some(buffer) = region.storage.external_buffer() {
+                    external_buffers.push(buffer.clone());
+                }
+            }
+        }
+        let mut placeholder_regions = Vec::new();
+        for placeholder in &placeholders {
+            storages.push(&placeholder.storage);
+            placeholder_regions.push(placeholder.region());
+        }
         let cost = Cost {
             uniform_bytes: launch.uniform_bytes(),
             work: launch.work(),
         };
 
         let mut batch = self.queue().batch();
-        let list = self.list_for(&mut batch, storages, cost)?;
+        let list = self.list_for(&mut batch, &storages, cost)?;
         let dispatch = compiled.bind(&placeholder_regions, list.uniforms())?;
         list.push(Command::Dispatch {
             dispatch,

@@ -159,10 +159,10 @@ impl Memory {
 
     /// Returns the list that takes a command on `storages`, with room for it. That is this thread's
     /// recording if it has one, and otherwise the open batch.
-    pub(super) fn list_for<'b, 's>(
+    pub(super) fn list_for<'b>(
         &self,
         batch: &'b mut Batch,
-        storages: impl Iterator<Item = &'s Storage> + Clone,
+        storages: &[&Storage],
         cost: Cost,
     ) -> Result<&'b mut CommandList> {
         if !batch.recordings.include_this_thread() {
@@ -188,15 +188,15 @@ impl Memory {
     }
 
     /// Returns the list of the open batch, with room for a command on `storages`.
-    pub(super) fn batch_list_for<'b, 's>(
+    pub(super) fn batch_list_for<'b>(
         &self,
         batch: &'b mut Batch,
-        storages: impl Iterator<Item = &'s Storage> + Clone,
+        storages: &[&Storage],
         cost: Cost,
     ) -> Result<&'b mut CommandList> {
         let device = self.device();
         device.require_healthy()?;
-        for storage in storages.clone() {
+        for storage in storages {
             self.take_back(storage)?;
         }
         batch.reserve(cost)?;

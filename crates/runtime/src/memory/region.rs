@@ -110,7 +110,7 @@ impl Extent for Region<'_> {
 impl BoundBuffer for Region<'_> {
     fn range(&self) -> Option<BufferRange<&wgpu::Buffer>> {
         let first_run = self.offset..self.offset + self.run_bytes;
-        let first_part = self.storage.buffer_ranges(first_run).next()?;
+        let first_part = self.storage.first_buffer_range(&first_run)?;
         (first_part.bytes == self.bytes()).then_some(first_part)
     }
 }

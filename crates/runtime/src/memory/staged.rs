@@ -24,14 +24,15 @@ enum Direction {
 impl<'a> Staged<'a> {
     /// Stages a region that the kernel may read.
     pub fn for_reading(memory: &'a Memory, region: Region<'a>) -> Result<Self> {
-        let staged = Self::for_overwriting(memory, region)?;
-        staged.transfer(Direction::IntoCopy)?;
-        Ok(staged)
+        if is_bindable(memory, &region) {
+            return Ok(Self { region, copy: None });
+        }
+        Self::copied(memory, region)
     }
 
     /// Stages a region whose old contents the kernel does not need.
     pub fn for_overwriting(memory: &'a Memory, region: Region<'a>) -> Result<Self> {
-        if is_bindable(memory, region) {
+        if is_bindable(memory, &region) {
             return Ok(Self { region, copy: None });
         }
         Self::with_blank_copy(memory, region)
@@ -91,7 +92,7 @@ impl<'a> Staged<'a> {
                 Direction::IntoCopy => copy_command(in_region, in_copy),
                 Direction::BackToRegion => copy_command(in_copy, in_region),
             };
-            let list = memory.list_for(&mut batch, storages.into_iter(), Cost::default())?;
+            let list = memory.list_for(&mut batch, &storages, Cost::default())?;
             list.push(command);
             offset_in_copy += in_region.bytes;
         }
@@ -100,7 +101,7 @@ impl<'a> Staged<'a> {
 }
 
 /// Returns whether a binding can take `region` where it lies.
-fn is_bindable(memory: &Memory, region: Region<'_>) -> bool {
+fn is_bindable(memory: &Memory, region: &Region<'_>) -> bool {
     let alignment = memory.device().limits().min_storage_buffer_offset_alignment;
     match region.range() {
         // Nearly every offset is 0, and the first test saves it a division.

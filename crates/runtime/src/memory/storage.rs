@@ -79,28 +79,37 @@ impl Storage {
         &self,
         mut bytes: Range<u64>,
     ) -> impl Iterator<Item = BufferRange<&wgpu::Buffer>> {
-        let bytes_per_buffer = match self.origin {
-            Origin::Pool { bytes_per_buffer } => bytes_per_buffer,
-            Origin::Table | Origin::External { .. } => u64::MAX,
-        };
         std::iter::from_fn(move || {
-            if bytes.is_empty() {
-                return None;
-            }
-            // Nearly every range starts in the first buffer, and the test saves it a division.
-            let index = if bytes.start < bytes_per_buffer {
-                0
-            } else {
-                bytes.start / bytes_per_buffer
-            };
-            let offset = bytes.start - index * bytes_per_buffer;
-            let length = (bytes.end - bytes.start).min(bytes_per_buffer - offset);
-            bytes.start += length;
-            Some(BufferRange {
-                buffer: &self.buffers[index as usize],
-                offset: self.start() + offset,
+            let range = self.first_buffer_range(&bytes)?;
+            bytes.start += range.bytes;
+            Some(range)
+        })
+    }
+
+    /// Returns as much of `bytes` as lies in the buffer in which they start, unless they are empty.
+    pub fn first_buffer_range(&self, bytes: &Range<u64>) -> Option<BufferRange<&wgpu::Buffer>> {
+        if bytes.is_empty() {
+            return None;
+        }
+        let length = bytes.end - bytes.start;
+        let Origin::Pool { bytes_per_buffer } = self.origin else {
+            return Some(BufferRange {
+                buffer: &self.buffers[0],
+                offset: self.start() + bytes.start,
                 bytes: length,
-            })
+            });
+        };
+        // Nearly every range starts in the first buffer, and the test saves it a division.
+        let index = if bytes.start < bytes_per_buffer {
+            0
+        } else {
+            bytes.start / bytes_per_buffer
+        };
+        let offset = bytes.start - index * bytes_per_buffer;
+        Some(BufferRange {
+            buffer: &self.buffers[index as usize],
+            offset,
+            bytes: length.min(bytes_per_buffer - offset),
         })
     }
 

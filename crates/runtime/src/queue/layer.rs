@@ -145,7 +145,7 @@ impl Queue {
     }
 
     /// Loses some of the work that is encoded next.
-    #[cfg(feature = "fault-injection")]
+    #[cfg(test)]
     pub fn kill_work(&self, kill: super::watchdog::Kill) {
         self.batch().submitter.watchdog().arm(kill);
     }

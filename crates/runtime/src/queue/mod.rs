@@ -20,7 +20,7 @@ mod sequencer;
 mod submitter;
 mod timestamps;
 mod timing;
-#[cfg(feature = "fault-injection")]
+#[cfg(test)]
 mod watchdog;
 
 pub use batch::{Batch, BatchObserver, Cost, ProbedBuffer};
@@ -29,5 +29,5 @@ pub use layer::Queue;
 pub use loan::Loan;
 pub use sequencer::Effect;
 pub use timestamps::PassGrouping;
-#[cfg(feature = "fault-injection")]
+#[cfg(test)]
 pub use watchdog::{Kill, Victim};

@@ -54,7 +54,7 @@ impl Queue {
         let command_buffers = quota::take_command_buffers(device, &segments)?;
         self.submit_prerequisites(uniforms, receipt)?;
 
-        #[cfg(feature = "fault-injection")]
+        #[cfg(test)]
         self.batch().submitter.watchdog().cut(&mut segments);
         device.failing_on_error(|| segments::encode(&segments, encoder, None))?;
         // wgpu maps the buffers of a submission before it says that the work is done.

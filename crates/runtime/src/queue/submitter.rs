@@ -7,7 +7,7 @@ use super::marker::Marker;
 use super::marks::{ExpectedMarks, MarkRing};
 use super::segments::{self, Segment};
 use super::timestamps::{PassGrouping, Timestamps};
-#[cfg(feature = "fault-injection")]
+#[cfg(test)]
 use super::watchdog::Watchdog;
 use crate::Result;
 use crate::device::Device;
@@ -126,7 +126,7 @@ impl Submitter {
             if let Some(download) = download {
                 download.append_to(&mut segments, self.marks.ranges_of(&marks), &mut encoder);
             }
-            #[cfg(feature = "fault-injection")]
+            #[cfg(test)]
             self.watchdog().cut_submission(&mut segments);
             segments::encode(&segments, &mut encoder, self.timestamps.as_mut());
             device.wgpu_queue().submit([encoder.finish()])
@@ -152,7 +152,7 @@ impl Submitter {
         Ok(segments)
     }
 
-    #[cfg(feature = "fault-injection")]
+    #[cfg(test)]
     pub fn watchdog(&mut self) -> &mut Watchdog {
         &mut self.uploader.watchdog
     }
@@ -161,7 +161,7 @@ impl Submitter {
 /// The one call through which every upload passes.
 #[derive(Default)]
 struct Uploader {
-    #[cfg(feature = "fault-injection")]
+    #[cfg(test)]
     watchdog: Watchdog,
 }
 
@@ -173,7 +173,7 @@ impl Uploader {
         offset: u64,
         bytes: &[u8],
     ) -> Result<()> {
-        #[cfg(feature = "fault-injection")]
+        #[cfg(test)]
         if !self.watchdog.lets_upload_run() {
             return Ok(());
         }

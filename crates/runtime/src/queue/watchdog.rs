@@ -5,7 +5,7 @@ use super::segments::Segment;
 /// A kind of command buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Victim {
-    /// All that is uploaded between two submissions.
+    /// The command buffer of all that is uploaded between two submissions.
     Uploads,
     /// Dispatches that follow each other.
     Pass,
@@ -18,7 +18,7 @@ pub enum Victim {
 /// Which command buffer is to be killed, and when.
 #[derive(Clone, Copy, Debug)]
 pub struct Kill {
-    /// Its kind.
+    /// The kind of the command buffer.
     pub victim: Victim,
     /// How many passes, or runs of copies, go unharmed before it.
     pub spared: usize,

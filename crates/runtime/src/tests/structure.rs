@@ -13,7 +13,7 @@ const RANKS: &[&[&str]] = &[
     &["exec", "user"],
     &["gpu"],
     &["tensor"],
-    &["arrays", "execute", "fault_injection"],
+    &["arrays", "execute"],
 ];
 
 /// The names at the root of the crate that every layer may import.

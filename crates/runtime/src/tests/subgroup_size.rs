@@ -37,7 +37,7 @@ struct Mac {
 }
 
 impl Mac {
-    /// `None` if the real device has no subgroups, and so cannot build the kernel.
+    /// Returns `None` if the real device has no subgroups, and so cannot build the kernel.
     fn new(subgroup_size: fn(Guards, &[usize]) -> Option<u32>) -> Option<Self> {
         let gpu = with_profile(&Gpu::new().unwrap(), |profile| {
             profile.subgroup_sizes = 4..=64;
@@ -61,11 +61,8 @@ impl Mac {
     fn verdict(&self) -> Result<Verdict> {
         let input = self.gpu.zeros::<f32>([256])?;
         let mut total = self.gpu.zeros::<f32>([1])?;
-        Ok(judge_only(
-            &self.kernel.bind("input", &input).bind("total", &mut total),
-            [1; 3],
-        )?
-        .verdict)
+        let call = self.kernel.bind("input", &input).bind("total", &mut total);
+        Ok(judge_only(&call, [1; 3])?.verdict)
     }
 
     fn pipeline(&self, guards: Guards, empty: &[usize]) -> Result<wgpu::ComputePipeline> {

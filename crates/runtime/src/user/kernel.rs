@@ -296,7 +296,7 @@ impl<'a> BoundTensors<'a> {
 }
 
 /// Returns the verdict that a dispatch would get, without the dispatch.
-#[cfg(any(test, feature = "fault-injection"))]
+#[cfg(test)]
 pub fn judge_only(call: &Call<'_>, workgroups: [u32; 3]) -> Result<Arc<Report>> {
     let Kernel { pipelines, memory } = call.kernel;
     let arguments = call.arguments()?;

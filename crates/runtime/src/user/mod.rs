@@ -6,7 +6,7 @@ mod options;
 mod uniform;
 
 pub use argument::{Bindable, Sealed, TensorArgument};
-#[cfg(any(test, feature = "fault-injection"))]
+#[cfg(test)]
 pub use kernel::judge_only;
 pub use kernel::{Call, Kernel};
 pub use options::{KernelOptions, RunTimeChecks};

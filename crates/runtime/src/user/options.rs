@@ -1,3 +1,5 @@
+//! The options of a kernel of the caller's.
+
 use wgsure_check::Kind;
 use wgsure_plan::admission::{Allowance, Guards, Policy};
 
@@ -6,12 +8,12 @@ use wgsure_plan::admission::{Allowance, Guards, Policy};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RunTimeChecks {
-    /// All of them, whatever is proved: for shaders that are not trusted.
+    /// Every check stays, whatever is proved. Use this for shaders that are not trusted.
     All,
-    /// All but the counter in every loop, which is the costly one.
+    /// Every check stays but the counter in every loop, which is the costly one.
     #[default]
     AllButLoopCounter,
-    /// Only those that the proof does not make needless.
+    /// A check stays only if the proof does not make it needless.
     Unproved,
 }
 
@@ -25,26 +27,26 @@ pub struct KernelOptions {
 }
 
 impl KernelOptions {
-    /// The only compute entry point, with its overrides at their defaults.
+    /// Chooses the only compute entry point, with its overrides at their defaults.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The file name that diagnostics show.
+    /// Sets the file name that diagnostics show.
     #[must_use]
     pub fn name(mut self, name: &str) -> Self {
         self.name = Some(name.into());
         self
     }
 
-    /// The entry point, where the shader has several.
+    /// Chooses the entry point, where the shader has several.
     #[must_use]
     pub fn entry(mut self, entry: &str) -> Self {
         self.entry = Some(entry.into());
         self
     }
 
-    /// The value of an `override`.
+    /// Sets the value of an `override`.
     #[must_use]
     pub fn set_override(mut self, name: &str, value: impl Into<f64>) -> Self {
         self.overrides.push((name.into(), value.into()));
@@ -70,7 +72,7 @@ impl KernelOptions {
         self
     }
 
-    /// Which of wgpu's run-time checks stay on.
+    /// Chooses which of wgpu's run-time checks stay on.
     #[must_use]
     pub fn run_time_checks(mut self, checks: RunTimeChecks) -> Self {
         self.policy.kept_guards = match checks {

@@ -27,68 +27,83 @@ impl Uniform {
         }
     }
 
-    /// The contents of the variable, or what is wrong with the value.
+    /// Returns the contents of the variable. An error is the rest of a sentence that starts with its name.
     pub fn words(&self, binding: &Binding) -> Result<Words, String> {
-        let size = binding.fixed_bytes as usize;
-        let given = self.bytes.len();
-        // Padding at the end may be left out, or added up to a multiple of 16.
-        let left_out = binding.leaves.last().filter(|last| last.end() > given);
-        if left_out.is_some() || given > size.next_multiple_of(16) {
-            let lack = match binding
-                .leaves
-                .iter()
-                .find(|leaf| leaf.end() > given && !leaf.path.is_empty())
-            {
-                Some(leaf) => format!(
-                    ", and ends before the end of `{}{}`",
-                    binding.name, leaf.path
-                ),
-                None => String::new(),
-            };
-            return Err(format!(
-                "has {size} bytes in WGSL's layout, but the value, of type `{}`, has {given}{lack}",
-                self.type_name
-            ));
-        }
+        self.require_size(binding)?;
         self.require_types(binding)?;
+        let size = binding.fixed_bytes as usize;
         let mut words = Words::from_elem(0, size.div_ceil(4));
-        let used = given.min(size);
+        let used = self.bytes.len().min(size);
         bytemuck::cast_slice_mut(&mut words)[..used].copy_from_slice(&self.bytes[..used]);
         Ok(words)
     }
 
-    fn require_types(&self, binding: &Binding) -> Result<(), String> {
-        let scalar = self.scalar();
-        if scalar.is_some_and(|scalar| binding.element == Element::All(scalar)) {
+    /// Padding at the end may be left out, or added up to a multiple of 16 bytes.
+    fn require_size(&self, binding: &Binding) -> Result<(), String> {
+        let size = binding.fixed_bytes as usize;
+        let given = self.bytes.len();
+        let is_cut_off = |leaf: &Leaf| leaf.end() > given;
+        if !binding.leaves.last().is_some_and(is_cut_off) && given <= size.next_multiple_of(16) {
             return Ok(());
         }
-        if let Some(scalar) = scalar {
+        let mut problem = format!(
+            "has {size} bytes in WGSL's layout, but the value, of type `{}`, has {given}",
+            self.type_name
+        );
+        let cut_field = binding
+            .leaves
+            .iter()
+            .find(|leaf| is_cut_off(leaf) && !leaf.path.is_empty());
+        if let Some(leaf) = cut_field {
+            problem += &format!(
+                ", and ends before the end of `{}{}`",
+                binding.name, leaf.path
+            );
+        }
+        Err(problem)
+    }
+
+    fn require_types(&self, binding: &Binding) -> Result<(), String> {
+        if let Some(scalar) = self.scalar() {
+            if binding.element == Element::All(scalar) {
+                return Ok(());
+            }
+            let is_one_integer =
+                is_integer(scalar) && self.bytes.len() == usize::from(scalar.width);
             if let [leaf] = &binding.leaves[..]
-                && self.bytes.len() == usize::from(scalar.width)
-                && is_integer(scalar)
+                && is_one_integer
                 && is_integer(leaf.scalar)
             {
                 return self.require_range(scalar, leaf.scalar);
             }
-            let is_mixed = binding.element == Element::Mixed;
-            if let Some(leaf) = binding
-                .leaves
-                .iter()
-                .find(|leaf| !self.carries(scalar, leaf, is_mixed))
-            {
-                let place = if leaf.path.is_empty() {
-                    String::new()
-                } else {
-                    format!(" at `{}`", leaf.path)
-                };
-                let wanted = type_name(leaf.scalar);
-                return Err(format!(
-                    "holds {wanted}{place}, but the value is of type `{}`; convert it to {wanted}",
-                    self.type_name
-                ));
-            }
+            self.require_field_types(scalar, binding)?;
         }
-        // A 64-bit field in place of a 32-bit one pushes data past the end, where only padding belongs.
+        self.require_no_surplus(binding)
+    }
+
+    /// Compares a value whose elements are all of type `given` with each field of the variable.
+    fn require_field_types(&self, given: Scalar, binding: &Binding) -> Result<(), String> {
+        let is_mixed = binding.element == Element::Mixed;
+        for leaf in &binding.leaves {
+            if self.carries(given, leaf, is_mixed) {
+                continue;
+            }
+            let place = if leaf.path.is_empty() {
+                String::new()
+            } else {
+                format!(" at `{}`", leaf.path)
+            };
+            let wanted = type_name(leaf.scalar);
+            return Err(format!(
+                "holds {wanted}{place}, but the value is of type `{}`; convert it to {wanted}",
+                self.type_name
+            ));
+        }
+        Ok(())
+    }
+
+    /// A 64-bit field in place of a 32-bit one pushes data past the end, where only padding belongs.
+    fn require_no_surplus(&self, binding: &Binding) -> Result<(), String> {
         let surplus = self
             .bytes
             .get(binding.fixed_bytes as usize..)
@@ -103,21 +118,28 @@ impl Uniform {
         Ok(())
     }
 
-    /// The scalar of a primitive, or of arrays of one. Only the name tells it for an array of any length.
+    /// Returns the scalar of a primitive, or of arrays of one. Only the name of the type tells that
+    /// for an array of any length.
     fn scalar(&self) -> Option<Scalar> {
         let name = self.type_name.trim_start_matches('[').split(';').next()?;
-        let kind = match name {
-            "f32" | "f64" => ScalarKind::Float,
-            "u32" | "u64" | "usize" => ScalarKind::Uint,
-            "i32" | "i64" | "isize" => ScalarKind::Sint,
+        let width = size_of::<usize>() as u8;
+        Some(match name {
+            "f32" => Scalar::F32,
+            "f64" => Scalar::F64,
+            "u32" => Scalar::U32,
+            "u64" => Scalar::U64,
+            "i32" => Scalar::I32,
+            "i64" => Scalar::I64,
+            "usize" => Scalar {
+                kind: ScalarKind::Uint,
+                width,
+            },
+            "isize" => Scalar {
+                kind: ScalarKind::Sint,
+                width,
+            },
             _ => return None,
-        };
-        let width = match &name[1..] {
-            "32" => 4,
-            "64" => 8,
-            _ => size_of::<usize>() as u8,
-        };
-        Some(Scalar { kind, width })
+        })
     }
 
     /// One integer serves for another of any type that holds its value.
@@ -132,7 +154,7 @@ impl Uniform {
         ))
     }
 
-    /// Whether elements of type `given` can be meant as the contents of `leaf`.
+    /// Returns whether elements of type `given` can be meant as the contents of `leaf`.
     ///
     /// Unsigned integers carry the bits of any type, as `f32::to_bits` gives them, and so does any array
     /// for a struct of mixed types. But what looks like a plain number was not meant as bits.
@@ -149,22 +171,23 @@ impl Uniform {
         if given.width != wanted.width {
             return are_bits && is_integer(given);
         }
-        let bits = self.integer(
-            leaf.offset,
-            Scalar {
-                kind: ScalarKind::Sint,
-                width: given.width,
-            },
-        );
-        match (is_integer(given), is_integer(wanted)) {
-            (true, true) => are_bits || bits >= 0,
-            (true, false) => are_bits && !(1..SMALL.into()).contains(&bits.unsigned_abs()),
-            (false, _) => {
-                are_bits && given == Scalar::F32 && !is_small_and_whole(f32::from_bits(bits as u32))
-            }
+        let signed = Scalar {
+            kind: ScalarKind::Sint,
+            width: given.width,
+        };
+        let bits = self.integer(leaf.offset, signed);
+        if !is_integer(given) {
+            let is_plain_number = is_small_and_whole(f32::from_bits(bits as u32));
+            return are_bits && given == Scalar::F32 && !is_plain_number;
         }
+        if is_integer(wanted) {
+            return are_bits || bits >= 0;
+        }
+        let is_plain_number = (1..SMALL.into()).contains(&bits.unsigned_abs());
+        are_bits && !is_plain_number
     }
 
+    /// Reads the integer of this type that starts at `offset` in the value.
     fn integer(&self, offset: usize, scalar: Scalar) -> i128 {
         let bytes = &self.bytes[offset..offset + usize::from(scalar.width)];
         match scalar {

@@ -1,10 +1,11 @@
-//! What the runtime refuses although the checker found no fault.
+//! Where wgpu guards no access, a launch runs only on a proof that nothing has excused.
 
-use crate::{assert_error, gpu};
+use super::support::{as_if_on, assert_error, gpu};
+use crate::gpu::{Instruments, counters};
+use crate::user::{Sealed, judge_only};
+use crate::{Backend, Error, Gpu, KernelOptions, Result, RunTimeChecks};
 use std::sync::Arc;
-use wgsure::check::{Kind, Report, Verdict};
-use wgsure::internal::{as_if_on_opengl, as_if_with_cooperative_matrices, counters, judge_only};
-use wgsure::{Backend, Error, Gpu, KernelOptions, RunTimeChecks};
+use wgsure_check::{Kind, Report, Verdict};
 
 fn allowing(kinds: &[Kind]) -> KernelOptions {
     let mut options = KernelOptions::new();
@@ -24,7 +25,7 @@ const EVERY_KIND: [Kind; 6] = [
 ];
 
 /// Runs `body` in four invocations, on four indices and four values.
-fn scatter(gpu: &Gpu, body: &str, options: &KernelOptions) -> wgsure::Result<Vec<u32>> {
+fn scatter(gpu: &Gpu, body: &str, options: &KernelOptions) -> Result<Vec<u32>> {
     let text = format!(
         "@group(0) @binding(0) var<storage> indices: array<u32>;
         @group(0) @binding(1) var<storage, read_write> values: array<u32>;
@@ -43,24 +44,38 @@ fn scatter(gpu: &Gpu, body: &str, options: &KernelOptions) -> wgsure::Result<Vec
 #[test]
 fn opengl_runs_no_index_that_is_not_proved() {
     let guarded = gpu();
-    let opengl = as_if_on_opengl(&guarded).unwrap();
-    let cases: [(&str, &[Kind]); 5] = [
-        ("values[i + 1u] = 1u;", &[Kind::OutOfBounds]),
-        ("values[i] = indices[indices[i]];", &EVERY_KIND),
-        (
-            "var local: array<u32, 4>; values[i] = local[indices[i]];",
-            &[Kind::OutOfBounds],
-        ),
-        // Each invocation would read back its own index, but for the race. FXC would refuse it with no `if`.
-        (
-            "if indices[i] < 4u { slot = i; } values[i] = indices[slot - i];",
-            &[Kind::Race, Kind::OutOfBounds],
-        ),
-        ("values[i] = indices[u32(sin(f32(i)) * 2.0)];", &[]),
+    let opengl = as_if_on(&guarded, Backend::Gl);
+    struct Case {
+        body: &'static str,
+        allowed: &'static [Kind],
+    }
+    let cases = [
+        Case {
+            body: "values[i + 1u] = 1u;",
+            allowed: &[Kind::OutOfBounds],
+        },
+        Case {
+            body: "values[i] = indices[indices[i]];",
+            allowed: &EVERY_KIND,
+        },
+        Case {
+            body: "var local: array<u32, 4>; values[i] = local[indices[i]];",
+            allowed: &[Kind::OutOfBounds],
+        },
+        // Each invocation would read back its own index, but for the race. FXC would refuse it with
+        // no `if`.
+        Case {
+            body: "if indices[i] < 4u { slot = i; } values[i] = indices[slot - i];",
+            allowed: &[Kind::Race, Kind::OutOfBounds],
+        },
+        Case {
+            body: "values[i] = indices[u32(sin(f32(i)) * 2.0)];",
+            allowed: &[],
+        },
     ];
-    for (body, kinds) in cases {
+    for Case { body, allowed } in cases {
         for checks in [RunTimeChecks::All, RunTimeChecks::Unproved] {
-            let options = allowing(kinds).run_time_checks(checks);
+            let options = allowing(allowed).run_time_checks(checks);
             let Err(Error::Refused(report)) = scatter(&opengl, body, &options) else {
                 panic!("`{body}` was admitted")
             };
@@ -82,7 +97,7 @@ fn opengl_runs_no_index_that_is_not_proved() {
 
 #[test]
 fn opengl_runs_what_stays_in_range_whatever_else_is_allowed() {
-    let opengl = as_if_on_opengl(&gpu()).unwrap();
+    let opengl = as_if_on(&gpu(), Backend::Gl);
     let bounded = "values[min(indices[i], 3u)] = i;";
     assert_eq!(
         scatter(&opengl, bounded, &allowing(&EVERY_KIND)).unwrap(),
@@ -99,7 +114,7 @@ fn opengl_runs_what_stays_in_range_whatever_else_is_allowed() {
 #[test]
 fn a_proof_that_needs_wgsls_arithmetic_runs_only_with_guards() {
     let guarded = gpu();
-    let opengl = as_if_on_opengl(&guarded).unwrap();
+    let opengl = as_if_on(&guarded, Backend::Gl);
     let options = KernelOptions::new()
         .strict(true)
         .run_time_checks(RunTimeChecks::Unproved);
@@ -117,6 +132,62 @@ fn a_proof_that_needs_wgsls_arithmetic_runs_only_with_guards() {
     }
 }
 
+#[test]
+fn opengl_takes_a_launch_of_no_workgroups() {
+    let gpu = as_if_on(&gpu(), Backend::Gl);
+    let text = "
+        @group(0) @binding(0) var<storage> src: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> dst: array<u32>;
+        @compute @workgroup_size(2)
+        fn main(@builtin(global_invocation_id) id: vec3u) {
+            while src[id.x] != dst[id.x] { dst[id.x] += 1u; }
+        }";
+    let options = KernelOptions::new()
+        .strict(true)
+        .run_time_checks(RunTimeChecks::Unproved);
+    let copy = gpu.kernel_with(text, &options).unwrap();
+    let spoiled = gpu.zeros::<u32>([2]).unwrap();
+    let whole = spoiled.into_argument().region;
+    gpu.memory().note_half_written(whole, &Error::MixedDevices);
+    let empty = gpu.zeros::<u32>([0]).unwrap();
+    let mut dst = gpu.tensor(&[5u32, 6], [2]).unwrap();
+    for workgroups in [[0, 1, 1], [3, 0, 1], [0; 3]] {
+        for src in [&spoiled, &empty] {
+            let report = copy
+                .bind("src", src)
+                .bind("dst", &mut dst)
+                .dispatch_workgroups(workgroups)
+                .unwrap();
+            assert_eq!(report.verdict, Verdict::Proved);
+        }
+        copy.bind("src", &empty)
+            .bind("dst", &mut empty.reshape([0, 3]).unwrap())
+            .dispatch_workgroups(workgroups)
+            .unwrap();
+    }
+    assert_eq!(dst.to_vec().unwrap(), [5, 6]);
+    assert_eq!(counters(&gpu).pipelines, 0);
+}
+
+/// Returns a new `Gpu` on the device of `gpu`, which judges launches as if it had subgroups of 32 and
+/// 8x8 matrices of f32. Unless the device has the feature, wgpu builds none of them.
+fn as_if_with_cooperative_matrices(gpu: &Gpu) -> Gpu {
+    let shape = wgpu::CooperativeMatrixProperties {
+        m_size: 8,
+        n_size: 8,
+        k_size: 8,
+        ab_type: wgpu::CooperativeScalarType::F32,
+        cr_type: wgpu::CooperativeScalarType::F32,
+        saturating_accumulation: false,
+    };
+    let sibling = gpu.sibling(Instruments::default(), |description| {
+        description.cooperative_matrices = [shape].as_slice().into();
+        description.profile.subgroup_sizes = 32..=32;
+    });
+    sibling.unwrap()
+}
+
+/// Returns a shader of this workgroup size that loads `matrix` and then runs `body`.
 fn cooperative(body: &str, size: u32) -> String {
     format!(
         "enable wgpu_cooperative_matrix;
@@ -130,12 +201,7 @@ fn cooperative(body: &str, size: u32) -> String {
     )
 }
 
-fn judge_cooperative(
-    gpu: &Gpu,
-    body: &str,
-    size: u32,
-    kinds: &[Kind],
-) -> wgsure::Result<Arc<Report>> {
+fn judge_cooperative(gpu: &Gpu, body: &str, size: u32, kinds: &[Kind]) -> Result<Arc<Report>> {
     let kernel = gpu.kernel_with(&cooperative(body, size), &allowing(kinds))?;
     let input = gpu.zeros::<f32>([64])?;
     let mut output = gpu.zeros::<f32>([128])?;
@@ -147,53 +213,58 @@ fn judge_cooperative(
 
 #[test]
 fn no_allowance_admits_a_cooperative_matrix() {
-    let gpu = as_if_with_cooperative_matrices(&gpu()).unwrap();
+    let gpu = as_if_with_cooperative_matrices(&gpu());
+    struct Case {
+        body: &'static str,
+        workgroup_size: u32,
+        mildest_verdict: Verdict,
+    }
+    let fault = |body| Case {
+        body,
+        workgroup_size: 32,
+        mildest_verdict: Verdict::Fault,
+    };
+    let undecided = |body| Case {
+        mildest_verdict: Verdict::Undecided,
+        ..fault(body)
+    };
     let cases = [
-        ("coopStoreT(matrix, &output[68], 8u);", 32, Verdict::Fault),
-        ("coopStoreT(matrix, &output[0], 32u);", 32, Verdict::Fault),
-        (
-            "coopStoreT(matrix, &output[8u * u32(input[0])], 8u);",
-            32,
-            Verdict::Undecided,
-        ),
-        (
-            "if i < 5u { coopStoreT(matrix, &output[0], 8u); }",
-            32,
-            Verdict::Undecided,
-        ),
-        (
-            "coopStoreT(matrix, &output[0], 8u);",
-            20,
-            Verdict::Undecided,
-        ),
+        fault("coopStoreT(matrix, &output[68], 8u);"),
+        fault("coopStoreT(matrix, &output[0], 32u);"),
+        undecided("coopStoreT(matrix, &output[8u * u32(input[0])], 8u);"),
+        undecided("if i < 5u { coopStoreT(matrix, &output[0], 8u); }"),
+        Case {
+            workgroup_size: 20,
+            ..undecided("coopStoreT(matrix, &output[0], 8u);")
+        },
         // This assumes what `clamp` gives when its bounds cross.
-        (
-            "coopStoreT(matrix, &output[8u * clamp(0u, u32(input[0]), 8u)], 8u);",
-            32,
-            Verdict::Undecided,
-        ),
+        undecided("coopStoreT(matrix, &output[8u * clamp(0u, u32(input[0]), 8u)], 8u);"),
         // This assumes which invocations share a subgroup.
-        (
-            "coopStoreT(matrix, &output[64u * (i / 32u)], 8u);",
-            64,
-            Verdict::Undecided,
-        ),
+        Case {
+            workgroup_size: 64,
+            ..undecided("coopStoreT(matrix, &output[64u * (i / 32u)], 8u);")
+        },
     ];
-    for (body, size, least) in cases {
+    for Case {
+        body,
+        workgroup_size,
+        mildest_verdict,
+    } in cases
+    {
         for kinds in [
             &[][..],
             &[Kind::OutOfBounds],
             &[Kind::NotCovered],
             &EVERY_KIND,
         ] {
-            let outcome = judge_cooperative(&gpu, body, size, kinds);
+            let outcome = judge_cooperative(&gpu, body, workgroup_size, kinds);
             let Err(Error::Refused(report)) = outcome else {
                 panic!("`{body}` with {kinds:?}: {outcome:?}")
             };
-            assert!(report.verdict >= least, "{report}");
+            assert!(report.verdict >= mildest_verdict, "{report}");
         }
         assert_error!(
-            judge_cooperative(&gpu, body, size, &EVERY_KIND),
+            judge_cooperative(&gpu, body, workgroup_size, &EVERY_KIND),
             Error::Refused(_),
             "guards no access"
         );
@@ -220,7 +291,7 @@ fn a_matrix_that_no_variable_holds_still_needs_the_feature() {
         Error::Unsupported(_),
         "cooperative_matrices"
     );
-    let gpu = as_if_with_cooperative_matrices(&gpu()).unwrap();
+    let gpu = as_if_with_cooperative_matrices(&gpu());
     assert_error!(
         gpu.kernel(&text.replace("8x8", "16x16")),
         Error::Unsupported(_),

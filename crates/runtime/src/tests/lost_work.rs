@@ -1,27 +1,20 @@
-//! Work that the system kills with no word to wgpu, as Metal's watchdog does, is an error and never an old result.
+//! Work that the system kills with no word to wgpu, as Metal's watchdog does, is an error and never
+//! an old result.
 
-use crate::frames::Application;
-use crate::{assert_error, gpu};
+use super::support::{Application, Doubler, assert_error, gpu};
+use crate::gpu::{counters, time_each_dispatch};
+use crate::queue::{Kill, Victim};
+use crate::{Error, Gpu, Result, Tensor};
 use std::sync::mpsc;
-use wgsure::internal::{Kill, Victim, counters, kill_work, time_each_dispatch};
-use wgsure::{Error, Gpu, Kernel, Tensor};
 
+/// A word of the error for lost work.
 const LOST: &str = "watchdog";
 
-/// It has no uniform, so that it is safe to run when its uploads are lost.
-pub fn doubler(gpu: &Gpu) -> Kernel {
-    const TEXT: &str = "@group(0) @binding(0) var<storage, read_write> x: f32;
-        @compute @workgroup_size(1) fn main() { x *= 2.0; }";
-    gpu.kernel(TEXT).unwrap()
+fn kill_work(gpu: &Gpu, kill: Kill) {
+    gpu.memory().queue().kill_work(kill);
 }
 
-pub fn double(kernel: &Kernel, tensor: &mut Tensor) -> wgsure::Result<()> {
-    kernel
-        .bind("x", tensor)
-        .dispatch_workgroups([1; 3])
-        .map(drop)
-}
-
+/// Returns the kill of the first command buffer of a kind, before any of its commands.
 fn first(victim: Victim) -> Kill {
     Kill {
         victim,
@@ -30,75 +23,67 @@ fn first(victim: Victim) -> Kill {
     }
 }
 
-/// A tensor of a single 1, which the kept staging buffer holds too.
+/// Returns the kill of the second command buffer of a kind, before any of its commands.
+fn second(victim: Victim) -> Kill {
+    Kill {
+        spared: 1,
+        ..first(victim)
+    }
+}
+
+impl Kill {
+    fn after_commands(self, commands_run: usize) -> Self {
+        Self {
+            commands_run,
+            ..self
+        }
+    }
+}
+
+/// Returns a tensor of a single 1, which the kept staging buffer holds too.
 fn one(gpu: &Gpu) -> Tensor {
     let tensor = gpu.tensor(&[1.0f32], [1]).unwrap();
     assert_eq!(tensor.to_vec().unwrap(), [1.0]);
     tensor
 }
 
-/// Two passes of two dispatches, with a clear between them. It multiplies `tensor` by 16.
-fn two_passes(kernel: &Kernel, tensor: &mut Tensor) -> wgsure::Result<()> {
-    double(kernel, tensor)?;
-    double(kernel, tensor)?;
+/// Multiplies `tensor` by 16, in two passes of two dispatches with a clear between them.
+fn two_passes(doubler: &Doubler, tensor: &mut Tensor) -> Result<()> {
+    doubler.double_repeatedly(tensor, 2)?;
     tensor.gpu().zeros::<f32>([1])?;
-    double(kernel, tensor)?;
-    double(kernel, tensor)
+    doubler.double_repeatedly(tensor, 2)
 }
 
 #[test]
 fn a_read_fails_if_any_command_buffer_of_its_submission_is_killed() {
     let kills = [
         first(Victim::Uploads),
-        Kill {
-            commands_run: 1,
-            ..first(Victim::Uploads)
-        },
+        first(Victim::Uploads).after_commands(1),
         first(Victim::Pass),
-        Kill {
-            commands_run: 1,
-            ..first(Victim::Pass)
-        },
-        Kill {
-            spared: 1,
-            ..first(Victim::Pass)
-        },
-        Kill {
-            spared: 1,
-            commands_run: 2,
-            victim: Victim::Pass,
-        },
+        first(Victim::Pass).after_commands(1),
+        second(Victim::Pass),
+        second(Victim::Pass).after_commands(2),
         first(Victim::Copies),
-        Kill {
-            commands_run: 1,
-            ..first(Victim::Copies)
-        },
+        first(Victim::Copies).after_commands(1),
         // These two are the read's own copies.
-        Kill {
-            spared: 1,
-            ..first(Victim::Copies)
-        },
-        Kill {
-            spared: 1,
-            commands_run: 1,
-            victim: Victim::Copies,
-        },
+        second(Victim::Copies),
+        second(Victim::Copies).after_commands(1),
         first(Victim::Submission),
     ];
     for kill in kills {
         let gpu = gpu();
-        let kernel = doubler(&gpu);
+        let doubler = Doubler::new(&gpu);
         let mut tensor = one(&gpu);
-        two_passes(&kernel, &mut tensor).unwrap();
+        two_passes(&doubler, &mut tensor).unwrap();
         assert_eq!(tensor.to_vec().unwrap(), [16.0]);
 
         kill_work(&gpu, kill);
         tensor.write(&[3.0]).unwrap();
-        two_passes(&kernel, &mut tensor).unwrap();
+        two_passes(&doubler, &mut tensor).unwrap();
         println!("{kill:?}");
         assert_error!(tensor.to_vec(), Error::Device(_), LOST);
         assert_error!(tensor.to_vec(), Error::Device(_), LOST);
-        assert_error!(double(&kernel, &mut tensor), Error::Device(_), LOST);
+        assert_error!(doubler.double(&mut tensor), Error::Device(_), LOST);
     }
 }
 
@@ -119,18 +104,23 @@ fn a_read_fails_for_a_submission_long_before_it() {
     for later_submissions in [3, 9_000] {
         for victim in [Victim::Uploads, Victim::Pass, Victim::Submission] {
             let gpu = gpu();
-            let kernel = doubler(&gpu);
+            let doubler = Doubler::new(&gpu);
             let mut tensor = one(&gpu);
             kill_work(&gpu, first(victim));
             tensor.write(&[3.0]).unwrap();
             if victim != Victim::Uploads {
-                double(&kernel, &mut tensor).unwrap();
+                doubler.double(&mut tensor).unwrap();
             }
             gpu.flush().unwrap();
             let mut other = gpu.tensor(&[0.0f32], [1]).unwrap();
-            let later = (0..later_submissions)
-                .try_for_each(|_| other.write(&[0.0]).and_then(|()| gpu.flush()));
-            assert_error!(later.and_then(|()| tensor.to_vec()), Error::Device(_), LOST);
+            let mut work_and_read = || {
+                for _ in 0..later_submissions {
+                    other.write(&[0.0])?;
+                    gpu.flush()?;
+                }
+                tensor.to_vec()
+            };
+            assert_error!(work_and_read(), Error::Device(_), LOST);
         }
     }
 }
@@ -138,7 +128,7 @@ fn a_read_fails_for_a_submission_long_before_it() {
 #[test]
 fn marks_outlast_their_ring_with_no_read() {
     let app = Application::new();
-    let kernel = doubler(&app.gpu);
+    let doubler = Doubler::new(&app.gpu);
     let mut tensor = one(&app.gpu);
     let mut other = one(&app.gpu);
     for round in 1..=3u8 {
@@ -146,7 +136,7 @@ fn marks_outlast_their_ring_with_no_read() {
         for _ in 0..3_000 {
             other.write(&[0.0]).unwrap();
         }
-        double(&kernel, &mut tensor).unwrap();
+        doubler.double(&mut tensor).unwrap();
         if round > 1 {
             assert_eq!(tensor.to_vec().unwrap(), [f32::from(1u8 << round)]);
         }
@@ -162,13 +152,13 @@ fn finish_and_time_fail_on_a_device_that_runs_nothing() {
 
     // The copies that are killed here are those that save the timestamps.
     for victim in [Victim::Pass, Victim::Copies] {
-        let gpu = crate::gpu();
+        let gpu = self::gpu();
         if gpu.info().features.contains(&"timestamps") {
-            let kernel = doubler(&gpu);
+            let doubler = Doubler::new(&gpu);
             let mut tensor = one(&gpu);
             kill_work(&gpu, first(victim));
             assert_error!(
-                gpu.time(|| double(&kernel, &mut tensor)),
+                gpu.time(|| doubler.double(&mut tensor)),
                 Error::Device(_),
                 LOST
             );
@@ -184,13 +174,7 @@ fn an_upload_that_is_lost_with_the_applications_submission_fails_the_read() {
     tensor.write(&[3.0]).unwrap();
     assert!(app.submit(app.encoder()));
     // The uploads that follow go into a new command buffer, which runs.
-    kill_work(
-        &app.gpu,
-        Kill {
-            commands_run: usize::MAX,
-            ..first(Victim::Uploads)
-        },
-    );
+    kill_work(&app.gpu, first(Victim::Uploads).after_commands(usize::MAX));
     assert_error!(tensor.to_vec(), Error::Device(_), LOST);
 }
 
@@ -199,29 +183,19 @@ fn a_recording_that_is_killed_fails_the_read() {
     let kills = [
         first(Victim::Uploads),
         first(Victim::Pass),
-        Kill {
-            commands_run: 1,
-            ..first(Victim::Pass)
-        },
+        first(Victim::Pass).after_commands(1),
         first(Victim::Copies),
         // These two are the copies that fill the receipt.
-        Kill {
-            spared: 1,
-            ..first(Victim::Copies)
-        },
-        Kill {
-            spared: 1,
-            commands_run: 2,
-            victim: Victim::Copies,
-        },
+        second(Victim::Copies),
+        second(Victim::Copies).after_commands(2),
     ];
     for kill in kills {
         let app = Application::new();
-        let kernel = doubler(&app.gpu);
+        let doubler = Doubler::new(&app.gpu);
         let mut tensor = one(&app.gpu);
         kill_work(&app.gpu, kill);
         let mut encoder = app.encoder();
-        let frame = || double(&kernel, &mut tensor).and_then(|()| double(&kernel, &mut tensor));
+        let frame = || doubler.double_repeatedly(&mut tensor, 2);
         app.gpu.record(&mut encoder, frame).unwrap();
         assert!(app.submit(encoder));
         println!("{kill:?}");
@@ -232,7 +206,7 @@ fn a_recording_that_is_killed_fails_the_read() {
 #[test]
 fn finish_fails_for_a_killed_recording_whose_callback_is_held_up() {
     let app = Application::new();
-    let kernel = doubler(&app.gpu);
+    let doubler = Doubler::new(&app.gpu);
     let mut tensor = one(&app.gpu);
     let (entered, has_entered) = mpsc::channel();
     let (release, released) = mpsc::channel::<()>();
@@ -243,13 +217,13 @@ fn finish_fails_for_a_killed_recording_whose_callback_is_held_up() {
     });
     kill_work(&app.gpu, first(Victim::Pass));
     app.gpu
-        .record(&mut encoder, || double(&kernel, &mut tensor))
+        .record(&mut encoder, || doubler.double(&mut tensor))
         .unwrap();
     let outcome = std::thread::scope(|scope| {
         scope.spawn(|| {
             assert!(app.submit(encoder));
             app.device
-                .poll(wgsure::wgpu::PollType::wait_indefinitely())
+                .poll(wgpu::PollType::wait_indefinitely())
                 .unwrap();
         });
         has_entered.recv().unwrap();
@@ -261,23 +235,18 @@ fn finish_fails_for_a_killed_recording_whose_callback_is_held_up() {
 }
 
 #[test]
-fn the_witness_is_not_counted_or_timed_as_the_callers_work() {
+fn the_marker_is_not_counted_or_timed_as_the_callers_work() {
     let gpu = gpu();
-    let kernel = doubler(&gpu);
+    let doubler = Doubler::new(&gpu);
     let mut tensor = gpu.tensor(&[1.0f32], [1]).unwrap();
-    two_passes(&kernel, &mut tensor).unwrap();
+    two_passes(&doubler, &mut tensor).unwrap();
     assert_eq!(tensor.to_vec().unwrap(), [16.0]);
     let counted = counters(&gpu);
-    assert_eq!(
-        [counted.checks, counted.pipelines, counted.submissions],
-        [1, 1, 1]
-    );
+    assert_eq!(counted.checks, 1);
+    assert_eq!(counted.pipelines, 1);
+    assert_eq!(counted.submissions, 1);
     if gpu.info().features.contains(&"timestamps") {
-        assert_eq!(
-            time_each_dispatch(&gpu, || two_passes(&kernel, &mut tensor))
-                .unwrap()
-                .len(),
-            4
-        );
+        let passes = time_each_dispatch(&gpu, || two_passes(&doubler, &mut tensor)).unwrap();
+        assert_eq!(passes.len(), 4);
     }
 }
