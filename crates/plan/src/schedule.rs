@@ -169,3 +169,112 @@ fn too_large(device: &Profile, bytes: u64) -> Error {
 fn parts(operands: &[Operand], block: &Block) -> Vec<Part> {
     operands.iter().map(|operand| operand.part(block)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ElementType::F32;
+    use crate::Repeat;
+
+    const ROWS: Axis = Axis::parallel("rows");
+
+    /// It reduces each row of a matrix to one value, and its plan has scratch memory and no steps.
+    #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    struct RowSums {
+        can_cut_rows: bool,
+        scratch_per_row: usize,
+    }
+
+    impl RowSums {
+        fn columns(&self) -> Axis {
+            if self.can_cut_rows {
+                Axis::reduced("columns")
+            } else {
+                Axis::whole("columns")
+            }
+        }
+
+        /// Schedules it for bindings of 100 floats.
+        fn schedule(&self, shape: [usize; 2]) -> Result<Schedule> {
+            let mut device = Profile::core();
+            device.max_binding_bytes = 400;
+            Schedule::new(self, &[TensorDesc::dense(F32, &shape)?], &device)
+        }
+    }
+
+    impl Op for RowSums {
+        type Params = ();
+
+        fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
+            Ok(vec![TensorDesc::dense(F32, &inputs[0].shape()[..1])?])
+        }
+
+        fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
+            Ok(Split::new()
+                .axis(ROWS, inputs[0].shape()[0])
+                .axis(self.columns(), inputs[0].shape()[1])
+                .input(
+                    Operand::packed(inputs[0].clone())
+                        .along(0, ROWS)
+                        .along(1, self.columns()),
+                )
+                .output(Operand::packed(outputs[0].clone()).along(0, ROWS)))
+        }
+
+        fn plan(
+            &self,
+            _: &[TensorDesc],
+            outputs: &[TensorDesc],
+            _: &Profile,
+            _: &(),
+        ) -> Result<Plan> {
+            let mut plan = Plan::new();
+            plan.scratch(F32, self.scratch_per_row * outputs[0].len());
+            Ok(plan)
+        }
+    }
+
+    #[test]
+    fn pieces_fit_and_read_each_element_once_in_order() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..200 {
+            let rows = rng.usize(1..40);
+            let columns = rng.usize(1..400) >> rng.u32(..6);
+            let columns = columns.max(1);
+            let op = RowSums {
+                can_cut_rows: true,
+                scratch_per_row: rng.usize(..50),
+            };
+            let mut next_byte = 0;
+            for piece in op.schedule([rows, columns]).unwrap().pieces {
+                let input = &piece.inputs[0];
+                assert!(input.bytes() <= 400 && piece.plan.largest_scratch_bytes() <= 400);
+                assert_eq!(
+                    (input.offset, Repeat::run_count(&input.repeats)),
+                    (next_byte, 1)
+                );
+                let first_element = input.offset as usize / 4;
+                assert_eq!(piece.first_position, first_element / columns);
+                assert_eq!(piece.reads_outputs, !first_element.is_multiple_of(columns));
+                next_byte += input.bytes();
+            }
+            assert_eq!(next_byte as usize, 4 * rows * columns);
+        }
+    }
+
+    #[test]
+    fn a_whole_axis_is_never_cut() {
+        let op = RowSums {
+            can_cut_rows: false,
+            scratch_per_row: 0,
+        };
+        let pieces = op.schedule([3, 100]).unwrap().pieces;
+        assert_eq!(pieces.len(), 3);
+        assert!(Arc::ptr_eq(&pieces[0].plan, &pieces[2].plan));
+        let error = op.schedule([3, 101]).unwrap_err().to_string();
+        assert!(
+            error.contains("404 bytes that this operation cannot cut up"),
+            "{error}"
+        );
+    }
+}
