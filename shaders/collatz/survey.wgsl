@@ -1,5 +1,6 @@
-// For each workgroup's part of a range: the total of the steps, and the longest trajectory as
-// (steps << 16) | (0xffff - offset), so that the greatest is the first of the longest.
+// This kernel surveys a range of Collatz starts. Each workgroup takes one part of the range, and
+// stores the total of its steps and its longest trajectory. A trajectory is packed as
+// (steps << 16) | (0xffff - offset), so that the greatest number is the first of the longest.
 //
 // @import shared/grid.wgsl
 // @import collatz/trajectory.wgsl
@@ -10,28 +11,32 @@ var<workgroup> total: atomic<u32>;
 var<workgroup> longest: atomic<u32>;
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
-    let part = origin.x + workgroup.x;
-    if me == 0u {
+fn main(
+    @builtin(workgroup_id) workgroup_id: vec3u,
+    @builtin(local_invocation_index) local_index: u32,
+) {
+    let part = origin.x + workgroup_id.x;
+    if local_index == 0u {
         atomicStore(&total, 0u);
         atomicStore(&longest, 0u);
     }
-    load_jumps(me);
-    var my_total = 0u;
-    var my_longest = 0u;
-    for (var turn = 0u; turn < STARTS; turn++) {
-        let offset = turn * THREADS + me;
+    // The barrier in this call also orders the stores above.
+    load_jumps(local_index);
+    var own_total = 0u;
+    var own_longest = 0u;
+    for (var iteration = 0u; iteration < STARTS; iteration++) {
+        let offset = iteration * THREADS + local_index;
         let position = part * STARTS * THREADS + offset;
         if position < range.count {
             let steps = steps_from(start_at(position), position);
-            my_total += steps;
-            my_longest = max(my_longest, (steps << 16u) | (0xffffu - offset));
+            own_total += steps;
+            own_longest = max(own_longest, (steps << 16u) | (0xffffu - offset));
         }
     }
-    atomicAdd(&total, my_total);
-    atomicMax(&longest, my_longest);
+    atomicAdd(&total, own_total);
+    atomicMax(&longest, own_longest);
     workgroupBarrier();
-    if me == 0u {
+    if local_index == 0u {
         parts[part] = vec2u(atomicLoad(&total), atomicLoad(&longest));
     }
 }

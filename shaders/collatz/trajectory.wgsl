@@ -1,19 +1,26 @@
-// The Collatz steps from one start. The low ten bits of n decide its next ten halvings and the c odd
-// steps among them, which together take n to (n >> 10) * 3^c + d.
-// Constants: LIMBS (the 32-bit words of n), MAX_JUMPS, TAILS, STARTS (to an invocation).
+// This file counts the Collatz steps from one start, in jumps. The low JUMP_BITS bits of n decide
+// that many halvings and the c odd steps among them, which together take n to
+// (n >> JUMP_BITS) * 3^c + d. Once n is below TAILS, a table has the steps that remain.
 //
 // @import collatz/wide_core.wgsl | collatz/wide_native.wgsl
-// @constant THREADS: u32
-// @constant LIMBS: u32
-// @constant JUMP_BITS: u32
-// @constant MAX_JUMPS: u32
-// @constant TAILS: u32
-// @constant STARTS: u32
+// @constant THREADS: u32. The invocations of a workgroup.
+// @constant LIMBS: u32. The 32-bit words of n.
+// @constant JUMP_BITS: u32. The halvings of one jump.
+// @constant MAX_JUMPS: u32. The jumps after which a trajectory counts as too long.
+// @constant TAILS: u32. The numbers whose steps are in the table.
+// @constant STARTS: u32. The starts that one invocation takes.
 
-struct Range { first_low: u32, first_high: u32, count: u32 }
+struct Range {
+    // The two words of the first start.
+    first_low: u32,
+    first_high: u32,
+    // The number of starts.
+    count: u32,
+}
 
 @group(0) @binding(1) var<uniform> range: Range;
-// For each ten bits, 3^c in the low half and d in the high one; then the steps from each n below TAILS.
+// The jumps come first, each with 3^c in its low half and d in its high one. The steps from each n
+// below TAILS follow them.
 @group(0) @binding(2) var<storage> tables: array<u32>;
 @group(0) @binding(3) var<storage, read_write> first_failure: atomic<u32>;
 
@@ -21,19 +28,22 @@ const JUMPS = 1u << JUMP_BITS;
 
 var<workgroup> jumps: array<u32, JUMPS>;
 
-fn load_jumps(me: u32) {
-    for (var at = me; at < JUMPS; at += THREADS) {
-        jumps[at] = tables[at];
+// Copies the jumps to workgroup memory. Every invocation must call it, since it ends in a barrier.
+fn load_jumps(local_index: u32) {
+    for (var index = local_index; index < JUMPS; index += THREADS) {
+        jumps[index] = tables[index];
     }
     workgroupBarrier();
 }
 
+// Returns the low and the high word of the start at this position of the range.
 fn start_at(position: u32) -> vec2u {
     let low = range.first_low + position;
     return vec2u(low, range.first_high + u32(low < position));
 }
 
-// A start of 0, a number that outgrows its limbs and one that uses up its jumps are all reported.
+// Returns the steps from `start` to 1. It reports `position` if the start is 0, if n outgrows its
+// limbs, or if the jumps are used up.
 fn steps_from(start: vec2u, position: u32) -> u32 {
     // The limb past the last stays zero.
     var n: array<u32, LIMBS + 1u>;
@@ -56,7 +66,8 @@ fn steps_from(start: vec2u, position: u32) -> u32 {
         steps += JUMP_BITS + (5u * firstLeadingBit(factor) + 7u) / 8u;
         var carry = entry >> 16u;
         for (var limb = 0u; limb < LIMBS; limb++) {
-            let product = multiply_add((n[limb] >> JUMP_BITS) | (n[limb + 1u] << (32u - JUMP_BITS)), factor, carry);
+            let shifted = (n[limb] >> JUMP_BITS) | (n[limb + 1u] << (32u - JUMP_BITS));
+            let product = multiply_add(shifted, factor, carry);
             n[limb] = product.x;
             carry = product.y;
         }

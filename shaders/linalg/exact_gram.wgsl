@@ -1,38 +1,55 @@
-// The Gram matrix of fixed-point columns, with no rounding at all. A value is five digits of twelve
-// bits, each stored plus 2048, so a product of two digits has 22 bits and BLOCK of them fit in an i32.
-// Integer sums need no f64 and no error-free transform that a compiler could fold away.
+// This kernel computes the Gram matrix of fixed-point columns, with no rounding at all. Each
+// invocation takes one pair of columns, and a workgroup's z picks its split of the rows.
+//
+// A value is five digits of twelve bits, each stored plus 2048. So a product of two digits has 22
+// bits, and BLOCK of them fit in an i32. Integer sums need no f64, and no error-free transform that
+// a compiler could fold away.
 //
 // @import shared/grid.wgsl
-// @constant SIDE: u32
-// @constant PLACES: u32
-// @constant BLOCK: u32
+// @constant SIDE: u32. The side of a workgroup's square of invocations.
+// @constant PLACES: u32. The digit places of a product of two values.
+// @constant BLOCK: u32. The rows whose products of digits are summed in one i32.
 
-struct Shape { rows: u32, columns: u32, split_rows: u32 }
+struct Shape {
+    rows: u32,
+    columns: u32,
+    // The rows of each split but the last.
+    split_rows: u32,
+}
 
 @group(0) @binding(1) var<uniform> shape: Shape;
 @group(0) @binding(2) var<storage> values: array<vec2u>;
-// For each split and pair of columns: the sums of the nine digit places, as low + 2^16 * high.
+// Each split and pair of columns has a sum for each digit place, as x + 2^16 * y.
 @group(0) @binding(3) var<storage, read_write> sums: array<array<vec2i, PLACES>>;
 
-struct Digits { low: vec4i, top: i32 }
+// Five digits, from the least significant on.
+struct Digits {
+    low: vec4i,
+    top: i32,
+}
 
-// The first word holds 32 bits of the 60.
+// Unpacks a value, whose first word holds the low 32 of its 60 bits.
 fn digits(value: vec2u) -> Digits {
-    let low = vec4u(value.x, value.x >> 12u, (value.x >> 24u) | (value.y << 8u), value.y >> 4u) & vec4u(0xfffu);
+    let shifted = vec4u(value.x, value.x >> 12u, (value.x >> 24u) | (value.y << 8u), value.y >> 4u);
+    let low = shifted & vec4u(0xfffu);
     return Digits(vec4i(low) - 2048, i32(value.y >> 16u) - 2048);
 }
 
 @compute @workgroup_size(SIDE, SIDE)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) me: vec3u) {
-    let group = origin + workgroup;
-    let pair = group.xy * SIDE + me.xy;
+fn main(
+    @builtin(workgroup_id) workgroup_id: vec3u,
+    @builtin(local_invocation_id) local_id: vec3u,
+) {
+    let workgroup = origin + workgroup_id;
+    let pair = workgroup.xy * SIDE + local_id.xy;
     if pair.x >= shape.columns || pair.y >= shape.columns {
         return;
     }
     var places: array<vec2i, PLACES>;
+    let split_end = min((workgroup.z + 1u) * shape.split_rows, shape.rows);
     // The matrix is symmetric, so the half below the diagonal stays zero.
-    let end = select(0u, min((group.z + 1u) * shape.split_rows, shape.rows), pair.y <= pair.x);
-    for (var block = group.z * shape.split_rows; block < end; block += BLOCK) {
+    let end = select(0u, split_end, pair.y <= pair.x);
+    for (var block = workgroup.z * shape.split_rows; block < end; block += BLOCK) {
         var products: array<Digits, 5>;
         for (var row = block; row < min(block + BLOCK, end); row++) {
             let left = digits(values[row * shape.columns + pair.y]);
@@ -50,5 +67,5 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) m
             }
         }
     }
-    sums[(group.z * shape.columns + pair.y) * shape.columns + pair.x] = places;
+    sums[(workgroup.z * shape.columns + pair.y) * shape.columns + pair.x] = places;
 }

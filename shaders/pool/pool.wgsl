@@ -1,21 +1,22 @@
-// The greatest or the mean of each window. Padding takes no part in either.
-// Constants: IS_MAX, IS_FIRST_PASS, IS_LAST_PASS, and BLOCK: the side of a square of pixels whose loads
-// overlap. It divides the window's.
+// This kernel finds the maximum or the mean of each window, and padding takes no part in either.
+// Each invocation takes one window, in square blocks of pixels whose loads overlap. A large window
+// runs as several passes.
 //
 // @import shared/grid.wgsl
-// @import conv/geometry.wgsl
-// @constant IS_MAX: bool
-// @constant IS_FIRST_PASS: bool
-// @constant IS_LAST_PASS: bool
-// @constant BLOCK: u32
+// @import window/geometry.wgsl
+// @constant IS_MAX: bool. Whether it finds the maximum. It finds the mean otherwise.
+// @constant IS_FIRST_PASS: bool. Whether it starts afresh. A later pass resumes from the output.
+// @constant IS_LAST_PASS: bool. Whether this pass ends the window, and so turns a sum into a mean.
+// @constant BLOCK: u32. The side of a block. It divides the window's height and width.
 
 struct Shape {
+    // The number of windows.
     outputs: u32,
     window_height: u32,
     window_width: u32,
     // The result of no pixels. For a maximum it is minus infinity, which WGSL cannot write.
     identity: f32,
-    // A pass takes these rows and columns of each window, counted in blocks.
+    // This pass takes these rows and columns of each window, counted in blocks.
     first_row: u32,
     end_row: u32,
     first_column: u32,
@@ -27,8 +28,8 @@ struct Shape {
 
 const THREADS = 128u;
 
-// The place of a float in the order of all, with every NaN on top. Under fast math, a compiler may take
-// floats to be finite, so the maximum is found among integers.
+// Returns the rank of a float among all floats, with every NaN on top. Under fast math, a compiler
+// may take floats to be finite, so the maximum is found among integers.
 fn rank(bits: u32) -> u32 {
     let ordered = select(bits | 0x80000000u, ~bits, bits >= 0x80000000u);
     return select(ordered, 0xffffffffu, bits > 0xff800000u);
@@ -40,39 +41,50 @@ fn greater(a: f32, b: f32) -> f32 {
     return bitcast<f32>(select(a_bits, b_bits, rank(b_bits) > rank(a_bits)));
 }
 
-// How many of `count` rows or columns from `first` on lie within the image. `first` counts the padding.
-fn inside(first: u32, count: u32, padding: u32, size: u32) -> u32 {
-    return min(max(first + count, padding), padding + size) - min(max(first, padding), padding + size);
+// Returns how many of `count` rows or columns from `first` on lie within the image. `first` counts
+// the padding.
+fn count_inside(first: u32, count: u32, padding: u32, size: u32) -> u32 {
+    let end = min(max(first + count, padding), padding + size);
+    let start = min(max(first, padding), padding + size);
+    return end - start;
 }
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) me: u32) {
-    let at = (origin.x + workgroup.x) * THREADS + me;
-    if at >= shape.outputs {
+fn main(
+    @builtin(workgroup_id) workgroup_id: vec3u,
+    @builtin(local_invocation_index) local_index: u32,
+) {
+    let index = (origin.x + workgroup_id.x) * THREADS + local_index;
+    if index >= shape.outputs {
         return;
     }
-    let plane = at / conv.out_width / conv.out_height;
-    let top = at / conv.out_width % conv.out_height * conv.stride_y;
-    let left = at % conv.out_width * conv.stride_x;
+    let plane = index / geometry.out_width / geometry.out_height;
+    let top = index / geometry.out_width % geometry.out_height * geometry.stride_y;
+    let left = index % geometry.out_width * geometry.stride_x;
     var result = shape.identity;
     if !IS_FIRST_PASS {
-        result = output[at];
+        result = output[index];
     }
-    for (var first_y = shape.first_row * BLOCK; first_y < shape.end_row * BLOCK; first_y += BLOCK) {
-        for (var first_x = shape.first_column * BLOCK; first_x < shape.end_column * BLOCK; first_x += BLOCK) {
+    let first_y = shape.first_row * BLOCK;
+    for (var block_y = first_y; block_y < shape.end_row * BLOCK; block_y += BLOCK) {
+        let first_x = shape.first_column * BLOCK;
+        for (var block_x = first_x; block_x < shape.end_column * BLOCK; block_x += BLOCK) {
             for (var i = 0u; i < BLOCK * BLOCK; i++) {
-                let y = first_y + i / BLOCK;
-                let x = first_x + i % BLOCK;
-                let counts = (top + y - conv.padding_y < conv.in_height) & (left + x - conv.padding_x < conv.in_width);
+                let y = block_y + i / BLOCK;
+                let x = block_x + i % BLOCK;
+                let is_row_inside = top + y - geometry.padding_y < geometry.in_height;
+                let is_column_inside = left + x - geometry.padding_x < geometry.in_width;
+                let is_inside = is_row_inside & is_column_inside;
                 let value = padded_pixel(plane, top + y, left + x);
-                result = select(result, select(result + value, greater(result, value), IS_MAX), counts);
+                let combined = select(result + value, greater(result, value), IS_MAX);
+                result = select(result, combined, is_inside);
             }
         }
     }
     if !IS_MAX && IS_LAST_PASS {
-        let rows = inside(top, shape.window_height, conv.padding_y, conv.in_height);
-        let columns = inside(left, shape.window_width, conv.padding_x, conv.in_width);
+        let rows = count_inside(top, shape.window_height, geometry.padding_y, geometry.in_height);
+        let columns = count_inside(left, shape.window_width, geometry.padding_x, geometry.in_width);
         result /= f32(rows * columns);
     }
-    output[at] = result;
+    output[index] = result;
 }

@@ -1,2 +1,5 @@
-// A grid past the device's limit runs as several dispatches. This is the first workgroup of this one.
+// A grid past the device's limit runs as several dispatches, so every kernel adds `origin` to its
+// workgroup id.
+
+// The first workgroup of this dispatch.
 @group(0) @binding(0) var<uniform> origin: vec3u;

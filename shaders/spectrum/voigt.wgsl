@@ -1,22 +1,39 @@
-// The Voigt function K(x, y) = (y / pi) * integral of exp(-t^2) / ((x - t)^2 + y^2) dt, by
-// quadrature. Every node adds a positive term, so the error stays relative, far into the wings.
+// This file gives lines the Voigt profile. The alternative is lorentz.wgsl. It computes
 //
-// @constant NODES: u32
+//     K(x, y) = (y / pi) * integral of exp(-t^2) / ((x - t)^2 + y^2) dt
+//
+// by quadrature. Every node adds a positive term, so the error stays relative, far into the wings.
+//
+// @constant NODES: u32. The nodes of the trapezoid rule.
 
 const IS_DAMPED = true;
 const PI = 3.141592653589793;
-// The trapezoid rule errs by exp(-(pi / SPACING)^2), and exp(-t^2) is nothing beyond NODES / 2 of them.
+// The trapezoid rule errs by exp(-(pi / SPACING)^2). Beyond NODES / 2 spacings, exp(-t^2) is
+// negligible.
 const SPACING = 0.75;
-// Gauss-Hermite with four nodes, good to 1e-6 once x^2 + y^2 passes FAR.
+// Once x^2 + y^2 passes FAR, Gauss-Hermite quadrature with four nodes is good to 1e-6.
 const FAR = 64.0;
-const HERMITE_NODES = vec4f(-1.6506801238857847, -0.5246476232752903, 0.5246476232752903, 1.6506801238857847);
-const HERMITE_WEIGHTS = vec4f(0.08131283544724518, 0.8049140900055128, 0.8049140900055128, 0.08131283544724518);
+const HERMITE_NODES = vec4f(
+    -1.6506801238857847,
+    -0.5246476232752903,
+    0.5246476232752903,
+    1.6506801238857847,
+);
+const HERMITE_WEIGHTS = vec4f(
+    0.08131283544724518,
+    0.8049140900055128,
+    0.8049140900055128,
+    0.08131283544724518,
+);
 
-// WGSL lets `cos` err by 2^-11, and some drivers use all of that. This is Taylor's series for the sine.
+// Returns cos(2 * angle), from Taylor's series for the sine. WGSL lets `cos` err by 2^-11, and some
+// drivers use all of that.
 fn cosine_of_twice(angle: f32) -> f32 {
-    let a = angle - PI * round(angle / PI);
-    let s = a * a;
-    let sine = a * (1.0 + s * (-1.0 / 6.0 + s * (1.0 / 120.0 + s * (-1.0 / 5040.0 + s * (1.0 / 362880.0 - s / 39916800.0)))));
+    let reduced = angle - PI * round(angle / PI);
+    let square = reduced * reduced;
+    let from_ninth = 1.0 / 362880.0 - square / 39916800.0;
+    let from_fifth = 1.0 / 120.0 + square * (-1.0 / 5040.0 + square * from_ninth);
+    let sine = reduced * (1.0 + square * (-1.0 / 6.0 + square * from_fifth));
     return 1.0 - 2.0 * sine * sine;
 }
 
@@ -34,11 +51,14 @@ fn voigt(x: f32, y: f32) -> f32 {
     }
     var value = sum * y * (SPACING / PI);
     if y < PI / SPACING {
-        value += 2.0 * exp(y * y - x * x) * cosine_of_twice(x * y) / (1.0 + exp(y * (2.0 * PI / SPACING)));
+        // This term is the residue of the pole.
+        let numerator = 2.0 * exp(y * y - x * x) * cosine_of_twice(x * y);
+        value += numerator / (1.0 + exp(y * (2.0 * PI / SPACING)));
     }
     return value;
 }
 
+// Returns the sum of two lines at one point.
 fn two_lines(x: vec2f, damping: vec2f, height: vec2f) -> f32 {
     return height.x * voigt(x.x, damping.x) + height.y * voigt(x.y, damping.y);
 }

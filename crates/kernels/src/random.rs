@@ -112,7 +112,7 @@ impl Op for RandomOp {
         .flag("IS_UNIFORM", self.distribution == Distribution::Uniform)
         .flag("IS_NORMAL", self.distribution == Distribution::Normal)
         .size("count", count)
-        .word("first_block", self.first_counter as u32)
+        .word("first_counter", self.first_counter as u32)
         .scalar("seed_low")
         .scalar("seed_high")
         .bind("output", Slot::Output(0));

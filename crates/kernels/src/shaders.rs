@@ -28,8 +28,8 @@ pub fn vector_width(row_lengths: &[usize]) -> usize {
 /// Returns the file that moves `width` floats at a time.
 pub fn vector_file(width: usize) -> &'static str {
     if width == 4 {
-        "shared/chunk4.wgsl"
+        "shared/vector4.wgsl"
     } else {
-        "shared/chunk1.wgsl"
+        "shared/vector1.wgsl"
     }
 }

@@ -239,7 +239,7 @@ impl Tile {
             .constant("ROW_LANES", self.row_lanes)
             .constant("COLUMN_LANES", Self::COLUMN_LANES)
             .constant("ROWS", self.rows)
-            .constant("QUADS", self.vec4s)
+            .constant("VEC4S", self.vec4s)
             .size("height", height)
             .size("width", width)
             .bind("images", Slot::Input(0))

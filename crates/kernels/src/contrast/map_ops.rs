@@ -78,8 +78,8 @@ impl Op for MapMeanOp {
                 .clone()
                 .flag("IS_FIRST_PASS", pass.is_first)
                 .flag("IS_LAST_PASS", pass.is_last)
-                .size("first_column", pass.columns.start)
-                .size("end_column", pass.columns.end);
+                .size("first_map", pass.columns.start)
+                .size("end_map", pass.columns.end);
             plan.steps.push(step);
         }
         Ok(plan)
@@ -120,7 +120,7 @@ impl Op for NormaliseOp {
         _: &(),
     ) -> Result<Plan> {
         let step = step_on_maps("contrast/normalise.wgsl", &inputs[0], &outputs[0])
-            .flag("SQUARES", self.divides)
+            .flag("DIVIDES", self.divides)
             .scalar("floor")
             .bind("sums", Slot::Input(1))
             .bind("coverage", Slot::Input(2));

@@ -112,8 +112,8 @@ fn pointwise(conv: &Geometry, epilogue: &Epilogue, vec4s: usize) -> Plan {
     ]);
     let step = shaders::step("conv/pointwise.wgsl", grid)
         .constant("THREADS", POINTWISE_THREADS)
-        .constant("QUADS", vec4s)
-        .constant("DEPTH", STAGE_CHANNELS)
+        .constant("CHANNEL_VEC4S", vec4s)
+        .constant("STAGE_CHANNELS", STAGE_CHANNELS)
         .flag("IS_WHOLE", is_whole)
         .size("images", conv.images)
         .size("in_channels", conv.in_channels)
@@ -197,7 +197,7 @@ fn implicit_gemm(
             .constant("KERNEL_HEIGHT", conv.kernel[0])
             .constant("KERNEL_WIDTH", conv.kernel[1])
             .flag("IS_POINTWISE", conv.is_pointwise())
-            .bind("input_chunks", input_as_vectors)
+            .bind("input_vectors", input_as_vectors)
     })
 }
 

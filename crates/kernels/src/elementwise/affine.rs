@@ -58,7 +58,7 @@ impl Op for AffineOp {
         let vectors = inputs[0].len() / width;
         let step = shaders::step("elementwise/affine.wgsl", Grid::line_of(vectors))
             .choose(vector_file(width))
-            .size("chunks", vectors)
+            .size("vectors", vectors)
             .scalar("p0")
             .scalar("p1")
             .scalar("p2")

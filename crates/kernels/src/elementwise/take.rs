@@ -74,7 +74,7 @@ impl Op for TakeOp {
     fn plan(&self, inputs: &[TensorDesc], _: &[TensorDesc], _: &Profile, _: &()) -> Result<Plan> {
         let values = &inputs[0];
         let indices = &inputs[1];
-        let step = shaders::step("elementwise/gather.wgsl", Grid::line_of(indices.len()))
+        let step = shaders::step("elementwise/take.wgsl", Grid::line_of(indices.len()))
             .constant("WORDS", values.element().bytes() as usize / 4)
             .size(
                 "value_count",

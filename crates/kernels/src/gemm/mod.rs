@@ -1,4 +1,4 @@
-//! Plans for the kernels in `shaders/product`, which matrix products and convolutions share. Each of
+//! Plans for the kernels in `shaders/gemm`, which matrix products and convolutions share. Each of
 //! those supplies the file that reads the right operand and places the result.
 
 mod slices;
@@ -101,7 +101,7 @@ impl Gemm {
             None => {
                 let tiling = self.choose_tiling(device, params, epilogue);
                 let mut tiled = self.tiled(device, params, epilogue, tiling);
-                tiled.step = tiled.step.choose("product/every_tile.wgsl");
+                tiled.step = tiled.step.choose("gemm/every_tile.wgsl");
                 tiled
             }
         };
@@ -113,7 +113,7 @@ impl Gemm {
         )
     }
 
-    /// Gives `step` all that `product/left_matrix.wgsl` needs.
+    /// Gives `step` all that `gemm/left_matrix.wgsl` needs.
     fn attach_left(&self, step: Step, share: &LeftShare) -> GemmStep {
         let loads_across_k = !self.is_left_along_k && self.vector_width == 4;
         let as_vec4s = if share.loads_along_k || loads_across_k {
@@ -122,17 +122,17 @@ impl Gemm {
             Slot::Unused
         };
         let step = step
-            .flag("LEFT_ALONG_DEPTH", self.is_left_along_k)
+            .flag("LEFT_ALONG_K", self.is_left_along_k)
             .flag("WHOLE_ROWS", self.rows.is_multiple_of(share.workgroup_rows))
-            .size("product.rows", self.rows)
-            .size("product.columns", self.columns)
-            .size("product.depth", self.k)
+            .size("gemm.rows", self.rows)
+            .size("gemm.columns", self.columns)
+            .size("gemm.k", self.k)
             .size("splits", share.splits)
-            .size("split_depth", share.split_k)
-            .size("split_chunks", self.outputs() / self.vector_width)
+            .size("split_k", share.split_k)
+            .size("split_vectors", self.outputs() / self.vector_width)
             .size("left_step", self.left_step)
             .bind("left", self.left)
-            .bind("left_quads", as_vec4s);
+            .bind("left_vec4s", as_vec4s);
         GemmStep {
             step,
             splits: share.splits,

@@ -1,4 +1,4 @@
-//! The sliced GEMM, `product/slices.wgsl`, for one that is too small to fill the device with tiles. It
+//! The sliced GEMM, `gemm/slices.wgsl`, for one that is too small to fill the device with tiles. It
 //! splits K within each workgroup, and so needs no second dispatch.
 
 use super::{Gemm, GemmParams, GemmStep, LeftShare, SHORTEST_SPLIT};
@@ -93,12 +93,12 @@ impl Gemm {
 
     pub(super) fn sliced(&self, slices: Slices) -> GemmStep {
         let loads_along_k = self.is_left_along_k && self.k.is_multiple_of(4);
-        let step = shaders::step("product/slices.wgsl", self.grid(slices.block(), 1))
+        let step = shaders::step("gemm/slices.wgsl", self.grid(slices.block(), 1))
             .unrolled(4)
-            .constant("LEFT_QUADS", slices.row_vec4s)
-            .constant("RIGHT_QUADS", slices.column_vec4s)
-            .constant("TEAMS", slices.thread_groups)
-            .constant("RUN", if loads_along_k { 4 } else { 1 });
+            .constant("LEFT_VEC4S", slices.row_vec4s)
+            .constant("RIGHT_VEC4S", slices.column_vec4s)
+            .constant("THREAD_GROUPS", slices.thread_groups)
+            .constant("RUN_K", if loads_along_k { 4 } else { 1 });
         let share = LeftShare {
             workgroup_rows: 4 * slices.row_vec4s,
             splits: 1,

@@ -1,4 +1,4 @@
-//! The tiled GEMM, `product/tiles.wgsl`: its tiles, and the cost model that picks one.
+//! The tiled GEMM, `gemm/tiles.wgsl`: its tiles, and the cost model that picks one.
 
 use super::{Gemm, GemmParams, GemmStep, LeftShare, SHORTEST_SPLIT};
 use crate::reduce::{Epilogue, SplitBounds};
@@ -246,15 +246,15 @@ impl Gemm {
         // NVIDIA's own unrolling gives code that is a few percent faster, but it gives up on a long epilogue.
         let has_long_epilogue = splits == 1 && epilogue.is_long(self.vector_width);
         let is_unrolled = params.is_unrolled.unwrap_or(has_long_epilogue);
-        let step = shaders::step("product/tiles.wgsl", self.grid(tile.block(), splits))
+        let step = shaders::step("gemm/tiles.wgsl", self.grid(tile.block(), splits))
             .unrolled(if is_unrolled { tile.k } else { 0 })
             .constant("ROW_LANES", tile.row_lanes)
             .constant("COLUMN_LANES", tile.column_lanes)
-            .constant("ROW_QUADS", tile.row_vec4s)
-            .constant("COLUMN_QUADS", tile.column_vec4s)
-            .constant("DEPTH", tile.k)
-            .constant("SIDES", stages)
-            .flag("WHOLE_DEPTH", self.k.is_multiple_of(tile.k))
+            .constant("ROW_VEC4S", tile.row_vec4s)
+            .constant("COLUMN_VEC4S", tile.column_vec4s)
+            .constant("TILE_K", tile.k)
+            .constant("STAGES", stages)
+            .flag("WHOLE_K", self.k.is_multiple_of(tile.k))
             .flag("EVEN_SPLITS", splits == 1 || self.k.is_multiple_of(split_k));
         let share = LeftShare {
             workgroup_rows: tile.rows(),

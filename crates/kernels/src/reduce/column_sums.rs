@@ -1,4 +1,4 @@
-//! The launch of `linalg/column_sums.wgsl`, which sums down the columns of a matrix.
+//! The launch of `reduce/column_sums.wgsl`, which sums down the columns of a matrix.
 
 use super::Bias;
 use crate::shaders;
@@ -43,13 +43,13 @@ impl ColumnSums {
 
     /// Returns the step that stores the sums in order. It still needs an epilogue with this `bias`.
     pub fn step(&self, bias: Option<Bias>) -> Step {
-        self.step_placed_by("linalg/columns_in_order.wgsl", bias)
+        self.step_placed_by("reduce/columns_in_order.wgsl", bias)
     }
 
     /// Returns the step in which the file `placement` says where each sum goes.
     pub fn step_placed_by(&self, placement: &'static str, bias: Option<Bias>) -> Step {
         let grid = Grid::Workgroups([self.columns.div_ceil(self.lanes), self.splits, 1]);
-        shaders::step("linalg/column_sums.wgsl", grid)
+        shaders::step("reduce/column_sums.wgsl", grid)
             .choose(placement)
             .flag("IS_WEIGHTED", self.weights.is_some())
             .constant("THREADS", self.threads)
@@ -62,6 +62,6 @@ impl ColumnSums {
             .size("bias_run", bias.map_or(1, |bias| bias.run))
             .size("biases", bias.map_or(1, |bias| bias.count))
             .bind("matrix", self.matrix)
-            .bind("vector", self.weights.unwrap_or(Slot::Unused))
+            .bind("weights", self.weights.unwrap_or(Slot::Unused))
     }
 }

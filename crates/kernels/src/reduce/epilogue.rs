@@ -75,7 +75,7 @@ impl Epilogue {
         scalar_or(step, "beta", self.old_output == OldOutput::Scaled, 1.0)
     }
 
-    /// Gives `step` all that `shared/epilogue.wgsl` needs to store into `output` in vectors of `width`.
+    /// Gives `step` all that `reduce/epilogue.wgsl` needs to store vectors of `width` in `output`.
     pub fn attach(&self, step: Step, width: usize, output: Slot) -> Step {
         let step = self.attach_factors(step);
         let step = scalar_or(step, "low", self.clip.has_low, f32::NEG_INFINITY);

@@ -1,4 +1,4 @@
-//! The sizes of one piece of a sliding window, as `conv/geometry.wgsl` takes them.
+//! The sizes of one piece of a sliding window, as `window/geometry.wgsl` takes them.
 
 use super::{Sliding, plane_size};
 use wgsure_plan::{Slot, Step, TensorDesc, TrialData};

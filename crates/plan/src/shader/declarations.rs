@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! // @import shared/grid.wgsl
-//! // @import shared/sum_core.wgsl | shared/sum_subgroup.wgsl
+//! // @import reduce/sum_core.wgsl | reduce/sum_subgroup.wgsl
 //! // @constant ROWS: u32. Any text may follow the type.
 //! // @needs THREADS
 //! ```

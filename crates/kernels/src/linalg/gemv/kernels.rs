@@ -94,9 +94,9 @@ fn along_rows(
     let uses_subgroups =
         device.has_subgroups && lanes == THREADS && params.uses_subgroups.unwrap_or(true);
     let sum_file = if uses_subgroups {
-        "shared/sum_subgroup.wgsl"
+        "reduce/sum_subgroup.wgsl"
     } else {
-        "shared/sum_core.wgsl"
+        "reduce/sum_core.wgsl"
     };
     let step = shaders::step(
         "linalg/row_sums.wgsl",

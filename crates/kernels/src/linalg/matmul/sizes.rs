@@ -111,11 +111,11 @@ impl Sizes {
         } else {
             Slot::Input(1)
         };
-        step.choose("product/right_matrix.wgsl")
+        step.choose("gemm/right_matrix.wgsl")
             .size("right_step", self.right.matrix_stride())
-            .flag("RIGHT_ALONG_DEPTH", self.right.is_along_k)
+            .flag("RIGHT_ALONG_K", self.right.is_along_k)
             .bind("right", Slot::Input(1))
-            .bind("right_chunks", as_vectors)
+            .bind("right_vectors", as_vectors)
     }
 
     /// Returns the sum for the output at `index` in a trial of the autotuner, from the formula.

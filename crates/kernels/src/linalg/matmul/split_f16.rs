@@ -1,5 +1,5 @@
 //! A product on matrix units. One step splits each f32 into two f16, a second multiplies those, and the
-//! ordinary kernel takes the blocks whose values do not fit. `linalg/halves.wgsl` has the layout.
+//! ordinary kernel takes the blocks whose values do not fit. `split_f16/lines.wgsl` has the layout.
 
 use super::MatmulParams;
 use super::sizes::Sizes;
@@ -146,20 +146,20 @@ impl Workgroup {
             1,
         ]);
         let matrices = if self.side == 16 {
-            "shared/cooperative16.wgsl"
+            "split_f16/cooperative16.wgsl"
         } else {
-            "shared/cooperative8.wgsl"
+            "split_f16/cooperative8.wgsl"
         };
-        shaders::step("linalg/half_product.wgsl", grid)
+        shaders::step("split_f16/multiply.wgsl", grid)
             .choose(matrices)
             .unrolled(16)
-            .constant("SUBGROUP", self.subgroup_size)
-            .constant("ROW_TEAMS", self.layout.row_subgroups)
-            .constant("COLUMN_TEAMS", self.layout.column_subgroups)
-            .constant("ROW_TILES", self.layout.row_matrices)
-            .constant("COLUMN_TILES", self.layout.column_matrices)
-            .constant("STEPS", self.stage_steps)
-            .constant("SIDES", self.stages)
+            .constant("SUBGROUP_SIZE", self.subgroup_size)
+            .constant("ROW_SUBGROUPS", self.layout.row_subgroups)
+            .constant("COLUMN_SUBGROUPS", self.layout.column_subgroups)
+            .constant("ROW_MATRICES", self.layout.row_matrices)
+            .constant("COLUMN_MATRICES", self.layout.column_matrices)
+            .constant("STAGE_STEPS", self.stage_steps)
+            .constant("STAGES", self.stages)
     }
 }
 
@@ -198,13 +198,13 @@ impl<'a> Lines<'a> {
         self.count / BAND
     }
 
-    /// Gives `step` all that `linalg/halves.wgsl` needs.
+    /// Gives `step` all that `split_f16/lines.wgsl` needs.
     fn attach(&self, step: Step) -> Step {
         step.constant("SIDE", self.side)
             .constant("BAND", BAND)
             .size("lines.rows", self.sizes.rows)
             .size("lines.columns", self.sizes.columns)
-            .size("lines.depth", self.sizes.k)
+            .size("lines.k", self.sizes.k)
             .size("right_start", self.right_start)
             .size("count", self.count)
             .size("steps", self.steps)
@@ -213,13 +213,13 @@ impl<'a> Lines<'a> {
     fn splitting_step(&self) -> Step {
         let Sizes { left, right, .. } = self.sizes;
         let step = shaders::step(
-            "linalg/split_halves.wgsl",
+            "split_f16/split.wgsl",
             Grid::Workgroups([self.bands(), 1, 1]),
         )
         .size("left_line", left.line_stride())
-        .size("left_depth", left.k_stride())
+        .size("left_k", left.k_stride())
         .size("right_line", right.line_stride())
-        .size("right_depth", right.k_stride())
+        .size("right_k", right.k_stride())
         .bind("left", Slot::Input(0))
         .bind("right", Slot::Input(1));
         self.attach(step)
@@ -252,8 +252,10 @@ pub fn plan(
     let f16_pairs = plan.scratch(ElementType::U32, lines.values());
     let exponents = plan.scratch(ElementType::I32, lines.count);
     let band_fits = plan.scratch(ElementType::U32, lines.bands());
-    let bind_split_values =
-        |step: Step| step.bind("halves", f16_pairs).bind("exponents", exponents);
+    let bind_split_values = |step: Step| {
+        step.bind("f16_pairs", f16_pairs)
+            .bind("exponents", exponents)
+    };
     let share_blocks = |step: Step| {
         let step = lines
             .attach(step)
@@ -270,7 +272,7 @@ pub fn plan(
         share_blocks(
             sizes
                 .attach_right(ordinary)
-                .choose("linalg/halves_suffice.wgsl"),
+                .choose("split_f16/fitting_blocks.wgsl"),
         ),
     ];
     Some(plan)

@@ -130,7 +130,7 @@ pub fn plan(
         .choose(vector_file(vector_width(&[sizes.rows, sizes.columns])))
         .unrolled(16)
         .constant("THREADS", THREADS)
-        .constant("TURNS", stage_iterations)
+        .constant("STAGE_ITERATIONS", stage_iterations)
         .size("rows", sizes.k)
         .size("split_rows", split_rows)
         .bind("left", Slot::Input(0))

@@ -1,4 +1,5 @@
-// Cooperative matrices of 8x8. The twin of cooperative16.wgsl.
+// This file names the types of 8x8 cooperative matrices. The alternative is cooperative16.wgsl.
+
 enable f16;
 enable wgpu_cooperative_matrix;
 

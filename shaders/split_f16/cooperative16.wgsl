@@ -1,4 +1,5 @@
-// Cooperative matrices of 16x16. The twin of cooperative8.wgsl.
+// This file names the types of 16x16 cooperative matrices. The alternative is cooperative8.wgsl.
+
 enable f16;
 enable wgpu_cooperative_matrix;
 

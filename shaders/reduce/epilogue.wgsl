@@ -1,0 +1,58 @@
+// The epilogue finishes a sum and stores it, within the kernel that summed it:
+//
+//     output = clip(alpha * sum + beta * output + bias + residual)
+//
+// @import shared/vector1.wgsl | shared/vector4.wgsl
+// @constant ADDS_OUTPUT: bool. Whether `beta * output` is added. The output is not read otherwise.
+// @constant HAS_BIAS: bool. Whether a bias is added.
+// @constant BIAS_BY_COLUMN: bool. Whether each float of a vector has a bias of its own.
+// @constant HAS_RESIDUAL: bool. Whether the residual is added.
+// @constant CLIPS_LOW: bool. Whether `low` bounds the result.
+// @constant CLIPS_HIGH: bool. Whether `high` bounds the result.
+
+struct Epilogue {
+    // The factors of the sum and of the old output.
+    alpha: f32,
+    beta: f32,
+    // The bounds of the clip.
+    low: f32,
+    high: f32,
+    // The bits of infinity, with the sign shifted out. Under fast math, a compiler that saw them
+    // as a constant could fold the test for NaN away.
+    shifted_infinity: u32,
+}
+
+@group(0) @binding(10) var<uniform> epilogue: Epilogue;
+@group(0) @binding(11) var<storage> bias: array<f32>;
+@group(0) @binding(12) var<storage> residual: array<Vector>;
+@group(0) @binding(13) var<storage, read_write> output: array<Vector>;
+
+// Finishes `sum` and stores it. `index` counts vectors, and `bias_index` counts floats.
+fn emit(index: u32, sum: Vector, bias_index: u32) {
+    var value = epilogue.alpha * sum;
+    if ADDS_OUTPUT {
+        value += epilogue.beta * output[index];
+    }
+    if HAS_BIAS {
+        let taken = bias_index + vec4u(0u, 1u, 2u, 3u) * u32(BIAS_BY_COLUMN && VECTOR_WIDTH == 4u);
+        let biases = vec4f(bias[taken.x], bias[taken.y], bias[taken.z], bias[taken.w]);
+        value += vector_of(biases, 0u);
+    }
+    if HAS_RESIDUAL {
+        value += residual[index];
+    }
+    var clipped = value;
+    if CLIPS_LOW {
+        clipped = max(clipped, Vector(epilogue.low));
+    }
+    if CLIPS_HIGH {
+        clipped = min(clipped, Vector(epilogue.high));
+    }
+    if CLIPS_LOW || CLIPS_HIGH {
+        // A clip may turn a NaN into a bound, however it is written. Only the bits show a NaN.
+        let bits = bitcast<VectorBits>(value);
+        let is_nan = (bits << VectorBits(1u)) > VectorBits(epilogue.shifted_infinity);
+        clipped = bitcast<Vector>(select(bitcast<VectorBits>(clipped), bits, is_nan));
+    }
+    output[index] = clipped;
+}
