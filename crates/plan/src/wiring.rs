@@ -159,6 +159,10 @@ impl Unclaimed<'_> {
         let full_name = format!("{}{}", binding.name, field.path);
         for name in [full_name.as_str(), field.path.trim_start_matches('.')] {
             if let Some(field) = take(&mut self.fields, name) {
+                // Another uniform could take a second one, which would bind the two by their order.
+                if self.fields.iter().any(|other| other.name == name) {
+                    return Err(self.error(&format!("gives `{name}` twice")));
+                }
                 return Ok(field);
             }
         }
@@ -186,3 +190,6 @@ fn to_word(what: &str, value: usize) -> Result<u32> {
     u32::try_from(value)
         .map_err(|_| Error::TooLarge(format!("{what} is {value}, past the limit of {}", u32::MAX)))
 }
+
+#[cfg(test)]
+mod tests;

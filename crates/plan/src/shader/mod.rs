@@ -2,6 +2,8 @@
 
 mod declarations;
 mod link;
+#[cfg(test)]
+mod tests;
 mod variant;
 
 pub use declarations::{ConstantType, Declarations};
