@@ -14,6 +14,7 @@ mod own_kernels;
 mod pieces;
 mod released_api;
 mod runtime;
+mod shader_declarations;
 mod uniforms;
 
 /// Opens a device. Each test has its own, so that their counters and failures stay apart.
