@@ -23,7 +23,8 @@ fn cramped(case: &Case, gpu: &Gpu) -> Result<Option<Case>> {
         }
     }
     let mut cramped = case.clone();
-    cramped.max_binding_bytes = Some(largest * 3 / 4);
+    // A limit is a whole number of elements of any type.
+    cramped.max_binding_bytes = Some((largest * 3 / 4) & !7);
     match cramped.schedule(profile(gpu)) {
         Ok(_) => Ok(Some(cramped)),
         Err(Error::TooLarge(_)) => Ok(None),

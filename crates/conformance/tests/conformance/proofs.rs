@@ -103,8 +103,8 @@ fn every_case_is_proved_outright() {
     failures.assert_none();
 }
 
-/// A candidate's plan is the same on most classes, so the classes take the cases in turn. The core
-/// device and the first GPU take all the cases of one size each.
+/// Every case on every class would take four times as long. So the core device takes all the cases of one
+/// size, the first GPU all those of the other, and the remaining classes take the cases in turn.
 #[test]
 fn every_candidate_of_the_autotuner_is_proved() {
     let mut failures = Failures::default();
