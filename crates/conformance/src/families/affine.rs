@@ -12,10 +12,14 @@ pub fn family() -> Family {
 }
 
 fn case(shape: &[usize]) -> Case {
+    case_with(shape, [0.7, -0.3, 1.1])
+}
+
+fn case_with(shape: &[usize], [p0, p1, p2]: [f32; 3]) -> Case {
     Case::new(AffineOp, [Input::floats(shape)])
-        .scalar("p0", 0.7)
-        .scalar("p1", -0.3)
-        .scalar("p2", 1.1)
+        .scalar("p0", p0)
+        .scalar("p1", p1)
+        .scalar("p2", p2)
         .giving(shape)
 }
 
@@ -38,7 +42,7 @@ impl Conformance for AffineOp {
             // This needs more workgroups than one dispatch has.
             case(&[65_536 * 256 + 3]),
             case(&[5_001]).in_pieces_of(4_096),
-            case(&[GIB_OF_FLOATS]).benchmark(row),
+            case_with(&[GIB_OF_FLOATS], [0.5, 3.0, 0.25]).benchmark(row),
         ];
         cases.extend(Case::at_scales(|scale| case(&[301 * scale])));
         cases.extend(Case::at_scales(|scale| case(&[2_048 * scale])));
