@@ -50,7 +50,7 @@ fn product_in_place(a: i64, b: i64, place: usize) -> i64 {
 
 impl Conformance for ExactGramOp {
     fn cases() -> Vec<Case> {
-        let mut cases = vec![case([1_001, 9])];
+        let mut cases = vec![case([1_001, 9]), case([1_500, 3]).in_pieces_of(8_192)];
         cases.extend(Case::at_scales(|scale| case([3 * scale, 2])));
         cases.extend(Case::at_scales(|scale| case([300 * scale, 11])));
         cases
