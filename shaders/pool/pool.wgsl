@@ -3,6 +3,7 @@
 // runs as several passes.
 //
 // @import shared/grid.wgsl
+// @import shared/rank.wgsl
 // @import window/geometry.wgsl
 // @constant IS_MAX: bool. Whether it finds the maximum. It finds the mean otherwise.
 // @constant IS_FIRST_PASS: bool. Whether it starts afresh. A later pass resumes from the output.
@@ -27,13 +28,6 @@ struct Shape {
 @group(0) @binding(5) var<storage, read_write> output: array<f32>;
 
 const THREADS = 128u;
-
-// Returns the rank of a float among all floats, with every NaN on top. Under fast math, a compiler
-// may take floats to be finite, so the maximum is found among integers.
-fn rank(bits: u32) -> u32 {
-    let ordered = select(bits | 0x80000000u, ~bits, bits >= 0x80000000u);
-    return select(ordered, 0xffffffffu, bits > 0xff800000u);
-}
 
 fn greater(a: f32, b: f32) -> f32 {
     let a_bits = bitcast<u32>(a);
