@@ -1,6 +1,6 @@
 //! The dispatches of a schedule, as the checker would be asked about them, with no GPU.
 
-use crate::admission::{Extent, LaunchKey, Program, launch_key, least_bytes};
+use crate::admission::{Arguments, Extent, LaunchKey, Program, launch_key, least_bytes};
 use crate::{Piece, Profile, Result, Scalars, Schedule, Slot, Variant, Wiring};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -32,7 +32,8 @@ impl Schedule {
                 let wiring = Wiring::new(step, program, device)?;
                 for part in &wiring.parts {
                     let buffer = |slot, binding: &Binding| Placeholder::new(piece, slot, binding);
-                    let arguments = wiring.arguments(program, part.origin, scalars, buffer)?;
+                    let mut arguments = Arguments::new();
+                    wiring.fill_arguments(&mut arguments, program, part.origin, scalars, buffer)?;
                     dispatches.push(DryDispatch {
                         variant: variant.clone(),
                         program: program.clone(),

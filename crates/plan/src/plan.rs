@@ -60,6 +60,7 @@ impl Plan {
     }
 
     /// Returns what it is [`reporting`](Self::reporting).
+    #[inline]
     pub fn problem(&self) -> Option<&'static str> {
         self.problem
     }
@@ -75,6 +76,7 @@ impl Plan {
     }
 
     /// Returns the bytes of each scratch buffer.
+    #[inline]
     pub fn scratch_sizes(&self) -> &[u64] {
         &self.scratch_sizes
     }

@@ -66,11 +66,13 @@ impl Runs {
 
 impl Repeat {
     /// Returns how many runs `repeats` make.
+    #[inline]
     pub fn run_count(repeats: &[Self]) -> u64 {
         repeats.iter().map(|repeat| repeat.count).product()
     }
 
     /// Returns how many bytes after the first run the one of this number starts.
+    #[inline]
     pub fn start_of_run(repeats: &[Self], number: u64) -> u64 {
         let mut start = 0;
         let mut rest = number;

@@ -17,12 +17,14 @@ struct NamedBits {
 
 impl Scalars {
     /// Starts an empty set.
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Adds a `u32`.
     #[must_use]
+    #[inline]
     pub fn word(mut self, name: &'static str, bits: u32) -> Self {
         debug_assert!(self.bits(name).is_none(), "`{name}` is given twice");
         self.values.push(NamedBits { name, bits });
@@ -31,11 +33,13 @@ impl Scalars {
 
     /// Adds an `f32`.
     #[must_use]
+    #[inline]
     pub fn float(self, name: &'static str, value: f32) -> Self {
         self.word(name, value.to_bits())
     }
 
     /// Returns the bits of the value of this name.
+    #[inline]
     pub fn bits(&self, name: &str) -> Option<u32> {
         let value = self.values.iter().find(|value| value.name == name)?;
         Some(value.bits)

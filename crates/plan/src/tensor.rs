@@ -78,6 +78,7 @@ impl TensorDesc {
     }
 
     /// Returns the size along each dimension.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -93,6 +94,7 @@ impl TensorDesc {
     }
 
     /// Returns the number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }
@@ -103,6 +105,7 @@ impl TensorDesc {
     }
 
     /// Returns the size of the elements in bytes, without any gaps.
+    #[inline]
     pub fn packed_bytes(&self) -> u64 {
         self.len() as u64 * self.element.bytes()
     }

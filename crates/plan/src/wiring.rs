@@ -1,8 +1,9 @@
 //! A step with its names looked up in the bindings that naga found in its shader.
 
-use crate::admission::{Bound, Program, Withheld, Words};
+use crate::admission::{Arguments, Bound, Program, Withheld, Words};
 use crate::step::{FieldSource, Named};
 use crate::{Error, GridPart, Profile, Result, Scalars, Slot, Step};
+use naga::ScalarKind;
 use wgsure_check::internal::{Binding, BindingSpace, Field};
 
 /// The uniform in which every built-in shader finds the first workgroup of its dispatch.
@@ -66,46 +67,53 @@ impl Wiring {
         })
     }
 
-    /// Returns the arguments of the dispatch that starts at `origin`, in the order of the program's
-    /// bindings. `buffer` gives the buffer for a slot.
-    pub fn arguments<B>(
+    /// Replaces `arguments` by those of the dispatch that starts at `origin`, in the order of the
+    /// program's bindings. `buffer` gives the buffer for a slot.
+    ///
+    /// The caller owns the list, since to allocate or to move one would show in a warm call's time.
+    pub fn fill_arguments<B>(
         &self,
+        arguments: &mut Arguments<B>,
         program: &Program,
         origin: [u32; 3],
         scalars: &Scalars,
         buffer: impl Fn(Slot, &Binding) -> B,
-    ) -> Result<Vec<Bound<B>>> {
-        let mut arguments = Vec::with_capacity(self.sources.len());
+    ) -> Result<()> {
+        arguments.clear();
         for (source, binding) in self.sources.iter().zip(&program.bindings) {
-            arguments.push(match source {
-                BindingSource::Buffer(slot) => Bound::Buffer(buffer(*slot, binding)),
-                BindingSource::Origin => Bound::Values {
+            match source {
+                BindingSource::Buffer(slot) => {
+                    arguments.push(Bound::Buffer(buffer(*slot, binding)))
+                }
+                BindingSource::Origin => arguments.push(Bound::Values {
                     words: Words::from_slice(&origin),
                     withheld: Withheld::new(),
-                },
-                BindingSource::Uniform(uniform) => Bound::Values {
-                    words: uniform.words_with(scalars)?,
-                    withheld: Withheld::from_slice(&uniform.withheld),
-                },
-            });
+                }),
+                BindingSource::Uniform(uniform) => arguments.push(uniform.with_scalars(scalars)?),
+            }
         }
-        Ok(arguments)
+        Ok(())
     }
 }
 
 impl Uniform {
-    fn words_with(&self, scalars: &Scalars) -> Result<Words> {
+    #[inline]
+    fn with_scalars<B>(&self, scalars: &Scalars) -> Result<Bound<B>> {
         let mut words = Words::from_slice(&self.words);
         for &Named { name, value: word } in &self.scalar_words {
-            let Some(bits) = scalars.bits(name) else {
-                return Err(Error::Binding(format!(
-                    "the call leaves out the scalar `{name}`; please report this"
-                )));
-            };
-            words[word] = bits;
+            words[word] = scalars.bits(name).ok_or_else(|| missing_scalar(name))?;
         }
-        Ok(words)
+        let mut withheld = Withheld::new();
+        withheld.extend(self.withheld.iter().copied());
+        Ok(Bound::Values { words, withheld })
     }
+}
+
+#[cold]
+fn missing_scalar(name: &str) -> Error {
+    Error::Binding(format!(
+        "the call leaves out the scalar `{name}`; please report this"
+    ))
 }
 
 /// The arguments of a step that no binding has taken yet. Each is taken at most once, so a name that
@@ -150,7 +158,10 @@ impl Unclaimed<'_> {
                     value: field.word,
                 }),
             }
-            uniform.withheld.push(index as u16);
+            // The checker is never told a float, so only integers need listing.
+            if field.scalar.kind != ScalarKind::Float {
+                uniform.withheld.push(index as u16);
+            }
         }
         Ok(BindingSource::Uniform(uniform))
     }

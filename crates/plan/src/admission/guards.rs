@@ -19,6 +19,7 @@ bitflags::bitflags! {
 
 impl Guards {
     /// Returns each guard that `report` holds no fact to make needless.
+    #[inline]
     pub fn needed_by(report: &Report) -> Self {
         if report.verdict != Verdict::Proved {
             return Self::all();

@@ -27,6 +27,9 @@ pub enum Bound<B> {
     },
 }
 
+/// What is bound to each variable of a program. It has room for any built-in kernel's.
+pub type Arguments<B> = SmallVec<[Bound<B>; 12]>;
+
 impl<B> Bound<B> {
     /// Returns the buffer, if it is one.
     pub fn buffer(&self) -> Option<&B> {
@@ -57,6 +60,7 @@ pub trait Extent {
 }
 
 /// Returns the size of `binding` with one element in its array, since wgpu binds nothing smaller.
+#[inline]
 pub fn least_bytes(binding: &Binding) -> u64 {
     u64::from(binding.fixed_bytes) + u64::from(binding.stride.unwrap_or(0))
 }
@@ -67,7 +71,7 @@ pub fn least_bytes(binding: &Binding) -> u64 {
 pub struct LaunchKey {
     pub(super) workgroups: [u32; 3],
     /// One for each of the program's bindings.
-    buffers: Vec<BufferKey>,
+    buffers: SmallVec<[BufferKey; 12]>,
     /// The integers that the runtime uploads.
     values: Vec<FieldValue>,
 }
@@ -111,7 +115,7 @@ pub fn launch_key<B: Extent>(
 ) -> Result<LaunchKey> {
     let mut key = LaunchKey {
         workgroups,
-        buffers: Vec::with_capacity(arguments.len()),
+        buffers: SmallVec::new(),
         values: Vec::with_capacity(32),
     };
     for (number, (binding, argument)) in program.bindings.iter().zip(arguments).enumerate() {
@@ -138,6 +142,7 @@ pub fn launch_key<B: Extent>(
 }
 
 /// Returns how many elements of the runtime-sized array of `binding` fit in `bytes`.
+#[inline]
 fn array_length(binding: &Binding, bytes: u64) -> Result<u32> {
     let least = least_bytes(binding);
     if bytes < least {
@@ -160,6 +165,7 @@ fn first_overlap<B: Extent>(arguments: &[Bound<B>], buffer: &B) -> Option<usize>
 }
 
 impl LaunchKey {
+    #[inline]
     fn add_integers(&mut self, number: usize, binding: &Binding, words: &[u32], withheld: &[u16]) {
         for (index, field) in binding.fields.iter().enumerate() {
             // Floats stay unknown, so that a new `alpha` is not a new proof.

@@ -9,6 +9,6 @@ mod unguarded;
 
 pub use cooperative::{CooperativeMatrix, matrices_in};
 pub use guards::Guards;
-pub use key::{Bound, Extent, LaunchKey, Withheld, Words, launch_key, least_bytes};
+pub use key::{Arguments, Bound, Extent, LaunchKey, Withheld, Words, launch_key, least_bytes};
 pub use program::{Allowance, Policy, Program};
 pub use unguarded::Unguarded;

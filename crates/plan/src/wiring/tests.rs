@@ -1,11 +1,12 @@
 //! The wiring of steps, on a made-up library.
 
 use super::Wiring;
-use crate::admission::{Bound, Extent, LaunchKey, Program, launch_key};
+use crate::admission::{Arguments, Bound, Extent, LaunchKey, Program, launch_key};
 use crate::{Error, Grid, GridPart, Library, Profile, Result, Scalars, Slot, Step};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use wgsure_check::Verdict;
+use wgsure_check::internal::Binding;
 
 const LIBRARY: Library = Library {
     folder: "made_up",
@@ -82,9 +83,12 @@ impl Wired {
         Ok(Self { program, wiring })
     }
 
-    fn arguments(&self, scalars: &Scalars) -> Result<Vec<Bound<Buffer>>> {
+    fn arguments(&self, scalars: &Scalars) -> Result<Arguments<Buffer>> {
+        let mut arguments = Arguments::new();
+        let buffer = |slot, _: &Binding| Buffer(slot);
         self.wiring
-            .arguments(&self.program, [7, 8, 9], scalars, |slot, _| Buffer(slot))
+            .fill_arguments(&mut arguments, &self.program, [7, 8, 9], scalars, buffer)?;
+        Ok(arguments)
     }
 
     fn key(&self) -> LaunchKey {

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::internal::Binding;
-use wgsure_plan::admission::least_bytes;
+use wgsure_plan::admission::{Arguments, least_bytes};
 use wgsure_plan::{GridPart, Piece, Scalars, Slot};
 
 /// One call, and how far it has come.
@@ -151,7 +151,9 @@ impl<'a> Recorder<'a> {
     ) -> Result<()> {
         let PreparedStep { pipelines, wiring } = step;
         let launcher = self.memory.launcher();
-        let arguments = wiring.arguments(pipelines.program(), part.origin, self.scalars, region)?;
+        let program = pipelines.program();
+        let mut arguments = Arguments::new();
+        wiring.fill_arguments(&mut arguments, program, part.origin, self.scalars, region)?;
         let whole = admit(launcher, pipelines, part.workgroups, &arguments)?;
         let max_work = self.memory.device().profile().max_work;
         let work = whole.work();
@@ -162,8 +164,7 @@ impl<'a> Recorder<'a> {
         }
         let count = u32::try_from(work.div_ceil(max_work)).unwrap_or(u32::MAX);
         for part in part.cut_into(count) {
-            let arguments =
-                wiring.arguments(pipelines.program(), part.origin, self.scalars, region)?;
+            wiring.fill_arguments(&mut arguments, program, part.origin, self.scalars, region)?;
             self.memory
                 .dispatch(admit(launcher, pipelines, part.workgroups, &arguments)?)?;
             self.has_touched_outputs |= wiring.binds_output;

@@ -67,15 +67,20 @@ impl<'a> Region<'a> {
         self.storage.external_buffer().is_some()
     }
 
+    #[inline]
     pub fn shares_buffer(&self, other: &Self) -> bool {
         self.storage.buffers[0] == other.storage.buffers[0]
     }
 
     /// Returns whether the two may share bytes, in one storage or in an external buffer.
+    #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
-        if !self.shares_buffer(other) {
-            return false;
-        }
+        // Each call asks this of every pair of bindings, and nearly all lie in buffers of their own.
+        self.shares_buffer(other) && self.hulls_meet(other)
+    }
+
+    #[inline(never)]
+    fn hulls_meet(&self, other: &Self) -> bool {
         let ours = self.hull();
         let theirs = other.hull();
         ours.start.max(theirs.start) < ours.end.min(theirs.end)
