@@ -23,6 +23,7 @@ pub mod pool;
 pub mod random;
 mod reduce;
 mod shaders;
+pub mod softmax;
 pub mod spectrum;
 mod window;
 

@@ -35,6 +35,7 @@ families! {
     affine,
     take,
     random,
+    softmax,
     autotune,
     own_kernel,
 }
