@@ -41,7 +41,9 @@ impl Scalars {
     /// Returns the bits of the value of this name.
     #[inline]
     pub fn bits(&self, name: &str) -> Option<u32> {
-        let value = self.values.iter().find(|value| value.name == name)?;
+        // Every call looks its scalars up, and for names this short a loop beats a call of `memcmp`.
+        let has_name = |value: &&NamedBits| value.name.bytes().eq(name.bytes());
+        let value = self.values.iter().find(has_name)?;
         Some(value.bits)
     }
 }

@@ -11,7 +11,7 @@ type Sizes = SmallVec<[usize; 4]>;
 /// counted in elements.
 ///
 /// Every product of its sizes fits in a `u32`, so plans may multiply them freely.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct TensorDesc {
     element: ElementType,
     shape: Sizes,
@@ -215,6 +215,19 @@ impl TensorDesc {
             "{what} must have the shape {shape:?}, not {:?}",
             self.shape()
         )))
+    }
+}
+
+/// Every call clones a description for its output, and `SmallVec`'s own clone is not a plain copy.
+impl Clone for TensorDesc {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            element: self.element,
+            shape: Sizes::from_slice(&self.shape),
+            strides: Sizes::from_slice(&self.strides),
+            offset: self.offset,
+        }
     }
 }
 

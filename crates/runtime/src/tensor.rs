@@ -121,6 +121,7 @@ impl Gpu {
 
 impl AnyTensor {
     /// Allocates the dense tensor `desc`, for work that writes all of it.
+    #[inline]
     pub(crate) fn uninitialized(gpu: &Gpu, desc: TensorDesc) -> Result<Self> {
         let allocation = Arc::new(Allocation::uninitialized(
             Owner::new(gpu),
@@ -130,6 +131,7 @@ impl AnyTensor {
         Ok(Self { allocation, desc })
     }
 
+    #[inline]
     fn region(&self) -> Region<'_> {
         self.allocation.prefix(self.desc.packed_bytes())
     }
@@ -144,6 +146,7 @@ impl AnyTensor {
         self.clone().into_typed()
     }
 
+    #[inline]
     pub(crate) fn into_typed<T: Element>(self) -> Result<Tensor<T>> {
         let wanted = ElementType::of::<T>();
         if self.desc.element() != wanted {
@@ -236,6 +239,7 @@ impl<T> From<Tensor<T>> for AnyTensor {
 }
 
 impl<'a> From<&'a AnyTensor> for View<'a> {
+    #[inline]
     fn from(tensor: &'a AnyTensor) -> Self {
         Self::dense(tensor.allocation.owner(), tensor.region(), &tensor.desc)
     }

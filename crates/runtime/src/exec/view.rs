@@ -16,6 +16,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// Views `region`, which holds exactly the dense tensor `desc` and starts with its storage.
+    #[inline]
     pub(crate) fn dense(memory: &'a Memory, region: Region<'a>, desc: &'a TensorDesc) -> Self {
         let desc = Cow::Borrowed(desc);
         Self {
@@ -44,6 +45,7 @@ impl<'a> View<'a> {
     }
 
     /// Returns the element type and the layout.
+    #[inline]
     pub fn desc(&self) -> &TensorDesc {
         &self.desc
     }
