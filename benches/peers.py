@@ -279,6 +279,11 @@ def take() -> Timings:
     return {"PyTorch": timed(lambda: values.index_select(0, indices), values[indices[:64]].double())}
 
 
+def softmax() -> Timings:
+    scores = random(65_536, 1_024)
+    return eager_and_compiled("PyTorch", lambda x: x.softmax(1), [scores], scores[:8].double().softmax(1))
+
+
 ROWS: dict[str, Callable[[], Timings]] = {
     "conv-pointwise-1": partial(conv, images=1, channels=24, filters=144, kernel=1),
     "conv-pointwise-64": partial(conv, images=64, channels=24, filters=144, kernel=1),
@@ -306,6 +311,7 @@ ROWS: dict[str, Callable[[], Timings]] = {
     "collatz-1e9": partial(collatz, 1_000_000_000),
     "affine": affine,
     "gather": take,
+    "softmax": softmax,
 }
 
 

@@ -39,7 +39,13 @@ fn special_lines() -> Case {
 
 /// Returns a line that is split into parts, most of which are masked whole.
 fn mostly_masked_line() -> Case {
-    let input = Input::made(&[100_000], |index, rng| if index < 90_000 { f32::NEG_INFINITY } else { rng.f32() });
+    let input = Input::made(&[100_000], |index, rng| {
+        if index < 90_000 {
+            f32::NEG_INFINITY
+        } else {
+            rng.f32()
+        }
+    });
     Case::new(SoftmaxOp { axis: 0 }, [input])
 }
 
@@ -47,7 +53,8 @@ impl Conformance for SoftmaxOp {
     fn cases() -> Vec<Case> {
         const SCORES: [usize; 2] = [65_536, 1_024];
         let floats = SCORES[0] * SCORES[1];
-        let row = Benchmark::new("softmax", "softmax of 65536 rows of 1024").cost(Cost::of_sums(floats, floats, 1));
+        let row = Benchmark::new("softmax", "softmax of 65536 rows of 1024")
+            .cost(Cost::of_sums(floats, floats, 1));
         let mut cases = vec![
             case(&[3, 0], 1),
             case(&[0, 3], 1),
@@ -86,7 +93,8 @@ impl Conformance for SoftmaxOp {
         let mut lines = Vec::new();
         for number in 0..input.len() / length.max(1) {
             let first = number / inner * length * inner + number % inner;
-            let values = Vec::from_iter((0..length).map(|index| f64::from(input[first + index * inner])));
+            let values =
+                Vec::from_iter((0..length).map(|index| f64::from(input[first + index * inner])));
             lines.push(Line::new(&values));
         }
         move |index| {
