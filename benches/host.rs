@@ -1,5 +1,5 @@
-//! The host time of a warm call, beside that of recording and submitting the same dispatch in bare wgpu
-//! with its bind group made beforehand.
+//! The host time of a warm call, beside that of recording and submitting the same dispatch in bare
+//! wgpu with its bind group made beforehand.
 
 use std::time::Instant;
 use wgsure::check::Shader;
@@ -32,8 +32,8 @@ fn microseconds(device: &wgpu::Device, mut batch: impl FnMut()) -> f64 {
     times[REPEATS / 2]
 }
 
-/// Binds a buffer of zeros to each variable of `wgsl`. A kernel of ours then has nothing to do, and the
-/// host does the same either way.
+/// Binds a buffer of zeros to each variable of `wgsl`. A kernel of ours then has nothing to do, and
+/// the host does the same either way.
 fn bind_zeros(
     device: &wgpu::Device,
     pipeline: &wgpu::ComputePipeline,

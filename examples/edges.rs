@@ -1,4 +1,5 @@
-//! Finds the edges of a photograph with two convolutions: `cargo run --example edges -- IN.png OUT.png`
+//! Finds the edges of a photograph with two convolutions:
+//! `cargo run --example edges -- IN.png OUT.png`
 
 use wgsure::conv::{Conv2d, conv2d};
 

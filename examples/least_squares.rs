@@ -1,5 +1,5 @@
-//! A regression of 100,000 rows by 40 columns, drawn and reduced on the GPU. Only the 40 x 40 system
-//! comes back to the host. At this size the GPU pays off only if the data is there already.
+//! A regression of 100,000 rows by 40 columns, drawn and reduced on the GPU. Only the 40 x 40
+//! system comes back to the host. At this size the GPU pays off only if the data is there already.
 
 use wgsure::linalg::{Gemv, gemv_into, matmul_tn, solve};
 use wgsure::random::randn;

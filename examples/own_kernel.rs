@@ -1,4 +1,5 @@
-//! Your own WGSL, checked before it runs: a launch that is refused, and what a proof does for speed.
+//! Your own WGSL, checked before it runs: a launch that is refused, and what a proof does for
+//! speed.
 
 use wgsure::{Error, KernelOptions, RunTimeChecks};
 

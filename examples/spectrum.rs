@@ -1,4 +1,5 @@
-//! Finds the strongest absorption of a gas in a HITRAN line list: `cargo run --example spectrum -- LINES.par`
+//! Finds the strongest absorption of a gas in a HITRAN line list:
+//! `cargo run --example spectrum -- LINES.par`
 
 use wgsure::spectrum::{Conditions, Profile, grid, line_sum, read_par};
 

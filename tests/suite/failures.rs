@@ -58,7 +58,8 @@ fn a_pipeline_that_ran_out_of_memory_is_built_next_time() {
     );
 }
 
-/// A software device takes its memory from the system, so the test limits itself in a process of its own.
+/// A software device takes its memory from the system, so the test limits itself in a process of
+/// its own.
 #[cfg(target_os = "linux")]
 #[test]
 fn running_out_of_memory_is_an_error_and_the_device_goes_on() {

@@ -90,7 +90,8 @@ fn no_slip_panics_and_a_lost_character_is_never_misread() {
     }
 }
 
-/// Returns [`TOUCHING`] as a line of molecule 99, which is not built in, with an intensity of 2e-20.
+/// Returns [`TOUCHING`] as a line of molecule 99, which is not built in, with an intensity of
+/// 2e-20.
 fn unknown_molecule() -> Vec<Record> {
     let text = TOUCHING.replace(" 2A", "991");
     read_par(&text.replace("2.700-164", "2.000E-20")).unwrap()

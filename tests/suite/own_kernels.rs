@@ -275,7 +275,8 @@ fn a_change_to_anything_that_a_proof_rests_on_is_a_new_check() {
     assert_eq!(other_source.judgement(), Refused);
     assert_eq!(base.judgement(), CachedProof);
 
-    // The cache is bounded, so some of these launches are checked again when they come a second time.
+    // The cache is bounded, so some of these launches are checked again when they come a second
+    // time.
     let launch_many = || {
         let checks_before = counters(&gpu).checks;
         for n in 10..1_100 {
@@ -405,7 +406,8 @@ fn a_loop_that_the_driver_may_cut_short_is_in_the_report() {
     );
 }
 
-/// Runs a ported convolution from the checker's cases, and compares its output with the built-in one.
+/// Runs a ported convolution from the checker's cases, and compares its output with the built-in
+/// one.
 fn dispatch_port(gpu: &Gpu, name: &str, rows: u32) -> wgsure::Result<Vec<f32>> {
     let case = Case::read(Folder::Faults, name);
     let counts: Vec<u32> = header(&case.text, "args")

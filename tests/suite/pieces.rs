@@ -1,6 +1,6 @@
-//! Work that is too large for one binding, too long for one submission or too long for a driver's loops
-//! gives the same result in parts. The conformance crate cuts each operation's own cases into pieces, and
-//! these are the calls and limits that its drivers do not cover.
+//! Work that is too large for one binding, too long for one submission or too long for a driver's
+//! loops gives the same result in parts. The conformance crate cuts each operation's own cases into
+//! pieces, and these are the calls and limits that its drivers do not cover.
 
 use crate::{assert_error, gpu, whole};
 use wgsure::contrast::{self, Window};

@@ -1,8 +1,8 @@
 //! Every public item of version 0.1.0, with its signature, fields and traits. The test is that this
 //! file compiles.
 //!
-//! `cargo xtask semver` does not see the items that `wgsure` re-exports from other crates, and does not
-//! compare types. A release adds to this file. Changing a line of it breaks a user's program.
+//! `cargo xtask semver` does not see the items that `wgsure` re-exports from other crates, and does
+//! not compare types. A release adds to this file. Changing a line of it breaks a user's program.
 
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
@@ -36,7 +36,8 @@ impl<T: Send + Sync + Unpin> ThreadSafe for T {}
 trait PlainData: ThreadSafe + UnwindSafe + RefUnwindSafe {}
 impl<T: ThreadSafe + UnwindSafe + RefUnwindSafe> PlainData for T {}
 
-/// Gives this file a line in the test output. The functions below are only compiled, hence their `_`.
+/// Gives this file a line in the test output. The functions below are only compiled, hence their
+/// `_`.
 #[test]
 fn the_released_api_compiles() {
     implements!(Gpu: ThreadSafe);

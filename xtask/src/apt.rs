@@ -1,4 +1,5 @@
-//! Unpacks Debian packages into a folder. This needs no root and changes nothing outside that folder.
+//! Unpacks Debian packages into a folder. This needs no root and changes nothing outside that
+//! folder.
 
 use crate::shell::run;
 use anyhow::{Context, Result, ensure};
@@ -14,7 +15,8 @@ pub struct Apt {
 }
 
 impl Apt {
-    /// Takes packages from the system's own sources, and counts on those that the system has installed.
+    /// Takes packages from the system's own sources, and counts on those that the system has
+    /// installed.
     pub fn of_system(folder: &Path) -> Result<Self> {
         let apt = Self::configure(folder, "")?;
         // One source that cannot be reached need not be the one with the packages.

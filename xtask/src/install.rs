@@ -8,8 +8,8 @@ use std::process::{Command, Stdio};
 
 /// Returns the folder `name` under `target/`, which `fill` has filled now or in an earlier run.
 ///
-/// It is filled again from nothing if that run broke off, if `contents` describes something else, or if the
-/// checkout has moved, since some tools hold their own path.
+/// It is filled again from nothing if that run broke off, if `contents` describes something else,
+/// or if the checkout has moved, since some tools hold their own path.
 pub fn once(name: &str, contents: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let folder = std::path::absolute(target_folder().join(name))?;
     fill_unless_done(&folder, contents, fill)
@@ -50,7 +50,8 @@ pub fn rust_target(target: &str) -> Result<()> {
     })
 }
 
-/// Returns a folder under `target/` with these packages of conda-forge, and none of their dependencies.
+/// Returns a folder under `target/` with these packages of conda-forge, and none of their
+/// dependencies.
 pub fn from_conda(name: &str, packages: &[String]) -> Result<PathBuf> {
     let folder = once(name, &packages.join(", "), |folder| {
         let mut command = Command::new("micromamba");

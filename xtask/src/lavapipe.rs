@@ -1,5 +1,5 @@
-//! Unpacks Mesa's software Vulkan driver from the system's package sources into a folder. This needs no
-//! root and changes nothing outside that folder.
+//! Unpacks Mesa's software Vulkan driver from the system's package sources into a folder. This
+//! needs no root and changes nothing outside that folder.
 
 use crate::apt::Apt;
 use anyhow::{Context, Result};
@@ -9,7 +9,8 @@ use std::path::Path;
 
 pub const PACKAGES: [&str; 2] = ["mesa-vulkan-drivers", "libvulkan1"];
 
-/// Fetches the driver unless it is in `folder`, and returns the environment in which programs find it.
+/// Fetches the driver unless it is in `folder`, and returns the environment in which programs find
+/// it.
 pub fn unpack(folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
     let folder = &std::path::absolute(folder)?;
     let files = folder.join("files");
@@ -23,8 +24,8 @@ pub fn unpack(folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
              or Mesa's (often `mesa-vulkan-drivers` or `vulkan-swrast`)",
         )?;
     }
-    // The manifest is written last, so that a broken fetch is begun again, and on every run, so that
-    // the checkout can move.
+    // The manifest is written last, so that a broken fetch is begun again, and on every run, so
+    // that the checkout can move.
     write_manifest(&manifest, &libraries)?;
 
     let mut library_folders = vec![libraries, files.join("lib").join(&platform)];

@@ -1,5 +1,5 @@
-//! Does what a new user does: runs the README's example in a project of their own, and `cargo install`.
-//! Both are tried from the packaged crates, and from the last commit by a git URL.
+//! Does what a new user does: runs the README's example in a project of their own, and
+//! `cargo install`. Both are tried from the packaged crates, and from the last commit by a git URL.
 
 use crate::shell::{UNOPTIMISED, cargo, root, run, stdout, target_folder};
 use crate::wgsure::Wgsure;

@@ -1,6 +1,7 @@
 //! Compares the libraries' public API with that of the last release, with `cargo-semver-checks`.
 //!
-//! That tool does not see through a re-export from another crate. `tests/suite/released_api.rs` covers those items.
+//! That tool does not see through a re-export from another crate. `tests/suite/released_api.rs`
+//! covers those items.
 
 use crate::install;
 use crate::shell::{UNOPTIMISED, cargo, root, run, stdout, target_folder};
@@ -119,7 +120,8 @@ fn write_api(source: &Path, output: &Path) -> Result<()> {
         command.current_dir(source).env("CARGO_TARGET_DIR", &build);
         command
     };
-    // The two workspaces share a build folder, in which cargo would take one's crates for the other's.
+    // The two workspaces share a build folder, in which cargo would take one's crates for the
+    // other's.
     run(&mut cargo_in_source(&["clean", "--quiet", "--workspace"]))?;
     run(&mut cargo_in_source(&["clean", "--quiet", "--doc"]))?;
 

@@ -43,7 +43,8 @@ fn run_stages(wgsure: &Wgsure) -> Vec<Stage> {
             name: "wgsure verify",
             outcome: run(&mut wgsure.command(&["verify"])),
         },
-        // A software device would otherwise never run the tiles and the unrolled loops that a GPU gets.
+        // A software device would otherwise never run the tiles and the unrolled loops that a GPU
+        // gets.
         Stage {
             name: "with a GPU's plans",
             outcome: run(&mut wgsure.command(&["verify", "--class", "nvidia"])),
@@ -65,7 +66,8 @@ pub fn soundness(kernels: u64) -> Result<()> {
     .env("WGSURE_SOUNDNESS_KERNELS", kernels.to_string()))
 }
 
-/// Lists the files of the conformance families. A macro declares them, so rustfmt does not find them by itself.
+/// Lists the files of the conformance families. A macro declares them, so rustfmt does not find
+/// them by itself.
 fn family_files() -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in root().join("crates/conformance/src/families").read_dir()? {

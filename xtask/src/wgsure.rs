@@ -45,8 +45,8 @@ pub struct Wgsure {
 impl Wgsure {
     /// Builds the binary in the development profile, which is optimised.
     pub fn build() -> Result<Self> {
-        // With an example beside the binary, cargo turns on the features that the tests need, and so
-        // compiles wgpu once for both.
+        // With an example beside the binary, cargo turns on the features that the tests need, and
+        // so compiles wgpu once for both.
         Self::build_with(&["--example=edges"])
     }
 

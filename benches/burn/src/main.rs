@@ -68,7 +68,8 @@ fn measure_row(device: &Device, id: &str) -> Option<Measurement> {
     Some(measurement)
 }
 
-/// Burn's autotuner may choose a kernel that rounds its inputs to f16. The label then gives the error.
+/// Burn's autotuner may choose a kernel that rounds its inputs to f16. The label then gives the
+/// error.
 fn label(error: f64) -> String {
     if error < MAX_F32_ERROR {
         NAME.into()

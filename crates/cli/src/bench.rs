@@ -81,7 +81,8 @@ fn wanted_rows(prefixes: &[String]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Returns `None`, with a note, for a row that is past this device or does not work with `settings`.
+/// Returns `None`, with a note, for a row that is past this device or does not work with
+/// `settings`.
 fn time_row(
     session: &mut Session,
     row: &Row,

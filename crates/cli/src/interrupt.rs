@@ -35,7 +35,8 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
     state
 });
 
-/// Returns whether the process was started with the signal ignored, which only Linux tells safe code.
+/// Returns whether the process was started with the signal ignored, which only Linux tells safe
+/// code.
 ///
 /// Under `nohup` a hang-up is ignored, and a handler would undo that.
 fn is_ignored(signal: c_int) -> bool {
@@ -46,9 +47,11 @@ fn is_ignored(signal: c_int) -> bool {
     u128::from_str_radix(mask.trim(), 16).is_ok_and(|mask| (mask >> (signal - 1)) & 1 == 1)
 }
 
-/// While this lives, a signal waits. When it is dropped, the signal ends the process as it would have.
+/// While this lives, a signal waits. When it is dropped, the signal ends the process as it would
+/// have.
 ///
-/// Make it before the temporary file, so that the file is dropped first, and [`check`](Self::check) it often.
+/// Make it before the temporary file, so that the file is dropped first, and [`check`](Self::check)
+/// it often.
 pub struct Deferred {
     is_outermost: bool,
 }

@@ -121,7 +121,8 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     }
 }
 
-/// Rewords an error, since the library counts rows and columns from 0 and the user knows lines and names.
+/// Rewords an error, since the library counts rows and columns from 0 and the user knows lines and
+/// names.
 fn with_lines_and_names(error: wgsure::Error, terms: &[&str], table: &Table) -> anyhow::Error {
     match error {
         wgsure::Error::Collinear { columns, .. } if columns.len() == 1 => {

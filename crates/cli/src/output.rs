@@ -22,8 +22,8 @@ enum Destination {
 }
 
 impl Destination {
-    /// Follows links one at a time: `/dev/stdout` leads on to whatever file the shell opened, and that file
-    /// may hold earlier output.
+    /// Follows links one at a time: `/dev/stdout` leads on to whatever file the shell opened, and
+    /// that file may hold earlier output.
     fn of(path: &Path) -> io::Result<Self> {
         let mut path = std::path::absolute(path)?;
         for _ in 0..MAX_LINKS {
@@ -84,7 +84,8 @@ fn is_same_file(first: &Path, second: &Path) -> bool {
     identity(second) == Some(file)
 }
 
-/// Refuses an output that is an input or another output, under whatever name. Standard output counts as one.
+/// Refuses an output that is an input or another output, under whatever name. Standard output
+/// counts as one.
 pub fn ensure_distinct(inputs: &[&Path], outputs: &[Option<&Path>]) -> Result<()> {
     let outputs = Vec::from_iter(outputs.iter().flatten().copied());
     for input in inputs {

@@ -1,5 +1,5 @@
-//! `wgsure verify`: every kernel on this device against its reference, first with all that the device
-//! offers and then on core WGSL alone.
+//! `wgsure verify`: every kernel on this device against its reference, first with all that the
+//! device offers and then on core WGSL alone.
 
 use crate::Format;
 use crate::devices::Choice;
@@ -15,7 +15,8 @@ pub struct Options {
     /// Only these kernels [default: all]
     #[arg(value_name = "KERNEL")]
     families: Vec<String>,
-    /// Run the tiles of these kinds of GPU in place of this device's: nvidia, amd, apple, intel, integrated
+    /// Run the tiles of these kinds of GPU in place of this device's: nvidia, amd, apple, intel,
+    /// integrated
     #[arg(long = "class", value_name = "CLASS", value_delimiter = ',', value_parser = class_named)]
     classes: Vec<DeviceClass>,
     /// JSON is a report to attach to a bug

@@ -13,16 +13,18 @@ use wgsure_plan::{Profile, Scalars, Schedule, TensorDesc};
 /// How large a case is, and so what is done with it. Every case is proved on every class of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Size {
-    /// It is small enough to interpret. The tests mutate its shaders and translate it for every class
-    /// of device, and do all that they do with a `Small` one.
+    /// It is small enough to interpret. The tests mutate its shaders and translate it for every
+    /// class of device, and do all that they do with a `Small` one.
     Tiny,
     /// The tests compare it with the reference: as it is, in pieces, and with NaNs in its inputs.
     Small,
     /// `wgsure verify` compares it with the reference.
     Verified,
-    /// It is a `Tiny` case at a size that fills a GPU. It is translated for every class, and never run.
+    /// It is a `Tiny` case at a size that fills a GPU. It is translated for every class, and never
+    /// run.
     Large,
-    /// Each of the autotuner's candidates for it is proved, unrolled and translated. It is never run.
+    /// Each of the autotuner's candidates for it is proved, unrolled and translated. It is never
+    /// run.
     Tuned,
     /// It is a `Tuned` case at a size that fills a GPU. Each candidate is proved, and none is run.
     TunedBatch,
@@ -196,7 +198,8 @@ impl Case {
         self.on_device(&device).op.schedule(&self.descs(), &device)
     }
 
-    /// Returns each distinct schedule that the autotuner would try on `device`. The first is the default.
+    /// Returns each distinct schedule that the autotuner would try on `device`. The first is the
+    /// default.
     pub fn tuned_schedules(&self, device: &Profile) -> Result<Vec<Schedule>> {
         let plans = |schedule: &Schedule| {
             Vec::from_iter(schedule.pieces.iter().map(|piece| piece.plan.clone()))

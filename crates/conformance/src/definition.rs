@@ -21,11 +21,12 @@ pub trait Conformance: Op {
     /// Draws a valid call, from all that docs/kernels.md allows. It is proved and never run.
     fn random_case(draw: &mut Draw) -> Case;
 
-    /// Returns the formula for each element of the output of this number, by its row-major index. It
-    /// shares no code with the kernels, and gives NaN wherever a NaN in an input reaches.
+    /// Returns the formula for each element of the output of this number, by its row-major index.
+    /// It shares no code with the kernels, and gives NaN wherever a NaN in an input reaches.
     fn reference(&self, operands: &Operands, output: usize) -> impl Fn(usize) -> Expected;
 
-    /// Runs the operation. One that has a public function calls that, so that the function is tested too.
+    /// Runs the operation. One that has a public function calls that, so that the function is
+    /// tested too.
     fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
         call.execute(self)
     }

@@ -128,7 +128,8 @@ impl Family {
         self
     }
 
-    /// Says that the family is about the kernels which need `feature`. It is skipped on a device without.
+    /// Says that the family is about the kernels which need `feature`. It is skipped on a device
+    /// without.
     #[must_use]
     pub fn needing(mut self, feature: Feature) -> Self {
         self.needs = Some(feature);

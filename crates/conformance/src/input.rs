@@ -9,7 +9,8 @@ use wgsure_plan::{ElementType, TensorDesc};
 /// The kind of random floats that one run of a case gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numbers {
-    /// Whole numbers from -3 to 3. They sum exactly in any order, so one wrong term shows however long the sum.
+    /// Whole numbers from -3 to 3. They sum exactly in any order, so one wrong term shows however
+    /// long the sum.
     Whole,
     /// Any numbers from -1 to 1.
     Fractions,
@@ -110,7 +111,8 @@ impl Input {
         Self { desc, ..self }
     }
 
-    /// Keeps the test of NaN containment away from it, where the formula leaves open what a NaN reaches.
+    /// Keeps the test of NaN containment away from it, where the formula leaves open what a NaN
+    /// reaches.
     #[must_use]
     pub fn without_special_values(mut self) -> Self {
         self.takes_special_values = false;

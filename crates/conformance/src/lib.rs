@@ -1,10 +1,10 @@
-//! What each operation must compute, and the cases that it is held to. This crate serves the `wgsure`
-//! command and the tests: nothing here is stable.
+//! What each operation must compute, and the cases that it is held to. This crate serves the
+//! `wgsure` command and the tests: nothing here is stable.
 //!
-//! An operation implements [`Conformance`] in a file under `families/`. That gives its reference and
-//! its one list of [`Case`]s. Everything else walks [`families()`] and knows no operation by name:
-//! [`verify`] compares results with references, [`mod@bench`] times the cases that are benchmark rows,
-//! and the crate's tests prove, cut, translate and mutate the plans.
+//! An operation implements [`Conformance`] in a file under `families/`. That gives its reference
+//! and its one list of [`Case`]s. Everything else walks [`families()`] and knows no operation by
+//! name: [`verify`] compares results with references, [`mod@bench`] times the cases that are
+//! benchmark rows, and the crate's tests prove, cut, translate and mutate the plans.
 
 mod array;
 pub mod bench;

@@ -42,7 +42,8 @@ impl Pool2d {
         Self { stride, ..self }
     }
 
-    /// Sets how far windows may hang over each border. What hangs over counts in no maximum and no mean.
+    /// Sets how far windows may hang over each border. What hangs over counts in no maximum and no
+    /// mean.
     #[must_use]
     pub fn padding(self, padding: [usize; 2]) -> Self {
         Self { padding, ..self }

@@ -1,7 +1,8 @@
 //! Seeded random tensors, from the counter-based generator Philox4x32-10.
 //!
 //! Element `i` depends on the seed and on `i` alone. [`bits`] and [`uniform`] are the same on every
-//! device; [`randn`] differs as the devices' logarithms and sines do. Give each tensor a seed of its own.
+//! device; [`randn`] differs as the devices' logarithms and sines do. Give each tensor a seed of
+//! its own.
 //!
 //! ```
 //! let gpu = wgsure::Gpu::new()?;

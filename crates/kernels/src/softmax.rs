@@ -23,8 +23,8 @@ const MOST_LANE_ELEMENTS: usize = 4_096;
 
 /// Returns `exp(x) / sum(exp(x))` for each line of `input` along `axis`, which counts from 0.
 ///
-/// No finite value overflows. Minus infinity gives exactly 0, so it can serve as a mask. A line that
-/// holds a NaN or plus infinity, or nothing but minus infinity, is all NaN.
+/// No finite value overflows. Minus infinity gives exactly 0, so it can serve as a mask. A line
+/// that holds a NaN or plus infinity, or nothing but minus infinity, is all NaN.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -93,7 +93,8 @@ impl Op for SoftmaxOp {
     ) -> Result<Plan> {
         let [outer, length, inner] = inputs[0].sizes("the input", ["outer", "length", "inner"])?;
         let lines = outer * inner;
-        // Neighbouring invocations read neighbours in memory, which lie in different lines unless `inner` is 1.
+        // Neighbouring invocations read neighbours in memory, which lie in different lines unless
+        // `inner` is 1.
         let adjacent_lines = inner.next_power_of_two().min(32);
         let lanes = (length / LEAST_LANE_ELEMENTS)
             .next_power_of_two()

@@ -1,5 +1,5 @@
-//! ResNet and MobileNetV2, built from the library's public kernels alone. `wgsure classify` loads their
-//! weights from a file, and `wgsure bench` draws them at random. Nothing here is stable.
+//! ResNet and MobileNetV2, built from the library's public kernels alone. `wgsure classify` loads
+//! their weights from a file, and `wgsure bench` draws them at random. Nothing here is stable.
 
 mod seeded;
 mod timm;

@@ -62,7 +62,8 @@ impl<'a> Builder<'a> {
         Self { gpu, rng }
     }
 
-    /// Draws values that are scaled so that sums of `terms` products are about as large as the inputs.
+    /// Draws values that are scaled so that sums of `terms` products are about as large as the
+    /// inputs.
     fn tensor(&mut self, shape: &[usize], terms: usize) -> Result<Tensor> {
         let bound = (4.0 / terms as f32).sqrt();
         let values = (0..shape.iter().product()).map(|_| bound * (2.0 * self.rng.f32() - 1.0));

@@ -127,8 +127,8 @@ impl Loader<'_> {
         })
     }
 
-    /// Lists the blocks of `stage`, each of which has a layer named `known_layer`. Only the first has the
-    /// stage's stride.
+    /// Lists the blocks of `stage`, each of which has a layer named `known_layer`. Only the first
+    /// has the stage's stride.
     fn blocks(&self, stage: &str, known_layer: &str, stride: usize) -> Vec<BlockName> {
         let mut blocks = Vec::new();
         loop {

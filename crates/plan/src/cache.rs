@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use quick_cache::Equivalent;
 
-/// Locks `mutex`. No invariant of wgsure spans a call that can panic, so a poisoned lock is still good.
+/// Locks `mutex`. No invariant of wgsure spans a call that can panic, so a poisoned lock is still
+/// good.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

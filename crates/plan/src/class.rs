@@ -1,4 +1,5 @@
-//! Kinds of GPU. wgpu tells neither how many cores a device has nor how many registers, and tiles depend on both.
+//! Kinds of GPU. wgpu tells neither how many cores a device has nor how many registers, and tiles
+//! depend on both.
 
 use std::ops::RangeInclusive;
 
@@ -15,13 +16,14 @@ pub enum AdapterKind {
 
 /// The published figures of a typical GPU of one kind.
 ///
-/// On a real device only `cores` and `registers` are taken from here. They choose among kernels that are all
-/// correct, so a device in the wrong class is at worst slower.
+/// On a real device only `cores` and `registers` are taken from here. They choose among kernels
+/// that are all correct, so a device in the wrong class is at worst slower.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceClass {
     /// What `wgsure verify --class` calls it.
     pub name: &'static str,
-    /// The number of units that each run whole workgroups. To count too many costs less than to leave some idle.
+    /// The number of units that each run whole workgroups. To count too many costs less than to
+    /// leave some idle.
     pub cores: usize,
     /// The most 32-bit registers of one invocation.
     pub registers: usize,
@@ -61,7 +63,8 @@ impl DeviceClass {
         subgroup_sizes: 4..=64,
         has_int64: true,
     };
-    /// The Arc A770. A subgroup shares 4 KiB of registers, so only the narrowest has this many for each lane.
+    /// The Arc A770. A subgroup shares 4 KiB of registers, so only the narrowest has this many for
+    /// each lane.
     const INTEL: Self = Self {
         name: "intel",
         cores: 32,
@@ -70,7 +73,8 @@ impl DeviceClass {
         subgroup_sizes: 8..=32,
         has_int64: true,
     };
-    /// Small GPUs beside a CPU. The registers are those of Arm's Mali, and the subgroups may be of any size.
+    /// Small GPUs beside a CPU. The registers are those of Arm's Mali, and the subgroups may be of
+    /// any size.
     const INTEGRATED: Self = Self {
         name: "integrated",
         cores: 8,
@@ -98,8 +102,8 @@ impl DeviceClass {
         Self::INTEGRATED,
     ];
 
-    /// Classes an adapter by its name, since wgpu has no vendor's number on Metal. A card of another
-    /// make is taken for a large one.
+    /// Classes an adapter by its name, since wgpu has no vendor's number on Metal. A card of
+    /// another make is taken for a large one.
     pub fn of(adapter_name: &str, kind: AdapterKind) -> Self {
         let name = adapter_name.to_lowercase();
         if kind == AdapterKind::Software {

@@ -17,8 +17,8 @@ pub struct DryDispatch {
 }
 
 impl Schedule {
-    /// Lists the dispatches on `device`, which the schedule must have been made for. A dispatch that
-    /// would outlast a watchdog is listed whole, as the runtime checks it before it cuts it.
+    /// Lists the dispatches on `device`, which the schedule must have been made for. A dispatch
+    /// that would outlast a watchdog is listed whole, as the runtime checks it before it cuts it.
     pub fn dry_run(&self, device: &Profile, scalars: &Scalars) -> Result<Vec<DryDispatch>> {
         let mut programs = FxHashMap::default();
         let mut dispatches = Vec::new();

@@ -49,7 +49,8 @@ pub enum Error {
     /// The checker refused the dispatch, and nothing ran.
     #[error("{0}")]
     Refused(Arc<Report>),
-    /// A kernel met an element that it cannot take. This is reported when a result that depends on it is read.
+    /// A kernel met an element that it cannot take. This is reported when a result that depends on
+    /// it is read.
     #[error("{problem}, at position {position}")]
     #[non_exhaustive]
     Element {
@@ -68,7 +69,8 @@ pub enum Error {
         /// The columns, counted from 0.
         columns: Vec<usize>,
     },
-    /// A value of a regression is so large that the other rows are lost to rounding, as a fill value may be.
+    /// A value of a regression is so large that the other rows are lost to rounding, as a fill
+    /// value may be.
     #[error(
         "row {row} holds {value:e}, beside which the other rows are lost to rounding; drop the row"
     )]
@@ -100,7 +102,8 @@ fn wanted_room(bytes: u64) -> String {
     }
 }
 
-/// The variants with fields are `non_exhaustive`, so the other crates of wgsure build them through these.
+/// The variants with fields are `non_exhaustive`, so the other crates of wgsure build them through
+/// these.
 #[doc(hidden)]
 impl Error {
     pub fn out_of_memory(bytes: u64) -> Self {

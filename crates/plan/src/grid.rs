@@ -54,8 +54,8 @@ impl GridPart {
         parts
     }
 
-    /// Cuts it into at least `count` parts, as far as it has workgroups. It cuts z first and x last,
-    /// since neighbours along x tend to share memory.
+    /// Cuts it into at least `count` parts, as far as it has workgroups. It cuts z first and x
+    /// last, since neighbours along x tend to share memory.
     pub fn cut_into(self, count: u32) -> Vec<Self> {
         let mut most = self.workgroups;
         let mut still_wanted = count;

@@ -43,8 +43,8 @@ pub trait Op: Clone + Eq + Hash + Debug + Send + Sync + 'static {
         params: &Self::Params,
     ) -> Result<Plan>;
 
-    /// Lists the parameters, besides the default, that are worth trying for one piece. One that does
-    /// not suit the shape may give the default's plan.
+    /// Lists the parameters, besides the default, that are worth trying for one piece. One that
+    /// does not suit the shape may give the default's plan.
     fn candidates(
         &self,
         _inputs: &[TensorDesc],

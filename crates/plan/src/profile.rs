@@ -14,8 +14,8 @@ const LAVAPIPE_ITERATIONS: u64 = 65_535;
 /// DX12 fixes this for every device.
 const DX12_WORKGROUP_BYTES: u32 = 32 << 10;
 
-/// The limits, features and habits of a device. It is plain data, so a plan can be made for a device
-/// that is not there.
+/// The limits, features and habits of a device. It is plain data, so a plan can be made for a
+/// device that is not there.
 #[derive(Clone, Debug)]
 pub struct Profile {
     /// What a launch must stay within.
@@ -35,7 +35,8 @@ pub struct Profile {
     /// The most loop iterations, over all its invocations, of one submission. An H100 takes up to
     /// 17 ms for 2^36 of them, which leaves a factor of 100 to a desktop's watchdog of two seconds.
     pub max_work: u64,
-    /// Whether to unroll loops for the driver. One in software gains nothing, and compiles far longer.
+    /// Whether to unroll loops for the driver. One in software gains nothing, and compiles far
+    /// longer.
     pub unrolls: bool,
     /// The forms that its shader compiler needs.
     pub dialect: Dialect,

@@ -23,7 +23,8 @@ pub struct Repeat {
 }
 
 impl Runs {
-    /// Returns the elements of `view` in row-major order, in as few runs as its inner dimensions allow.
+    /// Returns the elements of `view` in row-major order, in as few runs as its inner dimensions
+    /// allow.
     pub fn of_elements(view: &TensorDesc) -> Self {
         if view.is_empty() {
             return Self::of_span(view);

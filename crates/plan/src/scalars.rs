@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 /// Named 32-bit values of one call, such as `alpha` or a seed. Neither a plan nor a proof depends
-/// on them, so a new value costs nothing. [`Step::scalar`](crate::Step::scalar) puts one in a uniform.
+/// on them, so a new value costs nothing. [`Step::scalar`](crate::Step::scalar) puts one in a
+/// uniform.
 #[derive(Clone, Debug, Default)]
 pub struct Scalars {
     values: SmallVec<[NamedBits; 4]>,
@@ -41,7 +42,8 @@ impl Scalars {
     /// Returns the bits of the value of this name.
     #[inline]
     pub fn bits(&self, name: &str) -> Option<u32> {
-        // Every call looks its scalars up, and for names this short a loop beats a call of `memcmp`.
+        // Every call looks its scalars up, and for names this short a loop beats a call of
+        // `memcmp`.
         let has_name = |value: &&NamedBits| value.name.bytes().eq(name.bytes());
         let value = self.values.iter().find(has_name)?;
         Some(value.bits)

@@ -70,7 +70,8 @@ impl Schedule {
         Ok(Self { outputs, pieces })
     }
 
-    /// Schedules one plan of `task` by itself, on operands that start at the beginning of their memory.
+    /// Schedules one plan of `task` by itself, on operands that start at the beginning of their
+    /// memory.
     pub fn of_task<O>(task: &Task<O>, plan: Plan, device: &Profile) -> Result<Self> {
         if plan.largest_scratch_bytes() > device.max_binding_bytes {
             return Err(too_large(device, plan.largest_scratch_bytes()));

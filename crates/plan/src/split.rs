@@ -125,7 +125,8 @@ impl Footprint {
     fn indices(self, side: &Side, size: usize) -> Range<usize> {
         let unpadded = |padded: usize| padded.saturating_sub(self.padding).min(size);
         let start = unpadded(side.range.start * self.step);
-        // The last block takes what is left over too, so that work which is not cut sees whole operands.
+        // The last block takes what is left over too, so that work which is not cut sees whole
+        // operands.
         if side.range.end == side.whole_length {
             return start..size;
         }
@@ -175,15 +176,16 @@ impl Operand {
         }
     }
 
-    /// Says that the index along `dimension` is the index along `axis`. If the operand is too large,
-    /// its axes are cut in the order in which they were given, each down to one index before the next.
+    /// Says that the index along `dimension` is the index along `axis`. If the operand is too
+    /// large, its axes are cut in the order in which they were given, each down to one index before
+    /// the next.
     #[must_use]
     pub fn along(self, dimension: usize, axis: Axis) -> Self {
         self.along_with(dimension, axis, Footprint::runs_of(1))
     }
 
-    /// Says that each index along `axis` touches `footprint` along `dimension`. A second axis of the
-    /// same dimension counts within what the first one leaves.
+    /// Says that each index along `axis` touches `footprint` along `dimension`. A second axis of
+    /// the same dimension counts within what the first one leaves.
     #[must_use]
     pub fn along_with(mut self, dimension: usize, axis: Axis, footprint: Footprint) -> Self {
         self.cuts.push(Cut {

@@ -35,7 +35,8 @@ pub(crate) enum FieldSource {
 
 impl Step {
     /// Runs the entry point in the file at `path` of `library`. A grid past the device's limit is
-    /// cut into several dispatches, so the shader must add the uniform `origin` to its workgroup id.
+    /// cut into several dispatches, so the shader must add the uniform `origin` to its workgroup
+    /// id.
     pub fn new(library: Library, path: &'static str, grid: Grid) -> Self {
         Self {
             variant: Variant::new(library, path),

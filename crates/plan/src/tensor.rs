@@ -7,8 +7,8 @@ use std::ops::Range;
 
 type Sizes = SmallVec<[usize; 4]>;
 
-/// A view of some memory. Element `[i, j, ..]` lies at `offset + i * strides[0] + j * strides[1] + ..`,
-/// counted in elements.
+/// A view of some memory. Element `[i, j, ..]` lies at
+/// `offset + i * strides[0] + j * strides[1] + ..`, counted in elements.
 ///
 /// Every product of its sizes fits in a `u32`, so plans may multiply them freely.
 #[derive(PartialEq, Eq, Hash)]

@@ -11,12 +11,14 @@ pub trait Params: Any + Clone + Debug + Default + Send + Sync {}
 
 impl<T: Any + Clone + Debug + Default + Send + Sync> Params for T {}
 
-/// Everything that may change how fast a piece runs, and must not change what it computes beyond rounding.
+/// Everything that may change how fast a piece runs, and must not change what it computes beyond
+/// rounding.
 #[derive(Clone, Debug, Default)]
 pub struct Tuning<P> {
     /// The operation's own parameters.
     pub params: P,
-    /// The guards that stay even where the proof makes them needless, since fewer is not always faster.
+    /// The guards that stay even where the proof makes them needless, since fewer is not always
+    /// faster.
     pub kept_guards: Guards,
 }
 
@@ -54,7 +56,8 @@ impl<O: Op> Task<O> {
     }
 }
 
-/// Parameters that a benchmark or a test fixes, in place of the defaults and the autotuner's choices.
+/// Parameters that a benchmark or a test fixes, in place of the defaults and the autotuner's
+/// choices.
 #[derive(Clone, Debug, Default)]
 pub struct PinnedParams {
     /// The value of [`Tuning::kept_guards`] for every operation.
@@ -76,9 +79,9 @@ impl PinnedParams {
     }
 }
 
-/// How to tell that a kernel is right, for an operation on `f32` that has one output and whose results on small whole
-/// numbers are exact in any order. The default kernel must agree with the formula at sampled
-/// outputs, and every other one must equal the default at all of them.
+/// How to tell that a kernel is right, for an operation on `f32` that has one output and whose
+/// results on small whole numbers are exact in any order. The default kernel must agree with the
+/// formula at sampled outputs, and every other one must equal the default at all of them.
 pub struct Trial {
     /// The scalars to run with.
     pub scalars: Scalars,
@@ -90,7 +93,8 @@ type Formula = dyn Fn(usize, &TrialData<'_>) -> f64;
 
 /// The made-up operands of a [`Trial`].
 pub struct TrialData<'a> {
-    /// Whole numbers from -2 to 2. Every input is a prefix of these, so two inputs may be one matrix.
+    /// Whole numbers from -2 to 2. Every input is a prefix of these, so two inputs may be one
+    /// matrix.
     pub values: &'a [f32],
     /// What every element of the outputs held before.
     pub old_output: f32,

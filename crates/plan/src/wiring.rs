@@ -9,7 +9,8 @@ use wgsure_check::internal::{Binding, BindingSpace, Field};
 /// The uniform in which every built-in shader finds the first workgroup of its dispatch.
 const ORIGIN: &str = "origin";
 
-/// WebGPU's default limit on the workgroups along an axis. Keeping to it gives all devices the same cuts.
+/// WebGPU's default limit on the workgroups along an axis. Keeping to it gives all devices the same
+/// cuts.
 const MAX_WORKGROUPS: u32 = 65_535;
 
 /// What each binding of a step gets, and the dispatches that cover its grid.
@@ -116,8 +117,9 @@ fn missing_scalar(name: &str) -> Error {
     ))
 }
 
-/// The arguments of a step that no binding has taken yet. Each is taken at most once, so a name that
-/// is unknown or repeated is left over, and one that two uniforms want is missing for the second.
+/// The arguments of a step that no binding has taken yet. Each is taken at most once, so a name
+/// that is unknown or repeated is left over, and one that two uniforms want is missing for the
+/// second.
 struct Unclaimed<'a> {
     step: &'a Step,
     buffers: Vec<Named<Slot>>,

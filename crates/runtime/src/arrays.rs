@@ -17,7 +17,8 @@ impl Gpu {
 }
 
 impl<T: Element> Tensor<T> {
-    /// Does what [`to_vec`](Self::to_vec) does, and keeps the shape. It needs the feature `ndarray`.
+    /// Does what [`to_vec`](Self::to_vec) does, and keeps the shape. It needs the feature
+    /// `ndarray`.
     pub fn to_array(&self) -> Result<ArrayD<T>> {
         ArrayD::from_shape_vec(self.shape(), self.to_vec()?)
             .map_err(|error| Error::Shape(error.to_string()))

@@ -92,7 +92,8 @@ impl Gpu {
         self.memory().queue().batch().flush()
     }
 
-    /// Submits the work recorded so far, and waits until it is done. It fails unless all of it has run.
+    /// Submits the work recorded so far, and waits until it is done. It fails unless all of it has
+    /// run.
     pub fn finish(&self) -> Result<()> {
         block_on(self.finish_async())
     }
@@ -102,12 +103,14 @@ impl Gpu {
         self.memory().queue().finish().await
     }
 
-    /// From now on, the first matrix product, convolution or window average of each shape tries several
-    /// kernels on made-up data and keeps the fastest. That call blocks, for up to some seconds.
+    /// From now on, the first matrix product, convolution or window average of each shape tries
+    /// several kernels on made-up data and keeps the fastest. That call blocks, for up to some
+    /// seconds.
     ///
-    /// Each candidate is proved, and must give the default kernel's output, before it is timed. The choices
-    /// are kept in `folder` for this device, driver and version of wgsure; processes may share it, and
-    /// what is damaged is tuned again. Kernels add in different orders, so a choice can change the last bits.
+    /// Each candidate is proved, and must give the default kernel's output, before it is timed. The
+    /// choices are kept in `folder` for this device, driver and version of wgsure; processes may
+    /// share it, and what is damaged is tuned again. Kernels add in different orders, so a choice
+    /// can change the last bits.
     pub fn autotune(&self, folder: impl AsRef<Path>) -> Result<()> {
         let trial_gpu = with_profile(self, |trial| trial.clone_from(profile(self)))?;
         self.executor
@@ -124,17 +127,18 @@ impl Gpu {
         Kernel::new(self.memory(), wgsl, options)
     }
 
-    /// Records the operations that `work` calls on this thread into your encoder, in place of submitting
-    /// them. They pass the checker as ever. If `work` fails, the encoder is left as it was.
+    /// Records the operations that `work` calls on this thread into your encoder, in place of
+    /// submitting them. They pass the checker as ever. If `work` fails, the encoder is left as it
+    /// was.
     ///
-    /// Until you submit or drop the encoder, the tensors that it uses can only go into further recordings;
-    /// to read or write one, or to use it in other work, is an error.
+    /// Until you submit or drop the encoder, the tensors that it uses can only go into further
+    /// recordings; to read or write one, or to use it in other work, is an error.
     ///
-    /// If the work never runs, the tensors that you gave it keep their contents. To read a result that it
-    /// made, or anything computed from one, is an error.
+    /// If the work never runs, the tensors that you gave it keep their contents. To read a result
+    /// that it made, or anything computed from one, is an error.
     ///
-    /// Metal limits how much may wait to be submitted. Past some 400 recordings, or 680 passes in one, this is
-    /// [`Error::TooLarge`] there.
+    /// Metal limits how much may wait to be submitted. Past some 400 recordings, or 680 passes in
+    /// one, this is [`Error::TooLarge`] there.
     pub fn record<T>(
         &self,
         encoder: &mut wgpu::CommandEncoder,
@@ -230,7 +234,8 @@ pub fn with_instruments(
     gpu.sibling(instruments, |description| adjust(&mut description.profile))
 }
 
-/// Returns the shader and the GPU time of each dispatch of `work`. A time includes the start of a pass.
+/// Returns the shader and the GPU time of each dispatch of `work`. A time includes the start of a
+/// pass.
 pub fn time_each_dispatch(
     gpu: &Gpu,
     work: impl FnOnce() -> Result<()>,

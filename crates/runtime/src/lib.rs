@@ -1,8 +1,8 @@
 //! The device, tensors and checked dispatch behind the `wgsure` crate. Depend on that crate:
 //! nothing here is stable beyond what it re-exports.
 //!
-//! The crate is built in layers. Each has a struct of its own that holds the layer below, and imports
-//! only from those before it in this list:
+//! The crate is built in layers. Each has a struct of its own that holds the layer below, and
+//! imports only from those before it in this list:
 //!
 //! 1. `device` opens adapters, catches wgpu's errors and waits.
 //! 2. `launch` checks a launch and turns it into a dispatch command.

@@ -14,8 +14,8 @@ use wgsure_plan::{ElementType, TensorDesc};
 
 /// A row-major array on the GPU.
 ///
-/// [`reshape`](Self::reshape) and [`first_rows`](Self::first_rows) give views, which share its memory:
-/// a write through one shows in all.
+/// [`reshape`](Self::reshape) and [`first_rows`](Self::first_rows) give views, which share its
+/// memory: a write through one shows in all.
 pub struct Tensor<T = f32> {
     untyped: AnyTensor,
     element: PhantomData<T>,
@@ -99,11 +99,13 @@ impl Gpu {
         Ok(Tensor::new(allocation, desc))
     }
 
-    /// Returns a tensor that lies in your own buffer, from `offset` bytes on. Any operation can read or write it.
+    /// Returns a tensor that lies in your own buffer, from `offset` bytes on. Any operation can
+    /// read or write it.
     ///
-    /// The buffer needs the usages `STORAGE`, `COPY_SRC` and `COPY_DST`, and the offset is a multiple
-    /// of 4. At a multiple of 256, and with the output in another buffer than the inputs, nothing is copied.
-    /// Call [`flush`](Self::flush) before you submit work of your own on the buffer, or destroy it.
+    /// The buffer needs the usages `STORAGE`, `COPY_SRC` and `COPY_DST`, and the offset is a
+    /// multiple of 4. At a multiple of 256, and with the output in another buffer than the inputs,
+    /// nothing is copied. Call [`flush`](Self::flush) before you submit work of your own on the
+    /// buffer, or destroy it.
     ///
     /// Tensors that share bytes also share their errors, and wait for the same encoders.
     pub fn tensor_in<T: Element>(

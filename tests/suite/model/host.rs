@@ -18,7 +18,8 @@ pub enum State {
 pub struct Cell {
     pub value: f32,
     pub state: State,
-    /// A bit for each of the application's buffers that it depends on through work that may be unsubmitted.
+    /// A bit for each of the application's buffers that it depends on through work that may be
+    /// unsubmitted.
     pub unsubmitted: u64,
 }
 
@@ -109,7 +110,8 @@ impl Host {
         self.memories[place.memory].is_destroyed
     }
 
-    /// Returns all of a place as one cell, since an error in any element spoils all that is computed from it.
+    /// Returns all of a place as one cell, since an error in any element spoils all that is
+    /// computed from it.
     pub fn summary(&mut self, place: Place) -> Cell {
         let mut summary = if self.is_destroyed(place) {
             Cell::spoiled()

@@ -1,7 +1,7 @@
 //! Random sequences of calls, against a plain model on the host.
 //!
-//! A read gives the model's value or an error. It must be the value unless the model knows a reason for
-//! an error, so a runtime that only ever failed would not pass.
+//! A read gives the model's value or an error. It must be the value unless the model knows a reason
+//! for an error, so a runtime that only ever failed would not pass.
 
 mod host;
 
@@ -173,7 +173,8 @@ impl World<'_> {
         }
     }
 
-    /// Calls a random operation, and checks whether it is taken. The model is left for the caller to run.
+    /// Calls a random operation, and checks whether it is taken. The model is left for the caller
+    /// to run.
     fn operate(&mut self, is_recording: bool) -> Result<Operation> {
         let formula = match self.rng.u32(..5) {
             0 => Formula::Negate,

@@ -22,7 +22,8 @@ pub fn check() -> Result<()> {
         "--all-targets",
         "--no-default-features",
     ]);
-    // The reader of npy files depends on `psm` and `stacker`, whose build scripts compile a few lines for the target.
+    // The reader of npy files depends on `psm` and `stacker`, whose build scripts compile a few
+    // lines for the target.
     let placeholder = std::path::absolute(root().join("xtask/src/cross/compile_nothing.sh"))?;
     for target in TARGETS {
         command.args(["--target", target]);

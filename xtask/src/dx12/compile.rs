@@ -83,7 +83,8 @@ fn compile_all(
     };
     let mut attempts = Vec::new();
     for mut attempt in on_every_core(shaders, compile)? {
-        // Two threads of one core slow each other, so only a time that was taken alone fails a shader.
+        // Two threads of one core slow each other, so only a time that was taken alone fails a
+        // shader.
         if attempt.is_too_slow() {
             attempt = compile(attempt.shader)?;
         }
@@ -103,7 +104,8 @@ fn build_driver(mingw: &Mingw, libraries: &Path) -> Result<PathBuf> {
     Ok(driver)
 }
 
-/// Writes the HLSL and returns its folder. The files stay under `target/`, so that a message's line can be looked up.
+/// Writes the HLSL and returns its folder. The files stay under `target/`, so that a message's line
+/// can be looked up.
 fn export_hlsl() -> Result<PathBuf> {
     let folder = std::path::absolute(target_folder().join("dx12/hlsl"))?;
     if folder.exists() {
@@ -167,7 +169,8 @@ fn on_every_core(
 
 /// Runs the driver on a shader, and returns what it printed.
 ///
-/// The output goes through a file, since wine's server would hold a pipe open after the driver has ended.
+/// The output goes through a file, since wine's server would hold a pipe open after the driver has
+/// ended.
 fn output_of(driver: &mut Command, shader: &Path) -> Result<String> {
     let path = shader.with_extension("log");
     let log = fs::File::create(&path)?;

@@ -35,7 +35,8 @@ impl Mingw {
         self.programs.join("x86_64-w64-mingw32-gcc-win32")
     }
 
-    /// Lets a cargo command link for `x86_64-pc-windows-gnu`. rustc looks for `dlltool` on the path.
+    /// Lets a cargo command link for `x86_64-pc-windows-gnu`. rustc looks for `dlltool` on the
+    /// path.
     pub fn configure_linker(&self, cargo: &mut Command) -> Result<()> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let mut folders = vec![self.programs.clone()];

@@ -35,7 +35,8 @@ fn build_std_too(cargo: &mut Command) -> Result<()> {
         .context("rustc gives no version")?;
     let packages = install::from_conda("dx12/rust-src", &[format!("rust-src={version}")])?;
     let library = packages.join("lib/rustlib/src/rust/library");
-    // Every program links these two objects, which come with the target and which cargo does not build.
+    // Every program links these two objects, which come with the target and which cargo does not
+    // build.
     let objects = install::once("dx12/startup", version, |folder| {
         for file in ["rsbegin.rs", "rsend.rs"] {
             let mut command = rustc();

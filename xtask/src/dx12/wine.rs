@@ -1,5 +1,5 @@
-//! Debian 13's wine 10, on a C library of its own so that it runs on older systems. Wine 8's Direct3D 12 gives
-//! wrong results.
+//! Debian 13's wine 10, on a C library of its own so that it runs on older systems. Wine 8's
+//! Direct3D 12 gives wrong results.
 
 use crate::apt::Apt;
 use crate::shell::run;
@@ -24,7 +24,8 @@ const PACKAGES: [&str; 8] = [
 const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 const LOADER: &str = "usr/lib/wine/wine64";
 const SERVER: &str = "usr/lib/wine/wineserver";
-/// FXC must be Microsoft's, never wine's own. The rest would offer downloads, or write to the user's menus.
+/// FXC must be Microsoft's, never wine's own. The rest would offer downloads, or write to the
+/// user's menus.
 const OVERRIDES: &str = "d3dcompiler_47=n;mscoree,mshtml,winemenubuilder.exe=";
 
 pub struct Wine {
@@ -60,7 +61,8 @@ impl Wine {
         run(self.with_environment(SERVER).arg("--wait"))
     }
 
-    /// Returns a command that runs a Windows program. The server that it starts ends by itself, three seconds after the last program.
+    /// Returns a command that runs a Windows program. The server that it starts ends by itself,
+    /// three seconds after the last program.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.with_environment(LOADER);
         command.arg(program);
@@ -127,7 +129,8 @@ fn relocate(folder: &Path) -> Result<()> {
         folder.join("usr/lib/wine/wineserver64"),
         folder.join(SERVER),
     )?;
-    // Debian's build looks for its data one folder too deep, and then only at the system's own path.
+    // Debian's build looks for its data one folder too deep, and then only at the system's own
+    // path.
     run(Command::new("ln")
         .args(["--symbolic", "."])
         .arg(folder.join("usr/share/wine/wine")))?;
@@ -143,7 +146,8 @@ fn relocate(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Does what the package's own script would: wine takes a library for one of its own by a mark in the DOS stub.
+/// Does what the package's own script would: wine takes a library for one of its own by a mark in
+/// the DOS stub.
 fn install_zlib(folder: &Path) -> Result<()> {
     const MARK: &[u8] = b"Wine builtin DLL\0";
     const DOS_HEADER_BYTES: usize = 64;
@@ -153,7 +157,8 @@ fn install_zlib(folder: &Path) -> Result<()> {
     Ok(fs::write(destination, library)?)
 }
 
-/// With no display, wine 10 asks Vulkan for an extension that no driver has. Mesa has one whose name is as long.
+/// With no display, wine 10 asks Vulkan for an extension that no driver has. Mesa has one whose
+/// name is as long.
 fn allow_vulkan_without_display(folder: &Path) -> Result<()> {
     const ASKED: &[u8] = b"VK_WINE_nulldrv_surface";
     const OFFERED: &[u8] = b"VK_EXT_headless_surface";

@@ -13,7 +13,8 @@ pub struct Target {
 }
 
 impl Target {
-    /// Returns `None` if no flag names a device. `--core-only` alone means WebGPU's defaults, and needs no GPU.
+    /// Returns `None` if no flag names a device. `--core-only` alone means WebGPU's defaults, and
+    /// needs no GPU.
     pub fn of(choice: &Choice) -> Result<Option<Self>> {
         if choice.names_an_adapter() {
             let gpu = Gpu::with_options(&choice.options())?;

@@ -76,7 +76,8 @@ fn check(
     let launch = options.launch_for(shader, target);
     let mut outcomes = Vec::new();
     for mut outcome in shader.check_each(&entries, &overrides, &launch) {
-        // The checker assumes that a launch with limits comes from a runtime, which also knows its buffers.
+        // The checker assumes that a launch with limits comes from a runtime, which also knows its
+        // buffers.
         if target.is_some()
             && let Ok(report) = &mut outcome
         {

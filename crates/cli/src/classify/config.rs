@@ -1,4 +1,5 @@
-//! Reads timm's `config.json`. Weights alone do not tell a network: `resnetaa50` has the very tensors of `resnet50`.
+//! Reads timm's `config.json`. Weights alone do not tell a network: `resnetaa50` has the very
+//! tensors of `resnet50`.
 
 use super::preprocess::{CropMode, Preprocessing};
 use anyhow::{Context, Result, bail, ensure};
@@ -46,7 +47,8 @@ pub struct Config {
     pub classes: Option<usize>,
     /// The label of each class, by its number. The map is empty if the file has none.
     pub labels: BTreeMap<usize, String>,
-    /// The number of labels, if they come as a list. Labels that come with numbers may leave classes out.
+    /// The number of labels, if they come as a list. Labels that come with numbers may leave
+    /// classes out.
     pub listed_labels: Option<usize>,
     pub preprocessing: Preprocessing,
 }
@@ -141,7 +143,8 @@ impl Config {
 }
 
 impl ModelJson {
-    /// Returns the label of each class. A name may be a code such as `n02123045`, so its description wins.
+    /// Returns the label of each class. A name may be a code such as `n02123045`, so its
+    /// description wins.
     fn labels(self) -> Result<BTreeMap<usize, String>> {
         let mut labels = BTreeMap::new();
         match self.label_names {
@@ -167,7 +170,8 @@ impl ModelJson {
 }
 
 impl InputJson {
-    /// Returns the preprocessing that the file describes. A field that it leaves out comes from `usual`.
+    /// Returns the preprocessing that the file describes. A field that it leaves out comes from
+    /// `usual`.
     fn with_defaults(self, usual: Preprocessing) -> Result<Preprocessing> {
         let [channels, height, width] = self.input_size.unwrap_or([3, usual.height, usual.width]);
         let sides = 1..=MAX_SIDE;

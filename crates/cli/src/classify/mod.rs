@@ -27,7 +27,8 @@ pub struct Options {
     /// A PNG or JPEG image, or normalised f32 images of shape [images, 3, height, width]
     #[arg(value_name = "IMAGE|INPUT.npy")]
     input: PathBuf,
-    /// A timm ResNet or MobileNetV2 in a safetensors file, with any config.json beside it; nothing is downloaded
+    /// A timm ResNet or MobileNetV2 in a safetensors file, with any config.json beside it; nothing
+    /// is downloaded
     #[arg(long, value_name = "FILE", conflicts_with = "model")]
     weights: Option<PathBuf>,
     /// The model to download from huggingface.co, once
@@ -104,7 +105,8 @@ fn write_npy(path: &Path, values: &[f32], shape: [usize; 2]) -> Result<()> {
 fn print_likeliest(logits: &[f32], labels: &BTreeMap<usize, String>) -> Result<()> {
     let mut ranking = Vec::from_iter(0..logits.len());
     ranking.sort_by(|&left, &right| logits[right].total_cmp(&logits[left]));
-    // The probabilities are the softmax of the logits. Subtracting the greatest keeps it from overflowing.
+    // The probabilities are the softmax of the logits. Subtracting the greatest keeps it from
+    // overflowing.
     let greatest = logits[ranking[0]];
     let odds = Vec::from_iter(logits.iter().map(|logit| (logit - greatest).exp()));
     let total: f32 = odds.iter().sum();

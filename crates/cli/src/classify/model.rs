@@ -29,7 +29,8 @@ pub struct Model {
 }
 
 impl Model {
-    /// Reads the user's own weights, with the `config.json` beside them if there is one. Nothing is downloaded.
+    /// Reads the user's own weights, with the `config.json` beside them if there is one. Nothing is
+    /// downloaded.
     pub fn from_file(path: &Path) -> Result<Self> {
         let weights = LocalFile {
             path: path.into(),
@@ -73,7 +74,8 @@ impl Model {
         };
         let context = "cannot get the model; download it yourself, and pass --weights";
         let mut paths = Vec::new();
-        // The config comes first, so that a model that cannot run is refused before its weights are downloaded.
+        // The config comes first, so that a model that cannot run is refused before its weights are
+        // downloaded.
         let config = match config_entry.fetch() {
             Ok(file) => {
                 let config = Config::from_json(&parse_json(&file.bytes)?);
@@ -162,7 +164,8 @@ fn can_run_without_config(weights: &Entry, error: &anyhow::Error) -> bool {
         || (hub::is_out_of_reach(error) && weights.has_unverified_copy())
 }
 
-/// Refuses a config that contradicts the weights, and gives a note on one that may be another model's.
+/// Refuses a config that contradicts the weights, and gives a note on one that may be another
+/// model's.
 fn ensure_config_fits(config: &Config, network: &Network, weights: &Path) -> Result<()> {
     let name = weights.display();
     let advice = format!("give it the {CONFIG} that was saved with it");
@@ -187,7 +190,8 @@ fn ensure_config_fits(config: &Config, network: &Network, weights: &Path) -> Res
     {
         bail!("{name} has {classes} classes, and its config lists {listed} labels; {advice}");
     }
-    // The layers follow from the weights, so they can run. The rest of the config may be another model's.
+    // The layers follow from the weights, so they can run. The rest of the config may be another
+    // model's.
     let architecture = network.architecture();
     if architecture != config.architecture {
         note(format_args!(

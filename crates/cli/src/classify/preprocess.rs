@@ -1,11 +1,13 @@
-//! Turns a photograph into a network's input, as timm does for evaluation: resize, crop the middle, normalise.
+//! Turns a photograph into a network's input, as timm does for evaluation: resize, crop the middle,
+//! normalise.
 
 use crate::pictures;
 use image::DynamicImage;
 use image::imageops::{self, FilterType};
 use wgsure_networks::Family;
 
-/// Of a longer strip only the middle is resized, so that memory stays bounded. The crop lies well within it.
+/// Of a longer strip only the middle is resized, so that memory stays bounded. The crop lies well
+/// within it.
 const MAX_ELONGATION: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

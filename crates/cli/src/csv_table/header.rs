@@ -1,7 +1,8 @@
-//! The header is found by the response's name, which it must hold. That settles the delimiter, and skips any title.
+//! The header is found by the response's name, which it must hold. That settles the delimiter, and
+//! skips any title.
 //!
-//! A title may hold the name too, but has fewer cells. So may a row of data, above all where the name is a
-//! number, but it lies under a row as wide as itself.
+//! A title may hold the name too, but has fewer cells. So may a row of data, above all where the
+//! name is a number, but it lies under a row as wide as itself.
 
 use super::number::is_number;
 use super::quotes;
@@ -51,7 +52,8 @@ impl<'a> Header<'a> {
             widest_above = widest_above.max(row.width());
             let has_header = best.as_ref().is_some_and(|header| header.row.filled() > 1);
             if has_header || name_is_number {
-                // The data starts at a row of numbers, unless that is a header of numbers under a narrower title.
+                // The data starts at a row of numbers, unless that is a header of numbers under a
+                // narrower title.
                 let may_be_numeric_header = name_is_number && is_widest_yet;
                 if row.is_all_numbers() && !may_be_numeric_header {
                     break;

@@ -190,7 +190,8 @@ fn ensure_distinct(names: &[String], response: &str) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a value in a column with no name, except in the first, where pandas and R put their row labels.
+/// Refuses a value in a column with no name, except in the first, where pandas and R put their row
+/// labels.
 fn ensure_named(row: &Row, column: usize, header: &Header) -> Result<()> {
     let cell = row.cell(column);
     ensure!(

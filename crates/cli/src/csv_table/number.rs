@@ -1,5 +1,5 @@
-//! Parses numbers as they are written around the world. One that could be read in two ways is an error, unless
-//! the others settle it.
+//! Parses numbers as they are written around the world. One that could be read in two ways is an
+//! error, unless the others settle it.
 
 use super::rows::Row;
 use anyhow::{Result, bail};
@@ -46,7 +46,8 @@ pub fn decimal_mark<'a>(
             match (reads_with_point, reads_with_comma) {
                 (true, false) => return Ok(Decimal::Point),
                 (false, true) => return Ok(Decimal::Comma),
-                // Unless semicolons part the cells, the point of 1.234 is taken for a decimal point.
+                // Unless semicolons part the cells, the point of 1.234 is taken for a decimal
+                // point.
                 (true, true) if cell.contains(',') || delimiter == b';' => {
                     first_ambiguity
                         .get_or_insert_with(|| format!("on line {}, `{cell}`", row.line));
@@ -89,7 +90,8 @@ fn parse_finite(text: &str) -> Option<f64> {
     value.is_finite().then_some(value)
 }
 
-/// Returns whether the first group has one to three digits and no leading 0, and each other has three.
+/// Returns whether the first group has one to three digits and no leading 0, and each other has
+/// three.
 fn are_groups_of_thousands(groups: &[&str]) -> bool {
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     let first = groups[0].trim_start_matches(['-', '+']);

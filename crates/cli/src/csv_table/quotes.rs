@@ -1,7 +1,8 @@
-//! The CSV reader takes all that follows a stray quote for one cell, rows and all. This module finds such quotes.
+//! The CSV reader takes all that follows a stray quote for one cell, rows and all. This module
+//! finds such quotes.
 //!
-//! Two stray quotes can make a well-formed cell, and a remark can hold lines that look like rows. Such a cell is
-//! refused only where its quotes look stray too, and otherwise gets a note.
+//! Two stray quotes can make a well-formed cell, and a remark can hold lines that look like rows.
+//! Such a cell is refused only where its quotes look stray too, and otherwise gets a note.
 
 use super::number::is_number;
 use super::rows::{Row, line_breaks};
@@ -100,7 +101,8 @@ impl<'a> QuotedCell<'a> {
         }
         let ends_in_inch_mark = self.text.ends_with(|last: char| last.is_ascii_digit());
         let ends_in_ditto_mark = self.text.ends_with(delimiter);
-        // Where more cells follow the closing quote, a stray quote has swallowed as many on its own line.
+        // Where more cells follow the closing quote, a stray quote has swallowed as many on its own
+        // line.
         let cells_after = self.rest_of_row.matches(delimiter).count();
         let holds_end_of_own_row =
             cells_after > 0 && first_line.matches(delimiter).count() == cells_after;
@@ -138,7 +140,8 @@ fn lines_like_data<'a>(text: &'a str, delimiter: char, columns: &[usize]) -> Vec
     lines
 }
 
-/// Returns whether a line is neither prose, with a space after a comma, nor one number such as `1,250,000`.
+/// Returns whether a line is neither prose, with a space after a comma, nor one number such as
+/// `1,250,000`.
 fn is_written_as_a_row(line: &str, delimiter: char) -> bool {
     !line.contains(&format!("{delimiter} ")) && !is_number(line.trim_matches('"'))
 }

@@ -55,7 +55,8 @@ pub fn line_breaks(text: &str) -> usize {
     feeds.max(returns)
 }
 
-/// Trims white space. Most cells have nothing to trim, which two bytes show without decoding a character.
+/// Trims white space. Most cells have nothing to trim, which two bytes show without decoding a
+/// character.
 fn trim(cell: &str) -> &str {
     match cell.as_bytes() {
         [b'!'..=b'~', .., b'!'..=b'~'] => cell,
@@ -64,7 +65,8 @@ fn trim(cell: &str) -> &str {
 }
 
 impl Row<'_> {
-    /// Returns a cell with no quotes or white space around it. A cell past the end of the row is empty.
+    /// Returns a cell with no quotes or white space around it. A cell past the end of the row is
+    /// empty.
     pub fn cell(&self, column: usize) -> &str {
         let cell = trim(self.record.get(column).unwrap_or_default());
         match cell.as_bytes() {
@@ -88,7 +90,8 @@ impl Row<'_> {
         self.cells().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// Returns how many cells there are, up to the last that is not empty. Spreadsheets pad rows with empty ones.
+    /// Returns how many cells there are, up to the last that is not empty. Spreadsheets pad rows
+    /// with empty ones.
     pub fn width(&self) -> usize {
         let mut columns = 0..self.record.len();
         match columns.rfind(|&column| !self.cell(column).is_empty()) {
@@ -97,12 +100,14 @@ impl Row<'_> {
         }
     }
 
-    /// Returns whether the row holds several numbers and nothing else. A single one may be a title, such as a year.
+    /// Returns whether the row holds several numbers and nothing else. A single one may be a title,
+    /// such as a year.
     pub fn is_all_numbers(&self) -> bool {
         self.filled() > 1 && self.cells().all(|cell| cell.is_empty() || is_number(cell))
     }
 
-    /// Returns the index of the cell that holds `name`. An exact match wins over one in another letter case.
+    /// Returns the index of the cell that holds `name`. An exact match wins over one in another
+    /// letter case.
     pub fn find(&self, name: &str) -> Option<usize> {
         if let Some(exact) = self.cells().position(|cell| cell == name) {
             return Some(exact);

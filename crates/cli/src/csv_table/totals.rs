@@ -1,7 +1,8 @@
-//! Finds rows that sum up the others. They are fitted like any other, since only the user can be sure.
+//! Finds rows that sum up the others. They are fitted like any other, since only the user can be
+//! sure.
 //!
-//! A row is found by its numbers, by its label, or by both where either alone is too often chance: "Total Recall" is
-//! a film, "Average" may be a rating, and 3 is the sum of 0, 1 and 2.
+//! A row is found by its numbers, by its label, or by both where either alone is too often chance:
+//! "Total Recall" is a film, "Average" may be a rating, and 3 is the sum of 0, 1 and 2.
 
 use super::Table;
 use std::collections::{BTreeMap, HashMap};
@@ -10,7 +11,8 @@ const SUM_WORDS: [&str; 7] = [
     "total", "totals", "subtotal", "sum", "overall", "gesamt", "summe",
 ];
 const MEAN_WORDS: [&str; 3] = ["mean", "average", "avg"];
-/// The relative error that a sum may have, since a spreadsheet adds the exact values and saves them rounded.
+/// The relative error that a sum may have, since a spreadsheet adds the exact values and saves them
+/// rounded.
 const ROUNDING: f64 = 2e-3;
 /// The fewest terms of a sum. A value is too often the sum of fewer by chance.
 const MIN_TERMS: usize = 3;
@@ -108,7 +110,8 @@ fn find_labelled(table: &Table, labels: &[Label], findings: &mut Findings) {
     }
 }
 
-/// Finds a sum among the last rows, and any mean beside it. A mean alone may be the centre of a design.
+/// Finds a sum among the last rows, and any mean beside it. A mean alone may be the centre of a
+/// design.
 fn find_footer(table: &Table, findings: &mut Findings) {
     let rows = table.row_count();
     let mut above = Sums::new(table);
@@ -133,7 +136,8 @@ fn find_footer(table: &Table, findings: &mut Findings) {
     }
 }
 
-/// Returns the first row from `start` on that holds the sums `above`, if only their means come before it.
+/// Returns the first row from `start` on that holds the sums `above`, if only their means come
+/// before it.
 fn total_in_footer(table: &Table, above: &Sums, start: usize) -> Option<usize> {
     for index in start..table.row_count() {
         let values = table.row(index);
@@ -200,7 +204,8 @@ impl Sums {
         others
     }
 
-    /// Returns whether the row holds the sum of one column. Centred columns add up to 0, so a 0 shows nothing.
+    /// Returns whether the row holds the sum of one column. Centred columns add up to 0, so a 0
+    /// shows nothing.
     fn has_sum_in(&self, column: usize, values: &[f64]) -> bool {
         values[column] != 0.0 && is_rounding_of(values[column], self.sums[column])
     }

@@ -1,8 +1,9 @@
-//! Finds out whether a JPEG has all of its pixels. `image` paints grey or blurs whatever is missing,
-//! and has no switch for that.
+//! Finds out whether a JPEG has all of its pixels. `image` paints grey or blurs whatever is
+//! missing, and has no switch for that.
 //!
-//! A JPEG is a series of segments, each behind a marker: the byte `FF` and a code. The frame's header lists the
-//! components, and each scan's header says which of their 64 coefficients the data behind it holds, and to which bit.
+//! A JPEG is a series of segments, each behind a marker: the byte `FF` and a code. The frame's
+//! header lists the components, and each scan's header says which of their 64 coefficients the data
+//! behind it holds, and to which bit.
 
 use anyhow::{Result, anyhow, ensure};
 use std::collections::BTreeMap;
@@ -26,7 +27,8 @@ pub fn add_missing_end_marker(bytes: &mut Vec<u8>) {
     if Headers::of(bytes).has_end_marker {
         return;
     }
-    // Zeros that pad a cut file would decode as pixels. The first of them may be the last byte of real data.
+    // Zeros that pad a cut file would decode as pixels. The first of them may be the last byte of
+    // real data.
     while bytes.ends_with(&[0, 0]) {
         bytes.pop();
     }
@@ -40,8 +42,8 @@ pub fn ensure_whole(bytes: &[u8]) -> Result<()> {
     }
     let pixels = decode_strictly(bytes)?;
     if headers.is_progressive {
-        // The decoder lets a progressive scan end early at a marker. Bytes put behind the last scan are never read
-        // if it is whole, and change the pixels if it is not.
+        // The decoder lets a progressive scan end early at a marker. Bytes put behind the last scan
+        // are never read if it is whole, and change the pixels if it is not.
         let probed = with_random_bytes_at(bytes, headers.end_of_last_scan);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&probed), lenient());
         if let Ok(probed_pixels) = decoder.decode() {
@@ -86,7 +88,8 @@ fn decode_strictly(bytes: &[u8]) -> Result<Vec<u8>> {
 #[derive(Default)]
 struct Headers {
     is_progressive: bool,
-    /// For each component's identifier, the set of coefficients that some scan gives down to their last bit.
+    /// For each component's identifier, the set of coefficients that some scan gives down to their
+    /// last bit.
     complete_coefficients: BTreeMap<u8, u64>,
     end_of_last_scan: usize,
     has_end_marker: bool,
@@ -101,7 +104,8 @@ impl Headers {
                 headers.has_end_marker = true;
                 break;
             }
-            // Skipping a segment by its length also skips any thumbnail in it, which has markers of its own.
+            // Skipping a segment by its length also skips any thumbnail in it, which has markers of
+            // its own.
             let Some(&[high, low]) = bytes.get(marker + 2..marker + 4) else {
                 break;
             };
@@ -149,9 +153,11 @@ impl Headers {
     }
 }
 
-/// Returns the offset of the next marker that opens a segment or ends the image, or else the length of the file.
+/// Returns the offset of the next marker that opens a segment or ends the image, or else the length
+/// of the file.
 fn next_marker(bytes: &[u8], from: usize) -> usize {
-    // These codes stand for a data byte, a private use, the restarts, the start of the image, and padding.
+    // These codes stand for a data byte, a private use, the restarts, the start of the image, and
+    // padding.
     let is_marker =
         |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0x00 | 0x01 | 0xd0..=0xd8 | 0xff);
     let rest = bytes.get(from..).unwrap_or_default();

@@ -41,7 +41,8 @@ fn decode(mut bytes: Vec<u8>) -> Result<DynamicImage> {
     Ok(image)
 }
 
-/// Returns the first `colours` channels one after another, from 0 to 1, as they would show on white.
+/// Returns the first `colours` channels one after another, from 0 to 1, as they would show on
+/// white.
 pub fn planes(image: &Rgba32FImage, colours: usize) -> Vec<f32> {
     const ALPHA: usize = 3;
     let mut values = Vec::with_capacity(colours * image.pixels().len());

@@ -9,11 +9,14 @@ const HALF_WIDTHS_PER_SIGMA: f64 = 1.177_410_022_515_474_7;
 /// At these ratios of the two half widths, leaving out the narrower one raises a line's peak by 5%.
 const DOPPLER_OVER_LORENTZ: f64 = 0.28;
 const LORENTZ_OVER_DOPPLER: f64 = 0.053;
-/// A line this many half widths outside the grid shows only its wing, which the step and the Doppler width leave alone.
+/// A line this many half widths outside the grid shows only its wing, which the step and the
+/// Doppler width leave alone.
 const CORE_HALF_WIDTHS: f64 = 5.0;
-/// A note is given once it concerns this share of the strength on the grid, so that a faint line causes none.
+/// A note is given once it concerns this share of the strength on the grid, so that a faint line
+/// causes none.
 const SHARE_OF_STRENGTH: f64 = 0.1;
-/// A mass in g/mol that only serves to estimate the Doppler width of a molecule whose mass is not known.
+/// A mass in g/mol that only serves to estimate the Doppler width of a molecule whose mass is not
+/// known.
 const TYPICAL_MOLAR_MASS: f64 = 30.0;
 
 /// A line's half widths at half maximum, in cm⁻¹.
@@ -127,7 +130,8 @@ fn lines_on_grid(options: &Options, records: &[Record]) -> Vec<Widths> {
     on_grid
 }
 
-/// Returns the strongest of the affected lines, if together they have enough of the strength to matter.
+/// Returns the strongest of the affected lines, if together they have enough of the strength to
+/// matter.
 fn strongest_if_many(lines: &[Widths], is_affected: impl Fn(&Widths) -> bool) -> Option<&Widths> {
     let affected = || lines.iter().filter(|line| is_affected(line));
     let total: f64 = lines.iter().map(|line| line.strength).sum();

@@ -80,7 +80,8 @@ fn with_config(scratch: &Scratch, config: &Value) -> Run {
 #[test]
 fn the_config_shapes_the_input() {
     let scratch = Scratch::new();
-    // Red rises from left to right. With an input of one pixel the logit shows which red the network saw.
+    // Red rises from left to right. With an input of one pixel the logit shows which red the
+    // network saw.
     let ramp = image::RgbImage::from_fn(200, 100, |x, _| [x as u8, 0, 0].into());
     ramp.save(scratch.path("photo.png")).unwrap();
     let red_seen = |crop_pct: f64, crop_mode: &str| {
@@ -96,7 +97,8 @@ fn the_config_shapes_the_input() {
         let normalised = (stem - 1.0) / 2.0;
         (normalised * 0.5 - 1.0) * 255.0
     };
-    // The photograph is resized to 2, 8, 4 and 1 columns, of which the crop takes number 0, 4, 2 and 0.
+    // The photograph is resized to 2, 8, 4 and 1 columns, of which the crop takes number 0, 4, 2
+    // and 0.
     assert_relative_eq!(red_seen(1.0, "center"), 50.0, epsilon = 1.0);
     assert_relative_eq!(red_seen(0.25, "center"), 112.5, epsilon = 1.0);
     assert_relative_eq!(red_seen(0.25, "squash"), 125.0, epsilon = 1.0);

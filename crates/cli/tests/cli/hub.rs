@@ -133,7 +133,8 @@ fn the_cache_of_the_first_release_is_used_only_without_the_hub() {
     cache_as_first_release("test/tiny", b"<html>Please sign in</html>");
     run_offline(classify(&hub)).refuses_with("no sound copy");
 
-    // The last byte is the sign and exponent of a weight, so this copy is whole but gives other logits.
+    // The last byte is the sign and exponent of a weight, so this copy is whole but gives other
+    // logits.
     let mut damaged = tiny_resnet::weights(2);
     *damaged.last_mut().unwrap() ^= 0x40;
     cache_as_first_release("test/tiny", &damaged);

@@ -195,7 +195,8 @@ fn a_faint_line_survives_beside_a_strong_one() {
         )
         .success();
         let values = Vec::from_iter(points(&csv).iter().map(|point| point.cross_section));
-        // The two lines differ only in their lower state, 2000 cm-1 apart, and in their stimulated emission.
+        // The two lines differ only in their lower state, 2000 cm-1 apart, and in their stimulated
+        // emission.
         let c2: f64 = 1.438_776_877;
         let emission = |nu: f64| (-c2 * nu / 20.0).exp_m1() / (-c2 * nu / 296.0).exp_m1();
         let population = (-c2 * 2000.0 * (1.0 / 20.0 - 1.0 / 296.0)).exp();

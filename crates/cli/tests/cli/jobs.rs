@@ -196,7 +196,8 @@ fn contrast_takes_images_of_any_kind() {
     assert!((mean - 127.5).abs() < 2.0);
     assert!(cat.as_bytes().iter().any(|&value| value > 220));
 
-    // A step from dark to light gives grey far from it, darker just before it and lighter just after.
+    // A step from dark to light gives grey far from it, darker just before it and lighter just
+    // after.
     let step = GrayImage::from_fn(60, 9, |x, _| Luma([if x < 30 { 40 } else { 200 }]));
     let step = DynamicImage::from(step);
     let plain = contrast_of(&step);

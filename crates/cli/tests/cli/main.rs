@@ -26,7 +26,8 @@ struct Run {
     stderr: String,
 }
 
-/// Returns the command with these arguments. Each `{}` among the words stands for the next of `paths`.
+/// Returns the command with these arguments. Each `{}` among the words stands for the next of
+/// `paths`.
 fn command(words: &str, paths: &[&Path]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wgsure"));
     let mut paths = paths.iter();
@@ -120,7 +121,8 @@ impl Scratch {
         path
     }
 
-    /// Returns every file and link under a folder, at any depth. A folder that does not exist has none.
+    /// Returns every file and link under a folder, at any depth. A folder that does not exist has
+    /// none.
     #[cfg(any(unix, feature = "hub"))]
     fn files_under(&self, name: &str) -> Vec<PathBuf> {
         let mut files = Vec::new();

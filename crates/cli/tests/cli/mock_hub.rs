@@ -91,7 +91,8 @@ impl MockHub {
         std::mem::take(&mut self.state().requests)
     }
 
-    /// Returns `wgsure classify` with this hub, an empty `HF_HOME` in `home`, and none of the user's settings.
+    /// Returns `wgsure classify` with this hub, an empty `HF_HOME` in `home`, and none of the
+    /// user's settings.
     pub fn classify(&self, words: &str, paths: &[&Path]) -> Command {
         let mut command = crate::command(&format!("classify {words}"), paths);
         for (name, _) in std::env::vars_os() {

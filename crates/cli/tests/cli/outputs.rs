@@ -120,7 +120,8 @@ mod unix {
         contents: String,
     }
 
-    /// Sends a signal in the middle of a long write over an earlier output. The shell runs `setup` first.
+    /// Sends a signal in the middle of a long write over an earlier output. The shell runs `setup`
+    /// first.
     fn interrupt_write(setup: &str, signal: &str) -> Interrupted {
         let scratch = Scratch::new();
         let output = scratch.file("out.csv", "earlier");

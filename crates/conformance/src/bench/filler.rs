@@ -1,5 +1,5 @@
-//! Work that is not timed, for the GPU to do while the host prepares a run. A GPU that is idle most of
-//! the time lowers its clock, which a peer that is replayed from a graph never meets.
+//! Work that is not timed, for the GPU to do while the host prepares a run. A GPU that is idle most
+//! of the time lowers its clock, which a peer that is replayed from a graph never meets.
 
 use super::MULTIPLY_ADDS;
 use std::time::Duration;

@@ -45,7 +45,8 @@ impl Benchmark {
         }
     }
 
-    /// Says that the host's part of a call matters, so that the time from call to result is reported too.
+    /// Says that the host's part of a call matters, so that the time from call to result is
+    /// reported too.
     #[must_use]
     pub fn small(mut self) -> Self {
         self.is_small = true;
@@ -177,7 +178,8 @@ impl Session {
         Ok(timing)
     }
 
-    /// Remembers the rate of a row that measures a limit, and compares any other row with the limits.
+    /// Remembers the rate of a row that measures a limit, and compares any other row with the
+    /// limits.
     fn relate_to_limits(&mut self, timing: &mut Timing, cost: Cost) {
         let operation_rate = cost.operations as f64 / timing.microseconds;
         let byte_rate = cost.bytes as f64 / timing.microseconds;

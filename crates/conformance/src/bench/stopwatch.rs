@@ -92,7 +92,8 @@ pub struct Stopwatch {
     pub(super) is_small: bool,
     /// The times on the host, for a small row.
     pub(super) wall_times: Option<WallTimes>,
-    /// The shader and time of each dispatch of one call. They are measured if this starts as `Some`.
+    /// The shader and time of each dispatch of one call. They are measured if this starts as
+    /// `Some`.
     pub(super) dispatches: Option<Vec<(String, Duration)>>,
 }
 

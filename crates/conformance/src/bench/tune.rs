@@ -189,7 +189,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Lists every combination of the values of `parameters`. With no parameter, that is one empty setting.
+    /// Lists every combination of the values of `parameters`. With no parameter, that is one empty
+    /// setting.
     pub fn combinations(parameters: &[Parameter]) -> Result<Vec<Self>> {
         let mut combinations = vec![Self::default()];
         for (number, Parameter { knob, values }) in parameters.iter().enumerate() {

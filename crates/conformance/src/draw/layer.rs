@@ -15,7 +15,8 @@ pub fn extent(sizes: &[usize]) -> usize {
     product
 }
 
-/// A [`Layer`] whose sizes can be changed one at a time. Channels and filters are counted within one group.
+/// A [`Layer`] whose sizes can be changed one at a time. Channels and filters are counted within
+/// one group.
 pub struct RandomLayer {
     pub images: usize,
     pub groups: usize,

@@ -24,7 +24,8 @@ impl Draw {
         Self { rng, max_elements }
     }
 
-    /// Draws from 1 to `most`. Plans choose kernels by what divides a size, so many are round, or one off that.
+    /// Draws from 1 to `most`. Plans choose kernels by what divides a size, so many are round, or
+    /// one off that.
     pub fn size(&mut self, most: usize) -> usize {
         let size = (most as f64 + 1.0).powf(self.rng.f64()) as usize;
         let shaped = match self.rng.u8(..8) {
@@ -45,7 +46,8 @@ impl Draw {
         }
     }
 
-    /// Draws sizes whose product is at most `most`. Any one may take nearly all of it, or all may be alike.
+    /// Draws sizes whose product is at most `most`. Any one may take nearly all of it, or all may
+    /// be alike.
     pub fn sizes<const N: usize>(&mut self, most: usize) -> [usize; N] {
         let cap = if self.flag() {
             most
@@ -72,8 +74,8 @@ impl Draw {
         self.sizes(most).map(|size| self.or_empty(size))
     }
 
-    /// Draws a size of a usual layer or matrix, from 1 to about `most`. Small sizes are as likely as
-    /// large ones, and many are multiples of 4 or 32.
+    /// Draws a size of a usual layer or matrix, from 1 to about `most`. Small sizes are as likely
+    /// as large ones, and many are multiples of 4 or 32.
     pub fn usual_size(&mut self, most: usize) -> usize {
         let shift = 2 * self.rng.u32(..3);
         let size = self.rng.usize(1..=(most >> shift).max(1));

@@ -84,7 +84,8 @@ impl Summary {
     }
 }
 
-/// These lie around each change in the number of limbs, and around the starts that peak highest below those.
+/// These lie around each change in the number of limbs, and around the starts that peak highest
+/// below those.
 fn verified_ranges() -> [RangeInclusive<u64>; 8] {
     let around = |start: u64| start - 1_500..=start + 1_500;
     [

@@ -14,7 +14,8 @@ pub fn family() -> Family {
     Family::new("conv2d_connected").op::<ConnectedOp>()
 }
 
-/// The kernels of `layer` lie anywhere in `weights` floats. About a quarter of the pairs are not connected.
+/// The kernels of `layer` lie anywhere in `weights` floats. About a quarter of the pairs are not
+/// connected.
 fn case(layer: Layer, weights: usize) -> Case {
     let [out_maps, in_maps, height, width] = layer.weights;
     let last_offset = (weights - height * width) as i32;

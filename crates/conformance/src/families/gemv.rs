@@ -15,7 +15,8 @@ pub fn family() -> Family {
     Family::new("gemv").op::<GemvOp>()
 }
 
-/// Describes a matrix whose rows start `stride` elements apart. As in BLAS, the last row needs no padding.
+/// Describes a matrix whose rows start `stride` elements apart. As in BLAS, the last row needs no
+/// padding.
 fn strided([rows, columns]: [usize; 2], stride: usize) -> Input {
     let length = (rows * stride + columns).saturating_sub(stride);
     let view = TensorDesc::strided_matrix(ElementType::F32, [rows, columns], stride);

@@ -10,7 +10,8 @@ use wgsure::spectrum::{Line, LineSumOp, grid, line_sum};
 
 /// The relative error that `line_sum` promises for Lorentz lines.
 const LORENTZ_ERROR: f64 = 1e-5;
-/// The relative error that it promises with Doppler or Voigt lines, above [`VOIGT_FLOOR`] of the peak.
+/// The relative error that it promises with Doppler or Voigt lines, above [`VOIGT_FLOOR`] of the
+/// peak.
 const VOIGT_ERROR: f64 = 1e-4;
 const VOIGT_FLOOR: f64 = 1e-6;
 /// The kernel takes a multiple of this many lines.
@@ -34,8 +35,8 @@ fn gaussian(gap: f64, sigma: f64) -> f64 {
     (-0.5 * (gap / sigma).powi(2)).exp() / (sigma * (2.0 * PI).sqrt())
 }
 
-/// Returns the convolution itself, on steps fine enough for both shapes. The narrower must be at least
-/// 1/50 of the wider.
+/// Returns the convolution itself, on steps fine enough for both shapes. The narrower must be at
+/// least 1/50 of the wider.
 fn voigt(gap: f64, half_width: f64, sigma: f64) -> f64 {
     let step = half_width.min(sigma) / 4.0;
     let steps = (9.0 * sigma / step) as i32;
@@ -140,7 +141,8 @@ impl Conformance for LineSumOp {
                 if !(first..end).contains(&(index as u32)) {
                     continue;
                 }
-                // The kernel's shapes are `1 / (1 + x²)` and the Voigt function, whose areas are π and √π.
+                // The kernel's shapes are `1 / (1 + x²)` and the Voigt function, whose areas are π
+                // and √π.
                 let x = (point - position(whole, fraction)) * float(inverse_width);
                 let shape = if self.is_voigt {
                     PI.sqrt() * voigt(x, float(damping), FRAC_1_SQRT_2)

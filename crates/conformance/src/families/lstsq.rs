@@ -83,8 +83,8 @@ impl Conformance for ExactGramOp {
         }
     }
 
-    /// The kernel may give a sum as any `low + 2^16 * high`. This carries until `low` has 16 bits, so
-    /// that each sum has one form to compare.
+    /// The kernel may give a sum as any `low + 2^16 * high`. This carries until `low` has 16 bits,
+    /// so that each sum has one form to compare.
     fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
         let output = call.execute(self)?[0].typed::<i32>()?;
         let mut halves = output.to_vec()?;
@@ -108,8 +108,8 @@ fn end_to_end(runner: &mut Runner) {
     }
 }
 
-/// Each row comes twice, with opposite errors, so that the exact answer is known. Columns share their
-/// leading 20 bits, which makes the condition number about 1e7.
+/// Each row comes twice, with opposite errors, so that the exact answer is known. Columns share
+/// their leading 20 bits, which makes the condition number about 1e7.
 fn fit_known_answer(attempt: &mut Attempt, [rows, columns]: [usize; 2]) -> anyhow::Result<()> {
     let rng = &mut attempt.rng;
     let truth: Vec<f64> = (0..columns).map(|_| f64::from(rng.i8(1..9))).collect();

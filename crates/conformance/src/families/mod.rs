@@ -1,5 +1,5 @@
-//! The registry. Each file here holds the reference, the cases and the benchmark rows of one operation,
-//! or of a few that belong together, and has a function `family`.
+//! The registry. Each file here holds the reference, the cases and the benchmark rows of one
+//! operation, or of a few that belong together, and has a function `family`.
 
 use crate::Family;
 

@@ -143,8 +143,8 @@ impl Maps {
         start..end.min(self.side.div_ceil(window.stride))
     }
 
-    /// Calls `take(tap, output, pixel)` for each pixel of `channel` in the window of each of `outputs`.
-    /// It goes one tap at a time, which is far faster than one output at a time.
+    /// Calls `take(tap, output, pixel)` for each pixel of `channel` in the window of each of
+    /// `outputs`. It goes one tap at a time, which is far faster than one output at a time.
     fn slide(
         &self,
         channel: usize,

@@ -171,7 +171,8 @@ fn compare(attempt: &mut Attempt, shape: [usize; 4], kind: Weights) -> Result<()
         sum / coverage
     };
 
-    // There are two sums over the window, the weights' own rounding, and three divisions. No value is past 1.
+    // There are two sums over the window, the weights' own rounding, and three divisions. No value
+    // is past 1.
     let error = (8.0 * side as f64 + 24.0) * ROUNDOFF + 3.0 * DIVISION;
     let subtracted = contrast::subtract_mean(&maps.tensor, &window)?;
     attempt.compare(&subtracted, &shape, |index| {

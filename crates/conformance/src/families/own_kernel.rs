@@ -1,4 +1,5 @@
-//! The benchmark row of a user's own WGSL, with the guards that the proof leaves and with all of wgpu's.
+//! The benchmark row of a user's own WGSL, with the guards that the proof leaves and with all of
+//! wgpu's.
 
 use crate::Family;
 use crate::bench::{Benchmark, Cost, LOOPED_MATMUL, Stopwatch};

@@ -69,7 +69,8 @@ impl Conformance for PoolOp {
             .in_pieces_of(4_096),
             // This has the longest code.
             case(Max, windows([64, 96, 14, 14], [7, 7]).stride([7, 7])).sized(Size::PlanOnly),
-            // Its loops are just short enough that the checker would write them out to follow a counter.
+            // Its loops are just short enough that the checker would write them out to follow a
+            // counter.
             case(Max, windows([65, 1, 32, 88], [32, 88]).stride([32, 88])).sized(Size::PlanOnly),
         ];
         for reduction in [Max, Mean] {

@@ -117,7 +117,8 @@ struct Line {
 }
 
 /// Returns the relative error of `exp(difference)`. WGSL allows `3 + 2|x|` units in the last place,
-/// each of two roundoffs, and the difference itself is rounded. It may be a product of two such factors.
+/// each of two roundoffs, and the difference itself is rounded. It may be a product of two such
+/// factors.
 fn exponential_error(difference: f64) -> f64 {
     (13.0 + 5.0 * difference.abs()) * ROUNDOFF
 }

@@ -59,7 +59,8 @@ fn multiply(product: Product, a: &[f32], b: &[f32]) -> Vec<f32> {
     (0..product.outputs()).map(element).collect()
 }
 
-/// Solves a positive definite system and a general one. Whole numbers make the right-hand sides exact.
+/// Solves a positive definite system and a general one. Whole numbers make the right-hand sides
+/// exact.
 fn whole_systems(attempt: &mut Attempt, unknowns: usize, sides: usize) -> Result<()> {
     let mut whole =
         |count| Vec::from_iter((0..count).map(|_| Numbers::Whole.draw(&mut attempt.rng)));

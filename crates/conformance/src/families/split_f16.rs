@@ -1,5 +1,5 @@
-//! The matrix product on matrix units. It is right to the same tolerance as the ordinary one, and at
-//! most twice as far off. Its operation and its reference are in `matmul.rs`.
+//! The matrix product on matrix units. It is right to the same tolerance as the ordinary one, and
+//! at most twice as far off. Its operation and its reference are in `matmul.rs`.
 
 use super::matmul::Gemm;
 use crate::bench::Benchmark;

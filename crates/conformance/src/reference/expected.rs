@@ -73,8 +73,8 @@ impl Expected {
         self
     }
 
-    /// Returns the error of `actual` as a share of the tolerance. Above 1 is a miss, and so is a NaN
-    /// where a number is expected.
+    /// Returns the error of `actual` as a share of the tolerance. Above 1 is a miss, and so is a
+    /// NaN where a number is expected.
     pub fn share(self, actual: f64) -> f64 {
         if actual == self.value || (actual.is_nan() && self.value.is_nan()) {
             return 0.0;
@@ -125,12 +125,14 @@ impl Sum {
 
     /// Returns the sum with its tolerances.
     ///
-    /// An f32 sum of `n` terms, in any order, errs by at most about `n u` times the sum of their sizes,
-    /// and all but surely by `4 sqrt(n) u` (Higham and Mary, 2019). Whole numbers sum exactly.
+    /// An f32 sum of `n` terms, in any order, errs by at most about `n u` times the sum of their
+    /// sizes, and all but surely by `4 sqrt(n) u` (Higham and Mary, 2019). Whole numbers sum
+    /// exactly.
     ///
-    /// Where terms cancel, that is loose enough to pass f16. But each addition errs by about `0.4 u` of a partial
-    /// sum, and a partial sum of random terms is about as large as the total and the terms' 2-norm together. So
-    /// the RMS error is within `sqrt(n) u` of that: one long chain, the worst order, takes about 0.3 of it.
+    /// Where terms cancel, that is loose enough to pass f16. But each addition errs by about
+    /// `0.4 u` of a partial sum, and a partial sum of random terms is about as large as the total
+    /// and the terms' 2-norm together. So the RMS error is within `sqrt(n) u` of that: one long
+    /// chain, the worst order, takes about 0.3 of it.
     pub fn expected(self) -> Expected {
         let Self {
             value,

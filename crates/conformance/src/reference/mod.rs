@@ -1,5 +1,5 @@
-//! The parts that references share. They work one output at a time, from the formula, in f64 or exact
-//! integers. Nothing here shares code with the kernels.
+//! The parts that references share. They work one output at a time, from the formula, in f64 or
+//! exact integers. Nothing here shares code with the kernels.
 
 mod expected;
 mod philox;
@@ -21,7 +21,8 @@ pub fn coordinates<const N: usize>(mut index: usize, shape: [usize; N]) -> [usiz
     coordinates
 }
 
-/// What a compiler with fast math may lose, among ordinary values. The last two are a NaN of each sign.
+/// What a compiler with fast math may lose, among ordinary values. The last two are a NaN of each
+/// sign.
 pub const SPECIAL_VALUES: [f32; 8] = [
     -2.0,
     -3.0,

@@ -29,7 +29,8 @@ pub struct Tap {
 }
 
 impl Layer {
-    /// Describes a layer with no stride, padding or dilation, and as many groups as the shapes imply.
+    /// Describes a layer with no stride, padding or dilation, and as many groups as the shapes
+    /// imply.
     pub fn plain(input: [usize; 4], weights: [usize; 4]) -> Self {
         Self {
             input,

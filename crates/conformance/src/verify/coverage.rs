@@ -24,8 +24,8 @@ impl Shaders {
         Ok(())
     }
 
-    /// Returns the main kernels of the family's cases on `device`. Each is the first step of a plan,
-    /// since whether a later step adds up partial sums depends on the size of the device.
+    /// Returns the main kernels of the family's cases on `device`. Each is the first step of a
+    /// plan, since whether a later step adds up partial sums depends on the size of the device.
     fn planned(family: &Family, device: &Profile) -> Result<Self> {
         let mut shaders = Self::default();
         for case in family
@@ -43,7 +43,8 @@ impl Shaders {
     }
 }
 
-/// Says why a run that reached `ran` tells nothing of some kernel of `family`, if there is such a kernel.
+/// Says why a run that reached `ran` tells nothing of some kernel of `family`, if there is such a
+/// kernel.
 pub fn reason_to_skip(family: &Family, ran: &Shaders) -> Result<Option<String>> {
     let on_core = Shaders::planned(family, &Profile::core())?;
     let mut required = on_core.entries;

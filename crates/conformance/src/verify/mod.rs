@@ -25,8 +25,8 @@ pub struct Path {
 }
 
 impl Report {
-    /// Runs `family` on each of `paths`, and shows each new row to `on_row`. Where a kernel is skipped
-    /// the cases still run, since what takes its place can miss.
+    /// Runs `family` on each of `paths`, and shows each new row to `on_row`. Where a kernel is
+    /// skipped the cases still run, since what takes its place can miss.
     pub fn add_family(
         &mut self,
         family: &Family,

@@ -23,7 +23,8 @@ pub struct Errors {
 }
 
 impl Errors {
-    /// Fails unless every element of `actual` is within its tolerance, and their RMS error within its bound.
+    /// Fails unless every element of `actual` is within its tolerance, and their RMS error within
+    /// its bound.
     pub fn compare(&mut self, actual: &Array, expected: impl Fn(usize) -> Expected) -> Result<()> {
         let mut rms = RmsError::default();
         for index in 0..actual.len() {
@@ -81,7 +82,8 @@ fn require_shape(actual: &[usize], expected: &[usize]) -> Result<()> {
     Ok(())
 }
 
-/// The cases of one family on one device. Outputs start as NaN, so an element that nothing wrote is a miss.
+/// The cases of one family on one device. Outputs start as NaN, so an element that nothing wrote is
+/// a miss.
 pub struct Runner {
     gpu: Gpu,
     dispatch_log: DispatchLog,
@@ -96,7 +98,8 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// With a `class`, even a software device gets such a GPU's tiles and unrolled loops. It keeps its limits.
+    /// With a `class`, even a software device gets such a GPU's tiles and unrolled loops. It keeps
+    /// its limits.
     pub fn new(gpu: &Gpu, class: Option<DeviceClass>) -> Result<Self> {
         let dispatch_log = DispatchLog::default();
         let instruments = Instruments {

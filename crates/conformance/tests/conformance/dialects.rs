@@ -1,4 +1,5 @@
-//! Kernels in forms that a compiler gets wrong are rewritten for it, and compute what they did before.
+//! Kernels in forms that a compiler gets wrong are rewritten for it, and compute what they did
+//! before.
 
 use crate::unrolling::check_compiled_module;
 use crate::{cases_of, class_named, dispatches};
@@ -11,7 +12,8 @@ use wgsure_plan::rewrite::{Dialect, rewritten};
 
 const INVOCATIONS: usize = 8;
 
-/// Each runs in a loop of unknown length, with `i` and `j` below 4 and `x` new each time, and leaves `result`.
+/// Each runs in a loop of unknown length, with `i` and `j` below 4 and `x` new each time, and
+/// leaves `result`.
 const STORES: [&str; 17] = [
     "v[i] = x; result += dot(v, WEIGHTS);",
     "v[i32(i)] += x; result += dot(v, WEIGHTS);",
@@ -65,7 +67,8 @@ fn kernel_with_store(store: &str) -> String {
     )
 }
 
-/// Each reads one of the finite values in `vector`, which are 1 to 3, by the variable indices `i` and `j`.
+/// Each reads one of the finite values in `vector`, which are 1 to 3, by the variable indices `i`
+/// and `j`.
 const LOADS: [&str; 9] = [
     "result = vector[i];",
     "var v = vector; result = v[i32(i)];",

@@ -1,5 +1,5 @@
-//! The drivers that hold every operation to its cases. None of them knows an operation by name. They
-//! are one binary, so that wgpu is linked once.
+//! The drivers that hold every operation to its cases. None of them knows an operation by name.
+//! They are one binary, so that wgpu is linked once.
 
 mod bench;
 mod dialects;
@@ -75,8 +75,9 @@ fn tuned_dispatches(device: &Profile) -> Vec<DryDispatch> {
     dispatches
 }
 
-/// Returns the cases whose shaders a slow driver takes for `class`. Classes differ mostly in their tiles,
-/// so one GPU gets every case, and the others get the smallest and the largest scale of each scaled one.
+/// Returns the cases whose shaders a slow driver takes for `class`. Classes differ mostly in their
+/// tiles, so one GPU gets every case, and the others get the smallest and the largest scale of each
+/// scaled one.
 fn cases_to_compile(class: &str) -> Vec<Case> {
     if class == "nvidia" {
         all_cases()

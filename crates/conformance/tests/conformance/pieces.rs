@@ -14,7 +14,8 @@ const POISONING: Instruments = Instruments {
     dispatch_log: None,
 };
 
-/// Returns `case` with bindings that are a little too small for its largest operand, if it can be cut so.
+/// Returns `case` with bindings that are a little too small for its largest operand, if it can be
+/// cut so.
 fn cramped(case: &Case, gpu: &Gpu) -> Result<Option<Case>> {
     let mut largest = 0;
     for piece in case.schedule(profile(gpu))?.pieces {

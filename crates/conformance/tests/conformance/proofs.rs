@@ -6,8 +6,8 @@ use wgsure::check::Verdict;
 use wgsure_conformance::{Case, Size};
 use wgsure_plan::{DryDispatch, Profile, Schedule};
 
-/// Fails unless each dispatch of `schedule` is proved with no warning and no assumption, with its indices
-/// in range and its loops within the device's limit. It returns the number of dispatches.
+/// Fails unless each dispatch of `schedule` is proved with no warning and no assumption, with its
+/// indices in range and its loops within the device's limit. It returns the number of dispatches.
 pub fn require_proofs(case: &Case, schedule: &Schedule, device: &Profile) -> Result<usize> {
     let dispatches = schedule.dry_run(device, &case.scalars)?;
     for dispatch in &dispatches {
@@ -103,8 +103,9 @@ fn every_case_is_proved_outright() {
     failures.assert_none();
 }
 
-/// Every case on every class would take four times as long. So the core device takes all the cases of one
-/// size, the first GPU all those of the other, and the remaining classes take the cases in turn.
+/// Every case on every class would take four times as long. So the core device takes all the cases
+/// of one size, the first GPU all those of the other, and the remaining classes take the cases in
+/// turn.
 #[test]
 fn every_candidate_of_the_autotuner_is_proved() {
     let mut failures = Failures::default();

@@ -1,6 +1,7 @@
 //! No valid call is refused: random shapes of every operation are proved on every class of device.
 //!
-//! `WGSURE_RANDOM_CALLS=N` or `=FIRST..END` gives the seeds of a longer run, which also has larger tensors.
+//! `WGSURE_RANDOM_CALLS=N` or `=FIRST..END` gives the seeds of a longer run, which also has larger
+//! tensors.
 
 use crate::class_named;
 use crate::proofs::{Failures, prove_with_bounded_scratch, require_proofs};

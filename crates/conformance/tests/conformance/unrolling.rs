@@ -1,4 +1,5 @@
-//! Loops are unrolled after the proof, and only for real GPUs. Here the result is proved too, and run on any device.
+//! Loops are unrolled after the proof, and only for real GPUs. Here the result is proved too, and
+//! run on any device.
 
 use crate::{cases_of, cases_to_compile, dispatches, dry_run, gpu, tuned_dispatches};
 use std::collections::HashSet;
@@ -60,7 +61,8 @@ fn the_module_that_is_compiled_has_the_proof_of_the_one_that_was_checked() {
     );
 }
 
-/// Unrolled code is slow to compile on a software device, so each operation runs each of its files once.
+/// Unrolled code is slow to compile on a software device, so each operation runs each of its files
+/// once.
 #[test]
 fn unrolled_kernels_give_what_their_loops_give() {
     let gpu = gpu();

@@ -1,8 +1,8 @@
-//! Collatz step counts, exact on any device. A step is `n / 2` for even `n` and `3 n + 1` for odd `n`,
-//! and steps are counted until 1.
+//! Collatz step counts, exact on any device. A step is `n / 2` for even `n` and `3 n + 1` for odd
+//! `n`, and steps are counted until 1.
 //!
-//! Numbers are carried in up to 160 bits, for up to 10,240 halvings. No start of 64 bits is known to
-//! need more; one that did would be an error, never a wrapped number.
+//! Numbers are carried in up to 160 bits, for up to 10,240 halvings. No start of 64 bits is known
+//! to need more; one that did would be an error, never a wrapped number.
 
 mod op;
 mod tables;
@@ -33,7 +33,8 @@ pub struct Survey {
     pub total_steps: u128,
 }
 
-/// Returns the steps from each of `starts`. A start of 0 is an [`Error::Element`] when the result is read.
+/// Returns the steps from each of `starts`. A start of 0 is an [`Error::Element`] when the result
+/// is read.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -75,7 +76,8 @@ pub fn steps_in(gpu: &Gpu, range: RangeInclusive<u64>) -> Result<Tensor<u32>> {
     )
 }
 
-/// Returns the longest trajectory and the total of a range of any length, without storing the counts.
+/// Returns the longest trajectory and the total of a range of any length, without storing the
+/// counts.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

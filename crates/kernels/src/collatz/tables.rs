@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 /// One jump takes this many halvings, which as many low bits of a number decide.
 pub const JUMP_BITS: u32 = 10;
-/// Below this, the steps are looked up. It is at least `1 << JUMP_BITS`, so that no jump passes through 1.
+/// Below this, the steps are looked up. It is at least `1 << JUMP_BITS`, so that no jump passes
+/// through 1.
 pub const TAILS: usize = 1 << 14;
 
 /// The jump for each value of the low bits, and then the steps from each number below `TAILS`.
@@ -14,8 +15,8 @@ pub static TABLES: LazyLock<Vec<u32>> = LazyLock::new(|| {
     jumps.chain(tails).collect()
 });
 
-/// A jump takes `n` to `(n >> JUMP_BITS) * factor + addend`. This returns the factor in the low half
-/// of a word, and the addend in the high half.
+/// A jump takes `n` to `(n >> JUMP_BITS) * factor + addend`. This returns the factor in the low
+/// half of a word, and the addend in the high half.
 fn jump(low_bits: u32) -> u32 {
     let mut factor = 1;
     let mut addend = low_bits;

@@ -18,8 +18,8 @@ const MAX_TILED_WINDOW: [usize; 2] = [63, 33];
 
 /// Returns the weighted sum of the window around each pixel, with zeros beyond the border.
 ///
-/// The last two axes of `images` are the height and the width; any before them are a batch. `window`
-/// holds the weights, and has an odd height and width.
+/// The last two axes of `images` are the height and the width; any before them are a batch.
+/// `window` holds the weights, and has an odd height and width.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -191,7 +191,8 @@ impl Tile {
         if window[0] > MAX_TILED_WINDOW[0] || window[1] > MAX_TILED_WINDOW[1] {
             return None;
         }
-        // Three vec4s to an invocation keep the reads of a row of eight clear of each other's banks.
+        // Three vec4s to an invocation keep the reads of a row of eight clear of each other's
+        // banks.
         let wanted = Self {
             row_lanes: params.row_lanes,
             rows: params.rows,

@@ -86,8 +86,8 @@ impl Op for MapMeanOp {
     }
 }
 
-/// Its inputs are the maps, the window's sums (`[images, height, width]`), and the weight of the part
-/// of each window that lies inside the image (`[height, width]`). Its scalar is `floor`.
+/// Its inputs are the maps, the window's sums (`[images, height, width]`), and the weight of the
+/// part of each window that lies inside the image (`[height, width]`). Its scalar is `floor`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NormaliseOp {
     /// Whether it divides by the root of the local mean. It subtracts that mean otherwise.

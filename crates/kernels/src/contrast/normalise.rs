@@ -53,7 +53,8 @@ impl Filter {
 }
 
 impl Window {
-    /// Takes any weights of 0 or more, row-major, with an odd height and width and a centre above 0.
+    /// Takes any weights of 0 or more, row-major, with an odd height and width and a centre above
+    /// 0.
     pub fn new(weights: &[f32], shape: [usize; 2]) -> Result<Self> {
         let filters = vec![Filter::new(weights, shape)?];
         Ok(Self { filters })
@@ -98,8 +99,9 @@ fn require_sides(shape: [usize; 2]) -> Result<()> {
     )))
 }
 
-/// Takes from each value of `maps` (`[images, maps, height, width]`) the weighted mean of its window,
-/// over all the maps of its image. At a border, the mean is over the part of the window that lies inside.
+/// Takes from each value of `maps` (`[images, maps, height, width]`) the weighted mean of its
+/// window, over all the maps of its image. At a border, the mean is over the part of the window
+/// that lies inside.
 ///
 /// ```
 /// use wgsure::contrast::{Window, subtract_mean};
@@ -114,8 +116,8 @@ pub fn subtract_mean(maps: &Tensor, window: &Window) -> Result<Tensor> {
     normalise(maps, window, None)
 }
 
-/// Divides each value by the weighted root mean square of the same neighbourhood, or by `floor` if that
-/// is more. After [`subtract_mean`], this is the local standard deviation.
+/// Divides each value by the weighted root mean square of the same neighbourhood, or by `floor` if
+/// that is more. After [`subtract_mean`], this is the local standard deviation.
 ///
 /// ```
 /// use wgsure::contrast::{Window, divide_by_deviation};

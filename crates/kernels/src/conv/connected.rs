@@ -15,8 +15,9 @@ const OUT_MAPS: Axis = Axis::parallel("output maps");
 
 /// Convolves without padding, where each output map sees only some of the input maps.
 ///
-/// `offsets[output map * input maps + input map]` is where that pair's `[height, width]` kernel starts
-/// in `weights`, or is negative if the two are not connected. `biases` has one value for each output map.
+/// `offsets[output map * input maps + input map]` is where that pair's `[height, width]` kernel
+/// starts in `weights`, or is negative if the two are not connected. `biases` has one value for
+/// each output map.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

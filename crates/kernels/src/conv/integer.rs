@@ -11,8 +11,8 @@ use wgsure_runtime::internal::execute;
 /// Up to here, an f32 estimate of a sum is sure to show that it wrapped.
 const MAX_MASK_ELEMENTS: usize = 1 << 20;
 
-/// Slides `mask` over `signal`, without padding or flipping, in exact integers. A sum past `u32::MAX`
-/// is an [`Error::Element`] when the result is read.
+/// Slides `mask` over `signal`, without padding or flipping, in exact integers. A sum past
+/// `u32::MAX` is an [`Error::Element`] when the result is read.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

@@ -1,5 +1,5 @@
-//! Which kernel runs a convolution, and how each is launched. Input 0 is the images, and input 1 the
-//! weights.
+//! Which kernel runs a convolution, and how each is launched. Input 0 is the images, and input 1
+//! the weights.
 
 use crate::gemm::{Gemm, GemmParams};
 use crate::reduce::iterations::{most_trips, of_loop};
@@ -161,7 +161,8 @@ fn depthwise(device: &Profile, params: &ConvParams, conv: &Geometry, epilogue: &
 
 /// Returns one GEMM for each group: its weights times the patches under all output pixels.
 fn as_gemm(conv: &Geometry) -> Gemm {
-    // With a long K, it matters more that neighbours gather neighbouring pixels than how they store.
+    // With a long K, it matters more that neighbours gather neighbouring pixels than how they
+    // store.
     let stores_vectors = conv.is_pointwise() || conv.taps() < 256;
     Gemm {
         matrices: conv.groups,
@@ -206,7 +207,8 @@ fn direct(device: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {
     const LEAST_SPLIT_TAPS: usize = 256;
     let [kernel_height, kernel_width] = conv.kernel;
     let workgroups = conv.outputs().div_ceil(THREADS);
-    // A line is a row of the kernel in one channel. The loop over lines counts twice, even if it has one trip.
+    // A line is a row of the kernel in one channel. The loop over lines counts twice, even if it
+    // has one trip.
     let lines = conv.in_channels * kernel_height;
     let split_width = kernel_width.min(most_trips(device, 1));
     let line_parts = kernel_width.div_ceil(split_width);

@@ -67,7 +67,8 @@ impl<'a> Conv2d<'a> {
         self
     }
 
-    /// Cuts the channels into groups that do not mix. One for each input channel is a depthwise convolution.
+    /// Cuts the channels into groups that do not mix. One for each input channel is a depthwise
+    /// convolution.
     #[must_use]
     pub fn groups(self, groups: usize) -> Self {
         Self { groups, ..self }

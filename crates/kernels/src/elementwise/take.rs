@@ -11,9 +11,11 @@ const INDICES: Axis = Axis::parallel("indices");
 /// A piece moves those of the values that it holds, and leaves the other outputs as they are.
 const VALUES: Axis = Axis::reduced("values");
 
-/// Returns the elements of `values`, viewed as one row, at `indices`, bit for bit and in the shape of `indices`.
+/// Returns the elements of `values`, viewed as one row, at `indices`, bit for bit and in the shape
+/// of `indices`.
 ///
-/// An index out of range is an [`Error::Element`] when the result, or anything computed from it, is read.
+/// An index out of range is an [`Error::Element`] when the result, or anything computed from it, is
+/// read.
 ///
 /// ```
 /// use wgsure::elementwise::take;

@@ -27,7 +27,8 @@ pub struct Gemm {
     pub is_left_along_k: bool,
     /// The floats that the kernel moves at a time.
     pub vector_width: usize,
-    /// The floats of the operands and the result. Partial sums take no more, unless the device forces it.
+    /// The floats of the operands and the result. Partial sums take no more, unless the device
+    /// forces it.
     pub operand_floats: usize,
 }
 

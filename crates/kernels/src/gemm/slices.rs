@@ -6,7 +6,8 @@ use crate::reduce::iterations::{most_trips, of_loop};
 use crate::shaders;
 use wgsure_plan::Profile;
 
-/// The block of the result that one workgroup computes, and the slices of K that it sums side by side.
+/// The block of the result that one workgroup computes, and the slices of K that it sums side by
+/// side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slices {
     /// The rows, in fours.
@@ -41,7 +42,8 @@ const FOUR_ROWS: Slices = Slices {
 /// Every layout that the rules and the autotuner choose from.
 pub const SLICES: [Slices; 4] = [WIDE, MEDIUM, NARROW, FOUR_ROWS];
 
-/// Up to this many multiply-adds for each core, a second dispatch would cost more than slices waste.
+/// Up to this many multiply-adds for each core, a second dispatch would cost more than slices
+/// waste.
 const MAX_WORK_PER_CORE: usize = 180_000;
 
 impl Slices {
@@ -72,7 +74,8 @@ impl Gemm {
             }
             None => return None,
         };
-        // A step along K reads a vec4, in a loop of up to four loads. Runs of four steps cost less for each.
+        // A step along K reads a vec4, in a loop of up to four loads. Runs of four steps cost less
+        // for each.
         let most_steps = most_trips(device, of_loop(1, of_loop(4, 0)));
         (self.k.div_ceil(slices.thread_groups) <= most_steps).then_some(slices)
     }

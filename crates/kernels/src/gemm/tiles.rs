@@ -175,8 +175,8 @@ impl Gemm {
         candidates
     }
 
-    /// Estimates the time of the busiest core, in multiply-adds. The constants are fitted to the layers
-    /// of ResNet and MobileNetV2 on an H100.
+    /// Estimates the time of the busiest core, in multiply-adds. The constants are fitted to the
+    /// layers of ResNet and MobileNetV2 on an H100.
     fn cost(&self, device: &Profile, Tiling { tile, splits }: Tiling) -> f64 {
         const K_FOR_STORES: usize = 6;
         const WAIT_IN_WORKGROUPS: f64 = 0.55;
@@ -243,7 +243,8 @@ impl Gemm {
         // Each operand has a spare vec4 in every line of its stage.
         let stage_bytes = 4 * tile.k * (tile.rows() + tile.columns() + 8);
         let stages = (device.limits.workgroup_bytes as usize / stage_bytes).clamp(1, 2);
-        // NVIDIA's own unrolling gives code that is a few percent faster, but it gives up on a long epilogue.
+        // NVIDIA's own unrolling gives code that is a few percent faster, but it gives up on a long
+        // epilogue.
         let has_long_epilogue = splits == 1 && epilogue.is_long(self.vector_width);
         let is_unrolled = params.is_unrolled.unwrap_or(has_long_epilogue);
         let step = shaders::step("gemm/tiles.wgsl", self.grid(tile.block(), splits))

@@ -38,7 +38,8 @@ impl DoubleDouble {
         Self { high, low }
     }
 
-    /// Returns `a * b` with no rounding. `f64::mul_add` would give the error at once, but MinGW's rounds twice.
+    /// Returns `a * b` with no rounding. `f64::mul_add` would give the error at once, but MinGW's
+    /// rounds twice.
     fn exact_product(a: f64, b: f64) -> Self {
         let high = a * b;
         let a = Parts::of(a);

@@ -9,7 +9,8 @@ use wgsure_plan::{
 };
 use wgsure_runtime::internal::{execute, profile};
 
-/// A column is held in fixed point, to this many bits below the power of two above its largest value.
+/// A column is held in fixed point, to this many bits below the power of two above its largest
+/// value.
 pub const BITS: i32 = 58;
 const DIGIT_BITS: i32 = 12;
 /// This adds 2048 to each of five digits.
@@ -25,8 +26,8 @@ const BLOCK: usize = 256;
 
 const SPLITS: Axis = Axis::parallel("splits");
 
-/// Returns the Gram matrix, row-major and filled on and above the diagonal. `append_row(i, out)` gives
-/// row `i` in units that keep every value within ±2^[`BITS`].
+/// Returns the Gram matrix, row-major and filled on and above the diagonal. `append_row(i, out)`
+/// gives row `i` in units that keep every value within ±2^[`BITS`].
 pub async fn exact_gram(
     gpu: &Gpu,
     rows: usize,
@@ -75,10 +76,12 @@ fn number_of_places(places: &[i128]) -> DoubleDouble {
 }
 
 /// Its input is `[rows, columns]` of five 12-bit digits, each stored plus 2048. Its output is
-/// `[splits, columns, columns, 9, 2]`: the sum in each place of each product, as `low + 2^16 * high`.
+/// `[splits, columns, columns, 9, 2]`: the sum in each place of each product, as
+/// `low + 2^16 * high`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ExactGramOp {
-    /// The rows of one split. This is an attribute and no parameter, since the output follows from it.
+    /// The rows of one split. This is an attribute and no parameter, since the output follows from
+    /// it.
     split_rows: usize,
 }
 

@@ -7,7 +7,8 @@ use wgsure_runtime::internal::{block_on, desc, require_same};
 const MAX_UNKNOWNS: usize = 4_096;
 /// Past this, the rounding of the f32 entries alone can change the solution by a quarter.
 const MAX_CONDITION: f64 = 0.5 / f32::EPSILON as f64;
-/// The balanced entries are 1 at most, and a GEMM on the GPU may round its two triangles this far apart.
+/// The balanced entries are 1 at most, and a GEMM on the GPU may round its two triangles this far
+/// apart.
 const MAX_ASYMMETRY: f64 = 1e-4;
 const BALANCING_PASSES: usize = 10;
 
@@ -38,7 +39,8 @@ pub async fn solve_async(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     .await
 }
 
-/// Does [`solve`] for a symmetric positive-definite `A`, by Cholesky's method. Any other `A` is an error.
+/// Does [`solve`] for a symmetric positive-definite `A`, by Cholesky's method. Any other `A` is an
+/// error.
 pub fn solve_positive_definite(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     block_on(solve_positive_definite_async(a, b))
 }
@@ -183,7 +185,8 @@ fn balance(matrix: &mut DMatrix<f64>) -> Scales {
     scales
 }
 
-/// Returns `1 / sqrt(largest)`, rounded down to a power of two. A row or column of zeros is left alone.
+/// Returns `1 / sqrt(largest)`, rounded down to a power of two. A row or column of zeros is left
+/// alone.
 fn balancing_factor(largest: f64) -> f64 {
     if largest > 0.0 {
         (-largest.log2() / 2.0).floor().exp2()

@@ -4,8 +4,8 @@ use super::ColumnSums;
 use crate::shaders;
 use wgsure_plan::{ElementType, Plan, Scalars, Slot, Step, Trial, TrialData};
 
-/// The form of `output = clip(alpha * sum + beta * output + bias + residual)`. The values of `alpha`,
-/// `beta`, `low` and `high` are scalars of the call. The default stores the sum as it is.
+/// The form of `output = clip(alpha * sum + beta * output + bias + residual)`. The values of
+/// `alpha`, `beta`, `low` and `high` are scalars of the call. The default stores the sum as it is.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Epilogue {
     /// Whether the call gives `alpha`. It is 1 otherwise.
@@ -24,7 +24,8 @@ pub enum OldOutput {
     Ignored,
     /// They are scaled by the scalar `beta`, and added.
     Scaled,
-    /// They are the result for the earlier terms of the same sum, bias included, and are added as they are.
+    /// They are the result for the earlier terms of the same sum, bias included, and are added as
+    /// they are.
     PartialSum,
 }
 
@@ -102,8 +103,8 @@ impl Epilogue {
         })
     }
 
-    /// Does the same for a kernel that applies an epilogue itself. `step` gets the one to apply, and
-    /// the buffer to store into.
+    /// Does the same for a kernel that applies an epilogue itself. `step` gets the one to apply,
+    /// and the buffer to store into.
     pub fn plan_with(
         &self,
         splits: usize,
@@ -138,8 +139,8 @@ impl Epilogue {
         self.attach(step, 1, Slot::Output(0))
     }
 
-    /// Returns the autotuner's trial for sums of up to `terms` products, of which `sum` gives the one
-    /// for an output. Its scalars leave the epilogue nothing to do but add.
+    /// Returns the autotuner's trial for sums of up to `terms` products, of which `sum` gives the
+    /// one for an output. Its scalars leave the epilogue nothing to do but add.
     pub fn trial(
         self,
         terms: usize,

@@ -1,23 +1,25 @@
 //! Keeps an invocation's loops within the limit of a driver that silently ends them.
 //!
-//! A launch is held to the checker's bound on its iterations, so plans must count as the checker does.
+//! A launch is held to the checker's bound on its iterations, so plans must count as the checker
+//! does.
 
 use std::ops::Range;
 use wgsure_plan::{Profile, Step};
 
-/// Returns the iterations of a loop of `trips` whose body holds loops of `inner` iterations. The test
-/// that ends the loop counts as one more trip, body and all.
+/// Returns the iterations of a loop of `trips` whose body holds loops of `inner` iterations. The
+/// test that ends the loop counts as one more trip, body and all.
 pub const fn of_loop(trips: usize, inner: usize) -> usize {
     (trips + 1) * (inner + 1)
 }
 
-/// Returns the most trips that the device allows an outermost loop whose body holds loops of `inner`
-/// iterations.
+/// Returns the most trips that the device allows an outermost loop whose body holds loops of
+/// `inner` iterations.
 pub fn most_trips(device: &Profile, inner: usize) -> usize {
     (device.max_repeats(inner + 1) - 1).max(1)
 }
 
-/// The terms of a reduction that one dispatch takes. Each pass but the first resumes from the output.
+/// The terms of a reduction that one dispatch takes. Each pass but the first resumes from the
+/// output.
 pub struct Pass {
     pub rows: Range<usize>,
     pub columns: Range<usize>,

@@ -53,7 +53,8 @@ struct SpeciesConstants {
 }
 
 impl Conditions {
-    /// Starts with a trace of the gas in air, at a temperature in kelvin, with Lorentz lines that reach every point.
+    /// Starts with a trace of the gas in air, at a temperature in kelvin, with Lorentz lines that
+    /// reach every point.
     pub fn new(pressure_hpa: f64, temperature: f64) -> Self {
         Self {
             pressure_hpa,
@@ -81,7 +82,8 @@ impl Conditions {
         }
     }
 
-    /// Sets the share of the pressure that is the gas's own. It broadens by the self width, and does not shift.
+    /// Sets the share of the pressure that is the gas's own. It broadens by the self width, and
+    /// does not shift.
     #[must_use]
     pub fn self_fraction(self, self_fraction: f64) -> Self {
         Self {
@@ -232,8 +234,8 @@ impl Conditions {
         }
     }
 
-    /// Brings the record's intensity to the temperature, through the population of the lower state and
-    /// stimulated emission.
+    /// Brings the record's intensity to the temperature, through the population of the lower state
+    /// and stimulated emission.
     fn strength(&self, record: &Record, partition_ratio: f64) -> Result<f64> {
         let wavenumber = record.wavenumber;
         if record.lower_energy < 0.0 && self.temperature != REFERENCE_KELVIN {

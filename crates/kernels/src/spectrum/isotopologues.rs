@@ -1,10 +1,12 @@
-//! Partition sums and masses of molecules 1 to 7, from TIPS-2025 (Gamache et al., JQSRT 345, 109568)
-//! as HAPI ships it (Kochanov et al., JQSRT 177, 15). MIT licence, copyright the HITRAN team.
+//! Partition sums and masses of molecules 1 to 7, from TIPS-2025 (Gamache et al., JQSRT 345,
+//! 109568) as HAPI ships it (Kochanov et al., JQSRT 177, 15). MIT licence, copyright the HITRAN
+//! team.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
-/// A table with a row for each temperature. Its first column is the temperature, and each other is an isotopologue's.
+/// A table with a row for each temperature. Its first column is the temperature, and each other is
+/// an isotopologue's.
 const PARTITION_SUMS: &str = include_str!("partition_sums.csv");
 /// A table with a row for each isotopologue, which opens with its two numbers.
 const ISOTOPOLOGUES: &str = include_str!("isotopologues.csv");
@@ -38,7 +40,8 @@ impl Species {
         cell(row, MOLAR_MASS_COLUMN)
     }
 
-    /// Returns the built-in partition sum. As in TIPS, it is interpolated through the four nearest rows.
+    /// Returns the built-in partition sum. As in TIPS, it is interpolated through the four nearest
+    /// rows.
     pub fn partition_sum(self, temperature: f64) -> Option<f64> {
         if !TEMPERATURES.contains(&temperature) {
             return None;

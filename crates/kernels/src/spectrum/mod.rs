@@ -1,6 +1,7 @@
 //! Absorption spectra: the sum of many spectral lines at each point of a grid.
 //!
-//! [`line_sum`] takes plain [`Line`]s. [`read_par`] and [`Conditions`] make those from a HITRAN list.
+//! [`line_sum`] takes plain [`Line`]s. [`read_par`] and [`Conditions`] make those from a HITRAN
+//! list.
 //!
 //! ```
 //! use wgsure::spectrum::{Conditions, grid, line_sum, read_par};
@@ -29,10 +30,12 @@ pub use sum::{line_sum, line_sum_async};
 use crate::{Error, Result};
 
 const MAX_POINTS: usize = 100_000_000;
-/// An end that is missed by no more than this share of a step is only missed by rounding, and is kept.
+/// An end that is missed by no more than this share of a step is only missed by rounding, and is
+/// kept.
 const SLACK: f64 = 1e-6;
 
-/// Returns the points from `from` to `to`, `step` apart. It includes `to` where a whole number of steps leads there.
+/// Returns the points from `from` to `to`, `step` apart. It includes `to` where a whole number of
+/// steps leads there.
 pub fn grid(from: f64, to: f64, step: f64) -> Result<Vec<f64>> {
     let is_finite = from.is_finite() && to.is_finite() && step.is_finite();
     if !is_finite || from > to || step <= 0.0 {

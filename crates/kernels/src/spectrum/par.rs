@@ -53,7 +53,8 @@ impl Field {
         Self { name, columns }
     }
 
-    /// Reads the field from `line` with `parse`. An error says which field is damaged, and what it holds.
+    /// Reads the field from `line` with `parse`. An error says which field is damaged, and what it
+    /// holds.
     fn read<T>(&self, line: &str, parse: fn(&str) -> Option<T>) -> Result<T, String> {
         if let Some(text) = line.get(self.columns.clone())
             && let Some(value) = parse(text)
@@ -70,7 +71,8 @@ impl Field {
     }
 }
 
-/// Returns the records of a `.par` file. Blank lines are skipped, and the fields after column 67 may be missing.
+/// Returns the records of a `.par` file. Blank lines are skipped, and the fields after column 67
+/// may be missing.
 pub fn read_par(text: &str) -> Result<Vec<Record>> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut records = Vec::new();
@@ -145,7 +147,8 @@ fn finite_number(text: &str) -> Option<f64> {
     fortran_number(text).filter(|number| number.is_finite())
 }
 
-/// Fortran drops the `E` before an exponent of three digits, as in `2.700-164`, and may write it as `D`.
+/// Fortran drops the `E` before an exponent of three digits, as in `2.700-164`, and may write it as
+/// `D`.
 fn fortran_number(field: &str) -> Option<f64> {
     let text = field.trim().replace(['D', 'd'], "E");
     // Every field has a decimal point; one without has slipped out of its columns.

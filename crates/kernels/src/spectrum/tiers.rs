@@ -1,5 +1,6 @@
-//! The kernel sums in f32, in units of the tallest line, so a line 1e-47 times as tall would be lost. In a cold
-//! gas such a line may be all that reaches a point. So lines are summed in tiers of like height.
+//! The kernel sums in f32, in units of the tallest line, so a line 1e-47 times as tall would be
+//! lost. In a cold gas such a line may be all that reaches a point. So lines are summed in tiers of
+//! like height.
 
 use super::Line;
 use std::borrow::Cow;
@@ -7,7 +8,8 @@ use std::collections::BTreeMap;
 
 /// A tier's heights lie within 2^TIER_BITS, which leaves f32 room for wings 1e-25 times their peak.
 const TIER_BITS: f64 = 72.0;
-/// Beside taller lines, a line below this height counts as 0. The unit of its tier would be no normal f64.
+/// Beside taller lines, a line below this height counts as 0. The unit of its tier would be no
+/// normal f64.
 const FLOOR: f64 = 1e-290;
 
 /// Returns the line's peak, to within a factor of four.
@@ -15,8 +17,8 @@ fn height(line: &Line) -> f64 {
     line.strength / (line.half_width + line.sigma)
 }
 
-/// Cuts `lines` into parts of at most `max_lines`, each within one tier. Most lists are a single tier, and
-/// are not copied.
+/// Cuts `lines` into parts of at most `max_lines`, each within one tier. Most lists are a single
+/// tier, and are not copied.
 pub fn by_height(lines: &[Line], max_lines: usize) -> Vec<Cow<'_, [Line]>> {
     let mut tallest = 0f64;
     let mut lowest = f64::INFINITY;

@@ -119,7 +119,8 @@ impl Geometry {
         sum
     }
 
-    /// Returns the row or column that `tap` of the window at `output` reads, or `None` in the padding.
+    /// Returns the row or column that `tap` of the window at `output` reads, or `None` in the
+    /// padding.
     fn input_index(&self, axis: usize, output: usize, tap: usize) -> Option<usize> {
         let Sliding {
             stride,

@@ -35,7 +35,8 @@ impl Default for Sliding {
 }
 
 impl Sliding {
-    /// Returns the height and width of the output, or says why a window of `kernel` cannot slide so.
+    /// Returns the height and width of the output, or says why a window of `kernel` cannot slide
+    /// so.
     pub(crate) fn output_size(&self, size: [usize; 2], kernel: [usize; 2]) -> Result<[usize; 2]> {
         const MAX_STEP: usize = 1 << 16;
         let Self {

@@ -65,8 +65,8 @@ pub fn least_bytes(binding: &Binding) -> u64 {
     u64::from(binding.fixed_bytes) + u64::from(binding.stride.unwrap_or(0))
 }
 
-/// All that a proof rests on, besides what its [`Program`] fixes. The checker's launch is built from
-/// this alone, so a cached verdict cannot rest on anything that the key leaves out.
+/// All that a proof rests on, besides what its [`Program`] fixes. The checker's launch is built
+/// from this alone, so a cached verdict cannot rest on anything that the key leaves out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LaunchKey {
     pub(super) workgroups: [u32; 3],

@@ -1,5 +1,5 @@
-//! Whether a launch may run, and with which of wgpu's guards. The runtime and dry runs both ask here,
-//! for built-in shaders and for users' alike.
+//! Whether a launch may run, and with which of wgpu's guards. The runtime and dry runs both ask
+//! here, for built-in shaders and for users' alike.
 
 mod cooperative;
 mod guards;

@@ -85,7 +85,8 @@ impl Program {
         key.describe(&self.bindings, self.base.clone())
     }
 
-    /// Returns the report on a launch that may run, or why it may not. `checks` counts cache misses.
+    /// Returns the report on a launch that may run, or why it may not. `checks` counts cache
+    /// misses.
     pub fn admit(&self, key: &LaunchKey, checks: &AtomicU64) -> Result<Arc<Report>> {
         if let Some(verdict) = self.verdicts.get(key) {
             return verdict;
@@ -160,7 +161,8 @@ impl Program {
         Ok(report)
     }
 
-    /// Refuses loops that the driver is seen to cut short, and under a strict policy those that it may.
+    /// Refuses loops that the driver is seen to cut short, and under a strict policy those that it
+    /// may.
     fn require_whole_loops(&self, launch: &Launch, report: &Report) -> Result<()> {
         if let Some(limit) = self.max_loop_iterations
             && has_finding(report, Kind::LongLoop)

@@ -20,8 +20,8 @@ impl Unguarded {
         match self {
             Self::OpenGl => report.facts.indices_in_range,
             Self::CooperativeMatrices => {
-                // A cooperative matrix needs every invocation of its subgroup, so to assume full subgroups
-                // asks no more of the device than the matrix does.
+                // A cooperative matrix needs every invocation of its subgroup, so to assume full
+                // subgroups asks no more of the device than the matrix does.
                 let assumes_no_more = report
                     .assumptions
                     .iter()

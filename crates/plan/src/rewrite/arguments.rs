@@ -1,7 +1,9 @@
-//! naga's SPIR-V writer panics at a call that passes a pointer to part of a variable, such as `f(&list[i])`.
+//! naga's SPIR-V writer panics at a call that passes a pointer to part of a variable, such as
+//! `f(&list[i])`.
 //!
-//! The part is passed in a copy and stored back, which is what HLSL does with every pointer. The callee could
-//! tell only through a second name for the variable, and the checker proves no call that has one.
+//! The part is passed in a copy and stored back, which is what HLSL does with every pointer. The
+//! callee could tell only through a second name for the variable, and the checker proves no call
+//! that has one.
 
 use super::editor::{Editor, replace_statements, store};
 use naga::{Block, Expression, Handle, Module, Statement, Type, TypeInner};
@@ -30,7 +32,8 @@ pub fn pass_whole_variables(module: &mut Module) {
     });
 }
 
-/// Returns what to pass for `argument`. If that is a copy, `before_call` fills it and `after_call` stores it back.
+/// Returns what to pass for `argument`. If that is a copy, `before_call` fills it and `after_call`
+/// stores it back.
 fn whole_argument(
     editor: &mut Editor,
     argument: Handle<Expression>,

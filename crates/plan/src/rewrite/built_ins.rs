@@ -1,5 +1,5 @@
-//! naga's HLSL writer fills in the subgroup built-ins only if one of them is a parameter of the entry point
-//! itself. Where all of them are members of a struct, it writes HLSL that DXC refuses.
+//! naga's HLSL writer fills in the subgroup built-ins only if one of them is a parameter of the
+//! entry point itself. Where all of them are members of a struct, it writes HLSL that DXC refuses.
 
 use super::editor::emit_statement;
 use naga::{
@@ -7,7 +7,8 @@ use naga::{
     Statement, StructMember, Type, TypeInner, UniqueArena,
 };
 
-/// Gives each such entry point one parameter for each member. Its old body becomes a function that it calls.
+/// Gives each such entry point one parameter for each member. Its old body becomes a function that
+/// it calls.
 pub fn pass_directly(module: &mut Module) {
     for entry in &mut module.entry_points {
         let parameters = &entry.function.arguments;
@@ -40,7 +41,8 @@ fn is_subgroup_built_in(member: &StructMember) -> bool {
     )
 }
 
-/// Moves the body of `entry` into `functions`. What is left takes no struct, and only calls that body.
+/// Moves the body of `entry` into `functions`. What is left takes no struct, and only calls that
+/// body.
 fn move_body_to_callee(
     entry: &mut Function,
     functions: &mut Arena<Function>,

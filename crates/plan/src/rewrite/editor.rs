@@ -22,7 +22,8 @@ pub fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {
     functions.chain(entry_points)
 }
 
-/// Does as [`all_functions`] for a caller that changes them, and leaves the rest of the module free.
+/// Does as [`all_functions`] for a caller that changes them, and leaves the rest of the module
+/// free.
 pub fn all_functions_mut<'a>(
     functions: &'a mut Arena<Function>,
     entry_points: &'a mut [EntryPoint],
@@ -133,7 +134,8 @@ impl Editor<'_> {
         block.extend_block(branches);
     }
 
-    /// Returns a pointer to a new variable of one invocation. `space` is the function's or the private one.
+    /// Returns a pointer to a new variable of one invocation. `space` is the function's or the
+    /// private one.
     pub fn new_variable(&mut self, ty: Handle<Type>, space: AddressSpace) -> Handle<Expression> {
         let name = Some("copy".into());
         if space == AddressSpace::Private {

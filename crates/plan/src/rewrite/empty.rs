@@ -1,5 +1,6 @@
-//! Empty tensors in a user's kernel. wgpu binds nothing smaller than one element, so a placeholder is bound
-//! in place of one. The checker was told a length of 0, and the shader must see that length too.
+//! Empty tensors in a user's kernel. wgpu binds nothing smaller than one element, so a placeholder
+//! is bound in place of one. The checker was told a length of 0, and the shader must see that
+//! length too.
 
 use naga::{
     Block, Expression, Function, GlobalVariable, Handle, Literal, Module, Range, Statement,
@@ -25,8 +26,8 @@ pub fn zero_lengths(module: &mut Module, empty: &[&str]) {
     }
 }
 
-/// naga lets no function take a pointer to storage, and an empty tensor fits only a bare array, so the
-/// operand of such an `arrayLength` is the variable itself, or the only member of a struct.
+/// naga lets no function take a pointer to storage, and an empty tensor fits only a bare array, so
+/// the operand of such an `arrayLength` is the variable itself, or the only member of a struct.
 fn zero_lengths_in(function: &mut Function, variables: &[Handle<GlobalVariable>]) {
     let mut lengths = Vec::new();
     for (handle, expression) in function.expressions.iter() {

@@ -1,9 +1,9 @@
-//! FXC reads a float vector or matrix at a variable index by a dot product with a unit vector. An infinity or a
-//! NaN in any other component then makes the result NaN.
+//! FXC reads a float vector or matrix at a variable index by a dot product with a unit vector. An
+//! infinity or a NaN in any other component then makes the result NaN.
 //!
-//! Each such read becomes one branch for each index. naga lets an expression use only earlier ones, so the new
-//! value cannot simply take the old one's place. The old one becomes the result of a call instead, to a function
-//! that returns its argument.
+//! Each such read becomes one branch for each index. naga lets an expression use only earlier ones,
+//! so the new value cannot simply take the old one's place. The old one becomes the result of a
+//! call instead, to a function that returns its argument.
 
 use super::editor::{
     Editor, all_functions, emit_statement, replace_statements, store, unnamed_type,
@@ -150,7 +150,8 @@ fn as_read(
     })
 }
 
-/// Counts the components of a float vector or the columns of a matrix, which may lie behind a pointer.
+/// Counts the components of a float vector or the columns of a matrix, which may lie behind a
+/// pointer.
 fn float_components(module: &Module, ty: &TypeInner) -> Option<u32> {
     // HLSL addresses a storage buffer by bytes.
     if let Some(AddressSpace::Storage { .. }) = ty.pointer_space() {
@@ -188,7 +189,8 @@ fn read_by_branches(
     editor.load(block, chosen)
 }
 
-/// Appends statements to `block` that apply `subscripts` to `base`, and store the value in the variable `chosen`.
+/// Appends statements to `block` that apply `subscripts` to `base`, and store the value in the
+/// variable `chosen`.
 fn choose(
     editor: &mut Editor,
     block: &mut Block,
@@ -218,7 +220,8 @@ fn choose(
     }
 }
 
-/// Adds an identity function for each of `types`. They go first, since a function must come before its callers.
+/// Adds an identity function for each of `types`. They go first, since a function must come before
+/// its callers.
 fn prepend_identities(
     module: &mut Module,
     types: &[Handle<Type>],
@@ -256,7 +259,8 @@ fn identity(ty: Handle<Type>) -> Function {
     function
 }
 
-/// Points each call at its callee's new handle, which `new_handles` holds at the index of the old one.
+/// Points each call at its callee's new handle, which `new_handles` holds at the index of the old
+/// one.
 fn redirect_calls(module: &mut Module, new_handles: &[Handle<Function>]) {
     replace_statements(module, |editor, block, mut statement, span| {
         if let Statement::Call {

@@ -1,5 +1,5 @@
-//! Changes to a checked module on its way to the compiler. Each keeps what the module computes and which
-//! memory it touches, so the proof still holds. The tests prove the results again.
+//! Changes to a checked module on its way to the compiler. Each keeps what the module computes and
+//! which memory it touches, so the proof still holds. The tests prove the results again.
 
 mod arguments;
 mod built_ins;
@@ -25,9 +25,11 @@ pub enum Dialect {
     Fxc,
 }
 
-/// Returns `module` in `dialect`, with its constant loops of up to `max_trip_count` iterations unrolled.
+/// Returns `module` in `dialect`, with its constant loops of up to `max_trip_count` iterations
+/// unrolled.
 pub fn rewritten(module: &Module, max_trip_count: u32, dialect: Dialect) -> Module {
-    // FXC's time grows faster than the code, and it takes over ten seconds for a GEMM that is unrolled whole.
+    // FXC's time grows faster than the code, and it takes over ten seconds for a GEMM that is
+    // unrolled whole.
     let loops = if dialect == Dialect::Fxc {
         Loops::IndexingRegisters
     } else {

@@ -1,9 +1,10 @@
-//! FXC cannot store by a variable index into a vector, a matrix, or an array within a struct in registers. It
-//! tries to unroll the loops around such a store, and then fails (X3500, X3511, X3550) or never returns.
+//! FXC cannot store by a variable index into a vector, a matrix, or an array within a struct in
+//! registers. It tries to unroll the loops around such a store, and then fails (X3500, X3511,
+//! X3550) or never returns.
 //!
-//! A store into a vector or a matrix becomes one branch for each index, so it writes no more memory than
-//! before, and no race can come of it. An array within a struct is changed in a copy, which only its own
-//! invocation can see. Buffers need neither, since HLSL addresses them by bytes.
+//! A store into a vector or a matrix becomes one branch for each index, so it writes no more memory
+//! than before, and no race can come of it. An array within a struct is changed in a copy, which
+//! only its own invocation can see. Buffers need neither, since HLSL addresses them by bytes.
 
 use super::editor::{Editor, replace_statements, store, unnamed_type};
 use naga::{AddressSpace, Block, Expression, Handle, Module, Statement, Type, TypeInner};

@@ -1,7 +1,7 @@
 //! Links a variant: it follows the imports from the entry file, and writes a header of constants.
 //!
-//! Files are joined whole, so a diagnostic names the true file and line. WGSL does not mind the order
-//! of declarations, so files may import each other.
+//! Files are joined whole, so a diagnostic names the true file and line. WGSL does not mind the
+//! order of declarations, so files may import each other.
 
 use super::{ConstantType, Declarations, Variant};
 use crate::admission::{Policy, Program};
@@ -34,8 +34,8 @@ impl Variant {
         self.require_each_choice_once(&files)?;
         self.require_declared_constants(&files)?;
 
-        // WGSL wants its directives before all else, so they move to the header. An empty line stays
-        // in the place of each, which keeps the line numbers.
+        // WGSL wants its directives before all else, so they move to the header. An empty line
+        // stays in the place of each, which keeps the line numbers.
         let mut directives = BTreeSet::new();
         let mut sources = Vec::new();
         for file in files.iter().rev() {

@@ -104,9 +104,9 @@ pub(super) fn open(options: &GpuOptions) -> Result<OpenDevice> {
     })
 }
 
-/// The process has one instance, because NVIDIA's Linux driver fails to load again after some thirty
-/// unloadings. No GL adapter comes from it, but it keeps the EGL display open between the instances
-/// that GL adapters come from.
+/// The process has one instance, because NVIDIA's Linux driver fails to load again after some
+/// thirty unloadings. No GL adapter comes from it, but it keeps the EGL display open between the
+/// instances that GL adapters come from.
 static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| instance(Backends::all()));
 
 /// Creates an instance for those of `backends` that the environment allows.
@@ -188,9 +188,9 @@ impl Adapter {
                 .cooperative_matrix_properties()
                 .as_slice()
                 .into();
-            // SAFETY: the token only says that we know the feature may have bugs. The caller asked for
-            // it, and a kernel that uses it is built only for the adapter's own shapes, and runs only
-            // if it is proved.
+            // SAFETY: the token only says that we know the feature may have bugs. The caller asked
+            // for it, and a kernel that uses it is built only for the adapter's own shapes, and
+            // runs only if it is proved.
             #[allow(unsafe_code)]
             let token = unsafe { wgpu::ExperimentalFeatures::enabled() };
             experimental_features = token;

@@ -114,8 +114,9 @@ pub struct DeviceInfo {
     pub max_binding_bytes: u64,
     /// The limits that a launch must stay within.
     pub limits: wgsure_check::Limits,
-    /// The shader compiler on DX12, `DXC` or `FXC`. With FXC there are no subgroups, f16 or 64-bit integers, and a kernel's first call
-    /// takes longer. It is `None` elsewhere, and for an application's device whose features do not show which it is.
+    /// The shader compiler on DX12, `DXC` or `FXC`. With FXC there are no subgroups, f16 or 64-bit
+    /// integers, and a kernel's first call takes longer. It is `None` elsewhere, and for an
+    /// application's device whose features do not show which it is.
     pub shader_compiler: Option<&'static str>,
     pub(crate) is_discrete: bool,
 }
@@ -145,7 +146,8 @@ impl DeviceInfo {
         }
     }
 
-    /// Describes an adapter. `features` are all that it has, so those that it lacks tell something too.
+    /// Describes an adapter. `features` are all that it has, so those that it lacks tell something
+    /// too.
     pub(super) fn of_adapter(
         info: &wgpu::AdapterInfo,
         features: Features,
@@ -180,7 +182,8 @@ fn max_binding_bytes(limits: &wgpu::Limits) -> u64 {
 
 fn subgroup_sizes(info: &wgpu::AdapterInfo) -> RangeInclusive<u32> {
     let smallest = info.subgroup_min_size;
-    // On DX12 wgpu passes on `WaveLaneCountMax`, which Microsoft calls reserved, so no driver is held to it.
+    // On DX12 wgpu passes on `WaveLaneCountMax`, which Microsoft calls reserved, so no driver is
+    // held to it.
     let largest = if info.backend == wgpu::Backend::Dx12 {
         MAX_SUBGROUP_SIZE
     } else {

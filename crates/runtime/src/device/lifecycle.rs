@@ -102,7 +102,8 @@ impl OpenDevice {
 
 impl Drop for OpenDevice {
     fn drop(&mut self) {
-        // wgpu waits for the work of a queue that it closes, and other threads should not wait with it.
+        // wgpu waits for the work of a queue that it closes, and other threads should not wait with
+        // it.
         if self.is_ours {
             _ = self.wait(None);
         }

@@ -16,7 +16,8 @@ pub fn current_thread() -> ThreadId {
     thread::current().id()
 }
 
-/// Applies `work` to each item, on up to one thread for each core, and returns the results in order.
+/// Applies `work` to each item, on up to one thread for each core, and returns the results in
+/// order.
 ///
 /// The calling thread works too, so all items are done even if no other thread can be started.
 pub fn map_in_parallel<T: Sync, R: Send + Sync>(

@@ -1,7 +1,8 @@
 //! What the autotuner has chosen for a device, in memory and on disk.
 //!
-//! The file only grows, by one write for each choice, so writers need no lock. Each line is the task,
-//! the choice and a checksum of both. One that is damaged is skipped, and that task is tuned again.
+//! The file only grows, by one write for each choice, so writers need no lock. Each line is the
+//! task, the choice and a checksum of both. One that is damaged is skipped, and that task is tuned
+//! again.
 
 use crate::device::DeviceInfo;
 use rustc_hash::{FxBuildHasher, FxHashMap};

@@ -13,9 +13,9 @@ const LIBRARY: Library = Library {
 
 const ELEMENTS: Axis = Axis::parallel("elements");
 
-/// Its input is the trusted result. Its output holds a candidate's, and gets a deferred error at the
-/// first element that differs. Every element of the output is then [`SPOILT`](Self::SPOILT), so that
-/// the next candidate must write each.
+/// Its input is the trusted result. Its output holds a candidate's, and gets a deferred error at
+/// the first element that differs. Every element of the output is then [`SPOILT`](Self::SPOILT), so
+/// that the next candidate must write each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CompareOp;
 

@@ -46,8 +46,9 @@ impl Executor {
         Ok(())
     }
 
-    /// Validates a call, and returns its schedule. A warm call finds it in the cache, and so neither
-    /// validates nor plans. A failure is not kept, since memory that ran out may be there next time.
+    /// Validates a call, and returns its schedule. A warm call finds it in the cache, and so
+    /// neither validates nor plans. A failure is not kept, since memory that ran out may be there
+    /// next time.
     pub fn schedule<O: Op>(&self, op: &O, inputs: &[View<'_>]) -> Result<Arc<PreparedSchedule>> {
         self.runner.require_own(inputs)?;
         let key = BorrowedKey::new(op, inputs);
@@ -69,7 +70,8 @@ impl Executor {
         }
     }
 
-    /// Records `schedule` on the `inputs` that it was returned for. A message calls an output `what`.
+    /// Records `schedule` on the `inputs` that it was returned for. A message calls an output
+    /// `what`.
     pub fn record(
         &self,
         schedule: &PreparedSchedule,

@@ -1,5 +1,6 @@
 //! Runs any [`Op`](wgsure_plan::Op): it schedules the operation, caches the schedule, tunes it if
-//! asked to, and records each dispatch through admission. It knows no operation but the autotuner's own.
+//! asked to, and records each dispatch through admission. It knows no operation but the autotuner's
+//! own.
 
 mod call_key;
 mod choices;

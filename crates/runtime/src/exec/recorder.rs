@@ -55,8 +55,8 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    /// Records the next piece. A call that fails midway leaves neither the old contents of its outputs
-    /// nor the new, so it marks them.
+    /// Records the next piece. A call that fails midway leaves neither the old contents of its
+    /// outputs nor the new, so it marks them.
     pub fn record(&mut self, piece: &'a PreparedPiece) -> Result<()> {
         let outcome = self.record_steps(piece);
         if let Err(error) = &outcome
@@ -135,7 +135,8 @@ impl<'a> Recorder<'a> {
             .any(|output| output.region.shares_buffer(&input.region))
     }
 
-    /// Returns an input that can serve as a dummy binding. Each pooled buffer has 256 bytes or more.
+    /// Returns an input that can serve as a dummy binding. Each pooled buffer has 256 bytes or
+    /// more.
     fn unwritten_pooled_input(&self) -> Option<Region<'a>> {
         let suits =
             |input: &&View<'a>| input.region.is_pooled() && !self.shares_output_buffer(input);
@@ -172,9 +173,11 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    /// Passes the deferred errors of what `piece` read, and the one that it may raise, to every output.
+    /// Passes the deferred errors of what `piece` read, and the one that it may raise, to every
+    /// output.
     fn note_writes(&mut self, piece: &'a Piece, raised: Option<&Arc<DeferredError>>) {
-        // The operation as a whole writes every element, so its first piece answers for all of them.
+        // The operation as a whole writes every element, so its first piece answers for all of
+        // them.
         let overwrites = self.is_first_piece && !piece.reads_outputs;
         self.is_first_piece = false;
         for output in self.outputs {

@@ -1,5 +1,5 @@
-//! Proves, compares and times the candidates for one task. The data are small whole numbers, whose sums
-//! are exact in any order, so a result is right only if it is equal.
+//! Proves, compares and times the candidates for one task. The data are small whole numbers, whose
+//! sums are exact in any order, so a result is right only if it is equal.
 
 use super::compare::CompareOp;
 use super::prepared::PreparedSchedule;
@@ -16,7 +16,8 @@ use wgsure_plan::{Op, Plan, Scalars, Schedule, Task, TensorDesc, Trial, TrialDat
 const FORMULA_SAMPLES: usize = 64;
 /// An idle GPU lowers its clock, and takes a while to raise it.
 const WARM_UP: Duration = Duration::from_millis(200);
-/// A timing repeats a kernel until it has taken about this many seconds, or has run [`MAX_RUNS`] times.
+/// A timing repeats a kernel until it has taken about this many seconds, or has run [`MAX_RUNS`]
+/// times.
 const TIMED_SECONDS: f64 = 1e-3;
 const MAX_RUNS: f64 = 50.0;
 const ROUNDS: usize = 3;
@@ -174,8 +175,8 @@ impl<'a, O: Op> Bench<'a, O> {
             .record(schedule, &inputs, &self.as_output(output), self.scalars)
     }
 
-    /// Prepares each candidate and runs it once, on several threads, since proofs and pipelines take
-    /// most of a trial's time.
+    /// Prepares each candidate and runs it once, on several threads, since proofs and pipelines
+    /// take most of a trial's time.
     fn prepare_all(
         &self,
         candidates: &[Candidate<'_, O::Params>],
@@ -217,7 +218,8 @@ impl<'a, O: Op> Bench<'a, O> {
     fn compare(&self, schedule: &PreparedSchedule, trusted: &Buffer<'_>) -> Result<()> {
         let outcome = self.run_and_compare(schedule, trusted);
         if outcome.is_err() {
-            // An upload clears the deferred error, which would otherwise be laid to the next candidate.
+            // An upload clears the deferred error, which would otherwise be laid to the next
+            // candidate.
             self.result
                 .write(bytemuck::cast_slice(&spoilt(self.task)))?;
         }
@@ -233,7 +235,8 @@ impl<'a, O: Op> Bench<'a, O> {
             &result,
             &Scalars::new(),
         )?;
-        // The comparison's error covers the whole result, and surfaces when any element of it is read.
+        // The comparison's error covers the whole result, and surfaces when any element of it is
+        // read.
         let _first: Vec<f32> = block_on(self.result.read(size_of::<f32>() as u64))?;
         Ok(())
     }

@@ -30,8 +30,8 @@ pub struct Admitted<'a, B> {
     report: Arc<Report>,
 }
 
-/// Checks a launch, or finds its verdict in the cache. `arguments` are in the order of the program's
-/// bindings.
+/// Checks a launch, or finds its verdict in the cache. `arguments` are in the order of the
+/// program's bindings.
 pub fn admit<'a, B: Extent>(
     launcher: &'a Launcher,
     pipelines: &'a Arc<PipelineSet>,
@@ -63,8 +63,8 @@ impl<'a, B: Extent> Admitted<'a, B> {
         self.report
     }
 
-    /// Returns a bound on the loop iterations of all its invocations, or a guess where the loops may
-    /// not end.
+    /// Returns a bound on the loop iterations of all its invocations, or a guess where the loops
+    /// may not end.
     pub fn work(&self) -> u64 {
         const COST_OUTSIDE_LOOPS: u64 = 16;
         const GUESSED_ITERATIONS: u64 = 1 << 16;

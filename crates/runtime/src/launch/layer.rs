@@ -96,7 +96,8 @@ impl Launcher {
         features.contains(wgpu::Features::COMPUTE_PIPELINE_SUBGROUP_SIZE)
     }
 
-    /// Returns the subgroup size of `pipeline`, which was built with these guards and empty bindings.
+    /// Returns the subgroup size of `pipeline`, which was built with these guards and empty
+    /// bindings.
     #[cfg_attr(not(test), expect(unused_variables))]
     pub(super) fn subgroup_size(
         &self,

@@ -1,8 +1,8 @@
 //! The trusted core: from a checked launch to a dispatch command.
 //!
-//! The queue runs no shader except through a [`Dispatch`], and only [`admit`] leads to one. It asks the
-//! checker about the launch, picks a pipeline that lacks only the guards that were proved needless, and
-//! binds the very buffers and values that were checked.
+//! The queue runs no shader except through a [`Dispatch`], and only [`admit`] leads to one. It asks
+//! the checker about the launch, picks a pipeline that lacks only the guards that were proved
+//! needless, and binds the very buffers and values that were checked.
 
 mod admission;
 mod bind_groups;

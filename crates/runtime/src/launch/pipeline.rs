@@ -62,12 +62,13 @@ impl PipelineSet {
         &self.layout
     }
 
-    /// Has every launch checked at one subgroup size, where that size can be known. It must be called
-    /// before the first launch, and changes nothing if it fails.
+    /// Has every launch checked at one subgroup size, where that size can be known. It must be
+    /// called before the first launch, and changes nothing if it fails.
     ///
-    /// wgpu gives sizes of 4 to 64 for every Mac, and few kernels are right at them all. Metal tells
-    /// the real size once a pipeline is built, and may choose it anew for each. So the kernel is built
-    /// with every guard, checked at that pipeline's size, and never run by a pipeline of another.
+    /// wgpu gives sizes of 4 to 64 for every Mac, and few kernels are right at them all. Metal
+    /// tells the real size once a pipeline is built, and may choose it anew for each. So the kernel
+    /// is built with every guard, checked at that pipeline's size, and never run by a pipeline of
+    /// another.
     pub fn learn_subgroup_size(&mut self, launcher: &Launcher) -> Result<()> {
         if !launcher.tells_subgroup_sizes() || !self.program.kernel.depends_on_subgroup_size() {
             return Ok(());

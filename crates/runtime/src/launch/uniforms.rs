@@ -11,7 +11,8 @@ pub struct UniformBuffers {
     /// There is always one, and new values go into the last.
     chunks: Vec<Chunk>,
     alignment: usize,
-    /// Whether later lists of commands use the same buffer, so that its bind groups are worth caching.
+    /// Whether later lists of commands use the same buffer, so that its bind groups are worth
+    /// caching.
     is_reused: bool,
 }
 

@@ -16,8 +16,8 @@ const POISON: u32 = 0x7fc0_dead;
 
 /// A storage that goes back to its memory layer when it is dropped.
 ///
-/// `M` is the handle to that layer. Scratch memory borrows it as `&Memory`, which costs nothing, and a
-/// tensor holds a handle that keeps the device open.
+/// `M` is the handle to that layer. Scratch memory borrows it as `&Memory`, which costs nothing,
+/// and a tensor holds a handle that keeps the device open.
 pub struct Allocation<M: Deref<Target = Memory>> {
     pub(super) storage: Storage,
     /// It comes last, so that no buffer outlives the device.
@@ -132,8 +132,8 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         let mut batch = memory.queue().batch();
         memory.take_back(storage)?;
         memory.require_ready(storage)?;
-        // An upload runs before the commands of its batch, and must not overtake them. Those may reach
-        // an external buffer through another tensor.
+        // An upload runs before the commands of its batch, and must not overtake them. Those may
+        // reach an external buffer through another tensor.
         if storage.last_batch() == batch.id() || storage.external_buffer().is_some() {
             batch.flush()?;
         }
@@ -145,8 +145,8 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         memory.device().require_healthy()
     }
 
-    /// Clears a new storage. That never goes into a recording, so it happens even if the application
-    /// drops its encoder.
+    /// Clears a new storage. That never goes into a recording, so it happens even if the
+    /// application drops its encoder.
     fn clear(&self) -> Result<()> {
         let mut batch = self.memory.queue().batch();
 

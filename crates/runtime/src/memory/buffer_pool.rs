@@ -13,8 +13,8 @@ const MAX_IDLE_BUFFERS: usize = 256;
 const MAX_IDLE_BYTES: u64 = 2 << 30;
 const MIN_BUFFER_BYTES: u64 = 256;
 
-/// The memory and swap of a Linux machine. Newer lavapipe grants any amount, and fails only when it is
-/// used.
+/// The memory and swap of a Linux machine. Newer lavapipe grants any amount, and fails only when it
+/// is used.
 static MACHINE_BYTES: LazyLock<u64> = LazyLock::new(|| {
     let listing = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
     match listed_bytes(&listing, "MemTotal:") {
@@ -78,8 +78,8 @@ impl BufferPool {
         self.peak_buffers_in_use.load(Ordering::Relaxed)
     }
 
-    /// Returns a buffer of at least `bytes` that no batch from `unused_since` on has used. It must be
-    /// given back with [`release`](Self::release).
+    /// Returns a buffer of at least `bytes` that no batch from `unused_since` on has used. It must
+    /// be given back with [`release`](Self::release).
     pub fn acquire(&self, bytes: u64, unused_since: u64) -> Result<PooledBuffer> {
         let pooled = self.reuse_or_create(bytes, unused_since)?;
         self.bytes_in_use
@@ -109,7 +109,8 @@ impl BufferPool {
         self.free_oldest(&mut lock(&self.idle), 0);
     }
 
-    /// Gives every idle buffer back to the driver, which frees one only once the work on it is done.
+    /// Gives every idle buffer back to the driver, which frees one only once the work on it is
+    /// done.
     pub fn reclaim(&self) -> Result<()> {
         self.free_idle();
         self.queue.submit_and_wait()
@@ -153,7 +154,8 @@ impl BufferPool {
         attempt()
     }
 
-    /// Frees the oldest idle buffers until at most `max_buffers` are left, within the limit on bytes.
+    /// Frees the oldest idle buffers until at most `max_buffers` are left, within the limit on
+    /// bytes.
     fn free_oldest(&self, idle: &mut IdleBuffers, max_buffers: usize) {
         while (idle.oldest_first.len() > max_buffers || idle.bytes > MAX_IDLE_BYTES)
             && let Some(oldest) = idle.oldest_first.pop_front()

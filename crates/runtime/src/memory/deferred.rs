@@ -1,4 +1,5 @@
-//! Errors that are not known when a call returns. They follow the data, and surface when it is read.
+//! Errors that are not known when a call returns. They follow the data, and surface when it is
+//! read.
 
 use super::buffer_pool::{BufferPool, PooledBuffer};
 use crate::device::{BufferRange, block_on, lock};
@@ -6,12 +7,14 @@ use crate::queue::Queue;
 use crate::{Error, Result};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-/// When more deferred errors than this are open, they are settled at once, so that they cannot pile up.
+/// When more deferred errors than this are open, they are settled at once, so that they cannot pile
+/// up.
 pub const MAX_OPEN: usize = 256;
 
 /// Something that may have spoiled the contents of a tensor. It is open until its outcome is known.
 pub struct DeferredError {
-    /// Without one, the outcome is known from the start, or is set when the open batch is submitted.
+    /// Without one, the outcome is known from the start, or is set when the open batch is
+    /// submitted.
     element_check: Option<ElementCheck>,
     outcome: OnceLock<Result<()>>,
 }
@@ -113,8 +116,8 @@ impl StatusWord {
 }
 
 impl Drop for StatusWord {
-    /// Returns the buffer to the pool. It needs no loan, since an encoder's effects hold it for as long
-    /// as that encoder can run.
+    /// Returns the buffer to the pool. It needs no loan, since an encoder's effects hold it for as
+    /// long as that encoder can run.
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
             let pooled = PooledBuffer {
@@ -133,8 +136,8 @@ pub fn settle_all(queue: &Queue, errors: &[Arc<DeferredError>]) {
     }
 }
 
-/// The errors that an application's encoders have raised. They reach their tensors in a callback, which
-/// cannot wait to settle them.
+/// The errors that an application's encoders have raised. They reach their tensors in a callback,
+/// which cannot wait to settle them.
 #[derive(Default)]
 pub struct Backlog {
     errors: Mutex<Vec<Weak<DeferredError>>>,

@@ -13,8 +13,8 @@ use wgsure_check::Report;
 use wgsure_plan::admission::Bound;
 
 impl Memory {
-    /// Records `launch`, and returns the checker's report on it. Each of its regions must be empty, or
-    /// such that a binding can take it where it lies.
+    /// Records `launch`, and returns the checker's report on it. Each of its regions must be empty,
+    /// or such that a binding can take it where it lies.
     pub fn dispatch(&self, launch: Admitted<'_, Region<'_>>) -> Result<Arc<Report>> {
         if !launch.has_workgroups() {
             return Ok(launch.into_report());

@@ -1,8 +1,8 @@
 //! How deferred errors follow the data from what an operation reads to what it writes.
 //!
 //! Work of our own batch runs in the order of its calls, so its effect is noted at once. An
-//! application's encoder may be submitted late or never, so its effects are kept until it is seen to
-//! have run.
+//! application's encoder may be submitted late or never, so its effects are kept until it is seen
+//! to have run.
 
 use super::deferred::{Backlog, DeferredError};
 use super::layer::Memory;
@@ -109,7 +109,8 @@ impl Memory {
     }
 }
 
-/// A [`Write`] in an application's encoder. It holds no tensor, since that would keep the device open.
+/// A [`Write`] in an application's encoder. It holds no tensor, since that would keep the device
+/// open.
 struct PostponedWrite {
     target: LedgerRange,
     sources: SmallVec<[LedgerRange; 4]>,

@@ -1,5 +1,5 @@
-//! The application's own buffers, which are called external here. Several tensors may lie in one, and
-//! the application may destroy it at any time.
+//! The application's own buffers, which are called external here. Several tensors may lie in one,
+//! and the application may destroy it at any time.
 
 use super::deferred;
 use super::ledger::Ledger;
@@ -8,8 +8,8 @@ use crate::queue::{BatchObserver, ProbedBuffer, Queue};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex};
 
-/// An open error keeps a buffer alive that the application may have dropped, so only this many wait for
-/// a read.
+/// An open error keeps a buffer alive that the application may have dropped, so only this many wait
+/// for a read.
 const MAX_OPEN_ERRORS: usize = 16;
 
 /// The ledger of each external buffer.
@@ -31,8 +31,8 @@ struct InUse {
 }
 
 impl ExternalBuffers {
-    /// Returns the ledger for a new storage in `buffer`. A call of [`leave`](Self::leave) must follow
-    /// when that storage is dropped.
+    /// Returns the ledger for a new storage in `buffer`. A call of [`leave`](Self::leave) must
+    /// follow when that storage is dropped.
     pub fn enter(&self, buffer: &wgpu::Buffer) -> Arc<Ledger> {
         let Registry { in_use, vacant } = &mut *lock(&self.registry);
         let entry = in_use.entry(buffer.clone()).or_insert_with(|| InUse {

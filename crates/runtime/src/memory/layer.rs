@@ -116,8 +116,8 @@ impl Memory {
         }
     }
 
-    /// Waits for the application's encoders that use the storage of `region`. One that is not submitted
-    /// yet is an error, since work of ours would overtake it.
+    /// Waits for the application's encoders that use the storage of `region`. One that is not
+    /// submitted yet is an error, since work of ours would overtake it.
     pub fn wait_for_loans(&self, region: Region<'_>) -> Result<()> {
         self.take_back(region.storage)
     }
@@ -132,8 +132,8 @@ impl Memory {
 
     /// Returns an error if `storage` is still lent. All that was submitted must be done.
     pub(super) fn require_returned(&self, storage: &Storage) -> Result<()> {
-        // Another thread may be about to run the callback that ends a loan. The wait has a limit, since
-        // this thread may itself be within an earlier callback.
+        // Another thread may be about to run the callback that ends a loan. The wait has a limit,
+        // since this thread may itself be within an earlier callback.
         const MAX_WAIT: Duration = Duration::from_secs(2);
         let mut wait_start = None;
         while storage.is_lent() {

@@ -1,6 +1,6 @@
-//! What stands between some memory and a right result: the application's encoders that still use it,
-//! and the deferred errors of its contents. All tensors in one buffer of the application's share a
-//! ledger, so entries are kept by their range of bytes.
+//! What stands between some memory and a right result: the application's encoders that still use
+//! it, and the deferred errors of its contents. All tensors in one buffer of the application's
+//! share a ledger, so entries are kept by their range of bytes.
 
 use super::deferred::{self, DeferredError, MAX_OPEN};
 use crate::Result;
@@ -63,8 +63,8 @@ impl Ledger {
             .any(|entry| overlap(&entry.bytes, bytes) && !entry.loan.is_over())
     }
 
-    /// Returns whether each encoder that uses `bytes` is done, though the callback of one may still be
-    /// to come.
+    /// Returns whether each encoder that uses `bytes` is done, though the callback of one may still
+    /// be to come.
     pub fn are_loans_done(&self, bytes: &Range<u64>) -> bool {
         let loans = &lock(&self.entries).loans;
         loans

@@ -29,13 +29,14 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// Returns the first `bytes` of the same storage. They may reach past its end, into the 256 bytes
-    /// that every pooled buffer has.
+    /// Returns the first `bytes` of the same storage. They may reach past its end, into the 256
+    /// bytes that every pooled buffer has.
     pub fn storage_prefix(self, bytes: u64) -> Self {
         Self::prefix(self.storage, bytes)
     }
 
-    /// Returns `runs` of the same storage. Like a [`TensorDesc`], they count from the storage's start.
+    /// Returns `runs` of the same storage. Like a [`TensorDesc`], they count from the storage's
+    /// start.
     pub fn with_runs(self, runs: &'a Runs) -> Self {
         Self {
             storage: self.storage,
@@ -75,7 +76,8 @@ impl<'a> Region<'a> {
     /// Returns whether the two may share bytes, in one storage or in an external buffer.
     #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
-        // Each call asks this of every pair of bindings, and nearly all lie in buffers of their own.
+        // Each call asks this of every pair of bindings, and nearly all lie in buffers of their
+        // own.
         self.shares_buffer(other) && self.hulls_meet(other)
     }
 

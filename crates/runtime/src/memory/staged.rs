@@ -38,8 +38,8 @@ impl<'a> Staged<'a> {
         Self::with_blank_copy(memory, region)
     }
 
-    /// Stages a region in a copy even if it could be bound. That is needed when another binding writes
-    /// its buffer, which wgpu forbids even at other offsets.
+    /// Stages a region in a copy even if it could be bound. That is needed when another binding
+    /// writes its buffer, which wgpu forbids even at other offsets.
     pub fn copied(memory: &'a Memory, region: Region<'a>) -> Result<Self> {
         let staged = Self::with_blank_copy(memory, region)?;
         staged.transfer(Direction::IntoCopy)?;

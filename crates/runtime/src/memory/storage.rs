@@ -127,7 +127,8 @@ impl Storage {
         self.last_batch.load(Ordering::Relaxed)
     }
 
-    /// Notes that the batch with this id uses it. The batch must be locked, unless the storage is new.
+    /// Notes that the batch with this id uses it. The batch must be locked, unless the storage is
+    /// new.
     pub fn set_last_batch(&self, batch: u64) {
         self.last_batch.store(batch, Ordering::Relaxed);
     }

@@ -50,7 +50,8 @@ pub struct Batch {
     work: u64,
     uploaded_bytes: usize,
     in_flight: VecDeque<SubmissionIndex>,
-    /// The commands that threads are recording for an application's encoders, in place of the batch.
+    /// The commands that threads are recording for an application's encoders, in place of the
+    /// batch.
     pub recordings: Recordings,
     audit: Option<Audit>,
     pub(super) submitter: Submitter,
@@ -89,8 +90,8 @@ impl Batch {
         self.id
     }
 
-    /// Makes room for a command, and submits the batch first if it is full. The command must then be
-    /// pushed onto [`list`](Self::list).
+    /// Makes room for a command, and submits the batch first if it is full. The command must then
+    /// be pushed onto [`list`](Self::list).
     pub fn reserve(&mut self, cost: Cost) -> Result<()> {
         let max_work = self.launcher.device().profile().max_work;
         let would_run_too_long = self.work > 0 && self.work.saturating_add(cost.work) > max_work;
@@ -153,8 +154,8 @@ impl Batch {
         Ok(self.submit_with(None)?.index)
     }
 
-    /// Submits the batch, followed by `download`. An error fails the device, since the batch is lost
-    /// with it.
+    /// Submits the batch, followed by `download`. An error fails the device, since the batch is
+    /// lost with it.
     pub(super) fn submit_with(&mut self, download: Option<Download>) -> Result<Submitted> {
         let submitted = self.submit_and_reopen(download)?;
         self.keep_mark_slots_free()?;
@@ -182,7 +183,8 @@ impl Batch {
     }
 
     /// Leaves out the commands that use a destroyed or mapped buffer, since wgpu would reject the
-    /// whole submission for one. The observer sees to it that what they write fails when it is read.
+    /// whole submission for one. The observer sees to it that what they write fails when it is
+    /// read.
     fn drop_commands_on_unusable_buffers(&mut self) {
         let mut probed = Vec::new();
         for buffer in self.list.external_buffers.drain(..) {
@@ -197,9 +199,9 @@ impl Batch {
         self.observer.before_submit(probed);
     }
 
-    /// Confirms marks for an application that never reads, since nothing else would free their slots.
-    /// An audit starts when half the slots are taken, so that it is long done when they are needed,
-    /// and no frame waits for it.
+    /// Confirms marks for an application that never reads, since nothing else would free their
+    /// slots. An audit starts when half the slots are taken, so that it is long done when they are
+    /// needed, and no frame waits for it.
     fn keep_mark_slots_free(&mut self) -> Result<()> {
         self.audit
             .take_if(|audit| audit.submitted.marks.are_confirmed());
@@ -240,7 +242,8 @@ impl Batch {
         let device = self.launcher.device();
         device.wait_for(last_submission)?;
         if let Some(timestamps) = &mut self.submitter.timestamps {
-            // An error fails the device, since with a full set the next passes could not be encoded.
+            // An error fails the device, since with a full set the next passes could not be
+            // encoded.
             let resolve = timestamps
                 .resolve(device)
                 .map_err(|error| device.fail(error))?;

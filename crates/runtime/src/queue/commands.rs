@@ -68,8 +68,8 @@ impl CommandList {
         &mut self.uniforms
     }
 
-    /// Notes that a command will use the application's `buffer`, and returns whether it is the first
-    /// to. The buffer is probed at its first use, and again before the commands are encoded.
+    /// Notes that a command will use the application's `buffer`, and returns whether it is the
+    /// first to. The buffer is probed at its first use, and again before the commands are encoded.
     pub fn add_external_buffer(&mut self, device: &Device, buffer: &wgpu::Buffer) -> Result<bool> {
         if self.external_buffers.contains(buffer) {
             return Ok(false);

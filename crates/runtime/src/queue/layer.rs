@@ -31,8 +31,8 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// Creates the queue of a launcher. `sibling` is another queue on the same wgpu device, if there
-    /// is one; each is then prepared for the submissions of the other.
+    /// Creates the queue of a launcher. `sibling` is another queue on the same wgpu device, if
+    /// there is one; each is then prepared for the submissions of the other.
     pub fn new(
         launcher: Arc<Launcher>,
         observer: Arc<dyn BatchObserver>,

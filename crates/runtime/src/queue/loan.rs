@@ -1,12 +1,12 @@
-//! Memory that a recording uses is on loan to the application's encoder. Until the loan is over, other
-//! work of ours must keep off that memory, since it could overtake the encoder.
+//! Memory that a recording uses is on loan to the application's encoder. Until the loan is over,
+//! other work of ours must keep off that memory, since it could overtake the encoder.
 
 use super::receipt::{Outcome, Receipt};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// A handle to the work in an application's encoder. The loan is over once that work is done, or can
-/// never run.
+/// A handle to the work in an application's encoder. The loan is over once that work is done, or
+/// can never run.
 #[derive(Clone)]
 pub struct Loan {
     state: Arc<State>,

@@ -1,5 +1,5 @@
-//! The dispatch that stores the mark of a pass. A copy could not do that, since wgpu would put it in
-//! another command buffer.
+//! The dispatch that stores the mark of a pass. A copy could not do that, since wgpu would put it
+//! in another command buffer.
 //!
 //! It writes no buffer that the rest of its pass uses, so wgpu puts no barrier before it.
 
@@ -56,8 +56,8 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// Checks and builds the kernel at once. Later the batch is locked, and a failure would cost the
-    /// work in it. `slots` is any buffer of marks.
+    /// Checks and builds the kernel at once. Later the batch is locked, and a failure would cost
+    /// the work in it. `slots` is any buffer of marks.
     pub fn new(launcher: &Launcher, slots: &wgpu::Buffer) -> Result<Self> {
         let kernel = Shader::parse(LABEL, include_str!("marker.wgsl"))?.kernel(None, &[])?;
         let policy = Policy {

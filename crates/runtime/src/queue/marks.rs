@@ -1,17 +1,17 @@
 //! Evidence that submitted work ran.
 //!
-//! wgpu's word is not enough. On Metal it signals the fence without reading a command buffer's status,
-//! so work that the system killed looks done. On DX12 the fence of a removed device reads as done. Our
-//! buffers are recycled, so what they hold then is an earlier result.
+//! wgpu's word is not enough. On Metal it signals the fence without reading a command buffer's
+//! status, so work that the system killed looks done. On DX12 the fence of a removed device reads
+//! as done. Our buffers are recycled, so what they hold then is an earlier result.
 //!
-//! wgpu cuts a submission into command buffers: one for the uploads, one for each pass, and one for the
-//! copies between two passes. Metal may kill any of them and run the rest. So each ends by storing a
-//! mark, a number that is never used again, in a slot of its own. A download brings back the marks that
-//! are not yet confirmed, behind its data.
+//! wgpu cuts a submission into command buffers: one for the uploads, one for each pass, and one for
+//! the copies between two passes. Metal may kill any of them and run the rest. So each ends by
+//! storing a mark, a number that is never used again, in a slot of its own. A download brings back
+//! the marks that are not yet confirmed, behind its data.
 //!
 //! Marks reach the GPU as the last upload of their submission, so they also vouch for the uploads
-//! before them. The command buffers that wgpu adds hold only barriers, and the zeroing of new memory,
-//! which nothing relies on.
+//! before them. The command buffers that wgpu adds hold only barriers, and the zeroing of new
+//! memory, which nothing relies on.
 
 use super::commands::store_number;
 use super::marker::{BOUND_SLOTS, MARK_BYTES, Mark, Marker};

@@ -1,5 +1,5 @@
-//! Metal has only so many query sets and command buffers. wgpu answers one too many by giving up the
-//! device, so they are counted here, for the whole process. Half of each kind is left to the
+//! Metal has only so many query sets and command buffers. wgpu answers one too many by giving up
+//! the device, so they are counted here, for the whole process. Half of each kind is left to the
 //! application and to the open batches.
 
 use super::segments::Segment;
@@ -60,8 +60,8 @@ pub fn take_query_set(device: &Device) -> Result<Share> {
     })
 }
 
-/// Takes the command buffers that `segments` become in an application's encoder. No lock may be held,
-/// since this may wait.
+/// Takes the command buffers that `segments` become in an application's encoder. No lock may be
+/// held, since this may wait.
 pub fn take_command_buffers(device: &Device, segments: &[Segment]) -> Result<Share> {
     // wgpu puts one more before each pass, and one before the encoder, for their barriers.
     let passes = segments.iter().filter(|segment| segment.is_pass).count();

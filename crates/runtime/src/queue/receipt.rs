@@ -1,5 +1,5 @@
-//! What the GPU tells of a recording. The host cannot know which marks to expect of an application's
-//! encoder, which may never run, so each recording brings back its own.
+//! What the GPU tells of a recording. The host cannot know which marks to expect of an
+//! application's encoder, which may never run, so each recording brings back its own.
 //!
 //! A receipt is a buffer that holds a [`Header`] and then the marks.
 

@@ -1,5 +1,5 @@
-//! Puts work into an application's encoder. The application may submit that encoder late, or drop it,
-//! and wgpu may reject it.
+//! Puts work into an application's encoder. The application may submit that encoder late, or drop
+//! it, and wgpu may reject it.
 
 use super::commands::CommandList;
 use super::layer::Queue;

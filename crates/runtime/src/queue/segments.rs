@@ -4,8 +4,8 @@ use super::commands::Command;
 use super::timestamps::{PassGrouping, Timestamps};
 use crate::device::BufferRange;
 
-/// Commands that wgpu puts in one command buffer: the dispatches of a pass, or all that lies between
-/// two passes.
+/// Commands that wgpu puts in one command buffer: the dispatches of a pass, or all that lies
+/// between two passes.
 pub struct Segment {
     pub is_pass: bool,
     pub commands: Vec<Command>,
@@ -48,8 +48,8 @@ pub fn append(segments: &mut Vec<Segment>, command: Command) {
     }
 }
 
-/// Appends the copies that lay `sources` end to end in `target`, from `target_offset` on. Returns the
-/// offset behind them.
+/// Appends the copies that lay `sources` end to end in `target`, from `target_offset` on. Returns
+/// the offset behind them.
 pub fn append_gather(
     segments: &mut Vec<Segment>,
     sources: Vec<BufferRange>,

@@ -1,9 +1,9 @@
 //! Finds out whether an application's encoders have run, and in which order.
 //!
-//! wgpu's callback tells neither. It comes for an encoder that wgpu has rejected too, and on whichever
-//! thread polls, so one callback can overtake another. The GPU tells both. It keeps the number of the
-//! last recording that it ran, and each recording copies that to its receipt before it puts its own
-//! there.
+//! wgpu's callback tells neither. It comes for an encoder that wgpu has rejected too, and on
+//! whichever thread polls, so one callback can overtake another. The GPU tells both. It keeps the
+//! number of the last recording that it ran, and each recording copies that to its receipt before
+//! it puts its own there.
 
 use super::commands::store_number;
 use super::loan::{Loan, LoanGuard};
@@ -63,8 +63,9 @@ impl Sequencer {
         })
     }
 
-    /// Returns the buffer of the last number on the first call, and the caller must zero it. wgpu would
-    /// do that in the first submission that uses it, which may be rejected. The batch must be locked.
+    /// Returns the buffer of the last number on the first call, and the caller must zero it. wgpu
+    /// would do that in the first submission that uses it, which may be rejected. The batch must be
+    /// locked.
     pub fn take_buffer_to_zero(&self) -> Option<&wgpu::Buffer> {
         let was_zeroed = self.is_last_run_zeroed.swap(true, Ordering::Relaxed);
         if was_zeroed {
@@ -99,8 +100,8 @@ impl Sequencer {
         Ok(receipt)
     }
 
-    /// Fails the device if an encoder that is done ran only in part. Its callback would too, but that
-    /// may still be to come on another thread.
+    /// Fails the device if an encoder that is done ran only in part. Its callback would too, but
+    /// that may still be to come on another thread.
     pub fn look_for_lost_work(&self) {
         let mut enrolled = lock(&self.enrolled);
         enrolled.retain(|loan| !loan.is_over());
@@ -111,8 +112,8 @@ impl Sequencer {
         }
     }
 
-    /// Takes over a recording when wgpu says that its encoder is done. Its effects are applied, and its
-    /// loan ends, once that has happened for every recording that ran before it.
+    /// Takes over a recording when wgpu says that its encoder is done. Its effects are applied, and
+    /// its loan ends, once that has happened for every recording that ran before it.
     pub fn complete(&self, loan_guard: LoanGuard, effects: Vec<Box<dyn Effect>>) {
         let predecessor = match loan_guard.loan().outcome() {
             Some(Outcome::Ran { predecessor }) => predecessor,

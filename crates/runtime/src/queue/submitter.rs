@@ -110,8 +110,8 @@ impl Submitter {
         let device = launcher.device();
         device.require_healthy()?;
         let mut segments = self.take_marked_segments(launcher, list)?;
-        // A download needs a new mark even if there is no work, or its staging buffer might hold all
-        // the expected marks already.
+        // A download needs a new mark even if there is no work, or its staging buffer might hold
+        // all the expected marks already.
         if segments.is_empty() && (self.has_unmarked_uploads || download.is_some()) {
             self.mark_uploads(device)?;
         }

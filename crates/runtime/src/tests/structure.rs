@@ -53,7 +53,8 @@ fn first_name(text: &str) -> String {
     text.trim_start().chars().take_while(is_in_name).collect()
 }
 
-/// Returns the first name of each path in a group of imports. `group` starts behind the opening brace.
+/// Returns the first name of each path in a group of imports. `group` starts behind the opening
+/// brace.
 fn first_names_in_group(group: &str) -> Vec<String> {
     let mut names = vec![first_name(group)];
     let mut depth = 0;
@@ -162,7 +163,8 @@ fn the_files_of_a_layer_form_no_cycle() {
             );
         }
     }
-    // Files whose imports are all gone are taken away, until only those in or above a cycle are left.
+    // Files whose imports are all gone are taken away, until only those in or above a cycle are
+    // left.
     loop {
         let left: BTreeSet<String> = imports.keys().cloned().collect();
         imports.retain(|_, imported| !imported.is_disjoint(&left));
@@ -198,8 +200,8 @@ fn only_the_device_layer_blocks_or_starts_a_thread() {
     }
 }
 
-/// Only admission can build a `Dispatch`, since its fields are private. This shows that nothing goes
-/// around that type, or around the marks.
+/// Only admission can build a `Dispatch`, since its fields are private. This shows that nothing
+/// goes around that type, or around the marks.
 #[test]
 fn there_is_one_way_to_the_queue() {
     let sources = sources("src");

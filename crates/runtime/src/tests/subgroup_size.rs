@@ -6,7 +6,8 @@ use crate::{Error, Gpu, Kernel, Result};
 use wgsure_check::Verdict;
 use wgsure_plan::admission::Guards;
 
-/// The usual reduction, which has room for the sums of eight subgroups. It fits subgroups of 32 or more.
+/// The usual reduction, which has room for the sums of eight subgroups. It fits subgroups of 32 or
+/// more.
 const REDUCTION: &str = "
         @group(0) @binding(0) var<storage> input: array<f32>;
         @group(0) @binding(1) var<storage, read_write> total: array<f32>;
@@ -30,7 +31,8 @@ const REDUCTION: &str = "
             }
         }";
 
-/// The kernel on a device with a Mac's range of sizes. It never runs, since the real subgroups may be smaller.
+/// The kernel on a device with a Mac's range of sizes. It never runs, since the real subgroups may
+/// be smaller.
 struct Mac {
     kernel: Kernel,
     gpu: Gpu,

@@ -64,7 +64,8 @@ impl Application {
     }
 }
 
-/// A kernel that doubles one number. It has no uniform, so it is safe to run when its uploads are lost.
+/// A kernel that doubles one number. It has no uniform, so it is safe to run when its uploads are
+/// lost.
 pub struct Doubler {
     kernel: Kernel,
 }

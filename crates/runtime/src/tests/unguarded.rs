@@ -169,8 +169,8 @@ fn opengl_takes_a_launch_of_no_workgroups() {
     assert_eq!(counters(&gpu).pipelines, 0);
 }
 
-/// Returns a new `Gpu` on the device of `gpu`, which judges launches as if it had subgroups of 32 and
-/// 8x8 matrices of f32. Unless the device has the feature, wgpu builds none of them.
+/// Returns a new `Gpu` on the device of `gpu`, which judges launches as if it had subgroups of 32
+/// and 8x8 matrices of f32. Unless the device has the feature, wgpu builds none of them.
 fn as_if_with_cooperative_matrices(gpu: &Gpu) -> Gpu {
     let shape = wgpu::CooperativeMatrixProperties {
         m_size: 8,

@@ -30,7 +30,8 @@ pub struct TensorArgument<'a> {
     pub(crate) is_mutable: bool,
 }
 
-/// Returns what is bound to a variable. An error is the rest of a sentence that starts with its name.
+/// Returns what is bound to a variable. An error is the rest of a sentence that starts with its
+/// name.
 pub fn fit<'a>(
     binding: &Binding,
     given: Option<&Given<'a>>,

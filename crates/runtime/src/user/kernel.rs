@@ -39,8 +39,8 @@ impl Kernel {
         }
         let program = Program::new(kernel, policy, memory.device().profile());
         let mut pipelines = PipelineSet::new(memory.launcher(), name, program)?;
-        // A failure comes again at the dispatch, where the checker has the first word and can name its
-        // cause.
+        // A failure comes again at the dispatch, where the checker has the first word and can name
+        // its cause.
         _ = memory.retrying_after_reclaim(|| pipelines.learn_subgroup_size(memory.launcher()));
         Ok(Self {
             pipelines: Arc::new(pipelines),
@@ -96,7 +96,8 @@ struct NamedArgument<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// Binds a tensor to a storage or uniform variable. The checker knows its length, not its contents.
+    /// Binds a tensor to a storage or uniform variable. The checker knows its length, not its
+    /// contents.
     pub fn bind(mut self, variable: &'a str, tensor: impl Bindable<'a>) -> Self {
         let given = Given::Tensor(tensor.into_argument());
         self.given.push(NamedArgument { variable, given });
@@ -106,8 +107,8 @@ impl<'a> Call<'a> {
     /// Gives a uniform or an immediate its value, in WGSL's layout. The checker knows its 32-bit
     /// integers, so a new one is a new check.
     ///
-    /// The value must reach the variable's last field. A number, or an array of numbers, must also have the
-    /// variable's types: write `2.0f32` for an `f32`, since `2.0` is an `f64`.
+    /// The value must reach the variable's last field. A number, or an array of numbers, must also
+    /// have the variable's types: write `2.0f32` for an `f32`, since `2.0` is an `f64`.
     pub fn uniform(mut self, variable: &'a str, value: &impl bytemuck::NoUninit) -> Self {
         let given = Given::Value(Uniform::new(value));
         self.given.push(NamedArgument { variable, given });
@@ -140,8 +141,8 @@ impl<'a> Call<'a> {
         Ok(report)
     }
 
-    /// Records `launch`. If any of its tensors is staged in a copy, the launch on the copies is checked
-    /// and recorded in its place.
+    /// Records `launch`. If any of its tensors is staged in a copy, the launch on the copies is
+    /// checked and recorded in its place.
     fn dispatch_staged(
         &self,
         launch: Admitted<'_, Region<'_>>,
@@ -253,8 +254,8 @@ impl<'a> BoundTensors<'a> {
         Ok(staged)
     }
 
-    /// Returns whether wgpu would refuse `tensor` where it lies. An application's buffer may lack the
-    /// usage of a uniform, and another binding may write other bytes of it.
+    /// Returns whether wgpu would refuse `tensor` where it lies. An application's buffer may lack
+    /// the usage of a uniform, and another binding may write other bytes of it.
     fn needs_copy(self, tensor: BoundTensor<'a>) -> bool {
         if !tensor.region.is_external() {
             return false;

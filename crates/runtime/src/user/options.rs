@@ -53,8 +53,8 @@ impl KernelOptions {
         self
     }
 
-    /// Refuses an undecided launch. By default it runs with all run-time checks and a logged warning.
-    /// OpenGL has no such checks, so there an undecided index is always refused.
+    /// Refuses an undecided launch. By default it runs with all run-time checks and a logged
+    /// warning. OpenGL has no such checks, so there an undecided index is always refused.
     #[must_use]
     pub fn strict(mut self, strict: bool) -> Self {
         self.policy.is_strict = strict;

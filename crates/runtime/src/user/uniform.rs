@@ -1,7 +1,7 @@
 //! A Rust value for a uniform or an immediate, and whether it fits the variable.
 //!
-//! Rust tells the scalar type of a primitive or of an array of them, so those are compared with the variable
-//! field by field. Of a struct it tells only the size and the alignment.
+//! Rust tells the scalar type of a primitive or of an array of them, so those are compared with the
+//! variable field by field. Of a struct it tells only the size and the alignment.
 
 use smallvec::SmallVec;
 use wgpu::naga::{Scalar, ScalarKind};
@@ -27,7 +27,8 @@ impl Uniform {
         }
     }
 
-    /// Returns the contents of the variable. An error is the rest of a sentence that starts with its name.
+    /// Returns the contents of the variable. An error is the rest of a sentence that starts with
+    /// its name.
     pub fn words(&self, binding: &Binding) -> Result<Words, String> {
         self.require_size(binding)?;
         self.require_types(binding)?;
@@ -102,7 +103,8 @@ impl Uniform {
         Ok(())
     }
 
-    /// A 64-bit field in place of a 32-bit one pushes data past the end, where only padding belongs.
+    /// A 64-bit field in place of a 32-bit one pushes data past the end, where only padding
+    /// belongs.
     fn require_no_surplus(&self, binding: &Binding) -> Result<(), String> {
         let surplus = self
             .bytes
@@ -156,8 +158,8 @@ impl Uniform {
 
     /// Returns whether elements of type `given` can be meant as the contents of `leaf`.
     ///
-    /// Unsigned integers carry the bits of any type, as `f32::to_bits` gives them, and so does any array
-    /// for a struct of mixed types. But what looks like a plain number was not meant as bits.
+    /// Unsigned integers carry the bits of any type, as `f32::to_bits` gives them, and so does any
+    /// array for a struct of mixed types. But what looks like a plain number was not meant as bits.
     fn carries(&self, given: Scalar, leaf: &Leaf, is_mixed: bool) -> bool {
         let wanted = leaf.scalar;
         if given == wanted {

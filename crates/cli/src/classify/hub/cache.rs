@@ -113,8 +113,9 @@ fn blobs_of_length(folder: &Path, length: u64) -> Vec<PathBuf> {
 
 /// Returns the copy that version 0.1.0 cached, if it is intact.
 ///
-/// Version 0.1.0 kept `OWNER/NAME/FILE` in wgsure's own folder, with a checksum beside it. It made that checksum from
-/// whatever came, so a match shows only that the file has not changed since, and not that the download was sound.
+/// Version 0.1.0 kept `OWNER/NAME/FILE` in wgsure's own folder, with a checksum beside it. It made
+/// that checksum from whatever came, so a match shows only that the file has not changed since, and
+/// not that the download was sound.
 pub fn find_unverified(entry: &Entry) -> Option<LocalFile> {
     let folder = cache_folder().ok()?.join(entry.model);
     let checksum = fs::read_to_string(folder.join(format!("{}.sha256", entry.file))).ok()?;

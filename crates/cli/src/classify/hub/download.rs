@@ -1,4 +1,5 @@
-//! Downloads one file with `hf-hub`. The client runs on a thread of its own, so that a silent hub or Ctrl-C can end the wait.
+//! Downloads one file with `hf-hub`. The client runs on a thread of its own, so that a silent hub
+//! or Ctrl-C can end the wait.
 
 use super::{Download, Entry, MAX_BYTES};
 use crate::files::read;
@@ -88,7 +89,8 @@ fn name_of(path: &Path) -> Option<String> {
 
 /// Returns `HF_TOKEN`, with no white space around it.
 ///
-/// A token that was read from a file often ends in a line break. `hf-hub` would then send none, without a word.
+/// A token that was read from a file often ends in a line break. `hf-hub` would then send none,
+/// without a word.
 fn token_from_environment() -> Result<Option<String>> {
     let is_disabled =
         env::var_os("HF_HUB_DISABLE_IMPLICIT_TOKEN").is_some_and(|value| !value.is_empty());

@@ -1,7 +1,8 @@
 //! Files from the Hugging Face hub, downloaded once and checked on every use.
 //!
-//! `hf-hub` finds the token and moves the bytes, but compares no checksum, has no time limit and does not read
-//! `HF_HUB_OFFLINE`. So it downloads into a temporary folder, and only a sound file goes on into the cache.
+//! `hf-hub` finds the token and moves the bytes, but compares no checksum, has no time limit and
+//! does not read `HF_HUB_OFFLINE`. So it downloads into a temporary folder, and only a sound file
+//! goes on into the cache.
 
 mod cache;
 mod checksum;
@@ -59,7 +60,8 @@ impl Entry<'_> {
         cache::find_unverified(self).is_some()
     }
 
-    /// Returns a sound copy, or else, with a note, the one that version 0.1.0 left. This never goes to the network.
+    /// Returns a sound copy, or else, with a note, the one that version 0.1.0 left. This never goes
+    /// to the network.
     pub fn without_network(&self) -> Option<LocalFile> {
         self.cached()
             .or_else(|| self.unverified("nothing is downloaded"))
@@ -128,7 +130,8 @@ impl Entry<'_> {
     }
 }
 
-/// Refuses all but `owner/name`. The name becomes part of a path, so it must not lead out of the cache.
+/// Refuses all but `owner/name`. The name becomes part of a path, so it must not lead out of the
+/// cache.
 pub fn ensure_model_name(model: &str) -> Result<()> {
     let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
     let is_name =

@@ -1,4 +1,5 @@
-//! This file takes the place of `download.rs` in a build without the feature `hub`. Cached files still serve.
+//! This file takes the place of `download.rs` in a build without the feature `hub`. Cached files
+//! still serve.
 
 use super::{Download, Entry};
 use crate::interrupt::Deferred;

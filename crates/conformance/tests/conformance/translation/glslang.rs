@@ -1,4 +1,5 @@
-//! glslang reads each variant's HLSL. It accepts much that FXC and DXC refuse, but it needs no wine.
+//! glslang reads each variant's HLSL. It accepts much that FXC and DXC refuse, but it needs no
+//! wine.
 
 use super::Shader;
 use super::validators::Validator;

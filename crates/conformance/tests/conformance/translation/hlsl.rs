@@ -1,4 +1,5 @@
-//! The HLSL that wgpu's DX12 back end writes for every variant. `cargo xtask dx12` hands it to FXC and DXC.
+//! The HLSL that wgpu's DX12 back end writes for every variant. `cargo xtask dx12` hands it to FXC
+//! and DXC.
 
 use super::{Shader, export};
 use crate::dialects::awkward_kernels;
@@ -38,7 +39,8 @@ fn hlsl_of(shader: &Shader, facts: Facts, dialect: Dialect) -> String {
     shader.hlsl(&options)
 }
 
-/// Returns the dispatches of the cases on such a device. `WGSURE_RANDOM_SHAPES=N` adds N draws of random shapes.
+/// Returns the dispatches of the cases on such a device. `WGSURE_RANDOM_SHAPES=N` adds N draws of
+/// random shapes.
 fn dispatches_on(class: &str, device: &Profile) -> Vec<DryDispatch> {
     // WARP is the one DX12 device that CI runs, so it gets every case too.
     let mut cases = if class == "warp" {
@@ -57,7 +59,8 @@ fn dispatches_on(class: &str, device: &Profile) -> Vec<DryDispatch> {
     all
 }
 
-/// Translates one module, and writes its HLSL under the folder that `WGSURE_EXPORT_HLSL` names, if any.
+/// Translates one module, and writes its HLSL under the folder that `WGSURE_EXPORT_HLSL` names, if
+/// any.
 fn translate(name: String, module: naga::Module, facts: Facts, dialect: Dialect) {
     let shader = Shader::new(name, module, Capabilities::all());
     let text = hlsl_of(&shader, facts, dialect);

@@ -1,4 +1,5 @@
-//! Every variant translates to SPIR-V, MSL and HLSL. `spirv-val`, clang and `glslangValidator` judge them.
+//! Every variant translates to SPIR-V, MSL and HLSL. `spirv-val`, clang and `glslangValidator`
+//! judge them.
 
 mod glslang;
 mod hlsl;

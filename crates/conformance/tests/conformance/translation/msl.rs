@@ -1,5 +1,6 @@
-//! clang parses each variant's MSL as C++, against a mock of Apple's header in `metal/`. That finds bad
-//! syntax, unknown names and wrong types. It is not Apple's compiler, and knows nothing of address spaces.
+//! clang parses each variant's MSL as C++, against a mock of Apple's header in `metal/`. That finds
+//! bad syntax, unknown names and wrong types. It is not Apple's compiler, and knows nothing of
+//! address spaces.
 
 use super::Shader;
 use super::validators::Validator;

@@ -6,8 +6,8 @@ use std::process::{Command, Output};
 
 /// This is what `spirv-val` says of cooperative matrices if it is older than they are.
 const TOO_OLD: &str = "Invalid capability operand: 6022";
-/// naga gives every array a stride, which a newer rule of Vulkan's forbids in any shader's workgroup
-/// memory. Such a module is judged by the rules of SPIR-V alone.
+/// naga gives every array a stride, which a newer rule of Vulkan's forbids in any shader's
+/// workgroup memory. Such a module is judged by the rules of SPIR-V alone.
 const STRIDE_IN_WORKGROUP_MEMORY: &str = "VUID-StandaloneSpirv-None-10684";
 const MISSING: &str = "it is not installed";
 

@@ -39,7 +39,8 @@ impl Gemv {
         Self::default()
     }
 
-    /// Takes the transpose of the matrix. A column-major matrix is the transpose of a row-major one.
+    /// Takes the transpose of the matrix. A column-major matrix is the transpose of a row-major
+    /// one.
     #[must_use]
     pub fn transpose(self, is_transposed: bool) -> Self {
         Self {
@@ -148,7 +149,8 @@ pub fn gemv_into(a: &Tensor, x: &Tensor, options: &Gemv, y: &mut Tensor) -> Resu
     )
 }
 
-/// Its inputs are `A`, whose rows may have gaps between them, and `x`. Its scalars are `alpha` and `beta`.
+/// Its inputs are `A`, whose rows may have gaps between them, and `x`. Its scalars are `alpha` and
+/// `beta`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct GemvOp {
     /// Whether the product is with the transpose of `A`.

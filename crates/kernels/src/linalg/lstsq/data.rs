@@ -7,7 +7,8 @@ use crate::{Error, Result};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-/// The range of a column's largest value. The squares of these, and their quotients, are normal f64s.
+/// The range of a column's largest value. The squares of these, and their quotients, are normal
+/// f64s.
 const COLUMN_SIZES: RangeInclusive<f64> = 1e-140..=1e140;
 /// Values stand apart if the rest of their column is 2^GAP_BITS times smaller, about a million.
 const GAP_BITS: i32 = 20;
@@ -107,8 +108,8 @@ impl Data<'_> {
         )))
     }
 
-    /// Counts the values of the column that lie above its highest gap, if it has one. Zeros are left out,
-    /// since no rounding harms them.
+    /// Counts the values of the column that lie above its highest gap, if it has one. Zeros are
+    /// left out, since no rounding harms them.
     pub fn rows_apart(&self, column: usize) -> Option<usize> {
         let exponents = self.nonzero_sizes(column).map(|size| size.log2() as i32);
         let distinct = Vec::from_iter(BTreeSet::from_iter(exponents.clone()));
@@ -132,8 +133,8 @@ impl Data<'_> {
         Error::outlier(largest_row, predictor, self.value(largest_row, column))
     }
 
-    /// Returns the error that names a row, if two predictors have outliers. A row with fill values in
-    /// several columns makes them look collinear, and then the row is at fault.
+    /// Returns the error that names a row, if two predictors have outliers. A row with fill values
+    /// in several columns makes them look collinear, and then the row is at fault.
     pub fn blame_shared_outlier(&self) -> Option<Error> {
         let mut columns = (0..self.columns).filter(|&column| self.has_outliers(column));
         let first = columns.next()?;

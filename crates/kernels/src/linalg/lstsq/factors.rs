@@ -7,12 +7,14 @@ use std::cmp::Ordering;
 
 /// Past this, rounding the data to f64 can cost the sixth digit of the coefficients.
 const MAX_CONDITION: f64 = 1e10;
-/// A column this near to the span of the others, relative to its length, lies in it but for rounding.
+/// A column this near to the span of the others, relative to its length, lies in it but for
+/// rounding.
 const COLLINEAR: f64 = 1e-14;
 /// A column that gives less than this share of a collinear column's length is not named with it.
 const LEAST_CONTRIBUTION: f64 = 1e-7;
 
-/// The factors of `gram = Uᵀ D U`, with `U` unit upper triangular. The last row and column are the response's.
+/// The factors of `gram = Uᵀ D U`, with `U` unit upper triangular. The last row and column are the
+/// response's.
 pub struct Factors {
     /// The matrix `U`, row-major, with `D` in place of its diagonal.
     upper: Vec<DoubleDouble>,
@@ -87,7 +89,8 @@ impl Factors {
         side
     }
 
-    /// Returns the coefficients of column `j` on those before it. Negated, they are column `j` of the inverse of `U`.
+    /// Returns the coefficients of column `j` on those before it. Negated, they are column `j` of
+    /// the inverse of `U`.
     pub fn regress(&self, j: usize) -> Vec<DoubleDouble> {
         self.back_substitute((0..j).map(|i| self.at(i, j)).collect())
     }

@@ -1,6 +1,7 @@
-//! Least squares by the normal equations, which are safe here because no sum is rounded: the GPU adds
-//! fixed-point columns exactly, and the host solves in double-double. Squaring a condition number of 1e10 still
-//! leaves eleven digits. Where the fixed point itself may have cost digits, the host refines the fit.
+//! Least squares by the normal equations, which are safe here because no sum is rounded: the GPU
+//! adds fixed-point columns exactly, and the host solves in double-double. Squaring a condition
+//! number of 1e10 still leaves eleven digits. Where the fixed point itself may have cost digits,
+//! the host refines the fit.
 
 mod data;
 mod factors;
@@ -32,11 +33,11 @@ pub struct Fit {
     pub condition_number: f64,
 }
 
-/// Returns the coefficients that bring `X coefficients` nearest to `y`. `x` is row-major, with a row for each
-/// element of `y`; for an intercept, give it a column of ones.
+/// Returns the coefficients that bring `X coefficients` nearest to `y`. `x` is row-major, with a
+/// row for each element of `y`; for an intercept, give it a column of ones.
 ///
-/// The device needs no f64, and the data need not fit on it. A column may span some twenty decades. Past
-/// that, a fit whose digits would be lost is [`Error::Outlier`], which names the row.
+/// The device needs no f64, and the data need not fit on it. A column may span some twenty decades.
+/// Past that, a fit whose digits would be lost is [`Error::Outlier`], which names the row.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

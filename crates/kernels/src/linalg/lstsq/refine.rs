@@ -1,8 +1,8 @@
 //! Iterative refinement against the data as they were given.
 //!
-//! Fixed point keeps 58 bits below a column's largest value, so one huge value rounds the small ones away. The
-//! factors of the rounded data still serve to solve for corrections, since the condition number is bounded.
-//! All sizes here are in the scaled units of the factors.
+//! Fixed point keeps 58 bits below a column's largest value, so one huge value rounds the small
+//! ones away. The factors of the rounded data still serve to solve for corrections, since the
+//! condition number is bounded. All sizes here are in the scaled units of the factors.
 
 use super::data::Data;
 use super::factors::Factors;
@@ -45,8 +45,8 @@ struct Residuals {
 }
 
 impl Problem<'_> {
-    /// Returns the fit, which seldom needs a pass over the rows. A fit that cannot be had is an error
-    /// that names the row at fault.
+    /// Returns the fit, which seldom needs a pass over the rows. A fit that cannot be had is an
+    /// error that names the row at fault.
     pub fn solve(&self) -> Result<Solution> {
         let response = self.data.response();
         let first = Solution {
@@ -68,7 +68,8 @@ impl Problem<'_> {
         let column_error = 0.5 * (self.data.rows() as f64).sqrt();
         let residual_error = column_error * (1.0 + sizes.iter().sum::<f64>());
 
-        // The squared residual is what is left of squares of this length. The response has a weight of 1.
+        // The squared residual is what is left of squares of this length. The response has a weight
+        // of 1.
         let lengths = &self.factors.lengths;
         let weights = sizes.iter().chain([&1.0]);
         let length: f64 = weights
@@ -83,7 +84,8 @@ impl Problem<'_> {
         keeps_residual && self.keeps_coefficients(coefficients, shift, NEGLIGIBLE)
     }
 
-    /// Returns whether moving the response by `shift` leaves each coefficient within `tolerance` of itself.
+    /// Returns whether moving the response by `shift` leaves each coefficient within `tolerance` of
+    /// itself.
     fn keeps_coefficients(
         &self,
         coefficients: &[DoubleDouble],
@@ -116,8 +118,8 @@ impl Problem<'_> {
         }
     }
 
-    /// Returns the solution at which refinement ended, or an error if it is not accurate enough. One
-    /// more correction would have moved the fitted values by `movement`.
+    /// Returns the solution at which refinement ended, or an error if it is not accurate enough.
+    /// One more correction would have moved the fitted values by `movement`.
     fn accept(
         &self,
         coefficients: Vec<DoubleDouble>,
@@ -167,17 +169,20 @@ impl Problem<'_> {
         }
     }
 
-    /// Returns whether `solution` can stand, where `error` bounds the norm of its fitted values' error.
+    /// Returns whether `solution` can stand, where `error` bounds the norm of its fitted values'
+    /// error.
     fn is_accurate(&self, solution: &Solution, error: f64) -> bool {
         let response = self.data.response();
-        // A residual or a coefficient of 0 has no digits to keep. Then the smallest response is the measure.
+        // A residual or a coefficient of 0 has no digits to keep. Then the smallest response is the
+        // measure.
         let sizes = self.data.nonzero_sizes(response);
         let smallest_response = sizes.fold(f64::INFINITY, f64::min);
         if error <= NEGLIGIBLE * smallest_response * self.scales[response] {
             return true;
         }
         let keeps_residual = error <= TOLERABLE * solution.residual_norm;
-        // Fill values in the response can swell the residual, and so hide an error as large as a coefficient.
+        // Fill values in the response can swell the residual, and so hide an error as large as a
+        // coefficient.
         if keeps_residual && self.data.rows_apart(response).is_some() {
             return self.keeps_coefficients(&solution.coefficients, error, TOLERABLE);
         }

@@ -36,8 +36,8 @@ fn fit_with(gpu: &Gpu, extra: &[Row]) -> Result<Fit> {
     lstsq(gpu, &predictors, [rows.len(), 3], &response)
 }
 
-/// Checks a fit with `count` rows that hold one fill value in both `x` and `y`. Those rows pin the slope
-/// of `x` at 1, and leave the rest to the others.
+/// Checks a fit with `count` rows that hold one fill value in both `x` and `y`. Those rows pin the
+/// slope of `x` at 1, and leave the rest to the others.
 fn assert_slope_is_pinned(fit: Fit, count: usize) {
     const RESIDUAL_SQUARES: f64 = 15.64;
     assert_relative_eq!(

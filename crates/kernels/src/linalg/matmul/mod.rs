@@ -82,12 +82,13 @@ impl<'a> Matmul<'a> {
         }
     }
 
-    /// Allows the device's matrix units, which need [`GpuOptions::cooperative_matrices`](crate::GpuOptions).
-    /// Each value is split into two f16 that keep 23 of its 24 bits, and the error stays within twice that
-    /// of the ordinary kernel.
+    /// Allows the device's matrix units, which need
+    /// [`GpuOptions::cooperative_matrices`](crate::GpuOptions). Each value is split into two f16
+    /// that keep 23 of its 24 bits, and the error stays within twice that of the ordinary kernel.
     ///
-    /// That kernel still runs a batch, a product that fills blocks of 128 badly, and each block of the result that
-    /// has an infinity or a NaN, or a row of `A` or column of `B` whose values span more than 2^27.
+    /// That kernel still runs a batch, a product that fills blocks of 128 badly, and each block of
+    /// the result that has an infinity or a NaN, or a row of `A` or column of `B` whose values span
+    /// more than 2^27.
     #[must_use]
     pub fn split_f16(self, is_allowed: bool) -> Self {
         Self {
@@ -120,7 +121,8 @@ impl<'a> Matmul<'a> {
     }
 }
 
-/// Returns `alpha * A B + bias`. Either operand may be transposed, and either may be a batch of matrices.
+/// Returns `alpha * A B + bias`. Either operand may be transposed, and either may be a batch of
+/// matrices.
 ///
 /// ```
 /// use wgsure::linalg::{Matmul, matmul};
@@ -156,7 +158,8 @@ pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor)
     )
 }
 
-/// Returns the transpose of `a` times `b`, which may be a vector: the two sides of the normal equations.
+/// Returns the transpose of `a` times `b`, which may be a vector: the two sides of the normal
+/// equations.
 pub fn matmul_tn(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     if b.shape().len() == 1 {
         gemv(a, b, &Gemv::new().transpose(true))
@@ -165,8 +168,8 @@ pub fn matmul_tn(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     }
 }
 
-/// Computes a dense layer: `input` (`[rows, k]`) times the first `k` rows of `transform` (`[k + 1, outputs]`),
-/// plus its last row as the bias.
+/// Computes a dense layer: `input` (`[rows, k]`) times the first `k` rows of `transform`
+/// (`[k + 1, outputs]`), plus its last row as the bias.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

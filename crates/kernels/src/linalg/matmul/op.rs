@@ -87,7 +87,8 @@ impl MatmulOp {
     }
 }
 
-/// Returns how a matrix, or a batch of them, shrinks. Its rows follow `down` and its columns `across`.
+/// Returns how a matrix, or a batch of them, shrinks. Its rows follow `down` and its columns
+/// `across`.
 fn matrix_operand(matrix: &TensorDesc, down: Axis, across: Axis) -> Operand {
     let operand = Operand::packed(matrix.clone());
     if matrix.shape().len() == 3 {

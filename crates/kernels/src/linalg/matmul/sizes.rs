@@ -4,7 +4,8 @@ use crate::gemm::Gemm;
 use crate::shaders::vector_width;
 use wgsure_plan::{Slot, Step, TrialData};
 
-/// One operand, as lines of `k` values. A line is a row of the left operand or a column of the right one.
+/// One operand, as lines of `k` values. A line is a row of the left operand or a column of the
+/// right one.
 #[derive(Clone, Copy, Debug)]
 pub struct Factor {
     /// The number of its matrices, or `None` if it is one matrix that a whole batch shares.

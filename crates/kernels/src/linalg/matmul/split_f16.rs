@@ -1,5 +1,6 @@
-//! A product on matrix units. One step splits each f32 into two f16, a second multiplies those, and the
-//! ordinary kernel takes the blocks whose values do not fit. `split_f16/lines.wgsl` has the layout.
+//! A product on matrix units. One step splits each f32 into two f16, a second multiplies those, and
+//! the ordinary kernel takes the blocks whose values do not fit. `split_f16/lines.wgsl` has the
+//! layout.
 
 use super::MatmulParams;
 use super::sizes::Sizes;
@@ -132,7 +133,8 @@ impl Workgroup {
     }
 
     fn stages_that_fit(&self, device: &Profile) -> usize {
-        // Each line of a stage has 16 spare bytes, and each subgroup has room for one finished matrix.
+        // Each line of a stage has 16 spare bytes, and each subgroup has room for one finished
+        // matrix.
         let line_bytes = 4 * self.side * self.stage_steps + 16;
         let finished_bytes = 4 * self.side * self.side * self.subgroups();
         let room = (device.limits.workgroup_bytes as usize).saturating_sub(finished_bytes);
@@ -163,7 +165,8 @@ impl Workgroup {
     }
 }
 
-/// The split operands in scratch memory. A line is a row of the left one or a column of the right one.
+/// The split operands in scratch memory. A line is a row of the left one or a column of the right
+/// one.
 struct Lines<'a> {
     sizes: &'a Sizes,
     side: usize,

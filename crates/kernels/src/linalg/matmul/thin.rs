@@ -1,4 +1,5 @@
-//! The transpose of a tall, thin matrix times another: `linalg/tall_thin.wgsl`, and then the totals.
+//! The transpose of a tall, thin matrix times another: `linalg/tall_thin.wgsl`, and then the
+//! totals.
 
 use super::sizes::Sizes;
 use crate::reduce::{ColumnSums, Epilogue, SplitBounds};
@@ -44,7 +45,8 @@ pub fn candidates(device: &Profile) -> [ThinParams; 4] {
     })
 }
 
-/// How a thread group holds the result, as in `linalg/thin_blocks.wgsl`. Each member has 8 by 8 sums.
+/// How a thread group holds the result, as in `linalg/thin_blocks.wgsl`. Each member has 8 by 8
+/// sums.
 struct Blocks<'a> {
     sizes: &'a Sizes,
     has_vector: bool,

@@ -1,5 +1,5 @@
-//! Runs `spectrum/line_sum.wgsl` on one segment of the grid. A long segment goes in *slabs*: runs of points
-//! whose partial sums fit in memory, and which are each uploaded, summed and read back.
+//! Runs `spectrum/line_sum.wgsl` on one segment of the grid. A long segment goes in *slabs*: runs
+//! of points whose partial sums fit in memory, and which are each uploaded, summed and read back.
 
 use super::op::{BLOCK, LineSumOp, LineSumParams, THREADS};
 use super::quanta::Quantisation;
@@ -13,13 +13,16 @@ use wgsure_runtime::internal::{execute, profile};
 /// The most partial sums that one slab may have.
 const MAX_SLAB_SUMS: usize = 1 << 24;
 const MAX_SLAB_POINTS: usize = 1 << 22;
-/// A software device pays in full for a line that the kernel skips. Short slabs leave most such lines on the host.
+/// A software device pays in full for a line that the kernel skips. Short slabs leave most such
+/// lines on the host.
 const SOFTWARE_SLAB_POINTS: usize = 1 << 12;
-/// The tallest line is scaled to this, which leaves room above for a shared division, and below for faint wings.
+/// The tallest line is scaled to this, which leaves room above for a shared division, and below for
+/// faint wings.
 const TALLEST: f64 = (1 << 30) as f64;
 const MAX_POINTS_PER_INVOCATION: usize = 16;
 const MAX_VOIGT_POINTS_PER_INVOCATION: usize = 4;
-/// Offsets of up to this many widths from an invocation's middle point keep their f32 error below 2e-6.
+/// Offsets of up to this many widths from an invocation's middle point keep their f32 error below
+/// 2e-6.
 const MAX_WIDTHS_PER_INVOCATION: f64 = 8.0;
 
 /// A run of the sorted points, with the lines that reach it. One quantum places all of those lines.

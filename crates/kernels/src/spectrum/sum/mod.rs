@@ -1,7 +1,8 @@
 //! The sum of many lines at many points, cut into parts that f32 and 32-bit positions can hold.
 //!
-//! The points are sorted, and the lines are put in [tiers] of like height. For each tier, the grid is cut
-//! into segments whose positions fit in [quanta], and [dispatch] runs the kernel on each segment.
+//! The points are sorted, and the lines are put in [tiers] of like height. For each tier, the grid
+//! is cut into segments whose positions fit in [quanta], and [dispatch] runs the kernel on each
+//! segment.
 
 mod dispatch;
 mod op;
@@ -21,14 +22,15 @@ use wgsure_runtime::internal::block_on;
 
 /// Longer lists are summed in parts, which the host adds in f64.
 const MAX_LINES: usize = 256 * MAX_SPLIT_LINES;
-/// A Gaussian up to this many times the spectrum's peak matters only within six widths, where f32 is good enough.
+/// A Gaussian up to this many times the spectrum's peak matters only within six widths, where f32
+/// is good enough.
 const MAX_GAUSSIAN_OVER_PEAK: f64 = 1e9;
 
 /// Returns the sum of `lines` at each of `points`, which may be in any order and at any spacing.
 ///
 /// Lorentz lines are summed to 1e-5 of the exact value at every point. With Doppler or Voigt lines
-/// it is 1e-4, at every point above 1e-6 of the peak. The device needs no f64, and the same input gives
-/// the same bits on every run.
+/// it is 1e-4, at every point above 1e-6 of the peak. The device needs no f64, and the same input
+/// gives the same bits on every run.
 ///
 /// ```
 /// use wgsure::spectrum::{Line, line_sum};
@@ -90,8 +92,9 @@ async fn add_tier(gpu: &Gpu, lines: &[Line], points: &[f64], sums: &mut [f64]) -
     add_by_segments(gpu, &scaled, formula, points, sums).await
 }
 
-/// A coarse grid can miss the core of every strong Gaussian, so that the whole spectrum lies in tails
-/// that underflow in f32. This takes those lines out of `lines`, so that the host adds their few terms in f64.
+/// A coarse grid can miss the core of every strong Gaussian, so that the whole spectrum lies in
+/// tails that underflow in f32. This takes those lines out of `lines`, so that the host adds their
+/// few terms in f64.
 fn take_missed_gaussians(lines: &mut Vec<ScaledLine>, points: &[f64]) -> Vec<ScaledLine> {
     let mut peak = 0f64;
     for line in lines.iter().filter(|line| line.is_gaussian()) {
@@ -103,7 +106,8 @@ fn take_missed_gaussians(lines: &mut Vec<ScaledLine>, points: &[f64]) -> Vec<Sca
         .collect()
 }
 
-/// Halves the span of the sorted `points` until each segment can place its lines, and adds those to `sums`.
+/// Halves the span of the sorted `points` until each segment can place its lines, and adds those to
+/// `sums`.
 async fn add_by_segments(
     gpu: &Gpu,
     lines: &[ScaledLine],
@@ -138,7 +142,8 @@ async fn add_by_segments(
     Ok(())
 }
 
-/// Counts the sorted `points` that lie below the middle of their span, but leaves at least one on each side.
+/// Counts the sorted `points` that lie below the middle of their span, but leaves at least one on
+/// each side.
 fn points_in_lower_half(points: &[f64]) -> usize {
     let last = points.len() - 1;
     let middle = points[0].midpoint(points[last]);

@@ -11,7 +11,8 @@ pub const THREADS: usize = 128;
 pub const BLOCK: usize = 64;
 /// With [`BLOCK`], this bounds the roundings on the way to a split's sum at 32 + 64.
 pub const MAX_SPLIT_LINES: usize = 64 * BLOCK;
-/// The nodes of the quadrature in `spectrum/voigt.wgsl`. Beyond half as many, its Gaussian is nothing.
+/// The nodes of the quadrature in `spectrum/voigt.wgsl`. Beyond half as many, its Gaussian is
+/// nothing.
 const VOIGT_NODES: usize = 12;
 
 /// The tuning parameters. The host reads them, since only it sees how far apart the points are.
@@ -21,8 +22,8 @@ pub struct LineSumParams {
     pub most_points: Option<usize>,
 }
 
-/// Its inputs hold the shader's structs as words: the points (`[points, 2]`), the lines (`[lines, 4]`)
-/// and their extras (`[lines, 3]`). The number of lines is a multiple of 64.
+/// Its inputs hold the shader's structs as words: the points (`[points, 2]`), the lines
+/// (`[lines, 4]`) and their extras (`[lines, 3]`). The number of lines is a multiple of 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LineSumOp {
     /// The neighbouring points that one invocation takes.

@@ -1,5 +1,6 @@
-//! One f32 cannot place a narrow line on a wide grid, so the kernel takes a position as a whole number of
-//! *quanta* and a fraction of one. A quantum is a power of two that is chosen for each segment of the grid.
+//! One f32 cannot place a narrow line on a wide grid, so the kernel takes a position as a whole
+//! number of *quanta* and a fraction of one. A quantum is a power of two that is chosen for each
+//! segment of the grid.
 
 use super::scaled::ScaledLine;
 use super::words::Position;
@@ -49,7 +50,8 @@ impl Quantisation {
         })
     }
 
-    /// Returns whether an f32 fraction of a quantum places `line` well enough for every point that it reaches.
+    /// Returns whether an f32 fraction of a quantum places `line` well enough for every point that
+    /// it reaches.
     pub fn resolves(&self, line: &ScaledLine, points: &[f64]) -> bool {
         line.scale() >= self.quantum / 2.0 || line.nearest_distance(points) >= self.quantum
     }

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 /// This many widths out, a Gaussian is 0 even in f64.
 const GAUSSIAN_REACH: f64 = 28.0;
-/// The least standard deviation of a Voigt line, over its half width. A Gaussian this narrow changes a
-/// Lorentz line by 1e-8.
+/// The least standard deviation of a Voigt line, over its half width. A Gaussian this narrow
+/// changes a Lorentz line by 1e-8.
 const LEAST_RELATIVE_SIGMA: f64 = 1e-4;
 
 /// The formula by which the kernel evaluates all the lines of one dispatch.
@@ -92,8 +92,8 @@ impl ScaledLine {
         })
     }
 
-    /// Returns the same line on a `part` of the points, which it counts from the start of that part. It is
-    /// `None` if the line reaches none of them.
+    /// Returns the same line on a `part` of the points, which it counts from the start of that
+    /// part. It is `None` if the line reaches none of them.
     pub fn within(&self, part: &Range<usize>) -> Option<Self> {
         let reach = overlap(&self.reach, part);
         if reach.is_empty() {

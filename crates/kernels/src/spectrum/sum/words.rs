@@ -55,8 +55,8 @@ impl KernelLine {
 }
 
 impl Extra {
-    /// The extra of [`KernelLine::PADDING`]. It reaches no point, and its damping sends the Voigt function
-    /// down its short path.
+    /// The extra of [`KernelLine::PADDING`]. It reaches no point, and its damping sends the Voigt
+    /// function down its short path.
     pub const PADDING: Self = Self {
         first: 0,
         end: 0,

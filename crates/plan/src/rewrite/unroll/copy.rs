@@ -44,7 +44,8 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    /// Points each operand at its copy. One that was evaluated outside the loop has none, and stays.
+    /// Points each operand at its copy. One that was evaluated outside the loop has none, and
+    /// stays.
     fn redirect<'v>(&self, operands: impl IntoIterator<Item = &'v mut Handle<Expression>>) {
         for operand in operands {
             if let Some(&copy) = self.copies.get(operand) {

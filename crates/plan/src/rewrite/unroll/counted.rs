@@ -1,7 +1,8 @@
-//! Recognises `for (var i = START; i < END; i += STEP) { work }` over constants, and finds its trip count.
+//! Recognises `for (var i = START; i < END; i += STEP) { work }` over constants, and finds its trip
+//! count.
 //!
-//! naga lowers that loop to the form below. Where the loop lies in no other, `START` is the variable's
-//! initial value, and there is no first store.
+//! naga lowers that loop to the form below. Where the loop lies in no other, `START` is the
+//! variable's initial value, and there is no first store.
 //!
 //! ```text
 //! i = START;
@@ -76,8 +77,8 @@ impl<'a> CountedLoop<'a> {
         })
     }
 
-    /// Returns the trip count of the loop, which follows `previous` in its block. It is `None` if the
-    /// start is unknown or past the end, or if the counter could wrap or stand still.
+    /// Returns the trip count of the loop, which follows `previous` in its block. It is `None` if
+    /// the start is unknown or past the end, or if the counter could wrap or stand still.
     pub fn trip_count(&self, previous: Option<&Statement>, is_in_loop: bool) -> Option<u32> {
         let may_wrap = self.end.checked_add(self.step).is_none();
         if self.step == 0 || may_wrap {
@@ -154,8 +155,8 @@ fn leaves_early(work: &[Statement]) -> bool {
         .any(|statement| matches!(statement, Statement::Break | Statement::Continue))
 }
 
-/// Takes `value` apart as `variable OPERATOR constant`. The variable must be loaded in `block`, since a
-/// value that was loaded before the loop would not follow the counter.
+/// Takes `value` apart as `variable OPERATOR constant`. The variable must be loaded in `block`,
+/// since a value that was loaded before the loop would not follow the counter.
 fn operands(
     module: &Module,
     function: &Function,

@@ -1,7 +1,7 @@
 //! Unrolls the `for` loops of a built-in shader whose trip counts are constant.
 //!
-//! An array stays in registers only if every loop that indexes it is unrolled. A driver decides that by
-//! the size of the code, and one loop that it leaves can make a kernel twenty times slower.
+//! An array stays in registers only if every loop that indexes it is unrolled. A driver decides
+//! that by the size of the code, and one loop that it leaves can make a kernel twenty times slower.
 
 mod copy;
 mod counted;
@@ -22,8 +22,8 @@ pub enum Loops {
     IndexingRegisters,
 }
 
-/// Returns `module` with each chosen loop of up to `max_trip_count` iterations replaced by that many
-/// copies of its body and its increment.
+/// Returns `module` with each chosen loop of up to `max_trip_count` iterations replaced by that
+/// many copies of its body and its increment.
 pub fn unrolled(module: &Module, max_trip_count: u32, loops: Loops) -> Module {
     let mut result = module.clone();
     for function in all_functions_mut(&mut result.functions, &mut result.entry_points) {
