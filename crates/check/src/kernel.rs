@@ -7,7 +7,7 @@ use crate::names::Names;
 use crate::replay::{self, Device, Simulation};
 use crate::source::Source;
 use crate::types::MAX_TYPE_DEPTH;
-use crate::{Error, Finding, Kind, Launch, Report, Severity, guard, prove, rejection};
+use crate::{Error, Finding, Kind, Launch, Report, Severity, containment, prove, rejection};
 use naga::Span;
 use std::sync::Arc;
 
@@ -73,7 +73,7 @@ impl Kernel {
             let report = prove::check(self, launch, &inputs, &own_budget);
             (report, own_budget)
         };
-        if let Some((report, own_budget)) = guard::isolated(run) {
+        if let Some((report, own_budget)) = containment::isolated(run) {
             budget.settle(&own_budget);
             return Ok(report);
         }
@@ -119,7 +119,7 @@ impl Kernel {
     ) -> Result<Simulation, Error> {
         let inputs = Inputs::resolve(self, launch)?;
         let run = || replay::simulate(&self.ir, launch, &inputs, device, seed, steps);
-        guard::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
+        containment::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
     }
 
     /// Returns whether the first invocation is seen to take more than `limit` loop iterations,
@@ -131,6 +131,6 @@ impl Kernel {
         };
         let subgroup_size = *launch.subgroup_sizes.start();
         let run = || replay::exceeds_iterations(&self.ir, &inputs, subgroup_size, limit);
-        guard::isolated(run).unwrap_or(false)
+        containment::isolated(run).unwrap_or(false)
     }
 }

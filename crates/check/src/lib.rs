@@ -27,9 +27,9 @@
 mod aliasing;
 mod binding;
 mod budget;
+mod containment;
 mod error;
 mod exec;
-mod guard;
 mod inputs;
 mod ir;
 mod kernel;

@@ -1,7 +1,7 @@
 //! From WGSL text to a validated module, and from that to one entry point with its overrides set.
 
 use crate::budget::{self, Budget, CHECK_WORK, Share};
-use crate::guard;
+use crate::containment;
 use crate::names::Names;
 use crate::rejection::{self, NO_ENTRY, Rejection};
 use crate::report::Label;
@@ -38,18 +38,18 @@ impl Shader {
     /// came from.
     pub fn from_files(files: &[(&str, &str)]) -> Result<Self, Error> {
         let source = Arc::new(Source::join(files));
-        let parsing_work = guard::parsing_work(&source.text).map_err(|excess| {
+        let parsing_work = containment::parsing_work(&source.text).map_err(|excess| {
             let span = Span::from(excess.at..excess.at);
             rejection::past_limit(&source, NO_ENTRY, span, excess.limit)
         })?;
-        guard::isolated(|| Self::from_source(&source, parsing_work))
+        containment::isolated(|| Self::from_source(&source, parsing_work))
             .unwrap_or_else(|| Err(rejection::naga_panicked(&source)))
     }
 
     fn from_source(source: &Arc<Source>, parsing_work: u64) -> Result<Self, Error> {
         let module = naga::front::wgsl::parse_str(&source.for_naga())
             .map_err(|error| Rejection::by_parser(&error).into_error(source, NO_ENTRY))?;
-        if let Some(limit) = guard::excess_in(&module) {
+        if let Some(limit) = containment::excess_in(&module) {
             let error = rejection::past_limit(source, NO_ENTRY, Span::UNDEFINED, limit);
             return Err(error);
         }
@@ -104,7 +104,7 @@ impl Shader {
         for &(name, value) in overrides {
             constants.insert(self.override_key(name, value)?, value);
         }
-        guard::isolated(|| self.specialise(entry, &constants))
+        containment::isolated(|| self.specialise(entry, &constants))
             .unwrap_or_else(|| Err(rejection::naga_panicked(&self.source)))
     }
 
@@ -135,7 +135,12 @@ impl Shader {
         for (at, &entry) in entries.iter().enumerate() {
             let entries_left = entries.len() - at;
             // The first entry point is always checked, as it would be alone.
-            if at > 0 && !budget.spend(guard::specialising_work(&self.module, &self.source.text)) {
+            if at > 0
+                && !budget.spend(containment::specialising_work(
+                    &self.module,
+                    &self.source.text,
+                ))
+            {
                 reports.push(Err(self.out_of_budget(entry, entries_left)));
                 break;
             }

@@ -1,8 +1,9 @@
 //! Calls, branches and switches, by inlining and predicated execution.
 //!
-//! Every arm runs under the guard of its own condition. A jump takes its state out of the flow and
-//! leaves it in the frame, and the construct that it jumps to merges it in again. The guards of the
-//! waiting states and of the running one therefore exclude each other, and cover every path.
+//! Every arm runs with its own condition added to the path condition. A jump takes its state out of
+//! the flow and leaves it in the frame, and the construct that it jumps to merges it in again. The
+//! path conditions of the waiting states and of the running one therefore exclude each other, and
+//! cover every path.
 
 use super::value::Symbolic;
 use super::{ExecResult, Executor, Frame, State, TooBig};
@@ -28,7 +29,7 @@ impl<'a> Executor<'a> {
             return Err(TooBig { span, reason });
         }
         let function = body.function;
-        let entry_guard = state.guard;
+        let entry_path_condition = state.path_condition;
         self.spend(1 + function.expressions.len() / EXPRESSIONS_PER_STEP, span)?;
         let mut frame = Frame {
             body,
@@ -56,7 +57,7 @@ impl<'a> Executor<'a> {
                 exit.slots.truncate(frame.result_slot + 1);
             }
             self.gather(state, frame.returns);
-            self.reconverge(state, entry_guard);
+            self.reconverge(state, entry_path_condition);
         }
         match state.slots.pop() {
             Some(result) if !state.is_dead() => Ok(result),
@@ -90,8 +91,8 @@ impl<'a> Executor<'a> {
         reject: &'a Block,
         state: &mut State<'a>,
     ) -> ExecResult {
-        let entry_guard = state.guard;
-        let cond = self.terms.beyond(cond, entry_guard);
+        let entry_path_condition = state.path_condition;
+        let cond = self.terms.beyond(cond, entry_path_condition);
         if cond == Cond::TRUE {
             return self.block(frame, accept, state);
         }
@@ -100,21 +101,22 @@ impl<'a> Executor<'a> {
         }
 
         let mut taken = self.fork(state, cond)?;
-        let accept_guard = taken.guard;
-        let reject_guard = state.guard;
+        let accept_path_condition = taken.path_condition;
+        let reject_path_condition = state.path_condition;
         self.block(frame, accept, &mut taken)?;
         self.block(frame, reject, state)?;
         if taken.is_dead() || state.is_dead() {
             self.gather(state, vec![taken]);
             return Ok(());
         }
-        let has_no_jump = taken.guard == accept_guard && state.guard == reject_guard;
-        let guard = if has_no_jump {
-            entry_guard
+        let has_no_jump = taken.path_condition == accept_path_condition
+            && state.path_condition == reject_path_condition;
+        let path_condition = if has_no_jump {
+            entry_path_condition
         } else {
-            self.terms.or(taken.guard, state.guard)
+            self.terms.or(taken.path_condition, state.path_condition)
         };
-        *state = self.merge_on(cond, guard, taken, state);
+        *state = self.merge_on(cond, path_condition, taken, state);
         Ok(())
     }
 
@@ -138,9 +140,11 @@ impl<'a> Executor<'a> {
         let outer_breaks = std::mem::take(&mut frame.breaks);
         let jumps_before = frame.continues.len() + frame.returns.len();
         for (case, cond) in cases.iter().zip(matches) {
-            let guard = self.terms.and(entry.guard, cond.unwrap_or(none_matches));
+            let path_condition = self
+                .terms
+                .and(entry.path_condition, cond.unwrap_or(none_matches));
             let chosen = State {
-                guard,
+                path_condition,
                 ..self.copy_of(&entry)?
             };
             // `state` holds whatever has fallen through from the case before.
@@ -153,7 +157,7 @@ impl<'a> Executor<'a> {
         let breaks = std::mem::replace(&mut frame.breaks, outer_breaks);
         self.gather(state, breaks);
         if jumps_before == frame.continues.len() + frame.returns.len() {
-            self.reconverge(state, entry.guard);
+            self.reconverge(state, entry.path_condition);
         }
         Ok(())
     }

@@ -118,7 +118,9 @@ impl<'a> Executor<'a> {
         self.spread_deps(&mut carried, bits_are_own);
         self.check_limits(code.span)?;
 
-        let tests = self.terms.beyond(back.state.guard, entry.guard);
+        let tests = self
+            .terms
+            .beyond(back.state.path_condition, entry.path_condition);
         let repeats = self
             .closed_forms(&carried, iteration)
             .cond(self.terms, tests);
@@ -261,14 +263,14 @@ impl<'a> Executor<'a> {
         tests: Cond,
         back: &BackEdge<'a>,
     ) -> Termination {
-        let guard_deps = self.terms.cond_deps(back.state.guard);
+        let path_condition_deps = self.terms.cond_deps(back.state.path_condition);
         let parts_lanes =
-            |item: &Carried| guard_deps.meets(item.bit) && item.deps.meets(Deps::LANE);
-        if !guard_deps.meets(Deps::LANE) && !carried.iter().any(parts_lanes) {
+            |item: &Carried| path_condition_deps.meets(item.bit) && item.deps.meets(Deps::LANE);
+        if !path_condition_deps.meets(Deps::LANE) && !carried.iter().any(parts_lanes) {
             return Termination::Unknown;
         }
         let mut counters = Vec::new();
-        let mut known = vec![back.state.guard, back.state.facts];
+        let mut known = vec![back.state.path_condition, back.state.facts];
         for item in carried {
             let next = match item.form {
                 Form::Unchanged => item.placeholder,

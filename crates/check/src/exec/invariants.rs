@@ -66,7 +66,7 @@ impl<'a> Executor<'a> {
         for (value, recurrence) in values.iter().enumerate() {
             for &bound in &guesses {
                 let broken = !bound.holds_of(self.terms, recurrence.first);
-                if solve::never(self.terms, &[broken, entry.guard], entry.facts) {
+                if solve::never(self.terms, &[broken, entry.path_condition], entry.facts) {
                     kept.push(Invariant { value, bound });
                 }
             }

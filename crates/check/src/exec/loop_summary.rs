@@ -49,7 +49,7 @@ impl<'a> Executor<'a> {
             mut returns,
         } = self.run_symbolic_iteration(frame, code, analysis, &summary, &entry)?;
 
-        let repeats = self.terms.beyond(back.guard, entry.guard);
+        let repeats = self.terms.beyond(back.path_condition, entry.path_condition);
         let exact_count = analysis.trip_count.filter(|count| count.is_exact);
         if exact_count.is_none() {
             self.note_previous_iteration(&summary, repeats);
@@ -83,7 +83,7 @@ impl<'a> Executor<'a> {
             self.havoc_slots(&analysis.slots.scratch, exit);
         }
         if returns.is_empty() {
-            self.reconverge(state, entry.guard);
+            self.reconverge(state, entry.path_condition);
         }
         frame.returns.extend(returns);
         Ok(())
@@ -243,7 +243,7 @@ impl<'a> Executor<'a> {
         slots: impl Iterator<Item = usize>,
         subst: &mut Subst,
     ) {
-        state.guard = subst.cond(self.terms, state.guard);
+        state.path_condition = subst.cond(self.terms, state.path_condition);
         state.facts = subst.cond(self.terms, state.facts);
         state.interval = state.interval.substituted(self.terms, subst);
         for slot in slots {

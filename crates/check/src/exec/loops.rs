@@ -189,10 +189,10 @@ impl<'a> Executor<'a> {
         }
 
         self.count_iterations(Some(iterations));
-        let entry_guard = state.leave().guard;
+        let entry_path_condition = state.leave().path_condition;
         self.gather(state, breaks);
         if returns.is_empty() {
-            self.reconverge(state, entry_guard);
+            self.reconverge(state, entry_path_condition);
         }
         frame.returns.extend(returns);
         Ok(true)

@@ -40,7 +40,7 @@ impl<'a> Executor<'a> {
                 next,
             });
         }
-        let repeats = self.terms.and(back.guard, back.facts);
+        let repeats = self.terms.and(back.path_condition, back.facts);
         let repeats = known.cond(self.terms, repeats);
         for invariant in self.invariants(&recurrences, entry, repeats) {
             open[invariant.value].bounds.push(invariant.bound);

@@ -2,7 +2,7 @@
 //!
 //! A WGSL pointer always leads into one known variable, so a variable and a list of symbolic
 //! indices describe it exactly, and no alias analysis is needed. Forming a pointer touches nothing.
-//! Its indices become obligations wherever it is used, under the guard that holds there.
+//! Its indices become obligations wherever it is used, under the path condition that holds there.
 
 use super::trace::Index;
 use super::uninterpreted::Origin;

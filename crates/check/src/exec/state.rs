@@ -1,11 +1,11 @@
 //! The symbolic state, and how states fork and merge: predicated execution with state merging.
 //!
-//! A state's `guard` is its path condition: it holds exactly when control is there. Its `facts` are
-//! true whenever control is there, and may say less than all. The guard must be exact because the
-//! prover also negates it, to ask whether an invocation can miss a barrier.
+//! A state's `path_condition` holds exactly when control is there. Its `facts` are true whenever
+//! control is there, and may say less than all. The path condition must be exact because the prover
+//! also negates it, to ask whether an invocation can miss a barrier.
 //!
-//! A fork splits a guard into two that exclude each other. A merge takes their disjunction, and
-//! makes each variable a choice between its two values, so neither loses anything.
+//! A fork splits a path condition into two that exclude each other. A merge takes their
+//! disjunction, and makes each variable a choice between its two values, so neither loses anything.
 
 use super::value::Symbolic;
 use super::{BarrierInterval, Context, ExecResult, Executor, STEP_WORK};
@@ -23,7 +23,7 @@ const SLOT_MERGE_WORK: u64 = STEP_WORK / 8;
 /// What is known at one point of the kernel, over all the paths that lead there.
 #[derive(Clone)]
 pub struct State<'a> {
-    pub guard: Cond,
+    pub path_condition: Cond,
     pub facts: Cond,
     /// The values of the private globals, then the result and the locals of each active call.
     pub slots: Vec<Symbolic<'a>>,
@@ -50,7 +50,7 @@ impl State<'_> {
     /// Returns the state that every invocation starts in, before any variable is declared.
     pub fn start() -> Self {
         Self {
-            guard: Cond::TRUE,
+            path_condition: Cond::TRUE,
             facts: Cond::TRUE,
             slots: Vec::new(),
             interval: BarrierInterval::start(),
@@ -59,13 +59,13 @@ impl State<'_> {
 
     /// Returns whether it is known, without solving, that control is never here.
     pub fn is_dead(&self) -> bool {
-        self.guard == Cond::FALSE
+        self.path_condition == Cond::FALSE
     }
 
     /// Takes control away: returns the state, and leaves a dead one in its place.
     pub fn leave(&mut self) -> Self {
         let dead = Self {
-            guard: Cond::FALSE,
+            path_condition: Cond::FALSE,
             facts: Cond::TRUE,
             slots: Vec::new(),
             interval: self.interval.clone(),
@@ -96,23 +96,23 @@ impl<'a> Executor<'a> {
     /// Splits off the part of `state` where `cond` holds.
     pub(super) fn fork(&mut self, state: &mut State<'a>, cond: Cond) -> ExecResult<State<'a>> {
         let taken = State {
-            guard: self.terms.and(state.guard, cond),
+            path_condition: self.terms.and(state.path_condition, cond),
             ..self.copy_of(state)?
         };
-        state.guard = self.terms.and(state.guard, !cond);
+        state.path_condition = self.terms.and(state.path_condition, !cond);
         Ok(taken)
     }
 
     pub(super) fn context(&self, state: &State) -> Context {
         Context {
-            guard: state.guard,
+            path_condition: state.path_condition,
             facts: state.facts,
             inside: self.current_loop,
         }
     }
 
-    /// Returns the state that is `a` or `b`, whichever control came through. Their guards must
-    /// exclude each other.
+    /// Returns the state that is `a` or `b`, whichever control came through. Their path conditions
+    /// must exclude each other.
     fn merge(&mut self, a: State<'a>, b: State<'a>) -> State<'a> {
         if a.is_dead() {
             return b;
@@ -120,17 +120,17 @@ impl<'a> Executor<'a> {
         if b.is_dead() {
             return a;
         }
-        let from_a = self.terms.beyond(a.guard, b.guard);
-        let guard = self.terms.or(a.guard, b.guard);
-        self.merge_on(from_a, guard, a, &b)
+        let from_a = self.terms.beyond(a.path_condition, b.path_condition);
+        let path_condition = self.terms.or(a.path_condition, b.path_condition);
+        self.merge_on(from_a, path_condition, a, &b)
     }
 
-    /// Merges two live states into one with this `guard`. Where the guard holds, `from_a` must say
-    /// whether control came through `a`.
+    /// Merges two live states into one with this `path_condition`. Where the path condition holds,
+    /// `from_a` must say whether control came through `a`.
     pub(super) fn merge_on(
         &mut self,
         from_a: Cond,
-        guard: Cond,
+        path_condition: Cond,
         mut a: State<'a>,
         b: &State<'a>,
     ) -> State<'a> {
@@ -142,7 +142,7 @@ impl<'a> Executor<'a> {
         }
         let facts = self.terms.choose(from_a, a.facts, b.facts);
         State {
-            guard,
+            path_condition,
             facts,
             slots: a.slots,
             interval: a.interval.merge(self.terms, from_a, &b.interval),
@@ -156,13 +156,16 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Restores the guard after a construct that has no other way out, since every invocation that
-    /// entered it is then here. What the guard had gained is still true, and becomes a fact.
-    pub(super) fn reconverge(&mut self, state: &mut State<'a>, entry_guard: Cond) {
+    /// Restores the path condition after a construct that has no other way out, since every
+    /// invocation that entered it is then here. What the path condition had gained is still true,
+    /// and becomes a fact.
+    pub(super) fn reconverge(&mut self, state: &mut State<'a>, entry_path_condition: Cond) {
         if !state.is_dead() {
-            let learned = self.terms.beyond(state.guard, entry_guard);
+            let learned = self
+                .terms
+                .beyond(state.path_condition, entry_path_condition);
             state.facts = self.terms.and(state.facts, learned);
-            state.guard = entry_guard;
+            state.path_condition = entry_path_condition;
         }
     }
 }

@@ -80,7 +80,7 @@ impl<'a> Executor<'a> {
             _ => return,
         };
         // The exchange must be tried, or the number drawn, in each iteration that repeats.
-        let outcome = self.terms.or(outcome, !state.guard);
+        let outcome = self.terms.or(outcome, !state.path_condition);
         self.atomic_outcomes.push(outcome);
     }
 

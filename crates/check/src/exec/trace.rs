@@ -1,9 +1,9 @@
 //! The proof obligations that a symbolic run leaves for the prover.
 //!
 //! Each obligation comes with its [`Context`], and stands for every invocation and every iteration
-//! in which the context's guard holds. The executor records each index, shared access and barrier
-//! that it passes, or else its budget is spent and the trace is thrown away. So a proof of all the
-//! obligations covers every run of the kernel.
+//! in which the context's path condition holds. The executor records each index, shared access and
+//! barrier that it passes, or else its budget is spent and the trace is thrown away. So a proof of
+//! all the obligations covers every run of the kernel.
 
 use super::{BarrierInterval, Ids, Termination};
 use crate::term::{Cond, Func, Range, Term, Terms};
@@ -17,7 +17,7 @@ pub type StoredRanges = FxHashMap<(usize, bool), Range>;
 #[derive(Clone, Copy)]
 pub struct Context {
     /// The condition under which control is here.
-    pub guard: Cond,
+    pub path_condition: Cond,
     /// A condition that holds whenever control is here.
     pub facts: Cond,
     /// The position in [`Trace::loops`] of the innermost summarised loop around it.
@@ -255,7 +255,7 @@ impl Trace {
         all
     }
 
-    /// Returns all that is known in `context`, besides its guard.
+    /// Returns all that is known in `context`, besides its path condition.
     pub fn facts(&self, terms: &mut Terms, context: Context) -> Cond {
         let reached = self.reached(terms, context);
         terms.and(context.facts, reached)

@@ -83,14 +83,22 @@ impl Executor<'_> {
     ) -> Option<TripCount> {
         let last = self.guess_last(test, iteration)?;
         let passes_at_last = Subst::new(self.terms, [(iteration, last)]).cond(self.terms, test);
-        if !solve::never(self.terms, &[passes_at_last, entry.guard], entry.facts) {
+        if !solve::never(
+            self.terms,
+            &[passes_at_last, entry.path_condition],
+            entry.facts,
+        ) {
             return None;
         }
 
         let before_last = Range::new(0, (self.terms.range(last).hi - 1).max(0));
         let earlier = self.terms.var(before_last, self.terms.deps(iteration));
         let passes_earlier = Subst::new(self.terms, [(iteration, earlier)]).cond(self.terms, test);
-        let stops_early = [!passes_earlier, self.terms.lt(earlier, last), entry.guard];
+        let stops_early = [
+            !passes_earlier,
+            self.terms.lt(earlier, last),
+            entry.path_condition,
+        ];
         Some(TripCount {
             last,
             is_exact: solve::never(self.terms, &stops_early, entry.facts),

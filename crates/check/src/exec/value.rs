@@ -1,8 +1,8 @@
 //! Symbolic values of WGSL's types.
 //!
-//! 32-bit integers and booleans are modelled exactly, since indices and guards are made of them.
-//! Anything else is opaque: all that is known is when two values are equal, which is enough to show
-//! that a branch is uniform or that two stores write the same.
+//! 32-bit integers and booleans are modelled exactly, since indices and conditions are made of
+//! them. Anything else is opaque: all that is known is when two values are equal, which is enough
+//! to show that a branch is uniform or that two stores write the same.
 //!
 //! A value is a tree whose *leaves* are the values that are not lists. The *token* of a leaf is one
 //! term that settles it, so that a leaf of any type can be an argument of a function.

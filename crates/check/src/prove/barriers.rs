@@ -43,8 +43,11 @@ impl Prover<'_> {
             let varying_address = site
                 .address
                 .filter(|&address| self.terms.deps(address).meets(Deps::LANE));
-            let guard_varies = self.terms.cond_deps(site.context.guard).meets(Deps::LANE);
-            if varying_address.is_none() && !guard_varies {
+            let path_condition_varies = self
+                .terms
+                .cond_deps(site.context.path_condition)
+                .meets(Deps::LANE);
+            if varying_address.is_none() && !path_condition_varies {
                 continue;
             }
             let topic = Topic::at(Kind::DivergentBarrier, None, site.span);
@@ -66,7 +69,7 @@ impl Prover<'_> {
         neighbour: &mut SecondThread,
     ) {
         let terms = &mut self.terms;
-        let mut agrees = neighbour.subst.cond(terms, context.guard);
+        let mut agrees = neighbour.subst.cond(terms, context.path_condition);
         if let Some(address) = address {
             let other_address = neighbour.subst.term(terms, address);
             let same_address = terms.eq(address, other_address);
@@ -78,7 +81,7 @@ impl Prover<'_> {
             return;
         }
         let reached = self.trace.reached(&mut self.terms, context);
-        let cause = [!agrees, context.guard, reached];
+        let cause = [!agrees, context.path_condition, reached];
         let candidate = self.candidate(answer, &cause, &[self.trace.ids, neighbour.ids]);
         self.leave_unproved(topic, candidate);
     }
@@ -88,7 +91,7 @@ impl Prover<'_> {
     pub(super) fn prove_loops_before_barriers(&mut self) -> LoopCaveats {
         let mut caveats = LoopCaveats::default();
         for open_loop in &self.trace.open_loops {
-            let deps = self.terms.cond_deps(open_loop.context.guard);
+            let deps = self.terms.cond_deps(open_loop.context.path_condition);
             if !deps.meets(Deps::LANE) {
                 continue;
             }
@@ -124,7 +127,11 @@ impl Prover<'_> {
         if matches!(answer, Answer::Never) {
             return;
         }
-        let candidate = self.candidate(answer, &[open_loop.context.guard], &[self.trace.ids]);
+        let candidate = self.candidate(
+            answer,
+            &[open_loop.context.path_condition],
+            &[self.trace.ids],
+        );
         // One iteration says too little of what keeps all the others going.
         self.leave_unproved(topic, candidate.needing(deps));
     }
@@ -141,7 +148,7 @@ impl Prover<'_> {
             return Some(site.span);
         }
         for site in &trace.barrier_sites[open_loop.next_barrier_site..] {
-            if !self.refutes(open_loop.context, site.context.guard) {
+            if !self.refutes(open_loop.context, site.context.path_condition) {
                 return Some(site.span);
             }
         }

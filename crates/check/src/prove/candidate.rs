@@ -154,7 +154,8 @@ impl Prover<'_> {
 
     /// Returns whether a parameter has a say in whether `write` runs, where it writes, or what.
     fn depends_on_parameters(&self, write: &Access) -> bool {
-        let mut deps = self.terms.cond_deps(write.context.guard) | self.terms.deps(write.offset);
+        let mut deps =
+            self.terms.cond_deps(write.context.path_condition) | self.terms.deps(write.offset);
         for at in self.trace.loops_around(write.context.inside) {
             deps |= self.terms.cond_deps(self.trace.loops[at].reached);
         }

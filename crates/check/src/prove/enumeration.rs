@@ -65,7 +65,7 @@ type AccessorTable = FxHashMap<i64, Accessors>;
 #[derive(PartialEq, Eq, Hash)]
 struct TableKey {
     path: Vec<Term>,
-    guard: Cond,
+    path_condition: Cond,
     number: Term,
 }
 
@@ -145,7 +145,7 @@ impl Prover<'_> {
     ) -> Option<Rc<AccessorTable>> {
         let key = TableKey {
             path,
-            guard: access.context.guard,
+            path_condition: access.context.path_condition,
             number,
         };
         if let Some(cached) = self.accessors.tables.get(&key) {
@@ -172,7 +172,7 @@ impl Prover<'_> {
             }
         }
         let numbers = grid.term(key.number)?;
-        let is_reached = grid.cond(key.guard)?;
+        let is_reached = grid.cond(key.path_condition)?;
         // The grid's memory is given back before the table takes its own.
         drop(grid);
 

@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 #[derive(PartialEq, Eq, Hash)]
 struct Question {
     in_range: Cond,
-    guard: Cond,
+    path_condition: Cond,
     facts: Cond,
     innermost_loop: Option<usize>,
 }
@@ -39,7 +39,7 @@ impl Prover<'_> {
             let context = index.context;
             let question = Question {
                 in_range: index.in_range,
-                guard: context.guard,
+                path_condition: context.path_condition,
                 facts: context.facts,
                 innermost_loop: context.inside,
             };
@@ -57,7 +57,7 @@ impl Prover<'_> {
             }
             all_in_range = false;
             let reached = self.trace.reached(&mut self.terms, context);
-            let cause = [!index.in_range, context.guard, reached];
+            let cause = [!index.in_range, context.path_condition, reached];
             let candidate = self.candidate(answer, &cause, &[self.trace.ids]);
             self.leave_unproved(topic, candidate);
         }

@@ -87,7 +87,7 @@ impl Prover<'_> {
     /// Asks whether `failure` can hold for an invocation that is at `context`.
     pub fn ask(&mut self, context: Context, failure: Cond) -> Answer {
         let facts = self.trace.facts(&mut self.terms, context);
-        solve::ask(&mut self.terms, &[failure, context.guard], facts)
+        solve::ask(&mut self.terms, &[failure, context.path_condition], facts)
     }
 
     /// Returns whether `failure` is proved never to hold at `context`.

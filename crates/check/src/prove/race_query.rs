@@ -82,8 +82,12 @@ impl Prover<'_> {
 
         let second_path = subst.terms(terms, &second.path);
         let same_location = terms.all_equal(&first.path, &second_path);
-        let second_guard = subst.cond(terms, second.context.guard);
-        let mut collision = vec![same_location, first.context.guard, second_guard];
+        let second_path_condition = subst.cond(terms, second.context.path_condition);
+        let mut collision = vec![
+            same_location,
+            first.context.path_condition,
+            second_path_condition,
+        ];
 
         let second_facts = trace.facts(terms, second.context);
         let known = [

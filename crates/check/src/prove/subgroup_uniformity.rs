@@ -33,7 +33,8 @@ impl Prover<'_> {
             }
             let neighbour = neighbour.get_or_insert_with(|| SecondThread::new(self, Deps::LANE));
             let context = requirement.context;
-            let diverges = self.subgroup_diverges(context.guard, &requirement.values, neighbour);
+            let diverges =
+                self.subgroup_diverges(context.path_condition, &requirement.values, neighbour);
             if !self.refutes(context, diverges) {
                 unproved.push((requirement.span, NOT_UNIFORM));
             }
@@ -45,16 +46,16 @@ impl Prover<'_> {
     }
 
     /// Returns the condition that `neighbour` is another invocation of the first thread's subgroup,
-    /// and either fails `guard` or has other `values`.
+    /// and either fails `path_condition` or has other `values`.
     fn subgroup_diverges(
         &mut self,
-        guard: Cond,
+        path_condition: Cond,
         values: &[Term],
         neighbour: &mut SecondThread,
     ) -> Cond {
         let terms = &mut self.terms;
         let other_values = neighbour.subst.terms(terms, values);
-        let is_there = neighbour.subst.cond(terms, guard);
+        let is_there = neighbour.subst.cond(terms, path_condition);
         let same_values = terms.all_equal(values, &other_values);
         let agrees = terms.all(&[is_there, same_values]);
         let same_subgroup = terms.eq(self.trace.ids.subgroup, neighbour.ids.subgroup);

@@ -163,11 +163,11 @@ impl Prover<'_> {
         }
 
         // What the read's path condition says of the whole workgroup holds for the store too.
-        let mut uniform_parts = self.terms.conjuncts(read.context.guard);
+        let mut uniform_parts = self.terms.conjuncts(read.context.path_condition);
         uniform_parts.retain(|part| !self.terms.cond_deps(*part).meets(Deps::LANE));
         let known = self.terms.all(&uniform_parts);
-        let guard = self.terms.beyond(store.context.guard, known);
-        Some(self.terms.and(is_reached, guard))
+        let path_condition = self.terms.beyond(store.context.path_condition, known);
+        Some(self.terms.and(is_reached, path_condition))
     }
 
     /// Marks each word that `store` surely fills.
@@ -216,7 +216,8 @@ impl Prover<'_> {
             return true;
         }
 
-        let Some(offsets) = self.offsets(read, base, read.context.guard, Truth::Maybe) else {
+        let Some(offsets) = self.offsets(read, base, read.context.path_condition, Truth::Maybe)
+        else {
             return false;
         };
         offsets.into_iter().all(|offset| {

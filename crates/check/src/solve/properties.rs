@@ -20,7 +20,7 @@ fn sample_function(argument: i128) -> i128 {
 /// Runs a test on the stack that a check has. The solver's case splits may recurse deeper than a
 /// test's own stack allows.
 fn on_large_stack(test: impl Fn() + Sync) {
-    crate::guard::isolated(test).expect("the property should hold");
+    crate::containment::isolated(test).expect("the property should hold");
 }
 
 /// The number of queries that got each answer.

@@ -4,7 +4,7 @@
 //!
 //! An equation is read as `radix * high + low = constant`. Where the range of `low` leaves `high`
 //! at most one value, the equation is equivalent to one for `high` and one for `low`. The range of
-//! `low` comes from the columns' bounds and from *guards*: other rows that bound a sum of low
+//! `low` comes from the columns' bounds and from *digit bounds*: other rows that bound a sum of low
 //! digits, as the test `column < width` does. Every solution satisfies those rows, so no solution
 //! is lost.
 
@@ -22,14 +22,14 @@ pub struct Split {
     pub low: Row,
 }
 
-/// A sum, written as some of its parts plus an amount that guards keep within a range.
-struct GuardedSum {
+/// A sum, written as some of its parts plus an amount that digit bounds keep within a range.
+struct BoundedSum {
     rest: Parts,
-    guarded: Range,
+    bounded: Range,
 }
 
 /// A row, a multiple of which bounds some low digits of a sum.
-struct Guard<'a> {
+struct DigitBound<'a> {
     row: &'a Row,
     factor: i128,
     /// The amount by which it makes their range narrower than their columns' own bounds do.
@@ -72,13 +72,13 @@ fn split_at(
     rows: &[Row],
     bounds: &[Range],
 ) -> Result<Option<Split>, GaveUp> {
-    let GuardedSum { rest, guarded } = subtract_guards(equation, radix, rows, bounds)?;
-    let (mut high, unguarded): (Parts, Parts) = rest
+    let BoundedSum { rest, bounded } = subtract_digit_bounds(equation, radix, rows, bounds)?;
+    let (mut high, unbounded): (Parts, Parts) = rest
         .into_iter()
         .partition(|part| divides(radix, part.coefficient));
-    let unguarded = row::span(&unguarded, bounds)?;
-    let high_lo = ceil_div(equation.lo - guarded.hi - unguarded.hi, radix);
-    let high_hi = floor_div(equation.lo - guarded.lo - unguarded.lo, radix);
+    let unbounded = row::span(&unbounded, bounds)?;
+    let high_lo = ceil_div(equation.lo - bounded.hi - unbounded.hi, radix);
+    let high_hi = floor_div(equation.lo - bounded.lo - unbounded.lo, radix);
     let mut low = equation.clone();
     row::add_scaled(&mut low.parts, &high, -1)?;
     if high_lo < high_hi || high.is_empty() || low.parts.is_empty() {
@@ -92,62 +92,66 @@ fn split_at(
     Ok(Some(Split { high, low }))
 }
 
-/// Returns what `row` says of its other parts, given the guards on its digits, or `None` if there
-/// are no such guards.
+/// Returns what `row` says of its other parts, given the digit bounds that apply, or `None` if
+/// there are none.
 ///
-/// This is how the guards on a pixel's row and column keep its index in range, which eliminating
-/// their many columns may never show.
-pub fn beyond_guards(row: &Row, rows: &[Row], bounds: &[Range]) -> Result<Option<Row>, GaveUp> {
+/// This is how the bounds on a pixel's row and column keep its index in range, which
+/// eliminating their many columns may never show.
+pub fn beyond_digit_bounds(
+    row: &Row,
+    rows: &[Row],
+    bounds: &[Range],
+) -> Result<Option<Row>, GaveUp> {
     const BEYOND_ANY_DIGIT: i128 = 1 << 100;
-    let GuardedSum { rest, guarded } = subtract_guards(row, BEYOND_ANY_DIGIT, rows, bounds)?;
+    let BoundedSum { rest, bounded } = subtract_digit_bounds(row, BEYOND_ANY_DIGIT, rows, bounds)?;
     if rest.len() >= row.parts.len() {
         return Ok(None);
     }
     Ok(Some(Row {
         parts: rest,
-        lo: row.lo - guarded.hi,
-        hi: row.hi - guarded.lo,
+        lo: row.lo - bounded.hi,
+        hi: row.hi - bounded.lo,
     }))
 }
 
-/// Takes from the sum of `row` each guard on its digits below `radix`, the tightest first.
-fn subtract_guards(
+/// Takes from the sum of `row` each bound on its digits below `radix`, the tightest first.
+fn subtract_digit_bounds(
     row: &Row,
     radix: i128,
     rows: &[Row],
     bounds: &[Range],
-) -> Result<GuardedSum, GaveUp> {
+) -> Result<BoundedSum, GaveUp> {
     let mut rest = row.parts.clone();
-    let mut guarded = Range::ZERO;
+    let mut bounded = Range::ZERO;
     loop {
         let tightest = rows
             .iter()
             .filter(|&other| !std::ptr::eq(other, row))
-            .filter_map(|other| as_guard(other, &rest, radix, bounds))
-            .max_by_key(|guard| guard.gain);
-        let Some(guard) = tightest else {
-            return Ok(GuardedSum { rest, guarded });
+            .filter_map(|other| as_digit_bound(other, &rest, radix, bounds))
+            .max_by_key(|digit_bound| digit_bound.gain);
+        let Some(digit_bound) = tightest else {
+            return Ok(BoundedSum { rest, bounded });
         };
-        row::add_scaled(&mut rest, &guard.row.parts, -guard.factor)?;
-        let Range { lo, hi } = guard.row.range();
-        let least = if guard.factor > 0 { lo } else { hi };
-        let most = if guard.factor > 0 { hi } else { lo };
-        guarded = Range::new(
-            row::mul_add(guard.factor, least, guarded.lo)?,
-            row::mul_add(guard.factor, most, guarded.hi)?,
+        row::add_scaled(&mut rest, &digit_bound.row.parts, -digit_bound.factor)?;
+        let Range { lo, hi } = digit_bound.row.range();
+        let least = if digit_bound.factor > 0 { lo } else { hi };
+        let most = if digit_bound.factor > 0 { hi } else { lo };
+        bounded = Range::new(
+            row::mul_add(digit_bound.factor, least, bounded.lo)?,
+            row::mul_add(digit_bound.factor, most, bounded.hi)?,
         );
     }
 }
 
-/// Returns `candidate` as a guard, if a multiple of it bounds some low digits of `sum` better than
-/// their columns' own bounds do. That multiple may differ from the digits by multiples of the
+/// Returns `candidate` as a digit bound, if a multiple of it bounds some low digits of `sum` better
+/// than their columns' own bounds do. That multiple may differ from the digits by multiples of the
 /// radix.
-fn as_guard<'a>(
+fn as_digit_bound<'a>(
     candidate: &'a Row,
     sum: &[Part],
     radix: i128,
     bounds: &[Range],
-) -> Option<Guard<'a>> {
+) -> Option<DigitBound<'a>> {
     let smallest = candidate
         .parts
         .iter()
@@ -160,7 +164,7 @@ fn as_guard<'a>(
         return None;
     }
     let factor = wanted / smallest.coefficient;
-    let mut unguarded_width: i128 = 0;
+    let mut unbounded_width: i128 = 0;
     for part in &candidate.parts {
         let scaled = part.coefficient.checked_mul(factor)?;
         if divides(radix, scaled) {
@@ -170,14 +174,14 @@ fn as_guard<'a>(
             return None;
         }
         let width = bounds[part.column].width().checked_mul(scaled.abs())?;
-        unguarded_width = unguarded_width.checked_add(width)?;
+        unbounded_width = unbounded_width.checked_add(width)?;
     }
-    let guarded_width = candidate.range().width().checked_mul(factor.abs())?;
-    let gain = unguarded_width - guarded_width;
+    let bounded_width = candidate.range().width().checked_mul(factor.abs())?;
+    let gain = unbounded_width - bounded_width;
     if gain <= 0 {
         return None;
     }
-    Some(Guard {
+    Some(DigitBound {
         row: candidate,
         factor,
         gain,

@@ -24,8 +24,8 @@ const MAX_DEPTH: u32 = 400;
 pub const ROW_WORK: u64 = 60;
 /// The work of one pass over each part of a row.
 pub const PART_WORK: u64 = 30;
-/// The work of trying one row as a guard of another.
-const GUARD_WORK: u64 = 40;
+/// The work of trying one row as a digit bound of another.
+const DIGIT_BOUND_WORK: u64 = 40;
 
 /// A conjunction of rows over integer columns.
 #[derive(Clone, Default)]
@@ -64,15 +64,15 @@ impl System {
             + 2 * self.bounds.len() as u64
     }
 
-    /// Returns the work of looking among the rows for the guards of each part of `row`.
-    fn guard_work(&self, row: &Row) -> u64 {
-        GUARD_WORK * (self.rows.len() * row.parts.len()) as u64
+    /// Returns the work of looking among the rows for the digit bounds of each part of `row`.
+    fn digit_bound_work(&self, row: &Row) -> u64 {
+        DIGIT_BOUND_WORK * (self.rows.len() * row.parts.len()) as u64
     }
 
     /// Looks for a solution, with values as near to zero as come easily.
     pub fn solve(mut self, allowance: &Allowance) -> Solution {
         let mut definitions = Vec::new();
-        if self.depth == 0 && !self.propagate_through_guards(allowance)? {
+        if self.depth == 0 && !self.propagate_through_digit_bounds(allowance)? {
             return Ok(None);
         }
         self.depth += 1;
@@ -87,7 +87,7 @@ impl System {
                 break;
             };
             let equation = &self.rows[shortest];
-            allowance.spend(self.guard_work(equation))?;
+            allowance.spend(self.digit_bound_work(equation))?;
             if let Some(split) = radix::split(equation, &self.rows, &self.bounds)? {
                 self.rows[shortest] = split.high;
                 self.rows.push(split.low);
@@ -111,16 +111,17 @@ impl System {
             .min_by_key(|&at| self.rows[at].parts.len())
     }
 
-    /// Narrows bounds by what each row says beyond its guards. Returns false on a contradiction.
-    fn propagate_through_guards(&mut self, allowance: &Allowance) -> Result<bool, GaveUp> {
+    /// Narrows bounds by what each row says beyond its digit bounds. Returns false on a
+    /// contradiction.
+    fn propagate_through_digit_bounds(&mut self, allowance: &Allowance) -> Result<bool, GaveUp> {
         for _ in 0..PROPAGATION_ROUNDS {
             if !self.propagate(allowance)? {
                 return Ok(false);
             }
             let before = self.bounds.clone();
             for row in self.rows.iter().filter(|row| row.parts.len() > 2) {
-                allowance.spend(self.guard_work(row) / 2)?;
-                let Some(rest) = radix::beyond_guards(row, &self.rows, &self.bounds)? else {
+                allowance.spend(self.digit_bound_work(row) / 2)?;
+                let Some(rest) = radix::beyond_digit_bounds(row, &self.rows, &self.bounds)? else {
                     continue;
                 };
                 let span = row::span(&rest.parts, &self.bounds)?;

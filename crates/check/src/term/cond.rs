@@ -204,8 +204,8 @@ impl Terms {
         }
     }
 
-    /// Returns the disjunction. What both sides share stays outside it, so that guards stay
-    /// conjunctions.
+    /// Returns the disjunction. What both sides share stays outside it, so that path conditions
+    /// stay conjunctions.
     pub fn or(&mut self, a: Cond, b: Cond) -> Cond {
         if a == Cond::FALSE {
             return b;
