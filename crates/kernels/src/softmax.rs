@@ -11,8 +11,10 @@ use wgsure_runtime::internal::execute;
 /// The dimensions before the one that the softmax runs along.
 const OUTER: Axis = Axis::parallel("outer");
 const LINE: Axis = Axis::whole("line");
-/// The dimensions after it.
-const INNER: Axis = Axis::parallel("inner");
+/// A cut across the dimensions after it costs a copy command for each index along the line. With
+/// longer lines than this, the copies would be so many and so short that the call would seem to
+/// hang.
+const MAX_LENGTH_TO_CUT_INNER: usize = 1 << 16;
 
 const THREADS: usize = 256;
 /// A lane should have this many elements, or the tree that joins the lanes costs more than they do.
@@ -67,19 +69,24 @@ impl Op for SoftmaxOp {
         let outer = shape[..self.axis].iter().product();
         let length = shape[self.axis];
         let inner = shape[self.axis + 1..].iter().product();
+        let inner_axis = if length <= MAX_LENGTH_TO_CUT_INNER {
+            Axis::parallel("inner")
+        } else {
+            Axis::whole("inner")
+        };
         let by_line = |tensor: &TensorDesc| {
             let view = tensor.reshaped(&[outer, length, inner])?;
             Result::<_>::Ok(
                 Operand::packed(view)
                     .along(0, OUTER)
                     .along(1, LINE)
-                    .along(2, INNER),
+                    .along(2, inner_axis),
             )
         };
         Ok(Split::new()
             .axis(OUTER, outer)
             .axis(LINE, length)
-            .axis(INNER, inner)
+            .axis(inner_axis, inner)
             .input(by_line(&inputs[0])?)
             .output(by_line(&outputs[0])?))
     }
@@ -136,5 +143,37 @@ impl Op for SoftmaxOp {
         let parts = plan.scratch(F32, 2 * lines * part_count);
         plan.steps = vec![step(Slot::Unused, parts), step(parts, Slot::Output(0))];
         Ok(plan)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wgsure_plan::Schedule;
+
+    fn schedule(shape: &[usize], axis: usize) -> Result<Schedule> {
+        let input = TensorDesc::dense(F32, shape)?;
+        Schedule::new(&SoftmaxOp { axis }, &[input], &Profile::core())
+    }
+
+    #[test]
+    fn a_missing_axis_is_refused() {
+        for shape in [&[][..], &[3, 4]] {
+            let error = schedule(shape, shape.len()).unwrap_err();
+            assert!(
+                matches!(&error, Error::Shape(text) if text.contains("no axis")),
+                "{error}"
+            );
+        }
+    }
+
+    #[test]
+    fn long_lines_that_would_be_copied_in_scraps_are_refused() {
+        assert_eq!(schedule(&[65_536, 1_024], 0).unwrap().pieces.len(), 2);
+        assert_eq!(schedule(&[2, 20_000_000], 1).unwrap().pieces.len(), 2);
+        assert!(matches!(
+            schedule(&[20_000_000, 2], 0),
+            Err(Error::TooLarge(_))
+        ));
     }
 }

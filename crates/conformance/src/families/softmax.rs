@@ -81,7 +81,10 @@ impl Conformance for SoftmaxOp {
     fn random_case(draw: &mut Draw) -> Case {
         let mut shape = draw.shape::<3>(draw.max_elements);
         let axis = draw.rng.usize(..3);
-        shape[axis] = shape[axis].min(Draw::BINDING_FLOATS);
+        // A long axis must fit in one binding, together with the axes after it.
+        let inner: usize = shape[axis + 1..].iter().product();
+        let longest = (Draw::BINDING_FLOATS / inner.max(1)).max(1 << 16);
+        shape[axis] = shape[axis].min(longest);
         case(&shape, axis)
     }
 
