@@ -241,6 +241,27 @@ fn operands_of_the_wrong_type_or_number_are_refused() {
 }
 
 #[test]
+fn two_outputs_need_buffers_of_their_own() {
+    let gpu = gpu();
+    let x = whole(&gpu, &[300, 1]);
+    let y = whole(&gpu, &[300]);
+    let xtx = whole(&gpu, &[1, 1]);
+    let outputs = [
+        xtx.reshape([1, 1]).unwrap().into(),
+        xtx.reshape([1]).unwrap().into(),
+    ];
+    let op = NormalEquationsOp::default();
+    let outcome = execute_all_into(
+        &gpu,
+        &op,
+        [(&x).into(), (&y).into()],
+        &Scalars::new(),
+        &outputs,
+    );
+    assert_error!(outcome, Error::Argument(_), "two outputs share a buffer");
+}
+
+#[test]
 fn a_deferred_error_reaches_every_output() {
     let gpu = gpu();
     let mut indices = vec![0; 300];

@@ -14,8 +14,8 @@ const VALUES: Axis = Axis::reduced("values");
 /// Returns the elements of `values`, viewed as one row, at `indices`, bit for bit and in the shape
 /// of `indices`.
 ///
-/// An index out of range is an [`Error::Element`] when the result, or anything computed from it, is
-/// read.
+/// An index out of range is an [`Error::Element`](crate::Error::Element) when the result, or
+/// anything computed from it, is read.
 ///
 /// ```
 /// use wgsure::elementwise::take;

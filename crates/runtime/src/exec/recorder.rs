@@ -30,10 +30,23 @@ impl<'a> Recorder<'a> {
         outputs: &'a [View<'a>],
         scalars: &'a Scalars,
     ) -> Result<Self> {
-        // A later step might write what an earlier one reads, which no single launch would show.
         for (number, output) in outputs.iter().enumerate() {
-            let mut others = inputs.iter().chain(&outputs[..number]);
-            if others.any(|other| other.region.overlaps(&output.region)) {
+            // A step may bind one output for reading and another for writing, which wgpu forbids
+            // within one buffer.
+            if outputs[..number]
+                .iter()
+                .any(|other| other.region.shares_buffer(&output.region))
+            {
+                return Err(Error::Argument(
+                    "two outputs share a buffer; give each its own".into(),
+                ));
+            }
+            // A later step might write what an earlier one reads, which no single launch would
+            // show.
+            if inputs
+                .iter()
+                .any(|input| input.region.overlaps(&output.region))
+            {
                 return Err(Error::Argument(
                     "the output is a view of an input; give it memory of its own".into(),
                 ));
