@@ -73,7 +73,7 @@ pub struct LaunchKey {
     /// One for each of the program's bindings.
     buffers: SmallVec<[BufferKey; 12]>,
     /// The integers that the runtime uploads.
-    values: Vec<FieldValue>,
+    values: SmallVec<[FieldValue; 32]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,6 +108,7 @@ impl FieldValue {
 }
 
 /// Returns the key of a launch. `arguments` are in the order of the program's bindings.
+#[inline]
 pub fn launch_key<B: Extent>(
     program: &Program,
     workgroups: [u32; 3],
@@ -116,7 +117,7 @@ pub fn launch_key<B: Extent>(
     let mut key = LaunchKey {
         workgroups,
         buffers: SmallVec::new(),
-        values: Vec::with_capacity(32),
+        values: SmallVec::new(),
     };
     for (number, (binding, argument)) in program.bindings.iter().zip(arguments).enumerate() {
         let mut buffer_key = BufferKey {
