@@ -10,7 +10,7 @@ const WORKGROUPS: usize = 256;
 pub struct Filler {
     kernel: Kernel,
     values: Tensor,
-    /// The time of one dispatch.
+    /// The shortest time that one dispatch has taken.
     time: Duration,
 }
 
@@ -19,11 +19,17 @@ impl Filler {
         let mut filler = Self {
             kernel: gpu.kernel(MULTIPLY_ADDS)?,
             values: gpu.zeros([WORKGROUPS, 256, 4])?,
-            time: Duration::ZERO,
+            time: Duration::MAX,
         };
-        let ((), time) = gpu.time(|| filler.dispatch())?;
-        filler.time = time;
+        filler.measure()?;
         Ok(filler)
+    }
+
+    fn measure(&mut self) -> Result<()> {
+        let gpu = self.values.gpu().clone();
+        let ((), time) = gpu.time(|| self.dispatch())?;
+        self.time = self.time.min(time);
+        Ok(())
     }
 
     fn dispatch(&mut self) -> Result<()> {
@@ -32,7 +38,14 @@ impl Filler {
         Ok(())
     }
 
+    /// Records dispatches that take about `time` at the highest clock seen so far.
     pub fn run_for(&mut self, time: Duration) -> Result<()> {
+        if time < self.time {
+            return Ok(());
+        }
+        // A row may start on a GPU that has been idle. A time that was taken only then would be too
+        // long, and would give too few dispatches to bring the clock all the way up.
+        self.measure()?;
         let dispatches = time.as_nanos() / self.time.as_nanos().max(1_000);
         for _ in 0..dispatches {
             self.dispatch()?;
