@@ -4,7 +4,7 @@
 //! A [`Block`] is a smaller box within it. Each [`Operand`] says which of its dimensions follow
 //! which axes, and so which part of it a block touches.
 
-use crate::{Runs, TensorDesc};
+use crate::{Result, Runs, TensorDesc};
 use std::ops::Range;
 
 /// One axis of the work of an operation.
@@ -242,6 +242,20 @@ impl Split {
             inputs: inputs.iter().cloned().map(Operand::packed).collect(),
             outputs: outputs.iter().cloned().map(Operand::packed).collect(),
         }
+    }
+
+    /// Returns the split of work in which each output element needs only the element at the same
+    /// place of each input. All operands have as many elements as the first output.
+    pub fn elementwise(inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Self> {
+        const ELEMENTS: Axis = Axis::parallel("elements");
+        let mut split = Self::new().axis(ELEMENTS, outputs[0].len());
+        for input in inputs {
+            split = split.input(Operand::packed(input.flattened()?).along(0, ELEMENTS));
+        }
+        for output in outputs {
+            split = split.output(Operand::packed(output.flattened()?).along(0, ELEMENTS));
+        }
+        Ok(split)
     }
 
     /// Adds an axis of `length` indices.

@@ -3,12 +3,8 @@
 use crate::shaders::{self, vector_file, vector_width};
 use crate::{Error, Result, Tensor};
 use wgsure_plan::ElementType::F32;
-use wgsure_plan::{
-    Axis, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed,
-};
+use wgsure_plan::{Grid, Op, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed};
 use wgsure_runtime::internal::execute;
-
-const ELEMENTS: Axis = Axis::parallel("elements");
 
 /// Returns `p0 - y / p1 - p2` for each `y`.
 ///
@@ -47,10 +43,7 @@ impl Op for AffineOp {
     }
 
     fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
-        Ok(Split::new()
-            .axis(ELEMENTS, inputs[0].len())
-            .input(Operand::packed(inputs[0].flattened()?).along(0, ELEMENTS))
-            .output(Operand::packed(outputs[0].flattened()?).along(0, ELEMENTS)))
+        Split::elementwise(inputs, outputs)
     }
 
     fn plan(&self, inputs: &[TensorDesc], _: &[TensorDesc], _: &Profile, _: &()) -> Result<Plan> {

@@ -2,16 +2,12 @@
 
 use crate::Result;
 use wgsure_plan::ElementType::F32;
-use wgsure_plan::{
-    Axis, Grid, Library, Op, Operand, Plan, Profile, Slot, Split, Step, TensorDesc, typed,
-};
+use wgsure_plan::{Grid, Library, Op, Plan, Profile, Slot, Split, Step, TensorDesc, typed};
 
 const LIBRARY: Library = Library {
     folder: "autotuner",
     read: |path| (path == "compare.wgsl").then_some(include_str!("compare.wgsl")),
 };
-
-const ELEMENTS: Axis = Axis::parallel("elements");
 
 /// Its input is the trusted result. Its output holds a candidate's, and gets a deferred error at
 /// the first element that differs. Every element of the output is then [`SPOILT`](Self::SPOILT), so
@@ -33,10 +29,7 @@ impl Op for CompareOp {
     }
 
     fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
-        Ok(Split::new()
-            .axis(ELEMENTS, inputs[0].len())
-            .input(Operand::packed(inputs[0].flattened()?).along(0, ELEMENTS))
-            .output(Operand::packed(outputs[0].flattened()?).along(0, ELEMENTS)))
+        Split::elementwise(inputs, outputs)
     }
 
     fn plan(&self, inputs: &[TensorDesc], _: &[TensorDesc], _: &Profile, _: &()) -> Result<Plan> {
