@@ -43,6 +43,6 @@ pub use schedule::{Piece, Schedule};
 pub use shader::{Constant, ConstantType, Declarations, Library, Source, Variant};
 pub use split::{Axis, Block, Footprint, Operand, Split};
 pub use step::Step;
-pub use tensor::{TensorDesc, element_count};
+pub use tensor::TensorDesc;
 pub use tuning::{Params, PinnedParams, Trial, TrialData, Tuning};
 pub use wiring::Wiring;

@@ -21,7 +21,7 @@ pub struct TensorDesc {
 
 /// Returns the number of elements of `shape`. The other sizes of an empty shape are held to the
 /// same limit, so that any product of sizes fits in a `u32`.
-pub fn element_count(shape: &[usize]) -> Result<usize> {
+fn element_count(shape: &[usize]) -> Result<usize> {
     let mut extent: usize = 1;
     for &size in shape {
         extent = extent.saturating_mul(size.max(1));
@@ -171,13 +171,8 @@ impl TensorDesc {
 
     /// Describes the same elements in another shape. They must be contiguous.
     pub fn reshaped(&self, shape: &[usize]) -> Result<Self> {
-        let count = element_count(shape)?;
-        if count != self.len() {
-            return Err(Error::Shape(format!(
-                "the shape {shape:?} has {count} elements, not {}",
-                self.len()
-            )));
-        }
+        let dense = Self::dense(self.element, shape)?;
+        dense.require_len(self.len())?;
         if !self.is_contiguous() {
             return Err(Error::Shape(format!(
                 "the view {self:?} has gaps, so it cannot take the shape {shape:?}; copy it first"
@@ -185,7 +180,7 @@ impl TensorDesc {
         }
         Ok(Self {
             offset: self.offset,
-            ..Self::dense(self.element, shape)?
+            ..dense
         })
     }
 
@@ -204,6 +199,18 @@ impl TensorDesc {
                 self.shape()
             ))
         })
+    }
+
+    /// Fails unless the tensor has `count` elements.
+    pub fn require_len(&self, count: usize) -> Result<()> {
+        if self.len() == count {
+            return Ok(());
+        }
+        Err(Error::Shape(format!(
+            "the shape {:?} has {} elements, not {count}",
+            self.shape(),
+            self.len()
+        )))
     }
 
     /// Fails unless the tensor has `shape`. The error calls the tensor `what`.

@@ -52,17 +52,6 @@ fn dense<T: Element>(shape: &[usize]) -> Result<TensorDesc> {
     TensorDesc::dense(ElementType::of::<T>(), shape)
 }
 
-fn require_length(length: usize, desc: &TensorDesc) -> Result<()> {
-    if length == desc.len() {
-        return Ok(());
-    }
-    Err(Error::Shape(format!(
-        "the shape {:?} has {} elements, not {length}",
-        desc.shape(),
-        desc.len()
-    )))
-}
-
 /// Returns the element type and the layout of `tensor`.
 pub fn desc<T>(tensor: &Tensor<T>) -> &TensorDesc {
     &tensor.untyped.desc
@@ -87,7 +76,7 @@ impl Gpu {
         shape: impl AsRef<[usize]>,
     ) -> Result<Tensor<T>> {
         let desc = dense::<T>(shape.as_ref())?;
-        require_length(values.len(), &desc)?;
+        desc.require_len(values.len())?;
         let allocation = Allocation::holding(Owner::new(self), bytemuck::cast_slice(values))?;
         Ok(Tensor::new(allocation, desc))
     }
@@ -216,7 +205,7 @@ impl<T: Element> Tensor<T> {
 
     /// Replaces the contents. Work recorded earlier still sees the old ones.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
-        require_length(values.len(), desc(self))?;
+        desc(self).require_len(values.len())?;
         self.untyped.allocation.write(bytemuck::cast_slice(values))
     }
 
