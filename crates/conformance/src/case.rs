@@ -42,8 +42,6 @@ pub struct Case {
     pub scalars: Scalars,
     /// What is done with it.
     pub size: Size,
-    /// Whether its scratch memory may exceed that of its operands.
-    pub has_large_scratch: bool,
     /// A limit on bindings that forces it into pieces on any device.
     pub max_binding_bytes: Option<u64>,
     output_shapes: Vec<Vec<usize>>,
@@ -60,7 +58,6 @@ impl Case {
             inputs: inputs.into(),
             scalars: Scalars::new(),
             size: Size::Verified,
-            has_large_scratch: false,
             max_binding_bytes: None,
             output_shapes: Vec::new(),
             old_output: None,
@@ -131,13 +128,6 @@ impl Case {
     pub fn in_pieces_of(mut self, bytes: u64) -> Self {
         self.max_binding_bytes = Some(bytes);
         self.sized(Size::Small)
-    }
-
-    /// Lets its partial sums take more memory than its operands.
-    #[must_use]
-    pub fn with_large_scratch(mut self) -> Self {
-        self.has_large_scratch = true;
-        self
     }
 
     /// Makes it a [`Size::PlanOnly`] case that `wgsure bench` times.

@@ -39,9 +39,9 @@ fn require_proof(dispatch: &DryDispatch, device: &Profile) -> Result<()> {
 }
 
 /// Fails if a piece takes more scratch memory than its inputs and outputs do.
-fn require_bounded_scratch(case: &Case, schedule: &Schedule, device: &Profile) -> Result<()> {
+fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> {
     // A device that cuts loops short needs more partial sums.
-    if case.has_large_scratch || device.max_loop_iterations.is_some() {
+    if device.max_loop_iterations.is_some() {
         return Ok(());
     }
     for piece in &schedule.pieces {
@@ -84,7 +84,7 @@ impl Failures {
 
 pub fn prove_with_bounded_scratch(case: &Case, device: &Profile) -> Result<usize> {
     let schedule = case.schedule(device)?;
-    require_bounded_scratch(case, &schedule, device)?;
+    require_bounded_scratch(&schedule, device)?;
     require_proofs(case, &schedule, device)
 }
 
@@ -123,7 +123,7 @@ fn every_candidate_of_the_autotuner_is_proved() {
                 continue;
             }
             for schedule in case.tuned_schedules(device).unwrap() {
-                let outcome = require_bounded_scratch(case, &schedule, device)
+                let outcome = require_bounded_scratch(&schedule, device)
                     .and_then(|()| require_proofs(case, &schedule, device));
                 failures.note(format_args!("{class}, {case:?}"), outcome);
                 candidates += 1;
