@@ -2,19 +2,55 @@
 
 use crate::Format;
 use crate::devices::Choice;
-use crate::files::{print, print_json};
-use anyhow::{Result, ensure};
+use crate::files::{print, print_json, read_text};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use std::path::PathBuf;
 use wgsure::Error::{OutOfMemory, TooLarge, Unsupported};
 use wgsure::Gpu;
 use wgsure::internal::with_profile;
+use wgsure_conformance::bench::shapes::{self, Mode};
 use wgsure_conformance::bench::{self, Parameter, Row, Session, Settings, Timing};
+
+const MAX_SHAPES_BYTES: u64 = 1 << 20;
+const SHAPES_HELP: &str = "\
+Time the shapes in this file, one to a line, in place of the built-in rows. A row's id is its line,
+and `#` starts a comment.
+
+By GPU time:
+  matmul    batch m k n transpose_a transpose_b
+  gemv      rows columns transposed
+  conv      images channels height width filters kernel stride groups dilation
+  contrast  images height width window
+  maxpool   images channels side window stride
+By wall time, from data on the host to a result there:
+  solve     unknowns
+  lstsq     rows columns
+  voigt     lines points
+  roundtrip elements";
+const MODE_HELP: &str = "\
+The precisions in which those shapes are timed [default: all]
+
+  exact  f32
+  split  the accuracy of f32, on matrix units";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Only the rows whose id starts with one of these [default: all]
     #[arg(value_name = "ROW")]
     rows: Vec<String>,
+    /// Time the shapes in this file, one to a line, in place of the built-in rows
+    #[arg(long, value_name = "FILE", long_help = SHAPES_HELP)]
+    shapes: Option<PathBuf>,
+    /// The precisions in which those shapes are timed [default: all]
+    #[arg(
+        long,
+        value_name = "MODE[,MODE]...",
+        value_delimiter = ',',
+        requires = "shapes"
+    )]
+    #[arg(long_help = MODE_HELP)]
+    mode: Vec<Mode>,
     /// Also time each dispatch of a row on its own
     #[arg(long)]
     profile: bool,
@@ -26,7 +62,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
-    let rows = wanted_rows(&options.rows)?;
+    let mut rows = wanted_rows(all_rows(options)?, &options.rows)?;
     let combinations = Settings::combinations(&options.tune)?;
     let gpu = Gpu::with_options(&device.options().cooperative_matrices(true))?;
     let info = gpu.info();
@@ -37,6 +73,12 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
             info.name
         );
     }
+    // A shape is compared with the device's limits, which take a software device minutes.
+    if options.shapes.is_some() && !info.is_software {
+        rows.splice(..0, bench::rows().into_iter().filter(Row::is_limit));
+    }
+    let longest_id = rows.iter().map(|row| row.benchmark.id.len()).max();
+    let id_width = longest_id.unwrap_or_default().max(18);
     if is_human {
         print(format_args!("{info}\n"))?;
     }
@@ -49,7 +91,7 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
                 continue;
             };
             if is_human {
-                print_timing(&timing)?;
+                print_timing(&timing, id_width)?;
             }
             timings.push(timing);
         }
@@ -60,10 +102,27 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     Ok(())
 }
 
+fn all_rows(options: &Options) -> Result<Vec<Row>> {
+    let Some(file) = &options.shapes else {
+        return Ok(bench::rows());
+    };
+    let modes = match options.mode.as_slice() {
+        [] => &Mode::ALL,
+        modes => modes,
+    };
+    let text = read_text(file, MAX_SHAPES_BYTES)?;
+    let rows = shapes::rows(&text, modes).with_context(|| file.display().to_string())?;
+    ensure!(
+        !rows.is_empty(),
+        "no shape in {} has such a mode; leave out `--mode`",
+        file.display()
+    );
+    Ok(rows)
+}
+
 /// Returns the rows whose ids start with one of `prefixes`, or all of them if there is no prefix.
-fn wanted_rows(prefixes: &[String]) -> Result<Vec<Row>> {
-    let mut rows = bench::rows();
-    let ids = Vec::from_iter(rows.iter().map(|row| row.benchmark.id));
+fn wanted_rows(mut rows: Vec<Row>, prefixes: &[String]) -> Result<Vec<Row>> {
+    let ids = Vec::from_iter(rows.iter().map(|row| &*row.benchmark.id));
     for prefix in prefixes {
         ensure!(
             ids.iter().any(|id| id.starts_with(prefix)),
@@ -89,7 +148,6 @@ fn time_row(
     gpu: Gpu,
     settings: &Settings,
 ) -> Result<Option<Timing>> {
-    let id = row.benchmark.id;
     let label = if settings.is_empty() {
         String::new()
     } else {
@@ -104,13 +162,13 @@ fn time_row(
         Some(TooLarge(_) | OutOfMemory { .. } | Unsupported(_))
     );
     if settings.is_empty() && !is_past_device {
-        return Err(error.context(id));
+        return Err(error.context(row.to_string()));
     }
-    eprintln!("note: {id}{label} is left out: {error:#}");
+    eprintln!("note: {row}{label} is left out: {error:#}");
     Ok(None)
 }
 
-fn print_timing(timing: &Timing) -> Result<()> {
+fn print_timing(timing: &Timing, id_width: usize) -> Result<()> {
     let mut notes = Vec::new();
     for (name, time) in &timing.peers {
         notes.push(format!("{time:.1} µs with {name}"));
@@ -134,11 +192,11 @@ fn print_timing(timing: &Timing) -> Result<()> {
         format!(" ({})", notes.join("; "))
     };
     print(format_args!(
-        "{:<18} {:>11.1} µs  {}{notes}",
+        "{:<id_width$} {:>11.1} µs  {}{notes}",
         timing.id, timing.microseconds, timing.work
     ))?;
     for (shader, time) in &timing.dispatches {
-        print(format_args!("{time:>30.1} µs    {shader}"))?;
+        print(format_args!("{:id_width$} {time:>11.1} µs    {shader}", ""))?;
     }
     Ok(())
 }

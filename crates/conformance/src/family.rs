@@ -147,7 +147,7 @@ impl Family {
     pub(crate) fn into_rows(self) -> Vec<Row> {
         let mut rows = Vec::new();
         for case in self.cases {
-            if let Some(benchmark) = case.benchmark {
+            if let Some(benchmark) = case.benchmark.clone() {
                 rows.push(Row::of_case(benchmark, case, self.needs));
             }
         }

@@ -1,13 +1,15 @@
 //! Times our kernels and their peers, in one run on one GPU.
 
 mod chart;
+mod list;
 mod table;
 
 use crate::shell::{cargo, root, stdout, target_folder};
 use crate::wgsure::Wgsure;
 use anyhow::{Context, Result};
+use list::List;
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use table::Table;
 
@@ -15,6 +17,9 @@ use table::Table;
 pub struct Options {
     /// Only the rows whose id starts with one of these
     rows: Vec<String>,
+    /// Time only the shapes in this file. With no row and no file, benches/shapes.txt is timed too
+    #[arg(long, value_name = "FILE")]
+    shapes: Option<PathBuf>,
     /// A `wgsure` binary to use, in place of building one
     #[arg(long)]
     binary: Option<PathBuf>,
@@ -75,7 +80,37 @@ const BURN_MODES: [BurnMode; 2] = [
 
 pub fn run(options: &Options) -> Result<()> {
     std::fs::create_dir_all(options.folder())?;
-    let ours = options.report("wgsure", || time_our_kernels(options))?;
+    if let Some(file) = &options.shapes {
+        return time_shapes(options, file);
+    }
+    time_table(options)?;
+    if options.rows.is_empty() {
+        println!();
+        time_shapes(options, &root().join("benches/shapes.txt"))?;
+    }
+    Ok(())
+}
+
+fn time_shapes(options: &Options, file: &Path) -> Result<()> {
+    // Our command runs in the checkout, which need not be the current folder.
+    let file = path::absolute(file)?;
+    let ours = options.report("wgsure-shapes", || {
+        stdout(our_command(options)?.arg("--shapes").arg(&file))
+    })?;
+    let peers = options.report("python-shapes", || {
+        let mut command = python_command(options);
+        stdout(command.arg("--shapes").arg(&file).args(&options.rows))
+    });
+    let peers = peers.unwrap_or_else(|error| {
+        eprintln!("The peers of python are left out: {error:#}");
+        Value::Null
+    });
+    print!("{}", List::new(&ours, &peers));
+    Ok(())
+}
+
+fn time_table(options: &Options) -> Result<()> {
+    let ours = options.report("wgsure", || stdout(&mut our_command(options)?))?;
     let rows = table::rows_of(&ours);
     let ids = Vec::from_iter(rows.iter().filter_map(|row| row["id"].as_str()));
 
@@ -95,21 +130,26 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn time_our_kernels(options: &Options) -> Result<String> {
+fn our_command(options: &Options) -> Result<Command> {
     let wgsure = match &options.binary {
         Some(binary) => Wgsure::at(binary)?,
         None => Wgsure::build_with(&["--release"])?,
     };
     let mut command = wgsure.command(&["bench", "--format", "json"]);
-    stdout(command.args(&options.rows))
+    command.args(&options.rows);
+    Ok(command)
+}
+
+fn python_command(options: &Options) -> Command {
+    let mut command = Command::new(&options.python);
+    command.arg(root().join("benches/peers.py"));
+    command
 }
 
 fn peer_programs(options: &Options) -> Vec<PeerProgram> {
-    let mut python = Command::new(&options.python);
-    python.arg(root().join("benches/peers.py"));
     let mut programs = vec![PeerProgram {
         name: "python",
-        command: python,
+        command: python_command(options),
     }];
     if let Some(binaries) = &options.burn {
         for (index, mode) in BURN_MODES.iter().enumerate() {

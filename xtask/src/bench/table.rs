@@ -34,11 +34,11 @@ pub fn rows_of(report: &Value) -> &[Value] {
     }
 }
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
-fn microseconds_of(row: &Value) -> f64 {
+pub fn microseconds_of(row: &Value) -> f64 {
     row["microseconds"].as_f64().unwrap_or(f64::NAN)
 }
 

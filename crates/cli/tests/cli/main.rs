@@ -1,5 +1,6 @@
 //! Tests of the `wgsure` binary, run as a user runs it.
 
+mod bench;
 mod check;
 mod classify;
 #[cfg(feature = "hub")]

@@ -1,17 +1,23 @@
 //! What `wgsure bench` does: GPU time by timestamps, on random data, with a sample of every output
 //! checked. `benches/peers.py` does the same work under the same ids.
 
+mod data;
 mod filler;
+pub mod shapes;
 mod stopwatch;
 mod tune;
 
-pub use stopwatch::{Cost, Fetch, Stopwatch, Timed};
+pub use stopwatch::{Cost, Fetch, Stopwatch, Timed, elements_at};
 pub use tune::{Parameter, Settings};
 
 use crate::{Case, Feature, families};
 use anyhow::Result;
+use filler::Filler;
 use serde::Serialize;
+use shapes::Group;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 use wgsure::internal::profile;
 use wgsure::{Error, Gpu};
 
@@ -25,21 +31,23 @@ pub(crate) const COPY_LIMIT: &str = "limit-copy";
 pub(crate) const FP32_LIMIT: &str = "limit-fp32";
 
 /// The name of a benchmark row, and how it is reported.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Benchmark {
     /// What `wgsure bench` calls the row.
-    pub id: &'static str,
-    work: &'static str,
+    pub id: Cow<'static, str>,
+    work: Cow<'static, str>,
+    group: Option<Group>,
     is_small: bool,
     cost: Option<Cost>,
 }
 
 impl Benchmark {
     /// Names a row. `work` says in a few words what it times.
-    pub fn new(id: &'static str, work: &'static str) -> Self {
+    pub fn new(id: impl Into<Cow<'static, str>>, work: impl Into<Cow<'static, str>>) -> Self {
         Self {
-            id,
-            work,
+            id: id.into(),
+            work: work.into(),
+            group: None,
             is_small: false,
             cost: None,
         }
@@ -83,16 +91,34 @@ impl Row {
 
     pub(crate) fn of_case(benchmark: Benchmark, case: Case, needs: Option<Feature>) -> Self {
         Self::new(benchmark, move |watch| {
-            if let Some(feature) = needs
-                && !feature.is_offered_by(profile(&watch.gpu))
-            {
-                return Err(
-                    Error::Unsupported(format!("it needs {}", feature.description())).into(),
-                );
+            if let Some(feature) = needs {
+                require(feature, &watch.gpu)?;
             }
             watch.time_case(&case)
         })
     }
+
+    /// Tells whether it measures a limit of the device, in place of a kernel.
+    pub fn is_limit(&self) -> bool {
+        [COPY_LIMIT, FP32_LIMIT].contains(&&*self.benchmark.id)
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.benchmark.group {
+            Some(group) => write!(f, "{} ({})", self.benchmark.id, group.mode),
+            None => f.write_str(&self.benchmark.id),
+        }
+    }
+}
+
+fn require(feature: Feature, gpu: &Gpu) -> wgsure::Result<()> {
+    if feature.is_offered_by(profile(gpu)) {
+        return Ok(());
+    }
+    let description = feature.description();
+    Err(Error::Unsupported(format!("it needs {description}")))
 }
 
 /// Lists every row. Those that measure the device's limits come first.
@@ -107,10 +133,13 @@ pub fn rows() -> Vec<Row> {
 #[derive(Serialize)]
 pub struct Timing {
     /// The name of the row.
-    pub id: &'static str,
+    pub id: Cow<'static, str>,
     /// What was timed, in words.
     pub work: String,
-    /// The GPU time of one call.
+    /// For a row of a file of shapes, its family and mode.
+    #[serde(flatten)]
+    pub group: Option<Group>,
+    /// The GPU time of one call, or the wall time of one that starts and ends on the host.
     pub microseconds: f64,
     /// The times of peers that ran in this process.
     pub peers: BTreeMap<&'static str, f64>,
@@ -129,6 +158,8 @@ pub struct Timing {
 /// A run of several rows, which remembers the device's limits once their rows have run.
 pub struct Session {
     times_each_dispatch: bool,
+    /// The first row makes it, and each row hands it on.
+    filler: Option<Filler>,
     peak_operations_per_microsecond: Option<f64>,
     peak_bytes_per_microsecond: Option<f64>,
 }
@@ -138,6 +169,7 @@ impl Session {
     pub fn new(times_each_dispatch: bool) -> Self {
         Self {
             times_each_dispatch,
+            filler: None,
             peak_operations_per_microsecond: None,
             peak_bytes_per_microsecond: None,
         }
@@ -148,14 +180,18 @@ impl Session {
         let Benchmark {
             id,
             work,
+            group,
             is_small,
             cost,
-        } = row.benchmark;
+        } = row.benchmark.clone();
         let mut watch = Stopwatch::new(gpu);
+        watch.filler = self.filler.take();
         watch.is_small = is_small;
         watch.cost = cost;
         watch.dispatches = self.times_each_dispatch.then(Vec::new);
-        let microseconds = (row.time)(&mut watch)?;
+        let outcome = (row.time)(&mut watch);
+        self.filler = watch.filler.take();
+        let microseconds = outcome?;
 
         let mut dispatches = Vec::new();
         for (shader, time) in watch.dispatches.unwrap_or_default() {
@@ -164,6 +200,7 @@ impl Session {
         let mut timing = Timing {
             id,
             work: format!("{work}{label}"),
+            group,
             microseconds,
             peers: watch.peers,
             limit: None,

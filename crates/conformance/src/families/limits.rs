@@ -1,9 +1,12 @@
 //! The two benchmark rows that measure the device's own limits, which other rows are compared with.
 
 use crate::Family;
-use crate::bench::{Benchmark, COPY_LIMIT, Cost, FP32_LIMIT, MULTIPLY_ADDS, Stopwatch};
+use crate::bench::{
+    Benchmark, COPY_LIMIT, Cost, FP32_LIMIT, MULTIPLY_ADDS, Stopwatch, elements_at,
+};
 use crate::reference::Expected;
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use wgsure::random::uniform;
 
 const THREADS: u32 = 256;
 
@@ -32,7 +35,7 @@ fn time_copy(watch: &mut Stopwatch) -> Result<f64> {
     let most_floats = (1 << 28).min(watch.gpu.info().max_binding_bytes as usize / 4);
     let rows = most_floats / ROW_FLOATS;
     let length = rows * ROW_FLOATS;
-    let source = watch.floats(&[length])?;
+    let source = uniform(&watch.gpu, [length], 1)?;
     let mut copy = watch.gpu.zeros::<f32>([length])?;
     let kernel = watch.gpu.kernel(COPY)?;
     watch.cost = Some(Cost {
@@ -40,15 +43,15 @@ fn time_copy(watch: &mut Stopwatch) -> Result<f64> {
         bytes: 8 * length,
     });
     let timed = watch.time(|| {
-        let call = kernel
-            .bind("source", &source.tensor)
-            .bind("copy", &mut copy);
+        let call = kernel.bind("source", &source).bind("copy", &mut copy);
         call.dispatch_workgroups([ROW_VEC4S / THREADS, rows as u32, 1])
             .map(drop)
     })?;
-    watch.check(&copy.to_vec()?, |index| {
-        Expected::exactly(source.values[index])
-    })?;
+    let indices = watch.sample(length);
+    ensure!(
+        elements_at(&copy, &indices)? == elements_at(&source, &indices)?,
+        "the copy differs from its source"
+    );
     Ok(timed.microseconds)
 }
 
@@ -67,7 +70,7 @@ fn time_multiply_adds(watch: &mut Stopwatch) -> Result<f64> {
             .map(drop)
     })?;
     // Each call may round a value a little further off.
-    watch.check(&floats.tensor.to_vec()?, |index| {
+    watch.check_tensor(&floats.tensor, |index| {
         Expected::within(floats.values[index].into(), 1e-3)
     })?;
     Ok(timed.microseconds)

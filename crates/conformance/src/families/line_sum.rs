@@ -1,7 +1,7 @@
 //! Sums of spectral lines: the kernel on the words that the host packs, and the whole call.
 
 use crate::bench::{Benchmark, Cost, Stopwatch};
-use crate::reference::Expected;
+use crate::reference::{Expected, VOIGT_ERROR, VOIGT_FLOOR, gaussian, lorentz, voigt};
 use crate::verify::{Attempt, Runner};
 use crate::{Case, Conformance, Draw, Family, Input, Operands};
 use anyhow::{Result, ensure};
@@ -10,10 +10,6 @@ use wgsure::spectrum::{Line, LineSumOp, grid, line_sum};
 
 /// The relative error that `line_sum` promises for Lorentz lines.
 const LORENTZ_ERROR: f64 = 1e-5;
-/// The relative error that it promises with Doppler or Voigt lines, above [`VOIGT_FLOOR`] of the
-/// peak.
-const VOIGT_ERROR: f64 = 1e-4;
-const VOIGT_FLOOR: f64 = 1e-6;
 /// The kernel takes a multiple of this many lines.
 const BLOCK: usize = 64;
 
@@ -25,27 +21,6 @@ pub fn family() -> Family {
         .end_to_end(end_to_end)
         .row(small, |watch| time_lorentz(watch, 14_479, 1_901))
         .row(large, |watch| time_lorentz(watch, 100_000, 1_000_000))
-}
-
-fn lorentz(gap: f64, half_width: f64) -> f64 {
-    half_width / PI / (gap * gap + half_width * half_width)
-}
-
-fn gaussian(gap: f64, sigma: f64) -> f64 {
-    (-0.5 * (gap / sigma).powi(2)).exp() / (sigma * (2.0 * PI).sqrt())
-}
-
-/// Returns the convolution itself, on steps fine enough for both shapes. The narrower must be at
-/// least 1/50 of the wider.
-fn voigt(gap: f64, half_width: f64, sigma: f64) -> f64 {
-    let step = half_width.min(sigma) / 4.0;
-    let steps = (9.0 * sigma / step) as i32;
-    let mut sum = 0.0;
-    for number in -steps..=steps {
-        let shift = f64::from(number) * step;
-        sum += gaussian(shift, sigma) * lorentz(gap - shift, half_width) * step;
-    }
-    sum
 }
 
 /// Returns a case whose points lie four quanta apart, and whose lines are 16 to 80 quanta wide.

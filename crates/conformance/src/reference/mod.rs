@@ -2,11 +2,13 @@
 //! exact integers. Nothing here shares code with the kernels.
 
 mod expected;
+mod line_shapes;
 mod philox;
 mod product;
 mod window;
 
 pub use expected::{DIVISION, Expected, ROUNDOFF, RmsError, Sum};
+pub use line_shapes::{VOIGT_ERROR, VOIGT_FLOOR, gaussian, lorentz, voigt};
 pub use philox::philox;
 pub use product::{Product, dot_terms};
 pub use window::{Layer, Tap};

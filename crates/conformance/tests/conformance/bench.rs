@@ -15,7 +15,7 @@ fn combinations(flags: &str) -> anyhow::Result<Vec<Settings>> {
 
 #[test]
 fn the_limits_come_first_and_no_two_rows_share_an_id() {
-    let ids = Vec::from_iter(rows().iter().map(|row| row.benchmark.id));
+    let ids = Vec::from_iter(rows().into_iter().map(|row| row.benchmark.id));
     assert_eq!(ids[..2], ["limit-copy", "limit-fp32"]);
     assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
 }
