@@ -174,7 +174,7 @@ fn wgsl_of(gpu: &Gpu, prepare: Prepare) -> Result<String> {
         .collect())
 }
 
-fn main() -> Result<()> {
+pub fn print_table() -> Result<()> {
     let instance =
         wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter =
