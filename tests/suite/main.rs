@@ -6,6 +6,7 @@ mod embedding;
 mod empty;
 mod executor;
 mod failures;
+mod first_calls;
 mod frames;
 mod hitran;
 mod lifecycle;
@@ -15,6 +16,7 @@ mod pieces;
 mod released_api;
 mod runtime;
 mod shader_declarations;
+mod transfers;
 mod uniforms;
 
 /// Opens a device. Each test has its own, so that their counters and failures stay apart.

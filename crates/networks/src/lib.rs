@@ -5,6 +5,7 @@ mod seeded;
 mod timm;
 mod weights;
 
+use std::sync::{Mutex, PoisonError};
 use wgsure::conv::{Conv2d, conv2d};
 use wgsure::linalg::{Matmul, matmul};
 use wgsure::pool::{Pool2d, average_pool2d, max_pool2d};
@@ -75,6 +76,8 @@ pub struct Network {
     pub classifier: Classifier,
     /// Its kind.
     pub family: Family,
+    /// The shape of the images of the last call.
+    last_shape: Mutex<Vec<usize>>,
 }
 
 impl Layer {
@@ -149,6 +152,21 @@ impl Network {
 
     /// Takes `[images, 3, height, width]`, and returns `[images, classes]`.
     pub fn logits(&self, images: Tensor) -> Result<Tensor> {
+        let mut last_shape = self
+            .last_shape
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        // A new shape needs new pipelines, which are built far sooner all at once.
+        if *last_shape != images.shape() {
+            let rehearse = || self.apply(images.reshape(images.shape())?);
+            images.gpu().prepare(rehearse)?;
+            *last_shape = images.shape().to_vec();
+        }
+        drop(last_shape);
+        self.apply(images)
+    }
+
+    fn apply(&self, images: Tensor) -> Result<Tensor> {
         let mut maps = images;
         for stage in &self.stages {
             maps = stage.apply(maps)?;

@@ -90,6 +90,7 @@ impl<'a> Builder<'a> {
             stages,
             classifier,
             family,
+            last_shape: Default::default(),
         })
     }
 }

@@ -20,12 +20,14 @@ impl Network {
                 stages: loader.resnet()?,
                 classifier: loader.classifier("fc")?,
                 family: Family::ResNet,
+                last_shape: Default::default(),
             }
         } else if loader.weights.has("conv_stem") {
             Self {
                 stages: loader.mobilenet_v2()?,
                 classifier: loader.classifier("classifier")?,
                 family: Family::MobileNetV2,
+                last_shape: Default::default(),
             }
         } else {
             bail!("it is neither a ResNet nor a MobileNetV2 of timm");

@@ -46,6 +46,23 @@ impl Schedule {
     }
 }
 
+impl Piece {
+    /// Returns arguments that have the key of a dispatch of this piece, and no memory. `wiring` is
+    /// that of one of its steps.
+    pub fn placeholders(
+        &self,
+        wiring: &Wiring,
+        program: &Program,
+        origin: [u32; 3],
+    ) -> Result<Arguments<impl Extent + use<>>> {
+        let buffer = |slot, binding: &Binding| Placeholder::new(self, slot, binding);
+        let mut arguments = Arguments::new();
+        let scalars = wiring.zero_scalars();
+        wiring.fill_arguments(&mut arguments, program, origin, &scalars, buffer)?;
+        Ok(arguments)
+    }
+}
+
 impl DryDispatch {
     /// Returns what the checker is told.
     pub fn launch(&self) -> Launch {
@@ -82,13 +99,14 @@ impl Placeholder {
             Slot::Scratch(number) => piece.plan.scratch_sizes()[number],
             Slot::Status | Slot::Unused => 0,
         };
-        // The runtime binds a dummy of one element in place of an empty buffer.
-        let bytes = if bytes > 0 {
-            bytes
-        } else {
-            least_bytes(binding)
-        };
-        Self { slot, bytes }
+        if bytes > 0 {
+            return Self { slot, bytes };
+        }
+        // In place of an empty buffer, the runtime binds one element of the first input.
+        Self {
+            slot: Slot::Input(0),
+            bytes: least_bytes(binding),
+        }
     }
 }
 

@@ -68,6 +68,19 @@ impl Wiring {
         })
     }
 
+    /// Returns a zero for each scalar that a call must give. No key depends on their values.
+    pub(crate) fn zero_scalars(&self) -> Scalars {
+        let mut scalars = Scalars::new();
+        for source in &self.sources {
+            if let BindingSource::Uniform(uniform) = source {
+                for word in &uniform.scalar_words {
+                    scalars = scalars.word(word.name, 0);
+                }
+            }
+        }
+        scalars
+    }
+
     /// Replaces `arguments` by those of the dispatch that starts at `origin`, in the order of the
     /// program's bindings. `buffer` gives the buffer for a slot.
     ///

@@ -117,6 +117,24 @@ impl Gpu {
             .start_tuning(trial_gpu.memory().clone(), folder.as_ref())
     }
 
+    /// Makes the built-in operations that `work` calls on this thread ready to run, and runs none.
+    /// Their launches are proved and their pipelines built in parallel, where first calls would do
+    /// that one after another. An error is one that those calls would give.
+    ///
+    /// The rules are those of [`record`](Self::record) with an encoder that is dropped: your tensors
+    /// keep their contents, a result that `work` made cannot be read, and uploads do take place.
+    ///
+    /// ```
+    /// # let gpu = wgsure_runtime::Gpu::new()?;
+    /// # let network = || gpu.zeros::<f32>([1]);
+    /// gpu.prepare(&network)?;
+    /// let logits = network()?.to_vec()?;
+    /// # Ok::<(), wgsure_runtime::Error>(())
+    /// ```
+    pub fn prepare<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<()> {
+        self.executor.prepare(|| work().map(drop))
+    }
+
     /// Reads WGSL with one compute entry point.
     pub fn kernel(&self, wgsl: &str) -> Result<Kernel> {
         self.kernel_with(wgsl, &KernelOptions::new())

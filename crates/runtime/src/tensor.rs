@@ -4,6 +4,7 @@ use crate::device::block_on;
 use crate::exec::View;
 use crate::gpu::Gpu;
 use crate::memory::{Allocation, Memory, Region};
+use crate::queue::Contents;
 use crate::user::{Bindable, Sealed, TensorArgument};
 use crate::{Element, Error, Result};
 use std::fmt;
@@ -66,6 +67,26 @@ pub fn output<T: Element>(gpu: &Gpu, shape: &[usize]) -> Result<Tensor<T>> {
 pub fn constant(gpu: &Gpu, values: &'static [u32]) -> Result<Tensor<u32>> {
     let allocation = Allocation::of_table(Owner::new(gpu), values)?;
     Ok(Tensor::new(allocation, dense::<u32>(&[values.len()])?))
+}
+
+/// Uploads values that are computed on the way, on several threads and with no copy of the whole.
+/// `fill(first, values)` gives the values from the row-major position `first` on. It must not use
+/// `gpu`.
+pub fn tensor_from_fn<T: Element>(
+    gpu: &Gpu,
+    shape: &[usize],
+    fill: impl Fn(usize, &mut [T]) + Sync,
+) -> Result<Tensor<T>> {
+    let desc = dense::<T>(shape)?;
+    let contents = Contents::Computed {
+        fill: &|offset, bytes| fill(offset / size_of::<T>(), bytemuck::cast_slice_mut(bytes)),
+        offset: 0,
+        bytes: desc.len() * size_of::<T>(),
+    };
+    Ok(Tensor::new(
+        Allocation::filled(Owner::new(gpu), contents)?,
+        desc,
+    ))
 }
 
 impl Gpu {

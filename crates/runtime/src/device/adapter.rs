@@ -3,8 +3,10 @@
 use super::cooperative::CooperativeMatrices;
 use super::info::{Backend, DeviceInfo, KERNEL_FEATURES};
 use super::lifecycle::{OpenDevice, one_at_a_time};
+use super::pipeline_cache::{self, PipelineCache};
 use super::threads::block_on;
 use crate::{Error, Result};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use wgpu::{Backends, DeviceType, Features};
 
@@ -15,6 +17,15 @@ pub struct GpuOptions {
     backend: Option<Backend>,
     core_only: bool,
     cooperative_matrices: bool,
+    pipeline_cache: CacheFolder,
+}
+
+#[derive(Clone, Debug, Default)]
+enum CacheFolder {
+    #[default]
+    Default,
+    Named(PathBuf),
+    None,
 }
 
 impl GpuOptions {
@@ -53,6 +64,28 @@ impl GpuOptions {
         self
     }
 
+    /// Keeps compiled pipelines in `folder` for later processes, or with `None` nowhere.
+    ///
+    /// The default is the folder that `WGSURE_PIPELINE_CACHE` names in the environment, none if
+    /// that is `off`, and otherwise `wgsure/pipelines` among the user's caches. Only Vulkan has
+    /// such a cache. It holds machine code, so choose a folder that others cannot write to.
+    #[must_use]
+    pub fn pipeline_cache(mut self, folder: Option<&Path>) -> Self {
+        self.pipeline_cache = match folder {
+            Some(folder) => CacheFolder::Named(folder.into()),
+            None => CacheFolder::None,
+        };
+        self
+    }
+
+    fn pipeline_cache_folder(&self) -> Option<PathBuf> {
+        match &self.pipeline_cache {
+            CacheFolder::Default => pipeline_cache::default_folder(),
+            CacheFolder::Named(folder) => Some(folder.clone()),
+            CacheFolder::None => None,
+        }
+    }
+
     fn accepts(&self, info: &DeviceInfo) -> bool {
         let name = info.name.to_lowercase();
         let has_name = self.name.as_ref().is_none_or(|part| name.contains(part));
@@ -66,7 +99,9 @@ impl GpuOptions {
 
     /// Returns the features that the device gets if its adapter has them.
     fn wanted_features(&self) -> Features {
-        let mut wanted = Features::COMPUTE_PIPELINE_SUBGROUP_SIZE | Features::TIMESTAMP_QUERY;
+        let mut wanted = Features::COMPUTE_PIPELINE_SUBGROUP_SIZE
+            | Features::TIMESTAMP_QUERY
+            | Features::PIPELINE_CACHE;
         if self.is_core_only() {
             return wanted;
         }
@@ -203,12 +238,12 @@ impl Adapter {
             ..Default::default()
         };
         match self.handle.request_device(&descriptor).await {
-            Ok((device, queue)) => Ok(OpenDevice::ours(
-                device,
-                queue,
-                self.info.shader_compiler,
-                matrices,
-            )),
+            Ok((device, queue)) => {
+                let folder = options.pipeline_cache_folder();
+                let cache = folder.and_then(|folder| PipelineCache::open(&device, &folder));
+                let compiler = self.info.shader_compiler;
+                Ok(OpenDevice::ours(device, queue, cache, compiler, matrices))
+            }
             Err(error) => Err(Error::Device(format!(
                 "{} did not open: {error}",
                 self.info

@@ -91,6 +91,15 @@ impl Device {
         self.open.queue()
     }
 
+    pub fn pipeline_cache(&self) -> Option<&wgpu::PipelineCache> {
+        self.open.pipeline_cache()
+    }
+
+    /// Keeps the pipelines that were built so far on disk, as closing the device does.
+    pub fn save_pipeline_cache(&self) {
+        self.open.save_pipeline_cache();
+    }
+
     pub fn info(&self) -> &DeviceInfo {
         &self.description.info
     }

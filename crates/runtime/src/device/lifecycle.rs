@@ -1,6 +1,7 @@
 //! Devices open and close one at a time. NVIDIA's Linux driver can hang when threads do so at once.
 
 use super::cooperative::CooperativeMatrices;
+use super::pipeline_cache::PipelineCache;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
@@ -41,6 +42,7 @@ pub struct OpenDevice {
 }
 
 struct Handles {
+    pipeline_cache: Option<PipelineCache>,
     queue: wgpu::Queue,
     device: wgpu::Device,
 }
@@ -49,11 +51,16 @@ impl OpenDevice {
     pub fn ours(
         device: wgpu::Device,
         queue: wgpu::Queue,
+        pipeline_cache: Option<PipelineCache>,
         shader_compiler: Option<&'static str>,
         cooperative_matrices: CooperativeMatrices,
     ) -> Self {
         Self {
-            handles: Some(Handles { queue, device }),
+            handles: Some(Handles {
+                pipeline_cache,
+                queue,
+                device,
+            }),
             is_ours: true,
             shader_compiler,
             cooperative_matrices,
@@ -63,6 +70,7 @@ impl OpenDevice {
     pub fn of_application(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         Self {
             handles: Some(Handles {
+                pipeline_cache: None,
                 queue: queue.clone(),
                 device: device.clone(),
             }),
@@ -82,6 +90,16 @@ impl OpenDevice {
 
     pub fn device(&self) -> &wgpu::Device {
         &self.handles().device
+    }
+
+    pub fn pipeline_cache(&self) -> Option<&wgpu::PipelineCache> {
+        Some(self.handles().pipeline_cache.as_ref()?.wgpu())
+    }
+
+    pub fn save_pipeline_cache(&self) {
+        if let Some(cache) = &self.handles().pipeline_cache {
+            cache.save();
+        }
     }
 
     /// Blocks until a submission is done. `None` stands for all that anyone has submitted.
@@ -104,8 +122,8 @@ impl Drop for OpenDevice {
     fn drop(&mut self) {
         // wgpu waits for the work of a queue that it closes, and other threads should not wait with
         // it.
-        if self.is_ours {
-            _ = self.wait(None);
+        if self.is_ours && self.wait(None).is_ok() {
+            self.save_pipeline_cache();
         }
         one_at_a_time(|| self.handles = None);
     }

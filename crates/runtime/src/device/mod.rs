@@ -5,11 +5,13 @@
 
 mod adapter;
 mod buffer_range;
+mod cache_file;
 mod cooperative;
 mod errors;
 mod info;
 mod layer;
 mod lifecycle;
+mod pipeline_cache;
 mod probe;
 mod profile;
 mod threads;
@@ -21,5 +23,6 @@ pub use errors::Failure;
 pub use info::{Backend, DeviceInfo};
 pub use layer::{Description, Device};
 pub use lifecycle::one_at_a_time;
-pub use threads::{ThreadId, block_on, current_thread, map_in_parallel};
+pub use threads::{ThreadId, block_on, current_thread};
+pub use threads::{for_each_in_parallel, map_in_parallel, map_in_pipeline};
 pub use wgsure_plan::lock;

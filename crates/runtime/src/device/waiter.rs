@@ -1,8 +1,9 @@
 //! Waiting for the GPU. wgpu finishes nothing unless someone polls it, so a thread does that for
-//! futures.
+//! the futures of an application's executor.
 
 use super::errors::Failure;
 use super::lifecycle::OpenDevice;
+use super::threads::is_blocked;
 use crate::{Error, Result};
 use futures_channel::oneshot;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -44,6 +45,10 @@ impl Waiter {
     }
 
     pub async fn until_done(&self, submission: SubmissionIndex) -> Result<()> {
+        // To wake the other thread, and to be woken by it, takes as long as a small download.
+        if is_blocked() {
+            return self.block(Some(submission));
+        }
         let polling_thread = match self.polling_thread.get_or_init(|| self.start_thread()) {
             Ok(polling_thread) => polling_thread,
             Err(error) => return Err(Error::Device(format!("no thread can wait for it: {error}"))),

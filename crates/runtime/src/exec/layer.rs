@@ -2,6 +2,7 @@
 
 use super::call_key::{BorrowedKey, CallKey};
 use super::prepared::PreparedSchedule;
+use super::rehearsal::{NewCall, Rehearsals};
 use super::runner::{DispatchLog, Runner};
 use super::tuner::Tuner;
 use super::view::View;
@@ -17,6 +18,7 @@ const MAX_CACHED_SCHEDULES: usize = 1_024;
 pub struct Executor {
     schedules: Cache<CallKey, Arc<PreparedSchedule>>,
     tuner: OnceLock<Tuner>,
+    rehearsals: Rehearsals,
     /// It comes last, so that no pipeline outlives the device.
     runner: Runner,
 }
@@ -26,6 +28,7 @@ impl Executor {
         Self {
             schedules: Cache::new(MAX_CACHED_SCHEDULES),
             tuner: OnceLock::new(),
+            rehearsals: Rehearsals::default(),
             runner: Runner::new(memory, dispatch_log),
         }
     }
@@ -57,9 +60,37 @@ impl Executor {
         }
         let key = key.to_owned();
         let schedule = self.new_schedule(op, key.inputs())?;
-        let schedule = Arc::new(self.runner.prepare(schedule)?);
-        self.schedules.insert(key, schedule.clone());
+        let outputs = schedule.outputs.clone();
+        match self.rehearsals.offer(NewCall { key, schedule }) {
+            Some(call) => self.keep(call),
+            // A rehearsed call needs its outputs, and records nothing.
+            None => Ok(Arc::new(PreparedSchedule {
+                outputs,
+                pieces: Vec::new(),
+            })),
+        }
+    }
+
+    fn keep(&self, call: NewCall) -> Result<Arc<PreparedSchedule>> {
+        let schedule = Arc::new(self.runner.prepare(call.schedule)?);
+        self.schedules.insert(call.key, schedule.clone());
         Ok(schedule)
+    }
+
+    /// Rehearses `work`, and then proves and builds all its launches in parallel.
+    pub fn prepare(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let memory = self.memory();
+        // A recording that never runs leaves the caller's tensors as they were, and an error in
+        // each new result.
+        let calls = memory
+            .queue()
+            .discarding(|| self.rehearsals.collect(work))?;
+        self.runner.build(calls.iter().map(|call| &call.schedule))?;
+        for call in calls {
+            self.keep(call)?;
+        }
+        memory.device().save_pipeline_cache();
+        Ok(())
     }
 
     fn new_schedule<O: Op>(&self, op: &O, inputs: &[TensorDesc]) -> Result<Schedule> {

@@ -8,6 +8,7 @@ mod compare;
 mod layer;
 mod prepared;
 mod recorder;
+mod rehearsal;
 mod runner;
 mod trial;
 mod tuner;

@@ -3,13 +3,13 @@
 use super::prepared::{PreparedPiece, PreparedSchedule, PreparedStep};
 use super::recorder::Recorder;
 use super::view::View;
-use crate::device::lock;
-use crate::launch::PipelineSet;
+use crate::device::{lock, map_in_parallel};
+use crate::launch::{PipelineSet, admit};
 use crate::memory::Memory;
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex};
-use wgsure_plan::{Cache, Plan, Profile, Scalars, Schedule, Step, Variant, Wiring};
+use wgsure_plan::{Cache, Piece, Plan, Profile, Scalars, Schedule, Step, Variant, Wiring};
 
 const MAX_CACHED_VARIANTS: usize = 512;
 
@@ -61,6 +61,46 @@ impl Runner {
         }
         let outputs = schedule.outputs;
         Ok(PreparedSchedule { outputs, pieces })
+    }
+
+    /// Proves every launch of `schedules` and builds its pipeline, with a thread to a variant. The
+    /// error is that of the first variant that fails.
+    pub fn build<'a>(&self, schedules: impl Iterator<Item = &'a Schedule>) -> Result<()> {
+        let mut steps_by_variant: Vec<Vec<(&Piece, &Step)>> = Vec::new();
+        let mut positions: FxHashMap<&Variant, usize> = FxHashMap::default();
+        for piece in schedules.flat_map(|schedule| &schedule.pieces) {
+            for step in &piece.plan.steps {
+                let position = *positions.entry(&step.variant).or_insert_with(|| {
+                    steps_by_variant.push(Vec::new());
+                    steps_by_variant.len() - 1
+                });
+                steps_by_variant[position].push((piece, step));
+            }
+        }
+        let outcomes = map_in_parallel(&steps_by_variant, |steps| {
+            let mut steps = steps.iter();
+            steps.try_for_each(|(piece, step)| self.build_step(piece, step))
+        });
+        outcomes.into_iter().collect()
+    }
+
+    /// Takes each launch of a step as far as its pipeline. It has sizes in place of buffers, so it
+    /// cannot be bound, and the real one passes admission again.
+    fn build_step(&self, piece: &Piece, step: &Step) -> Result<()> {
+        let PreparedStep { pipelines, wiring } = self.prepare_step(step)?;
+        for part in &wiring.parts {
+            let arguments = piece.placeholders(&wiring, pipelines.program(), part.origin)?;
+            let launch = admit(
+                self.memory.launcher(),
+                &pipelines,
+                part.workgroups,
+                &arguments,
+            )?;
+            if launch.has_workgroups() {
+                self.memory.retrying_after_reclaim(|| launch.compile())?;
+            }
+        }
+        Ok(())
     }
 
     fn prepare_step(&self, step: &Step) -> Result<PreparedStep> {

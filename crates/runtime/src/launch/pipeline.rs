@@ -152,7 +152,7 @@ impl PipelineSet {
                 constants: &[],
                 zero_initialize_workgroup_memory: guards.contains(Guards::WORKGROUP_MEMORY),
             },
-            cache: None,
+            cache: device.pipeline_cache(),
         };
         device.wgpu().create_compute_pipeline(&descriptor)
     }

@@ -5,7 +5,7 @@ use super::deferred::StatusWord;
 use super::layer::{Memory, TableKey};
 use super::region::Region;
 use super::storage::{Origin, Storage};
-use crate::queue::{Command, Cost};
+use crate::queue::{Command, Contents, Cost};
 use crate::{Error, Result};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -36,10 +36,15 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
 
     /// Allocates memory and uploads `contents` to it.
     pub fn holding(memory: M, contents: &[u8]) -> Result<Self> {
+        Self::filled(memory, Contents::Bytes(contents))
+    }
+
+    /// Does what [`holding`](Self::holding) does, for contents that may be yet to compute.
+    pub fn filled(memory: M, contents: Contents<'_>) -> Result<Self> {
         // A buffer that the open batch uses would force it to be submitted first.
         let open_batch = memory.queue().batch().id();
-        let allocation = Self::from_pool(memory, contents.len() as u64, open_batch)?;
-        allocation.write(contents)?;
+        let allocation = Self::from_pool(memory, contents.bytes() as u64, open_batch)?;
+        allocation.upload(contents)?;
         Ok(allocation)
     }
 
@@ -120,14 +125,14 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
 
     /// Uploads `contents` to its start. Work that was recorded earlier still sees the old contents.
     pub fn write(&self, contents: &[u8]) -> Result<()> {
-        self.upload(contents)?;
+        self.upload(Contents::Bytes(contents))?;
         if let Some(ledger) = self.storage.ledger_if_any() {
             ledger.overwrite(&self.storage.prefix(contents.len() as u64));
         }
         Ok(())
     }
 
-    fn upload(&self, mut contents: &[u8]) -> Result<()> {
+    fn upload(&self, mut contents: Contents<'_>) -> Result<()> {
         let Self { storage, memory } = self;
         let mut batch = memory.queue().batch();
         memory.take_back(storage)?;
@@ -137,10 +142,9 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         if storage.last_batch() == batch.id() || storage.external_buffer().is_some() {
             batch.flush()?;
         }
-        for range in storage.buffer_ranges(0..contents.len() as u64) {
-            let (part, rest) = contents.split_at(range.bytes as usize);
+        for range in storage.buffer_ranges(0..contents.bytes() as u64) {
+            let part = contents.take_front(range.bytes as usize);
             batch.upload(range.buffer, range.offset, part)?;
-            contents = rest;
         }
         memory.device().require_healthy()
     }

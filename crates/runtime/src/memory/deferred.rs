@@ -109,9 +109,9 @@ impl StatusWord {
             offset: 0,
             bytes: size_of::<u32>() as u64,
         };
-        let mut words = Vec::new();
-        queue.download(vec![word], &mut words).await?;
-        Ok(words[0])
+        let mut bytes = [0; size_of::<u32>()];
+        queue.download(vec![word], &mut bytes).await?;
+        Ok(u32::from_ne_bytes(bytes))
     }
 }
 

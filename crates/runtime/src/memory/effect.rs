@@ -39,8 +39,9 @@ impl Memory {
         if !self.queue().is_recording() {
             return;
         }
-        let problem = "a tensor comes from recorded work that had not run: its `record` failed, or its encoder was \
-                       dropped, rejected by wgpu, or submitted after one that needs it; compute the tensor again";
+        let problem = "a tensor comes from recorded work that had not run: it was only prepared, \
+                       its `record` failed, or its encoder was dropped, rejected by wgpu, or \
+                       submitted after one that needs it; compute the tensor again";
         let unwritten = DeferredError::known(Error::Argument(problem.into()));
         output
             .storage

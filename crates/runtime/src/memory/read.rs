@@ -3,12 +3,10 @@
 use super::allocation::Allocation;
 use super::layer::Memory;
 use crate::device::BufferRange;
+use crate::queue::PIECE_BYTES;
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::ops::Deref;
-
-/// Larger tensors come back in parts, so that no second copy of the whole is needed.
-const MAX_DOWNLOAD_BYTES: u64 = 64 << 20;
 
 impl<M: Deref<Target = Memory>> Allocation<M> {
     /// Returns its first `bytes`, or the first of their deferred errors that fails.
@@ -33,21 +31,25 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     }
 
     async fn download<T: Pod>(&self, bytes: u64) -> Result<Vec<T>> {
-        let mut values = Vec::new();
-        if values
-            .try_reserve_exact(bytes as usize / size_of::<T>())
-            .is_err()
-        {
+        // A long run of zeros is fresh pages, which nothing touches before the copy does.
+        let Ok(mut values) = bytemuck::try_zeroed_vec::<T>(bytes as usize / size_of::<T>()) else {
             return Err(Error::out_of_memory(bytes));
+        };
+        let queue = self.memory.queue();
+        let mut previous = None;
+        let mut start = 0;
+        for piece in bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(PIECE_BYTES) {
+            let end = start + piece.len() as u64;
+            let sources = self.storage.buffer_ranges(start..end);
+            let pending = queue.start_download(sources.map(BufferRange::cloned).collect())?;
+            // The GPU copies this piece while the host takes the one before it.
+            if let Some((pending, piece)) = previous.replace((pending, piece)) {
+                queue.finish_download(pending, piece).await?;
+            }
+            start = end;
         }
-        for start in (0..bytes).step_by(MAX_DOWNLOAD_BYTES as usize) {
-            let part = start..bytes.min(start + MAX_DOWNLOAD_BYTES);
-            let sources = self
-                .storage
-                .buffer_ranges(part)
-                .map(BufferRange::cloned)
-                .collect();
-            self.memory.queue().download(sources, &mut values).await?;
+        if let Some((pending, piece)) = previous {
+            queue.finish_download(pending, piece).await?;
         }
         Ok(values)
     }

@@ -1,7 +1,8 @@
 //! Work that is recorded but not yet submitted, and the rules for when it is submitted.
 
 use super::commands::{Command, CommandList, MAX_COMMANDS};
-use super::download::{Download, StagingBuffer};
+use super::contents::Contents;
+use super::download::{Download, PIECE_BYTES, StagingBuffer};
 use super::marks::QUEUE_SLOTS;
 use super::recording::Recordings;
 use super::submitter::{Submitted, Submitter};
@@ -13,8 +14,6 @@ use std::sync::Arc;
 use wgpu::SubmissionIndex;
 
 const UNIFORM_BYTES: usize = 1 << 20;
-/// wgpu holds a staging copy of each upload until it is submitted.
-const MAX_UPLOAD_BYTES: usize = 64 << 20;
 /// Beyond this many submissions in flight the host waits, so that memory stays flat.
 const MAX_IN_FLIGHT: usize = 16;
 /// This many slots for marks are kept free. A submission takes at most one for each command, and a
@@ -118,22 +117,26 @@ impl Batch {
 
     /// Uploads `contents` to `offset` in `buffer`. An upload runs before all the commands of its
     /// batch, so the batch must hold none that use these bytes.
+    ///
+    /// Each piece is submitted before the next is staged. So the GPU copies one while the host
+    /// writes another, and wgpu's allocator hands the same staging memory out again.
     pub fn upload(
         &mut self,
         buffer: &wgpu::Buffer,
         mut offset: u64,
-        contents: &[u8],
+        mut contents: Contents<'_>,
     ) -> Result<()> {
-        for part in contents.chunks(MAX_UPLOAD_BYTES) {
-            if self.uploaded_bytes + part.len() > MAX_UPLOAD_BYTES
+        while contents.bytes() > 0 {
+            let part = contents.take_front(PIECE_BYTES);
+            if self.uploaded_bytes + part.bytes() > PIECE_BYTES
                 || self.submitter.free_mark_slots() < SPARE_MARK_SLOTS
             {
                 self.flush()?;
             }
-            self.uploaded_bytes += part.len();
+            self.uploaded_bytes += part.bytes();
             self.submitter
                 .upload(self.launcher.device(), buffer, offset, part)?;
-            offset += part.len() as u64;
+            offset += part.bytes() as u64;
         }
         Ok(())
     }
@@ -218,7 +221,7 @@ impl Batch {
             device.wait_for(audit.submitted.index)?;
             audit
                 .staging
-                .read::<u8>(device, 0, &audit.submitted.marks, &mut Vec::new())?;
+                .read(device, 0, &audit.submitted.marks, &mut [])?;
         }
         Ok(())
     }

@@ -1,12 +1,16 @@
 //! The copies that bring data and marks back to the host through a staging buffer.
 
+use super::contents::BYTES_PER_THREAD;
 use super::marker::MARK_BYTES;
 use super::marks::{ExpectedMarks, LOST_WORK, QUEUE_SLOTS};
 use super::segments::{self, Segment};
 use crate::Result;
-use crate::device::{BufferRange, Device};
-use bytemuck::Pod;
+use crate::device::{BufferRange, Device, for_each_in_parallel};
 use futures_channel::oneshot;
+
+/// Uploads and downloads go in pieces of this size, so that staging memory stays small and the
+/// host works on one piece while the GPU copies another.
+pub const PIECE_BYTES: usize = 16 << 20;
 
 /// The room that a staging buffer needs behind its data.
 const MAX_MARK_BYTES: u64 = QUEUE_SLOTS * MARK_BYTES;
@@ -28,14 +32,14 @@ impl StagingBuffer {
         self.buffer.size() >= data_bytes + MAX_MARK_BYTES
     }
 
-    /// Appends the data of the mapped buffer to `values`, and unmaps it. The device fails unless
+    /// Fills `target` from the start of the mapped buffer, and unmaps it. The device fails unless
     /// `marks` lie behind the data.
-    pub fn read<T: Pod>(
+    pub fn read(
         &self,
         device: &Device,
         data_bytes: u64,
         marks: &ExpectedMarks,
-        values: &mut Vec<T>,
+        target: &mut [u8],
     ) -> Result<()> {
         let view = self
             .buffer
@@ -45,8 +49,10 @@ impl StagingBuffer {
         if !marks.confirm(found_marks) {
             return Err(device.fail(LOST_WORK));
         }
-        // wgpu aligns a mapping for any element.
-        values.extend_from_slice(bytemuck::cast_slice(data));
+        // Most of the time goes to the page faults of a new target, which threads take in parallel.
+        let sources = data[..target.len()].chunks(BYTES_PER_THREAD);
+        let parts = target.chunks_mut(BYTES_PER_THREAD).zip(sources);
+        for_each_in_parallel(parts, |(part, source)| part.copy_from_slice(source));
         drop(view);
         self.buffer.unmap();
         Ok(())

@@ -1,21 +1,29 @@
 //! The queue as the layers above see it.
 
 use super::batch::{Batch, BatchObserver};
-use super::download::{Download, StagingBuffer};
+use super::download::{Download, PIECE_BYTES, StagingBuffer};
 use super::marker::Marker;
 use super::marks::{MarkRing, QUEUE_SLOTS};
 use super::sequencer::Sequencer;
-use super::submitter::Submitter;
+use super::submitter::{Submitted, Submitter};
 use crate::Result;
 use crate::device::{BufferRange, Device, lock};
 use crate::launch::Launcher;
-use bytemuck::Pod;
 use futures_channel::oneshot;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-/// A staging buffer up to this size is kept, since creating it takes longer than a copy through it.
-const MAX_KEPT_STAGING_BYTES: u64 = 8 << 20;
+/// This many staging buffers are kept, since creating one takes longer than a copy through it. Two
+/// take turns in a long download.
+const MAX_SPARE_STAGING: usize = 2;
+
+/// A download that has been submitted.
+pub struct PendingDownload {
+    staging: StagingBuffer,
+    bytes: u64,
+    submitted: Submitted,
+    mapped: oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
 
 /// The open batch of a device, and what is needed to get its results back.
 pub struct Queue {
@@ -24,8 +32,8 @@ pub struct Queue {
     pub(super) recording_threads: AtomicUsize,
     pub(super) sequencer: Arc<Sequencer>,
     pub(super) marker: Marker,
-    /// The buffer of the last download, if that was small.
-    spare_staging: Mutex<Option<StagingBuffer>>,
+    /// The buffers of the last downloads, oldest first.
+    spare_staging: Mutex<Vec<StagingBuffer>>,
     /// It comes last, so that no wgpu object outlives the device.
     launcher: Arc<Launcher>,
 }
@@ -99,18 +107,19 @@ impl Queue {
 
     /// Submits the open batch and waits for it. The device fails unless all work so far has run.
     pub async fn finish(&self) -> Result<()> {
-        self.download::<u8>(Vec::new(), &mut Vec::new()).await
+        self.download(Vec::new(), &mut []).await
     }
 
-    /// Submits the open batch, and appends what `sources` then hold to `values`. The device fails
+    /// Submits the open batch, and fills `target` with what `sources` then hold. The device fails
     /// unless all work so far has run.
-    pub async fn download<T: Pod>(
-        &self,
-        sources: Vec<BufferRange>,
-        values: &mut Vec<T>,
-    ) -> Result<()> {
-        let device = self.device();
-        device.require_healthy()?;
+    pub async fn download(&self, sources: Vec<BufferRange>, target: &mut [u8]) -> Result<()> {
+        let pending = self.start_download(sources)?;
+        self.finish_download(pending, target).await
+    }
+
+    /// Submits the open batch, followed by the copy of `sources` to the host.
+    pub fn start_download(&self, sources: Vec<BufferRange>) -> Result<PendingDownload> {
+        self.device().require_healthy()?;
         let bytes = sources.iter().map(|source| source.bytes).sum();
         let staging = self.staging_buffer(bytes)?;
         let (on_mapped, mapped) = oneshot::channel();
@@ -120,27 +129,46 @@ impl Queue {
             on_mapped: Some(on_mapped),
         };
         let submitted = self.batch().submit_with(Some(download))?;
-        device.until_done(submitted.index).await?;
+        Ok(PendingDownload {
+            staging,
+            bytes,
+            submitted,
+            mapped,
+        })
+    }
+
+    /// Waits for a download, and fills `target` from its start. The device fails unless all the
+    /// work before it has run.
+    pub async fn finish_download(&self, pending: PendingDownload, target: &mut [u8]) -> Result<()> {
+        let device = self.device();
+        device.until_done(pending.submitted.index).await?;
         // Another thread's poll may be the one that runs the callback.
-        match mapped.await {
+        match pending.mapped.await {
             Ok(Ok(())) => {}
             Ok(Err(error)) => return Err(device.fail(error)),
             Err(_) => return Err(device.fail("a download was dropped")),
         }
         self.sequencer.look_for_lost_work();
         device.require_healthy()?;
-        staging.read(device, bytes, &submitted.marks, values)?;
-        if bytes <= MAX_KEPT_STAGING_BYTES {
-            *lock(&self.spare_staging) = Some(staging);
+        let staging = pending.staging;
+        staging.read(device, pending.bytes, &pending.submitted.marks, target)?;
+        if pending.bytes <= PIECE_BYTES as u64 {
+            let mut spares = lock(&self.spare_staging);
+            if spares.len() == MAX_SPARE_STAGING {
+                spares.remove(0);
+            }
+            spares.push(staging);
         }
         Ok(())
     }
 
     fn staging_buffer(&self, data_bytes: u64) -> Result<StagingBuffer> {
-        let spare = lock(&self.spare_staging).take_if(|spare| spare.has_room_for(data_bytes));
-        match spare {
-            Some(spare) => Ok(spare),
-            None => StagingBuffer::new(self.device(), data_bytes),
+        let mut spares = lock(&self.spare_staging);
+        let has_room = |spare: &StagingBuffer| spare.has_room_for(data_bytes);
+        match spares.iter().rposition(has_room) {
+            Some(index) => Ok(spares.remove(index)),
+            // Results that grow from call to call then seldom need a new one.
+            None => StagingBuffer::new(self.device(), data_bytes.next_power_of_two()),
         }
     }
 

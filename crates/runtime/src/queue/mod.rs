@@ -6,6 +6,7 @@
 
 mod batch;
 mod commands;
+mod contents;
 mod download;
 mod layer;
 mod loan;
@@ -25,6 +26,8 @@ mod watchdog;
 
 pub use batch::{Batch, BatchObserver, Cost, ProbedBuffer};
 pub use commands::{Command, CommandList};
+pub use contents::Contents;
+pub use download::PIECE_BYTES;
 pub use layer::Queue;
 pub use loan::Loan;
 pub use sequencer::Effect;

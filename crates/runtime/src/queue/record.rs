@@ -29,6 +29,13 @@ impl Queue {
         Ok(value)
     }
 
+    /// Runs `work`, and drops the commands that it records on this thread.
+    pub fn discarding<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let loan_guard = self.sequencer.new_loan();
+        let _scope = RecordingScope::enter(self, loan_guard.loan())?;
+        work()
+    }
+
     fn encode_recording(
         &self,
         recording: Recording,
@@ -92,7 +99,8 @@ impl<'a> RecordingScope<'a> {
     fn enter(queue: &'a Queue, loan: &Loan) -> Result<Self> {
         if queue.is_recording() {
             return Err(Error::Argument(
-                "this thread is already recording; record into one encoder at a time".into(),
+                "this thread is already recording; neither `record` nor `prepare` can be called within \
+                 the other, or within itself".into(),
             ));
         }
         let list = CommandList::new(UniformBuffers::single_use(queue.device())?);

@@ -2,6 +2,7 @@
 //! that it sends.
 
 use super::commands::CommandList;
+use super::contents::{BYTES_PER_THREAD, Contents};
 use super::download::Download;
 use super::marker::Marker;
 use super::marks::{ExpectedMarks, MarkRing};
@@ -57,15 +58,16 @@ impl Submitter {
         Ok(())
     }
 
-    /// Uploads `bytes` with whichever submission comes next.
+    /// Uploads `contents` with whichever submission comes next.
     pub fn upload(
         &mut self,
         device: &Device,
         buffer: &wgpu::Buffer,
         offset: u64,
-        bytes: &[u8],
+        contents: Contents<'_>,
     ) -> Result<()> {
-        self.upload_before_submit(device, buffer, offset, bytes)?;
+        self.has_unmarked_uploads = true;
+        self.uploader.write(device, buffer, offset, contents)?;
         if self.is_queue_shared {
             self.mark_uploads(device)?;
         }
@@ -81,11 +83,15 @@ impl Submitter {
         bytes: &[u8],
     ) -> Result<()> {
         self.has_unmarked_uploads = true;
-        self.uploader.write(device, buffer, offset, bytes)
+        self.uploader
+            .write(device, buffer, offset, Contents::Bytes(bytes))
     }
 
     pub fn upload_uniforms(&mut self, device: &Device, uniforms: &UniformBuffers) -> Result<()> {
-        uniforms.upload(|buffer, contents| self.uploader.write(device, buffer, 0, contents))
+        uniforms.upload(|buffer, bytes| {
+            self.uploader
+                .write(device, buffer, 0, Contents::Bytes(bytes))
+        })
     }
 
     /// Stores a mark behind the uploads so far, in their command buffer.
@@ -96,7 +102,7 @@ impl Submitter {
             device,
             mark.slots,
             mark.offset(),
-            &mark.number.to_ne_bytes(),
+            Contents::Bytes(&mark.number.to_ne_bytes()),
         )
     }
 
@@ -171,12 +177,25 @@ impl Uploader {
         device: &Device,
         buffer: &wgpu::Buffer,
         offset: u64,
-        bytes: &[u8],
+        contents: Contents<'_>,
     ) -> Result<()> {
         #[cfg(test)]
         if !self.watchdog.lets_upload_run() {
             return Ok(());
         }
-        device.failing_on_error(|| device.wgpu_queue().write_buffer(buffer, offset, bytes))
+        let queue = device.wgpu_queue();
+        device.failing_on_error(|| match contents {
+            Contents::Bytes(bytes) if bytes.len() <= BYTES_PER_THREAD => {
+                queue.write_buffer(buffer, offset, bytes);
+            }
+            // If there is no view, wgpu has reported an error. It uploads one that is dropped.
+            _ => {
+                if let Some(size) = wgpu::BufferSize::new(contents.bytes() as u64)
+                    && let Some(mut view) = queue.write_buffer_with(buffer, offset, size)
+                {
+                    contents.write_in_parallel(view.slice(..));
+                }
+            }
+        })
     }
 }

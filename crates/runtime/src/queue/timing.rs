@@ -39,8 +39,9 @@ impl Queue {
         if let Some(resolve) = timestamps.resolve(self.device())? {
             self.batch().push(resolve)?;
         }
-        let mut ticks: Vec<u64> = Vec::new();
-        block_on(self.download(timestamps.resolved, &mut ticks))?;
+        let bytes: u64 = timestamps.resolved.iter().map(|range| range.bytes).sum();
+        let mut ticks = vec![0u64; bytes as usize / size_of::<u64>()];
+        block_on(self.download(timestamps.resolved, bytemuck::cast_slice_mut(&mut ticks)))?;
 
         let nanoseconds_per_tick = f64::from(self.device().wgpu_queue().get_timestamp_period());
         let (ticks_of_passes, _) = ticks.as_chunks();

@@ -3,7 +3,7 @@
 
 use super::support::{Application, Doubler, assert_error, gpu};
 use crate::gpu::{counters, time_each_dispatch};
-use crate::queue::{Kill, Victim};
+use crate::queue::{Kill, PIECE_BYTES, Victim};
 use crate::{Error, Gpu, Result, Tensor};
 use std::sync::mpsc;
 
@@ -84,6 +84,17 @@ fn a_read_fails_if_any_command_buffer_of_its_submission_is_killed() {
         assert_error!(tensor.to_vec(), Error::Device(_), LOST);
         assert_error!(tensor.to_vec(), Error::Device(_), LOST);
         assert_error!(doubler.double(&mut tensor), Error::Device(_), LOST);
+    }
+}
+
+#[test]
+fn a_long_transfer_fails_if_any_of_its_pieces_is_killed() {
+    let values = vec![1.0f32; 2 * PIECE_BYTES / size_of::<f32>() + 1];
+    for kill in [first(Victim::Uploads), second(Victim::Copies)] {
+        let gpu = gpu();
+        kill_work(&gpu, kill);
+        let tensor = gpu.tensor(&values, [values.len()]).unwrap();
+        assert_error!(tensor.to_vec(), Error::Device(_), LOST);
     }
 }
 
