@@ -1,4 +1,4 @@
-// This kernel computes the Gram matrix of fixed-point columns, with no rounding at all. Each
+// This kernel adds rows to the Gram matrix of fixed-point columns, with no rounding at all. Each
 // invocation takes one pair of columns, and a workgroup's z picks its split of the rows.
 //
 // A value is five digits of twelve bits, each stored plus 2048. So a product of two digits has 22
@@ -7,7 +7,7 @@
 //
 // @import shared/grid.wgsl
 // @constant SIDE: u32. The side of a workgroup's square of invocations.
-// @constant PLACES: u32. The digit places of a product of two values.
+// @constant WORDS: u32. The words of a sum. Each holds two digits, and the last one the sign too.
 // @constant BLOCK: u32. The rows whose products of digits are summed in one i32.
 
 struct Shape {
@@ -19,8 +19,9 @@ struct Shape {
 
 @group(0) @binding(1) var<uniform> shape: Shape;
 @group(0) @binding(2) var<storage> values: array<vec2u>;
-// Each split and pair of columns has a sum for each digit place, as x + 2^16 * y.
-@group(0) @binding(3) var<storage, read_write> sums: array<array<vec2i, PLACES>>;
+// Each split and pair of columns has a sum, before these rows and after them.
+@group(0) @binding(3) var<storage> old_sums: array<i32>;
+@group(0) @binding(4) var<storage, read_write> sums: array<i32>;
 
 // Five digits, from the least significant on.
 struct Digits {
@@ -45,9 +46,10 @@ fn main(
     if pair.x >= shape.columns || pair.y >= shape.columns {
         return;
     }
-    var places: array<vec2i, PLACES>;
+    // The sum at each place of a digit. A place has room for more than its twelve bits.
+    var places: array<i32, 2u * WORDS>;
     let split_end = min((workgroup.z + 1u) * shape.split_rows, shape.rows);
-    // The matrix is symmetric, so the half below the diagonal stays zero.
+    // The matrix is symmetric, so nothing is added below the diagonal.
     let end = select(0u, split_end, pair.y <= pair.x);
     for (var block = workgroup.z * shape.split_rows; block < end; block += BLOCK) {
         var products: array<Digits, 5>;
@@ -63,9 +65,18 @@ fn main(
         for (var i = 0u; i < 5u; i++) {
             for (var j = 0u; j < 5u; j++) {
                 let product = select(products[i].top, products[i].low[j % 4u], j < 4u);
-                places[i + j] += vec2i(product & 0xffff, product >> 16u);
+                places[i + j] += product & 0xfff;
+                places[i + j + 1u] += product >> 12u;
             }
         }
     }
-    sums[(workgroup.z * shape.columns + pair.y) * shape.columns + pair.x] = places;
+
+    let first = ((workgroup.z * shape.columns + pair.y) * shape.columns + pair.x) * WORDS;
+    var carry = 0;
+    for (var word = 0u; word < WORDS; word++) {
+        let upper = places[2u * word + 1u];
+        let sum = old_sums[first + word] + carry + places[2u * word] + (upper & 0xfff) * 4096;
+        sums[first + word] = select(sum & 0xffffff, sum, word == WORDS - 1u);
+        carry = (sum >> 24u) + (upper >> 12u);
+    }
 }

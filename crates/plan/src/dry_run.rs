@@ -97,7 +97,8 @@ impl Placeholder {
             Slot::Input(number) => piece.inputs[number].bytes(),
             Slot::Output(number) => piece.outputs[number].bytes(),
             Slot::Scratch(number) => piece.plan.scratch_sizes()[number],
-            Slot::Status | Slot::Unused => 0,
+            Slot::Status => size_of::<u32>() as u64,
+            Slot::Unused => 0,
         };
         if bytes > 0 {
             return Self { slot, bytes };

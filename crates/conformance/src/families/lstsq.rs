@@ -2,18 +2,18 @@
 
 use crate::reference::{Expected, coordinates};
 use crate::verify::{Attempt, Runner};
-use crate::{Call, Case, Conformance, Draw, Family, Input, Operands};
+use crate::{Case, Conformance, Draw, Family, Input, Operands};
 use anyhow::ensure;
-use wgsure::Result;
-use wgsure::internal::AnyTensor;
 use wgsure::linalg::{ExactGramOp, lstsq};
-use wgsure_plan::{Profile, TensorDesc};
+use wgsure_plan::Profile;
 
 /// A value has this many digits, each of which is stored plus half its base.
 const DIGITS: usize = 5;
 const DIGIT_BITS: usize = 12;
 /// The product of two values has this many places.
 const PLACES: usize = 2 * DIGITS - 1;
+/// A sum has this many words, of two places each.
+const WORDS: usize = 7;
 /// The host hands over at most this many values at a time.
 const MAX_SLAB_VALUES: usize = 1 << 22;
 /// These are the most predictors, and the response.
@@ -29,7 +29,14 @@ fn case([rows, columns]: [usize; 2]) -> Case {
     let digits = Input::made(&[rows, columns], |_, rng| {
         rng.i64(0..1 << (DIGITS * DIGIT_BITS))
     });
-    Case::new(ExactGramOp::new(&Profile::core(), rows, columns), [digits])
+    // The splits decide the shape of an input, so they are short enough for every device.
+    let mut device = Profile::core();
+    device.max_loop_iterations = Some(u16::MAX.into());
+    let op = ExactGramOp::new(&device, rows, columns);
+    let sums = Input::made(&op.shape_of_sums(rows, columns), |_, rng| {
+        rng.i32(0..1 << (2 * DIGIT_BITS))
+    });
+    Case::new(op, [digits, sums])
 }
 
 fn digit(value: i64, place: usize) -> i64 {
@@ -65,45 +72,35 @@ impl Conformance for ExactGramOp {
         let values: &[i64] = operands.inputs[0].values();
         let [rows, columns] = operands.shape(0);
         let split_rows = self.split_rows();
-        let shape = [rows.div_ceil(split_rows), columns, columns, PLACES, 2];
+        let old_sums: &[i32] = operands.inputs[1].values();
+        let shape = [rows.div_ceil(split_rows), columns, columns, WORDS];
         move |index| {
-            let [split, left, right, place, half] = coordinates(index, shape);
-            let mut sum = 0;
-            // The triangle below the diagonal stays zero.
+            let [split, left, right, word] = coordinates(index, shape);
+            let mut places = [0; 2 * WORDS];
+            // Nothing is added below the diagonal.
             if left <= right {
-                for row in values
-                    .chunks(columns)
-                    .skip(split * split_rows)
-                    .take(split_rows)
-                {
-                    sum += product_in_place(row[left], row[right], place);
+                let split = values.chunks(columns).skip(split * split_rows);
+                for row in split.take(split_rows) {
+                    for (place, sum) in places[..PLACES].iter_mut().enumerate() {
+                        *sum += product_in_place(row[left], row[right], place);
+                    }
                 }
             }
-            Expected::exactly(if half == 0 { sum & 0xffff } else { sum >> 16 } as i32)
+            let mut sum = 0;
+            for (lower, &old) in old_sums[index - word..=index].iter().enumerate() {
+                let added = places[2 * lower] + (places[2 * lower + 1] << DIGIT_BITS);
+                sum = (sum >> (2 * DIGIT_BITS)) + i64::from(old) + added;
+            }
+            if word + 1 < WORDS {
+                sum = sum.rem_euclid(1 << (2 * DIGIT_BITS));
+            }
+            Expected::exactly(sum as i32)
         }
-    }
-
-    /// The kernel may give a sum as any `low + 2^16 * high`. This carries until `low` has 16 bits,
-    /// so that each sum has one form to compare.
-    fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
-        let output = call.execute(self)?[0].typed::<i32>()?;
-        let mut halves = output.to_vec()?;
-        let (pairs, _) = halves.as_chunks_mut();
-        for [low, high] in pairs {
-            *high += *low >> 16;
-            *low &= 0xffff;
-        }
-        Ok(vec![call.gpu.tensor(&halves, output.shape())?.into()])
-    }
-
-    fn for_device(&self, inputs: &[TensorDesc], device: &Profile) -> Self {
-        let shape = inputs[0].shape();
-        Self::new(device, shape[0], shape[1])
     }
 }
 
 fn end_to_end(runner: &mut Runner) {
-    for shape in [[2, 1], [38, 7], [40_002, 9], [1_200_000, 3]] {
+    for shape in [[2, 1], [38, 7], [40_002, 9], [1_200_002, 6]] {
         runner.case(shape, |attempt| fit_known_answer(attempt, shape));
     }
 }

@@ -17,6 +17,7 @@ struct Parts {
 
 impl Parts {
     /// Rounds on the bits, since Veltkamp's way to the parts would overflow past 2^996.
+    #[inline(always)]
     fn of(value: f64) -> Self {
         const DROPPED_BITS: u32 = 27;
         let rounded = value.to_bits().wrapping_add(1 << (DROPPED_BITS - 1));
@@ -30,6 +31,7 @@ impl Parts {
 
 impl DoubleDouble {
     /// Returns `a + b` with no rounding, by Knuth's two-sum.
+    #[inline(always)]
     fn exact_sum(a: f64, b: f64) -> Self {
         let high = a + b;
         let b_part = high - a;
@@ -40,6 +42,7 @@ impl DoubleDouble {
 
     /// Returns `a * b` with no rounding. `f64::mul_add` would give the error at once, but MinGW's
     /// rounds twice.
+    #[inline(always)]
     fn exact_product(a: f64, b: f64) -> Self {
         let high = a * b;
         let a = Parts::of(a);
@@ -59,6 +62,14 @@ impl DoubleDouble {
     pub fn rounded(self) -> f64 {
         self.high
     }
+
+    /// Takes `self` times each of `source` from the same element of `target`. Nearly all the time
+    /// of a factorisation is spent here, in a loop that compilers vectorise.
+    pub fn subtract_multiples(self, source: &[Self], target: &mut [Self]) {
+        for (difference, &value) in target.iter_mut().zip(source) {
+            *difference = *difference - self * value;
+        }
+    }
 }
 
 impl From<f64> for DoubleDouble {
@@ -70,6 +81,7 @@ impl From<f64> for DoubleDouble {
 impl Add for DoubleDouble {
     type Output = Self;
 
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
         let highs = Self::exact_sum(self.high, other.high);
         let lows = Self::exact_sum(self.low, other.low);
@@ -81,6 +93,7 @@ impl Add for DoubleDouble {
 impl Neg for DoubleDouble {
     type Output = Self;
 
+    #[inline(always)]
     fn neg(self) -> Self {
         Self {
             high: -self.high,
@@ -92,6 +105,7 @@ impl Neg for DoubleDouble {
 impl Sub for DoubleDouble {
     type Output = Self;
 
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
         self + -other
     }
@@ -100,6 +114,7 @@ impl Sub for DoubleDouble {
 impl Mul for DoubleDouble {
     type Output = Self;
 
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
         let highs = Self::exact_product(self.high, other.high);
         let cross_terms = self.high * other.low + self.low * other.high;

@@ -5,13 +5,16 @@
 use crate::linalg::exact_gram::BITS;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use wgsure_runtime::internal::map_in_parallel;
 
 /// The range of a column's largest value. The squares of these, and their quotients, are normal
 /// f64s.
 const COLUMN_SIZES: RangeInclusive<f64> = 1e-140..=1e140;
 /// Values stand apart if the rest of their column is 2^GAP_BITS times smaller, about a million.
 const GAP_BITS: i32 = 20;
+/// A thread takes rows with about this many values at a time.
+const VALUES_PER_TASK: usize = 1 << 17;
 
 /// The predictors and the response. The response counts as one more column, the last.
 pub struct Data<'a> {
@@ -31,9 +34,42 @@ impl Data<'_> {
         self.columns
     }
 
+    fn predictors(&self, row: usize) -> &[f64] {
+        &self.x[row * self.columns..][..self.columns]
+    }
+
     fn row(&self, row: usize) -> impl Iterator<Item = f64> {
-        let predictors = &self.x[row * self.columns..][..self.columns];
-        predictors.iter().copied().chain([self.y[row]])
+        self.predictors(row).iter().copied().chain([self.y[row]])
+    }
+
+    /// Applies `work` to runs of the rows in parallel, and returns the results in order. The runs
+    /// are the same on every machine, and so are sums over them.
+    pub fn map_runs<R: Send + Sync>(&self, work: impl Fn(Range<usize>) -> R + Sync) -> Vec<R> {
+        let run_rows = VALUES_PER_TASK.div_ceil(self.columns + 1);
+        let starts = Vec::from_iter((0..self.rows()).step_by(run_rows));
+        map_in_parallel(&starts, |&start| {
+            work(start..self.rows().min(start + run_rows))
+        })
+    }
+
+    /// Fills `values` with the scaled and rounded values from the row-major position `first` on.
+    pub fn fill_fixed_point(&self, scales: &[f64], first: usize, mut values: &mut [i64]) {
+        let mut row = first / (self.columns + 1);
+        let mut column = first % (self.columns + 1);
+        while !values.is_empty() {
+            let predictors = self.predictors(row)[column..].iter().zip(&scales[column..]);
+            let (front, rest) = values.split_at_mut(predictors.len().min(values.len()));
+            for (fixed, (value, scale)) in front.iter_mut().zip(predictors) {
+                *fixed = nearest_integer(value * scale);
+            }
+            let Some((response, rest)) = rest.split_first_mut() else {
+                return;
+            };
+            *response = nearest_integer(self.y[row] * scales[self.response()]);
+            values = rest;
+            row += 1;
+            column = 0;
+        }
     }
 
     /// Returns the values of a row, each times its column's scale.
@@ -68,7 +104,32 @@ impl Data<'_> {
 
     /// Returns the largest absolute value of each column. A value that is not finite is an error.
     fn largest_sizes(&self) -> Result<Vec<f64>> {
-        let mut largest = vec![0f64; self.columns + 1];
+        // Sizes are in the order of their bits, in which infinity and NaN come last.
+        let size_bits = |value: f64| value.abs().to_bits();
+        let runs = self.map_runs(|rows| {
+            let mut largest = vec![0; self.columns + 1];
+            for row in rows {
+                for (bits, &value) in largest.iter_mut().zip(self.predictors(row)) {
+                    *bits = size_bits(value).max(*bits);
+                }
+                largest[self.response()] = size_bits(self.y[row]).max(largest[self.response()]);
+            }
+            largest
+        });
+        let largest_of = |column| {
+            runs.iter()
+                .map(|run: &Vec<u64>| run[column])
+                .fold(0, u64::max)
+        };
+        let largest = Vec::from_iter((0..=self.columns).map(largest_of).map(f64::from_bits));
+        if largest.iter().any(|size| !size.is_finite()) {
+            self.require_finite()?;
+        }
+        Ok(largest)
+    }
+
+    /// Returns an error that names the first value that is not finite.
+    fn require_finite(&self) -> Result<()> {
         for row in 0..self.rows() {
             for (column, value) in self.row(row).enumerate() {
                 if !value.is_finite() {
@@ -77,10 +138,9 @@ impl Data<'_> {
                         "row {row} of {name} is {value}; drop the row, or fill in a number"
                     )));
                 }
-                largest[column] = largest[column].max(value.abs());
             }
         }
-        Ok(largest)
+        Ok(())
     }
 
     fn name_of(&self, column: usize) -> String {
@@ -147,4 +207,11 @@ impl Data<'_> {
         self.rows_apart(column)
             .is_some_and(|count| 2 * count <= self.rows())
     }
+}
+
+/// Rounds as `f64::round` does, which on x86-64 is a call into the C library.
+fn nearest_integer(value: f64) -> i64 {
+    let whole = value as i64;
+    let fraction = value - whole as f64;
+    whole + i64::from(fraction >= 0.5) - i64::from(fraction <= -0.5)
 }

@@ -1,9 +1,10 @@
 //! The normal equations, factorised in double-double arithmetic.
 
+use super::norm::two_norm;
 use crate::linalg::double_double::DoubleDouble;
 use crate::{Error, Result};
-use nalgebra::DMatrix;
-use std::cmp::Ordering;
+use std::ops::Range;
+use wgsure_runtime::internal::{map_in_parallel, map_in_pipeline};
 
 /// Past this, rounding the data to f64 can cost the sixth digit of the coefficients.
 const MAX_CONDITION: f64 = 1e10;
@@ -12,49 +13,98 @@ const MAX_CONDITION: f64 = 1e10;
 const COLLINEAR: f64 = 1e-14;
 /// A column that gives less than this share of a collinear column's length is not named with it.
 const LEAST_CONTRIBUTION: f64 = 1e-7;
+/// A thread takes this many rows of a matrix at a time.
+const BLOCK_ROWS: usize = 8;
+/// A matrix of up to this size is done before other threads could start.
+const MAX_SERIAL_SIZE: usize = 96;
 
 /// The factors of `gram = Uᵀ D U`, with `U` unit upper triangular. The last row and column are the
 /// response's.
 pub struct Factors {
-    /// The matrix `U`, row-major, with `D` in place of its diagonal.
-    upper: Vec<DoubleDouble>,
-    size: usize,
+    /// The rows of `U`, each from its diagonal on, and with `D` in place of that.
+    upper: Vec<Vec<DoubleDouble>>,
     /// The 2-norm of each column.
     pub lengths: Vec<f64>,
 }
 
+/// How much the data's errors can grow in the fit.
+pub struct Conditioning {
+    /// The condition number of `X` with its columns scaled to unit length.
+    pub condition_number: f64,
+    /// How far each coefficient can move when the response moves by a vector of length 1. These are
+    /// the roots of the diagonal of the inverse of `XᵀX`.
+    pub sensitivities: Vec<f64>,
+}
+
+/// A row, from its diagonal on, out of which all the earlier ones have been taken.
+struct PivotRow {
+    /// The row of `D U`.
+    values: Vec<DoubleDouble>,
+    /// The row of [`Factors::upper`].
+    ratios: Vec<DoubleDouble>,
+}
+
+impl PivotRow {
+    fn new(values: Vec<DoubleDouble>) -> Self {
+        let pivot = values[0];
+        let ratios = values[1..].iter().map(|&value| value / pivot);
+        let ratios = [pivot].into_iter().chain(ratios).collect();
+        Self { values, ratios }
+    }
+
+    /// Takes it out of each of the later `rows`.
+    fn eliminate_from(&self, rows: &mut [Vec<DoubleDouble>]) {
+        for row in rows {
+            let diagonal = self.values.len() - row.len();
+            self.ratios[diagonal].subtract_multiples(&self.values[diagonal..], row);
+        }
+    }
+}
+
+/// Cuts the rows of a matrix into the tasks of threads. No result depends on the cuts.
+fn blocks(size: usize) -> Vec<Range<usize>> {
+    let rows = if size > MAX_SERIAL_SIZE {
+        BLOCK_ROWS
+    } else {
+        size
+    };
+    let starts = (0..size).step_by(rows);
+    starts.map(|start| start..size.min(start + rows)).collect()
+}
+
 impl Factors {
-    /// Factorises `gram`, which is `size` by `size`. Collinear columns are an error.
-    pub fn of(gram: Vec<DoubleDouble>, size: usize) -> Result<Self> {
-        let lengths = (0..size)
-            .map(|j| gram[j * size + j].rounded().sqrt())
-            .collect();
-        let mut factors = Self {
-            upper: gram,
-            size,
-            lengths,
+    /// Factorises `gram`, whose rows each start at the diagonal. Collinear columns are an error.
+    pub fn of(gram: &[Vec<DoubleDouble>]) -> Result<Self> {
+        let blocks = map_in_pipeline(&blocks(gram.len()), |block, earlier_blocks| {
+            let mut rows = gram[block.clone()].to_vec();
+            for earlier in earlier_blocks.flatten() {
+                PivotRow::eliminate_from(earlier, &mut rows);
+            }
+            let mut pivot_rows = Vec::new();
+            while !rows.is_empty() {
+                let pivot_row = PivotRow::new(rows.remove(0));
+                pivot_row.eliminate_from(&mut rows);
+                pivot_rows.push(pivot_row);
+            }
+            pivot_rows
+        });
+        let factors = Self {
+            upper: blocks.into_iter().flatten().map(|row| row.ratios).collect(),
+            lengths: gram.iter().map(|row| row[0].rounded().sqrt()).collect(),
         };
-        for j in 0..size - 1 {
+        // The rows behind a pivot that is too small mean nothing, and the error uses none of them.
+        for j in 0..factors.columns() {
             let least_pivot = (COLLINEAR * factors.lengths[j]).powi(2);
             if factors.at(j, j).rounded() <= least_pivot {
                 return Err(Error::collinear(factors.collinear_with(j)));
             }
-            factors.eliminate(j);
         }
         Ok(factors)
     }
 
-    /// Takes column `j` out of those after it, and leaves row `j` of `U` in its place.
-    fn eliminate(&mut self, j: usize) {
-        let size = self.size;
-        let pivot = self.at(j, j);
-        for i in j + 1..size {
-            let ratio = self.at(j, i) / pivot;
-            for k in i..size {
-                self.upper[i * size + k] = self.at(i, k) - ratio * self.at(j, k);
-            }
-            self.upper[j * size + i] = ratio;
-        }
+    /// Returns the number of columns of `X`.
+    fn columns(&self) -> usize {
+        self.upper.len() - 1
     }
 
     /// Returns the earlier columns that column `j` is a combination of, and then `j` itself.
@@ -71,7 +121,7 @@ impl Factors {
     }
 
     fn at(&self, row: usize, column: usize) -> DoubleDouble {
-        self.upper[row * self.size + column]
+        self.upper[row][column - row]
     }
 
     /// Returns the squared distance of column `j` from the span of those before it.
@@ -107,36 +157,47 @@ impl Factors {
         self.back_substitute(side)
     }
 
-    /// Returns the condition number of `X` with its columns scaled to unit length. One that is too
-    /// large is an error.
-    pub fn condition_number(&self) -> Result<f64> {
-        let columns = self.size - 1;
-        let triangle = DMatrix::from_fn(columns, columns, |i, j| match i.cmp(&j) {
-            Ordering::Less => self.pivot(i).sqrt() * self.at(i, j).rounded() / self.lengths[j],
-            Ordering::Equal => self.pivot(i).sqrt() / self.lengths[j],
-            Ordering::Greater => 0.0,
+    /// Returns the conditioning. A condition number that is too large is an error.
+    pub fn conditioning(&self) -> Result<Conditioning> {
+        // With `R = √D U`, `XᵀX` is `RᵀR`, so `R` has the singular values of `X`.
+        let roots = Vec::from_iter((0..self.columns()).map(|j| self.pivot(j).sqrt()));
+        let inverse_blocks = map_in_parallel(&blocks(self.columns()), |block| {
+            Vec::from_iter(block.clone().map(|i| self.row_of_inverse(i, &roots)))
         });
-        let singular_values = triangle.singular_values();
-        let condition_number = singular_values.max() / singular_values.min();
+        let mut sensitivities = Vec::new();
+        let mut scaled = Vec::new();
+        let mut scaled_inverse = Vec::new();
+        for (i, row) in inverse_blocks.into_iter().flatten().enumerate() {
+            sensitivities.push(row.iter().map(|value| value * value).sum::<f64>().sqrt());
+            scaled_inverse.push(row.iter().map(|value| value * self.lengths[i]).collect());
+            let unit = |j| if j == i { 1.0 } else { self.at(i, j).rounded() };
+            let elements = (i..self.columns()).map(|j| roots[i] * unit(j) / self.lengths[j]);
+            scaled.push(elements.collect());
+        }
+        let condition_number = (two_norm(&scaled) * two_norm(&scaled_inverse)).max(1.0);
         if condition_number > MAX_CONDITION {
             return Err(Error::Singular(format!(
                 "the problem is too ill-conditioned for six digits (condition number {condition_number:.1e}); \
                  centre the columns, or drop one of those that are nearly collinear"
             )));
         }
-        Ok(condition_number)
+        Ok(Conditioning {
+            condition_number,
+            sensitivities,
+        })
     }
 
-    /// Returns how far each coefficient can move when the response moves by a vector of length 1.
-    /// These are the roots of the diagonal of the inverse of `XᵀX`.
-    pub fn sensitivities(&self) -> Vec<f64> {
-        let mut variances = Vec::new();
-        for j in 0..self.size - 1 {
-            for (variance, weight) in variances.iter_mut().zip(self.regress(j)) {
-                *variance += weight.rounded().powi(2) / self.pivot(j);
-            }
-            variances.push(1.0 / self.pivot(j));
+    /// Returns row `i` of the inverse of `√D U`, from its diagonal on. `roots` are those of `D`.
+    fn row_of_inverse(&self, i: usize, roots: &[f64]) -> Vec<f64> {
+        let mut row = vec![DoubleDouble::default(); self.columns() - i];
+        row[0] = 1.0.into();
+        for j in i..self.columns() {
+            let (solved, rest) = row.split_at_mut(j - i + 1);
+            solved[j - i].subtract_multiples(&self.upper[j][1..], rest);
         }
-        variances.into_iter().map(f64::sqrt).collect()
+        let elements = row.iter().zip(&roots[i..]);
+        elements
+            .map(|(value, root)| value.rounded() / root)
+            .collect()
     }
 }

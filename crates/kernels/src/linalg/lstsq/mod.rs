@@ -5,6 +5,7 @@
 
 mod data;
 mod factors;
+mod norm;
 mod refine;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,7 @@ use super::double_double::DoubleDouble;
 use super::exact_gram::exact_gram;
 use crate::{Error, Gpu, Result};
 use data::Data;
-use factors::Factors;
+use factors::{Conditioning, Factors};
 use refine::Problem;
 use wgsure_runtime::internal::block_on;
 
@@ -59,14 +60,9 @@ pub async fn lstsq_async(
     validate_shape(x, rows, columns, y)?;
     let data = Data { x, y, columns };
     let scales = data.scales()?;
-    let append_fixed_point_row = |row: usize, output: &mut Vec<i64>| {
-        output.extend(
-            data.scaled_row(row, &scales)
-                .map(|value| value.round() as i64),
-        );
-    };
-    let gram = exact_gram(gpu, rows, columns + 1, append_fixed_point_row).await?;
-    fit(&data, &scales, gram)
+    let fill = |first, values: &mut [i64]| data.fill_fixed_point(&scales, first, values);
+    let gram = exact_gram(gpu, rows, columns + 1, fill).await?;
+    fit(&data, &scales, &gram)
 }
 
 fn validate_shape(x: &[f64], rows: usize, columns: usize, y: &[f64]) -> Result<()> {
@@ -91,11 +87,13 @@ fn validate_shape(x: &[f64], rows: usize, columns: usize, y: &[f64]) -> Result<(
 }
 
 /// Solves the normal equations, whose matrix `gram` is in the units of `scales`.
-fn fit(data: &Data, scales: &[f64], gram: Vec<DoubleDouble>) -> Result<Fit> {
+fn fit(data: &Data, scales: &[f64], gram: &[Vec<DoubleDouble>]) -> Result<Fit> {
     let explain = |error| data.blame_shared_outlier().unwrap_or(error);
-    let factors = Factors::of(gram, data.columns + 1).map_err(explain)?;
-    let condition_number = factors.condition_number().map_err(explain)?;
-    let sensitivities = factors.sensitivities();
+    let factors = Factors::of(gram).map_err(explain)?;
+    let Conditioning {
+        condition_number,
+        sensitivities,
+    } = factors.conditioning().map_err(explain)?;
     let problem = Problem {
         data,
         scales,

@@ -8,6 +8,7 @@ use super::data::Data;
 use super::factors::Factors;
 use crate::Result;
 use crate::linalg::double_double::DoubleDouble;
+use std::ops::Range;
 
 /// The relative error of a sum of products in double-double: 2^-104.
 const DOUBLE_DOUBLE_EPSILON: f64 = f64::EPSILON * f64::EPSILON;
@@ -29,19 +30,36 @@ pub struct Problem<'a> {
     /// The result of [`Data::scales`].
     pub scales: &'a [f64],
     pub factors: &'a Factors,
-    /// The result of [`Factors::sensitivities`].
+    /// The sensitivities of [`Factors::conditioning`].
     pub sensitivities: &'a [f64],
 }
 
-/// What one pass over the rows finds for some coefficients.
+/// What a pass over some rows finds for some coefficients.
 struct Residuals {
-    norm: f64,
+    squares: DoubleDouble,
     /// The product of `Xᵀ` and the residuals, which is 0 at the solution.
     gradient: Vec<DoubleDouble>,
-    /// The norm of the errors with which the residuals were computed.
-    rounding: f64,
+    /// The sum, over the rows, of the squared size of the terms that make up the residual.
+    size_squares: f64,
     /// Whether each row, however small, is fitted to the precision of its own terms.
     fits_every_row: bool,
+}
+
+impl Residuals {
+    /// Returns the norm of the errors with which the residuals were computed.
+    fn rounding(&self) -> f64 {
+        DOUBLE_DOUBLE_EPSILON * self.size_squares.sqrt()
+    }
+
+    fn joined(mut self, other: Self) -> Self {
+        self.squares = self.squares + other.squares;
+        for (slope, more) in self.gradient.iter_mut().zip(other.gradient) {
+            *slope = *slope + more;
+        }
+        self.size_squares += other.size_squares;
+        self.fits_every_row &= other.fits_every_row;
+        self
+    }
 }
 
 impl Problem<'_> {
@@ -105,7 +123,7 @@ impl Problem<'_> {
             let correction = self.factors.solve(&residuals.gradient);
             // This is how far the correction would move the fitted values.
             let movement = dot(&correction, &residuals.gradient).abs().sqrt();
-            let has_converged = movement <= residuals.rounding;
+            let has_converged = movement <= residuals.rounding();
             let has_stalled = movement > last_movement / 2.0;
             if has_converged || has_stalled || corrections == MAX_CORRECTIONS {
                 return self.accept(coefficients, &residuals, movement);
@@ -128,21 +146,30 @@ impl Problem<'_> {
     ) -> Result<Solution> {
         let solution = Solution {
             coefficients,
-            residual_norm: residuals.norm,
+            residual_norm: residuals.squares.rounded().sqrt(),
         };
-        if residuals.fits_every_row || self.is_accurate(&solution, residuals.rounding + movement) {
+        if residuals.fits_every_row || self.is_accurate(&solution, residuals.rounding() + movement)
+        {
             return Ok(solution);
         }
         Err(self.data.blame_largest(self.column_at_fault()))
     }
 
     fn residuals(&self, coefficients: &[DoubleDouble]) -> Residuals {
+        let runs = self
+            .data
+            .map_runs(|rows| self.residuals_of(rows, coefficients));
+        let all = runs.into_iter().reduce(Residuals::joined);
+        all.expect("there is a row for each coefficient")
+    }
+
+    fn residuals_of(&self, rows: Range<usize>, coefficients: &[DoubleDouble]) -> Residuals {
         let mut gradient = vec![DoubleDouble::default(); coefficients.len()];
         let mut residual_squares = DoubleDouble::default();
         let mut size_squares = 0.0;
         let mut fits_every_row = true;
         let mut row = Vec::new();
-        for at in 0..self.data.rows() {
+        for at in rows {
             row.clear();
             let values = self.data.scaled_row(at, self.scales);
             row.extend(values.map(DoubleDouble::from));
@@ -154,17 +181,15 @@ impl Problem<'_> {
                 residual = residual - term;
                 size += term.rounded().abs();
             }
-            for (slope, &value) in gradient.iter_mut().zip(&row) {
-                *slope = *slope + value * residual;
-            }
+            (-residual).subtract_multiples(&row, &mut gradient);
             residual_squares = residual_squares + residual * residual;
             size_squares += size * size;
             fits_every_row &= residual.rounded().abs() <= DOUBLE_DOUBLE_EPSILON / NEGLIGIBLE * size;
         }
         Residuals {
-            norm: residual_squares.rounded().sqrt(),
+            squares: residual_squares,
             gradient,
-            rounding: DOUBLE_DOUBLE_EPSILON * f64::sqrt(size_squares),
+            size_squares,
             fits_every_row,
         }
     }

@@ -119,3 +119,34 @@ fn smooth_data_of_any_range_are_fitted() {
     let mean = 4.0 * std::f64::consts::PI.sqrt() / 121.0;
     assert_relative_eq!(fit.coefficients[..], [mean, 0.0][..], epsilon = 1e-15);
 }
+
+/// The columns are the steps of a staircase, whose matrix of ones has a known inverse. There are
+/// enough of them to be factorised in parallel.
+#[test]
+fn a_wide_fit_has_its_known_errors_and_names_its_collinear_columns() {
+    const COLUMNS: usize = 150;
+    let gpu = Gpu::new().unwrap();
+    let mut x = Vec::new();
+    let mut y = Vec::new();
+    for step in 0..COLUMNS {
+        for error in [-0.5, 0.5] {
+            x.extend((0..COLUMNS).map(|column| f64::from(column <= step)));
+            y.push((step + 1) as f64 + error);
+        }
+    }
+    let shape = [y.len(), COLUMNS];
+    let fit = lstsq(&gpu, &x, shape, &y).unwrap();
+    assert_relative_eq!(fit.coefficients[..], [1.0; COLUMNS][..]);
+    let errors = fit.standard_errors.unwrap();
+    assert_relative_eq!(errors[0], 0.5, max_relative = 1e-14);
+    let later = [0.5f64.sqrt(); COLUMNS - 1];
+    assert_relative_eq!(errors[1..], later[..], max_relative = 1e-14);
+
+    for row in x.chunks_mut(COLUMNS) {
+        row[120] = row[3] - row[77];
+    }
+    let Err(Error::Collinear { columns, .. }) = lstsq(&gpu, &x, shape, &y) else {
+        panic!("the columns are collinear");
+    };
+    assert_eq!(columns, [3, 77, 120]);
+}
