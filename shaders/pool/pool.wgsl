@@ -2,8 +2,8 @@
 // Each invocation takes one window, in square blocks of pixels whose loads overlap. A large window
 // runs as several passes.
 //
+// @import pool/ranks.wgsl
 // @import shared/grid.wgsl
-// @import shared/rank.wgsl
 // @import window/geometry.wgsl
 // @constant IS_MAX: bool. Whether it finds the maximum. It finds the mean otherwise.
 // @constant IS_FIRST_PASS: bool. Whether it starts afresh. A later pass resumes from the output.
@@ -15,8 +15,6 @@ struct Shape {
     outputs: u32,
     window_height: u32,
     window_width: u32,
-    // The result of no pixels. For a maximum it is minus infinity, which WGSL cannot write.
-    identity: f32,
     // This pass takes these rows and columns of each window, counted in blocks.
     first_row: u32,
     end_row: u32,
@@ -28,11 +26,10 @@ struct Shape {
 @group(0) @binding(5) var<storage, read_write> output: array<f32>;
 
 const THREADS = 128u;
+const MINUS_INFINITY = 0xff800000u;
 
-fn greater(a: f32, b: f32) -> f32 {
-    let a_bits = bitcast<u32>(a);
-    let b_bits = bitcast<u32>(b);
-    return bitcast<f32>(select(a_bits, b_bits, rank(b_bits) > rank(a_bits)));
+fn rank_of(value: f32) -> u32 {
+    return ranks_of(vec4u(bitcast<u32>(value))).x;
 }
 
 // Returns how many of `count` rows or columns from `first` on lie within the image. `first` counts
@@ -55,9 +52,11 @@ fn main(
     let plane = index / geometry.out_width / geometry.out_height;
     let top = index / geometry.out_width % geometry.out_height * geometry.stride_y;
     let left = index % geometry.out_width * geometry.stride_x;
-    var result = shape.identity;
+    var sum = 0.0;
+    var greatest_rank = 0u;
     if !IS_FIRST_PASS {
-        result = output[index];
+        sum = output[index];
+        greatest_rank = rank_of(sum);
     }
     let first_y = shape.first_row * BLOCK;
     for (var block_y = first_y; block_y < shape.end_row * BLOCK; block_y += BLOCK) {
@@ -70,15 +69,22 @@ fn main(
                 let is_column_inside = left + x - geometry.padding_x < geometry.in_width;
                 let is_inside = is_row_inside & is_column_inside;
                 let value = padded_pixel(plane, top + y, left + x);
-                let combined = select(result + value, greater(result, value), IS_MAX);
-                result = select(result, combined, is_inside);
+                if IS_MAX {
+                    greatest_rank = max(greatest_rank, select(0u, rank_of(value), is_inside));
+                } else {
+                    sum += value;
+                }
             }
         }
     }
-    if !IS_MAX && IS_LAST_PASS {
+    if IS_MAX {
+        output[index] = bitcast<f32>(bits_of_ranks(vec4u(greatest_rank)).x);
+        return;
+    }
+    if IS_LAST_PASS {
         let rows = count_inside(top, shape.window_height, geometry.padding_y, geometry.in_height);
         let columns = count_inside(left, shape.window_width, geometry.padding_x, geometry.in_width);
-        result /= f32(rows * columns);
+        sum /= f32(rows * columns);
     }
-    output[index] = result;
+    output[index] = sum;
 }

@@ -5,6 +5,7 @@ mod bad_input;
 mod embedding;
 mod empty;
 mod executor;
+mod f16;
 mod failures;
 mod first_calls;
 mod frames;

@@ -32,7 +32,8 @@ const MODE_HELP: &str = "\
 The precisions in which those shapes are timed [default: all]
 
   exact  f32
-  split  the accuracy of f32, on matrix units";
+  split  the accuracy of f32, on matrix units
+  f16    tensors of f16, with sums in f32";
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -1,7 +1,7 @@
 //! A tensor on the host, of any element type.
 
 use wgsure::internal::AnyTensor;
-use wgsure::{Element, Gpu, Result};
+use wgsure::{Element, Gpu, Result, f16};
 use wgsure_plan::ElementType;
 
 /// Evaluates `$body` with `$T` as the Rust type of an [`ElementType`].
@@ -18,6 +18,10 @@ macro_rules! with_type {
             }
             ElementType::I32 => {
                 type $T = i32;
+                $body
+            }
+            ElementType::F16 => {
+                type $T = f16;
                 $body
             }
             ElementType::F64 => {
@@ -47,15 +51,20 @@ pub struct Array {
 }
 
 impl Array {
-    /// Makes an array whose element `i` is `value(i)`.
-    pub fn from_fn<T: Element>(shape: &[usize], mut value: impl FnMut(usize) -> T) -> Self {
+    /// Makes an array of zeros.
+    pub fn zeros<T: Element>(shape: &[usize]) -> Self {
         let len: usize = shape.iter().product();
-        let mut array = Self {
+        Self {
             element: ElementType::of::<T>(),
             shape: shape.into(),
             len,
             memory: vec![0; (len * size_of::<T>()).div_ceil(size_of::<u64>())],
-        };
+        }
+    }
+
+    /// Makes an array whose element `i` is `value(i)`.
+    pub fn from_fn<T: Element>(shape: &[usize], mut value: impl FnMut(usize) -> T) -> Self {
+        let mut array = Self::zeros::<T>(shape);
         for (index, element) in array.values_mut().iter_mut().enumerate() {
             *element = value(index);
         }
@@ -113,19 +122,41 @@ impl Array {
         match self.element {
             ElementType::F32 => f32::from_bits(bits as u32).into(),
             ElementType::I32 => (bits as i32).into(),
+            ElementType::F16 => f16::from_bits(bits as u16).into(),
             ElementType::F64 => f64::from_bits(bits),
             ElementType::U32 | ElementType::U64 => bits as f64,
             ElementType::I64 => bits as i64 as f64,
         }
     }
 
-    /// Returns the bits of an element. Those of a 32-bit type are the low ones.
+    /// Returns the bits of an element. Those of a narrower type are the low ones.
     pub fn bits(&self, index: usize) -> u64 {
-        if self.element.bytes() == 8 {
-            return self.memory[index];
+        match self.element.bytes() {
+            2 => bytemuck::cast_slice::<u64, u16>(&self.memory)[index].into(),
+            4 => bytemuck::cast_slice::<u64, u32>(&self.memory)[index].into(),
+            _ => self.memory[index],
         }
-        let words: &[u32] = bytemuck::cast_slice(&self.memory);
-        words[index].into()
+    }
+
+    /// Sets an element of an array of `f32` or `f16`.
+    pub fn set_float(&mut self, index: usize, value: f32) {
+        match self.element {
+            ElementType::F16 => self.values_mut()[index] = f16::from_f32(value),
+            _ => self.values_mut()[index] = value,
+        }
+    }
+
+    /// Converts an array of `f32` to `f16` or back, if `element` is the other of the two.
+    #[must_use]
+    pub fn converted(self, element: ElementType) -> Self {
+        let value = |index| self.number(index) as f32;
+        match (self.element, element) {
+            (ElementType::F16, ElementType::F32) => Self::from_fn(&self.shape, value),
+            (ElementType::F32, ElementType::F16) => {
+                Self::from_fn(&self.shape, |index| f16::from_f32(value(index)))
+            }
+            _ => self,
+        }
     }
 }
 

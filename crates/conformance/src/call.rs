@@ -81,12 +81,12 @@ impl<'a> Call<'a> {
     }
 
     /// Returns the input of this number, if the case has that many.
-    pub fn optional_input(&self, number: usize) -> Result<Option<Tensor>> {
+    pub fn optional_input<T: Element>(&self, number: usize) -> Result<Option<Tensor<T>>> {
         self.inputs.get(number).map(AnyTensor::typed).transpose()
     }
 
     /// Returns the tensor to compute into, if the case fills the output beforehand.
-    pub fn old_output(&self) -> Result<Option<Tensor>> {
+    pub fn old_output<T: Element>(&self) -> Result<Option<Tensor<T>>> {
         self.old_output.as_ref().map(AnyTensor::typed).transpose()
     }
 
@@ -94,10 +94,10 @@ impl<'a> Call<'a> {
     pub fn execute(&self, op: &impl Op) -> Result<Vec<AnyTensor>> {
         let inputs = self.inputs.iter().map(View::from);
         let scalars = &self.operands.scalars;
-        let Some(output) = self.old_output()? else {
+        let Some(output) = self.old_output.clone() else {
             return execute_all(&self.gpu, op, inputs, scalars);
         };
-        let outputs = vec![AnyTensor::from(output)];
+        let outputs = vec![output];
         execute_all_into(&self.gpu, op, inputs, scalars, &outputs)?;
         Ok(outputs)
     }

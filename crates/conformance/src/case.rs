@@ -4,11 +4,12 @@ use crate::bench::Benchmark;
 use crate::definition::AnyOp;
 use crate::reference::Expected;
 use crate::{Array, Call, Conformance, Input, Numbers, Operands, Values};
+use std::any::Any;
 use std::fmt;
 use std::rc::Rc;
-use wgsure::internal::AnyTensor;
+use wgsure::internal::{AnyTensor, OnF16};
 use wgsure::{Gpu, Result};
-use wgsure_plan::{Profile, Scalars, Schedule, TensorDesc};
+use wgsure_plan::{ElementType, Profile, Scalars, Schedule, TensorDesc};
 
 /// How large a case is, and so what is done with it. Every case is proved on every class of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +131,21 @@ impl Case {
         self.sized(Size::Small)
     }
 
+    /// Makes a case of the operation `O` one on tensors of `f16`, with its values rounded.
+    #[must_use]
+    pub fn on_f16<O: Conformance>(mut self) -> Self
+    where
+        OnF16<O>: Conformance,
+    {
+        let op: &dyn Any = &*self.op;
+        let op: &O = op.downcast_ref().expect("the case is one of `O`");
+        self.op = Rc::new(OnF16::new(op.clone()));
+        for input in &mut self.inputs {
+            input.desc = input.desc.with_element(ElementType::F16);
+        }
+        self
+    }
+
     /// Makes it a [`Size::PlanOnly`] case that `wgsure bench` times.
     #[must_use]
     pub fn benchmark(mut self, benchmark: Benchmark) -> Self {
@@ -217,10 +233,14 @@ impl Case {
             let array = input
                 .values
                 .make(&input.stored_shape, &inputs, numbers, rng);
-            inputs.push(array);
+            inputs.push(array.converted(input.desc.element()));
         }
         let old_output = match &self.old_output {
-            Some(values) => Some(values.make(self.outputs()?[0].shape(), &inputs, numbers, rng)),
+            Some(values) => {
+                let output = &self.outputs()?[0];
+                let array = values.make(output.shape(), &inputs, numbers, rng);
+                Some(array.converted(output.element()))
+            }
             None => None,
         };
         Ok(Operands {

@@ -2,6 +2,7 @@
 
 use crate::reference::Expected;
 use crate::{Call, Case, Draw, Operands};
+use std::any::Any;
 use std::fmt::Debug;
 use std::rc::Rc;
 use wgsure::Result;
@@ -41,7 +42,7 @@ pub trait Conformance: Op {
 pub(crate) type Formula<'a> = Box<dyn Fn(usize) -> Expected + 'a>;
 
 /// [`Conformance`] with its types erased, so that the cases of all operations fit in one list.
-pub(crate) trait AnyOp: Debug {
+pub(crate) trait AnyOp: Any + Debug {
     fn type_name(&self) -> &'static str;
     fn sums_exactly(&self) -> bool;
     fn outputs(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>>;
@@ -55,6 +56,7 @@ pub(crate) trait AnyOp: Debug {
 impl<O: Conformance> AnyOp for O {
     fn type_name(&self) -> &'static str {
         let path = std::any::type_name::<O>();
+        let path = path.split_once('<').map_or(path, |(path, _arguments)| path);
         path.rsplit("::").next().unwrap_or(path)
     }
 

@@ -1,10 +1,14 @@
 //! The inputs of a case: their descriptions, and how their values are made.
 
 use crate::Array;
+use crate::bench::data::fill_in_parallel;
 use fastrand::Rng;
 use std::rc::Rc;
 use wgsure::Element;
 use wgsure_plan::{ElementType, TensorDesc};
+
+/// A larger input, as a benchmark row has, is drawn on every core.
+const MOST_SERIAL_FLOATS: usize = 1 << 23;
 
 /// The kind of random floats that one run of a case gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +52,11 @@ impl Values {
         rng: &mut Rng,
     ) -> Array {
         match self {
+            Self::Floats if shape.iter().product::<usize>() > MOST_SERIAL_FLOATS => {
+                let mut array = Array::zeros::<f32>(shape);
+                fill_in_parallel(array.values_mut(), rng, |rng| numbers.draw(rng));
+                array
+            }
             Self::Floats => Array::from_fn(shape, |_| numbers.draw(rng)),
             Self::SameAs(input) => earlier[*input].clone(),
             Self::Made(make) => make(shape, rng),

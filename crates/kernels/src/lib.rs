@@ -19,6 +19,7 @@ pub mod conv;
 pub mod elementwise;
 mod gemm;
 pub mod linalg;
+mod on_f16;
 pub mod pool;
 pub mod random;
 mod reduce;
@@ -28,6 +29,7 @@ pub mod spectrum;
 mod window;
 
 pub use wgsure_check as check;
+pub use wgsure_plan::half::{self, f16};
 pub use wgsure_runtime::{
     Backend, Bindable, Call, DeviceInfo, Element, Error, Gpu, GpuOptions, Kernel, KernelOptions,
     Result, RunTimeChecks, Tensor, devices, wgpu,
@@ -37,6 +39,7 @@ pub use wgsure_runtime::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gemm::{GemmParams, SLICES, TILES};
+    pub use crate::on_f16::{ConvertOp, OnF16};
     pub use crate::reduce::{Clip, OldOutput};
     pub use crate::shaders::LIBRARY;
     pub use crate::window::Sliding;

@@ -1,10 +1,15 @@
 //! The types of tensor elements, at compile time and at run time.
 
+use half::f16;
 use naga::Scalar;
 use std::fmt;
 
-/// What a `Tensor` can hold: `f32`, `u32`, `i32`, `f64`, `u64` or `i64`. The 64-bit types can be
-/// stored and moved on any device.
+/// Copies and bindings start and end at multiples of this many bytes, so an odd number of `f16` is
+/// bound with the two bytes that follow it. A kernel leaves those as they are.
+pub const WORD_BYTES: u64 = 4;
+
+/// What a `Tensor` can hold: `f32`, `u32`, `i32`, `f16`, `f64`, `u64` or `i64`. Each can be stored
+/// and moved on any device.
 pub trait Element: bytemuck::Pod + Send + Sync + sealed::Sealed {}
 
 mod sealed {
@@ -20,6 +25,7 @@ pub enum ElementType {
     F32,
     U32,
     I32,
+    F16,
     F64,
     U64,
     I64,
@@ -34,7 +40,8 @@ macro_rules! elements {
     )*};
 }
 
-elements!(f32 => F32, u32 => U32, i32 => I32, f64 => F64, u64 => U64, i64 => I64);
+elements!(f32 => F32, u32 => U32, i32 => I32, f16 => F16);
+elements!(f64 => F64, u64 => U64, i64 => I64);
 
 impl ElementType {
     /// Returns the value that stands for `T`.
@@ -48,6 +55,7 @@ impl ElementType {
             Self::F32 => Scalar::F32,
             Self::U32 => Scalar::U32,
             Self::I32 => Scalar::I32,
+            Self::F16 => Scalar::F16,
             Self::F64 => Scalar::F64,
             Self::U64 => Scalar::U64,
             Self::I64 => Scalar::I64,

@@ -1,6 +1,6 @@
 //! What one piece of an operation runs, as plain data.
 
-use crate::{ElementType, Step};
+use crate::{ElementType, Step, WORD_BYTES};
 
 /// A buffer of a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +27,7 @@ pub struct Plan {
     pub reads_outputs: bool,
     problem: Option<&'static str>,
     scratch_sizes: Vec<u64>,
+    f16_operands: Vec<Slot>,
 }
 
 impl From<Step> for Plan {
@@ -65,9 +66,40 @@ impl Plan {
         self.problem
     }
 
+    /// Says that the steps read or write these operands as they are, even if they hold `f16`. Any
+    /// other operand of `f16` is converted, and the steps see `f32` in its place.
+    ///
+    /// A binding of an odd number of `f16` has one more, which a step must not change.
+    #[must_use]
+    pub fn taking_f16(mut self, operands: &[Slot]) -> Self {
+        self.f16_operands.extend(operands);
+        self
+    }
+
+    /// Tells whether it is [`taking_f16`](Self::taking_f16) in `operand`.
+    pub fn takes_f16(&self, operand: Slot) -> bool {
+        self.f16_operands.contains(&operand)
+    }
+
+    /// Tells whether any step binds `slot`.
+    pub fn binds(&self, slot: Slot) -> bool {
+        let mut buffers = self.steps.iter().flat_map(|step| &step.buffers);
+        buffers.any(|buffer| buffer.value == slot)
+    }
+
+    /// Binds `new` wherever a step binds `old`.
+    pub fn rebind(&mut self, old: Slot, new: Slot) {
+        for buffer in self.steps.iter_mut().flat_map(|step| &mut step.buffers) {
+            if buffer.value == old {
+                buffer.value = new;
+            }
+        }
+    }
+
     /// Reserves scratch memory for `count` elements.
     pub fn scratch(&mut self, element: ElementType, count: usize) -> Slot {
-        self.scratch_sizes.push(count as u64 * element.bytes());
+        let bytes = count as u64 * element.bytes();
+        self.scratch_sizes.push(bytes.next_multiple_of(WORD_BYTES));
         Slot::Scratch(self.scratch_sizes.len() - 1)
     }
 

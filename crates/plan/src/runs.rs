@@ -1,6 +1,6 @@
 //! A view as stretches of bytes, which is what copies and bindings take.
 
-use crate::TensorDesc;
+use crate::{TensorDesc, WORD_BYTES};
 
 /// Runs of bytes of equal length. A kernel sees them end to end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,16 @@ impl Runs {
             run_bytes: view.span_bytes(),
             repeats: Vec::new(),
         }
+    }
+
+    /// Returns the whole words that hold the runs, or `None` if no copy could put those end to end.
+    pub fn in_whole_words(&self) -> Option<Self> {
+        let is_whole = |bytes: u64| bytes.is_multiple_of(WORD_BYTES);
+        let repeats_in_words = |repeat: &Repeat| is_whole(repeat.step) && is_whole(self.run_bytes);
+        (is_whole(self.offset) && self.repeats.iter().all(repeats_in_words)).then(|| Self {
+            run_bytes: self.run_bytes.next_multiple_of(WORD_BYTES),
+            ..self.clone()
+        })
     }
 
     /// Returns the total length of the runs.

@@ -3,6 +3,7 @@
 use crate::split::Part;
 use crate::{
     Axis, Block, Error, Op, Operand, Plan, Profile, Result, Runs, Split, Task, TensorDesc, Tuning,
+    WORD_BYTES,
 };
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -113,8 +114,10 @@ impl<O: Op, F: FnMut(&Task<O>) -> Result<Tuning<O::Params>>> Cutter<'_, O, F> {
         let outputs = parts(&self.split.outputs, block);
         let operands = self.split.inputs.iter().chain(&self.split.outputs);
         for (operand, part) in operands.zip(inputs.iter().chain(&outputs)) {
-            if part.runs.bytes() > limit {
-                return self.halve(block, operand.axes(), part.runs.bytes());
+            // An operand of f16 may need a copy in f32, which must fit too.
+            let bytes = part.runs.bytes() * (WORD_BYTES / part.bound.element().bytes()).max(1);
+            if bytes > limit {
+                return self.halve(block, operand.axes(), bytes);
             }
         }
 
@@ -135,8 +138,8 @@ impl<O: Op, F: FnMut(&Task<O>) -> Result<Tuning<O::Params>>> Cutter<'_, O, F> {
         Ok(Fit::Whole(Piece {
             reads_outputs: plan.reads_outputs || block.resumes(),
             plan,
-            inputs: inputs.into_iter().map(|part| part.runs).collect(),
-            outputs: outputs.into_iter().map(|part| part.runs).collect(),
+            inputs: words_of(&inputs)?,
+            outputs: words_of(&outputs)?,
             first_position: first_position as usize,
         }))
     }
@@ -165,6 +168,14 @@ fn too_large(device: &Profile, bytes: u64) -> Error {
         "{bytes} bytes that this operation cannot cut up are past this device's limit of {} for one binding",
         device.max_binding_bytes
     ))
+}
+
+fn words_of(parts: &[Part]) -> Result<Vec<Runs>> {
+    let words: Option<_> = parts
+        .iter()
+        .map(|part| part.runs.in_whole_words())
+        .collect();
+    words.ok_or_else(|| Error::TooLarge("a piece of a tensor of f16 would cut a word".into()))
 }
 
 fn parts(operands: &[Operand], block: &Block) -> Vec<Part> {

@@ -147,6 +147,15 @@ impl TensorDesc {
         }
     }
 
+    /// Describes the same layout with elements of another type.
+    #[must_use]
+    pub fn with_element(&self, element: ElementType) -> Self {
+        Self {
+            element,
+            ..self.clone()
+        }
+    }
+
     /// Describes the same elements as a binding sees them that starts at the first one.
     #[must_use]
     pub fn without_offset(&self) -> Self {

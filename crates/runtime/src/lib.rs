@@ -39,7 +39,7 @@ pub mod internal {
     pub use crate::execute::{execute, execute_all, execute_all_into, execute_into};
     pub use crate::gpu::{Counters, Instruments, counters, device_limits, profile, require_same};
     pub use crate::gpu::{time_each_dispatch, with_instruments, with_profile};
-    pub use crate::tensor::{AnyTensor, constant, desc, output, tensor_from_fn};
+    pub use crate::tensor::{AnyTensor, constant, desc, output, tensor_from_fn, untyped};
 
     #[cfg(feature = "fault-injection")]
     pub use crate::gpu::starve_pipelines;

@@ -58,6 +58,11 @@ pub fn desc<T>(tensor: &Tensor<T>) -> &TensorDesc {
     &tensor.untyped.desc
 }
 
+/// Returns `tensor` without its static element type.
+pub fn untyped<T>(tensor: &Tensor<T>) -> &AnyTensor {
+    &tensor.untyped
+}
+
 /// Returns a tensor for work that writes all of it.
 pub fn output<T: Element>(gpu: &Gpu, shape: &[usize]) -> Result<Tensor<T>> {
     AnyTensor::uninitialized(gpu, dense::<T>(shape)?)?.into_typed()
@@ -225,9 +230,18 @@ impl<T: Element> Tensor<T> {
     }
 
     /// Replaces the contents. Work recorded earlier still sees the old ones.
+    ///
+    /// For an odd number of `f16` that share their memory with another view or lie in your own
+    /// buffer, this waits for that work, since half of the last word must be kept.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         desc(self).require_len(values.len())?;
-        self.untyped.allocation.write(bytemuck::cast_slice(values))
+        let allocation = &self.untyped.allocation;
+        // The bytes after it matter only if another view, or the application, can see them.
+        if Arc::strong_count(allocation) > 1 || allocation.region().is_external() {
+            allocation.write_exactly(bytemuck::cast_slice(values))
+        } else {
+            allocation.write(bytemuck::cast_slice(values))
+        }
     }
 
     /// Waits for the work that it depends on, and downloads it.
@@ -287,13 +301,14 @@ impl<'a, T: Element> Sealed<'a> for &'a mut Tensor<T> {
     }
 }
 
+impl fmt::Debug for AnyTensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor<{}>{:?}", self.desc.element(), self.desc.shape())
+    }
+}
+
 impl<T> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Tensor<{}>{:?}",
-            std::any::type_name::<T>(),
-            desc(self).shape()
-        )
+        self.untyped.fmt(f)
     }
 }

@@ -1,7 +1,7 @@
 //! What `wgsure bench` does: GPU time by timestamps, on random data, with a sample of every output
 //! checked. `benches/peers.py` does the same work under the same ids.
 
-mod data;
+pub(crate) mod data;
 mod filler;
 pub mod shapes;
 mod stopwatch;

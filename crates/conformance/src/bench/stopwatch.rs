@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use wgsure::elementwise::take;
 use wgsure::internal::{AnyTensor, profile, time_each_dispatch};
-use wgsure::{Gpu, Tensor};
+use wgsure::{Element, Gpu, Tensor};
 
 /// Once the clock is high, a row runs for this long before it is timed.
 const WARM_UP: Duration = Duration::from_millis(50);
@@ -66,7 +66,7 @@ pub trait Fetch {
     }
 }
 
-impl Fetch for Tensor {
+impl<T: Element> Fetch for Tensor<T> {
     fn fetch(&self) -> wgsure::Result<()> {
         self.to_vec().map(drop)
     }
@@ -260,14 +260,14 @@ impl Stopwatch {
     }
 
     /// Does what [`check`](Self::check) does, and downloads only the elements that it compares.
-    pub fn check_tensor(
+    pub fn check_tensor<T: Element + Into<f64>>(
         &mut self,
-        actual: &Tensor,
+        actual: &Tensor<T>,
         expected: impl Fn(usize) -> Expected,
     ) -> Result<()> {
         let indices = self.sample(actual.len());
         let values = elements_at(actual, &indices)?;
-        compare(&indices, values.into_iter().map(f64::from), expected)
+        compare(&indices, values.into_iter().map(T::into), expected)
     }
 
     /// Draws the indices that are checked, out of `count`.
@@ -281,7 +281,7 @@ impl Stopwatch {
 }
 
 /// Downloads the elements of `tensor` at `indices`.
-pub fn elements_at(tensor: &Tensor, indices: &[usize]) -> wgsure::Result<Vec<f32>> {
+pub fn elements_at<T: Element>(tensor: &Tensor<T>, indices: &[usize]) -> wgsure::Result<Vec<T>> {
     let indices = Vec::from_iter(indices.iter().map(|&index| index as u32));
     take(tensor, &tensor.gpu().tensor(&indices, [indices.len()])?)?.to_vec()
 }

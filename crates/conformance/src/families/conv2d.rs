@@ -16,14 +16,14 @@ pub fn family() -> Family {
 
 /// What follows the sum.
 #[derive(Clone, Copy)]
-struct Extras {
+pub struct Extras {
     has_bias: bool,
     has_residual: bool,
     low: f32,
     high: f32,
 }
 
-const NO_EXTRAS: Extras = Extras {
+pub const NO_EXTRAS: Extras = Extras {
     has_bias: false,
     has_residual: false,
     low: f32::NEG_INFINITY,
@@ -35,12 +35,12 @@ const BIAS_AND_RELU6: Extras = Extras {
     low: 0.0,
     high: 6.0,
 };
-const ALL_EXTRAS: Extras = Extras {
+pub const ALL_EXTRAS: Extras = Extras {
     has_residual: true,
     ..BIAS_AND_RELU6
 };
 
-fn case(layer: Layer, extras: Extras) -> Case {
+pub fn case(layer: Layer, extras: Extras) -> Case {
     // A NaN weight times the padding may count as a NaN, or not at all.
     let mut weights = Input::floats(&layer.weights);
     if layer.padding != [0, 0] {

@@ -17,13 +17,13 @@ pub fn family() -> Family {
 
 /// Describes a matrix whose rows start `stride` elements apart. As in BLAS, the last row needs no
 /// padding.
-fn strided([rows, columns]: [usize; 2], stride: usize) -> Input {
+pub fn strided([rows, columns]: [usize; 2], stride: usize) -> Input {
     let length = (rows * stride + columns).saturating_sub(stride);
     let view = TensorDesc::strided_matrix(ElementType::F32, [rows, columns], stride);
     Input::floats(&[length]).viewed_as(view.expect("a case's shapes are within the limit"))
 }
 
-fn case(matrix: Input, is_transposed: bool, beta: f32) -> Case {
+pub fn case(matrix: Input, is_transposed: bool, beta: f32) -> Case {
     scaled_case(matrix, is_transposed, ALPHA, beta)
 }
 

@@ -12,17 +12,17 @@ pub fn family() -> Family {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reduction {
+pub enum Reduction {
     Max,
     Mean,
 }
 
 /// Returns windows with a stride of 1 and no padding, as a depthwise layer.
-fn windows(input: [usize; 4], [height, width]: [usize; 2]) -> Layer {
+pub fn windows(input: [usize; 4], [height, width]: [usize; 2]) -> Layer {
     Layer::plain(input, [input[1], 1, height, width])
 }
 
-fn case(reduction: Reduction, layer: Layer) -> Case {
+pub fn case(reduction: Reduction, layer: Layer) -> Case {
     case_with(reduction, layer, Input::floats(&layer.input))
 }
 
@@ -45,8 +45,14 @@ fn case_with(reduction: Reduction, layer: Layer, input: Input) -> Case {
     Case::new(op, [input]).giving(&layer.output())
 }
 
+/// Returns the maxima of `row` taken in twos, by the kernel for rows of whole vectors.
+pub fn halved_by_maxima(row: &[f32; 8]) -> Case {
+    let layer = windows([1, 1, 1, 8], [1, 2]).stride([1, 2]);
+    case_with(Reduction::Max, layer, Input::exactly(&layer.input, row))
+}
+
 /// Returns the maxima of each two neighbours in `row`, and of each end alone.
-fn maxima_of_pairs(row: &[f32]) -> Case {
+pub fn maxima_of_pairs(row: &[f32]) -> Case {
     let layer = windows([1, 1, 1, row.len()], [1, 2]).padding([0, 1]);
     case_with(Reduction::Max, layer, Input::exactly(&layer.input, row))
 }
@@ -57,6 +63,9 @@ impl Conformance for PoolOp {
         let halving = |input| windows(input, [3, 3]).stride([2, 2]).padding([1, 1]);
         let mut cases = vec![
             maxima_of_pairs(&SPECIAL_VALUES),
+            halved_by_maxima(&SPECIAL_VALUES),
+            halved_by_maxima(&[f32::NEG_INFINITY; 8]),
+            case(Max, halving([2, 2, 71, 32])).in_pieces_of(4_096),
             // The maximum of the lowest values is one of them.
             maxima_of_pairs(&[f32::NEG_INFINITY, f32::NEG_INFINITY, f32::MIN]),
             case(Max, halving([2, 2, 71, 30])).in_pieces_of(4_096),
@@ -67,7 +76,14 @@ impl Conformance for PoolOp {
                     .padding([3, 1]),
             )
             .in_pieces_of(4_096),
-            // This has the longest code.
+            // These give each kernel its longest code.
+            case(
+                Mean,
+                windows([64, 96, 64, 60], [5, 5])
+                    .stride([1, 4])
+                    .padding([4, 4]),
+            )
+            .sized(Size::PlanOnly),
             case(Max, windows([64, 96, 14, 14], [7, 7]).stride([7, 7])).sized(Size::PlanOnly),
             // Its loops are just short enough that the checker would write them out to follow a
             // counter.
@@ -76,6 +92,16 @@ impl Conformance for PoolOp {
         for reduction in [Max, Mean] {
             cases.extend([
                 case(reduction, halving([2, 5, 57, 56])),
+                case(reduction, halving([2, 5, 28, 27])),
+                case(reduction, windows([2, 3, 9, 20], [5, 5]).padding([2, 2])),
+                case(reduction, windows([2, 3, 9, 16], [2, 2]).stride([2, 2])),
+                case(
+                    reduction,
+                    windows([1, 2, 11, 28], [2, 5])
+                        .stride([3, 4])
+                        .padding([1, 4]),
+                ),
+                case(reduction, halving([1, 2, 5, 8])).sized(Size::Small),
                 case(reduction, windows([3, 40, 7, 7], [7, 7])),
                 case(
                     reduction,
@@ -97,6 +123,9 @@ impl Conformance for PoolOp {
         }));
         cases.extend(Case::at_scales(|scale| {
             case(Mean, windows([scale, 3, 9, 12], [9, 12]).stride([9, 12]))
+        }));
+        cases.extend(Case::at_scales(|scale| {
+            case(Max, halving([scale, 2, 5, 8]))
         }));
         cases
     }

@@ -4,9 +4,9 @@ use crate::bench::{Benchmark, Cost};
 use crate::reference::Expected;
 use crate::verify::{Runner, require_failure_at};
 use crate::{Call, Case, Conformance, Draw, Family, Input, Operands};
-use wgsure::Result;
 use wgsure::elementwise::{TakeOp, affine, gather};
 use wgsure::internal::AnyTensor;
+use wgsure::{Result, f16};
 use wgsure_plan::ElementType;
 
 pub fn family() -> Family {
@@ -26,6 +26,10 @@ fn any_f32(count: usize) -> Input {
     Input::made(&[count], |_, rng| f32::from_bits(rng.u32(..)))
 }
 
+fn any_f16(count: usize) -> Input {
+    Input::made(&[count], |_, rng| f16::from_bits(rng.u16(..)))
+}
+
 fn any_f64(count: usize) -> Input {
     Input::made(&[count], |_, rng| f64::from_bits(rng.u64(..)))
 }
@@ -40,9 +44,10 @@ impl Conformance for TakeOp {
         ));
         let mut cases = vec![
             case(any_f64(2_000), 3_001).in_pieces_of(4_096),
+            case(any_f16(2_001), 3_001).in_pieces_of(4_096),
             case(Input::floats(&[GIB_OF_FLOATS]), GIB_OF_FLOATS).benchmark(row),
         ];
-        for values in [any_f64, any_f32] {
+        for values in [any_f64, any_f32, any_f16] {
             cases.extend([
                 case(values(1), 1),
                 case(values(0), 0),
@@ -53,20 +58,14 @@ impl Conformance for TakeOp {
             case(Input::floats(&[77]), 301 * scale)
         }));
         cases.extend(Case::at_scales(|scale| case(any_f64(77), 2_048 * scale)));
+        cases.extend(Case::at_scales(|scale| case(any_f16(77), 301 * scale)));
         cases
     }
 
     fn random_case(draw: &mut Draw) -> Case {
         let [values] = draw.shape(draw.max_elements / 2);
         let [count] = draw.shape(draw.max_elements / 2);
-        case(
-            if draw.flag() {
-                any_f64(values)
-            } else {
-                any_f32(values)
-            },
-            count,
-        )
+        case(draw.one_of(&[any_f64, any_f32, any_f16])(values), count)
     }
 
     fn reference(&self, operands: &Operands, _: usize) -> impl Fn(usize) -> Expected {
@@ -79,6 +78,7 @@ impl Conformance for TakeOp {
         let indices = call.input(1)?;
         let output = match call.operands.inputs[0].element() {
             ElementType::F64 => gather::<f64>(&call.input(0)?, &indices)?.into(),
+            ElementType::F16 => gather::<f16>(&call.input(0)?, &indices)?.into(),
             _ => gather::<f32>(&call.input(0)?, &indices)?.into(),
         };
         Ok(vec![output])

@@ -1,6 +1,7 @@
 //! What an element should be, and how far a right answer may lie from that.
 
 use crate::Array;
+use wgsure::{Element, f16};
 
 /// The unit roundoff of f32.
 pub const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
@@ -71,6 +72,34 @@ impl Expected {
     pub fn clipped(mut self, low: f32, high: f32) -> Self {
         self.value = self.value.clamp(low.into(), high.into());
         self
+    }
+
+    /// Returns what is expected once the device has rounded this to the nearest f16. An exact value
+    /// must be rounded exactly, ties included.
+    #[must_use]
+    pub fn rounded_to_f16(self) -> Self {
+        let nearest = |value: f64| f16::from_f32(value as f32);
+        let overflows = nearest((self.value.abs() - self.tolerance).max(0.0)).is_infinite();
+        if self.tolerance == 0.0 || overflows || self.value.is_nan() {
+            return Self::exactly(nearest(self.value));
+        }
+        let largest = (self.value.abs() + self.tolerance).max(f16::MIN_POSITIVE.into());
+        let half_spacing = largest.log2().floor().exp2() * f64::from(f16::EPSILON) / 2.0;
+        Self {
+            value: self.value,
+            tolerance: self.tolerance + half_spacing,
+            rms_tolerance: self.rms_tolerance.map(|rms| rms + half_spacing),
+            bits: None,
+        }
+    }
+
+    /// Demands the bits of `value`, so that the sign of a zero counts. Any NaN matches any other.
+    pub fn identical_to<T: Element>(value: T) -> Self {
+        let expected = Self::copy_of(&Array::from_fn(&[1], |_| value), 0);
+        Self {
+            bits: expected.bits.filter(|_| !expected.value.is_nan()),
+            ..expected
+        }
     }
 
     /// Returns the error of `actual` as a share of the tolerance. Above 1 is a miss, and so is a

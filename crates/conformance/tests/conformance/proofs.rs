@@ -4,7 +4,7 @@ use crate::{all_cases, cases_of};
 use anyhow::{Context, Result, ensure};
 use wgsure::check::Verdict;
 use wgsure_conformance::{Case, Size};
-use wgsure_plan::{DryDispatch, Profile, Schedule};
+use wgsure_plan::{DryDispatch, ElementType, Profile, Schedule};
 
 /// Fails unless each dispatch of `schedule` is proved with no warning and no assumption, with its
 /// indices in range and its loops within the device's limit. It returns the number of dispatches.
@@ -38,7 +38,8 @@ fn require_proof(dispatch: &DryDispatch, device: &Profile) -> Result<()> {
     Ok(())
 }
 
-/// Fails if a piece takes more scratch memory than its inputs and outputs do.
+/// Fails if a piece takes more scratch memory than its inputs and outputs do. Operands of f16 may
+/// need copies in f32 besides, and so four times as much in all.
 fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> {
     // A device that cuts loops short needs more partial sums.
     if device.max_loop_iterations.is_some() {
@@ -52,8 +53,9 @@ fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> 
             .chain(&piece.outputs)
             .map(|runs| runs.bytes())
             .sum();
+        let is_f16 = schedule.outputs[0].element() == ElementType::F16;
         ensure!(
-            scratch <= operands,
+            scratch <= operands * if is_f16 { 4 } else { 1 },
             "it takes {scratch} bytes of scratch for {operands} of operands"
         );
     }

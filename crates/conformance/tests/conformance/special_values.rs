@@ -43,7 +43,7 @@ impl<'a> CleanRun<'a> {
 
     fn operands_with(&self, spot: Spot, value: f32) -> Operands {
         let mut operands = self.operands.clone();
-        operands.inputs[spot.input].values_mut()[spot.index] = value;
+        operands.inputs[spot.input].set_float(spot.index, value);
         operands
     }
 

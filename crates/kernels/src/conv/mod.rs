@@ -10,19 +10,19 @@ pub use integer::convolve_u32;
 #[doc(hidden)]
 pub use {connected::ConnectedOp, integer::IntegerConvOp, kernels::ConvParams, op::Conv2dOp};
 
-use crate::reduce::Clip;
+use crate::reduce::{Clip, OldOutput};
 use crate::window::Sliding;
-use crate::{Error, Result, Tensor};
+use crate::{Error, Result, Tensor, f16, on_f16};
 use wgsure_plan::Scalars;
-use wgsure_runtime::internal::{View, execute, execute_into};
+use wgsure_runtime::internal::{AnyTensor, View, execute, execute_into, untyped};
 
 /// The options of [`conv2d`]. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
 pub struct Conv2d<'a> {
     sliding: Sliding,
     groups: usize,
-    bias: Option<&'a Tensor>,
-    residual: Option<&'a Tensor>,
+    bias: Option<&'a AnyTensor>,
+    residual: Option<&'a AnyTensor>,
     low: f32,
     high: f32,
 }
@@ -78,7 +78,16 @@ impl<'a> Conv2d<'a> {
     #[must_use]
     pub fn bias(self, bias: &'a Tensor) -> Self {
         Self {
-            bias: Some(bias),
+            bias: Some(untyped(bias)),
+            ..self
+        }
+    }
+
+    /// Does as [`bias`](Self::bias) for [`conv2d_f16`], which takes a bias of either type.
+    #[must_use]
+    pub fn bias_f16(self, bias: &'a Tensor<f16>) -> Self {
+        Self {
+            bias: Some(untyped(bias)),
             ..self
         }
     }
@@ -87,7 +96,16 @@ impl<'a> Conv2d<'a> {
     #[must_use]
     pub fn residual(self, residual: &'a Tensor) -> Self {
         Self {
-            residual: Some(residual),
+            residual: Some(untyped(residual)),
+            ..self
+        }
+    }
+
+    /// Does as [`residual`](Self::residual) for [`conv2d_f16`], which takes one of either type.
+    #[must_use]
+    pub fn residual_f16(self, residual: &'a Tensor<f16>) -> Self {
+        Self {
+            residual: Some(untyped(residual)),
             ..self
         }
     }
@@ -111,8 +129,17 @@ impl<'a> Conv2d<'a> {
         }
     }
 
-    fn inputs(&self, input: &'a Tensor, weights: &'a Tensor) -> impl Iterator<Item = View<'a>> {
-        let tensors = [Some(input), Some(weights), self.bias, self.residual];
+    fn inputs<T>(
+        &self,
+        input: &'a Tensor<T>,
+        weights: &'a Tensor<T>,
+    ) -> impl Iterator<Item = View<'a>> + Clone {
+        let tensors = [
+            Some(untyped(input)),
+            Some(untyped(weights)),
+            self.bias,
+            self.residual,
+        ];
         tensors.into_iter().flatten().map(View::from)
     }
 
@@ -157,6 +184,47 @@ pub fn conv2d_into(
         &options.op(),
         inputs,
         &options.scalars()?,
+        "the output",
+        output,
+    )
+}
+
+/// Does [`conv2d`] on f16. Each result is computed and clipped in f32, and then rounded once to the
+/// nearest f16.
+///
+/// ```
+/// use wgsure::conv::{Conv2d, conv2d_f16};
+/// use wgsure::elementwise::{to_f16, to_f32};
+///
+/// let gpu = wgsure::Gpu::new()?;
+/// let image = to_f16(&gpu.tensor(&[1.0, 2.0, 4.0, 16.0], [1, 1, 1, 4])?)?;
+/// let slope = to_f16(&gpu.tensor(&[-1.0, 1.0], [1, 1, 1, 2])?)?;
+/// let output = conv2d_f16(&image, &slope, &Conv2d::new().clip(0.0, 6.0))?;
+/// assert_eq!(to_f32(&output)?.to_vec()?, [1.0, 2.0, 6.0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn conv2d_f16(
+    input: &Tensor<f16>,
+    weights: &Tensor<f16>,
+    options: &Conv2d<'_>,
+) -> Result<Tensor<f16>> {
+    let inputs = options.inputs(input, weights);
+    on_f16::execute(input.gpu(), &options.op(), inputs, &options.scalars()?)
+}
+
+/// Does [`conv2d_f16`] into a tensor that you own.
+pub fn conv2d_f16_into(
+    input: &Tensor<f16>,
+    weights: &Tensor<f16>,
+    options: &Conv2d<'_>,
+    output: &mut Tensor<f16>,
+) -> Result<()> {
+    let inputs = options.inputs(input, weights);
+    on_f16::execute_into(
+        &options.op(),
+        inputs,
+        &options.scalars()?,
+        OldOutput::Ignored,
         "the output",
         output,
     )

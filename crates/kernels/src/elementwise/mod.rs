@@ -3,6 +3,7 @@
 mod affine;
 mod take;
 
+pub use crate::on_f16::{to_f16, to_f32};
 pub use affine::affine;
 pub use take::{gather, take};
 #[doc(hidden)]

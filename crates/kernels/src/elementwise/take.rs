@@ -76,8 +76,14 @@ impl Op for TakeOp {
     fn plan(&self, inputs: &[TensorDesc], _: &[TensorDesc], _: &Profile, _: &()) -> Result<Plan> {
         let values = &inputs[0];
         let indices = &inputs[1];
-        let step = shaders::step("elementwise/take.wgsl", Grid::line_of(indices.len()))
-            .constant("WORDS", values.element().bytes() as usize / 4)
+        let step = if values.element() == ElementType::F16 {
+            let words = indices.len().div_ceil(2);
+            shaders::step("elementwise/take_f16.wgsl", Grid::line_of(words))
+        } else {
+            shaders::step("elementwise/take.wgsl", Grid::line_of(indices.len()))
+                .constant("WORDS", values.element().bytes() as usize / 4)
+        };
+        let step = step
             .size(
                 "value_count",
                 self.values_before + values.len() + self.values_after,

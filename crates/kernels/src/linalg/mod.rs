@@ -8,9 +8,9 @@ mod matmul;
 mod normal_equations;
 mod solve;
 
-pub use gemv::{Gemv, gemv, gemv_into};
+pub use gemv::{Gemv, gemv, gemv_f16, gemv_f16_into, gemv_into};
 pub use lstsq::{Fit, lstsq, lstsq_async};
-pub use matmul::{Matmul, dense, matmul, matmul_into, matmul_tn};
+pub use matmul::{Matmul, dense, matmul, matmul_f16, matmul_f16_into, matmul_into, matmul_tn};
 pub use normal_equations::normal_equations;
 pub use solve::{solve, solve_async, solve_positive_definite, solve_positive_definite_async};
 #[doc(hidden)]

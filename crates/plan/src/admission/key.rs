@@ -144,7 +144,7 @@ pub fn launch_key<B: Extent>(
 
 /// Returns how many elements of the runtime-sized array of `binding` fit in `bytes`.
 #[inline]
-fn array_length(binding: &Binding, bytes: u64) -> Result<u32> {
+pub fn array_length(binding: &Binding, bytes: u64) -> Result<u32> {
     let least = least_bytes(binding);
     if bytes < least {
         return Err(Error::Binding(format!(

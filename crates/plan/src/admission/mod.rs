@@ -9,6 +9,8 @@ mod unguarded;
 
 pub use cooperative::{CooperativeMatrix, matrices_in};
 pub use guards::Guards;
-pub use key::{Arguments, Bound, Extent, LaunchKey, Withheld, Words, launch_key, least_bytes};
+pub use key::{
+    Arguments, Bound, Extent, LaunchKey, Withheld, Words, array_length, launch_key, least_bytes,
+};
 pub use program::{Allowance, Policy, Program};
 pub use unguarded::Unguarded;

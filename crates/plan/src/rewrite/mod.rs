@@ -4,12 +4,12 @@
 mod arguments;
 mod built_ins;
 mod editor;
-mod empty;
+mod lengths;
 mod loads;
 mod stores;
 mod unroll;
 
-pub use empty::zero_lengths;
+pub use lengths::{FixedLength, fix_length, takes_length};
 
 use naga::Module;
 use unroll::Loops;

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::internal::Binding;
 use wgsure_plan::admission::{Arguments, least_bytes};
-use wgsure_plan::{GridPart, Piece, Scalars, Slot};
+use wgsure_plan::{GridPart, Piece, Scalars, Slot, WORD_BYTES};
 
 /// One call, and how far it has come.
 pub struct Recorder<'a> {
@@ -120,11 +120,14 @@ impl<'a> Recorder<'a> {
         }
         for (output, runs) in self.outputs.iter().zip(&piece.outputs) {
             let region = output.region.with_runs(runs);
-            buffers.outputs.push(if piece.reads_outputs {
-                Staged::for_reading(self.memory, region)?
-            } else {
-                Staged::for_overwriting(self.memory, region)?
-            });
+            let ends_within_word = !output.region.bytes().is_multiple_of(WORD_BYTES);
+            buffers
+                .outputs
+                .push(if piece.reads_outputs || ends_within_word {
+                    Staged::for_reading(self.memory, region)?
+                } else {
+                    Staged::for_overwriting(self.memory, region)?
+                });
         }
         Ok(())
     }

@@ -13,7 +13,9 @@ use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
-use wgsure_plan::admission::{Bound, Extent, launch_key, least_bytes};
+use wgsure_plan::WORD_BYTES;
+use wgsure_plan::admission::{Bound, Extent, array_length, launch_key, least_bytes};
+use wgsure_plan::rewrite::{FixedLength, takes_length};
 
 /// Memory that can be the argument of a launch.
 pub trait BoundBuffer: Extent {
@@ -100,16 +102,28 @@ impl<'a, B: Extent> Admitted<'a, B> {
 
     /// Finds or builds the pipeline with the guards that this launch needs.
     pub fn compile(&self) -> Result<CompiledLaunch<'_, B>> {
+        let program = self.pipelines.program();
         let mut empty_bindings = Vec::new();
-        for (index, argument) in self.arguments.iter().enumerate() {
-            if argument.buffer().is_some_and(|buffer| buffer.bytes() == 0) {
-                empty_bindings.push(index);
+        let mut fixed_lengths = Vec::new();
+        for (binding, argument) in self.arguments.iter().enumerate() {
+            let Some(bytes) = argument.buffer().map(B::bytes) else {
+                continue;
+            };
+            let variable = &program.bindings[binding];
+            if bytes == 0 {
+                empty_bindings.push(binding);
+                fixed_lengths.push(FixedLength { binding, length: 0 });
+            } else if !bytes.is_multiple_of(WORD_BYTES)
+                && takes_length(program.kernel.module(), &variable.name)
+            {
+                let length = array_length(variable, bytes)?;
+                fixed_lengths.push(FixedLength { binding, length });
             }
         }
-        let guards = self.pipelines.program().guards(&self.report);
+        let guards = program.guards(&self.report);
         let pipeline = self
             .pipelines
-            .pipeline(self.launcher, guards, &empty_bindings)?;
+            .pipeline(self.launcher, guards, &fixed_lengths)?;
         Ok(CompiledLaunch {
             launch: self,
             pipeline,
@@ -225,8 +239,9 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
             )));
         };
         if binding.stride.is_none() {
-            range.bytes = u64::from(binding.fixed_bytes).next_multiple_of(4);
+            range.bytes = binding.fixed_bytes.into();
         }
+        range.bytes = range.bytes.next_multiple_of(WORD_BYTES);
         Ok(range)
     }
 

@@ -4,10 +4,11 @@ use super::bind_groups::BindGroups;
 use crate::device::Device;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wgsure_plan::admission::Guards;
+use wgsure_plan::rewrite::FixedLength;
 
-/// Gives a subgroup size from the guards and the empty bindings of a pipeline.
+/// Gives a subgroup size from the guards and the fixed lengths of a pipeline.
 #[cfg(test)]
-type MadeUpSize = fn(Guards, &[usize]) -> Option<u32>;
+type MadeUpSize = fn(Guards, &[FixedLength]) -> Option<u32>;
 
 /// A device, the bind groups of its launches, and a count of the work that its caches missed.
 pub struct Launcher {
@@ -96,18 +97,18 @@ impl Launcher {
         features.contains(wgpu::Features::COMPUTE_PIPELINE_SUBGROUP_SIZE)
     }
 
-    /// Returns the subgroup size of `pipeline`, which was built with these guards and empty
-    /// bindings.
+    /// Returns the subgroup size of `pipeline`, which was built with these guards and fixed
+    /// lengths.
     #[cfg_attr(not(test), expect(unused_variables))]
     pub(super) fn subgroup_size(
         &self,
         pipeline: &wgpu::ComputePipeline,
         guards: Guards,
-        empty_bindings: &[usize],
+        fixed_lengths: &[FixedLength],
     ) -> Option<u32> {
         #[cfg(test)]
         if let Some(size) = self.made_up_subgroup_size.get() {
-            return size(guards, empty_bindings);
+            return size(guards, fixed_lengths);
         }
         pipeline.get_subgroup_size()
     }

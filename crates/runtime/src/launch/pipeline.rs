@@ -10,7 +10,7 @@ use wgsure_check::internal::BindingSpace;
 use wgsure_plan::Cache;
 use wgsure_plan::admission::Guards;
 use wgsure_plan::admission::Program;
-use wgsure_plan::rewrite::zero_lengths;
+use wgsure_plan::rewrite::{FixedLength, fix_length};
 
 /// A program with its layout, and the pipelines that have been built from it.
 pub struct PipelineSet {
@@ -20,18 +20,18 @@ pub struct PipelineSet {
     /// There is a slot for each value of [`Guards`]. A failure is never cached, since memory that
     /// ran out may be there next time.
     pipelines: [OnceLock<wgpu::ComputePipeline>; 16],
-    pipelines_for_empty: Cache<EmptyLaunch, wgpu::ComputePipeline>,
+    pipelines_for_lengths: Cache<LengthsKey, wgpu::ComputePipeline>,
     /// It is held during a build, so that threads which need one pipeline do not each build it.
     building: Mutex<()>,
     /// The one subgroup size that the verdicts hold at, if they do not hold at all of the device's.
     checked_subgroup_size: Option<u32>,
 }
 
-/// What selects the pipeline for a launch with empty tensors.
+/// What selects the pipeline for a launch with tensors whose bindings are longer than they are.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct EmptyLaunch {
+struct LengthsKey {
     guards: Guards,
-    empty_bindings: Vec<usize>,
+    fixed_lengths: Vec<FixedLength>,
 }
 
 impl PipelineSet {
@@ -44,7 +44,7 @@ impl PipelineSet {
             program,
             label: label.into(),
             pipelines: Default::default(),
-            pipelines_for_empty: Cache::new(16),
+            pipelines_for_lengths: Cache::new(16),
             building: Mutex::default(),
             checked_subgroup_size: None,
         })
@@ -81,26 +81,26 @@ impl PipelineSet {
         Ok(())
     }
 
-    /// Returns a pipeline with at least these guards, in which the arrays of `empty_bindings` have
-    /// the length 0.
+    /// Returns a pipeline with at least these guards, in which `arrayLength` gives the
+    /// `fixed_lengths`.
     pub(crate) fn pipeline(
         &self,
         launcher: &Launcher,
         guards: Guards,
-        empty_bindings: &[usize],
+        fixed_lengths: &[FixedLength],
     ) -> Result<wgpu::ComputePipeline> {
         let Some(checked_size) = self.checked_subgroup_size else {
-            return self.get_or_build(launcher, guards, empty_bindings);
+            return self.get_or_build(launcher, guards, fixed_lengths);
         };
         for guards in [guards, Guards::all()] {
-            let pipeline = self.get_or_build(launcher, guards, empty_bindings)?;
-            if launcher.subgroup_size(&pipeline, guards, empty_bindings) == Some(checked_size) {
+            let pipeline = self.get_or_build(launcher, guards, fixed_lengths)?;
+            if launcher.subgroup_size(&pipeline, guards, fixed_lengths) == Some(checked_size) {
                 return Ok(pipeline);
             }
         }
         Err(Error::Unsupported(format!(
             "{} was checked for subgroups of {checked_size}, but this device runs it at another size when a tensor \
-             is empty; skip the launch, or bind a tensor with an element",
+             is empty or an odd number of f16; skip the launch, or bind a longer tensor",
             self.label
         )))
     }
@@ -109,19 +109,19 @@ impl PipelineSet {
         &self,
         launcher: &Launcher,
         guards: Guards,
-        empty_bindings: &[usize],
+        fixed_lengths: &[FixedLength],
     ) -> Result<wgpu::ComputePipeline> {
         let build = || {
             launcher
-                .build_pipeline(|| self.create_pipeline(launcher.device(), guards, empty_bindings))
+                .build_pipeline(|| self.create_pipeline(launcher.device(), guards, fixed_lengths))
                 .map_err(|error| build_failure(&self.label, &error))
         };
-        if !empty_bindings.is_empty() {
-            let key = EmptyLaunch {
+        if !fixed_lengths.is_empty() {
+            let key = LengthsKey {
                 guards,
-                empty_bindings: empty_bindings.to_vec(),
+                fixed_lengths: fixed_lengths.to_vec(),
             };
-            return self.pipelines_for_empty.get_or_make(&key, build);
+            return self.pipelines_for_lengths.get_or_make(&key, build);
         }
         let slot = &self.pipelines[usize::from(guards.bits())];
         if let Some(pipeline) = slot.get() {
@@ -140,9 +140,9 @@ impl PipelineSet {
         &self,
         device: &Device,
         guards: Guards,
-        empty_bindings: &[usize],
+        fixed_lengths: &[FixedLength],
     ) -> wgpu::ComputePipeline {
-        let module = self.create_shader_module(device, guards, empty_bindings);
+        let module = self.create_shader_module(device, guards, fixed_lengths);
         let descriptor = wgpu::ComputePipelineDescriptor {
             label: Some(&self.label),
             layout: Some(&self.layout.pipeline),
@@ -161,15 +161,11 @@ impl PipelineSet {
         &self,
         device: &Device,
         guards: Guards,
-        empty_bindings: &[usize],
+        fixed_lengths: &[FixedLength],
     ) -> wgpu::ShaderModule {
         let mut module = self.program.module();
-        if !empty_bindings.is_empty() {
-            let names: Vec<_> = empty_bindings
-                .iter()
-                .map(|&index| self.program.bindings[index].name.as_str())
-                .collect();
-            zero_lengths(&mut module, &names);
+        for &FixedLength { binding, length } in fixed_lengths {
+            fix_length(&mut module, &self.program.bindings[binding].name, length);
         }
         let descriptor = wgpu::ShaderModuleDescriptor {
             label: Some(&self.label),
@@ -182,7 +178,7 @@ impl PipelineSet {
             ..wgpu::ShaderRuntimeChecks::checked()
         };
         // SAFETY: this is the module that the checker read, at most in the forms of `rewrite`, and
-        // with the length of 0 that the checker was told for an empty tensor.
+        // with the lengths that the checker was told for tensors whose bindings are longer.
         // `Program::guards` drops a guard only for a launch that is proved not to need it, and
         // admission asks anew for every launch.
         #[allow(unsafe_code)]

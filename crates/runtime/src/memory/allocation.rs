@@ -10,9 +10,10 @@ use crate::{Error, Result};
 use std::ops::Deref;
 use std::sync::Arc;
 use wgpu::BufferUsages;
+use wgsure_plan::WORD_BYTES;
 
-/// The NaN with which outputs are poisoned.
-const POISON: u32 = 0x7fc0_dead;
+/// The NaN with which outputs are poisoned. Each half of it is a NaN of f16 too.
+const POISON: u32 = 0x7fc0_fead;
 
 /// A storage that goes back to its memory layer when it is dropped.
 ///
@@ -28,8 +29,8 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     /// Allocates `bytes` that hold whatever their last user left, for work that writes them all.
     pub fn uninitialized(memory: M, bytes: u64) -> Result<Self> {
         if memory.poisons_outputs {
-            let poison = vec![POISON; bytes as usize / size_of::<u32>()];
-            return Self::holding(memory, bytemuck::cast_slice(&poison));
+            let poison = vec![POISON; bytes.div_ceil(WORD_BYTES) as usize];
+            return Self::holding(memory, &bytemuck::cast_slice(&poison)[..bytes as usize]);
         }
         Self::from_pool(memory, bytes, u64::MAX)
     }
@@ -44,7 +45,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         // A buffer that the open batch uses would force it to be submitted first.
         let open_batch = memory.queue().batch().id();
         let allocation = Self::from_pool(memory, contents.bytes() as u64, open_batch)?;
-        allocation.upload(contents)?;
+        allocation.upload(contents, 0)?;
         Ok(allocation)
     }
 
@@ -124,15 +125,30 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     }
 
     /// Uploads `contents` to its start. Work that was recorded earlier still sees the old contents.
+    /// If they end within a word, the rest of that word becomes 0.
     pub fn write(&self, contents: &[u8]) -> Result<()> {
-        self.upload(Contents::Bytes(contents))?;
+        self.write_over(contents, 0)
+    }
+
+    /// Does as [`write`](Self::write), but keeps the rest of a last word. That takes a download.
+    pub fn write_exactly(&self, contents: &[u8]) -> Result<()> {
+        let bytes = contents.len() as u64;
+        match bytes % WORD_BYTES {
+            0 => self.write(contents),
+            rest => self.write_over(contents, self.read_word(bytes - rest)?),
+        }
+    }
+
+    fn write_over(&self, contents: &[u8], last_word: u32) -> Result<()> {
+        self.upload(Contents::Bytes(contents), last_word)?;
         if let Some(ledger) = self.storage.ledger_if_any() {
             ledger.overwrite(&self.storage.prefix(contents.len() as u64));
         }
         Ok(())
     }
 
-    fn upload(&self, mut contents: Contents<'_>) -> Result<()> {
+    /// `last_word` supplies the bytes that `contents` lack of a whole number of words.
+    fn upload(&self, mut contents: Contents<'_>, mut last_word: u32) -> Result<()> {
         let Self { storage, memory } = self;
         let mut batch = memory.queue().batch();
         memory.take_back(storage)?;
@@ -143,8 +159,18 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
             batch.flush()?;
         }
         for range in storage.buffer_ranges(0..contents.bytes() as u64) {
-            let part = contents.take_front(range.bytes as usize);
-            batch.upload(range.buffer, range.offset, part)?;
+            let word_bytes = range.bytes - range.bytes % WORD_BYTES;
+            let words = contents.take_front(word_bytes as usize);
+            batch.upload(range.buffer, range.offset, words)?;
+            if word_bytes < range.bytes {
+                let word = bytemuck::bytes_of_mut(&mut last_word);
+                contents.copy_to_start_of(word);
+                batch.upload(
+                    range.buffer,
+                    range.offset + word_bytes,
+                    Contents::Bytes(word),
+                )?;
+            }
         }
         memory.device().require_healthy()
     }
@@ -210,7 +236,8 @@ fn require_fit(buffer: &wgpu::Buffer, offset: u64, bytes: u64) -> Result<()> {
             buffer.usage()
         )));
     }
-    if !offset.is_multiple_of(4) || offset.saturating_add(bytes) > buffer.size() {
+    let bytes = bytes.next_multiple_of(WORD_BYTES);
+    if !offset.is_multiple_of(WORD_BYTES) || offset.saturating_add(bytes) > buffer.size() {
         return Err(Error::Argument(format!(
             "{bytes} bytes from offset {offset} are not whole words within a buffer of {}",
             buffer.size()

@@ -2,11 +2,12 @@
 
 use super::allocation::Allocation;
 use super::layer::Memory;
-use crate::device::BufferRange;
+use crate::device::{BufferRange, block_on};
 use crate::queue::PIECE_BYTES;
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::ops::Deref;
+use wgsure_plan::WORD_BYTES;
 
 impl<M: Deref<Target = Memory>> Allocation<M> {
     /// Returns its first `bytes`, or the first of their deferred errors that fails.
@@ -30,7 +31,21 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         Ok(values)
     }
 
+    /// Waits for the word at `offset`, and returns it whatever its deferred errors.
+    pub(super) fn read_word(&self, offset: u64) -> Result<u32> {
+        let Self { storage, memory } = self;
+        memory.take_back(storage)?;
+        memory.require_ready(storage)?;
+        let sources = storage.buffer_ranges(offset..offset + WORD_BYTES);
+        let sources = sources.map(BufferRange::cloned).collect();
+        let mut word = [0; 4];
+        block_on(memory.queue().download(sources, &mut word))?;
+        Ok(u32::from_ne_bytes(word))
+    }
+
     async fn download<T: Pod>(&self, bytes: u64) -> Result<Vec<T>> {
+        let len = bytes as usize / size_of::<T>();
+        let bytes = bytes.next_multiple_of(WORD_BYTES);
         // A long run of zeros is fresh pages, which nothing touches before the copy does.
         let Ok(mut values) = bytemuck::try_zeroed_vec::<T>(bytes as usize / size_of::<T>()) else {
             return Err(Error::out_of_memory(bytes));
@@ -51,6 +66,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         if let Some((pending, piece)) = previous {
             queue.finish_download(pending, piece).await?;
         }
+        values.truncate(len);
         Ok(values)
     }
 }

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::device::BufferRange;
 use crate::launch::BoundBuffer;
 use crate::queue::{Command, Cost};
+use wgsure_plan::WORD_BYTES;
 
 /// A region as a binding takes it: where it lies, or else in a copy.
 pub struct Staged<'a> {
@@ -82,7 +83,9 @@ impl<'a> Staged<'a> {
         let storages = [self.region.storage, &copy.storage];
         let mut batch = memory.queue().batch();
         let mut offset_in_copy = 0;
-        for in_region in self.region.buffer_ranges() {
+        for mut in_region in self.region.buffer_ranges() {
+            // An odd number of f16 takes the rest of its last word along, there and back.
+            in_region.bytes = in_region.bytes.next_multiple_of(WORD_BYTES);
             let in_copy = BufferRange {
                 buffer: &copy.storage.buffers[0],
                 offset: offset_in_copy,

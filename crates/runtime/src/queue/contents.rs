@@ -32,6 +32,15 @@ impl Contents<'_> {
         }
     }
 
+    /// Writes all of it, on this thread, to the start of `target`.
+    pub fn copy_to_start_of(&self, target: &mut [u8]) {
+        let target = &mut target[..self.bytes()];
+        match *self {
+            Self::Bytes(bytes) => target.copy_from_slice(bytes),
+            Self::Computed { fill, offset, .. } => fill(offset, target),
+        }
+    }
+
     /// Removes and returns its first `most` bytes, or all that are left.
     pub fn take_front(&mut self, most: usize) -> Self {
         let taken = most.min(self.bytes());

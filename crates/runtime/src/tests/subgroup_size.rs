@@ -5,6 +5,7 @@ use crate::user::judge_only;
 use crate::{Error, Gpu, Kernel, Result};
 use wgsure_check::Verdict;
 use wgsure_plan::admission::Guards;
+use wgsure_plan::rewrite::FixedLength;
 
 /// The usual reduction, which has room for the sums of eight subgroups. It fits subgroups of 32 or
 /// more.
@@ -40,7 +41,7 @@ struct Mac {
 
 impl Mac {
     /// Returns `None` if the real device has no subgroups, and so cannot build the kernel.
-    fn new(subgroup_size: fn(Guards, &[usize]) -> Option<u32>) -> Option<Self> {
+    fn new(subgroup_size: fn(Guards, &[FixedLength]) -> Option<u32>) -> Option<Self> {
         let gpu = with_profile(&Gpu::new().unwrap(), |profile| {
             profile.subgroup_sizes = 4..=64;
         });
@@ -68,9 +69,11 @@ impl Mac {
     }
 
     fn pipeline(&self, guards: Guards, empty: &[usize]) -> Result<wgpu::ComputePipeline> {
+        let fixed = |&binding| FixedLength { binding, length: 0 };
+        let lengths = Vec::from_iter(empty.iter().map(fixed));
         self.kernel
             .pipelines
-            .pipeline(self.gpu.memory().launcher(), guards, empty)
+            .pipeline(self.gpu.memory().launcher(), guards, &lengths)
     }
 }
 
@@ -94,7 +97,8 @@ fn a_kernel_is_checked_at_the_size_of_its_pipeline() {
 
 #[test]
 fn a_pipeline_of_another_size_is_never_used() {
-    let only_guarded = |guards, _: &[usize]| Some(if guards == Guards::all() { 32 } else { 16 });
+    let only_guarded =
+        |guards, _: &[FixedLength]| Some(if guards == Guards::all() { 32 } else { 16 });
     let Some(mac) = Mac::new(only_guarded) else {
         return;
     };

@@ -88,10 +88,10 @@ impl TensorArgument<'_> {
         let Element::All(declared) = binding.element else {
             return Ok(());
         };
-        // Rust's tensors have no f16, and core WGSL has no 64-bit types, so both travel as u32.
-        let is_64_bits_as_u32 = declared == Scalar::U32 && self.scalar.width == 8;
-        let is_f16_as_u32 = declared == Scalar::F16 && self.scalar == Scalar::U32;
-        if declared == self.scalar || is_64_bits_as_u32 || is_f16_as_u32 {
+        // Core WGSL has only 32-bit types, so a kernel may take the others as words.
+        let is_taken_as_words = declared == Scalar::U32 && self.scalar.width != 4;
+        let holds_pairs_of_f16 = declared == Scalar::F16 && self.scalar == Scalar::U32;
+        if declared == self.scalar || is_taken_as_words || holds_pairs_of_f16 {
             return Ok(());
         }
         Err(format!(

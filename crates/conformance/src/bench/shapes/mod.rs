@@ -4,6 +4,7 @@
 mod from_host;
 mod mode;
 mod on_device;
+mod operand;
 mod parse;
 
 pub use mode::Mode;
@@ -51,10 +52,10 @@ impl Work {
         }
         match self {
             Self::Matmul { batch, product } => on_device::matmul(watch, mode, batch, product),
-            Self::Gemv(product) => on_device::gemv(watch, product),
-            Self::Conv(layer) => on_device::conv(watch, layer),
+            Self::Gemv(product) => on_device::gemv(watch, mode, product),
+            Self::Conv(layer) => on_device::conv(watch, mode, layer),
             Self::Contrast(layer) => on_device::contrast(watch, layer),
-            Self::MaxPool(layer) => on_device::max_pool(watch, layer),
+            Self::MaxPool(layer) => on_device::max_pool(watch, mode, layer),
             Self::Solve { unknowns } => from_host::solve(watch, unknowns),
             Self::Lstsq { rows, columns } => from_host::lstsq(watch, rows, columns),
             Self::Voigt { lines, points } => from_host::voigt(watch, lines, points),

@@ -12,16 +12,19 @@ pub enum Mode {
     Exact,
     /// The accuracy of f32, with matrix units allowed.
     Split,
+    /// Tensors of f16, with sums in f32.
+    F16,
 }
 
 impl Mode {
     /// Every mode, in the order of the rows.
-    pub const ALL: [Self; 2] = [Self::Exact, Self::Split];
+    pub const ALL: [Self; 3] = [Self::Exact, Self::Split, Self::F16];
 
     fn name(self) -> &'static str {
         match self {
             Self::Exact => "exact",
             Self::Split => "split",
+            Self::F16 => "f16",
         }
     }
 
@@ -30,6 +33,7 @@ impl Mode {
         match self {
             Self::Exact => kind != "split",
             Self::Split => matches!(kind, "matmul" | "split"),
+            Self::F16 => matches!(kind, "matmul" | "gemv" | "conv" | "maxpool"),
         }
     }
 

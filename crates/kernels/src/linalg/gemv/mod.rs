@@ -5,10 +5,10 @@ pub(super) mod kernels;
 pub use kernels::{GemvParams, Layout};
 
 use crate::reduce::{Epilogue, OldOutput};
-use crate::{Error, Result, Tensor};
+use crate::{Element, Error, Result, Tensor, f16, on_f16};
 use wgsure_plan::ElementType::F32;
 use wgsure_plan::{Axis, Block, Op, Operand, Plan, Profile, Scalars, Split, TensorDesc, typed};
-use wgsure_runtime::internal::{View, execute, execute_into};
+use wgsure_runtime::internal::{View, desc, execute, execute_into};
 
 const OUTPUTS: Axis = Axis::parallel("outputs");
 const TERMS: Axis = Axis::reduced("terms");
@@ -84,7 +84,7 @@ impl Gemv {
         }
     }
 
-    fn matrix<'a>(&self, a: &'a Tensor) -> Result<View<'a>> {
+    fn matrix<'a, T: Element>(&self, a: &'a Tensor<T>) -> Result<View<'a>> {
         let Some(Layout {
             rows,
             columns,
@@ -93,7 +93,7 @@ impl Gemv {
         else {
             return Ok(a.into());
         };
-        let matrix = TensorDesc::strided_matrix(F32, [rows, columns], stride)?;
+        let matrix = TensorDesc::strided_matrix(desc(a).element(), [rows, columns], stride)?;
         let is_too_long = rows > 0 && (rows - 1) * stride + columns > a.len();
         if stride < columns || is_too_long {
             return Err(Error::Shape(format!(
@@ -103,6 +103,16 @@ impl Gemv {
             )));
         }
         View::of_part(a, matrix)
+    }
+
+    /// Fails if it needs an old output. `remedy` is the function that takes one.
+    fn require_no_beta(&self, remedy: &str) -> Result<()> {
+        if self.beta == 0.0 {
+            return Ok(());
+        }
+        Err(Error::Argument(format!(
+            "beta scales what y held, so it needs `{remedy}`"
+        )))
     }
 
     fn scalars(&self) -> Scalars {
@@ -125,11 +135,7 @@ impl Gemv {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn gemv(a: &Tensor, x: &Tensor, options: &Gemv) -> Result<Tensor> {
-    if options.beta != 0.0 {
-        return Err(Error::Argument(
-            "beta scales what y held, so it needs `gemv_into`".into(),
-        ));
-    }
+    options.require_no_beta("gemv_into")?;
     execute(
         a.gpu(),
         &options.op(),
@@ -147,6 +153,25 @@ pub fn gemv_into(a: &Tensor, x: &Tensor, options: &Gemv, y: &mut Tensor) -> Resu
         "y",
         y,
     )
+}
+
+/// Does [`gemv`] on f16. Each result is computed in f32, and rounded once to the nearest f16.
+pub fn gemv_f16(a: &Tensor<f16>, x: &Tensor<f16>, options: &Gemv) -> Result<Tensor<f16>> {
+    options.require_no_beta("gemv_f16_into")?;
+    let inputs = [options.matrix(a)?, x.into()];
+    on_f16::execute(a.gpu(), &options.op(), inputs, &options.scalars())
+}
+
+/// Does [`gemv_into`] on f16, and rounds as [`gemv_f16`] does.
+pub fn gemv_f16_into(
+    a: &Tensor<f16>,
+    x: &Tensor<f16>,
+    options: &Gemv,
+    y: &mut Tensor<f16>,
+) -> Result<()> {
+    let op = options.op();
+    let inputs = [options.matrix(a)?, x.into()];
+    on_f16::execute_into(&op, inputs, &options.scalars(), op.old_output, "y", y)
 }
 
 /// Its inputs are `A`, whose rows may have gaps between them, and `x`. Its scalars are `alpha` and

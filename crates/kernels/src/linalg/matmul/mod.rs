@@ -11,9 +11,9 @@ pub use thin::ThinParams;
 
 use super::gemv::{Gemv, gemv};
 use crate::reduce::OldOutput;
-use crate::{Error, Result, Tensor};
+use crate::{Error, Result, Tensor, f16, on_f16};
 use wgsure_plan::Scalars;
-use wgsure_runtime::internal::{View, desc, execute, execute_into};
+use wgsure_runtime::internal::{AnyTensor, View, desc, execute, execute_into, untyped};
 
 /// The options of [`matmul`] and [`matmul_into`].
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +22,7 @@ pub struct Matmul<'a> {
     transpose_b: bool,
     alpha: f32,
     beta: f32,
-    bias: Option<&'a Tensor>,
+    bias: Option<&'a AnyTensor>,
     split_f16: bool,
 }
 
@@ -77,7 +77,16 @@ impl<'a> Matmul<'a> {
     #[must_use]
     pub fn bias(self, bias: &'a Tensor) -> Self {
         Self {
-            bias: Some(bias),
+            bias: Some(untyped(bias)),
+            ..self
+        }
+    }
+
+    /// Does as [`bias`](Self::bias) for [`matmul_f16`], which takes a bias of either type.
+    #[must_use]
+    pub fn bias_f16(self, bias: &'a Tensor<f16>) -> Self {
+        Self {
+            bias: Some(untyped(bias)),
             ..self
         }
     }
@@ -97,7 +106,7 @@ impl<'a> Matmul<'a> {
         }
     }
 
-    fn op(&self, a: &Tensor, b: &Tensor) -> MatmulOp {
+    fn op<T>(&self, a: &Tensor<T>, b: &Tensor<T>) -> MatmulOp {
         MatmulOp {
             transpose_a: self.transpose_a,
             transpose_b: self.transpose_b,
@@ -107,11 +116,25 @@ impl<'a> Matmul<'a> {
         }
     }
 
-    fn inputs(&self, a: &'a Tensor, b: &'a Tensor) -> impl Iterator<Item = View<'a>> {
-        [Some(a), Some(b), self.bias]
+    fn inputs<T>(
+        &self,
+        a: &'a Tensor<T>,
+        b: &'a Tensor<T>,
+    ) -> impl Iterator<Item = View<'a>> + Clone {
+        [Some(untyped(a)), Some(untyped(b)), self.bias]
             .into_iter()
             .flatten()
             .map(View::from)
+    }
+
+    /// Fails if it needs an old output. `remedy` is the function that takes one.
+    fn require_no_beta(&self, remedy: &str) -> Result<()> {
+        if self.beta == 0.0 {
+            return Ok(());
+        }
+        Err(Error::Argument(format!(
+            "beta scales what C held, so it needs `{remedy}`"
+        )))
     }
 
     fn scalars(&self) -> Scalars {
@@ -134,11 +157,7 @@ impl<'a> Matmul<'a> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn matmul(a: &Tensor, b: &Tensor, options: &Matmul<'_>) -> Result<Tensor> {
-    if options.beta != 0.0 {
-        return Err(Error::Argument(
-            "beta scales what C held, so it needs `matmul_into`".into(),
-        ));
-    }
+    options.require_no_beta("matmul_into")?;
     execute(
         a.gpu(),
         &options.op(a, b),
@@ -153,6 +172,46 @@ pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor)
         &options.op(a, b),
         options.inputs(a, b),
         &options.scalars(),
+        "the output",
+        c,
+    )
+}
+
+/// Does [`matmul`] on f16. Each result is computed in f32, and rounded once to the nearest f16.
+///
+/// ```
+/// use wgsure::f16;
+/// use wgsure::linalg::{Matmul, matmul_f16};
+///
+/// let gpu = wgsure::Gpu::new()?;
+/// let a = gpu.tensor(&[2048.0, 1.0, 1.0].map(f16::from_f32), [1, 3])?;
+/// let ones = gpu.tensor(&[f16::ONE; 3], [3, 1])?;
+/// assert_eq!(matmul_f16(&a, &ones, &Matmul::new())?.to_vec()?, [f16::from_f32(2050.0)]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn matmul_f16(a: &Tensor<f16>, b: &Tensor<f16>, options: &Matmul<'_>) -> Result<Tensor<f16>> {
+    options.require_no_beta("matmul_f16_into")?;
+    on_f16::execute(
+        a.gpu(),
+        &options.op(a, b),
+        options.inputs(a, b),
+        &options.scalars(),
+    )
+}
+
+/// Does [`matmul_into`] on f16, and rounds as [`matmul_f16`] does.
+pub fn matmul_f16_into(
+    a: &Tensor<f16>,
+    b: &Tensor<f16>,
+    options: &Matmul<'_>,
+    c: &mut Tensor<f16>,
+) -> Result<()> {
+    let op = options.op(a, b);
+    on_f16::execute_into(
+        &op,
+        options.inputs(a, b),
+        &options.scalars(),
+        op.old_output,
         "the output",
         c,
     )

@@ -10,10 +10,11 @@
 //! # Ok::<(), wgsure::Error>(())
 //! ```
 
+mod strips;
+
 use crate::reduce::iterations::{of_loop, passes};
-use crate::shaders;
 use crate::window::{Geometry, IMAGES, ROWS, Sliding, as_planes, output_bands};
-use crate::{Error, Result, Tensor};
+use crate::{Error, Result, Tensor, f16, on_f16, shaders};
 use wgsure_plan::ElementType::F32;
 use wgsure_plan::{Block, Grid, Op, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed};
 use wgsure_runtime::internal::execute;
@@ -49,8 +50,8 @@ impl Pool2d {
         Self { padding, ..self }
     }
 
-    fn run(&self, input: &Tensor, is_max: bool) -> Result<Tensor> {
-        let op = PoolOp {
+    fn op(&self, is_max: bool) -> PoolOp {
+        PoolOp {
             window: self.window,
             sliding: Sliding {
                 stride: self.stride,
@@ -58,19 +59,48 @@ impl Pool2d {
                 ..Sliding::default()
             },
             is_max,
-        };
-        execute(input.gpu(), &op, [input.into()], &Scalars::new())
+        }
     }
 }
 
 /// Returns the greatest value in each window of `input` (`[images, channels, height, width]`).
 pub fn max_pool2d(input: &Tensor, windows: &Pool2d) -> Result<Tensor> {
-    windows.run(input, true)
+    execute(
+        input.gpu(),
+        &windows.op(true),
+        [input.into()],
+        &Scalars::new(),
+    )
 }
 
 /// Returns the mean of each window of `input` (`[images, channels, height, width]`).
 pub fn average_pool2d(input: &Tensor, windows: &Pool2d) -> Result<Tensor> {
-    windows.run(input, false)
+    execute(
+        input.gpu(),
+        &windows.op(false),
+        [input.into()],
+        &Scalars::new(),
+    )
+}
+
+/// Does [`max_pool2d`] on f16.
+pub fn max_pool2d_f16(input: &Tensor<f16>, windows: &Pool2d) -> Result<Tensor<f16>> {
+    on_f16::execute(
+        input.gpu(),
+        &windows.op(true),
+        [input.into()],
+        &Scalars::new(),
+    )
+}
+
+/// Does [`average_pool2d`] on f16. Each mean is computed in f32, and rounded once.
+pub fn average_pool2d_f16(input: &Tensor<f16>, windows: &Pool2d) -> Result<Tensor<f16>> {
+    on_f16::execute(
+        input.gpu(),
+        &windows.op(false),
+        [input.into()],
+        &Scalars::new(),
+    )
 }
 
 /// Its input is the feature maps. Each plane counts as an image of its own.
@@ -134,6 +164,9 @@ impl Op for PoolOp {
         _: &(),
     ) -> Result<Plan> {
         let geometry = Geometry::new(&inputs[0], &outputs[0], 1, self.window, self.sliding);
+        if strips::suits(&geometry) {
+            return Ok(strips::plan(&geometry, inputs[0].element(), self.is_max));
+        }
         // The loads of a square of pixels overlap, if its loop is unrolled.
         let divides_window = |side: &usize| self.window.iter().all(|size| size % side == 0);
         let side = [7, 3, 2].into_iter().find(divides_window).unwrap_or(1);
@@ -144,10 +177,6 @@ impl Op for PoolOp {
             .size("outputs", geometry.outputs())
             .size("window_height", self.window[0])
             .size("window_width", self.window[1])
-            .float(
-                "identity",
-                if self.is_max { f32::NEG_INFINITY } else { 0.0 },
-            )
             .bind("output", Slot::Output(0));
         let squares = self.window.map(|size| size / side);
         let mut plan = Plan::new();
