@@ -5,6 +5,7 @@ use crate::devices::Choice;
 use crate::files::{print, print_json, read_text};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use wgsure::Error::{OutOfMemory, TooLarge, Unsupported};
 use wgsure::Gpu;
@@ -63,7 +64,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
-    let mut rows = wanted_rows(all_rows(options)?, &options.rows)?;
+    let rows = wanted_rows(all_rows(options)?, &options.rows)?;
     let combinations = Settings::combinations(&options.tune)?;
     let gpu = Gpu::with_options(&device.options().cooperative_matrices(true))?;
     let info = gpu.info();
@@ -74,10 +75,15 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
             info.name
         );
     }
-    // A shape is compared with the device's limits, which take a software device minutes.
+    // A shape is compared with the device's limits, which take a software device minutes. They are
+    // measured once, whatever is tuned.
+    let mut limits = Vec::new();
     if options.shapes.is_some() && !info.is_software {
-        rows.splice(..0, bench::rows().into_iter().filter(Row::is_limit));
+        limits.extend(bench::rows().into_iter().filter(Row::is_limit));
     }
+    let untuned = Settings::combinations(&[])?;
+    let limit_runs = limits.iter().map(|row| (row, &untuned));
+    let runs = limit_runs.chain(rows.iter().map(|row| (row, &combinations)));
     let longest_id = rows.iter().map(|row| row.benchmark.id.len()).max();
     let id_width = longest_id.unwrap_or_default().max(18);
     if is_human {
@@ -85,8 +91,8 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     }
     let mut session = Session::new(options.profile);
     let mut timings = Vec::new();
-    for row in &rows {
-        for settings in &combinations {
+    for (row, combinations) in runs {
+        for settings in combinations {
             let pinned = with_profile(&gpu, |profile| profile.pinned = settings.pinned.clone())?;
             let Some(timing) = time_row(&mut session, row, device.tuned(pinned)?, settings)? else {
                 continue;
@@ -123,7 +129,10 @@ fn all_rows(options: &Options) -> Result<Vec<Row>> {
 
 /// Returns the rows whose ids start with one of `prefixes`, or all of them if there is no prefix.
 fn wanted_rows(mut rows: Vec<Row>, prefixes: &[String]) -> Result<Vec<Row>> {
-    let ids = Vec::from_iter(rows.iter().map(|row| &*row.benchmark.id));
+    let mut ids = Vec::from_iter(rows.iter().map(|row| &*row.benchmark.id));
+    // A shape has a row in each mode.
+    let mut seen = HashSet::new();
+    ids.retain(|&id| seen.insert(id));
     for prefix in prefixes {
         ensure!(
             ids.iter().any(|id| id.starts_with(prefix)),
