@@ -14,6 +14,7 @@
 @group(0) @binding(7) var<storage> input_vectors: array<Vector>;
 
 const RIGHT_ALONG_K = false;
+const RIGHT_IN_RUNS = false;
 
 // The top left corners of four patches. In the padding, they wrap to beyond the last row or column.
 struct Place {

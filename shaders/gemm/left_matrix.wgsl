@@ -6,9 +6,14 @@
 // a vec4 of their values for each k. A row or column past the edge repeats another, and its sums
 // are never stored.
 //
+// An operand that lies along K in whole vec4s may be read in runs instead. A place is then that of
+// one row or column, and gives its values for four steps of K.
+//
 // @import shared/vector1.wgsl | shared/vector4.wgsl
 // @import reduce/epilogue.wgsl
+// @constant Operand: type. The type of the matrices' values.
 // @constant LEFT_ALONG_K: bool. Whether neighbours in the left operand's memory lie along K.
+// @constant LEFT_IN_RUNS: bool. Whether the left operand is read in runs.
 // @constant WHOLE_ROWS: bool. Whether no workgroup hangs over the last row.
 // @needs RIGHT_VEC4S
 
@@ -27,8 +32,8 @@ struct Gemm {
 
 @group(0) @binding(1) var<uniform> gemm: Gemm;
 // These are two views of the left operand.
-@group(0) @binding(5) var<storage> left: array<f32>;
-@group(0) @binding(6) var<storage> left_vec4s: array<vec4f>;
+@group(0) @binding(5) var<storage> left: array<Operand>;
+@group(0) @binding(6) var<storage> left_vec4s: array<vec4<Operand>>;
 
 const COMPONENTS = vec4u(0u, 1u, 2u, 3u);
 // The distance between the four columns of a vec4. Where memory moves one float at a time,
@@ -45,8 +50,11 @@ struct Target {
     bias_step: u32,
 }
 
-// Returns the place of the four rows from `row` on.
+// Returns the place of the four rows from `row` on, or in runs that of `row` alone.
 fn left_place(matrix: u32, row: u32) -> vec4u {
+    if LEFT_IN_RUNS {
+        return vec4u(matrix * (gemm.left_step / 4u) + min(row, gemm.rows - 1u) * (gemm.k / 4u));
+    }
     if !LEFT_ALONG_K && VECTOR_WIDTH == 4u {
         return vec4u(matrix * (gemm.left_step / 4u) + min(row, gemm.rows - 4u) / 4u);
     }
@@ -56,11 +64,14 @@ fn left_place(matrix: u32, row: u32) -> vec4u {
 }
 
 fn left_vec4(place: vec4u, k: u32) -> vec4f {
+    if LEFT_IN_RUNS {
+        return vec4f(left_vec4s[place.x + k / 4u]);
+    }
     if !LEFT_ALONG_K && VECTOR_WIDTH == 4u {
-        return left_vec4s[place.x + k * (gemm.rows / 4u)];
+        return vec4f(left_vec4s[place.x + k * (gemm.rows / 4u)]);
     }
     let index = place + k * select(gemm.rows, 1u, LEFT_ALONG_K);
-    return vec4f(left[index.x], left[index.y], left[index.z], left[index.w]);
+    return vec4f(vec4(left[index.x], left[index.y], left[index.z], left[index.w]));
 }
 
 // Emits the sum for one row of `column`. The outputs of its split begin at `split_start`.

@@ -4,6 +4,7 @@
 // @import shared/vector1.wgsl | shared/vector4.wgsl
 // @import gemm/left_matrix.wgsl
 // @constant RIGHT_ALONG_K: bool. Whether neighbours in the right operand's memory lie along K.
+// @constant RIGHT_IN_RUNS: bool. Whether the right operand is read in runs.
 
 struct Batch {
     // The distance between the right matrices. It is 0 for one that the whole batch shares.
@@ -12,12 +13,17 @@ struct Batch {
 
 @group(0) @binding(2) var<uniform> batch: Batch;
 // These are two views of the right operand.
-@group(0) @binding(3) var<storage> right: array<f32>;
-@group(0) @binding(4) var<storage> right_vectors: array<Vector>;
+@group(0) @binding(3) var<storage> right: array<Operand>;
+@group(0) @binding(4) var<storage> right_vec4s: array<vec4<Operand>>;
 
 alias Place = vec4u;
 
+// Returns the place of the four columns, or in runs that of the first alone.
 fn right_place(matrix: u32, columns: vec4u) -> Place {
+    if RIGHT_IN_RUNS {
+        let column = min(columns.x, gemm.columns - 1u);
+        return vec4u(matrix * (batch.right_step / 4u) + column * (gemm.k / 4u));
+    }
     if !RIGHT_ALONG_K && VECTOR_WIDTH == 4u {
         return vec4u(matrix * (batch.right_step / 4u) + min(columns.x, gemm.columns - 4u) / 4u);
     }
@@ -27,11 +33,14 @@ fn right_place(matrix: u32, columns: vec4u) -> Place {
 }
 
 fn right_vec4(place: Place, k: u32) -> vec4f {
+    if RIGHT_IN_RUNS {
+        return vec4f(right_vec4s[place.x + k / 4u]);
+    }
     if !RIGHT_ALONG_K && VECTOR_WIDTH == 4u {
-        return vec4f(right_vectors[place.x + k * (gemm.columns / 4u)]);
+        return vec4f(right_vec4s[place.x + k * (gemm.columns / 4u)]);
     }
     let index = place + k * select(gemm.columns, 1u, RIGHT_ALONG_K);
-    return vec4f(right[index.x], right[index.y], right[index.z], right[index.w]);
+    return vec4f(vec4(right[index.x], right[index.y], right[index.z], right[index.w]));
 }
 
 fn target_of(matrix: u32, column: u32) -> Target {

@@ -5,33 +5,17 @@
 //
 // @import shared/grid.wgsl
 // @import shared/vector1.wgsl | shared/vector4.wgsl
-// @import shared/outer_product.wgsl
 // @import gemm/left_matrix.wgsl
 // @import gemm/right_matrix.wgsl | conv/patches.wgsl
+// @import gemm/direct.wgsl
 // @constant LEFT_VEC4S: u32. The rows of a workgroup, in fours.
 // @constant RIGHT_VEC4S: u32. The columns of a workgroup, in fours.
 // @constant THREAD_GROUPS: u32. The thread groups of a workgroup. There are at least four.
-// @constant RUN_K: u32. The length of a run: 4 if the left rows are whole vec4s along K, else 1.
 
 const MEMBERS = LEFT_VEC4S * RIGHT_VEC4S;
 const THREADS = MEMBERS * THREAD_GROUPS;
 
 var<workgroup> thread_group_sums: array<array<vec4f, THREADS>, 4>;
-
-// Returns a vec4 for each step of the run that starts at `k`. Only the first RUN_K of them count.
-fn left_run(place: vec4u, k: u32) -> mat4x4f {
-    if RUN_K == 4u {
-        let index = place / 4u + k / 4u;
-        let rows = mat4x4f(
-            left_vec4s[index.x],
-            left_vec4s[index.y],
-            left_vec4s[index.z],
-            left_vec4s[index.w],
-        );
-        return transpose(rows);
-    }
-    return mat4x4f(left_vec4(place, k), vec4f(), vec4f(), vec4f());
-}
 
 @compute @workgroup_size(THREADS)
 fn main(
@@ -43,15 +27,11 @@ fn main(
     let member = local_index % MEMBERS;
     let row = 4u * (LEFT_VEC4S * workgroup.y + member / RIGHT_VEC4S);
     let column = 4u * RIGHT_VEC4S * workgroup.x + VECTOR_WIDTH * (member % RIGHT_VEC4S);
-    let rows_place = left_place(workgroup.z, row);
-    let columns_place = right_place(workgroup.z, column + COLUMN_SPREAD * COMPONENTS);
+    let places = places_of(workgroup.z, row, column);
 
     var sums = mat4x4f();
     for (var k = thread_group * RUN_K; k < gemm.k; k += THREAD_GROUPS * RUN_K) {
-        let run = left_run(rows_place, k);
-        for (var step = 0u; step < RUN_K; step++) {
-            sums = add_outer_product(sums, run[step], right_vec4(columns_place, k + step));
-        }
+        sums = add_run(sums, places, k);
     }
     for (var block_row = 0u; block_row < 4u; block_row++) {
         thread_group_sums[block_row][local_index] = sums[block_row];

@@ -7,6 +7,8 @@
 // @import shared/grid.wgsl
 // @import shared/vector1.wgsl | shared/vector4.wgsl
 // @import reduce/columns_in_order.wgsl | linalg/thin_places.wgsl
+// @constant Terms: type. A vector of the matrix.
+// @constant Weight: type. One weight.
 // @constant THREADS: u32. The invocations of a workgroup.
 // @constant IS_WEIGHTED: bool. Whether each row is multiplied by its weight.
 // @constant LOADS: u32. The rows that an invocation has in flight.
@@ -20,14 +22,15 @@ struct Shape {
     splits: u32,
     // The columns that one workgroup takes.
     lanes: u32,
-    // Each run of `bias_run` neighbouring columns shares one of `biases` biases.
+    // Each run of `bias_run` neighbouring columns shares one of `biases` biases, or as many vectors
+    // of them if each float has its own.
     bias_run: u32,
     biases: u32,
 }
 
 @group(0) @binding(1) var<uniform> shape: Shape;
-@group(0) @binding(2) var<storage> matrix: array<Vector>;
-@group(0) @binding(3) var<storage> weights: array<f32>;
+@group(0) @binding(2) var<storage> matrix: array<Terms>;
+@group(0) @binding(3) var<storage> weights: array<Weight>;
 
 var<workgroup> thread_group_sums: array<Vector, THREADS>;
 
@@ -50,9 +53,9 @@ fn main(
             // With no branch around them, the loads overlap.
             for (var i = 0u; i < LOADS; i++) {
                 let row = min(start + i * step, shape.rows - 1u);
-                var term = matrix[row * shape.stride + column];
+                var term = Vector(matrix[row * shape.stride + column]);
                 if IS_WEIGHTED {
-                    term *= weights[row];
+                    term *= f32(weights[row]);
                 }
                 sum += select(Vector(), term, start + i * step < shape.rows);
             }

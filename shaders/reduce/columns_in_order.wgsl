@@ -6,5 +6,7 @@
 // @needs shape
 
 fn emit_column(split: u32, column: u32, sum: Vector) {
-    emit(split * shape.columns + column, sum, column / shape.bias_run % shape.biases);
+    let bias_width = select(1u, VECTOR_WIDTH, BIAS_BY_COLUMN);
+    let bias_index = column / shape.bias_run % shape.biases * bias_width;
+    emit(split * shape.columns + column, sum, bias_index);
 }

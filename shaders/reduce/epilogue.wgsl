@@ -3,6 +3,9 @@
 //     output = clip(alpha * sum + beta * output + bias + residual)
 //
 // @import shared/vector1.wgsl | shared/vector4.wgsl
+// @constant Output: type. A vector of the output, of f32 or f16. All arithmetic is in f32.
+// @constant Residual: type. A vector of the residual.
+// @constant Bias: type. One value of the bias.
 // @constant ADDS_OUTPUT: bool. Whether `beta * output` is added. The output is not read otherwise.
 // @constant HAS_BIAS: bool. Whether a bias is added.
 // @constant BIAS_BY_COLUMN: bool. Whether each float of a vector has a bias of its own.
@@ -23,23 +26,23 @@ struct Epilogue {
 }
 
 @group(0) @binding(10) var<uniform> epilogue: Epilogue;
-@group(0) @binding(11) var<storage> bias: array<f32>;
-@group(0) @binding(12) var<storage> residual: array<Vector>;
-@group(0) @binding(13) var<storage, read_write> output: array<Vector>;
+@group(0) @binding(11) var<storage> bias: array<Bias>;
+@group(0) @binding(12) var<storage> residual: array<Residual>;
+@group(0) @binding(13) var<storage, read_write> output: array<Output>;
 
 // Finishes `sum` and stores it. `index` counts vectors, and `bias_index` counts floats.
 fn emit(index: u32, sum: Vector, bias_index: u32) {
     var value = epilogue.alpha * sum;
     if ADDS_OUTPUT {
-        value += epilogue.beta * output[index];
+        value += epilogue.beta * Vector(output[index]);
     }
     if HAS_BIAS {
         let taken = bias_index + vec4u(0u, 1u, 2u, 3u) * u32(BIAS_BY_COLUMN && VECTOR_WIDTH == 4u);
-        let biases = vec4f(bias[taken.x], bias[taken.y], bias[taken.z], bias[taken.w]);
-        value += vector_of(biases, 0u);
+        let biases = vec4(bias[taken.x], bias[taken.y], bias[taken.z], bias[taken.w]);
+        value += vector_of(vec4f(biases), 0u);
     }
     if HAS_RESIDUAL {
-        value += residual[index];
+        value += Vector(residual[index]);
     }
     var clipped = value;
     if CLIPS_LOW {
@@ -54,5 +57,5 @@ fn emit(index: u32, sum: Vector, bias_index: u32) {
         let is_nan = (bits << VectorBits(1u)) > VectorBits(epilogue.shifted_infinity);
         clipped = bitcast<Vector>(select(bitcast<VectorBits>(clipped), bits, is_nan));
     }
-    output[index] = clipped;
+    output[index] = Output(clipped);
 }

@@ -5,10 +5,6 @@ alias Vector = f32;
 alias VectorBits = u32;
 const VECTOR_WIDTH = 1u;
 
-fn sum_of_components(vector: Vector) -> f32 {
-    return vector;
-}
-
 // Returns the vector that starts at component `first` of `values`.
 fn vector_of(values: vec4f, first: u32) -> Vector {
     return values[first];

@@ -5,10 +5,6 @@ alias Vector = vec4f;
 alias VectorBits = vec4u;
 const VECTOR_WIDTH = 4u;
 
-fn sum_of_components(vector: Vector) -> f32 {
-    return (vector.x + vector.y) + (vector.z + vector.w);
-}
-
 // Returns the vector that starts at component `first` of `values`, which is all of it.
 fn vector_of(values: vec4f, first: u32) -> Vector {
     return values;

@@ -14,6 +14,7 @@ mod lifecycle;
 mod model;
 mod own_kernels;
 mod pieces;
+mod precision;
 mod released_api;
 mod runtime;
 mod shader_declarations;
@@ -29,6 +30,13 @@ fn gpu() -> wgsure::Gpu {
 
 /// Opens a device and a queue, as a wgpu application has them.
 fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
+    application_with(|_| Default::default())
+}
+
+/// Does as [`application`], for the device that `describe` asks of the adapter.
+fn application_with(
+    describe: impl FnOnce(&wgsure::wgpu::Adapter) -> wgsure::wgpu::DeviceDescriptor<'static>,
+) -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
     use wgsure::wgpu::{Instance, InstanceDescriptor};
     // The instance is never dropped, since that could meet another test in the driver.
     static INSTANCE: std::sync::LazyLock<Instance> = std::sync::LazyLock::new(|| {
@@ -36,7 +44,7 @@ fn application() -> (wgsure::wgpu::Device, wgsure::wgpu::Queue) {
     });
     wgsure::internal::one_at_a_time(|| {
         let adapter = pollster::block_on(INSTANCE.request_adapter(&Default::default())).unwrap();
-        pollster::block_on(adapter.request_device(&Default::default())).unwrap()
+        pollster::block_on(adapter.request_device(&describe(&adapter))).unwrap()
     })
 }
 

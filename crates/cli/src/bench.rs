@@ -32,9 +32,10 @@ By wall time, from data on the host to a result there:
 const MODE_HELP: &str = "\
 The precisions in which those shapes are timed [default: all]
 
-  exact  f32
-  split  the accuracy of f32, on matrix units
-  f16    tensors of f16, with sums in f32";
+  exact    f32
+  split    the accuracy of f32, on matrix units
+  reduced  the accuracy of TF32, on matrix units
+  f16      tensors of f16, with sums in f32";
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -10,6 +10,8 @@ use wgsure_plan::Profile;
 pub enum Feature {
     /// Subgroup operations.
     Subgroups,
+    /// 16-bit floats in shaders.
+    F16,
     /// 64-bit integers in shaders.
     Int64,
     /// Cooperative matrices, which run on matrix units.
@@ -17,12 +19,18 @@ pub enum Feature {
 }
 
 impl Feature {
-    pub(crate) const ALL: [Self; 3] = [Self::Subgroups, Self::Int64, Self::CooperativeMatrices];
+    pub(crate) const ALL: [Self; 4] = [
+        Self::Subgroups,
+        Self::F16,
+        Self::Int64,
+        Self::CooperativeMatrices,
+    ];
 
     /// Returns the words that follow "it needs" in a report.
     pub(crate) fn description(self) -> &'static str {
         match self {
             Self::Subgroups => "subgroups",
+            Self::F16 => "f16 in shaders, on Vulkan",
             Self::Int64 => "64-bit integers",
             Self::CooperativeMatrices => "cooperative matrices, on Vulkan with one subgroup size",
         }
@@ -31,8 +39,9 @@ impl Feature {
     pub(crate) fn is_offered_by(self, device: &Profile) -> bool {
         match self {
             Self::Subgroups => device.has_subgroups,
+            Self::F16 => device.has_f16,
             Self::Int64 => device.has_int64,
-            Self::CooperativeMatrices => device.cooperative_side.is_some(),
+            Self::CooperativeMatrices => device.cooperative_side.is_some() && device.has_f16,
         }
     }
 
@@ -41,9 +50,12 @@ impl Feature {
         let mut device = Profile::core();
         match self {
             Self::Subgroups => device.has_subgroups = true,
+            Self::F16 => device.has_f16 = true,
             Self::Int64 => device.has_int64 = true,
             Self::CooperativeMatrices => {
+                device.has_f16 = true;
                 device.cooperative_side = Some(8);
+                device.prefers_matrix_units = true;
                 device.subgroup_sizes = 8..=8;
             }
         }

@@ -19,8 +19,10 @@ pub mod conv;
 pub mod elementwise;
 mod gemm;
 pub mod linalg;
+mod matrix_units;
 mod on_f16;
 pub mod pool;
+mod precision;
 pub mod random;
 mod reduce;
 mod shaders;
@@ -28,6 +30,7 @@ pub mod softmax;
 pub mod spectrum;
 mod window;
 
+pub use precision::Precision;
 pub use wgsure_check as check;
 pub use wgsure_plan::half::{self, f16};
 pub use wgsure_runtime::{
@@ -39,6 +42,7 @@ pub use wgsure_runtime::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gemm::{GemmParams, SLICES, TILES};
+    pub use crate::matrix_units::{LAYOUTS, MatrixUnitParams};
     pub use crate::on_f16::{ConvertOp, OnF16};
     pub use crate::reduce::{Clip, OldOutput};
     pub use crate::shaders::LIBRARY;

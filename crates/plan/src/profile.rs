@@ -28,8 +28,13 @@ pub struct Profile {
     pub subgroup_sizes: RangeInclusive<u32>,
     /// Whether shaders may use 64-bit integers.
     pub has_int64: bool,
+    /// Whether shaders may read and write `f16`, and a conversion to it rounds to the nearest.
+    pub has_f16: bool,
     /// The side of the cooperative matrices that sum f16 products in f32.
     pub cooperative_side: Option<usize>,
+    /// Whether a GEMM that may run on those does so even where it is too small to gain. This lets
+    /// small cases reach them.
+    pub prefers_matrix_units: bool,
     /// The iterations after which the driver silently ends an invocation's loops.
     pub max_loop_iterations: Option<u64>,
     /// The most loop iterations, over all its invocations, of one submission. An H100 takes up to
@@ -60,7 +65,9 @@ impl Profile {
             has_subgroups: false,
             subgroup_sizes: 4..=MAX_SUBGROUP_SIZE,
             has_int64: false,
+            has_f16: false,
             cooperative_side: None,
+            prefers_matrix_units: false,
             max_loop_iterations: None,
             max_work: 1 << 34,
             unrolls: true,
@@ -95,6 +102,7 @@ impl Profile {
             has_subgroups: true,
             subgroup_sizes: class.subgroup_sizes.clone(),
             has_int64: class.has_int64,
+            has_f16: class == DeviceClass::NVIDIA,
             cooperative_side: (class == DeviceClass::NVIDIA).then_some(16),
             unrolls: class != DeviceClass::SOFTWARE,
             class,
@@ -112,7 +120,9 @@ impl Profile {
         let lavapipe = Self {
             max_binding_bytes: 128 << 20,
             max_loop_iterations: Some(LAVAPIPE_ITERATIONS),
+            has_f16: true,
             cooperative_side: Some(8),
+            prefers_matrix_units: true,
             ..software
         };
         let mut classes = vec![("core", Self::core())];
@@ -128,6 +138,7 @@ impl Profile {
     #[must_use]
     pub fn on_dx12(mut self, dialect: Dialect) -> Self {
         self.dialect = dialect;
+        self.has_f16 = false;
         self.cooperative_side = None;
         self.limits.workgroup_bytes = self.limits.workgroup_bytes.min(DX12_WORKGROUP_BYTES);
         self.subgroup_sizes = *self.subgroup_sizes.start()..=MAX_SUBGROUP_SIZE;

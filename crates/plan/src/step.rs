@@ -1,6 +1,6 @@
 //! One kernel of a plan, with its arguments by name.
 
-use crate::{Constant, Grid, Library, Slot, Variant};
+use crate::{Constant, ElementType, Grid, Library, Slot, Variant};
 
 /// A shader, its arguments and its grid.
 ///
@@ -73,6 +73,14 @@ impl Step {
     #[must_use]
     pub fn flag(mut self, name: &'static str, value: bool) -> Self {
         let value = Constant::Flag(value);
+        self.variant.constants.push(Named { name, value });
+        self
+    }
+
+    /// Sets a constant that is a type: `element` itself if `width` is 1, and else a vector of it.
+    #[must_use]
+    pub fn alias(mut self, name: &'static str, element: ElementType, width: usize) -> Self {
+        let value = Constant::Type { element, width };
         self.variant.constants.push(Named { name, value });
         self
     }

@@ -38,6 +38,7 @@ impl Gpu {
     }
 
     /// Shares the device and queue of a wgpu application, whose error handlers stay as they are.
+    /// Kernels use the features that the device has, cooperative matrices included.
     pub fn from_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         let device = Device::of_application(device, queue);
         let gpu = Self::assemble(device, None, Instruments::default())?;

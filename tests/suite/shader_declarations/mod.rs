@@ -254,10 +254,10 @@ fn an_omitted_declaration_is_found() {
         "uses `WORDS`",
     );
     assert_found(
-        "reduce/sum_core.wgsl",
-        "@needs THREADS",
+        "gemm/left_matrix.wgsl",
+        "@needs RIGHT_VEC4S",
         "",
-        "uses `THREADS`",
+        "uses `RIGHT_VEC4S`",
     );
 }
 
@@ -297,6 +297,6 @@ fn a_file_that_nothing_reaches_is_found() {
 
 #[test]
 fn an_unmet_need_is_found() {
-    let expected = "row_sums.wgsl lacks `THREADS`, which reduce/sum_subgroup.wgsl needs";
-    assert_found("linalg/row_sums.wgsl", "@constant THREADS", "", expected);
+    let expected = "slices.wgsl lacks `RIGHT_VEC4S`, which gemm/left_matrix.wgsl needs";
+    assert_found("gemm/slices.wgsl", "@constant RIGHT_VEC4S", "", expected);
 }

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use wgsure::collatz::CollatzParams;
 use wgsure::contrast::AverageParams;
 use wgsure::conv::ConvParams;
-use wgsure::internal::{GemmParams, SLICES, TILES};
-use wgsure::linalg::{GemvParams, MatmulParams, SPLIT_F16_LAYOUTS, ThinParams};
+use wgsure::internal::{GemmParams, LAYOUTS, MatrixUnitParams, SLICES, TILES};
+use wgsure::linalg::{GemvParams, MatmulParams, ThinParams};
 use wgsure::spectrum::LineSumParams;
 use wgsure_plan::admission::Guards;
 use wgsure_plan::{Params, PinnedParams};
@@ -35,7 +35,7 @@ const WORKGROUPS: RangeInclusive<usize> = 1..=65_535;
 /// An invocation has no more registers.
 const PER_INVOCATION: RangeInclusive<usize> = 1..=256;
 
-static KNOBS: [Knob; 25] = [
+static KNOBS: &[Knob] = &[
     knob("tile", 0..=TILES.len() - 1, |pinned, value| {
         edit_gemm(pinned, |gemm| gemm.tile = Some(TILES[value]))
     }),
@@ -54,20 +54,17 @@ static KNOBS: [Knob; 25] = [
     knob("thin.turns", PER_INVOCATION, |pinned, value| {
         edit_thin(pinned, |thin| thin.stage_iterations = Some(value))
     }),
-    knob(
-        "halves",
-        0..=SPLIT_F16_LAYOUTS.len() - 1,
-        |pinned, value| {
-            edit::<MatmulParams>(pinned, |matmul| {
-                matmul.split_f16.layout = SPLIT_F16_LAYOUTS[value]
-            })
-        },
-    ),
-    knob("halves.steps", 1..=16, |pinned, value| {
-        edit::<MatmulParams>(pinned, |matmul| matmul.split_f16.stage_steps = value)
+    knob("blocks", SWITCH, |pinned, value| {
+        edit_gemm(pinned, |gemm| gemm.prefers_blocks = value == 1)
     }),
-    knob("halves.sides", 1..=2, |pinned, value| {
-        edit::<MatmulParams>(pinned, |matmul| matmul.split_f16.stages = value)
+    knob("units", SWITCH, |pinned, value| {
+        edit_units(pinned, |units| units.are_used = Some(value == 1))
+    }),
+    knob("units.layout", 0..=LAYOUTS.len() - 1, |pinned, value| {
+        edit_units(pinned, |units| units.layout = Some(LAYOUTS[value]))
+    }),
+    knob("units.splits", WORKGROUPS, |pinned, value| {
+        edit_units(pinned, |units| units.splits = Some(value))
     }),
     knob("conv.product", SWITCH, |pinned, value| {
         edit::<ConvParams>(pinned, |conv| conv.prefers_gemm = value == 1)
@@ -90,8 +87,8 @@ static KNOBS: [Knob; 25] = [
     knob("gemv.lanes", 1..=256, |pinned, value| {
         edit_gemv(pinned, |gemv| gemv.row_lanes = Some(value))
     }),
-    knob("gemv.subgroups", SWITCH, |pinned, value| {
-        edit_gemv(pinned, |gemv| gemv.uses_subgroups = Some(value == 1))
+    knob("gemv.rows", 1..=4, |pinned, value| {
+        edit_gemv(pinned, |gemv| gemv.rows = Some(value))
     }),
     knob("gemv.threads", THREADS, |pinned, value| {
         edit_gemv(pinned, |gemv| gemv.threads = Some(value))
@@ -133,6 +130,11 @@ fn edit<P: Params>(pinned: &mut PinnedParams, change: impl Fn(&mut P)) {
 fn edit_gemm(pinned: &mut PinnedParams, change: impl Fn(&mut GemmParams)) {
     edit::<MatmulParams>(pinned, |matmul| change(&mut matmul.gemm));
     edit::<ConvParams>(pinned, |conv| change(&mut conv.gemm));
+}
+
+fn edit_units(pinned: &mut PinnedParams, change: impl Fn(&mut MatrixUnitParams)) {
+    edit::<MatmulParams>(pinned, |matmul| change(&mut matmul.matrix_units));
+    edit::<ConvParams>(pinned, |conv| change(&mut conv.matrix_units));
 }
 
 fn edit_thin(pinned: &mut PinnedParams, change: impl Fn(&mut ThinParams)) {

@@ -1,6 +1,9 @@
 //! Random sizes, in which every order of magnitude is as likely as another.
 
 mod layer;
+mod spread;
+
+pub(crate) use spread::Spread;
 
 pub(crate) use layer::{RandomLayer, extent};
 

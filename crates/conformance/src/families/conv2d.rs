@@ -4,9 +4,9 @@ use crate::bench::{Benchmark, Cost};
 use crate::draw::RandomLayer;
 use crate::reference::{Expected, Layer, SPECIAL_VALUES};
 use crate::{Call, Case, Conformance, Draw, Family, Input, Operands, Size};
-use wgsure::Result;
 use wgsure::conv::{Conv2d, Conv2dOp, conv2d_clip};
 use wgsure::internal::{AnyTensor, Clip, Sliding};
+use wgsure::{Precision, Result};
 
 pub fn family() -> Family {
     Family::new("conv2d_clip")
@@ -21,6 +21,13 @@ pub struct Extras {
     has_residual: bool,
     low: f32,
     high: f32,
+    precision: Precision,
+}
+
+impl Extras {
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
 }
 
 pub const NO_EXTRAS: Extras = Extras {
@@ -28,12 +35,13 @@ pub const NO_EXTRAS: Extras = Extras {
     has_residual: false,
     low: f32::NEG_INFINITY,
     high: f32::INFINITY,
+    precision: Precision::Exact,
 };
 const BIAS_AND_RELU6: Extras = Extras {
     has_bias: true,
-    has_residual: false,
     low: 0.0,
     high: 6.0,
+    ..NO_EXTRAS
 };
 pub const ALL_EXTRAS: Extras = Extras {
     has_residual: true,
@@ -62,6 +70,7 @@ fn case_with(layer: Layer, extras: Extras, input: Input, weights: Input) -> Case
         has_residual,
         low,
         high,
+        precision,
     } = extras;
     let op = Conv2dOp {
         sliding: Sliding {
@@ -70,6 +79,7 @@ fn case_with(layer: Layer, extras: Extras, input: Input, weights: Input) -> Case
             dilation,
         },
         groups,
+        precision,
         has_bias,
         has_residual,
         clip: Clip {
@@ -142,7 +152,7 @@ impl Conformance for Conv2dOp {
             if let Some(residual) = residual {
                 sum.add(residual[index].into());
             }
-            sum.expected().clipped(low, high)
+            sum.expected_in(self.precision).clipped(low, high)
         }
     }
 
@@ -154,6 +164,7 @@ impl Conformance for Conv2dOp {
             .padding(self.sliding.padding)
             .dilation(self.sliding.dilation)
             .groups(self.groups)
+            .precision(self.precision)
             .clip(call.operands.scalar("low"), call.operands.scalar("high"));
         if let Some(third) = &third {
             options = if self.has_bias {
@@ -208,7 +219,7 @@ fn verified() -> Vec<Case> {
             has_bias: true,
             has_residual: number % 2 == 0,
             low: -40.0,
-            high: f32::INFINITY,
+            ..NO_EXTRAS
         };
         cases.push(case(layer, extras));
     }

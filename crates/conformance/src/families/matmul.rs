@@ -4,9 +4,9 @@ use crate::bench::{Benchmark, Cost, Stopwatch};
 use crate::reference::{Expected, Product, Sum};
 use crate::verify::Runner;
 use crate::{Call, Case, Conformance, Draw, Family, Input, Operands, Size, Values};
-use wgsure::Result;
 use wgsure::internal::{AnyTensor, OldOutput};
 use wgsure::linalg::{Matmul, MatmulOp, dense, matmul, matmul_into};
+use wgsure::{Precision, Result};
 
 pub fn family() -> Family {
     Family::new("matmul")
@@ -33,7 +33,7 @@ pub struct Gemm {
     pub has_bias: bool,
     /// Whether both operands are one tensor.
     pub is_gram: bool,
-    pub split_f16: bool,
+    pub precision: Precision,
 }
 
 impl Gemm {
@@ -46,7 +46,7 @@ impl Gemm {
             beta: 0.0,
             has_bias: false,
             is_gram: false,
-            split_f16: false,
+            precision: Precision::Exact,
         }
     }
 
@@ -81,9 +81,8 @@ impl Gemm {
         self
     }
 
-    pub fn split_f16(mut self) -> Self {
-        self.split_f16 = true;
-        self
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
     }
 
     /// Draws which operands are transposed, and what is added to the product.
@@ -98,14 +97,14 @@ impl Gemm {
         let Self {
             product,
             is_gram,
-            split_f16,
+            precision,
             ..
         } = self;
         let op = MatmulOp {
             transpose_a: product.transpose_a,
             transpose_b: product.transpose_b,
             is_gram,
-            split_f16,
+            precision,
             old_output: OldOutput::for_beta(self.beta),
         };
         let a = Input::floats(&batched(self.batch_a, product.a_shape()));
@@ -216,7 +215,7 @@ impl Conformance for MatmulOp {
             if let Some(bias) = operands.inputs.get(2) {
                 sum.add(bias.number(index % product.columns));
             }
-            sum.expected()
+            sum.expected_in(self.precision)
         }
     }
 
@@ -228,7 +227,7 @@ impl Conformance for MatmulOp {
         let mut options = Matmul::new()
             .transpose_a(self.transpose_a)
             .transpose_b(self.transpose_b)
-            .split_f16(self.split_f16)
+            .precision(self.precision)
             .alpha(call.operands.scalar("alpha"))
             .beta(call.operands.scalar("beta"));
         if let Some(bias) = &bias {
@@ -261,6 +260,13 @@ fn verified() -> Vec<Case> {
         adding(Product::nn(1, 1, 1)),
         plain(Product::nn(1, 2, 4)),
         adding(Product::tt(50, 33, 1)),
+        adding(Product::nt(1, 772, 301)),
+        adding(Product::nn(1, 3_001, 260)),
+        adding(Product::nt(8, 1_028, 2_100)),
+        adding(Product::nn(4, 4, 4)).batch_a(9_000).batch_b(9_000),
+        plain(Product::nt(7, 12, 5)).batch_a(3_000).batch_b(3_000),
+        adding(Product::tn(3, 3, 3)).batch_b(9_000),
+        adding(Product::nn(20_000, 32, 8)),
         plain(Product::nn(4, 0, 5)),
         adding(Product::tn(0, 3, 5)),
     ];
@@ -268,7 +274,7 @@ fn verified() -> Vec<Case> {
 }
 
 fn scaled() -> Vec<Case> {
-    let gemms: [fn(usize) -> Gemm; 8] = [
+    let gemms: [fn(usize) -> Gemm; 9] = [
         |scale| Gemm::gram([300 * scale, 40]).beta(2.0),
         |scale| Gemm::new(Product::tn(7, 500 * scale, 13)).bias(),
         |scale| Gemm::new(Product::tn(64, 260 * scale, 8)).beta(1.0),
@@ -291,6 +297,7 @@ fn scaled() -> Vec<Case> {
                 .beta(2.0)
         },
         |scale| Gemm::new(Product::nn(5, 400 * scale, 68)).bias(),
+        |scale| Gemm::new(Product::nn(3, 4, 5)).batch_a(700 * scale),
     ];
     let mut cases = Vec::new();
     for gemm in gemms {
@@ -398,8 +405,8 @@ fn usual_case(draw: &mut Draw) -> Case {
         Product::nn(rows, k, draw.usual_size(3_000))
     };
     let mut gemm = Gemm::new(product).with_random_options(draw);
-    gemm.split_f16 = draw.flag();
-    gemm.is_gram = is_thin && gemm.split_f16;
+    gemm.precision = draw.one_of(&[Precision::Exact, Precision::SplitF16, Precision::Reduced]);
+    gemm.is_gram = is_thin && draw.flag();
     if draw.flag() {
         gemm = gemm.batch_a(2);
     }

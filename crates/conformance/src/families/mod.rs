@@ -27,6 +27,7 @@ families! {
     gemv,
     matmul,
     split_f16,
+    reduced,
     f16,
     normal_equations,
     solve,

@@ -1,162 +1,122 @@
-//! The matrix product on matrix units. It is right to the same tolerance as the ordinary one, and
-//! at most twice as far off. Its operation and its reference are in `matmul.rs`.
+//! Products and convolutions with the accuracy of f32 on matrix units. They are right to the same
+//! tolerance as the exact ones, and at most twice as far off. Their operations and references are in
+//! `matmul.rs` and `conv2d.rs`.
 
+use super::conv2d::{self, ALL_EXTRAS, NO_EXTRAS};
 use super::matmul::Gemm;
 use crate::bench::Benchmark;
-use crate::reference::{Expected, Product};
+use crate::draw::Spread;
+use crate::reference::{Expected, Layer, Product, Sum};
 use crate::verify::{Attempt, Runner};
 use crate::{Case, Draw, Family, Feature};
 use anyhow::{Result, ensure};
+use wgsure::Precision;
+use wgsure::conv::{Conv2d, conv2d};
 use wgsure::linalg::{Matmul, matmul};
 
 pub fn family() -> Family {
+    let row = Benchmark::new("matmul-split", "matmul 4096³ on matrix units");
+    let cube = Gemm::new(Product::nn(4_096, 4_096, 4_096));
     Family::new("split_f16")
         .needing(Feature::CooperativeMatrices)
-        .cases(cases())
-        .random(random_case)
-        .end_to_end(errors_against_sgemm)
+        .cases(cases(Precision::SplitF16))
+        .cases(vec![cube.precision(Precision::SplitF16).benchmark(row)])
+        .random(|draw| random_product(draw, Precision::SplitF16))
+        .random(|draw| random_convolution(draw, Precision::SplitF16))
+        .end_to_end(|runner| wide_ranges(runner, Precision::SplitF16))
 }
 
-fn split(product: Product) -> Gemm {
-    Gemm::new(product).split_f16()
-}
-
-fn cases() -> Vec<Case> {
-    let adding = |product| split(product).alpha(2.0).beta(-1.0).bias().case();
-    let row = Benchmark::new("matmul-split", "matmul 4096³ on matrix units");
+/// Lists the cases that each mode on matrix units gets.
+pub fn cases(precision: Precision) -> Vec<Case> {
+    let plain = |product| Gemm::new(product).precision(precision);
+    let adding = |product| plain(product).alpha(2.0).beta(-1.0).bias();
+    let bare = |layer| conv2d::case(layer, NO_EXTRAS.precision(precision));
+    let fused = |layer| conv2d::case(layer, ALL_EXTRAS.precision(precision));
     let mut cases = vec![
-        adding(Product::nn(260, 150, 384)),
-        adding(Product::tn(251, 130, 249)),
-        split(Product::nn(4_096, 4_096, 4_096)).benchmark(row),
+        adding(Product::nn(260, 150, 384)).case(),
+        adding(Product::tn(251, 130, 249)).case(),
+        adding(Product::nt(65, 136, 70))
+            .batch_a(3)
+            .batch_b(3)
+            .case(),
+        plain(Product::tt(50, 131, 68)).batch_b(2).case(),
+        adding(Product::tn(68, 9_001, 52)).case(),
+        fused(Layer::same([2, 32, 14, 14], [64, 32, 3, 3])),
+        bare(Layer::same([3, 20, 9, 11], [50, 20, 3, 3]).dilation([2, 1])),
+        fused(Layer::same([2, 26, 15, 13], [98, 13, 5, 3]).stride([2, 1])),
+        bare(Layer::plain([2, 136, 6, 6], [48, 136, 1, 1])),
     ];
     cases.extend(Case::at_scales(|scale| {
-        split(Product::nn(250 * scale, 136, 128)).case()
+        plain(Product::nn(70 * scale, 136, 64)).case()
     }));
     cases.extend(Case::at_scales(|scale| {
-        split(Product::tt(128, 129, 253 * scale))
-            .bias()
-            .beta(1.0)
-            .case()
+        fused(Layer::same([scale, 16, 7, 7], [48, 16, 3, 3]))
     }));
     cases.extend(Case::tuned(|scale| {
-        split(Product::nn(250 * scale, 512, 1_024)).case()
+        plain(Product::nn(250 * scale, 512, 1_024)).case()
     }));
     cases
 }
 
-/// Only products that fill blocks of 128 run on matrix units.
-fn random_case(draw: &mut Draw) -> Case {
+pub fn random_product(draw: &mut Draw, precision: Precision) -> Case {
     let blocks: [usize; 3] = draw.sizes(1 << 12);
     let [rows, k, columns] = blocks.map(|blocks| 128 * blocks + draw.step(128) - 1);
-    split(Product::nn(rows, k, columns))
-        .with_random_options(draw)
-        .case()
+    let mut gemm = Gemm::new(Product::nn(rows, k, columns));
+    if draw.flag() {
+        gemm = gemm.batch_b(draw.step(3) + 1);
+    }
+    gemm.precision(precision).with_random_options(draw).case()
 }
 
-/// How the sizes of the values vary within the operands.
-#[derive(Clone, Copy, Debug)]
-enum Spread {
-    AllOfOneSize,
-    AllPositive,
-    /// The lines range from 2^-50 to 2^50.
-    ByLine,
-    /// The values range from 2^-13 to 2^13, at random.
-    ByValue,
-    /// Over the same range, large values meet small ones.
-    Opposed,
-    /// Large values meet small ones, from 2^-40 to 2^40.
-    FarOpposed,
-    /// One line spans more than two f16 can hold.
-    OneLineTooWide,
-}
-
-/// Where a value lies. A line is a row of the left operand or a column of the right one.
-struct Place {
-    is_left: bool,
-    line: usize,
-    k: usize,
-}
-
-impl Spread {
-    const ALL: [Self; 7] = [
-        Self::AllOfOneSize,
-        Self::AllPositive,
-        Self::ByLine,
-        Self::ByValue,
-        Self::Opposed,
-        Self::FarOpposed,
-        Self::OneLineTooWide,
+pub fn random_convolution(draw: &mut Draw, precision: Precision) -> Case {
+    let groups = draw.one_of(&[1, 1, 2]);
+    let channels = 8 + draw.step(300);
+    let filters = groups * (48 + draw.step(300));
+    let input = [
+        draw.step(16),
+        groups * channels,
+        6 + draw.step(90),
+        6 + draw.step(90),
     ];
-
-    /// Changes a value from -1 to 1.
-    fn apply(self, value: f32, Place { is_left, line, k }: Place, random: u32) -> f32 {
-        let power = |exponent: usize, offset: i32| 2f32.powi(exponent as i32 - offset);
-        let opposed = |period: usize| {
-            if is_left {
-                k % period
-            } else {
-                period - 1 - k % period
-            }
-        };
-        let near_one = 1.0 + value / 3.0;
-        match self {
-            Self::AllOfOneSize => value,
-            Self::AllPositive => value.abs(),
-            Self::ByLine => value * power(line * 37 % 101, 50),
-            Self::ByValue => near_one * power(random as usize % 26, 13),
-            Self::Opposed => near_one * power(opposed(26), 13),
-            Self::FarOpposed => value * power(opposed(81), 40),
-            Self::OneLineTooWide if k == 0 && !is_left => 0.0,
-            Self::OneLineTooWide if k == 0 && line == 3 => 1e20,
-            Self::OneLineTooWide => value,
-        }
-    }
-
-    /// Draws one operand of `product`, whose lines lie along K.
-    fn draw(self, attempt: &mut Attempt, product: Product, is_left: bool) -> Vec<f32> {
-        let lines = if is_left {
-            product.rows
-        } else {
-            product.columns
-        };
-        let mut values = attempt.values(lines * product.k);
-        for (index, value) in values.iter_mut().enumerate() {
-            let place = Place {
-                is_left,
-                line: index / product.k,
-                k: index % product.k,
-            };
-            *value = self.apply(*value, place, attempt.rng.u32(..));
-        }
-        values
-    }
+    let weights = [filters, channels, draw.step(5), draw.step(5)];
+    let layer = Layer::same(input, weights).stride([draw.step(2), draw.step(2)]);
+    conv2d::case(layer, ALL_EXTRAS.precision(precision))
 }
 
-fn errors_against_sgemm(runner: &mut Runner) {
+/// Tries values that the scales must bring into the range of f16, and some that they cannot.
+pub fn wide_ranges(runner: &mut Runner, precision: Precision) {
     for spread in Spread::ALL {
         for product in [Product::nt(200, 128, 132), Product::nt(128, 1_001, 250)] {
             runner.case((spread, product), |attempt| {
-                compare_errors(attempt, product, spread)
+                compare_errors(attempt, precision, product, spread)
             });
         }
     }
+    for odd_value in [1e-30, 1e30, f32::INFINITY, f32::NAN] {
+        runner.case(("an image with", odd_value), |attempt| {
+            one_odd_pixel(attempt, precision, odd_value)
+        });
+    }
 }
 
-fn compare_errors(attempt: &mut Attempt, product: Product, spread: Spread) -> Result<()> {
+fn compare_errors(
+    attempt: &mut Attempt,
+    precision: Precision,
+    product: Product,
+    spread: Spread,
+) -> Result<()> {
     let a = spread.draw(attempt, product, true);
     let b = spread.draw(attempt, product, false);
     let left = attempt.gpu.tensor(&a, product.a_shape())?;
     let right = attempt.gpu.tensor(&b, product.b_shape())?;
-    let actual = matmul(
-        &left,
-        &right,
-        &Matmul::new().transpose_b(true).split_f16(true),
-    )?
-    .to_vec()?;
-    let expected = Vec::from_iter(
-        (0..product.outputs()).map(|index| Expected::sum(product.terms(&a, &b, index))),
-    );
+    let options = Matmul::new().transpose_b(true).precision(precision);
+    let actual = matmul(&left, &right, &options)?.to_vec()?;
+    let expected_at = |index| Sum::of(product.terms(&a, &b, index)).expected_in(precision);
+    let expected: Vec<Expected> = (0..product.outputs()).map(expected_at).collect();
     attempt.compare_values(&actual, product.outputs(), |index| expected[index])?;
+    if precision != Precision::SplitF16 {
+        return Ok(());
+    }
 
     let mut squared_error = 0.0;
     let mut squared_error_of_sgemm = 0.0;
@@ -170,6 +130,26 @@ fn compare_errors(attempt: &mut Attempt, product: Product, spread: Spread) -> Re
     log::info!("{product:?}: {ratio:.2} times the error of SGEMM");
     ensure!(ratio <= 2.0, "the error is {ratio:.2} times that of SGEMM");
     Ok(())
+}
+
+/// The middle one of three images does not fit in f16, and the blocks at its ends hold its
+/// neighbours' pixels too. The last one is far smaller than the first.
+fn one_odd_pixel(attempt: &mut Attempt, precision: Precision, odd_value: f32) -> Result<()> {
+    let layer = Layer::same([3, 16, 13, 12], [72, 16, 3, 3]);
+    let image_floats = 16 * 13 * 12;
+    let mut pixels = attempt.values(3 * image_floats);
+    pixels[image_floats + 500] = odd_value;
+    for pixel in &mut pixels[2 * image_floats..] {
+        *pixel *= 1e-9;
+    }
+    let input = attempt.gpu.tensor(&pixels, layer.input)?;
+    let weights = attempt.floats(&layer.weights)?;
+    let options = Conv2d::new().padding(layer.padding).precision(precision);
+    let output = conv2d(&input, &weights.tensor, &options)?;
+    attempt.compare(&output, &layer.output(), |index| {
+        let sum = layer.sum(&pixels, &weights.values, index);
+        sum.expected_in(precision)
+    })
 }
 
 /// Returns what a plain SGEMM gives, which is one chain of fused multiply-adds.

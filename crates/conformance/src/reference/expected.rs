@@ -1,7 +1,7 @@
 //! What an element should be, and how far a right answer may lie from that.
 
 use crate::Array;
-use wgsure::{Element, f16};
+use wgsure::{Element, Precision, f16};
 
 /// The unit roundoff of f32.
 pub const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
@@ -180,6 +180,25 @@ impl Sum {
             rms_tolerance: Some(rms_tolerance),
             ..Expected::within(value, roundings * ROUNDOFF * size)
         }
+    }
+
+    /// Returns the sum of products with the tolerances of `precision`.
+    ///
+    /// The reduced one rounds each factor to 11 bits, which moves a product by up to 2^-10 of its
+    /// size, and in the RMS by 0.3 of that. Its additions truncate, so their errors do not cancel,
+    /// and the worst case of `n u` holds for each run of terms that a matrix unit sums.
+    pub fn expected_in(self, precision: Precision) -> Expected {
+        const FACTOR_ROUNDOFF: f64 = 1.0 / 2_048.0;
+        const LONGEST_RUN: f64 = 16_384.0;
+        let mut expected = self.expected();
+        if precision == Precision::Reduced && expected.tolerance > 0.0 {
+            let truncation = self.count.min(LONGEST_RUN) * ROUNDOFF;
+            let rounding = (2.0 + FACTOR_ROUNDOFF) * FACTOR_ROUNDOFF;
+            expected.tolerance += (rounding + truncation) * self.size;
+            let rms = FACTOR_ROUNDOFF * self.squares.sqrt() + truncation * self.value.abs() / 4.0;
+            expected.rms_tolerance = expected.rms_tolerance.map(|of_f32| of_f32 + rms);
+        }
+        expected
     }
 }
 

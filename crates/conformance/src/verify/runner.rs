@@ -107,6 +107,7 @@ impl Runner {
             dispatch_log: Some(dispatch_log.clone()),
         };
         let gpu = with_instruments(gpu, instruments, |profile| {
+            profile.prefers_matrix_units = true;
             if let Some(class) = class {
                 profile.imitate(class);
             }

@@ -39,7 +39,7 @@ fn require_proof(dispatch: &DryDispatch, device: &Profile) -> Result<()> {
 }
 
 /// Fails if a piece takes more scratch memory than its inputs and outputs do. Operands of f16 may
-/// need copies in f32 besides, and so four times as much in all.
+/// need copies in f32 besides, and so four times as much in all. Matrix units may take twice.
 fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> {
     // A device that cuts loops short needs more partial sums.
     if device.max_loop_iterations.is_some() {
@@ -54,8 +54,11 @@ fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> 
             .map(|runs| runs.bytes())
             .sum();
         let is_f16 = schedule.outputs[0].element() == ElementType::F16;
+        let is_packed =
+            (piece.plan.steps.iter()).any(|step| step.variant.path().ends_with("/pack.wgsl"));
+        let factor = if is_f16 { 4 } else { 1 + u64::from(is_packed) };
         ensure!(
-            scratch <= operands * if is_f16 { 4 } else { 1 },
+            scratch <= operands * factor,
             "it takes {scratch} bytes of scratch for {operands} of operands"
         );
     }

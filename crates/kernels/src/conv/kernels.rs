@@ -1,7 +1,9 @@
 //! Which kernel runs a convolution, and how each is launched. Input 0 is the images, and input 1
 //! the weights.
 
-use crate::gemm::{Gemm, GemmParams};
+use super::implicit_gemm;
+use crate::gemm::GemmParams;
+use crate::matrix_units::MatrixUnitParams;
 use crate::reduce::iterations::{most_trips, of_loop};
 use crate::reduce::{Epilogue, SplitBounds};
 use crate::shaders::{self, vector_width};
@@ -18,6 +20,8 @@ pub struct ConvParams {
     pub prefers_gemm: bool,
     /// The parameters of the implicit GEMM.
     pub gemm: GemmParams,
+    /// The parameters of the same on matrix units.
+    pub matrix_units: MatrixUnitParams,
     /// The output channels, in fours, of a workgroup of the pointwise kernel. With 0 it never runs.
     pub pointwise_vec4s: Option<usize>,
     /// The outputs in a strip of the depthwise kernel.
@@ -27,7 +31,7 @@ pub struct ConvParams {
 pub fn candidates(device: &Profile, conv: &Geometry) -> Vec<ConvParams> {
     let default = ConvParams::default();
     let mut candidates = Vec::new();
-    for gemm in as_gemm(conv).candidates(device) {
+    for gemm in implicit_gemm::as_gemm(conv).candidates(device) {
         candidates.push(ConvParams {
             prefers_gemm: true,
             gemm,
@@ -54,11 +58,11 @@ pub fn plan(device: &Profile, params: &ConvParams, conv: &Geometry, epilogue: &E
     if conv.in_channels == 0 || conv.in_size.contains(&0) {
         epilogue.plan_no_terms(conv.outputs())
     } else if suits_gemm && params.prefers_gemm {
-        implicit_gemm(device, params, conv, epilogue)
+        implicit_gemm::plan(device, &params.gemm, conv, epilogue)
     } else if let Some(vec4s) = pointwise_vec4s(device, params, conv) {
         pointwise(conv, epilogue, vec4s)
     } else if suits_gemm {
-        implicit_gemm(device, params, conv, epilogue)
+        implicit_gemm::plan(device, &params.gemm, conv, epilogue)
     } else if suits_depthwise(conv) {
         depthwise(device, params, conv, epilogue)
     } else {
@@ -157,49 +161,6 @@ fn depthwise(device: &Profile, params: &ConvParams, conv: &Geometry, epilogue: &
         .constant("DILATION_Y", dilation[0])
         .constant("ROWS", rows);
     epilogue.plan(attach_operands(conv, step), 1, 1, conv.outputs())
-}
-
-/// Returns one GEMM for each group: its weights times the patches under all output pixels.
-fn as_gemm(conv: &Geometry) -> Gemm {
-    // With a long K, it matters more that neighbours gather neighbouring pixels than how they
-    // store.
-    let stores_vectors = conv.is_pointwise() || conv.taps() < 256;
-    Gemm {
-        matrices: conv.groups,
-        rows: conv.out_channels,
-        columns: conv.images * conv.out_pixels(),
-        k: conv.taps(),
-        left: Slot::Input(1),
-        left_step: conv.out_channels * conv.taps(),
-        is_left_along_k: true,
-        vector_width: if stores_vectors {
-            vector_width(&[conv.out_pixels()])
-        } else {
-            1
-        },
-        operand_floats: conv.operand_floats(),
-    }
-}
-
-fn implicit_gemm(
-    device: &Profile,
-    params: &ConvParams,
-    conv: &Geometry,
-    epilogue: &Epilogue,
-) -> Plan {
-    let input_as_vectors = if conv.is_pointwise() {
-        Slot::Input(0)
-    } else {
-        Slot::Unused
-    };
-    as_gemm(conv).plan(device, &params.gemm, epilogue, |step| {
-        conv.attach(step)
-            .choose("conv/patches.wgsl")
-            .constant("KERNEL_HEIGHT", conv.kernel[0])
-            .constant("KERNEL_WIDTH", conv.kernel[1])
-            .flag("IS_POINTWISE", conv.is_pointwise())
-            .bind("input_vectors", input_as_vectors)
-    })
 }
 
 fn direct(device: &Profile, conv: &Geometry, epilogue: &Epilogue) -> Plan {

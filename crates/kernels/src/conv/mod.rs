@@ -1,6 +1,7 @@
 //! Two-dimensional convolution, with the bias, a residual and a clip fused in.
 
 mod connected;
+mod implicit_gemm;
 mod integer;
 pub(crate) mod kernels;
 mod op;
@@ -12,7 +13,7 @@ pub use {connected::ConnectedOp, integer::IntegerConvOp, kernels::ConvParams, op
 
 use crate::reduce::{Clip, OldOutput};
 use crate::window::Sliding;
-use crate::{Error, Result, Tensor, f16, on_f16};
+use crate::{Error, Precision, Result, Tensor, f16, on_f16};
 use wgsure_plan::Scalars;
 use wgsure_runtime::internal::{AnyTensor, View, execute, execute_into, untyped};
 
@@ -25,6 +26,7 @@ pub struct Conv2d<'a> {
     residual: Option<&'a AnyTensor>,
     low: f32,
     high: f32,
+    precision: Precision,
 }
 
 impl Default for Conv2d<'_> {
@@ -36,6 +38,7 @@ impl Default for Conv2d<'_> {
             residual: None,
             low: f32::NEG_INFINITY,
             high: f32::INFINITY,
+            precision: Precision::Exact,
         }
     }
 }
@@ -116,10 +119,17 @@ impl<'a> Conv2d<'a> {
         Self { low, high, ..self }
     }
 
+    /// Sets the arithmetic that a convolution of f32 may use. It has no effect on one of f16.
+    #[must_use]
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
     fn op(&self) -> Conv2dOp {
         Conv2dOp {
             sliding: self.sliding,
             groups: self.groups,
+            precision: self.precision,
             has_bias: self.bias.is_some(),
             has_residual: self.residual.is_some(),
             clip: Clip {

@@ -1,10 +1,13 @@
 //! The convolution as an operation.
 
+use super::implicit_gemm::{Patches, as_gemm, as_packed_gemm};
 use super::kernels::{self, ConvParams};
-use crate::reduce::{Bias, Clip, Epilogue};
+use crate::gemm::cost;
+use crate::matrix_units::MatrixUnitParams;
+use crate::reduce::{Bias, Clip, Epilogue, element_on};
 use crate::window::{self, Geometry, IMAGES, ROWS, Sliding, output_bands, plane_size};
-use crate::{Error, Result};
-use wgsure_plan::ElementType::F32;
+use crate::{Error, Precision, Result};
+use wgsure_plan::ElementType::{F16, F32};
 use wgsure_plan::{
     Axis, Block, Footprint, Op, Operand, Plan, Profile, Slot, Split, TensorDesc, Trial,
     require_types,
@@ -22,6 +25,8 @@ pub struct Conv2dOp {
     pub sliding: Sliding,
     /// The number of groups of channels that do not mix.
     pub groups: usize,
+    /// The arithmetic that the caller allows.
+    pub precision: Precision,
     /// Whether a value is added for each output channel.
     pub has_bias: bool,
     /// Whether a tensor of the output's shape is added.
@@ -141,7 +146,22 @@ impl Op for Conv2dOp {
         params: &ConvParams,
     ) -> Result<Plan> {
         let conv = self.geometry(inputs, outputs);
-        Ok(kernels::plan(device, params, &conv, &self.epilogue(&conv)))
+        let epilogue = self.epilogue(&conv).on(device, inputs, &outputs[0]);
+        let element = element_on(device, &inputs[0]);
+        if let Some(packed) = as_packed_gemm(device, self.precision, &conv, element) {
+            let mut rival_cost = as_gemm(&conv).cost(device);
+            if element == F16 {
+                // The other kernels need the images and the weights widened first.
+                let widened = 6 * (inputs[0].len() + inputs[1].len());
+                rival_cost += 2.0 * cost::DISPATCH + cost::of_moving(device, widened);
+            }
+            let params = &params.matrix_units;
+            if let Some(plan) = packed.plan(device, params, rival_cost, &epilogue, &Patches(&conv))
+            {
+                return Ok(plan);
+            }
+        }
+        Ok(kernels::plan(device, params, &conv, &epilogue))
     }
 
     fn candidates(
@@ -150,7 +170,23 @@ impl Op for Conv2dOp {
         outputs: &[TensorDesc],
         device: &Profile,
     ) -> Vec<ConvParams> {
-        kernels::candidates(device, &self.geometry(inputs, outputs))
+        let conv = self.geometry(inputs, outputs);
+        if conv.in_channels == 0 {
+            return Vec::new();
+        }
+        let mut candidates = kernels::candidates(device, &conv);
+        for candidate in &mut candidates {
+            candidate.matrix_units = MatrixUnitParams::UNUSED;
+        }
+        if let Some(packed) = as_packed_gemm(device, self.precision, &conv, F32) {
+            for matrix_units in packed.candidates(device) {
+                candidates.push(ConvParams {
+                    matrix_units,
+                    ..ConvParams::default()
+                });
+            }
+        }
+        candidates
     }
 
     fn trial(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Option<Trial> {

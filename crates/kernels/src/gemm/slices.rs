@@ -1,7 +1,8 @@
 //! The sliced GEMM, `gemm/slices.wgsl`, for one that is too small to fill the device with tiles. It
 //! splits K within each workgroup, and so needs no second dispatch.
 
-use super::{Gemm, GemmParams, GemmStep, LeftShare, SHORTEST_SPLIT};
+use super::cost::{CORE_RATE, Work};
+use super::{Gemm, GemmStep, Right, Share};
 use crate::reduce::iterations::{most_trips, of_loop};
 use crate::shaders;
 use wgsure_plan::Profile;
@@ -39,12 +40,8 @@ const FOUR_ROWS: Slices = Slices {
     thread_groups: 64,
 };
 
-/// Every layout that the rules and the autotuner choose from.
+/// Every layout that the cost model and the autotuner choose from.
 pub const SLICES: [Slices; 4] = [WIDE, MEDIUM, NARROW, FOUR_ROWS];
-
-/// Up to this many multiply-adds for each core, a second dispatch would cost more than slices
-/// waste.
-const MAX_WORK_PER_CORE: usize = 180_000;
 
 impl Slices {
     fn block(self) -> [usize; 2] {
@@ -53,60 +50,44 @@ impl Slices {
 }
 
 impl Gemm {
-    pub(super) fn slice_candidates(&self, device: &Profile) -> Vec<GemmParams> {
-        if self.multiply_adds() > 8 * MAX_WORK_PER_CORE * device.cores() {
-            return Vec::new();
-        }
-        let candidate = |slices| GemmParams {
-            slices: Some(slices),
-            ..GemmParams::default()
-        };
-        SLICES.map(candidate).into()
+    pub(super) fn allows_slices(&self, device: &Profile, slices: Slices) -> bool {
+        let iterations = self.k.div_ceil(slices.thread_groups * self.direct_run());
+        iterations <= most_trips(device, of_loop(4, 0))
     }
 
-    /// Returns `None` if the tiled kernel should run.
-    pub(super) fn choose_slices(&self, device: &Profile, params: &GemmParams) -> Option<Slices> {
-        let is_small = self.multiply_adds() <= MAX_WORK_PER_CORE * device.cores();
-        let slices = match params.slices {
-            Some(slices) => slices,
-            None if is_small && self.k >= SHORTEST_SPLIT && params.tile.is_none() => {
-                self.widest_slices(device)
-            }
-            None => return None,
+    pub(super) fn sliced_cost(&self, device: &Profile, slices: Slices) -> f64 {
+        /// What a load takes, in multiply-adds, and how much more if neighbours are not side by side.
+        const LOAD: f64 = 13.0;
+        const SCATTERED: f64 = 2.37;
+        const EXCHANGE: f64 = 0.45;
+        const WAIT_FOR_RUN: f64 = 0.29;
+        let [rows, columns] = slices.block();
+        let is_scattered = self.right != Right::AcrossK || self.vector_width == 1;
+        let load = if is_scattered { LOAD * SCATTERED } else { LOAD };
+        let for_each_k = (rows * columns) as f64 + load * (rows + columns) as f64;
+        let work = Work {
+            workgroups: self.workgroup_count(slices.block(), 1),
+            threads: slices.row_vec4s * slices.column_vec4s * slices.thread_groups,
+            sums: 16,
+            workgroup_bytes: 0,
+            busy: self.k as f64 * for_each_k / CORE_RATE + EXCHANGE,
+            waiting: WAIT_FOR_RUN * (self.k.div_ceil(4 * slices.thread_groups) + 1) as f64,
+            bytes: self.bytes(),
         };
-        // A step along K reads a vec4, in a loop of up to four loads. Runs of four steps cost less
-        // for each.
-        let most_steps = most_trips(device, of_loop(1, of_loop(4, 0)));
-        (self.k.div_ceil(slices.thread_groups) <= most_steps).then_some(slices)
-    }
-
-    /// Returns the widest layout that gives three fifths of the cores a workgroup.
-    fn widest_slices(&self, device: &Profile) -> Slices {
-        if self.rows <= 4 {
-            return FOUR_ROWS;
-        }
-        for slices in [WIDE, MEDIUM] {
-            let workgroups: usize = self.workgroups(slices.block(), 1).iter().product();
-            if 5 * workgroups >= 3 * device.cores() {
-                return slices;
-            }
-        }
-        NARROW
+        work.cost(device)
     }
 
     pub(super) fn sliced(&self, slices: Slices) -> GemmStep {
-        let loads_along_k = self.is_left_along_k && self.k.is_multiple_of(4);
         let step = shaders::step("gemm/slices.wgsl", self.grid(slices.block(), 1))
             .unrolled(4)
             .constant("LEFT_VEC4S", slices.row_vec4s)
             .constant("RIGHT_VEC4S", slices.column_vec4s)
-            .constant("THREAD_GROUPS", slices.thread_groups)
-            .constant("RUN_K", if loads_along_k { 4 } else { 1 });
-        let share = LeftShare {
+            .constant("THREAD_GROUPS", slices.thread_groups);
+        let share = Share {
             workgroup_rows: 4 * slices.row_vec4s,
             splits: 1,
             split_k: self.k,
-            loads_along_k,
+            takes_runs: true,
         };
         self.attach_left(step, &share)
     }

@@ -17,6 +17,6 @@ pub use solve::{solve, solve_async, solve_positive_definite, solve_positive_defi
 pub use {
     exact_gram::ExactGramOp,
     gemv::{GemvOp, GemvParams},
-    matmul::{MatmulOp, MatmulParams, SPLIT_F16_LAYOUTS, SplitF16Params, ThinParams},
+    matmul::{MatmulOp, MatmulParams, ThinParams},
     normal_equations::NormalEquationsOp,
 };

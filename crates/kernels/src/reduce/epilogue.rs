@@ -2,7 +2,8 @@
 
 use super::ColumnSums;
 use crate::shaders;
-use wgsure_plan::{ElementType, Plan, Scalars, Slot, Step, Trial, TrialData};
+use wgsure_plan::ElementType::{F16, F32};
+use wgsure_plan::{ElementType, Plan, Profile, Scalars, Slot, Step, TensorDesc, Trial, TrialData};
 
 /// The form of `output = clip(alpha * sum + beta * output + bias + residual)`. The values of
 /// `alpha`, `beta`, `low` and `high` are scalars of the call. The default stores the sum as it is.
@@ -14,6 +15,35 @@ pub struct Epilogue {
     pub bias: Option<Bias>,
     pub residual: Option<Slot>,
     pub clip: Clip,
+    pub elements: Elements,
+}
+
+/// The types that an epilogue reads and writes.
+#[derive(Clone, Copy, Debug)]
+pub struct Elements {
+    output: ElementType,
+    bias: ElementType,
+    residual: ElementType,
+}
+
+impl Default for Elements {
+    fn default() -> Self {
+        Self {
+            output: F32,
+            bias: F32,
+            residual: F32,
+        }
+    }
+}
+
+/// Returns the type in which a kernel on `device` sees `operand`. Where the device lacks f16, that
+/// is a copy in f32.
+pub fn element_on(device: &Profile, operand: &TensorDesc) -> ElementType {
+    if device.has_f16 {
+        operand.element()
+    } else {
+        F32
+    }
 }
 
 /// What becomes of the values that the output held before.
@@ -58,6 +88,37 @@ pub struct Bias {
 }
 
 impl Epilogue {
+    /// Returns the epilogue that takes those of the operands which hold f16 as they are, if `device`
+    /// can.
+    pub fn on(mut self, device: &Profile, inputs: &[TensorDesc], output: &TensorDesc) -> Self {
+        let element_of = |slot| match slot {
+            Some(Slot::Input(number)) => element_on(device, &inputs[number]),
+            _ => F32,
+        };
+        self.elements = Elements {
+            output: element_on(device, output),
+            bias: element_of(self.bias.map(|bias| bias.slot)),
+            residual: element_of(self.residual),
+        };
+        self
+    }
+
+    /// Starts a plan that ends in this epilogue.
+    pub fn new_plan(&self) -> Plan {
+        let mut plan = Plan::new();
+        plan.reads_outputs = self.reads_output();
+        for (slot, element) in [
+            (Some(Slot::Output(0)), self.elements.output),
+            (self.bias.map(|bias| bias.slot), self.elements.bias),
+            (self.residual, self.elements.residual),
+        ] {
+            if element == F16 {
+                plan = plan.taking_f16(slot.as_slice());
+            }
+        }
+        plan
+    }
+
     pub fn reads_output(&self) -> bool {
         self.old_output != OldOutput::Ignored
     }
@@ -69,19 +130,17 @@ impl Epilogue {
         self.reads_output() || self.residual.is_some() || clips || has_bias_for_each_float
     }
 
-    /// Gives `step` the constant `ADDS_OUTPUT` and the fields `alpha` and `beta`.
-    pub fn attach_factors(&self, step: Step) -> Step {
-        let step = step.flag("ADDS_OUTPUT", self.reads_output());
-        let step = scalar_or(step, "alpha", self.has_alpha, 1.0);
-        scalar_or(step, "beta", self.old_output == OldOutput::Scaled, 1.0)
-    }
-
     /// Gives `step` all that `reduce/epilogue.wgsl` needs to store vectors of `width` in `output`.
     pub fn attach(&self, step: Step, width: usize, output: Slot) -> Step {
-        let step = self.attach_factors(step);
+        let step = scalar_or(step, "alpha", self.has_alpha, 1.0);
+        let step = scalar_or(step, "beta", self.old_output == OldOutput::Scaled, 1.0);
         let step = scalar_or(step, "low", self.clip.has_low, f32::NEG_INFINITY);
         let step = scalar_or(step, "high", self.clip.has_high, f32::INFINITY);
         step.choose(shaders::vector_file(width))
+            .alias("Output", self.elements.output, width)
+            .alias("Residual", self.elements.residual, width)
+            .alias("Bias", self.elements.bias, 1)
+            .flag("ADDS_OUTPUT", self.reads_output())
             .flag("HAS_BIAS", self.bias.is_some())
             .flag(
                 "BIAS_BY_COLUMN",
@@ -98,45 +157,50 @@ impl Epilogue {
 
     /// Plans a `step` that emits `splits` sets of `length` partial sums, one after another.
     pub fn plan(&self, step: Step, width: usize, splits: usize, length: usize) -> Plan {
-        self.plan_with(splits, length, |epilogue, output| {
-            epilogue.attach(step, width, output)
-        })
-    }
-
-    /// Does the same for a kernel that applies an epilogue itself. `step` gets the one to apply,
-    /// and the buffer to store into.
-    pub fn plan_with(
-        &self,
-        splits: usize,
-        length: usize,
-        step: impl FnOnce(&Self, Slot) -> Step,
-    ) -> Plan {
         if splits == 0 {
             return self.plan_no_terms(length);
         }
-        let mut plan = Plan::new();
-        plan.reads_outputs = self.reads_output();
-        if splits == 1 {
-            plan.steps.push(step(self, Slot::Output(0)));
-        } else {
-            let partial_sums = plan.scratch(ElementType::F32, splits * length);
-            plan.steps.push(step(&Self::default(), partial_sums));
-            plan.steps.push(self.total(partial_sums, splits, length));
-        }
+        let mut plan = self.new_plan();
+        self.append(&mut plan, [step], width, splits, length);
         plan
+    }
+
+    /// Does as [`plan`](Self::plan) at the end of a [`new_plan`](Self::new_plan), for `steps` that
+    /// emit the sums between them.
+    pub fn append(
+        &self,
+        plan: &mut Plan,
+        steps: impl IntoIterator<Item = Step>,
+        width: usize,
+        splits: usize,
+        length: usize,
+    ) {
+        if splits == 1 {
+            for step in steps {
+                plan.steps.push(self.attach(step, width, Slot::Output(0)));
+            }
+            return;
+        }
+        let partial_sums = plan.scratch(F32, splits * length);
+        for step in steps {
+            let step = Self::default().attach(step, width, partial_sums);
+            plan.steps.push(step);
+        }
+        plan.steps
+            .push(self.total(partial_sums, width, splits, length));
     }
 
     /// Plans `length` sums that are all 0.
     pub fn plan_no_terms(&self, length: usize) -> Plan {
-        let mut plan = Plan::from(self.total(Slot::Unused, 0, length));
-        plan.reads_outputs = self.reads_output();
+        let mut plan = self.new_plan();
+        plan.steps.push(self.total(Slot::Unused, 1, 0, length));
         plan
     }
 
     /// Adds the partial sums in a fixed order, so that every run gives the same bits.
-    fn total(&self, partial_sums: Slot, splits: usize, length: usize) -> Step {
-        let step = ColumnSums::of_partial_sums(partial_sums, splits, length).step(self.bias);
-        self.attach(step, 1, Slot::Output(0))
+    fn total(&self, partial_sums: Slot, width: usize, splits: usize, length: usize) -> Step {
+        let sums = ColumnSums::of_partial_sums(partial_sums, splits, length, width);
+        self.attach(sums.step(self.bias), width, Slot::Output(0))
     }
 
     /// Returns the autotuner's trial for sums of up to `terms` products, of which `sum` gives the

@@ -76,6 +76,10 @@ impl Geometry {
 
     /// Gives `step` the sizes, and binds input 0 as the images.
     pub fn attach(&self, step: Step) -> Step {
+        self.attach_sizes(step).bind("input", Slot::Input(0))
+    }
+
+    pub fn attach_sizes(&self, step: Step) -> Step {
         let Sliding {
             stride,
             padding,
@@ -95,7 +99,6 @@ impl Geometry {
             .size("padding_x", padding[1])
             .size("dilation_y", dilation[0])
             .size("dilation_x", dilation[1])
-            .bind("input", Slot::Input(0))
     }
 
     /// Returns the sum for the output at `index` in a trial of the autotuner, from the formula.

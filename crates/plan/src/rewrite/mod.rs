@@ -3,6 +3,7 @@
 
 mod arguments;
 mod built_ins;
+mod cooperative;
 mod editor;
 mod lengths;
 mod loads;
@@ -35,7 +36,9 @@ pub fn rewritten(module: &Module, max_trip_count: u32, dialect: Dialect) -> Modu
     } else {
         Loops::All
     };
-    let mut module = unroll::unrolled(module, max_trip_count, loops);
+    let mut ordered = module.clone();
+    cooperative::store_after_arguments(&mut ordered);
+    let mut module = unroll::unrolled(&ordered, max_trip_count, loops);
     arguments::pass_whole_variables(&mut module);
     match dialect {
         Dialect::Plain => {}

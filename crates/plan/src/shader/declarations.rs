@@ -3,12 +3,14 @@
 //!
 //! ```text
 //! // @import shared/grid.wgsl
-//! // @import reduce/sum_core.wgsl | reduce/sum_subgroup.wgsl
+//! // @import shared/vector1.wgsl | shared/vector4.wgsl
 //! // @constant ROWS: u32. Any text may follow the type.
+//! // @constant Operand: type.
 //! // @needs THREADS
 //! ```
 //!
-//! An import with a `|` is a choice, which the plan makes. The plan also sets each constant.
+//! An import with a `|` is a choice, which the plan makes. The plan also sets each constant,
+//! and one that is a `type` becomes an alias.
 //! `@needs` names what the file expects of the shader that imports it.
 
 /// The type of a constant that a plan sets.
@@ -18,6 +20,8 @@ pub enum ConstantType {
     Size,
     /// A `bool`.
     Flag,
+    /// The name of a type.
+    Type,
 }
 
 /// What one file declares.
@@ -59,7 +63,12 @@ impl<'a> Declarations<'a> {
                 let constant_type = match after_name.split('.').next() {
                     Some("u32") => ConstantType::Size,
                     Some("bool") => ConstantType::Flag,
-                    _ => return Err(format!("`{name}` needs the type `u32` or `bool`")),
+                    Some("type") => ConstantType::Type,
+                    _ => {
+                        return Err(format!(
+                            "`{name}` needs the type `u32` or `bool`, or `type`"
+                        ));
+                    }
                 };
                 self.require_new(name)?;
                 self.constants.push((name, constant_type));

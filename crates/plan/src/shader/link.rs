@@ -37,6 +37,9 @@ impl Variant {
         // WGSL wants its directives before all else, so they move to the header. An empty line
         // stays in the place of each, which keeps the line numbers.
         let mut directives = BTreeSet::new();
+        if (self.constants.iter()).any(|constant| constant.value.needs_f16()) {
+            directives.insert("enable f16;");
+        }
         let mut sources = Vec::new();
         for file in files.iter().rev() {
             let mut text = String::new();
@@ -83,7 +86,11 @@ impl Variant {
             text += &format!("{directive}\n");
         }
         for constant in &self.constants {
-            text += &format!("const {} = {};\n", constant.name, constant.value);
+            let keyword = match constant.value.constant_type() {
+                ConstantType::Type => "alias",
+                ConstantType::Size | ConstantType::Flag => "const",
+            };
+            text += &format!("{keyword} {} = {};\n", constant.name, constant.value);
         }
         let name = HEADER_NAME.into();
         Source { name, text }

@@ -1,6 +1,7 @@
 //! A built-in shader as a value: its entry file, its choices of imports and its constants.
 
 use super::ConstantType;
+use crate::ElementType;
 use crate::admission::Guards;
 use crate::step::Named;
 use std::fmt;
@@ -36,6 +37,13 @@ pub enum Constant {
     Size(usize),
     /// A `bool`.
     Flag(bool),
+    /// A scalar type, or a vector of it.
+    Type {
+        /// The scalar type.
+        element: ElementType,
+        /// The number of components, which is 1 for a scalar.
+        width: usize,
+    },
 }
 
 impl Constant {
@@ -43,7 +51,12 @@ impl Constant {
         match self {
             Self::Size(_) => ConstantType::Size,
             Self::Flag(_) => ConstantType::Flag,
+            Self::Type { .. } => ConstantType::Type,
         }
+    }
+
+    pub(super) fn needs_f16(self) -> bool {
+        matches!(self, Self::Type { element, .. } if element == ElementType::F16)
     }
 }
 
@@ -81,12 +94,14 @@ impl Variant {
     }
 }
 
-/// The text is the WGSL literal.
+/// The text is the WGSL literal or type.
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Size(size) => write!(f, "{size}u"),
             Self::Flag(flag) => write!(f, "{flag}"),
+            Self::Type { element, width: 1 } => write!(f, "{element}"),
+            Self::Type { element, width } => write!(f, "vec{width}<{element}>"),
         }
     }
 }

@@ -57,7 +57,8 @@ impl GpuOptions {
     }
 
     /// Turns on wgpu's experimental cooperative matrices, where the adapter has them. They serve
-    /// `Matmul::split_f16`, and kernels of your own, which then run only if they are proved.
+    /// products and convolutions of f16, those whose `Precision` allows them, and kernels of your
+    /// own, which then run only if they are proved.
     #[must_use]
     pub fn cooperative_matrices(mut self, is_wanted: bool) -> Self {
         self.cooperative_matrices = is_wanted;
@@ -135,6 +136,22 @@ pub(super) fn open(options: &GpuOptions) -> Result<OpenDevice> {
         {
             Some(adapter) => block_on(adapter.open(options)),
             None => Err(no_adapter(&adapters)),
+        }
+    })
+}
+
+/// Returns the cooperative matrices of an application's device. Only an adapter tells their shapes,
+/// and a device does not lead to its adapter, so the same one is looked up among ours.
+pub(super) fn cooperative_matrices_of(device: &wgpu::Device) -> CooperativeMatrices {
+    if !(device.features()).contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
+        return CooperativeMatrices::default();
+    }
+    let info = device.adapter_info();
+    one_at_a_time(|| {
+        let adapters = block_on(INSTANCE.enumerate_adapters(info.backend.into()));
+        match adapters.iter().find(|adapter| adapter.get_info() == info) {
+            Some(adapter) => adapter.cooperative_matrix_properties().as_slice().into(),
+            None => CooperativeMatrices::default(),
         }
     })
 }

@@ -67,10 +67,10 @@ impl CooperativeMatrices {
         })
     }
 
-    /// Returns the side of the matrices that sum f16 products in f32, if the split-f16 GEMM can use
+    /// Returns the side of the matrices that sum f16 products in f32, if the built-in GEMM can use
     /// them. That kernel counts on one subgroup size, and on Vulkan's way with a pointer to
     /// vectors.
-    pub(super) fn side_for_split_f16(&self, info: &DeviceInfo) -> Option<usize> {
+    pub(super) fn side_for_gemm(&self, info: &DeviceInfo) -> Option<usize> {
         let suits_kernel = info.backend == Backend::Vulkan
             && info.subgroup_sizes.start() == info.subgroup_sizes.end()
             && info.features.contains(&"subgroups")

@@ -39,7 +39,7 @@ impl Description {
         info.shader_compiler = open.shader_compiler.or(info.shader_compiler);
         let cooperative_matrices = open.cooperative_matrices.clone();
         let mut profile = profile_of(&info);
-        profile.cooperative_side = cooperative_matrices.side_for_split_f16(&info);
+        profile.cooperative_side = cooperative_matrices.side_for_gemm(&info);
         Self {
             info,
             profile,
@@ -61,7 +61,10 @@ impl Device {
 
     /// Shares the device of an application, whose error handlers stay as they are.
     pub fn of_application(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        Self::new(Arc::new(OpenDevice::of_application(device, queue)))
+        let matrices = adapter::cooperative_matrices_of(device);
+        Self::new(Arc::new(OpenDevice::of_application(
+            device, queue, matrices,
+        )))
     }
 
     /// Returns another `Device` on the same wgpu device. `adjust` is given its true description.

@@ -67,7 +67,11 @@ impl OpenDevice {
         }
     }
 
-    pub fn of_application(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+    pub fn of_application(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        cooperative_matrices: CooperativeMatrices,
+    ) -> Self {
         Self {
             handles: Some(Handles {
                 pipeline_cache: None,
@@ -76,7 +80,7 @@ impl OpenDevice {
             }),
             is_ours: false,
             shader_compiler: None,
-            cooperative_matrices: CooperativeMatrices::default(),
+            cooperative_matrices,
         }
     }
 

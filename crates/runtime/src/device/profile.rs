@@ -19,12 +19,16 @@ pub fn profile_of(info: &DeviceInfo) -> Profile {
         Backend::Dx12 => Dialect::Fxc,
         _ => Dialect::Plain,
     };
+    // WGSL lets a conversion to f16 round either way. Direct3D truncates, and so may the drivers of
+    // mobile GPUs.
+    let rounds_to_nearest = info.backend == Backend::Vulkan && kind != AdapterKind::Other;
     Profile {
         limits: info.limits,
         max_binding_bytes: info.max_binding_bytes,
         has_subgroups,
         subgroup_sizes: info.subgroup_sizes.clone(),
         has_int64: info.features.contains(&"int64"),
+        has_f16: info.features.contains(&"f16") && rounds_to_nearest,
         dialect,
         ..Profile::of_adapter(&info.name, kind)
     }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use std::fmt;
 use std::str::FromStr;
+use wgsure::Precision;
 
 /// How our side computes a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -12,18 +13,21 @@ pub enum Mode {
     Exact,
     /// The accuracy of f32, with matrix units allowed.
     Split,
+    /// The accuracy of TF32, with matrix units allowed.
+    Reduced,
     /// Tensors of f16, with sums in f32.
     F16,
 }
 
 impl Mode {
     /// Every mode, in the order of the rows.
-    pub const ALL: [Self; 3] = [Self::Exact, Self::Split, Self::F16];
+    pub const ALL: [Self; 4] = [Self::Exact, Self::Split, Self::Reduced, Self::F16];
 
     fn name(self) -> &'static str {
         match self {
             Self::Exact => "exact",
             Self::Split => "split",
+            Self::Reduced => "reduced",
             Self::F16 => "f16",
         }
     }
@@ -32,13 +36,21 @@ impl Mode {
     pub(super) fn applies_to(self, kind: &str) -> bool {
         match self {
             Self::Exact => kind != "split",
-            Self::Split => matches!(kind, "matmul" | "split"),
+            Self::Split | Self::Reduced => matches!(kind, "matmul" | "split" | "conv"),
             Self::F16 => matches!(kind, "matmul" | "gemv" | "conv" | "maxpool"),
         }
     }
 
     pub(super) fn needs_matrix_units(self) -> bool {
-        self == Self::Split
+        self.precision() != Precision::Exact
+    }
+
+    pub(super) fn precision(self) -> Precision {
+        match self {
+            Self::Exact | Self::F16 => Precision::Exact,
+            Self::Split => Precision::SplitF16,
+            Self::Reduced => Precision::Reduced,
+        }
     }
 }
 

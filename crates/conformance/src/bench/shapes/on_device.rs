@@ -3,7 +3,7 @@
 use super::Mode;
 use super::operand::{Operand, time};
 use crate::bench::{Cost, Stopwatch};
-use crate::reference::{Expected, Layer, Product};
+use crate::reference::{Expected, Layer, Product, Sum};
 use anyhow::Result;
 use wgsure::contrast::average;
 use wgsure::conv::{Conv2d, conv2d, conv2d_f16};
@@ -27,12 +27,12 @@ pub fn matmul(watch: &mut Stopwatch, mode: Mode, batch: usize, product: Product)
         let matrix = index / product.outputs();
         let a = &a.values[matrix * product.rows * product.k..];
         let b = &b.values[matrix * product.k * product.columns..];
-        Expected::sum(product.terms(a, b, index % product.outputs()))
+        Sum::of(product.terms(a, b, index % product.outputs())).expected_in(mode.precision())
     };
     let options = Matmul::new()
         .transpose_a(product.transpose_a)
         .transpose_b(product.transpose_b)
-        .split_f16(mode == Mode::Split);
+        .precision(mode.precision());
     if mode == Mode::F16 {
         let call = || matmul_f16(&a.tensor()?, &b.tensor()?, &options);
         return time(watch, cost, call, expected);
@@ -70,13 +70,14 @@ pub fn conv(watch: &mut Stopwatch, mode: Mode, layer: Layer) -> Result<f64> {
     let expected = |index| {
         let mut sum = layer.sum(&input.values, &weights.values, index);
         sum.add(bias.values[layer.filter_of(index)].into());
-        sum.expected().clipped(LOW, HIGH)
+        sum.expected_in(mode.precision()).clipped(LOW, HIGH)
     };
     let options = Conv2d::new()
         .stride(layer.stride)
         .padding(layer.padding)
         .dilation(layer.dilation)
         .groups(layer.groups)
+        .precision(mode.precision())
         .clip(LOW, HIGH);
     if mode == Mode::F16 {
         let bias = bias.tensor()?;

@@ -1,8 +1,10 @@
-//! The two kernels for a matrix times a vector. Input 0 is the matrix, and input 1 the vector.
+//! The two kernels for a matrix times a vector.
 
+use crate::reduce::iterations::{most_trips, of_loop};
 use crate::reduce::{ColumnSums, Epilogue, SplitBounds};
-use crate::shaders::{self, vector_file, vector_width};
-use wgsure_plan::{Grid, Plan, Profile, Slot, TensorDesc};
+use crate::shaders::{self, vector_width};
+use wgsure_plan::ElementType::{F16, F32};
+use wgsure_plan::{ElementType, Grid, Plan, Profile, Slot, TensorDesc};
 
 /// A part of a sum gives each invocation at least this many terms.
 const LEAST_TERMS_PER_INVOCATION: usize = 8;
@@ -32,95 +34,130 @@ impl Layout {
 pub struct GemvParams {
     /// The most invocations that share a row, in sums along rows.
     pub row_lanes: Option<usize>,
-    /// Whether sums along rows use subgroup operations where they can.
-    pub uses_subgroups: Option<bool>,
+    /// The rows of an invocation, in sums along rows. It is at most 4.
+    pub rows: Option<usize>,
     /// The invocations of a workgroup, in sums down columns.
     pub threads: Option<usize>,
     /// The most vectors of columns that such a workgroup takes.
     pub column_lanes: Option<usize>,
     /// The number of such workgroups to aim for.
     pub workgroups: Option<usize>,
-    /// The rows that an invocation has in flight.
+    /// The loads that an invocation has in flight.
     pub loads: Option<usize>,
 }
 
-/// Plans a product whose matrix is not empty.
-pub fn plan(
-    device: &Profile,
-    params: &GemvParams,
-    layout: Layout,
-    is_transposed: bool,
-    epilogue: &Epilogue,
-) -> Plan {
+/// A product whose matrix is not empty.
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub matrix: Slot,
+    pub vector: Slot,
+    /// The type in which the kernel sees both.
+    pub element: ElementType,
+    pub layout: Layout,
+    pub is_transposed: bool,
+}
+
+/// The epilogue's bias, if it has one, has a value for each output.
+pub fn plan(device: &Profile, params: &GemvParams, product: Product, epilogue: &Epilogue) -> Plan {
+    let layout = product.layout;
     let width = vector_width(&[layout.columns, layout.stride]);
-    let in_vectors = Layout {
-        rows: layout.rows,
-        columns: layout.columns / width,
-        stride: layout.stride / width,
+    let in_vectors = Product {
+        layout: Layout {
+            rows: layout.rows,
+            columns: layout.columns / width,
+            stride: layout.stride / width,
+        },
+        ..product
     };
-    if is_transposed {
+    let plan = if product.is_transposed {
         down_columns(device, params, in_vectors, width, epilogue)
     } else {
         along_rows(device, params, in_vectors, width, epilogue)
+    };
+    match product.element {
+        F16 => plan.taking_f16(&[product.matrix, product.vector]),
+        _ => plan,
     }
 }
 
 fn along_rows(
     device: &Profile,
     params: &GemvParams,
-    layout: Layout,
+    product: Product,
     width: usize,
     epilogue: &Epilogue,
 ) -> Plan {
     const THREADS: usize = 256;
+    /// A longer vector does not stay in a core's cache, so more rows should share each load of it.
+    const LONG_ROW: usize = 32 * THREADS;
     let Layout {
         rows,
         columns,
         stride,
-    } = layout;
+    } = product.layout;
     let lanes = columns
         .div_ceil(4)
         .next_power_of_two()
         .min(params.row_lanes.unwrap_or(THREADS));
-    let workgroups = rows.div_ceil(THREADS / lanes);
+    let usual_rows = match lanes {
+        THREADS if columns > LONG_ROW => 4,
+        THREADS => 2,
+        _ => 1,
+    };
+    let invocation_rows = params
+        .rows
+        .unwrap_or(usual_rows)
+        .min(lanes)
+        .min(1 << rows.ilog2());
+    // Where few lanes share a row, a second row each would leave none to add up their sums.
+    let invocation_rows = if lanes < 64 { 1 } else { invocation_rows };
+    // Narrow loads must be more, to keep as many bytes in flight.
+    let is_narrow = width == 1 || product.element == F16;
+    let loads = params
+        .loads
+        .unwrap_or(if invocation_rows == 1 || is_narrow {
+            4
+        } else {
+            2
+        });
+    let workgroups = rows.div_ceil(THREADS / lanes * invocation_rows);
+    let fills_device = workgroups >= 2 * device.busy_workgroups();
+    let most_iterations = most_trips(device, of_loop(loads, of_loop(invocation_rows, 0)));
     let bounds = SplitBounds {
-        wanted_parts: 2 * device.busy_workgroups() / workgroups,
-        unit: lanes,
-        shortest: LEAST_TERMS_PER_INVOCATION * lanes,
-        longest: device.max_repeats(1).saturating_mul(lanes),
+        wanted_parts: if fills_device {
+            1
+        } else {
+            8 * device.busy_workgroups() / workgroups
+        },
+        unit: loads * lanes,
+        shortest: 2 * LEAST_TERMS_PER_INVOCATION * lanes,
+        longest: most_iterations.saturating_mul(loads * lanes),
     };
     let split_columns = bounds.part_length(columns);
     let splits = columns.div_ceil(split_columns);
-    let uses_subgroups =
-        device.has_subgroups && lanes == THREADS && params.uses_subgroups.unwrap_or(true);
-    let sum_file = if uses_subgroups {
-        "reduce/sum_subgroup.wgsl"
-    } else {
-        "reduce/sum_core.wgsl"
-    };
-    let step = shaders::step(
-        "linalg/row_sums.wgsl",
-        Grid::Workgroups([workgroups, splits, 1]),
-    )
-    .choose(vector_file(width))
-    .choose(sum_file)
-    .constant("THREADS", THREADS)
-    .size("rows", rows)
-    .size("columns", columns)
-    .size("stride", stride)
-    .size("split_columns", split_columns)
-    .size("lanes", lanes)
-    .bind("matrix", Slot::Input(0))
-    .bind("vector", Slot::Input(1));
-    epilogue.plan_with(splits, rows, |epilogue, output| {
-        epilogue.attach_factors(step).bind("output", output)
-    })
+    let grid = Grid::Workgroups([workgroups, splits, 1]);
+    let step = shaders::step("linalg/row_sums.wgsl", grid)
+        .unrolled(16)
+        .alias("Stored", product.element, width)
+        .alias("Terms", F32, width)
+        .flag("ARE_VEC4S", width == 4)
+        .constant("THREADS", THREADS)
+        .constant("LANES", lanes)
+        .constant("ROWS", invocation_rows)
+        .constant("LOADS", loads)
+        .size("rows", rows)
+        .size("columns", columns)
+        .size("stride", stride)
+        .size("split_columns", split_columns)
+        .bind("matrix", product.matrix)
+        .bind("vector", product.vector);
+    epilogue.plan(step, 1, splits, rows)
 }
 
 fn down_columns(
     device: &Profile,
     params: &GemvParams,
-    layout: Layout,
+    product: Product,
     width: usize,
     epilogue: &Epilogue,
 ) -> Plan {
@@ -129,7 +166,7 @@ fn down_columns(
         rows,
         columns,
         stride,
-    } = layout;
+    } = product.layout;
     let most_threads = device
         .limits
         .workgroup_invocations
@@ -157,8 +194,10 @@ fn down_columns(
     };
     let splits = rows.div_ceil(bounds.part_length(rows));
     let sums = ColumnSums {
-        matrix: Slot::Input(0),
-        weights: Some(Slot::Input(1)),
+        matrix: product.matrix,
+        weights: Some(product.vector),
+        element: product.element,
+        width,
         rows,
         columns,
         stride,
@@ -167,5 +206,5 @@ fn down_columns(
         lanes,
         loads: params.loads.unwrap_or(8),
     };
-    epilogue.plan(sums.step(None), width, splits, columns * width)
+    epilogue.plan(sums.step(epilogue.bias), width, splits, columns * width)
 }

@@ -4,10 +4,12 @@ pub(super) mod kernels;
 
 pub use kernels::{GemvParams, Layout};
 
-use crate::reduce::{Epilogue, OldOutput};
+use crate::reduce::{Epilogue, OldOutput, element_on};
 use crate::{Element, Error, Result, Tensor, f16, on_f16};
 use wgsure_plan::ElementType::F32;
-use wgsure_plan::{Axis, Block, Op, Operand, Plan, Profile, Scalars, Split, TensorDesc, typed};
+use wgsure_plan::{
+    Axis, Block, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed,
+};
 use wgsure_runtime::internal::{View, desc, execute, execute_into};
 
 const OUTPUTS: Axis = Axis::parallel("outputs");
@@ -237,15 +239,17 @@ impl Op for GemvOp {
             old_output: self.old_output,
             ..Epilogue::default()
         };
+        let epilogue = epilogue.on(device, inputs, &outputs[0]);
         if inputs[1].is_empty() {
             return Ok(epilogue.plan_no_terms(outputs[0].len()));
         }
-        Ok(kernels::plan(
-            device,
-            params,
-            Layout::of(&inputs[0]),
-            self.is_transposed,
-            &epilogue,
-        ))
+        let product = kernels::Product {
+            matrix: Slot::Input(0),
+            vector: Slot::Input(1),
+            element: element_on(device, &inputs[0]),
+            layout: Layout::of(&inputs[0]),
+            is_transposed: self.is_transposed,
+        };
+        Ok(kernels::plan(device, params, product, &epilogue))
     }
 }

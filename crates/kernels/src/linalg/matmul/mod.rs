@@ -2,16 +2,14 @@
 
 mod op;
 pub(super) mod sizes;
-mod split_f16;
 pub(super) mod thin;
 
 pub use op::{MatmulOp, MatmulParams};
-pub use split_f16::{SPLIT_F16_LAYOUTS, SplitF16Params};
 pub use thin::ThinParams;
 
 use super::gemv::{Gemv, gemv};
 use crate::reduce::OldOutput;
-use crate::{Error, Result, Tensor, f16, on_f16};
+use crate::{Error, Precision, Result, Tensor, f16, on_f16};
 use wgsure_plan::Scalars;
 use wgsure_runtime::internal::{AnyTensor, View, desc, execute, execute_into, untyped};
 
@@ -23,7 +21,7 @@ pub struct Matmul<'a> {
     alpha: f32,
     beta: f32,
     bias: Option<&'a AnyTensor>,
-    split_f16: bool,
+    precision: Precision,
 }
 
 impl Default for Matmul<'_> {
@@ -34,7 +32,7 @@ impl Default for Matmul<'_> {
             alpha: 1.0,
             beta: 0.0,
             bias: None,
-            split_f16: false,
+            precision: Precision::Exact,
         }
     }
 }
@@ -91,19 +89,21 @@ impl<'a> Matmul<'a> {
         }
     }
 
-    /// Allows the device's matrix units, which need
-    /// [`GpuOptions::cooperative_matrices`](crate::GpuOptions). Each value is split into two f16
-    /// that keep 23 of its 24 bits, and the error stays within twice that of the ordinary kernel.
-    ///
-    /// That kernel still runs a batch, a product that fills blocks of 128 badly, and each block of
-    /// the result that has an infinity or a NaN, or a row of `A` or column of `B` whose values span
-    /// more than 2^27.
+    /// Sets the arithmetic that a product of f32 may use. It has no effect on one of f16.
+    #[must_use]
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Sets the [`precision`](Self::precision) to [`Precision::SplitF16`], or else to
+    /// [`Precision::Exact`].
     #[must_use]
     pub fn split_f16(self, is_allowed: bool) -> Self {
-        Self {
-            split_f16: is_allowed,
-            ..self
-        }
+        self.precision(if is_allowed {
+            Precision::SplitF16
+        } else {
+            Precision::Exact
+        })
     }
 
     fn op<T>(&self, a: &Tensor<T>, b: &Tensor<T>) -> MatmulOp {
@@ -111,7 +111,7 @@ impl<'a> Matmul<'a> {
             transpose_a: self.transpose_a,
             transpose_b: self.transpose_b,
             is_gram: std::ptr::eq(a, b),
-            split_f16: self.split_f16,
+            precision: self.precision,
             old_output: OldOutput::for_beta(self.beta),
         }
     }

@@ -1,12 +1,13 @@
 //! The matrix product as an operation, and which kernel runs it.
 
 use super::sizes::{Factor, Sizes};
-use super::{SplitF16Params, ThinParams, split_f16, thin};
+use super::{ThinParams, thin};
 use crate::gemm::GemmParams;
 use crate::linalg::gemv::{GemvParams, Layout, kernels as gemv};
-use crate::reduce::{Bias, Epilogue, OldOutput};
-use crate::{Error, Result};
-use wgsure_plan::ElementType::F32;
+use crate::matrix_units::{MatrixUnitParams, PackedGemm, RightOperand};
+use crate::reduce::{Bias, Epilogue, OldOutput, element_on};
+use crate::{Error, Precision, Result};
+use wgsure_plan::ElementType::{F16, F32};
 use wgsure_plan::{
     Axis, Block, Op, Operand, Plan, Profile, Slot, Split, TensorDesc, Trial, require_types,
 };
@@ -25,8 +26,8 @@ pub struct MatmulOp {
     pub transpose_b: bool,
     /// Whether `A` and `B` hold the same values, so that half of `AᵀA` follows from the other half.
     pub is_gram: bool,
-    /// Whether the caller allows matrix units.
-    pub split_f16: bool,
+    /// The arithmetic that the caller allows.
+    pub precision: Precision,
     /// What becomes of the values that the output held before.
     pub old_output: OldOutput,
 }
@@ -34,14 +35,14 @@ pub struct MatmulOp {
 /// The tuning parameters of each kernel that may run a matrix product.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MatmulParams {
-    /// The parameters of the tiled and the sliced kernel.
+    /// The parameters of the kernels of `gemm/`.
     pub gemm: GemmParams,
-    /// The parameters for a result of one column.
+    /// The parameters for a result of one row or column.
     pub gemv: GemvParams,
     /// The parameters of the tall, thin product.
     pub thin: ThinParams,
     /// The parameters of the product on matrix units.
-    pub split_f16: SplitF16Params,
+    pub matrix_units: MatrixUnitParams,
 }
 
 impl MatmulOp {
@@ -68,6 +69,39 @@ impl MatmulOp {
             });
         }
         epilogue
+    }
+
+    /// Returns the same work as a matrix times a vector, if the result is one row or one column.
+    fn as_gemv(&self, inputs: &[TensorDesc], device: &Profile) -> Option<gemv::Product> {
+        let sizes = self.sizes(inputs);
+        // A column has one bias for all its outputs, and those kernels take one for each.
+        let is_column = sizes.columns == 1 && inputs.len() == 2;
+        if sizes.matrices > 1 || !(is_column || sizes.rows == 1) {
+            return None;
+        }
+        let matrix = if is_column { 0 } else { 1 };
+        Some(gemv::Product {
+            matrix: Slot::Input(matrix),
+            vector: Slot::Input(1 - matrix),
+            element: element_on(device, &inputs[0]),
+            layout: Layout::of(&inputs[matrix]),
+            is_transposed: if is_column {
+                self.transpose_a
+            } else {
+                !self.transpose_b
+            },
+        })
+    }
+
+    fn packed_gemm(&self, inputs: &[TensorDesc], device: &Profile) -> Option<PackedGemm> {
+        let sizes = self.sizes(inputs);
+        let element = element_on(device, &inputs[0]);
+        PackedGemm::new(
+            device,
+            self.precision,
+            sizes.gemm(element),
+            sizes.lines(element),
+        )
     }
 
     fn mismatch(&self, inputs: &[TensorDesc]) -> Error {
@@ -165,42 +199,46 @@ impl Op for MatmulOp {
     fn plan(
         &self,
         inputs: &[TensorDesc],
-        _: &[TensorDesc],
+        outputs: &[TensorDesc],
         device: &Profile,
         params: &MatmulParams,
     ) -> Result<Plan> {
         let sizes = self.sizes(inputs);
-        let epilogue = self.epilogue(inputs);
+        let epilogue = self.epilogue(inputs).on(device, inputs, &outputs[0]);
         if sizes.k == 0 {
             return Ok(epilogue.plan_no_terms(sizes.outputs()));
         }
-        if sizes.matrices == 1 && sizes.columns == 1 && epilogue.bias.is_none() {
-            let layout = Layout::of(&inputs[0]);
-            return Ok(gemv::plan(
-                device,
-                &params.gemv,
-                layout,
-                self.transpose_a,
-                &epilogue,
-            ));
+        if let Some(product) = self.as_gemv(inputs, device) {
+            return Ok(gemv::plan(device, &params.gemv, product, &epilogue));
         }
-        if thin::suits(&sizes) {
+        let gemm = sizes.gemm(element_on(device, &inputs[0]));
+        // The thin kernel reads only f32, and to convert its operands would take longer than it does.
+        if thin::suits(&sizes) && gemm.element == F32 {
+            let operands = thin::Operands::TwoMatrices;
             return Ok(thin::plan(
                 device,
                 &params.thin,
                 &sizes,
                 &epilogue,
-                thin::Operands::TwoMatrices,
+                operands,
             ));
         }
-        if self.split_f16
-            && let Some(plan) = split_f16::plan(device, params, &sizes, &epilogue)
+        if let Some(packed) = self.packed_gemm(inputs, device)
+            && let Some(plan) = packed.plan(
+                device,
+                &params.matrix_units,
+                gemm.cost(device),
+                &epilogue,
+                &sizes,
+            )
         {
             return Ok(plan);
         }
-        Ok(sizes.gemm().plan(device, &params.gemm, &epilogue, |step| {
-            sizes.attach_right(step)
-        }))
+        let plan = gemm.plan(device, &params.gemm, &epilogue, |step| sizes.attach(step));
+        Ok(match gemm.element {
+            F16 => plan.taking_f16(&[Slot::Input(0), Slot::Input(1)]),
+            _ => plan,
+        })
     }
 
     fn candidates(
@@ -209,19 +247,29 @@ impl Op for MatmulOp {
         _: &[TensorDesc],
         device: &Profile,
     ) -> Vec<MatmulParams> {
-        let default = MatmulParams::default();
+        let sizes = self.sizes(inputs);
         let mut candidates = Vec::new();
-        for gemm in self.sizes(inputs).gemm().candidates(device) {
-            candidates.push(MatmulParams { gemm, ..default });
+        if sizes.k == 0 {
+            return candidates;
+        }
+        let default = MatmulParams::default();
+        for gemm in sizes.gemm(F32).candidates(device) {
+            candidates.push(MatmulParams {
+                gemm,
+                matrix_units: MatrixUnitParams::UNUSED,
+                ..default
+            });
         }
         for thin in thin::candidates(device) {
             candidates.push(MatmulParams { thin, ..default });
         }
-        for split_f16 in split_f16::candidates() {
-            candidates.push(MatmulParams {
-                split_f16,
-                ..default
-            });
+        if let Some(packed) = self.packed_gemm(inputs, device) {
+            for matrix_units in packed.candidates(device) {
+                candidates.push(MatmulParams {
+                    matrix_units,
+                    ..default
+                });
+            }
         }
         candidates
     }

@@ -1,8 +1,9 @@
 //! A matrix product as sizes and strides. Input 0 is the left operand, and input 1 the right one.
 
-use crate::gemm::Gemm;
+use crate::gemm::{Gemm, GemmStep, Right};
+use crate::matrix_units::{Kind, Lines, RightOperand};
 use crate::shaders::vector_width;
-use wgsure_plan::{Slot, Step, TrialData};
+use wgsure_plan::{ElementType, Slot, Step, TrialData};
 
 /// One operand, as lines of `k` values. A line is a row of the left operand or a column of the
 /// right one.
@@ -34,7 +35,7 @@ impl Factor {
         self.batch.unwrap_or(1) * self.lines * self.k
     }
 
-    pub fn matrix_stride(&self) -> usize {
+    fn matrix_stride(&self) -> usize {
         if self.batch.is_some() {
             self.lines * self.k
         } else {
@@ -42,12 +43,24 @@ impl Factor {
         }
     }
 
-    pub fn line_stride(&self) -> usize {
+    fn line_stride(&self) -> usize {
         if self.is_along_k { self.k } else { 1 }
     }
 
-    pub fn k_stride(&self) -> usize {
+    fn k_stride(&self) -> usize {
         if self.is_along_k { 1 } else { self.lines }
+    }
+
+    fn as_lines(&self, slot: Slot, element: ElementType) -> Lines {
+        Lines {
+            slot,
+            element,
+            matrices: self.batch.unwrap_or(1),
+            matrix_lines: self.lines,
+            k: self.k,
+            is_along_k: self.is_along_k,
+            kind: Kind::Matrices,
+        }
     }
 
     fn index(&self, matrix: usize, line: usize, k: usize) -> usize {
@@ -85,7 +98,7 @@ impl Sizes {
         self.matrices * self.rows * self.columns
     }
 
-    pub fn gemm(&self) -> Gemm {
+    pub fn gemm(&self, element: ElementType) -> Gemm {
         // Where the left operand lies across K, the kernel moves its rows in vectors too.
         let vector_width = if self.left.is_along_k {
             vector_width(&[self.columns])
@@ -97,26 +110,26 @@ impl Sizes {
             rows: self.rows,
             columns: self.columns,
             k: self.k,
+            element,
             left: Slot::Input(0),
             left_step: self.left.matrix_stride(),
             is_left_along_k: self.left.is_along_k,
+            right: if self.right.is_along_k {
+                Right::AlongK
+            } else {
+                Right::AcrossK
+            },
             vector_width,
             operand_floats: self.left.len() + self.right.len() + self.outputs(),
         }
     }
 
-    /// Gives a GEMM's `step` the right operand as a matrix.
-    pub fn attach_right(&self, step: Step) -> Step {
-        let as_vectors = if self.right.is_along_k {
-            Slot::Unused
-        } else {
-            Slot::Input(1)
-        };
-        step.choose("gemm/right_matrix.wgsl")
-            .size("right_step", self.right.matrix_stride())
-            .flag("RIGHT_ALONG_K", self.right.is_along_k)
-            .bind("right", Slot::Input(1))
-            .bind("right_vectors", as_vectors)
+    /// Describes both operands for the matrix units.
+    pub fn lines(&self, element: ElementType) -> [Lines; 2] {
+        [
+            self.left.as_lines(Slot::Input(0), element),
+            self.right.as_lines(Slot::Input(1), element),
+        ]
     }
 
     /// Returns the sum for the output at `index` in a trial of the autotuner, from the formula.
@@ -131,5 +144,29 @@ impl Sizes {
             sum += left * right;
         }
         sum
+    }
+}
+
+impl RightOperand for Sizes {
+    fn attach_packed(&self, step: Step, _parts: usize) -> Step {
+        step.choose("matrix_units/right_lines.wgsl")
+            .size("right_step", self.right.matrix_stride() / self.k)
+            .size("right_lines", self.right.len() / self.k)
+    }
+
+    fn attach(&self, gemm: GemmStep) -> Step {
+        let loads_across_k = !self.right.is_along_k && self.columns.is_multiple_of(4);
+        let as_vec4s = if gemm.is_right_in_runs || loads_across_k {
+            Slot::Input(1)
+        } else {
+            Slot::Unused
+        };
+        gemm.step
+            .choose("gemm/right_matrix.wgsl")
+            .size("right_step", self.right.matrix_stride())
+            .flag("RIGHT_ALONG_K", self.right.is_along_k)
+            .flag("RIGHT_IN_RUNS", gemm.is_right_in_runs)
+            .bind("right", Slot::Input(1))
+            .bind("right_vec4s", as_vec4s)
     }
 }

@@ -125,8 +125,7 @@ pub fn plan(
     let split_rows = bounds.part_length(sizes.k);
     let splits = sizes.k.div_ceil(split_rows);
 
-    let mut plan = Plan::new();
-    plan.reads_outputs = epilogue.reads_output();
+    let mut plan = epilogue.new_plan();
     let partial_sums = plan.scratch(ElementType::F32, splits * blocks.sums());
     let products = shaders::step("linalg/tall_thin.wgsl", Grid::Workgroups([splits, 1, 1]))
         .choose(vector_file(vector_width(&[sizes.rows, sizes.columns])))
@@ -161,7 +160,7 @@ pub fn plan(
     } else {
         plan.scratch(ElementType::F32, 1)
     };
-    let totals = ColumnSums::of_partial_sums(partial_sums, splits, blocks.sums())
+    let totals = ColumnSums::of_partial_sums(partial_sums, splits, blocks.sums(), 1)
         .step_placed_by("linalg/thin_places.wgsl", None)
         .bind("vector_output", vector_output);
     plan.steps
