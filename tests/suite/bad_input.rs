@@ -227,6 +227,52 @@ fn linear_systems() {
 }
 
 #[test]
+fn batches_of_linear_systems() {
+    let gpu = gpu();
+    let solve = |a: &[usize], b: &[usize]| linalg::solve(&zeros(&gpu, a), &zeros(&gpu, b));
+    assert_error!(solve(&[5, 2, 3], &[5, 2]), Error::Shape(_), "[5, 2, 2]");
+    assert_error!(solve(&[5, 2, 2], &[2]), Error::Shape(_), "[5, 2]");
+    assert_error!(solve(&[5, 2, 2], &[4, 2, 7]), Error::Shape(_), "[5, 2, 7]");
+    assert_error!(
+        solve(&[1, 5, 2, 2], &[1, 5, 2]),
+        Error::Shape(_),
+        "[batch, n, n]"
+    );
+    assert_error!(
+        solve(&[0, 16_385, 16_385], &[0, 16_385]),
+        Error::TooLarge(_),
+        "limit of 16384"
+    );
+    assert_eq!(solve(&[0, 3, 3], &[0, 3, 2]).unwrap().shape(), [0, 3, 2]);
+    assert_eq!(solve(&[3, 0, 0], &[3, 0]).unwrap().shape(), [3, 0]);
+    // A matrix is judged even if there is nothing to solve for.
+    assert_error!(
+        solve(&[3, 2, 2], &[3, 2, 0]),
+        Error::Singular(_),
+        "system 0"
+    );
+
+    // These are enough for several threads, any of which may meet a bad system first.
+    const COUNT: usize = 5_000;
+    let mut matrices = Vec::from_iter((1..=COUNT).map(|number| [0.0, number as f32, 1.0, 0.0]));
+    let sides = Vec::from_iter((1..=COUNT).flat_map(|number| [2 * number, number]));
+    let sides = Vec::from_iter(sides.into_iter().map(|value| value as f32));
+    let b = gpu.tensor(&sides, [COUNT, 2]).unwrap();
+    let solve = |matrices: &[[f32; 4]]| {
+        linalg::solve(&gpu.tensor(matrices.as_flattened(), [COUNT, 2, 2])?, &b)?.to_vec()
+    };
+    let solutions = Vec::from_iter((1..=COUNT).flat_map(|number| [number as f32, 2.0]));
+    assert_eq!(solve(&matrices).unwrap(), solutions);
+    matrices[3_210] = [1.0; 4];
+    matrices[4_000] = [f32::NAN; 4];
+    assert_error!(
+        solve(&matrices),
+        Error::Singular(_),
+        "system 3210 of the batch: the matrix is singular"
+    );
+}
+
+#[test]
 fn units_that_lie_far_apart_do_not_make_a_system_singular() {
     let gpu = gpu();
     let a = two_by_two(&gpu, [[2e20, 1.0], [1.0, 1e-20]]);

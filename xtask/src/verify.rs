@@ -71,7 +71,12 @@ pub fn soundness(kernels: u64) -> Result<()> {
 fn family_files() -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in root().join("crates/conformance/src/families").read_dir()? {
-        files.push(entry?.path());
+        let path = entry?.path();
+        files.push(if path.is_dir() {
+            path.join("mod.rs")
+        } else {
+            path
+        });
     }
     Ok(files)
 }

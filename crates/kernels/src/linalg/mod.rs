@@ -19,4 +19,5 @@ pub use {
     gemv::{GemvOp, GemvParams},
     matmul::{MatmulOp, MatmulParams, ThinParams},
     normal_equations::NormalEquationsOp,
+    solve::{BalanceOp, FactorOp, Method, Route, Solved, SubstituteOp, WideProductOp, solve_by},
 };

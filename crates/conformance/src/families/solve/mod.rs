@@ -1,15 +1,47 @@
-//! Linear systems. They are factorised on the host, so there is no operation here.
+//! Linear systems: the operations that solve one on the device, and whole calls on either side.
+
+mod balance;
+mod errors;
+mod factor;
+mod hard_systems;
+mod substitute;
+mod wide_product;
 
 use crate::reference::{Expected, Product, ROUNDOFF, dot_terms};
 use crate::verify::{Attempt, Runner};
-use crate::{Family, Numbers};
+use crate::{Draw, Family, Numbers};
 use anyhow::Result;
 use wgsure::Tensor;
-use wgsure::linalg::{self, Gemv};
+use wgsure::linalg::{self, BalanceOp, FactorOp, Gemv, SubstituteOp, WideProductOp};
 use wgsure::random::randn;
 
+/// The device pads a matrix to whole blocks of this side.
+const BLOCK: usize = 64;
+/// Each row of the factors has this many spare columns.
+const SPARE_COLUMNS: usize = 32;
+/// The device takes vectors in groups of this many.
+const GROUP: usize = 4;
+
 pub fn family() -> Family {
-    Family::new("solve").end_to_end(end_to_end)
+    Family::new("solve")
+        .op::<BalanceOp>()
+        .op::<FactorOp>()
+        .op::<SubstituteOp>()
+        .op::<WideProductOp>()
+        .end_to_end(end_to_end)
+        .end_to_end(hard_systems::end_to_end)
+        .end_to_end(errors::end_to_end)
+}
+
+/// Draws a number of blocks whose factors fit in any device's binding.
+fn draw_blocks(draw: &mut Draw) -> usize {
+    draw.size(Draw::BINDING_FLOATS.isqrt() / BLOCK)
+}
+
+/// Draws a number of groups of vectors, up to what the host hands over at a time.
+fn draw_groups(draw: &mut Draw, blocks: usize) -> usize {
+    const MAX_SLAB_FLOATS: usize = 1 << 22;
+    draw.size(MAX_SLAB_FLOATS / (GROUP * BLOCK * blocks))
 }
 
 fn end_to_end(runner: &mut Runner) {
