@@ -24,9 +24,16 @@ struct Shape {
 // The exponents of all the rows come before those of all the columns.
 @group(0) @binding(3) var<storage> exponents: array<i32>;
 @group(0) @binding(4) var<storage, read_write> balanced: array<f32>;
-@group(0) @binding(5) var<storage, read_write> column_sums: array<f32>;
+@group(0) @binding(5) var<storage, read_write> summaries: array<Summary>;
 
 var<workgroup> lane_sums: array<array<f32, SIDE>, SIDE>;
+
+// What the host needs to know of the row and the column of one number, so that one read brings it.
+struct Summary {
+    row_exponent: f32,
+    column_exponent: f32,
+    column_sum: f32,
+}
 
 struct Entry {
     value: f32,
@@ -80,6 +87,10 @@ fn main(
             total += lane_sums[lane][local_id.x];
             is_flawed |= lane_sums[lane][local_id.x] == FLAWED;
         }
-        column_sums[column] = select(total, FLAWED, is_flawed);
+        summaries[column] = Summary(
+            f32(exponents[column]),
+            f32(exponents[shape.unknowns + column]),
+            select(total, FLAWED, is_flawed),
+        );
     }
 }

@@ -19,7 +19,7 @@ struct Shape {
 @group(0) @binding(1) var<uniform> shape: Shape;
 @group(0) @binding(2) var<storage> matrix: array<vec4f>;
 @group(0) @binding(3) var<storage> vectors: array<vec4f>;
-@group(0) @binding(4) var<storage, read_write> products: array<DoubleFloat>;
+@group(0) @binding(4) var<storage, read_write> products: array<Product>;
 
 var<workgroup> lane_sums: array<array<DoubleFloat, LANES>, LANES>;
 
@@ -27,6 +27,12 @@ var<workgroup> lane_sums: array<array<DoubleFloat, LANES>, LANES>;
 struct DoubleFloat {
     high: vec4f,
     low: vec4f,
+}
+
+struct Product {
+    sum: DoubleFloat,
+    // The entry of the vectors in the same row.
+    operand: vec4f,
 }
 
 // Returns `value`, in a way that hides from the compiler where it came from.
@@ -95,6 +101,6 @@ fn main(
         for (var lane = 1u; lane < LANES; lane++) {
             sum = normalised(add(sum, lane_sums[local_id.y][lane]));
         }
-        products[group_start + row] = sum;
+        products[group_start + row] = Product(sum, vectors[group_start + row]);
     }
 }

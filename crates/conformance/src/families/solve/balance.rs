@@ -89,12 +89,16 @@ impl Conformance for BalanceOp {
                     scaled(row, column)
                 }
             };
-            let is_flawed = |row| (scaled(row, index) - balanced(row, index)).abs() > MAX_ASYMMETRY;
-            match output {
-                0 => Expected::exactly(balanced(index / size, index % size)),
-                1 => Expected::exactly(exponents[index]),
+            if output == 0 {
+                return Expected::exactly(balanced(index / size, index % size));
+            }
+            let line = index / 3;
+            let is_flawed = |row| (scaled(row, line) - balanced(row, line)).abs() > MAX_ASYMMETRY;
+            match index % 3 {
+                0 => Expected::exactly(exponents[line]),
+                1 => Expected::exactly(exponents[unknowns + line]),
                 _ if (0..unknowns).any(is_flawed) => Expected::exactly(-1.0),
-                _ => Expected::sum((0..unknowns).map(|row| balanced(row, index).abs())),
+                _ => Expected::sum((0..unknowns).map(|row| balanced(row, line).abs())),
             }
         }
     }

@@ -189,7 +189,12 @@ pub fn end_to_end(runner: &mut Runner) {
 
 /// Solves a system of each of `kinds`, as a batch if there are several. The device must settle at
 /// least `on_device` of them, or the host would hide its faults.
-fn compare_routes(attempt: &mut Attempt, kinds: &[Kind], [size, sides]: [usize; 2], on_device: usize) -> Result<()> {
+fn compare_routes(
+    attempt: &mut Attempt,
+    kinds: &[Kind],
+    [size, sides]: [usize; 2],
+    on_device: usize,
+) -> Result<()> {
     let mut matrices = Vec::new();
     let mut all_sides = Vec::new();
     let mut expected = Vec::new();

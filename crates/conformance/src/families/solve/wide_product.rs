@@ -34,7 +34,7 @@ impl Conformance for WideProductOp {
     fn reference(&self, operands: &Operands, _: usize) -> impl Fn(usize) -> Expected {
         let [groups, size, _] = operands.shape(1);
         move |index| {
-            let [group, row, part, lane] = coordinates(index, [groups, size, 2, GROUP]);
+            let [group, row, part, lane] = coordinates(index, [groups, size, 3, GROUP]);
             let terms = (0..size).map(|k| {
                 let entry = operands.floats(0)[row * size + k];
                 let value = operands.floats(1)[(group * size + k) * GROUP + lane];
@@ -44,7 +44,8 @@ impl Conformance for WideProductOp {
             let tolerance = 4.0 * ROUNDOFF * ROUNDOFF * terms.map(f64::abs).sum::<f64>();
             match part {
                 0 => Expected::within(sum, tolerance),
-                _ => Expected::within(0.0, 2.0 * ROUNDOFF * sum.abs() + tolerance),
+                1 => Expected::within(0.0, 2.0 * ROUNDOFF * sum.abs() + tolerance),
+                _ => Expected::exactly(operands.floats(1)[(group * size + row) * GROUP + lane]),
             }
         }
     }
@@ -53,7 +54,7 @@ impl Conformance for WideProductOp {
     fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
         let output = call.execute(self)?[0].typed::<f32>()?;
         let mut parts = Vec::from_iter(output.to_vec()?.into_iter().map(f64::from));
-        for row in parts.chunks_mut(2 * GROUP) {
+        for row in parts.chunks_mut(3 * GROUP) {
             for lane in 0..GROUP {
                 row[lane] += row[GROUP + lane];
             }

@@ -6,6 +6,7 @@
 //! and for the [`heaviest_columns`] that this points to. The estimate is never too large, and it is
 //! closest for a matrix that is nearly singular, where it matters.
 
+use super::vectors::{greatest, one_norm};
 use crate::{Error, Result};
 
 /// The number of vectors that are tried together.
@@ -56,16 +57,6 @@ pub fn heaviest_columns(gradients: &[f64], unknowns: usize) -> Vec<usize> {
         columns.truncate(COLUMNS);
     }
     columns
-}
-
-pub fn one_norm(vector: &[f64]) -> f64 {
-    vector.iter().map(|value| value.abs()).sum()
-}
-
-/// Returns the greatest of `values`, which are not negative. A NaN counts as infinite.
-pub fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
-    let numbers = values.into_iter().map(|value| value.min(f64::INFINITY));
-    numbers.fold(0.0, f64::max)
 }
 
 /// Fails if a matrix of this norm, with these columns in its inverse, is too ill-conditioned.

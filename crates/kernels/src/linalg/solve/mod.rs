@@ -10,6 +10,7 @@ mod host;
 mod parallel;
 mod scales;
 mod systems;
+mod vectors;
 
 pub use device::{BalanceOp, FactorOp, SubstituteOp, WideProductOp};
 
@@ -133,8 +134,8 @@ fn is_device_faster(systems: &Systems, device: &Profile) -> bool {
     // The host spreads a batch over its cores, and each side costs the device several transfers.
     let least_unknowns = if systems.sides > systems.unknowns / 4 {
         2_048
-    } else if systems.count > 4 {
-        1_024
+    } else if systems.count > 2 {
+        768
     } else {
         384
     };

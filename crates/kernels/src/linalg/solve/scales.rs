@@ -1,6 +1,7 @@
 //! Balancing, so that the units of rows and columns do not count as ill-conditioning.
 
 use super::parallel::Threads;
+use super::vectors::{are_all_finite, infinity_norm, larger};
 use crate::{Error, Result};
 
 pub const BALANCING_PASSES: usize = 10;
@@ -20,6 +21,7 @@ impl Scales {
         let mut rows = vec![1.0; unknowns];
         let mut columns = vec![1.0; unknowns];
         let mut column_tops = vec![0.0; unknowns];
+        let mut sizes = vec![0.0; unknowns];
         for _ in 0..BALANCING_PASSES {
             let mut is_settled = true;
             let mut rescale = |scale: &mut f64, top: f64| {
@@ -29,13 +31,13 @@ impl Scales {
             };
             column_tops.fill(0.0);
             for (entries, row) in matrix.chunks_exact(unknowns).zip(&mut rows) {
-                let mut row_top = 0f64;
-                for ((&entry, column), top) in entries.iter().zip(&columns).zip(&mut column_tops) {
-                    let size = f64::from(entry).abs() * column * *row;
-                    row_top = row_top.max(size);
-                    *top = size.max(*top);
+                for ((size, &entry), column) in sizes.iter_mut().zip(entries).zip(&columns) {
+                    *size = f64::from(entry).abs() * column * *row;
                 }
-                rescale(row, row_top);
+                for (top, &size) in column_tops.iter_mut().zip(&sizes) {
+                    *top = larger(*top, size);
+                }
+                rescale(row, infinity_norm(&sizes));
             }
             for (column, &top) in columns.iter_mut().zip(&column_tops) {
                 rescale(column, top);
@@ -85,13 +87,6 @@ impl Scales {
         }
         Ok(())
     }
-}
-
-/// Tells whether `values` hold no NaN and no infinity. With no early exit, the loop is vectorised.
-pub fn are_all_finite(values: &[f32]) -> bool {
-    values
-        .iter()
-        .fold(true, |all, value| all & value.is_finite())
 }
 
 /// Returns 2^exponent, which must be a normal number.

@@ -11,8 +11,8 @@ use wgsure_plan::{Grid, Op, Plan, Profile, Slot, Split, TensorDesc, typed};
 const SIDE: usize = 16;
 
 /// Its input is a square matrix. Its outputs are the balanced matrix, padded with the identity to
-/// whole blocks; the exponents of the factors of the rows and of the columns, as `[2, n]`; and the
-/// sum of the magnitudes in each balanced column.
+/// whole blocks, and a summary of `[n, 3]`: the exponent of each row's factor, that of each
+/// column's, and the sum of the magnitudes in each balanced column.
 ///
 /// A sum is -1 if its column holds a value that is not finite, or one that is too far from its
 /// mirror image for the method.
@@ -32,8 +32,7 @@ impl Op for BalanceOp {
         let size = unknowns.next_multiple_of(BLOCK);
         Ok(vec![
             TensorDesc::dense(F32, &[size, size])?,
-            TensorDesc::dense(I32, &[2, unknowns])?,
-            TensorDesc::dense(F32, &[unknowns])?,
+            TensorDesc::dense(F32, &[unknowns, 3])?,
         ])
     }
 
@@ -51,8 +50,8 @@ impl Op for BalanceOp {
         let unknowns = inputs[0].shape()[0];
         let size = outputs[0].shape()[0];
         let mut plan = Plan::new();
-        // The passes take turns with two buffers, so that the last one writes the output.
-        let exponents = [Slot::Output(1), plan.scratch(I32, 2 * unknowns)];
+        // The passes take turns with two buffers, so that the last one writes the first.
+        let exponents = [(); 2].map(|()| plan.scratch(I32, 2 * unknowns));
         for passes_left in (0..BALANCING_PASSES).rev() {
             let grid = Grid::Workgroups([unknowns.div_ceil(SIDE), 2, 1]);
             let step = shaders::step("solve/balance.wgsl", grid)
@@ -71,9 +70,9 @@ impl Op for BalanceOp {
             .word("is_symmetric", (self.method == Method::Cholesky).into())
             .float("max_asymmetry", MAX_ASYMMETRY as f32)
             .bind("matrix", Slot::Input(0))
-            .bind("exponents", Slot::Output(1))
+            .bind("exponents", exponents[0])
             .bind("balanced", Slot::Output(0))
-            .bind("column_sums", Slot::Output(2));
+            .bind("summaries", Slot::Output(1));
         plan.steps.push(unrolled(step, SIDE, device));
         Ok(plan)
     }

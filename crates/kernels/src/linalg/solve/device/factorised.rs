@@ -2,7 +2,7 @@
 
 use super::{BalanceOp, FactorOp, GROUP, SubstituteOp, WideProductOp};
 use crate::linalg::solve::Method;
-use crate::linalg::solve::condition::{self, PROBES, greatest};
+use crate::linalg::solve::condition::{self, PROBES};
 use crate::linalg::solve::scales::{Scales, power_of_two};
 use crate::{Gpu, Result, Tensor};
 use wgsure_plan::Scalars;
@@ -29,9 +29,17 @@ impl Factorised {
         let balanced: Tensor = balancing[0].typed()?;
         let factoring = execute_all(gpu, &FactorOp { method }, [(&balanced).into()], &scalars)?;
 
-        let column_sums = balancing[2].typed::<f32>()?.to_vec_async().await?;
-        if !column_sums.iter().all(|&sum| sum > 0.0) {
-            return Ok(None);
+        let mut rows = Vec::new();
+        let mut columns = Vec::new();
+        let mut norm = 0f64;
+        let summaries = balancing[1].typed::<f32>()?.to_vec_async().await?;
+        for &[row_exponent, column_exponent, column_sum] in summaries.as_chunks().0 {
+            if column_sum <= 0.0 {
+                return Ok(None);
+            }
+            rows.push(power_of_two(row_exponent as i32));
+            columns.push(power_of_two(column_exponent as i32));
+            norm = norm.max(column_sum.into());
         }
         let mut order = Vec::new();
         let pivots = factoring[2].typed::<f32>()?.to_vec_async().await?;
@@ -41,12 +49,9 @@ impl Factorised {
             }
             order.push(row as usize);
         }
-        let exponents = balancing[1].typed::<i32>()?.to_vec_async().await?;
-        let mut rows: Vec<f64> = exponents.into_iter().map(power_of_two).collect();
-        let columns = rows.split_off(column_sums.len());
         Ok(Some(Self {
             scales: Scales { rows, columns },
-            norm: greatest(column_sums.into_iter().map(f64::from)),
+            norm,
             order,
             balanced,
             factors: factoring[0].typed()?,

@@ -19,7 +19,7 @@ pub use wide_product::WideProductOp;
 use super::Method;
 use super::condition;
 use super::parallel::Threads;
-use super::scales::are_all_finite;
+use super::vectors::are_all_finite;
 use crate::{Error, Gpu, Result};
 use factorised::Factorised;
 use refine::{Refinement, Side};
@@ -113,7 +113,7 @@ async fn try_to_solve(
     }));
 
     let slab_bytes = MAX_SLAB_BYTES.min(profile(gpu).max_binding_bytes) as usize;
-    let most_groups = slab_bytes / (2 * GROUP * system.size() * size_of::<f32>());
+    let most_groups = slab_bytes / (wide_product::PARTS * GROUP * system.size() * size_of::<f32>());
     let groups = all_sides.len().div_ceil(GROUP);
     let slab_groups = groups.div_ceil(groups.div_ceil(most_groups));
     let mut refinement = Refinement::new(&system, slab_groups);

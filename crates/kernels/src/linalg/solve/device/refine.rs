@@ -4,10 +4,11 @@
 
 use super::GROUP;
 use super::factorised::Factorised;
+use super::wide_product::PARTS;
 use crate::Result;
-use crate::linalg::solve::condition::{greatest, one_norm};
 use crate::linalg::solve::parallel::Threads;
 use crate::linalg::solve::scales::{ceiling_log2, power_of_two};
+use crate::linalg::solve::vectors::{greatest, infinity_norm, one_norm};
 
 /// The backward error at which a solution is taken. It is about that of elimination in f64, and
 /// even at the greatest condition number it leaves the solution right to 28 bits.
@@ -46,7 +47,7 @@ impl Side {
     fn send(&mut self, order: &[usize], lane: usize, group: &mut [[f32; GROUP]]) {
         /// A residual below two to this power is nothing beside any f32, however it is scaled.
         const LEAST_EXPONENT: i32 = -900;
-        let largest = greatest(self.residual.iter().map(|value| value.abs()));
+        let largest = infinity_norm(&self.residual);
         self.exponent = RESIDUAL_EXPONENT - ceiling_log2(largest.max(power_of_two(LEAST_EXPONENT)));
         let scale = power_of_two(self.exponent);
         for (entries, &row) in group.iter_mut().zip(order) {
@@ -54,15 +55,14 @@ impl Side {
         }
     }
 
-    /// Takes in a lane of the corrections, and of their products as a high and a low part.
-    fn receive(&mut self, lane: usize, corrections: &[f32], products: &[f32]) {
+    /// Takes in a lane of a group's corrections and their products.
+    fn receive(&mut self, lane: usize, group: &[[[f32; GROUP]; PARTS]]) {
         let scale = power_of_two(-self.exponent);
-        for (value, correction) in self.solution.iter_mut().zip(corrections.chunks(GROUP)) {
-            *value += f64::from(correction[lane]) * scale;
-        }
-        for (value, product) in self.residual.iter_mut().zip(products.chunks(2 * GROUP)) {
-            *value -= f64::from(product[lane]) * scale;
-            *value -= f64::from(product[GROUP + lane]) * scale;
+        let entries = self.solution.iter_mut().zip(&mut self.residual);
+        for ((solution, residual), parts) in entries.zip(group) {
+            let [high, low, correction] = parts.map(|part| f64::from(part[lane]) * scale);
+            *solution += correction;
+            *residual = *residual - high - low;
         }
     }
 
@@ -129,16 +129,10 @@ impl<'a> Refinement<'a> {
             }
         });
         let corrections = system.substitute(&self.groups, false)?;
-        let products = system.multiply(&corrections)?;
-        let corrections = corrections.to_vec_async().await?;
-        let products = products.to_vec_async().await?;
+        let products = system.multiply(&corrections)?.to_vec_async().await?;
+        let (products, _) = products.as_chunks().0.as_chunks();
         let errors = threads.map(slab.iter_mut().enumerate(), |(number, side)| {
-            let start = number / GROUP * GROUP * size;
-            side.receive(
-                number % GROUP,
-                &corrections[start..],
-                &products[2 * start..],
-            );
+            side.receive(number % GROUP, &products[number / GROUP * size..]);
             side.backward_error(system.norm)
         });
         Ok(greatest(errors))

@@ -8,8 +8,12 @@ use wgsure_plan::{Grid, Op, Plan, Profile, Slot, Split, TensorDesc, typed};
 /// The invocations that share a row take one block of it at a time.
 const LANES: usize = BLOCK / 4;
 
-/// Its inputs are a square matrix of whole blocks of 64, and vectors as `[groups, n, 4]`. Its output
-/// is `[groups, n, 2, 4]`: the high part of each product, and then the low part.
+/// The output has this many floats for each entry of a vector.
+pub const PARTS: usize = 3;
+
+/// Its inputs are a square matrix of whole blocks of 64, and vectors as `[groups, n, 4]`. Its
+/// output is `[groups, n, 3, 4]`: the high part of each product, the low part, and the vector
+/// again, which saves the host a second read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WideProductOp;
 
@@ -20,7 +24,7 @@ impl Op for WideProductOp {
         let [matrix, vectors] = typed(inputs, [F32; 2])?;
         let size = size_in_blocks(matrix, |size| size)?;
         let groups = count_groups(vectors, size)?;
-        Ok(vec![TensorDesc::dense(F32, &[groups, size, 2, GROUP])?])
+        Ok(vec![TensorDesc::dense(F32, &[groups, size, PARTS, GROUP])?])
     }
 
     fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {

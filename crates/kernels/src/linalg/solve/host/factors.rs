@@ -2,9 +2,10 @@
 //! 1997).
 
 use super::mixing::Mixing;
-use super::triangular::{Columns, LEAF, middle_of, share_of_columns, subtract_multiple};
+use super::triangular::{Columns, LEAF, middle_of, share_of_columns};
 use crate::linalg::solve::Method;
 use crate::linalg::solve::parallel::Threads;
+use crate::linalg::solve::vectors::{dot, infinity_norm, subtract_multiple};
 use crate::{Error, Result};
 use std::ops::Range;
 
@@ -129,19 +130,6 @@ impl Factors {
     }
 }
 
-/// Returns the dot product of two slices of one length. Several sums run side by side, since each
-/// addition waits for the one before it.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let (a_fours, a_rest) = a.as_chunks::<4>();
-    let (b_fours, b_rest) = b.as_chunks::<4>();
-    let mut sums = [0.0; 4];
-    for (a, b) in a_fours.iter().zip(b_fours) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
-    rest.chain(sums).sum()
-}
-
 /// Repeats the exchanges of `steps` in each of `columns`.
 fn exchange_rows(exchanges: &[usize], steps: Range<usize>, columns: &mut [f64]) {
     for column in columns.chunks_exact_mut(exchanges.len()) {
@@ -244,7 +232,7 @@ impl Elimination<'_> {
 
 /// Returns the position of the first entry of the greatest magnitude.
 fn position_of_largest(entries: &[f64]) -> usize {
-    let largest = entries.iter().fold(0f64, |top, entry| top.max(entry.abs()));
+    let largest = infinity_norm(entries);
     let position = entries.iter().position(|entry| entry.abs() == largest);
     position.unwrap_or(0)
 }

@@ -4,10 +4,11 @@ mod factors;
 mod mixing;
 mod triangular;
 
-use super::condition::{self, greatest, one_norm};
+use super::condition;
 use super::parallel::Threads;
-use super::scales::{Scales, are_all_finite};
+use super::scales::Scales;
 use super::systems::Systems;
+use super::vectors::{are_all_finite, greatest, one_norm};
 use super::{MAX_ASYMMETRY, Method};
 use crate::{Error, Result};
 use factors::Factors;

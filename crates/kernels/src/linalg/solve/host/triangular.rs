@@ -1,6 +1,7 @@
 //! Substitution with a triangle of the factors. It halves the triangle again and again, so that
 //! nearly all the work is in matrix products.
 
+use crate::linalg::solve::vectors::subtract_multiple;
 use nalgebra::{DMatrixView, DMatrixViewMut};
 use std::ops::Range;
 
@@ -17,14 +18,6 @@ pub fn share_of_columns(columns: usize) -> usize {
 /// Returns the middle of `range`, at a whole number of leaves from its start.
 pub fn middle_of(range: &Range<usize>) -> usize {
     range.start + (range.len() / 2).next_multiple_of(LEAF)
-}
-
-/// Subtracts `factor` times `source` from `target`.
-#[inline]
-pub fn subtract_multiple(target: &mut [f64], factor: f64, source: &[f64]) {
-    for (entry, value) in target.iter_mut().zip(source) {
-        *entry -= factor * value;
-    }
 }
 
 /// Whole columns of the factors, from the column `first` on. The sides that its methods take are
