@@ -1,6 +1,6 @@
 // This kernel inverts the blocks on the diagonals of L and U, which turns each step of a
-// substitution into a product. A workgroup takes one block, of L if its y is 0 and else of U, and an
-// invocation one column of the inverse. It also gathers what the host needs to know of each row.
+// substitution into a product. A workgroup takes one block, of L if its y is 0 and else of U, and
+// an invocation one column of the inverse. It also gathers what the host needs to know of each row.
 //
 // @import shared/grid.wgsl
 // @constant BLOCK: u32. The side of a block.

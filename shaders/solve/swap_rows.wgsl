@@ -1,6 +1,6 @@
-// This kernel moves the winners of a panel's tournament to its top rows. The rows that they displace
-// fill the places that they leave. An invocation takes one column, and loads all that it moves
-// before it stores anything, so that it waits for memory only once.
+// This kernel moves the winners of a panel's tournament to its top rows. The rows that they
+// displace fill the places that they leave. An invocation takes one column, and loads all that it
+// moves before it stores anything, so that it waits for memory only once.
 //
 // @import shared/grid.wgsl
 // @import solve/panel.wgsl

@@ -9,6 +9,12 @@ use wgsure_plan::{Op, Scalars};
 
 type Views<'a> = SmallVec<[View<'a>; 4]>;
 
+/// Tells whether this call has been made or prepared lately, so that there is no need to
+/// [`prepare`](Gpu::prepare) it.
+pub fn is_prepared(gpu: &Gpu, op: &impl Op, inputs: &[View<'_>]) -> bool {
+    gpu.executor().has_schedule(op, inputs)
+}
+
 /// Records an operation that has one output, and returns that.
 pub fn execute<'a, T: Element>(
     gpu: &Gpu,

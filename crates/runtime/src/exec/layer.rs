@@ -49,6 +49,11 @@ impl Executor {
         Ok(())
     }
 
+    /// Tells whether the schedule of a call is cached.
+    pub fn has_schedule<O: Op>(&self, op: &O, inputs: &[View<'_>]) -> bool {
+        self.schedules.get(&BorrowedKey::new(op, inputs)).is_some()
+    }
+
     /// Validates a call, and returns its schedule. A warm call finds it in the cache, and so
     /// neither validates nor plans. A failure is not kept, since memory that ran out may be there
     /// next time.

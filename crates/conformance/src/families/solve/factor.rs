@@ -91,9 +91,9 @@ impl Conformance for FactorOp {
                 inverses.push(factors.inverse_column(is_upper, column - within, within));
             }
         }
-        // An entry takes up to one rounding for each step of its own panel and for each panel before
-        // it, and a division. The dominant entries are about `size`, and the others about 1, so an
-        // entry of a result is usually about a power of `size`.
+        // An entry takes up to one rounding for each step of its own panel and for each panel
+        // before it, and a division. The dominant entries are about `size`, and the others about 1,
+        // so an entry of a result is usually about a power of `size`.
         let roundings = 40.0 + size as f64 / 32.0;
         let near = move |value: f64, power: i32| {
             let usual = (size as f64).powi(power);

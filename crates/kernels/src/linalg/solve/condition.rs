@@ -67,8 +67,8 @@ pub fn require_well_conditioned<'a>(
     let condition_number = norm * greatest(inverse_columns.map(one_norm));
     if condition_number > MAX_CONDITION {
         return Err(Error::Singular(format!(
-            "the matrix is singular to the precision of f32 (condition number {condition_number:.1e}); \
-             for a regression, use `lstsq`"
+            "the matrix is singular to the precision of f32 \
+             (condition number {condition_number:.1e}); for a regression, use `lstsq`"
         )));
     }
     Ok(())

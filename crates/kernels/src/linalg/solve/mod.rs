@@ -1,8 +1,8 @@
 //! Square linear systems.
 //!
 //! A large system is factorised on the device in f32, and its solution is refined to the accuracy
-//! of f64. The host solves the small ones in f64, and any that the device could not settle. So it is
-//! the host that says what is wrong with a bad system.
+//! of f64. The host solves the small ones in f64, and any that the device could not settle. So it
+//! is the host that says what is wrong with a bad system.
 
 mod condition;
 mod device;
@@ -97,11 +97,12 @@ pub async fn solve_by(a: &Tensor, b: &Tensor, method: Method, route: Route) -> R
     let mut solution = vec![0.0; sides.len()];
     let tries_device = match route {
         Route::Faster => is_device_faster(&systems, profile(gpu)),
-        Route::Device => systems.unknowns > 0,
+        Route::Device => true,
         Route::Host => false,
     };
     let mut on_device = 0;
-    if tries_device && device::has_room(profile(gpu), systems.unknowns) {
+    if tries_device && !a.is_empty() && device::has_room(profile(gpu), systems.unknowns) {
+        device::prepare(gpu, systems.view_of_matrix(a, 0)?, method)?;
         let mut matrices = None;
         for number in 0..systems.count {
             let sides = &sides[systems.sides_of(number)];

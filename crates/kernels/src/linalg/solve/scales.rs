@@ -57,8 +57,8 @@ impl Scales {
         }
     }
 
-    /// Fills the row-major `solution` in the caller's units. `balanced(side)` is the solution of the
-    /// balanced system for one side.
+    /// Fills the row-major `solution` in the caller's units. `balanced(side)` is the solution of
+    /// the balanced system for one side.
     pub fn unscale_solution<'a>(
         &self,
         balanced: impl Fn(usize) -> &'a [f64] + Sync,

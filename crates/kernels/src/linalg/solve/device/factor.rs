@@ -17,8 +17,8 @@ const FACTORS: Slot = Slot::Output(0);
 
 /// Its input is a square matrix of whole blocks of 64. Its outputs are:
 ///
-/// 1. L and U in one matrix, with 32 spare columns. The first of these has the row of the input that
-///    each row comes from, and the others have the row's own number.
+/// 1. L and U in one matrix, with 32 spare columns. The first of these has the row of the input
+///    that each row comes from, and the others have the row's own number.
 /// 2. The inverses of the blocks on the diagonals of L and of U, as `[2, n, 64]`.
 /// 3. For each row, the row of the input and the pivot, as `[n, 2]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

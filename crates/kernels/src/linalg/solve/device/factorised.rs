@@ -10,29 +10,78 @@ use wgsure_runtime::internal::{View, execute, execute_all};
 
 const _: () = assert!(PROBES == GROUP);
 
+/// What stays on the device.
+pub struct Factors {
+    balanced: Tensor,
+    triangles: Tensor,
+    inverses: Tensor,
+}
+
+/// What the host reads once.
+pub struct Findings {
+    summaries: Tensor,
+    pivots: Tensor,
+}
+
+impl Factors {
+    /// Records the balancing and the factorisation, and waits for neither.
+    pub fn new(gpu: &Gpu, matrix: View<'_>, method: Method) -> Result<(Self, Findings)> {
+        let scalars = Scalars::new();
+        let balancing = execute_all(gpu, &BalanceOp { method }, [matrix], &scalars)?;
+        let balanced: Tensor = balancing[0].typed()?;
+        let factoring = execute_all(gpu, &FactorOp { method }, [(&balanced).into()], &scalars)?;
+        let factors = Self {
+            balanced,
+            triangles: factoring[0].typed()?,
+            inverses: factoring[1].typed()?,
+        };
+        let findings = Findings {
+            summaries: balancing[1].typed()?,
+            pivots: factoring[2].typed()?,
+        };
+        Ok((factors, findings))
+    }
+
+    /// Returns the side of the padded matrix.
+    pub fn size(&self) -> usize {
+        self.balanced.shape()[0]
+    }
+
+    /// Solves with the factors, or with their transposes, for vectors in groups.
+    pub fn substitute(&self, groups: &[[f32; GROUP]], is_transposed: bool) -> Result<Tensor> {
+        let gpu = self.triangles.gpu();
+        let shape = [groups.len() / self.size(), self.size(), GROUP];
+        let sides = gpu.tensor(groups.as_flattened(), shape)?;
+        let inputs = [&self.triangles, &self.inverses, &sides].map(View::from);
+        let op = SubstituteOp { is_transposed };
+        execute(gpu, &op, inputs, &Scalars::new())
+    }
+
+    /// Multiplies the balanced matrix by vectors in groups, to twice the precision of f32.
+    pub fn multiply(&self, vectors: &Tensor) -> Result<Tensor> {
+        let inputs = [&self.balanced, vectors].map(View::from);
+        execute(vectors.gpu(), &WideProductOp, inputs, &Scalars::new())
+    }
+}
+
+/// Factors that look usable, with the host's part of them.
 pub struct Factorised {
+    pub factors: Factors,
     pub scales: Scales,
     /// The 1-norm of the balanced matrix.
     pub norm: f64,
     /// Row `i` of the factors comes from this row of the padded matrix.
     pub order: Vec<usize>,
-    balanced: Tensor,
-    factors: Tensor,
-    inverses: Tensor,
 }
 
 impl Factorised {
     /// Returns `None` if an entry is not finite, or if `method` does not suit the matrix in f32.
     pub async fn new(gpu: &Gpu, matrix: View<'_>, method: Method) -> Result<Option<Self>> {
-        let scalars = Scalars::new();
-        let balancing = execute_all(gpu, &BalanceOp { method }, [matrix], &scalars)?;
-        let balanced: Tensor = balancing[0].typed()?;
-        let factoring = execute_all(gpu, &FactorOp { method }, [(&balanced).into()], &scalars)?;
-
+        let (factors, findings) = Factors::new(gpu, matrix, method)?;
         let mut rows = Vec::new();
         let mut columns = Vec::new();
         let mut norm = 0f64;
-        let summaries = balancing[1].typed::<f32>()?.to_vec_async().await?;
+        let summaries = findings.summaries.to_vec_async().await?;
         for &[row_exponent, column_exponent, column_sum] in summaries.as_chunks().0 {
             if column_sum <= 0.0 {
                 return Ok(None);
@@ -42,7 +91,7 @@ impl Factorised {
             norm = norm.max(column_sum.into());
         }
         let mut order = Vec::new();
-        let pivots = factoring[2].typed::<f32>()?.to_vec_async().await?;
+        let pivots = findings.pivots.to_vec_async().await?;
         for &[row, pivot] in pivots.as_chunks().0 {
             if !pivot.is_normal() || (method == Method::Cholesky && pivot < 0.0) {
                 return Ok(None);
@@ -53,35 +102,12 @@ impl Factorised {
             scales: Scales { rows, columns },
             norm,
             order,
-            balanced,
-            factors: factoring[0].typed()?,
-            inverses: factoring[1].typed()?,
+            factors,
         }))
     }
 
     pub fn unknowns(&self) -> usize {
         self.scales.rows.len()
-    }
-
-    /// Returns the side of the padded matrix.
-    pub fn size(&self) -> usize {
-        self.order.len()
-    }
-
-    /// Solves with the factors, or with their transposes, for vectors in groups.
-    pub fn substitute(&self, groups: &[[f32; GROUP]], is_transposed: bool) -> Result<Tensor> {
-        let gpu = self.factors.gpu();
-        let shape = [groups.len() / self.size(), self.size(), GROUP];
-        let sides = gpu.tensor(groups.as_flattened(), shape)?;
-        let inputs = [&self.factors, &self.inverses, &sides].map(View::from);
-        let op = SubstituteOp { is_transposed };
-        execute(gpu, &op, inputs, &Scalars::new())
-    }
-
-    /// Multiplies the balanced matrix by vectors in groups, to twice the precision of f32.
-    pub fn multiply(&self, vectors: &Tensor) -> Result<Tensor> {
-        let inputs = [&self.balanced, vectors].map(View::from);
-        execute(vectors.gpu(), &WideProductOp, inputs, &Scalars::new())
     }
 
     /// Returns the columns of the inverse that are likely to be the heaviest.
@@ -106,13 +132,13 @@ impl Factorised {
             };
             (row < unknowns).then_some(row)
         };
-        let mut group = vec![[0.0; GROUP]; self.size()];
+        let mut group = vec![[0.0; GROUP]; self.factors.size()];
         for (place, entries) in group.iter_mut().enumerate() {
             if let Some(row) = row_of(place, !is_transposed) {
                 *entries = std::array::from_fn(|lane| vectors[lane * unknowns + row] as f32);
             }
         }
-        let solutions = self.substitute(&group, is_transposed)?;
+        let solutions = self.factors.substitute(&group, is_transposed)?;
         for (index, &value) in solutions.to_vec_async().await?.iter().enumerate() {
             if let Some(row) = row_of(index / GROUP, is_transposed) {
                 vectors[index % GROUP * unknowns + row] = value.into();

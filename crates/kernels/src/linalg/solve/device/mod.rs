@@ -21,10 +21,10 @@ use super::condition;
 use super::parallel::Threads;
 use super::vectors::are_all_finite;
 use crate::{Error, Gpu, Result};
-use factorised::Factorised;
+use factorised::{Factorised, Factors};
 use refine::{Refinement, Side};
 use wgsure_plan::{Profile, Step, TensorDesc};
-use wgsure_runtime::internal::{View, profile};
+use wgsure_runtime::internal::{View, is_prepared, profile};
 
 /// The columns that one step of the factorisation eliminates.
 const PANEL: usize = 32;
@@ -66,6 +66,23 @@ pub fn has_room(device: &Profile, unknowns: usize) -> bool {
     let size = unknowns.next_multiple_of(BLOCK);
     let floats = size * stride_of(size).max(2 * BLOCK);
     (floats * size_of::<f32>()) as u64 <= device.max_binding_bytes
+}
+
+/// Proves and builds all the kernels for `matrix` at once, unless an earlier call has.
+pub fn prepare(gpu: &Gpu, matrix: View<'_>, method: Method) -> Result<()> {
+    if is_prepared(gpu, &BalanceOp { method }, std::slice::from_ref(&matrix)) {
+        return Ok(());
+    }
+    let outcome = gpu.prepare(|| {
+        let (factors, _) = Factors::new(gpu, matrix, method)?;
+        let group = vec![[0.0; GROUP]; factors.size()];
+        factors.multiply(&factors.substitute(&group, false)?)
+    });
+    match outcome {
+        // Each system meets this again, and goes to the host.
+        Err(Error::OutOfMemory { .. }) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 /// Writes the solution for the row-major `sides`. It returns false if the host must decide: the
@@ -113,7 +130,8 @@ async fn try_to_solve(
     }));
 
     let slab_bytes = MAX_SLAB_BYTES.min(profile(gpu).max_binding_bytes) as usize;
-    let most_groups = slab_bytes / (wide_product::PARTS * GROUP * system.size() * size_of::<f32>());
+    let most_groups =
+        slab_bytes / (wide_product::PARTS * GROUP * system.factors.size() * size_of::<f32>());
     let groups = all_sides.len().div_ceil(GROUP);
     let slab_groups = groups.div_ceil(groups.div_ceil(most_groups));
     let mut refinement = Refinement::new(&system, slab_groups);

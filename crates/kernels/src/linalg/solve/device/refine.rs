@@ -1,6 +1,6 @@
-//! Iterative refinement. The host holds each solution and its residual in f64. The device solves for
-//! a correction in f32, and multiplies that by the matrix to twice the precision, which the host
-//! then takes from the residual.
+//! Iterative refinement. The host holds each solution and its residual in f64. The device solves
+//! for a correction in f32, and multiplies that by the matrix to twice the precision, which the
+//! host then takes from the residual.
 
 use super::GROUP;
 use super::factorised::Factorised;
@@ -95,7 +95,7 @@ impl<'a> Refinement<'a> {
     pub fn new(system: &'a Factorised, slab_groups: usize) -> Self {
         Self {
             system,
-            groups: vec![[0.0; GROUP]; slab_groups * system.size()],
+            groups: vec![[0.0; GROUP]; slab_groups * system.factors.size()],
             least_passes: 0,
         }
     }
@@ -120,7 +120,7 @@ impl<'a> Refinement<'a> {
     /// Makes one pass, and returns the greatest backward error.
     async fn correct(&mut self, slab: &mut [Side]) -> Result<f64> {
         let system = self.system;
-        let size = system.size();
+        let size = system.factors.size();
         let threads = Threads::All.for_work(4 * size * slab.len());
         let groups = slab.chunks_mut(GROUP).zip(self.groups.chunks_mut(size));
         threads.map(groups, |(sides, group)| {
@@ -128,8 +128,12 @@ impl<'a> Refinement<'a> {
                 side.send(&system.order, lane, group);
             }
         });
-        let corrections = system.substitute(&self.groups, false)?;
-        let products = system.multiply(&corrections)?.to_vec_async().await?;
+        let corrections = system.factors.substitute(&self.groups, false)?;
+        let products = system
+            .factors
+            .multiply(&corrections)?
+            .to_vec_async()
+            .await?;
         let (products, _) = products.as_chunks().0.as_chunks();
         let errors = threads.map(slab.iter_mut().enumerate(), |(number, side)| {
             side.receive(number % GROUP, &products[number / GROUP * size..]);

@@ -1,7 +1,7 @@
 //! A random orthogonal matrix `Q`, as a butterfly of plane rotations.
 //!
-//! Partial pivoting lets entries grow only where a matrix has a very particular structure. `A Q` has
-//! none, and is as well conditioned as `A`. If `A Q y = b`, then `x` is `Q y`.
+//! Partial pivoting lets entries grow only where a matrix has a very particular structure. `A Q`
+//! has none, and is as well conditioned as `A`. If `A Q y = b`, then `x` is `Q y`.
 
 use crate::linalg::solve::condition::scattered;
 
