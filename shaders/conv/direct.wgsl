@@ -1,5 +1,5 @@
-// This kernel computes any convolution, with one output to an invocation. It serves groups that
-// have too few output channels to fill the tile of a GEMM.
+// This kernel computes any convolution, with one output to an invocation. It serves groups of few
+// filters where a row of the kernel, or the whole sum, is too long for register_tiles.wgsl.
 //
 // A line is a row of the kernel in one channel. A workgroup's y picks its split of the lines. Its z
 // picks its part of each line, where a whole one would take more iterations than the device allows.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use wgsure::collatz::CollatzParams;
 use wgsure::contrast::AverageParams;
-use wgsure::conv::ConvParams;
+use wgsure::conv::{ConvParams, TILE_ROWS, WINOGRAD_LAYOUTS};
 use wgsure::internal::{GemmParams, LAYOUTS, MatrixUnitParams, SLICES, TILES};
 use wgsure::linalg::{GemvParams, MatmulParams, ThinParams};
 use wgsure::spectrum::LineSumParams;
@@ -75,6 +75,21 @@ static KNOBS: &[Knob] = &[
     knob("depthwise.rows", PER_INVOCATION, |pinned, value| {
         edit::<ConvParams>(pinned, |conv| conv.depthwise_rows = Some(value))
     }),
+    knob("conv.tile", 0..=TILE_ROWS.len() - 1, |pinned, value| {
+        edit::<ConvParams>(pinned, |conv| conv.tile_rows = Some(TILE_ROWS[value]))
+    }),
+    knob("winograd", SWITCH, |pinned, value| {
+        edit::<ConvParams>(pinned, |conv| conv.uses_winograd = Some(value == 1))
+    }),
+    knob(
+        "winograd.layout",
+        0..=WINOGRAD_LAYOUTS.len() - 1,
+        |pinned, value| {
+            edit::<ConvParams>(pinned, |conv| {
+                conv.winograd_layout = Some(WINOGRAD_LAYOUTS[value])
+            })
+        },
+    ),
     knob("contrast.lanes", 1..=128, |pinned, value| {
         edit::<AverageParams>(pinned, |average| average.row_lanes = value)
     }),

@@ -14,14 +14,15 @@ pub fn family() -> Family {
         .usual(usual_case)
 }
 
-/// What follows the sum.
+/// How the sum is made, and what follows it.
 #[derive(Clone, Copy)]
 pub struct Extras {
-    has_bias: bool,
-    has_residual: bool,
-    low: f32,
-    high: f32,
-    precision: Precision,
+    pub uses_winograd: bool,
+    pub has_bias: bool,
+    pub has_residual: bool,
+    pub low: f32,
+    pub high: f32,
+    pub precision: Precision,
 }
 
 impl Extras {
@@ -31,6 +32,7 @@ impl Extras {
 }
 
 pub const NO_EXTRAS: Extras = Extras {
+    uses_winograd: false,
     has_bias: false,
     has_residual: false,
     low: f32::NEG_INFINITY,
@@ -66,6 +68,7 @@ fn case_with(layer: Layer, extras: Extras, input: Input, weights: Input) -> Case
         ..
     } = layer;
     let Extras {
+        uses_winograd,
         has_bias,
         has_residual,
         low,
@@ -80,6 +83,7 @@ fn case_with(layer: Layer, extras: Extras, input: Input, weights: Input) -> Case
         },
         groups,
         precision,
+        uses_winograd,
         has_bias,
         has_residual,
         clip: Clip {
@@ -152,7 +156,13 @@ impl Conformance for Conv2dOp {
             if let Some(residual) = residual {
                 sum.add(residual[index].into());
             }
-            sum.expected_in(self.precision).clipped(low, high)
+            let mut expected = sum.expected_in(self.precision);
+            // Whole numbers stay exact, and the bound on the RMS error stays as it is.
+            if self.uses_winograd && expected.tolerance > 0.0 {
+                let [input, weights] = [0, 1].map(|number| operands.floats(number));
+                expected.tolerance += layer.winograd_error(input, weights, index);
+            }
+            expected.clipped(low, high)
         }
     }
 
@@ -165,6 +175,7 @@ impl Conformance for Conv2dOp {
             .dilation(self.sliding.dilation)
             .groups(self.groups)
             .precision(self.precision)
+            .winograd(self.uses_winograd)
             .clip(call.operands.scalar("low"), call.operands.scalar("high"));
         if let Some(third) = &third {
             options = if self.has_bias {
@@ -205,9 +216,19 @@ fn verified() -> Vec<Case> {
             .dilation([1, 2])
             .padding([0, 3]),
         Layer::same([1, 1_100, 4, 4], [9, 1_100, 3, 3]),
-        // These take the direct kernel.
+        // These take register tiles: of vec4s, with filters left over, with a short last block,
+        // dilated, with many filters, and split.
+        Layer::same([1, 3, 90, 160], [3, 3, 5, 5]),
+        Layer::same([3, 8, 38, 56], [14, 4, 3, 3]).stride([2, 2]),
+        Layer::same([2, 5, 29, 28], [5, 1, 17, 13]),
+        Layer::plain([2, 4, 43, 37], [5, 4, 3, 3])
+            .dilation([5, 3])
+            .padding([5, 1]),
+        Layer::same([2, 4, 80, 84], [22, 2, 3, 3]),
         Layer::same([2, 12, 10, 11], [6, 4, 2, 4]).stride([3, 1]),
         Layer::plain([1, 900, 9, 9], [2, 900, 9, 9]),
+        // This takes the direct kernel.
+        Layer::same([2, 6, 5, 150], [4, 3, 2, 201]),
         // These are empty, have nothing to sum, and are all padding.
         Layer::plain([0, 3, 8, 8], [4, 3, 3, 3]),
         Layer::plain([2, 0, 3, 3], [4, 0, 1, 1]),
@@ -265,6 +286,8 @@ fn scaled() -> Vec<Case> {
         Layer::plain([1, 300, 1, 1], [10, 300, 1, 1]),
         Layer::plain([1, 70, 6, 5], [3, 70, 3, 3]).padding([2, 0]),
         Layer::plain([1, 0, 4, 4], [3, 0, 1, 1]),
+        Layer::same([1, 4, 7, 8], [6, 2, 3, 3]),
+        Layer::plain([1, 2, 2, 170], [2, 2, 2, 168]),
     ];
     let mut cases = Vec::new();
     for (number, layer) in layers.into_iter().enumerate() {
@@ -290,6 +313,9 @@ fn with_nans() -> Vec<Case> {
         Layer::same([2, 3, 7, 5], [9, 3, 3, 3]),
         Layer::same([2, 3, 130, 132], [9, 3, 3, 3]),
         Layer::same([2, 3, 7, 5], [2, 3, 3, 3]),
+        Layer::same([2, 2, 23, 24], [2, 1, 17, 7]),
+        Layer::same([2, 2, 31, 16], [7, 2, 2, 5]).dilation([3, 1]),
+        Layer::plain([2, 2, 3, 180], [2, 2, 2, 170]),
     ];
     layers
         .map(|layer| case(layer, relu).sized(Size::Small))
@@ -314,6 +340,7 @@ fn in_pieces() -> Vec<Case> {
         Layer::plain([2, 30, 4, 5], [21, 30, 3, 3]),
         Layer::same([2, 90, 3, 3], [27, 30, 3, 3]),
         Layer::plain([1, 300, 3, 4], [300, 1, 3, 3]),
+        Layer::same([1, 3, 70, 12], [3, 3, 5, 5]),
     ];
     layers
         .map(|layer| case(layer, extras).in_pieces_of(4_096))
@@ -329,6 +356,7 @@ fn tuned() -> Vec<Case> {
             .padding([1, 3]),
         Layer::plain([1, 160, 7, 7], [320, 160, 1, 1]),
         Layer::plain([1, 144, 28, 28], [32, 144, 1, 1]),
+        Layer::same([1, 32, 28, 28], [32, 4, 3, 3]),
     ];
     let mut cases = Vec::new();
     for layer in layers {
@@ -345,6 +373,9 @@ fn only_planned() -> Vec<Case> {
         Layer::plain([64, 96, 56, 56], [96, 1, 7, 7])
             .padding([6, 6])
             .dilation([2, 2]),
+        Layer::same([1, 3, 1_080, 1_920], [3, 3, 5, 5]),
+        Layer::same([64, 96, 56, 56], [96, 1, 31, 31]),
+        Layer::same([64, 30, 55, 55], [14, 15, 3, 3]),
         Layer::plain([64, 24, 56, 56], [144, 24, 1, 1]),
         Layer::plain([64, 23, 55, 55], [143, 23, 1, 1]),
         Layer::plain([64, 3, 227, 227], [95, 3, 11, 11]).stride([4, 4]),
@@ -421,12 +452,17 @@ fn usual_layer(draw: &mut Draw) -> Layer {
     let mut groups = 1;
     let mut channels = draw.usual_size(150);
     let mut filters = draw.usual_size(300);
-    match draw.rng.u8(..4) {
+    match draw.rng.u8(..5) {
         0 => groups = 3,
         1 => {
             groups = channels;
             channels = 1;
             filters = 1;
+        }
+        2 => {
+            groups = draw.usual_size(32);
+            channels = draw.rng.usize(1..=16);
+            filters = draw.rng.usize(1..=16);
         }
         _ => {}
     }

@@ -18,6 +18,7 @@ macro_rules! families {
 families! {
     limits,
     conv2d,
+    winograd,
     conv2d_connected,
     convolve_u32,
     pool,

@@ -1,6 +1,6 @@
 //! The pixels and weights that meet in a window which slides over images.
 
-use super::{Sum, coordinates};
+use super::{ROUNDOFF, Sum, coordinates};
 
 /// The shapes of a convolution. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
@@ -128,6 +128,24 @@ impl Layer {
         let padded = output * self.stride[axis] + tap * self.dilation[axis];
         let position = padded.checked_sub(self.padding[axis])?;
         (position < self.input[2 + axis]).then_some(position)
+    }
+
+    /// Returns the bound of `docs/kernels.md` on what Winograd's method adds to the error of the
+    /// output at `index`.
+    ///
+    /// The transforms and the sum over the channels round values that hold the product of any
+    /// weight of a kernel with any pixel of the window, at most four times.
+    pub fn winograd_error(&self, input: &[f32], weights: &[f32], index: usize) -> f64 {
+        const TRANSFORM_ROUNDINGS: f64 = 12.0;
+        let taps = self.weights[2] * self.weights[3];
+        let mut size = 0.0;
+        self.for_each_tap(index, |tap| {
+            let kernel = &weights[tap.weight / taps * taps..][..taps];
+            let kernel_size: f64 = kernel.iter().map(|weight| f64::from(weight.abs())).sum();
+            size += kernel_size * f64::from(input[tap.pixel].abs());
+        });
+        let channels = self.weights[1] as f64;
+        4.0 * (TRANSFORM_ROUNDINGS + channels.min(4.0 * channels.sqrt())) * ROUNDOFF * size
     }
 
     /// Returns the sum of the pixels times the weights, for the output at `index`.

@@ -4,6 +4,8 @@
 use super::implicit_gemm;
 use crate::gemm::GemmParams;
 use crate::matrix_units::MatrixUnitParams;
+use super::register_tiles::{self, RegisterTile, TILE_ROWS};
+use super::winograd::WinogradLayout;
 use crate::reduce::iterations::{most_trips, of_loop};
 use crate::reduce::{Epilogue, SplitBounds};
 use crate::shaders::{self, vector_width};
@@ -12,6 +14,8 @@ use wgsure_plan::{Grid, Plan, Profile, Slot, Step};
 
 /// With fewer filters to a group, most of a GEMM's tile would be empty.
 const LEAST_GEMM_FILTERS: usize = 8;
+/// With more filters to a group, a GEMM is faster than register tiles.
+const MOST_TILED_FILTERS: usize = 16;
 
 /// The tuning parameters of a convolution. `None` leaves a choice to the rules.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +30,12 @@ pub struct ConvParams {
     pub pointwise_vec4s: Option<usize>,
     /// The outputs in a strip of the depthwise kernel.
     pub depthwise_rows: Option<usize>,
+    /// The rows of a register tile. With them, that kernel runs wherever it can.
+    pub tile_rows: Option<usize>,
+    /// Whether Winograd's method runs where it applies, whatever the call asked for.
+    pub uses_winograd: Option<bool>,
+    /// The layout of Winograd's kernel.
+    pub winograd_layout: Option<WinogradLayout>,
 }
 
 pub fn candidates(device: &Profile, conv: &Geometry) -> Vec<ConvParams> {
@@ -50,6 +60,12 @@ pub fn candidates(device: &Profile, conv: &Geometry) -> Vec<ConvParams> {
             ..default
         });
     }
+    if conv.out_channels <= 2 * MOST_TILED_FILTERS {
+        candidates.extend(TILE_ROWS.map(|rows| ConvParams {
+            tile_rows: Some(rows),
+            ..default
+        }));
+    }
     candidates
 }
 
@@ -61,12 +77,38 @@ pub fn plan(device: &Profile, params: &ConvParams, conv: &Geometry, epilogue: &E
         implicit_gemm::plan(device, &params.gemm, conv, epilogue)
     } else if let Some(vec4s) = pointwise_vec4s(device, params, conv) {
         pointwise(conv, epilogue, vec4s)
+    } else if let Some(tile) = register_tile(device, params, conv) {
+        tile.plan(conv, epilogue)
     } else if suits_gemm {
         implicit_gemm::plan(device, &params.gemm, conv, epilogue)
     } else if suits_depthwise(conv) {
         depthwise(device, params, conv, epilogue)
     } else {
         direct(device, conv, epilogue)
+    }
+}
+
+/// Returns `None` unless register tiles are the fastest kernel for the shape.
+fn register_tile(device: &Profile, params: &ConvParams, conv: &Geometry) -> Option<RegisterTile> {
+    /// A GEMM shares out fewer outputs than this, for each core, better.
+    const LEAST_OUTPUTS: usize = 4_096;
+    /// With no more taps, the time goes into moving pixels whatever the kernel.
+    const MOST_STRIP_TAPS: usize = 9;
+    let is_fastest = if conv.out_channels >= LEAST_GEMM_FILTERS {
+        conv.out_channels <= MOST_TILED_FILTERS
+            && conv.kernel != [1, 1]
+            && conv.outputs() >= LEAST_OUTPUTS * device.cores()
+    } else if suits_depthwise(conv) {
+        params.depthwise_rows.is_none()
+            && register_tiles::columns_of(conv) > 1
+            && conv.out_channels * conv.taps() > MOST_STRIP_TAPS
+    } else {
+        true
+    };
+    if is_fastest || params.tile_rows.is_some() {
+        RegisterTile::choose(device, conv, params.tile_rows)
+    } else {
+        None
     }
 }
 

@@ -5,11 +5,16 @@ mod implicit_gemm;
 mod integer;
 pub(crate) mod kernels;
 mod op;
+mod register_tiles;
+mod runs;
+mod winograd;
 
 pub use connected::conv2d_connected;
 pub use integer::convolve_u32;
 #[doc(hidden)]
 pub use {connected::ConnectedOp, integer::IntegerConvOp, kernels::ConvParams, op::Conv2dOp};
+#[doc(hidden)]
+pub use {register_tiles::TILE_ROWS, winograd::WINOGRAD_LAYOUTS};
 
 use crate::reduce::{Clip, OldOutput};
 use crate::window::Sliding;
@@ -27,6 +32,7 @@ pub struct Conv2d<'a> {
     low: f32,
     high: f32,
     precision: Precision,
+    uses_winograd: bool,
 }
 
 impl Default for Conv2d<'_> {
@@ -39,6 +45,7 @@ impl Default for Conv2d<'_> {
             low: f32::NEG_INFINITY,
             high: f32::INFINITY,
             precision: Precision::Exact,
+            uses_winograd: false,
         }
     }
 }
@@ -125,11 +132,26 @@ impl<'a> Conv2d<'a> {
         Self { precision, ..self }
     }
 
+    /// Uses Winograd's F(2x2, 3x3) for a 3x3 kernel of stride 1, with at least 32 channels to a group
+    /// in and out. That takes 16 multiplications in place of 36. Other convolutions run as usual.
+    ///
+    /// It is off by default because its error is relative to a whole window's pixels and weights,
+    /// and not to their products: a huge pixel costs accuracy even under a weight of 0. An infinity
+    /// may also come out as a NaN. `docs/kernels.md` has the bound.
+    #[must_use]
+    pub fn winograd(self, uses_winograd: bool) -> Self {
+        Self {
+            uses_winograd,
+            ..self
+        }
+    }
+
     fn op(&self) -> Conv2dOp {
         Conv2dOp {
             sliding: self.sliding,
             groups: self.groups,
             precision: self.precision,
+            uses_winograd: self.uses_winograd,
             has_bias: self.bias.is_some(),
             has_residual: self.residual.is_some(),
             clip: Clip {

@@ -2,6 +2,7 @@
 
 use super::implicit_gemm::{Patches, as_gemm, as_packed_gemm};
 use super::kernels::{self, ConvParams};
+use super::winograd::{self, Winograd};
 use crate::gemm::cost;
 use crate::matrix_units::MatrixUnitParams;
 use crate::reduce::{Bias, Clip, Epilogue, element_on};
@@ -27,6 +28,8 @@ pub struct Conv2dOp {
     pub groups: usize,
     /// The arithmetic that the caller allows.
     pub precision: Precision,
+    /// Whether Winograd's method runs where it applies.
+    pub uses_winograd: bool,
     /// Whether a value is added for each output channel.
     pub has_bias: bool,
     /// Whether a tensor of the output's shape is added.
@@ -161,6 +164,11 @@ impl Op for Conv2dOp {
                 return Ok(plan);
             }
         }
+        if params.uses_winograd.unwrap_or(self.uses_winograd)
+            && let Some(winograd) = Winograd::choose(device, &conv, params.winograd_layout)
+        {
+            return Ok(winograd.plan(&conv, &epilogue));
+        }
         Ok(kernels::plan(device, params, &conv, &epilogue))
     }
 
@@ -177,6 +185,12 @@ impl Op for Conv2dOp {
         let mut candidates = kernels::candidates(device, &conv);
         for candidate in &mut candidates {
             candidate.matrix_units = MatrixUnitParams::UNUSED;
+        }
+        if self.uses_winograd {
+            for candidate in &mut candidates {
+                candidate.uses_winograd = Some(false);
+            }
+            candidates.extend(winograd::candidates());
         }
         if let Some(packed) = as_packed_gemm(device, self.precision, &conv, F32) {
             for matrix_units in packed.candidates(device) {
