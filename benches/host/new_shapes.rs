@@ -77,45 +77,69 @@ const SERIES: [Series; 9] = [
     },
 ];
 
-fn ones(gpu: &Gpu, shape: &[usize]) -> Result<Tensor> {
-    gpu.tensor(&vec![1.0; shape.iter().product()], shape)
+/// Returns the first elements of `tensor`, in this shape.
+fn view(tensor: &Tensor, shape: &[usize]) -> Result<Tensor> {
+    let elements = tensor.reshape([tensor.len()])?;
+    elements.first_rows(shape.iter().product())?.reshape(shape)
 }
 
-/// Returns the microseconds of each call of the series that built no pipeline, in rising order.
-fn microseconds(gpu: &Gpu, series: &Series) -> Result<Vec<f64>> {
+/// The calls of a series that built no pipeline.
+struct Calls {
+    /// The time of each, in rising order.
+    microseconds: Vec<f64>,
+    /// The number of them with a launch that no general proof covered.
+    uncovered: usize,
+}
+
+fn run(gpu: &Gpu, series: &Series) -> Result<Calls> {
+    // As in a decoder, the operands are on the device already, and each call's result is awaited.
+    let [all_of_first, all_of_second] = (series.shapes)(LENGTHS.end)
+        .map(|shape| gpu.tensor(&vec![1.0; shape.iter().product()], shape));
+    let operands = [all_of_first?, all_of_second?];
+    let mut uncovered = 0;
     let mut times = Vec::new();
     for length in LENGTHS {
         let [first, second] = (series.shapes)(length);
-        let first = ones(gpu, &first)?;
-        let second = ones(gpu, &second)?;
-        let pipelines = counters(gpu).pipelines;
+        let first = view(&operands[0], &first)?;
+        let second = view(&operands[1], &second)?;
+        let before = counters(gpu);
         let start = Instant::now();
         let result = (series.call)(&first, &second)?;
         let time = start.elapsed();
-        let found = result.to_vec()?[0];
+        let found = view(&result, &[1])?.to_vec()?[0];
         let expected = (series.first_element)(length);
         assert!(
             (found - expected).abs() <= 1e-5 * expected,
             "{} gives {found} at {length}",
             series.name
         );
-        if counters(gpu).pipelines == pipelines {
+        let after = counters(gpu);
+        if after.pipelines == before.pipelines {
+            uncovered += usize::from(after.checks_alone > before.checks_alone);
             times.push(time.as_secs_f64() * 1e6);
         }
     }
     times.sort_by(f64::total_cmp);
-    Ok(times)
+    Ok(Calls {
+        microseconds: times,
+        uncovered,
+    })
 }
 
 pub fn print_table(gpu: &Gpu) -> Result<()> {
-    println!("| New shape, n in {LENGTHS:?} | Calls | Median, µs | Mean, µs | Worst, µs |");
-    println!("|---|--:|--:|--:|--:|");
+    println!(
+        "| New shape, n in {LENGTHS:?} | Calls | Uncovered | Median, µs | Mean, µs | Worst, µs |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|");
     for series in &SERIES {
-        let times = microseconds(gpu, series)?;
+        let Calls {
+            microseconds: times,
+            uncovered,
+        } = run(gpu, series)?;
         let calls = times.len();
         let mean = times.iter().sum::<f64>() / calls as f64;
         println!(
-            "| {} | {calls} | {:.0} | {mean:.0} | {:.0} |",
+            "| {} | {calls} | {uncovered} | {:.0} | {mean:.0} | {:.0} |",
             series.name,
             times[calls / 2],
             times[calls - 1]

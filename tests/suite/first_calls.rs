@@ -1,4 +1,4 @@
-//! What shortens a first call: `Gpu::prepare`, and the pipelines that are kept on disk.
+//! What shortens a first call: `Gpu::prepare`, general proofs, and the pipelines on disk.
 
 use crate::{assert_error, gpu, whole};
 use std::fs;
@@ -63,6 +63,26 @@ fn a_preparation_fails_as_its_calls_would_and_the_device_goes_on() {
     starve_pipelines(&gpu, 2);
     assert_error!(gpu.prepare(negate), Error::OutOfMemory { .. }, "a pipeline");
     assert_eq!(negate().unwrap().to_vec().unwrap(), [-2.0, -3.0]);
+}
+
+#[test]
+fn a_growing_length_seldom_needs_a_new_proof() {
+    let gpu = gpu();
+    let filters = whole(&gpu, &[8, 3, 3, 3]);
+    let weights = whole(&gpu, &[16, 24]);
+    for length in 100..160 {
+        let scores = matmul(&whole(&gpu, &[length, 16]), &weights, &Matmul::new()).unwrap();
+        let chances = softmax(&affine(&scores, [0.0, 8.0, 0.0]).unwrap(), 0).unwrap();
+        let mut sums = gpu.zeros([24]).unwrap();
+        let ones = gpu.tensor(&vec![1.0; length], [length]).unwrap();
+        gemv_into(&chances, &ones, &Gemv::new().transpose(true), &mut sums).unwrap();
+        for sum in sums.to_vec().unwrap() {
+            assert!((sum - 1.0).abs() < 1e-5, "{sum}");
+        }
+        conv2d(&whole(&gpu, &[1, 3, 5, length]), &filters, &Conv2d::new()).unwrap();
+    }
+    let counted = counters(&gpu);
+    assert!(counted.checks_alone <= 3 * counted.pipelines, "{counted:?}");
 }
 
 /// A driver that caches nothing, as lavapipe does, writes no file. The runtime's own tests damage

@@ -4,6 +4,7 @@
 //! concrete interpreter, and panics if a run contradicts the report.
 
 pub mod case;
+pub mod general;
 pub mod mutate;
 pub mod oracle;
 pub mod random;

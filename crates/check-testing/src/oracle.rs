@@ -138,7 +138,7 @@ impl<'a> Subject<'a> {
 
     /// Asserts that no run refutes a fact or the proof. Returns whether the interpreter finished
     /// every run that the proof covers.
-    fn examine_claims(&self, report: &Report) -> bool {
+    pub(crate) fn examine_claims(&self, report: &Report) -> bool {
         let is_short = report
             .facts
             .max_loop_turns

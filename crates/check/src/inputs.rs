@@ -1,5 +1,6 @@
 //! A launch with its names resolved against a kernel.
 
+use crate::domain::Domain;
 use crate::ir::Global;
 use crate::types::{COMPONENT_NAMES, Member, Shape, Type};
 use crate::{Error, Kernel, Launch};
@@ -22,6 +23,9 @@ pub struct Inputs {
     pub lengths: Vec<Option<u32>>,
     /// The known 32-bit words, by global and byte offset. A 16-bit scalar has a word to itself.
     pub words: FxHashMap<(usize, u64), u32>,
+    /// In a general proof, the ranges that the lengths and the words have in place of their values.
+    /// The workgroup counts are then the greatest in the domain.
+    pub domain: Option<Domain>,
 }
 
 /// A scalar within a variable.
@@ -38,7 +42,8 @@ impl Inputs {
         let mut inputs = Self {
             workgroups: launch.workgroups,
             lengths: vec![None; kernel.ir.globals.len()],
-            words: FxHashMap::default(),
+            words: FxHashMap::with_capacity_and_hasher(launch.settings.len(), Default::default()),
+            domain: None,
         };
         for length in &launch.lengths {
             inputs.set_length(kernel, &length.variable, length.elements)?;
@@ -130,15 +135,16 @@ fn validate_allowances(kernel: &Kernel, launch: &Launch) -> Result<(), Error> {
 
 /// Returns the number of the global, or `None` if only another entry point uses it.
 fn find_global(kernel: &Kernel, name: &str) -> Result<Option<usize>, Error> {
-    if !kernel.declares(name) {
+    let mut globals = kernel.ir.globals.iter();
+    let position = globals.position(|global| global.name == name);
+    if position.is_none() && !kernel.declares(name) {
         let file = kernel.source.name();
         let known = kernel.names.globals.join(", ");
         return Err(Error::Argument(format!(
             "{file} has no variable `{name}`; it has: {known}"
         )));
     }
-    let mut globals = kernel.ir.globals.iter();
-    Ok(globals.position(|global| global.name == name))
+    Ok(position)
 }
 
 /// Returns whether the global keeps its value throughout a launch.

@@ -9,7 +9,7 @@ use crate::source::Source;
 use crate::types::MAX_TYPE_DEPTH;
 use crate::{Error, Finding, Kind, Launch, Report, Severity, containment, prove, rejection};
 use naga::Span;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A compute entry point with its overrides set. Get one from
 /// [`Shader::kernel`](crate::Shader::kernel).
@@ -21,8 +21,13 @@ pub struct Kernel {
     /// The place of the entry point's name in the source.
     entry_span: Span,
     /// The work that one check may take.
-    work: u64,
+    pub(crate) work: u64,
+    /// The bytes of workgroup memory that it uses, once a check has laid them out.
+    pub(crate) workgroup_bytes: OnceLock<u64>,
 }
+
+/// Runs a check, as [`containment::isolated`] does.
+type Container = fn(&(dyn Fn() -> (Report, Budget) + Sync)) -> Option<(Report, Budget)>;
 
 impl Kernel {
     pub(crate) fn new(
@@ -44,6 +49,7 @@ impl Kernel {
             names,
             entry_span,
             work,
+            workgroup_bytes: OnceLock::new(),
         })
     }
 
@@ -65,15 +71,24 @@ impl Kernel {
 
     /// Judges the kernel at `launch`, with what is left of `budget`.
     pub(crate) fn check_within(&self, launch: &Launch, budget: &Budget) -> Result<Report, Error> {
+        self.check_on(|work| containment::isolated(work), launch, budget)
+    }
+
+    pub(crate) fn check_on(
+        &self,
+        container: Container,
+        launch: &Launch,
+        budget: &Budget,
+    ) -> Result<Report, Error> {
         let inputs = Inputs::resolve(self, launch)?;
         let work_left = budget.left();
-        // The check runs on a thread of its own, with which a budget cannot be shared.
+        // The check may run on a thread of its own, with which a budget cannot be shared.
         let run = || {
             let own_budget = Budget::new(work_left);
             let report = prove::check(self, launch, &inputs, &own_budget);
             (report, own_budget)
         };
-        if let Some((report, own_budget)) = containment::isolated(run) {
+        if let Some((report, own_budget)) = container(&run) {
             budget.settle(&own_budget);
             return Ok(report);
         }

@@ -174,6 +174,22 @@ impl Launch {
         self
     }
 
+    /// Returns it with `change` applied to each count, length and setting that is a `u32`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_each_size(mut self, mut change: impl FnMut(u32) -> u32) -> Self {
+        self.workgroups = self.workgroups.map(|counts| counts.map(&mut change));
+        for length in &mut self.lengths {
+            length.elements = change(length.elements);
+        }
+        for setting in &mut self.settings {
+            if f64::from(setting.value as u32) == setting.value {
+                setting.value = change(setting.value as u32).into();
+            }
+        }
+        self
+    }
+
     /// Returns whether an allowance makes a warning of `finding`. No allowance can make up for a
     /// check that was cut short.
     pub(crate) fn excuses(&self, finding: &Finding) -> bool {

@@ -28,8 +28,10 @@ mod aliasing;
 mod binding;
 mod budget;
 mod containment;
+mod domain;
 mod error;
 mod exec;
+mod general;
 mod inputs;
 mod ir;
 mod kernel;
@@ -57,5 +59,6 @@ pub use shader::Shader;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::binding::{Binding, BindingSpace, Element, Field, Leaf};
+    pub use crate::general::GeneralProofs;
     pub use crate::replay::{Device, Ending, Simulation, SubgroupLayout};
 }

@@ -1,10 +1,11 @@
 //! The dispatches of a schedule, as the checker would be asked about them, with no GPU.
 
-use crate::admission::{Arguments, Extent, LaunchKey, Program, launch_key, least_bytes};
+use crate::admission::{
+    Arguments, CheckCounts, Extent, LaunchKey, Program, launch_key, least_bytes,
+};
 use crate::{Piece, Profile, Result, Scalars, Schedule, Slot, Variant, Wiring};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use wgsure_check::internal::Binding;
 use wgsure_check::{Launch, Report};
 
@@ -81,7 +82,7 @@ impl DryDispatch {
 
     /// Returns the verdict as a dispatch would get it: from the cache after the first time.
     pub fn admit(&self) -> Result<Arc<Report>> {
-        self.program.admit(&self.key, &AtomicU64::new(0))
+        self.program.admit(&self.key, &CheckCounts::default())
     }
 }
 

@@ -182,17 +182,26 @@ impl Unclaimed<'_> {
     }
 
     fn take_field(&mut self, binding: &Binding, field: &Field) -> Result<Named<FieldSource>> {
-        let full_name = format!("{}{}", binding.name, field.path);
-        for name in [full_name.as_str(), field.path.trim_start_matches('.')] {
-            if let Some(field) = take(&mut self.fields, name) {
-                // Another uniform could take a second one, which would bind the two by their order.
-                if self.fields.iter().any(|other| other.name == name) {
-                    return Err(self.error(&format!("gives `{name}` twice")));
-                }
-                return Ok(field);
-            }
+        let short_name = field.path.trim_start_matches('.');
+        let is_full_name = |name: &str| name.strip_prefix(&binding.name) == Some(&field.path);
+        let by_full_name = self
+            .fields
+            .iter()
+            .position(|given| is_full_name(given.name));
+        let by_short_name = || {
+            self.fields
+                .iter()
+                .position(|given| given.name == short_name)
+        };
+        let Some(position) = by_full_name.or_else(by_short_name) else {
+            return Err(self.error(&format!("leaves out `{}{}`", binding.name, field.path)));
+        };
+        let field = self.fields.remove(position);
+        // Another uniform could take a second one, which would bind the two by their order.
+        if self.fields.iter().any(|other| other.name == field.name) {
+            return Err(self.error(&format!("gives `{}` twice", field.name)));
         }
-        Err(self.error(&format!("leaves out `{full_name}`")))
+        Ok(field)
     }
 
     fn require_none_left(&self) -> Result<()> {

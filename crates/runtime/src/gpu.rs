@@ -198,6 +198,8 @@ pub struct Instruments {
 pub struct Counters {
     /// The number of launches that the checker was run on.
     pub checks: u64,
+    /// The number of those that no general proof covered.
+    pub checks_alone: u64,
     /// The number of pipelines that were built.
     pub pipelines: u64,
     /// The number of buffers that were created for tensors.
@@ -213,6 +215,7 @@ pub fn counters(gpu: &Gpu) -> Counters {
     let memory = gpu.memory();
     Counters {
         checks: memory.launcher().checks(),
+        checks_alone: memory.launcher().checks_alone(),
         pipelines: memory.launcher().pipelines_built(),
         allocations: memory.buffers_created(),
         submissions: memory.queue().submissions(),

@@ -9,12 +9,16 @@ mod front_end;
 mod sizes;
 
 use crate::source::blank_comments;
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// naga's validator keeps a flag for each pair of a function and a global.
 const MAX_FUNCTIONS_BY_GLOBALS: usize = 4_000_000;
 /// This much stack is only reserved. Its pages are committed as they are touched.
 const STACK_BYTES: usize = 256 << 20;
+/// The solver may take this much of a caller's stack.
+const BORROWED_STACK_BYTES: usize = 128 << 10;
 
 /// The work of specialising an entry point of an empty module.
 const ENTRY_POINT_WORK: usize = 300_000;
@@ -36,6 +40,44 @@ pub fn isolated<T: Send>(work: impl Fn() -> T + Sync) -> Option<T> {
             Err(_) => Some(work()),
         }
     })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stack {
+    Own,
+    /// It is the caller's, from this address on.
+    Borrowed(usize),
+    Spent,
+}
+
+thread_local! {
+    static STACK: Cell<Stack> = const { Cell::new(Stack::Own) };
+}
+
+fn stack_address() -> usize {
+    let local = 0u8;
+    std::ptr::from_ref(std::hint::black_box(&local)).addr()
+}
+
+/// Does what [`isolated`] does, but starts a thread only if the solver goes deep. That takes longer
+/// than a small check. All else recurses as the shader nests, so this is for modest shaders.
+pub fn on_this_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> Option<T> {
+    STACK.set(Stack::Borrowed(stack_address()));
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    if STACK.replace(Stack::Own) == Stack::Spent {
+        return isolated(work);
+    }
+    outcome.ok()
+}
+
+/// Returns whether the work must stop recursing. Its result is then thrown away, and it is redone.
+pub fn is_stack_spent() -> bool {
+    if let Stack::Borrowed(start) = STACK.get()
+        && start.abs_diff(stack_address()) > BORROWED_STACK_BYTES
+    {
+        STACK.set(Stack::Spent);
+    }
+    STACK.get() == Stack::Spent
 }
 
 /// A limit that a shader exceeds.

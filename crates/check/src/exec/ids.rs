@@ -7,6 +7,7 @@
 use super::uninterpreted::Origin;
 use super::value::Symbolic;
 use super::{Executor, Strategy, Subgroups, Unknown};
+use crate::domain::Size;
 use crate::inputs::Inputs;
 use crate::ir::KernelIr;
 use crate::term::{Cond, Deps, Range, Term, Terms};
@@ -79,7 +80,7 @@ impl Ids {
         }
     }
 
-    fn workgroup_id(&self, axis: usize) -> Term {
+    pub fn workgroup_id(&self, axis: usize) -> Term {
         self.axes[FIRST_GROUP_AXIS + axis]
     }
 }
@@ -132,7 +133,7 @@ impl<'a> Executor<'a> {
 
     fn workgroup_count(&mut self, axis: usize, facts: &mut Cond) -> Term {
         if let Some(counts) = self.inputs.workgroups {
-            return self.terms.constant(counts[axis].into());
+            return self.given(Size::Workgroups(axis), counts[axis]);
         }
         let count = self.parameter(Unknown::Workgroups(axis));
         self.assume_less(self.trace.ids.workgroup_id(axis), count, facts);
@@ -142,6 +143,15 @@ impl<'a> Executor<'a> {
     fn assume_less(&mut self, id: Term, count: Term, facts: &mut Cond) {
         let is_less = self.terms.lt(id, count);
         *facts = self.terms.and(*facts, is_less);
+    }
+
+    /// Returns a size that the launch gives as `value`. In a general proof it is a variable.
+    pub(super) fn given(&mut self, size: Size, value: u32) -> Term {
+        let sizes = &self.trace.sizes;
+        match sizes.binary_search_by_key(&size, |&(size, _)| size) {
+            Ok(position) => sizes[position].1,
+            Err(_) => self.terms.constant(value.into()),
+        }
     }
 
     /// Returns a positive count that the launch leaves open.

@@ -124,7 +124,9 @@ impl<'a> Executor<'a> {
         let repeats = self
             .closed_forms(&carried, iteration)
             .cond(self.terms, tests);
-        let trip_count = self.trip_count(repeats, iteration, entry);
+        let trip_count = self
+            .trip_count(repeats, iteration, entry)
+            .or_else(|| self.trip_count_by_open_step(&carried, tests, varies));
         let shifts_by_iteration = self.shift_amounts.meets(varies) && trip_count.is_some();
         let gains_by_unrolling =
             shifts_by_iteration || carried.iter().any(|item| self.follows_open_rule(item));

@@ -93,7 +93,8 @@ impl<'a> Executor<'a> {
     fn start_summary(&mut self, analysis: &LoopAnalysis<'a>) -> Summary {
         let trip_count = analysis.trip_count;
         let range = iteration_range(trip_count, self.terms);
-        self.count_iterations(trip_count.map(|count| count.most(self.terms)));
+        let last = trip_count.map(|count| count.last);
+        self.count_iterations(last);
         let iteration = self
             .terms
             .var(range, Deps::iteration(self.iterations.len()));
@@ -105,6 +106,7 @@ impl<'a> Executor<'a> {
         self.trace.loops.push(Loop {
             parent: self.current_loop,
             iteration,
+            last,
             reached,
             is_exact: trip_count.is_some_and(|count| count.is_exact),
             has_barrier: false,
@@ -229,6 +231,7 @@ impl<'a> Executor<'a> {
         self.trace.loops.push(Loop {
             parent: None,
             iteration,
+            last: None,
             reached: Cond::TRUE,
             is_exact: false,
             has_barrier: false,

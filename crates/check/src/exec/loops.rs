@@ -8,10 +8,11 @@
 
 use super::induction::{LoopAnalysis, StoredSlots};
 use super::pointer::Target;
+use super::trace::CountedLoop;
 use super::value::Symbolic;
 use super::{ExecResult, Executor, Frame, State, TooBig};
 use crate::ir::{Root, statements};
-use crate::term::Deps;
+use crate::term::{Deps, Term};
 use naga::{Block, Expression, Handle, Span};
 use std::mem::{replace, take};
 
@@ -188,7 +189,8 @@ impl<'a> Executor<'a> {
             return Ok(false);
         }
 
-        self.count_iterations(Some(iterations));
+        let last = self.terms.constant(i128::from(iterations) - 1);
+        self.count_iterations(Some(last));
         let entry_path_condition = state.leave().path_condition;
         self.gather(state, breaks);
         if returns.is_empty() {
@@ -198,8 +200,16 @@ impl<'a> Executor<'a> {
         Ok(true)
     }
 
-    /// Adds a loop to the trace's bound on iterations. `None` stands for a loop that may not end.
-    pub(super) fn count_iterations(&mut self, most_iterations: Option<u64>) {
+    /// Adds a loop to the trace's bound on iterations, by an iteration after which no other starts.
+    /// `None` stands for a loop that may not end.
+    pub(super) fn count_iterations(&mut self, last: Option<Term>) {
+        if let Some(last) = last
+            && self.may_record::<CountedLoop>(0)
+        {
+            let inside = self.current_loop;
+            self.trace.counted_loops.push(CountedLoop { inside, last });
+        }
+        let most_iterations = last.map(|last| (self.terms.range(last).hi + 1) as u64);
         let passes = self.trace.passes(self.terms, self.current_loop);
         self.trace.max_iterations = match (self.trace.max_iterations, most_iterations) {
             (Some(so_far), Some(each)) => Some(so_far.saturating_add(each.saturating_mul(passes))),

@@ -16,6 +16,7 @@ use super::trace::Increment;
 use super::uninterpreted::Origin;
 use super::value::{Symbolic, Tokens};
 use super::{Access, AccessKind, Executor, State, Unknown};
+use crate::domain::Size;
 use crate::term::{AtomKind, Cond, Deps, Range, Term, Terms};
 use crate::types::{Type, word_sign};
 use naga::{AddressSpace, AtomicFunction, Span};
@@ -238,12 +239,8 @@ impl<'a> Executor<'a> {
         let mut chosen = None;
         for at in offsets.iter().rev() {
             let bits = *self.inputs.words.get(&(global, at as u64))?;
-            let value = if signed {
-                i128::from(bits as i32)
-            } else {
-                i128::from(bits)
-            };
-            let word = self.terms.constant(value);
+            let word = self.given(Size::Word(global, at as u64), bits);
+            let word = self.terms.wrap(word, signed);
             let at = self.terms.constant(at);
             let is_here_or_before = self.terms.le(offset, at);
             let later = chosen.unwrap_or(word);

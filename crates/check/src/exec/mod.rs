@@ -29,6 +29,7 @@ mod loops;
 mod math;
 mod memory;
 mod open_form;
+mod open_step;
 mod pointer;
 mod state;
 mod statement;
@@ -133,12 +134,16 @@ impl<'a> Executor<'a> {
         terms: &'a mut Terms,
     ) -> Self {
         let ids = Ids::new(ir, inputs, strategy, terms);
+        let mut trace = Trace::new(ids);
+        for &(size, range) in inputs.domain.iter().flat_map(|domain| &domain.ranges) {
+            trace.sizes.push((size, terms.var(range, Deps::PARAM)));
+        }
         Self {
             ir,
             inputs,
             strategy,
             terms,
-            trace: Trace::new(ids),
+            trace,
             recording: true,
             iterations: Vec::new(),
             current_loop: None,

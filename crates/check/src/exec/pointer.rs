@@ -8,6 +8,7 @@ use super::trace::Index;
 use super::uninterpreted::Origin;
 use super::value::Symbolic;
 use super::{Executor, Frame, State, Unknown};
+use crate::domain::Size;
 use crate::term::{Cond, Deps, Term, Terms};
 use crate::types::{OPAQUE, Shape, Type};
 use naga::{AddressSpace, Expression, Handle, Span, TypeInner};
@@ -181,7 +182,7 @@ impl<'a> Executor<'a> {
 
     fn runtime_length(&mut self, global: usize) -> Term {
         match self.inputs.lengths[global] {
-            Some(length) => self.terms.constant(length.into()),
+            Some(length) => self.given(Size::Length(global), length),
             None => self.parameter(Unknown::Length(global)),
         }
     }

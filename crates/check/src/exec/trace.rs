@@ -6,6 +6,7 @@
 //! all the obligations covers every run of the kernel.
 
 use super::{BarrierInterval, Ids, Termination};
+use crate::domain::Size;
 use crate::term::{Cond, Func, Range, Term, Terms};
 use naga::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -130,11 +131,21 @@ pub struct Loop {
     pub parent: Option<usize>,
     /// The variable for the number of iterations that have gone before.
     pub iteration: Term,
+    /// An iteration after which no other starts, if one is known.
+    pub last: Option<Term>,
     /// A condition that holds of every iteration that starts.
     pub reached: Cond,
     /// Whether every iteration for which `reached` holds does start.
     pub is_exact: bool,
     pub has_barrier: bool,
+}
+
+/// A loop, summarised or unrolled, that is known to end.
+pub struct CountedLoop {
+    /// The position in [`Trace::loops`] of the innermost summarised loop around it.
+    pub inside: Option<usize>,
+    /// An iteration after which no other starts.
+    pub last: Term,
 }
 
 /// The input that an uninterpreted function stands for, so that a solution can be turned into a
@@ -152,6 +163,10 @@ pub enum Unknown {
 /// All that one symbolic run has recorded.
 pub struct Trace {
     pub ids: Ids,
+    /// In a general proof, the variable for each size, in the order of the domain.
+    pub sizes: Vec<(Size, Term)>,
+    /// What a general proof must require of the sizes for the trace to hold. It is never cut back.
+    pub premises: Cond,
     /// Whether the kernel reads a subgroup id or an id within the subgroup.
     pub uses_subgroup_places: bool,
     /// Whether some result was taken for arbitrary data, whatever it was computed from.
@@ -170,6 +185,8 @@ pub struct Trace {
     pub loops: Vec<Loop>,
     /// A bound on one invocation's loop iterations, if every loop ends.
     pub max_iterations: Option<u64>,
+    /// The loops that make up that bound.
+    pub counted_loops: Vec<CountedLoop>,
     pub stored: StoredRanges,
     pub unknowns: FxHashMap<Func, Unknown>,
     /// The functions that give the results of the accesses that have an `increment`.
@@ -187,6 +204,7 @@ pub struct Mark {
     open_loops: usize,
     not_covered: usize,
     loops: usize,
+    counted_loops: usize,
     max_iterations: Option<u64>,
 }
 
@@ -194,6 +212,8 @@ impl Trace {
     pub(super) fn new(ids: Ids) -> Self {
         Self {
             ids,
+            sizes: Vec::new(),
+            premises: Cond::TRUE,
             uses_subgroup_places: false,
             forgets_operands: false,
             indices: Vec::new(),
@@ -206,6 +226,7 @@ impl Trace {
             not_covered: Vec::new(),
             loops: Vec::new(),
             max_iterations: Some(0),
+            counted_loops: Vec::new(),
             stored: StoredRanges::default(),
             unknowns: FxHashMap::default(),
             counter_results: FxHashSet::default(),
@@ -223,6 +244,7 @@ impl Trace {
             open_loops: self.open_loops.len(),
             not_covered: self.not_covered.len(),
             loops: self.loops.len(),
+            counted_loops: self.counted_loops.len(),
             max_iterations: self.max_iterations,
         }
     }
@@ -238,6 +260,7 @@ impl Trace {
         self.open_loops.truncate(mark.open_loops);
         self.not_covered.truncate(mark.not_covered);
         self.loops.truncate(mark.loops);
+        self.counted_loops.truncate(mark.counted_loops);
         self.max_iterations = mark.max_iterations;
     }
 

@@ -82,6 +82,7 @@ impl Attempt {
                     terms,
                     accessors: AccessorCache::default(),
                     unproved: Vec::new(),
+                    general: None,
                 };
                 attempt.prove(prover, strategy.arithmetic, purpose);
                 attempt.stored = Some(trace.stored);
@@ -150,7 +151,7 @@ impl Prover<'_> {
     }
 
     /// Returns whether no read can see the first contents of workgroup memory.
-    fn needs_no_zeroing(&mut self, purpose: Purpose) -> bool {
+    pub(super) fn needs_no_zeroing(&mut self, purpose: Purpose) -> bool {
         let mut globals = self.ir.globals.iter();
         if !globals.any(|global| global.is_used && global.is_workgroup()) {
             return true;

@@ -66,7 +66,8 @@ fn too_many_workgroups(launch: &Launch, limits: &Limits) -> Option<Misfit> {
 }
 
 fn too_much_workgroup_memory(kernel: &Kernel, limits: &Limits) -> Option<Misfit> {
-    let bytes = workgroup_bytes(&kernel.ir, &kernel.source);
+    let lay_out = || workgroup_bytes(&kernel.ir, &kernel.source);
+    let bytes = *kernel.workgroup_bytes.get_or_init(lay_out);
     let limit = limits.workgroup_bytes;
     if bytes <= limit.into() {
         return None;

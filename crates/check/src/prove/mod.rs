@@ -14,6 +14,7 @@
 //! | [`enumeration`], [`atomic_counters`] | Settle races that the solver alone cannot |
 //! | [`written`] | Proves that workgroup memory needs no zeroing |
 //! | [`candidate`], [`confirm`], [`wording`] | Turn an unproved obligation into a finding |
+//! | [`mod@general`] | Proves many launches at once, on conditions that each must meet |
 //! | [`device`], [`caveats`] | Compare the launch with limits, and qualify the verdict |
 //!
 //! # Soundness
@@ -33,6 +34,7 @@ mod caveats;
 mod confirm;
 mod device;
 mod enumeration;
+mod general;
 mod indices;
 mod prover;
 mod race_query;
@@ -46,6 +48,7 @@ mod written;
 use crate::budget::Budget;
 use crate::inputs::Inputs;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Report, Severity, Verdict};
+pub use general::{general, report_with_facts};
 pub use search::depends_on_subgroup_size;
 use search::{Outcome, Search};
 

@@ -11,6 +11,7 @@
 
 use super::candidate::Candidate;
 use super::enumeration::AccessorCache;
+use super::general::Generalising;
 use crate::Kind;
 use crate::exec::{Context, Trace};
 use crate::inputs::Inputs;
@@ -70,6 +71,7 @@ pub struct Prover<'a> {
     pub terms: Terms,
     pub accessors: AccessorCache,
     pub unproved: Vec<UnprovedObligation>,
+    pub general: Option<Generalising<'a>>,
 }
 
 impl Prover<'_> {
@@ -81,7 +83,13 @@ impl Prover<'_> {
     /// Returns whether the prover has given up. From then on obligations go unexamined, and the
     /// attempt proves nothing.
     pub fn is_exhausted(&self) -> bool {
-        self.terms.budget.is_spent() || self.unproved.len() >= MAX_UNPROVED
+        // A general proof is of no use once anything is unproved.
+        let most_unproved = if self.general.is_some() {
+            1
+        } else {
+            MAX_UNPROVED
+        };
+        self.terms.budget.is_spent() || self.unproved.len() >= most_unproved
     }
 
     /// Asks whether `failure` can hold for an invocation that is at `context`.

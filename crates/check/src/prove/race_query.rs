@@ -77,11 +77,13 @@ impl Prover<'_> {
     ) -> RaceQuery {
         let Pair { first, second, .. } = *pair;
         let trace = self.trace;
-        let terms = &mut self.terms;
         let subst = &mut second_thread.subst;
-
-        let second_path = subst.terms(terms, &second.path);
-        let same_location = terms.all_equal(&first.path, &second_path);
+        let second_path = subst.terms(&mut self.terms, &second.path);
+        let same_location = match self.bounds() {
+            Some(mut bounds) => bounds.if_same_location(first, second, subst),
+            None => self.terms.all_equal(&first.path, &second_path),
+        };
+        let terms = &mut self.terms;
         let second_path_condition = subst.cond(terms, second.context.path_condition);
         let mut collision = vec![
             same_location,
@@ -90,12 +92,14 @@ impl Prover<'_> {
         ];
 
         let second_facts = trace.facts(terms, second.context);
-        let known = [
+        let mut known = vec![
             trace.facts(terms, first.context),
             subst.cond(terms, second_facts),
-            first.in_range,
-            subst.cond(terms, second.in_range),
         ];
+        // With open sizes these would only draw the solver into products.
+        if self.general.is_none() {
+            known.extend([first.in_range, subst.cond(terms, second.in_range)]);
+        }
         let second_reached = trace.reached(terms, second.context);
         let reached = [
             trace.reached(terms, first.context),

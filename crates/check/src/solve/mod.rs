@@ -17,6 +17,7 @@ mod row;
 mod system;
 
 use crate::budget::Budget;
+use crate::containment::is_stack_spent;
 use crate::term::{Cond, Model, Terms};
 use case::Case;
 use std::rc::Rc;
@@ -49,7 +50,7 @@ impl Allowance {
     fn spend(&self, work: u64) -> Result<(), GaveUp> {
         let is_affordable =
             self.budget.left() > self.floor && self.budget.spend(work.min(QUESTION_WORK));
-        if is_affordable && work < QUESTION_WORK {
+        if is_affordable && work < QUESTION_WORK && !is_stack_spent() {
             Ok(())
         } else {
             Err(GaveUp)

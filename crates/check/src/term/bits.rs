@@ -60,7 +60,7 @@ impl BitOp {
     }
 
     /// Returns a range that holds the result for all operands in `a` and `b`.
-    fn range(self, a: Range, b: Range) -> Range {
+    pub fn range(self, a: Range, b: Range) -> Range {
         let bit_length = |value: i128| i128::from(128 - value.leading_zeros());
         match self {
             Self::Mul => a.scaled(b.lo).hull(a.scaled(b.hi)),

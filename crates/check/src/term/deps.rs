@@ -57,6 +57,11 @@ impl Deps {
         self.0 & other.0 != 0
     }
 
+    /// Returns whether a value that has these is the same throughout a launch.
+    pub const fn is_fixed(self) -> bool {
+        self.without(Self::PARAM).0 == 0
+    }
+
     pub const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }

@@ -93,7 +93,7 @@ impl Linear {
     }
 
     /// Divides each coefficient by `divisor`, which must divide them all. The constant stays.
-    pub(super) fn divide_coefficients(&mut self, divisor: i128) {
+    pub fn divide_coefficients(&mut self, divisor: i128) {
         for (_, coefficient) in &mut self.parts {
             *coefficient /= divisor;
         }

@@ -3,6 +3,7 @@
 mod cases;
 mod cooperative;
 mod diagnostics;
+mod general;
 mod holes;
 mod language;
 mod limits;

@@ -6,7 +6,7 @@ use wgsure_check::{Kind, Verdict};
 use wgsure_check_testing::case::{Case, Folder};
 use wgsure_check_testing::oracle::{Subject, Tally};
 use wgsure_check_testing::random::{self, Random};
-use wgsure_check_testing::{kernel_count, mutants_of_each_file, mutate};
+use wgsure_check_testing::{general, kernel_count, mutants_of_each_file, mutate};
 
 /// Finds a value that some invocation computes, and puts an index out of range for that value
 /// alone. A prover whose range for it is wrong, by however little, takes the access for dead code.
@@ -98,4 +98,24 @@ fn mutants_of_the_safe_cases() {
         }
     }
     tally.assert_mixed("mutants of the safe cases");
+}
+
+#[test]
+fn general_proofs_cover_no_launch_that_fails() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut of_random_kernels = 0;
+    for seed in 0..kernel_count() / 8 {
+        let kernel = random::kernel(seed);
+        let covered = kernel.with_subject(|subject| general::cross_examine(subject, &mut rng));
+        of_random_kernels += covered.unwrap_or(0);
+    }
+    let mut of_cases = 0;
+    for case in Case::all_in(Folder::Cases) {
+        if let Ok(kernel) = case.kernel() {
+            let subject = Subject::mutant(&kernel, &case.launch, case.subgroup_size, &case.text);
+            of_cases += general::cross_examine(&subject, &mut rng);
+        }
+    }
+    println!("covered {of_random_kernels} launches of random kernels, and {of_cases} of cases");
+    assert!(of_random_kernels > 100 && of_cases > 100);
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use wgsure_check::Shader;
 use wgsure_check::internal::Ending;
 use wgsure_check_testing::oracle::{Subject, Tally};
-use wgsure_check_testing::{kernel_count, mutants_of_each_file, mutate, random};
+use wgsure_check_testing::{general, kernel_count, mutants_of_each_file, mutate, random};
 use wgsure_conformance::Size;
 use wgsure_plan::rewrite::{Dialect, rewritten};
 use wgsure_plan::{Profile, Source};
@@ -67,6 +67,7 @@ fn mutants_of_every_built_in_shader() {
     let mut tally = Tally::default();
     let mut rng = fastrand::Rng::with_seed(2);
     let mut mutated = BTreeSet::new();
+    let mut covered = 0;
     let cases = cases_of(&[Size::Tiny]);
     // The software device is last, and takes the smallest launches.
     for (_, device) in Profile::classes().into_iter().rev() {
@@ -83,7 +84,9 @@ fn mutants_of_every_built_in_shader() {
                     };
                     let launch = dispatch.launch();
                     let shown = format!("{}\n{name}\n{mutant}", dispatch.variant);
-                    tally.cross_examine(&Subject::mutant(&kernel, &launch, subgroup_size, &shown));
+                    let subject = Subject::mutant(&kernel, &launch, subgroup_size, &shown);
+                    tally.cross_examine(&subject);
+                    covered += general::cross_examine(&subject, &mut rng);
                 }
             }
         }
@@ -91,4 +94,6 @@ fn mutants_of_every_built_in_shader() {
     let missed = &shader_files() - &mutated;
     assert!(missed.is_empty(), "no tiny case reaches {missed:?}");
     tally.assert_mixed("mutants of the built-in shaders");
+    println!("general proofs covered {covered} launches of mutants");
+    assert!(covered > 10);
 }

@@ -2,10 +2,10 @@
 //! the weights.
 
 use super::implicit_gemm;
-use crate::gemm::GemmParams;
-use crate::matrix_units::MatrixUnitParams;
 use super::register_tiles::{self, RegisterTile, TILE_ROWS};
 use super::winograd::WinogradLayout;
+use crate::gemm::GemmParams;
+use crate::matrix_units::MatrixUnitParams;
 use crate::reduce::iterations::{most_trips, of_loop};
 use crate::reduce::{Epilogue, SplitBounds};
 use crate::shaders::{self, vector_width};

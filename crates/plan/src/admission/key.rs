@@ -189,6 +189,7 @@ impl LaunchKey {
                 launch = launch.aliased(&bindings[first_alias].name, &binding.name);
             }
         }
+        let mut path = String::new();
         for value in &self.values {
             let binding = &bindings[value.binding()];
             let field = &binding.fields[value.field()];
@@ -197,7 +198,9 @@ impl LaunchKey {
             } else {
                 f64::from(value.bits())
             };
-            launch = launch.set(&format!("{}{}", binding.name, field.path), number);
+            path.clone_from(&binding.name);
+            path.push_str(&field.path);
+            launch = launch.set(&path, number);
         }
         launch
     }

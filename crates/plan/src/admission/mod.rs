@@ -12,5 +12,5 @@ pub use guards::Guards;
 pub use key::{
     Arguments, Bound, Extent, LaunchKey, Withheld, Words, array_length, launch_key, least_bytes,
 };
-pub use program::{Allowance, Policy, Program};
+pub use program::{Allowance, CheckCounts, Policy, Program};
 pub use unguarded::Unguarded;

@@ -3,9 +3,10 @@
 use super::{Guards, LaunchKey, Unguarded, matrices_in};
 use crate::rewrite::{Dialect, rewritten};
 use crate::{Cache, Error, Profile, Result};
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use wgsure_check::internal::{Binding, BindingSpace};
+use wgsure_check::internal::{Binding, BindingSpace, GeneralProofs};
 use wgsure_check::{Kind, Launch, Report, Verdict};
 
 const MAX_CACHED_VERDICTS: usize = 1_024;
@@ -36,6 +37,15 @@ pub struct Allowance {
     pub variable: Option<String>,
 }
 
+/// How many launches the checker was asked about.
+#[derive(Default)]
+pub struct CheckCounts {
+    /// Those that had no cached verdict.
+    pub all: AtomicU64,
+    /// Those among them that no general proof covered.
+    pub alone: AtomicU64,
+}
+
 /// An entry point on one device, under one policy.
 pub struct Program {
     /// The entry point, as the checker holds it.
@@ -49,6 +59,9 @@ pub struct Program {
     base: Launch,
     /// The iterations after which the driver silently ends an invocation's loops.
     max_loop_iterations: Option<u64>,
+    /// The most work of one dispatch, past which the runtime cuts it.
+    max_work: u64,
+    general_proofs: Option<GeneralProofs>,
     verdicts: Cache<LaunchKey, Result<Arc<Report>>>,
 }
 
@@ -71,8 +84,18 @@ impl Program {
             dialect: device.dialect,
             base,
             max_loop_iterations: device.max_loop_iterations,
+            max_work: device.max_work,
+            general_proofs: None,
             verdicts: Cache::new(MAX_CACHED_VERDICTS),
         }
+    }
+
+    /// Has it look for proofs that cover other sizes too, which makes a first check slower and
+    /// later ones far faster. It is for built-in kernels.
+    #[must_use]
+    pub fn generalising(mut self) -> Self {
+        self.general_proofs = Some(GeneralProofs::default());
+        self
     }
 
     /// Makes its verdicts hold at this size alone. It must have given none yet.
@@ -87,12 +110,12 @@ impl Program {
 
     /// Returns the report on a launch that may run, or why it may not. `checks` counts cache
     /// misses.
-    pub fn admit(&self, key: &LaunchKey, checks: &AtomicU64) -> Result<Arc<Report>> {
+    pub fn admit(&self, key: &LaunchKey, checks: &CheckCounts) -> Result<Arc<Report>> {
         if let Some(verdict) = self.verdicts.get(key) {
             return verdict;
         }
-        checks.fetch_add(1, Ordering::Relaxed);
-        let verdict = self.judge(key).map(Arc::new);
+        checks.all.fetch_add(1, Ordering::Relaxed);
+        let verdict = self.judge(key, checks).map(Arc::new);
         self.verdicts.insert(key.clone(), verdict.clone());
         verdict
     }
@@ -102,13 +125,43 @@ impl Program {
         self.policy.kept_guards | Guards::needed_by(report)
     }
 
-    fn judge(&self, key: &LaunchKey) -> Result<Report> {
-        let launch = self.launch(key);
-        let mut lenient = launch.clone();
-        for allowance in &self.policy.allowances {
-            lenient = lenient.allow(allowance.kind, allowance.variable.as_deref());
+    fn check(&self, key: &LaunchKey, launch: &Launch, checks: &CheckCounts) -> Result<Report> {
+        if let Some(proofs) = &self.general_proofs
+            && let Some(report) = proofs.report(&self.kernel, launch)
+            // Its bound on iterations may be loose, and a dispatch should not be cut for that.
+            && self.work(key.workgroups, &report) <= self.max_work
+        {
+            return Ok(report);
         }
-        let mut report = self.kernel.check(&lenient)?;
+        checks.alone.fetch_add(1, Ordering::Relaxed);
+        Ok(match &self.general_proofs {
+            Some(proofs) => proofs.check_and_learn(&self.kernel, launch)?,
+            None => self.kernel.check(launch)?,
+        })
+    }
+
+    /// Returns a bound on the loop iterations of all the invocations of a launch with this report,
+    /// or a guess where the loops may not end.
+    #[inline]
+    pub fn work(&self, workgroups: [u32; 3], report: &Report) -> u64 {
+        const COST_OUTSIDE_LOOPS: u64 = 16;
+        const GUESSED_ITERATIONS: u64 = 1 << 16;
+        let iterations = report.facts.max_loop_turns.unwrap_or(GUESSED_ITERATIONS);
+        let mut work = iterations.saturating_add(COST_OUTSIDE_LOOPS);
+        for (count, size) in workgroups.into_iter().zip(self.kernel.workgroup_size()) {
+            work = work.saturating_mul(u64::from(count) * u64::from(size));
+        }
+        work
+    }
+
+    fn judge(&self, key: &LaunchKey, checks: &CheckCounts) -> Result<Report> {
+        let launch = self.launch(key);
+        let mut lenient = Cow::Borrowed(&launch);
+        for allowance in &self.policy.allowances {
+            let variable = allowance.variable.as_deref();
+            lenient = Cow::Owned(lenient.into_owned().allow(allowance.kind, variable));
+        }
+        let mut report = self.check(key, &lenient, checks)?;
         // No allowance can make the device take a launch that does not fit it.
         if report.verdict == Verdict::Fault || has_finding(&report, Kind::Launch) {
             return Err(Error::Refused(report.into()));

@@ -106,7 +106,7 @@ impl Runner {
     fn prepare_step(&self, step: &Step) -> Result<PreparedStep> {
         let variant = &step.variant;
         let pipelines = self.variants.get_or_make(variant, || {
-            let program = variant.program(self.profile())?;
+            let program = variant.program(self.profile())?.generalising();
             PipelineSet::new(self.memory.launcher(), &variant.path(), program).map(Arc::new)
         })?;
         let wiring = Wiring::new(step, pipelines.program(), self.profile())?;

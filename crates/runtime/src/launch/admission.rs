@@ -68,20 +68,7 @@ impl<'a, B: Extent> Admitted<'a, B> {
     /// Returns a bound on the loop iterations of all its invocations, or a guess where the loops
     /// may not end.
     pub fn work(&self) -> u64 {
-        const COST_OUTSIDE_LOOPS: u64 = 16;
-        const GUESSED_ITERATIONS: u64 = 1 << 16;
-        let iterations = self
-            .report
-            .facts
-            .max_loop_turns
-            .unwrap_or(GUESSED_ITERATIONS);
-        let workgroup_size = self.pipelines.program().kernel.workgroup_size();
-        let mut work = iterations.saturating_add(COST_OUTSIDE_LOOPS);
-        for (&count, &size) in self.workgroups.iter().zip(&workgroup_size) {
-            let invocations = u64::from(count) * u64::from(size);
-            work = work.saturating_mul(invocations);
-        }
-        work
+        self.pipelines.program().work(self.workgroups, &self.report)
     }
 
     /// Returns the most that its values take among the uniforms, with their padding.

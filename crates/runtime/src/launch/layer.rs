@@ -3,7 +3,7 @@
 use super::bind_groups::BindGroups;
 use crate::device::Device;
 use std::sync::atomic::{AtomicU64, Ordering};
-use wgsure_plan::admission::Guards;
+use wgsure_plan::admission::{CheckCounts, Guards};
 use wgsure_plan::rewrite::FixedLength;
 
 /// Gives a subgroup size from the guards and the fixed lengths of a pipeline.
@@ -13,7 +13,7 @@ type MadeUpSize = fn(Guards, &[FixedLength]) -> Option<u32>;
 /// A device, the bind groups of its launches, and a count of the work that its caches missed.
 pub struct Launcher {
     bind_groups: BindGroups,
-    checks: AtomicU64,
+    checks: CheckCounts,
     pipelines_built: AtomicU64,
     /// The number of builds that a test has asked to run out of memory.
     #[cfg(feature = "fault-injection")]
@@ -29,7 +29,7 @@ impl Launcher {
     pub fn new(device: Device) -> Self {
         Self {
             bind_groups: BindGroups::default(),
-            checks: AtomicU64::new(0),
+            checks: CheckCounts::default(),
             pipelines_built: AtomicU64::new(0),
             #[cfg(feature = "fault-injection")]
             starved_builds: AtomicU64::new(0),
@@ -59,7 +59,12 @@ impl Launcher {
 
     /// Returns the number of launches that the checker was run on.
     pub fn checks(&self) -> u64 {
-        self.checks.load(Ordering::Relaxed)
+        self.checks.all.load(Ordering::Relaxed)
+    }
+
+    /// Returns the number of those that no general proof covered.
+    pub fn checks_alone(&self) -> u64 {
+        self.checks.alone.load(Ordering::Relaxed)
     }
 
     pub fn pipelines_built(&self) -> u64 {
@@ -67,11 +72,12 @@ impl Launcher {
     }
 
     pub fn reset_counters(&self) {
-        self.checks.store(0, Ordering::Relaxed);
+        self.checks.all.store(0, Ordering::Relaxed);
+        self.checks.alone.store(0, Ordering::Relaxed);
         self.pipelines_built.store(0, Ordering::Relaxed);
     }
 
-    pub(super) fn check_counter(&self) -> &AtomicU64 {
+    pub(super) fn check_counter(&self) -> &CheckCounts {
         &self.checks
     }
 
