@@ -1,10 +1,9 @@
 //! The wiring of steps, on a made-up library.
 
 use super::Wiring;
-use crate::admission::{Arguments, Bound, Extent, LaunchKey, Program, launch_key};
+use crate::admission::{Arguments, Bound, CheckCounts, Extent, LaunchKey, Program, launch_key};
 use crate::{Error, Grid, GridPart, Library, Profile, Result, Scalars, Slot, Step};
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
 use wgsure_check::Verdict;
 use wgsure_check::internal::Binding;
 
@@ -281,7 +280,7 @@ fn all_but_last_field(index_of_one: usize) -> Step {
 fn the_last_of_many_fields_can_be_withheld() {
     let admit = |step: Step| {
         let wired = Wired::new(&step).unwrap();
-        wired.program.admit(&wired.key(), &AtomicU64::new(0))
+        wired.program.admit(&wired.key(), &CheckCounts::default())
     };
     let told = admit(all_but_last_field(0).size("field69", 3));
     assert_eq!(told.unwrap().verdict, Verdict::Proved);
