@@ -9,11 +9,11 @@
 // @constant KERNEL_HEIGHT: u32. The rows of the kernel.
 // @constant KERNEL_WIDTH: u32. The columns of the kernel.
 // @constant IS_POINTWISE: bool. Whether each patch is the one pixel at its output's position.
+// @constant RIGHT_ALONG_K: bool. Whether neighbouring invocations gather neighbouring taps.
 
 // This is a second view of `input`, for the pointwise case.
 @group(0) @binding(7) var<storage> input_vectors: array<Vector>;
 
-const RIGHT_ALONG_K = false;
 const RIGHT_IN_RUNS = false;
 
 // The top left corners of four patches. In the padding, they wrap to beyond the last row or column.

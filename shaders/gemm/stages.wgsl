@@ -4,6 +4,7 @@
 // loaded, so the blocks of an operand that is read in runs lie transposed. To transpose one again
 // in registers costs nothing.
 //
+// @import shared/vector1.wgsl | shared/vector4.wgsl
 // @import gemm/left_matrix.wgsl
 // @import gemm/right_matrix.wgsl | conv/patches.wgsl
 // @constant TILE_K: u32. The part of K that one stage holds.

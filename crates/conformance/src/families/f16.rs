@@ -109,6 +109,9 @@ impl TakesF16 for MatmulOp {
         cases.extend(Case::at_scales(|scale| {
             adding(Product::nn(5 * scale, 9, 7)).case()
         }));
+        cases.extend(Case::at_scales(|scale| {
+            adding(Product::nt(50 * scale, 56, 48)).case()
+        }));
         cases
     }
 

@@ -223,8 +223,9 @@ fn rewritten_kernels_are_proved_again() {
 #[test]
 fn rewritten_built_in_kernels_are_proved_again() {
     let cases = cases_of(&[Size::Tiny]);
-    for dialect in [Dialect::Fxc, Dialect::Dxc] {
-        let device = class_named("lavapipe").on_dx12(dialect);
+    // No built-in kernel has a form that DXC gets wrong, so its class is one that unrolls.
+    for (class, dialect) in [("lavapipe", Dialect::Fxc), ("intel", Dialect::Dxc)] {
+        let device = class_named(class).on_dx12(dialect);
         let mut seen = HashSet::new();
         let mut rewritten_variants = 0;
         for dispatch in dispatches(&cases, &device) {

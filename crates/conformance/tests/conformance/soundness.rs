@@ -70,7 +70,8 @@ fn mutants_of_every_built_in_shader() {
     let mut covered = 0;
     let cases = cases_of(&[Size::Tiny]);
     // The software device is last, and takes the smallest launches.
-    for (_, device) in Profile::classes().into_iter().rev() {
+    for (_, mut device) in Profile::classes().into_iter().rev() {
+        device.prefers_matrix_units = true;
         let subgroup_size = *device.subgroup_sizes.start();
         for dispatch in dispatches(&cases, &device) {
             let sources = dispatch.variant.sources().unwrap();

@@ -13,6 +13,11 @@ pub fn as_gemm(conv: &Geometry) -> Gemm {
     // With a long K, it matters more that neighbours gather neighbouring pixels than how they
     // store.
     let stores_vectors = conv.is_pointwise() || conv.taps() < 256;
+    // In a narrow kernel, the next tap mostly lies in the next row.
+    let k_step = match conv.kernel[1] {
+        ..3 => conv.in_size[1].max(2),
+        _ => conv.sliding.dilation[1],
+    };
     Gemm {
         matrices: conv.groups,
         rows: conv.out_channels,
@@ -25,7 +30,10 @@ pub fn as_gemm(conv: &Geometry) -> Gemm {
         right: if conv.is_pointwise() {
             Right::AcrossK
         } else {
-            Right::Gathered
+            Right::Gathered {
+                k_step,
+                column_step: conv.sliding.stride[1],
+            }
         },
         vector_width: if stores_vectors {
             vector_width(&[conv.out_pixels()])
@@ -96,6 +104,7 @@ impl RightOperand for Patches<'_> {
             .constant("KERNEL_HEIGHT", conv.kernel[0])
             .constant("KERNEL_WIDTH", conv.kernel[1])
             .flag("IS_POINTWISE", conv.is_pointwise())
+            .flag("RIGHT_ALONG_K", gemm.gathers_along_k)
             .bind("input_vectors", input_as_vectors)
     }
 }

@@ -43,8 +43,9 @@ pub enum Right {
     AlongK,
     /// They are neighbouring columns.
     AcrossK,
-    /// Each value is found on its own, as in the patches of a convolution.
-    Gathered,
+    /// Each value is found on its own, as in the patches of a convolution. The steps are the usual
+    /// distances in memory between neighbours along K, and between neighbouring columns.
+    Gathered { k_step: usize, column_step: usize },
 }
 
 /// The tuning parameters of a GEMM. `None` leaves a choice to the cost model.
@@ -69,6 +70,8 @@ pub struct GemmStep {
     pub splits: usize,
     /// Whether it reads the right operand four steps of K at a time.
     pub is_right_in_runs: bool,
+    /// Whether neighbouring invocations gather neighbours along K, and not neighbouring columns.
+    pub gathers_along_k: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -262,6 +265,7 @@ impl Gemm {
             step,
             splits: share.splits,
             is_right_in_runs: has_runs && self.right == Right::AlongK,
+            gathers_along_k: false,
         }
     }
 }

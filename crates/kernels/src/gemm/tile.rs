@@ -52,7 +52,7 @@ impl Tile {
 }
 
 /// Every tile that the cost model and the autotuner choose from, by its rows, columns and K.
-pub const TILES: [Tile; 16] = [
+pub const TILES: [Tile; 18] = [
     Tile::new([128, 128, 8]).each([8, 16]).speed(90),
     Tile::new([64, 256, 8]).each([16, 8]).speed(77),
     Tile::new([64, 128, 8]).each([8, 8]).speed(89),
@@ -69,6 +69,8 @@ pub const TILES: [Tile; 16] = [
     Tile::new([8, 32, 64]).groups(16).speed(29),
     Tile::new([128, 16, 16]).speed(44),
     Tile::new([64, 8, 32]).groups(8).speed(28),
+    Tile::new([128, 64, 8]).each([8, 8]).speed(88),
+    Tile::new([32, 32, 8]).each([8, 4]).speed(58),
 ];
 
 impl Tile {
@@ -109,9 +111,14 @@ impl Tile {
         self.fits_memory(device) && self.sums_per_invocation() <= most_sums
     }
 
+    /// Returns the vec4s that an invocation loads for a stage of this many rows or columns.
+    pub(super) fn loads(self, lines: usize) -> usize {
+        (lines / 4 * self.k).div_ceil(self.threads())
+    }
+
     /// Returns the longest K that one invocation may cover within the driver's limit on loops.
     pub(super) fn longest_k(self, device: &Profile) -> usize {
-        let loads = |lines: usize| of_loop((lines / 4 * self.k).div_ceil(self.threads()), 0);
+        let loads = |lines: usize| of_loop(self.loads(lines), 0);
         let along_columns = of_loop(self.lane_columns / 4, 0);
         let for_each_run = along_columns + of_loop(self.lane_rows / 4, along_columns);
         let runs = of_loop(self.k / 4 / self.thread_groups, for_each_run);

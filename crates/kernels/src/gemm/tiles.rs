@@ -46,12 +46,27 @@ impl Gemm {
         self.k.div_ceil(self.split_k(device, tiling))
     }
 
+    /// Tells whether the invocations of `tile` should gather the right operand along K. Each then
+    /// works out one tap for all its loads, but holds a place for each.
+    fn gathers_along_k(&self, tile: Tile) -> bool {
+        let Right::Gathered {
+            k_step,
+            column_step,
+        } = self.right
+        else {
+            return false;
+        };
+        let has_few_places = tile.k < LONG_STAGE && tile.loads(tile.columns) <= 2;
+        column_step / 4 >= k_step || k_step == 1 && has_few_places
+    }
+
     pub(super) fn tiled_cost(&self, device: &Profile, tiling: Tiling) -> f64 {
         /// The stores take as long as this many steps of K, and longer one float at a time.
         const K_FOR_STORES: f64 = 24.5;
         const K_FOR_SCALAR_STORES: f64 = 47.0;
         /// What a gathered value takes, in multiply-adds.
         const GATHER: f64 = 13.4;
+        const GATHER_ALONG_K: f64 = 10.0;
         /// With the largest tiles, a core has too few workgroups to hide those two behind sums.
         const EXPOSED: f64 = 1.45;
         const WAIT_FOR_STAGE: f64 = 0.4;
@@ -70,9 +85,12 @@ impl Gemm {
         let speed = f64::from(tile.speed_percent) / 100.0;
         let steps = split_k as f64 + exposure * stores;
         let mut multiply_adds = (tile.rows * tile.columns) as f64 * steps / speed;
-        if self.right == Right::Gathered {
-            multiply_adds += exposure * GATHER * (tile.columns * split_k) as f64;
-        }
+        let gather = match self.right {
+            Right::AlongK | Right::AcrossK => 0.0,
+            Right::Gathered { .. } if self.gathers_along_k(tile) => GATHER_ALONG_K,
+            Right::Gathered { .. } => GATHER,
+        };
+        multiply_adds += exposure * gather * (tile.columns * split_k) as f64;
         let work = Work {
             workgroups: self.workgroup_count(tile.block(), splits),
             threads: tile.threads(),
@@ -118,6 +136,9 @@ impl Gemm {
             split_k,
             takes_runs: has_long_stage || tile.rows <= 32 || self.element == ElementType::F16,
         };
-        self.attach_left(step, &share)
+        GemmStep {
+            gathers_along_k: self.gathers_along_k(tile),
+            ..self.attach_left(step, &share)
+        }
     }
 }

@@ -43,14 +43,14 @@ impl Layout {
 
 /// Every layout that the cost model and the autotuner choose from.
 pub const LAYOUTS: [Layout; 10] = [
-    Layout::new([4, 2], [4, 4], 32).speed(457),
+    Layout::new([2, 2], [4, 4], 32).speed(470),
     Layout::new([2, 4], [4, 4], 32).speed(460),
     Layout::new([4, 2], [2, 4], 64).speed(400),
     Layout::new([2, 2], [2, 4], 32).speed(338),
     Layout::new([2, 2], [2, 2], 32).speed(325),
     Layout::new([2, 2], [2, 2], 64).speed(310),
     Layout::new([4, 2], [2, 4], 32).split().speed(174),
-    Layout::new([2, 2], [2, 4], 16).split().speed(146),
+    Layout::new([1, 4], [4, 2], 16).split().speed(153),
     Layout::new([2, 2], [2, 2], 16).split().speed(151),
     Layout::new([2, 2], [2, 2], 32).split().speed(140),
 ];

@@ -156,15 +156,22 @@ impl PackedGemm {
         })
     }
 
-    /// Finds a tiling in as many parts, whose tile lies within a block. One that is half a block
-    /// spreads a single bad line over more cores.
+    /// Finds a tiling in as many parts, whose tile lies within a block.
     fn fallback(&self, device: &Profile, workgroup: Workgroup, splits: usize) -> Option<Tiling> {
         let block = workgroup.block();
+        // Half a block spreads a single bad line over more cores. But where there are many blocks,
+        // it costs more to start twice the workgroups, nearly all of which return at once.
+        let blocks = self.gemm.workgroup_count([block; 2], splits);
+        let most_rows = if blocks > 4 * device.cores() {
+            block
+        } else {
+            block / 2
+        };
         let mut tilings = TILES.into_iter().map(|tile| Tiling { tile, splits });
         tilings.find(|&tiling| {
             let [rows, columns] = tiling.tile.block();
             tiling.tile.fits(device)
-                && rows <= block / 2
+                && rows <= most_rows
                 && columns <= block
                 && self.gemm.splits_of(device, tiling) == splits
         })

@@ -10,6 +10,8 @@ use wgsure_plan::{ElementType, Grid, Plan, Profile, Slot, Step};
 
 /// The invocations of a workgroup, as `matrix_units/lines.wgsl` has them.
 const THREADS: usize = 256;
+/// The microseconds of the shortest pass over an operand, which waits for a load and a store.
+const PASS: f64 = 2.7;
 
 /// A batch of matrices as lines of `k` values, in the terms of `matrix_units/lines.wgsl`.
 #[derive(Clone, Copy)]
@@ -76,11 +78,14 @@ impl Lines {
     /// Estimates the microseconds of [`pack`](Self::pack).
     pub fn cost(&self, device: &Profile, form: Form) -> f64 {
         let bytes = self.count() * self.k * self.element.bytes() as usize;
-        let packing = cost::DISPATCH + cost::of_moving(device, bytes + self.packed_bytes(form));
-        match form {
-            Form::F16 => packing,
-            Form::Scaled | Form::Split => packing + cost::DISPATCH + cost::of_moving(device, bytes),
+        let packing = PASS + cost::of_moving(device, bytes + self.packed_bytes(form));
+        if form == Form::F16 {
+            return packing;
         }
+        let by_scale = self.by_scale();
+        let is_split = by_scale.split_octets(device) < by_scale.octets();
+        let passes = if is_split { 2.0 } else { 1.0 };
+        packing + passes * PASS + cost::of_moving(device, bytes)
     }
 
     /// Adds the steps that pack it to `plan`.
@@ -129,14 +134,19 @@ impl Lines {
         }
     }
 
-    /// Adds the steps that find each line's extremes, and returns where those are.
-    fn find_extremes(&self, plan: &mut Plan, device: &Profile) -> Slot {
+    /// Returns the lines that a workgroup of `matrix_units/extremes.wgsl` takes.
+    fn searched_lines(&self) -> usize {
         const LINES_ACROSS_K: usize = 32;
-        let line_lanes = if self.is_along_k {
+        if self.is_along_k {
             (THREADS / self.octets().div_ceil(2).next_power_of_two()).max(1)
         } else {
             LINES_ACROSS_K
-        };
+        }
+    }
+
+    /// Returns the octets that it takes of each.
+    fn split_octets(&self, device: &Profile) -> usize {
+        let line_lanes = self.searched_lines();
         let octet_lanes = THREADS / line_lanes;
         let bounds = SplitBounds {
             wanted_parts: 2 * device.busy_workgroups() / self.count().div_ceil(line_lanes),
@@ -144,11 +154,16 @@ impl Lines {
             shortest: 8 * octet_lanes,
             longest: most_trips(device, 0).saturating_mul(octet_lanes),
         };
-        let split_octets = bounds.part_length(self.octets());
+        bounds.part_length(self.octets())
+    }
+
+    /// Adds the steps that find each line's extremes, and returns where those are.
+    fn find_extremes(&self, plan: &mut Plan, device: &Profile) -> Slot {
+        let split_octets = self.split_octets(device);
         let splits = self.octets().div_ceil(split_octets);
         let extremes = plan.scratch(U32, 2 * splits * self.count());
         let step = self
-            .step("matrix_units/extremes.wgsl", line_lanes, splits)
+            .step("matrix_units/extremes.wgsl", self.searched_lines(), splits)
             .size("splits.count", splits)
             .size("split_octets", split_octets)
             .bind("extremes", extremes);

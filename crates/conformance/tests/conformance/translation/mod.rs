@@ -37,6 +37,12 @@ impl Shader {
         !matrices_in(&self.module).is_empty()
     }
 
+    /// So is a kernel that holds f16 itself.
+    fn is_for_vulkan_alone(&self) -> bool {
+        let is_f16 = |(_, ty): (_, &naga::Type)| ty.inner.scalar() == Some(naga::Scalar::F16);
+        self.is_cooperative() || self.module.types.iter().any(is_f16)
+    }
+
     fn hlsl(&self, options: &naga::back::hlsl::Options) -> String {
         let mut text = String::new();
         naga::back::hlsl::Writer::new(&mut text, options, &Default::default())
@@ -111,7 +117,7 @@ fn every_variant_translates() {
                 capabilities,
             );
             shader.check_spirv(&mut spirv_val);
-            if !shader.is_cooperative() {
+            if !shader.is_for_vulkan_alone() {
                 msl::check(&shader, &mut clang);
                 glslang::check(&shader, &mut glslang);
             }

@@ -113,13 +113,12 @@ fn along_rows(
     let invocation_rows = if lanes < 64 { 1 } else { invocation_rows };
     // Narrow loads must be more, to keep as many bytes in flight.
     let is_narrow = width == 1 || product.element == F16;
-    let loads = params
-        .loads
-        .unwrap_or(if invocation_rows == 1 || is_narrow {
-            4
-        } else {
-            2
-        });
+    let usual_loads = match columns.div_ceil(lanes) {
+        3 => 3,
+        _ if invocation_rows == 1 || is_narrow => 4,
+        _ => 2,
+    };
+    let loads = params.loads.unwrap_or(usual_loads);
     let workgroups = rows.div_ceil(THREADS / lanes * invocation_rows);
     let fills_device = workgroups >= 2 * device.busy_workgroups();
     let most_iterations = most_trips(device, of_loop(loads, of_loop(invocation_rows, 0)));
@@ -154,6 +153,37 @@ fn along_rows(
     epilogue.plan(step, 1, splits, rows)
 }
 
+/// How the sums down columns are shared out.
+struct Sharing {
+    /// The invocations of a workgroup, and the vectors of columns that it takes.
+    threads: usize,
+    lanes: usize,
+    /// The number of workgroups to aim for. With 0, no sum is split.
+    workgroups: usize,
+}
+
+impl Sharing {
+    fn usual(device: &Profile, Layout { rows, columns, .. }: Layout) -> Self {
+        const LARGE_WORKGROUP: usize = 1_024;
+        let limits = &device.limits;
+        let most_threads = limits.workgroup_invocations.min(limits.workgroup_size[0]) as usize;
+        let allows_large = most_threads >= LARGE_WORKGROUP;
+        let [threads, lanes, workgroups] = match (rows, columns) {
+            // Large workgroups can keep the device busy on a wide matrix without a second pass.
+            (128.., 1_024..) if allows_large => [LARGE_WORKGROUP, 32, device.cores()],
+            // On a small matrix, a second pass would take longer than all the loads.
+            (33..=1_024, ..1_024) => [256, 4, 0],
+            (1_025..=3_072, 8..1_024) if allows_large => [LARGE_WORKGROUP, 8, 0],
+            _ => [256, 64, 2 * device.busy_workgroups()],
+        };
+        Self {
+            threads,
+            lanes,
+            workgroups,
+        }
+    }
+}
+
 fn down_columns(
     device: &Profile,
     params: &GemvParams,
@@ -161,33 +191,17 @@ fn down_columns(
     width: usize,
     epilogue: &Epilogue,
 ) -> Plan {
-    const LARGE_WORKGROUP: usize = 1_024;
     let Layout {
         rows,
         columns,
         stride,
     } = product.layout;
-    let most_threads = device
-        .limits
-        .workgroup_invocations
-        .min(device.limits.workgroup_size[0]) as usize;
-    // Large workgroups can keep the device busy on a wide matrix without a second pass.
-    let is_wide = columns >= 1_024 && rows >= 128 && most_threads >= LARGE_WORKGROUP;
-    let threads = params
-        .threads
-        .unwrap_or(if is_wide { LARGE_WORKGROUP } else { 256 });
-    let lanes = params
-        .column_lanes
-        .unwrap_or(if is_wide { 32 } else { 64 })
-        .min(columns);
-    let usual_workgroups = if is_wide {
-        device.cores()
-    } else {
-        2 * device.busy_workgroups()
-    };
+    let usual = Sharing::usual(device, product.layout);
+    let threads = params.threads.unwrap_or(usual.threads);
+    let lanes = params.column_lanes.unwrap_or(usual.lanes).min(columns);
     let thread_groups = threads / lanes;
     let bounds = SplitBounds {
-        wanted_parts: params.workgroups.unwrap_or(usual_workgroups) / columns.div_ceil(lanes),
+        wanted_parts: params.workgroups.unwrap_or(usual.workgroups) / columns.div_ceil(lanes),
         unit: thread_groups,
         shortest: LEAST_TERMS_PER_INVOCATION * thread_groups,
         longest: device.max_repeats(2).saturating_mul(thread_groups),
