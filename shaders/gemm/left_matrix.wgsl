@@ -18,6 +18,7 @@
 // @needs RIGHT_VEC4S
 
 struct Gemm {
+    matrices: u32,
     rows: u32,
     columns: u32,
     k: u32,

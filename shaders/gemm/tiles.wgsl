@@ -110,7 +110,8 @@ fn main(
     let first_row = 4u * LEFT_VEC4S * workgroup.y;
     let first_column = 4u * RIGHT_VEC4S * workgroup.x;
     let matrix = workgroup.z / gemm.splits;
-    if runs_on_matrix_units(matrix, first_row, first_column) {
+    // The grid has no workgroup past the last matrix, but a proof for many sizes must be told so.
+    if matrix >= gemm.matrices || runs_on_matrix_units(matrix, first_row, first_column) {
         return;
     }
     let split = workgroup.z % gemm.splits;

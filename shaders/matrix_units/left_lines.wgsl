@@ -6,6 +6,7 @@
 // @constant IS_PACKED: bool. Whether pack.wgsl laid the operands out. They are row-major otherwise.
 
 struct Gemm {
+    matrices: u32,
     rows: u32,
     columns: u32,
     // The pieces of a line, and those of each split of K but the last.

@@ -131,6 +131,10 @@ fn main(
     let workgroup = origin + workgroup_id;
     let tile_corner = workgroup.yx * vec2u(ROWS, COLUMNS);
     let matrix = workgroup.z / gemm.splits;
+    // The grid has no workgroup past the last matrix, but a proof for many sizes must be told so.
+    if matrix >= gemm.matrices {
+        return;
+    }
     let split = workgroup.z % gemm.splits;
     let first_piece = split * gemm.split_pieces;
     let length = min(gemm.split_pieces, gemm.pieces - first_piece);

@@ -164,7 +164,13 @@ impl Prover<'_> {
 
     /// Returns whether `failure` never holds at `context`, by a condition or by the solver.
     fn rules_out(&mut self, context: Context, failure: Cond) -> bool {
+        self.rules_out_by_cases(context, failure, Self::rules_out_by_condition)
+            || self.rules_out_by_condition(context, failure)
+            || self.refutes(context, failure)
+    }
+
+    fn rules_out_by_condition(&mut self, context: Context, failure: Cond) -> bool {
         let mut bounds = self.bounds().expect("this is a general proof");
-        bounds.require_never(context, failure) || self.refutes(context, failure)
+        bounds.require_never(context, failure)
     }
 }

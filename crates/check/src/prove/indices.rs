@@ -50,7 +50,11 @@ impl Prover<'_> {
             if !self.is_open(&topic) {
                 continue;
             }
-            let answer = self.ask(context, !index.in_range);
+            let answer = if self.rules_out_by_cases(context, !index.in_range, Self::refutes) {
+                Answer::Never
+            } else {
+                self.ask(context, !index.in_range)
+            };
             if matches!(answer, Answer::Never) {
                 proved.insert(question);
                 continue;

@@ -10,6 +10,7 @@
 //! | [`search`] | Tries strategies of execution at one subgroup size, the cheapest first |
 //! | [`attempt`], [`prover`] | Run one strategy, and put its obligations to the solver |
 //! | [`indices`], [`barriers`], [`races`], [`subgroup_uniformity`] | State the obligations |
+//! | [`cases`] | Asks about each iteration of a short loop in turn |
 //! | [`second_thread`], [`race_query`] | Set a second invocation against the first |
 //! | [`enumeration`], [`atomic_counters`] | Settle races that the solver alone cannot |
 //! | [`written`] | Proves that workgroup memory needs no zeroing |
@@ -30,6 +31,7 @@ mod atomic_counters;
 mod attempt;
 mod barriers;
 mod candidate;
+mod cases;
 mod caveats;
 mod confirm;
 mod device;

@@ -15,7 +15,7 @@
 
 use super::prover::{Prover, SCAN_WORK};
 use crate::exec::Access;
-use crate::solve::grid::{Grid, Truth};
+use crate::solve::grid::{Axis, Grid, Truth};
 use crate::term::{Cond, Deps, Linear, Term};
 use rustc_hash::FxHashMap;
 
@@ -27,6 +27,21 @@ const MAX_VARIABLE_BYTES: u64 = 1 << 20;
 const WORD_BYTES: u64 = 4;
 /// The work of setting one earlier access against a read.
 const COMPARISON_WORK: u64 = 4 * SCAN_WORK;
+
+/// The most values of a term that is enumerated in place of its variables.
+const MAX_COARSE_VALUES: i128 = 4;
+
+/// Which points of a grid count for an access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Points {
+    /// Those at which it surely runs.
+    Sure,
+    /// Those at which it may run.
+    Possible,
+    /// The same, on a grid where a term that the whole workgroup shares, and that has few values,
+    /// takes each of them. So the half of a double buffer stands for a loop of any length.
+    Coarse,
+}
 
 /// A store that comes before a read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -173,7 +188,7 @@ impl Prover<'_> {
     /// Marks each word that `store` surely fills.
     fn mark_written(&mut self, store: EarlierStore, base: Term, covered: &mut [bool]) {
         let access = &self.trace.accesses[store.at];
-        let Some(offsets) = self.offsets(access, base, store.has_run, Truth::Yes) else {
+        let Some(offsets) = self.offsets(access, base, store.has_run, Points::Sure) else {
             return;
         };
         for offset in offsets {
@@ -216,24 +231,24 @@ impl Prover<'_> {
             return true;
         }
 
-        let Some(offsets) = self.offsets(read, base, read.context.path_condition, Truth::Maybe)
-        else {
-            return false;
-        };
-        offsets.into_iter().all(|offset| {
+        let is_covered = |&offset: &i64| {
             let cannot_happen = is_from_start && offset < 0;
             cannot_happen || covers_offsets(offset.into(), offset.into())
+        };
+        [Points::Coarse, Points::Possible].into_iter().any(|points| {
+            let offsets = self.offsets(read, base, read.context.path_condition, points);
+            offsets.is_some_and(|offsets| offsets.iter().all(is_covered))
         })
     }
 
-    /// Returns the offsets of `access` from `base`, at the points where `runs` is at least as true
-    /// as `least_truth`. Returns `None` if the grid or the budget does not suffice.
+    /// Returns the offsets of `access` from `base` at these `points`, where `runs` says whether it
+    /// runs. Returns `None` if the grid or the budget does not suffice.
     fn offsets(
         &mut self,
         access: &Access,
         base: Term,
         runs: Cond,
-        least_truth: Truth,
+        points: Points,
     ) -> Option<Vec<i64>> {
         let offset = self.terms.sub(access.offset, base);
         // The grid needs the local ids to settle `runs`, even if the offset has none of them.
@@ -242,7 +257,13 @@ impl Prover<'_> {
         } else {
             Term::ZERO
         };
-        let mut grid = Grid::spanning(&self.terms, &[offset, lane], MAX_POINTS)?;
+        let terms = &self.terms;
+        let is_axis = |atom| {
+            points == Points::Coarse
+                && !terms.atom_deps(atom).meets(Deps::LANE)
+                && Axis::of(terms, atom).count <= MAX_COARSE_VALUES
+        };
+        let mut grid = Grid::spanning_with(terms, &[offset, lane], MAX_POINTS, is_axis)?;
         let offsets = grid.term(offset)?;
         let truths = grid.cond(runs)?;
 
@@ -251,6 +272,10 @@ impl Prover<'_> {
         if !self.terms.budget.spend(work) {
             return None;
         }
+        let least_truth = match points {
+            Points::Sure => Truth::Yes,
+            Points::Possible | Points::Coarse => Truth::Maybe,
+        };
         let mut chosen = Vec::new();
         for (&offset, &truth) in offsets.iter().zip(truths.iter()) {
             if truth >= least_truth {

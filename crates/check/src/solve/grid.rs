@@ -5,7 +5,7 @@
 //! because it never guesses: a term that the grid's variables do not settle has no values, and a
 //! comparison of such a term is [`Truth::Maybe`], in Kleene's three-valued logic.
 
-use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Term, Terms};
+use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Term, Terms, gcd};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -29,6 +29,35 @@ impl Truth {
 
 /// A value at each point, or `None` for a term that the grid's variables do not settle.
 pub type Values = Option<Rc<[i64]>>;
+
+/// Evenly spaced values, among which are all that an atom can have.
+#[derive(Clone, Copy)]
+pub struct Axis {
+    first: i128,
+    step: i128,
+    pub count: i128,
+}
+
+impl Axis {
+    pub fn of(terms: &Terms, atom: Atom) -> Self {
+        // A remainder keeps the factor that its modulus shares with each summand.
+        if let AtomKind::Mod(dividend, modulus) = *terms.kind(atom) {
+            let dividend = terms.linear(dividend);
+            let step = gcd(dividend.stride(), modulus);
+            return Self {
+                first: dividend.constant.rem_euclid(step),
+                step,
+                count: modulus / step,
+            };
+        }
+        let range = terms.atom_range(atom);
+        Self {
+            first: range.lo,
+            step: 1,
+            count: range.width() + 1,
+        }
+    }
+}
 
 /// Every combination of the values of some variables, with the nodes evaluated on it so far.
 pub struct Grid<'a> {
@@ -56,6 +85,17 @@ impl<'a> Grid<'a> {
     /// Returns the grid over the variables in `roots`, unless it has more than `max_points` or they
     /// apply an uninterpreted function.
     pub fn spanning(terms: &'a Terms, roots: &[Term], max_points: usize) -> Option<Self> {
+        Self::spanning_with(terms, roots, max_points, |_| false)
+    }
+
+    /// Does what [`spanning`](Self::spanning) does, but takes each atom that `is_axis` for a
+    /// variable. Every run then still lies at some point, but some points may have no run.
+    pub fn spanning_with(
+        terms: &'a Terms,
+        roots: &[Term],
+        max_points: usize,
+        is_axis: impl Fn(Atom) -> bool,
+    ) -> Option<Self> {
         let mut vars = Vec::new();
         let mut has_function = false;
         let mut atom_count = 0usize;
@@ -63,12 +103,16 @@ impl<'a> Grid<'a> {
             atom_count += 1;
             match terms.kind(atom) {
                 AtomKind::Var(_) => vars.push(atom),
+                _ if is_axis(atom) => {
+                    vars.push(atom);
+                    return false;
+                }
                 AtomKind::Apply(..) => has_function = true,
                 _ => {}
             }
             !has_function
         });
-        let value_count = |atom: Atom| usize::try_from(terms.atom_range(atom).width() + 1).ok();
+        let value_count = |atom: Atom| usize::try_from(Axis::of(terms, atom).count).ok();
         let mut points = 1usize;
         for &atom in &vars {
             points = points.checked_mul(value_count(atom)?)?;
@@ -92,14 +136,14 @@ impl<'a> Grid<'a> {
         Some(grid)
     }
 
-    /// Makes a variable cycle through its range, keeping each value for `run_length` points.
+    /// Makes a variable cycle through its axis, keeping each value for `run_length` points.
     fn add_axis(&mut self, var: Atom, run_length: usize) -> Option<()> {
-        let Range { lo, hi } = self.terms.atom_range(var);
+        let Axis { first, step, count } = Axis::of(self.terms, var);
         self.pay::<i64>(LINEAR_WORK)?;
         let mut values: Rc<[i64]> = std::iter::repeat_n(0, self.points).collect();
         let runs = Rc::make_mut(&mut values).chunks_mut(run_length);
-        for (run, value) in runs.zip((lo as i64..=hi as i64).cycle()) {
-            run.fill(value);
+        for (run, position) in runs.zip((0..count).cycle()) {
+            run.fill((first + position * step) as i64);
         }
         self.atoms.insert(var, Some(values));
         Some(())

@@ -252,6 +252,7 @@ impl Gemm {
             .flag("LEFT_ALONG_K", self.is_left_along_k)
             .flag("LEFT_IN_RUNS", is_in_runs)
             .flag("WHOLE_ROWS", self.rows.is_multiple_of(share.workgroup_rows))
+            .size("matrices", self.matrices)
             .size("gemm.rows", self.rows)
             .size("gemm.columns", self.columns)
             .size("gemm.k", self.k)

@@ -322,6 +322,7 @@ impl PackedGemm {
                 "WHOLE_K",
                 self.pieces().is_multiple_of(workgroup.stage_pieces()),
             )
+            .size("matrices", gemm.matrices)
             .size("rows", gemm.rows)
             .size("columns", gemm.columns)
             .size("pieces", self.pieces())
