@@ -235,10 +235,12 @@ impl Prover<'_> {
             let cannot_happen = is_from_start && offset < 0;
             cannot_happen || covers_offsets(offset.into(), offset.into())
         };
-        [Points::Coarse, Points::Possible].into_iter().any(|points| {
-            let offsets = self.offsets(read, base, read.context.path_condition, points);
-            offsets.is_some_and(|offsets| offsets.iter().all(is_covered))
-        })
+        [Points::Coarse, Points::Possible]
+            .into_iter()
+            .any(|points| {
+                let offsets = self.offsets(read, base, read.context.path_condition, points);
+                offsets.is_some_and(|offsets| offsets.iter().all(is_covered))
+            })
     }
 
     /// Returns the offsets of `access` from `base` at these `points`, where `runs` says whether it

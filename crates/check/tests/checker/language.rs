@@ -421,6 +421,41 @@ fn a_double_buffer_counts_as_written_only_on_the_side_that_was_filled() {
 }
 
 #[test]
+fn a_double_buffer_that_is_filled_beforehand_counts_as_written_in_a_loop_of_any_length() {
+    // Each half has 31 elements and a spare one, which nothing writes.
+    let is_written = |side: &str| {
+        let body = format!(
+            "if local_index % 32u < 31u {{ tile[local_index] = 1u; }}
+            workgroupBarrier();
+            for (var start = 0u; start < 80000u; start += 8u) {{
+                _ = tile[{side} + local_index % 31u];
+            }}"
+        );
+        let report = report(LAUNCH, &body);
+        assert_eq!(report.verdict, Verdict::Proved, "{report}");
+        report.facts.workgroup_memory_written
+    };
+    assert!(is_written("start % 16u * 4u"));
+    assert!(!is_written("start % 16u * 2u"));
+    assert!(!is_written("(start + 1u) % 16u"));
+    assert!(!is_written("start % 40u"));
+}
+
+#[test]
+fn an_index_that_an_iteration_picks_is_judged_in_every_iteration() {
+    let picking = |last: u32| {
+        format!(
+            "var places = array(local_index / 2u, 5u, local_index / 2u + {last}u);
+            for (var i = 0u; i < 6u; i++) {{ _ = tile[places[i % 3u]]; }}"
+        )
+    };
+    assert_summaries(
+        LAUNCH,
+        &[("safe", &picking(32)), ("out-of-bounds", &picking(33))],
+    );
+}
+
+#[test]
 fn a_launch_must_fit_the_device() {
     let text = format!(
         "{GLOBALS}@compute @workgroup_size(SIZE) fn main() {{ \

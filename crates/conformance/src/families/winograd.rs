@@ -33,7 +33,7 @@ const CLIPPING: Extras = Extras {
 
 fn cases() -> Vec<Case> {
     let dilated = Layer::plain([2, 66, 13, 17], [70, 33, 3, 3])
-        .dilation([2, 3])
+        .dilation([3, 3])
         .padding([1, 4]);
     let mut cases = vec![
         case(Layer::same([2, 32, 14, 14], [64, 32, 3, 3]), CLIPPING),
@@ -57,6 +57,7 @@ fn random_case(draw: &mut Draw) -> Case {
     let layer = RandomLayer::draw(draw, |layer| {
         layer.kernel = [3, 3];
         layer.stride = [1, 1];
+        layer.dilation[1] = layer.dilation[0];
         layer.channels += 31;
         layer.filters += 31;
     });

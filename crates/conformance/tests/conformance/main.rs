@@ -3,6 +3,7 @@
 
 mod bench;
 mod dialects;
+mod new_shapes;
 mod pieces;
 mod proofs;
 mod random_shapes;

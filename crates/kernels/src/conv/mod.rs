@@ -132,8 +132,9 @@ impl<'a> Conv2d<'a> {
         Self { precision, ..self }
     }
 
-    /// Uses Winograd's F(2x2, 3x3) for a 3x3 kernel of stride 1, with at least 32 channels to a group
-    /// in and out. That takes 16 multiplications in place of 36. Other convolutions run as usual.
+    /// Uses Winograd's F(2x2, 3x3) for a 3x3 kernel of stride 1 and one dilation, with at least 32
+    /// channels to a group in and out. That takes 16 multiplications in place of 36. Other
+    /// convolutions run as usual.
     ///
     /// It is off by default because its error is relative to a whole window's pixels and weights,
     /// and not to their products: a huge pixel costs accuracy even under a weight of 0. An infinity

@@ -106,7 +106,9 @@ impl Winograd {
         conv: &Geometry,
         layout: Option<WinogradLayout>,
     ) -> Option<Self> {
+        // With two different dilations, the solver may not prove the stores free of races.
         let applies = conv.kernel == [3, 3]
+            && conv.sliding.dilation[0] == conv.sliding.dilation[1]
             && conv.sliding.stride == [1, 1]
             && conv.in_channels.min(conv.out_channels) >= LEAST_CHANNELS;
         // Pieces are cut along the outputs, which would not shrink the weights until the very end.

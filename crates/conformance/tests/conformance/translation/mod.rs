@@ -32,15 +32,8 @@ impl Shader {
         Self { name, module, info }
     }
 
-    /// A kernel on cooperative matrices is planned only for Vulkan, and HLSL has no such matrices.
     fn is_cooperative(&self) -> bool {
         !matrices_in(&self.module).is_empty()
-    }
-
-    /// So is a kernel that holds f16 itself.
-    fn is_for_vulkan_alone(&self) -> bool {
-        let is_f16 = |(_, ty): (_, &naga::Type)| ty.inner.scalar() == Some(naga::Scalar::F16);
-        self.is_cooperative() || self.module.types.iter().any(is_f16)
     }
 
     fn hlsl(&self, options: &naga::back::hlsl::Options) -> String {
@@ -68,6 +61,12 @@ impl Shader {
             &self.name,
         );
     }
+}
+
+/// A kernel that computes in f16, as all on cooperative matrices do, is planned only for Vulkan.
+fn needs_vulkan(variant: &Variant) -> bool {
+    let sources = variant.sources().unwrap();
+    (sources.iter()).any(|source| source.text.contains("enable f16;"))
 }
 
 /// Adds a numbered file to `folder`, whose first line is a comment with the shader's name.
@@ -117,7 +116,7 @@ fn every_variant_translates() {
                 capabilities,
             );
             shader.check_spirv(&mut spirv_val);
-            if !shader.is_for_vulkan_alone() {
+            if !needs_vulkan(&dispatch.variant) {
                 msl::check(&shader, &mut clang);
                 glslang::check(&shader, &mut glslang);
             }
