@@ -39,12 +39,19 @@ impl Work {
         /// The times fit best if the driver gives a core's workgroups this much memory in all.
         const CORE_BYTES: usize = 64 << 10;
         const RESERVED_BYTES: usize = 1 << 10;
+        /// With so few, each of a core's four schedulers has one subgroup, and idles when it stalls.
+        const FEW_INVOCATIONS: usize = 128;
+        const SPARSE_SLOWDOWN: f64 = 1.1;
         let registers = self.threads * (3 * self.sums / 2 + 56);
         let memory = self.workgroup_bytes + RESERVED_BYTES;
         let resident = (CORE_REGISTERS / registers).min(CORE_BYTES / memory).max(1);
         // The busiest core runs its workgroups in waves. Arithmetic and waiting overlap in part,
         // and so do the cores' work and the memory's.
-        let wave = |workgroups: usize| (workgroups as f64 * self.busy).hypot(self.waiting);
+        let wave = |workgroups: usize| {
+            let is_sparse = workgroups * self.threads <= FEW_INVOCATIONS;
+            let slowdown = if is_sparse { SPARSE_SLOWDOWN } else { 1.0 };
+            (workgroups as f64 * self.busy * slowdown).hypot(self.waiting)
+        };
         let on_core = self.workgroups.div_ceil(device.cores());
         let mut core = (on_core / resident) as f64 * wave(resident);
         if !on_core.is_multiple_of(resident) {

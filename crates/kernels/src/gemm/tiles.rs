@@ -60,44 +60,65 @@ impl Gemm {
         column_step / 4 >= k_step || k_step == 1 && has_few_places
     }
 
-    pub(super) fn tiled_cost(&self, device: &Profile, tiling: Tiling) -> f64 {
+    /// Returns the multiply-adds that a core could do in the time of one tile over `split_k`.
+    fn multiply_adds(&self, tile: Tile, split_k: usize) -> f64 {
         /// The stores take as long as this many steps of K, and longer one float at a time.
         const K_FOR_STORES: f64 = 24.5;
         const K_FOR_SCALAR_STORES: f64 = 47.0;
+        /// Thread groups add up their sums in this many more.
+        const K_FOR_EXCHANGE: f64 = 6.0;
         /// What a gathered value takes, in multiply-adds.
         const GATHER: f64 = 13.4;
         const GATHER_ALONG_K: f64 = 10.0;
-        /// With the largest tiles, a core has too few workgroups to hide those two behind sums.
+        /// With the largest tiles, a core has too few workgroups to hide stores and gathers.
         const EXPOSED: f64 = 1.45;
-        const WAIT_FOR_STAGE: f64 = 0.4;
-        let tile = tiling.tile;
-        let split_k = self.split_k(device, tiling);
-        let splits = self.k.div_ceil(split_k);
-        let exposure = if tile.sums_per_invocation() > 64 {
-            EXPOSED
-        } else {
-            1.0
+        let exposure = match tile.sums_per_invocation() {
+            ..=64 => 1.0,
+            _ => EXPOSED,
         };
         let stores = match self.vector_width {
             4 => K_FOR_STORES,
             _ => K_FOR_SCALAR_STORES,
         };
-        let speed = f64::from(tile.speed_percent) / 100.0;
-        let steps = split_k as f64 + exposure * stores;
-        let mut multiply_adds = (tile.rows * tile.columns) as f64 * steps / speed;
+        let exchange = match tile.thread_groups {
+            1 => 0.0,
+            _ => K_FOR_EXCHANGE,
+        };
         let gather = match self.right {
             Right::AlongK | Right::AcrossK => 0.0,
             Right::Gathered { .. } if self.gathers_along_k(tile) => GATHER_ALONG_K,
             Right::Gathered { .. } => GATHER,
         };
-        multiply_adds += exposure * gather * (tile.columns * split_k) as f64;
+        let speed = f64::from(tile.speed_percent) / 100.0;
+        let steps = split_k as f64 + exposure * stores + exchange;
+        let summing = (tile.rows * tile.columns) as f64 * steps / speed;
+        summing + exposure * gather * (tile.columns * split_k) as f64
+    }
+
+    /// Returns how long a workgroup waits for the loads of one stage.
+    fn wait_for_stage(&self, tile: Tile) -> f64 {
+        const USUAL: f64 = 0.4;
+        /// It is less for a small tile whose operands are both read in runs.
+        const IN_RUNS: f64 = 0.33;
+        let are_along_k = self.is_left_along_k && self.right == Right::AlongK;
+        if tile.thread_groups > 1 && are_along_k && self.k.is_multiple_of(4) {
+            IN_RUNS
+        } else {
+            USUAL
+        }
+    }
+
+    pub(super) fn tiled_cost(&self, device: &Profile, tiling: Tiling) -> f64 {
+        let tile = tiling.tile;
+        let split_k = self.split_k(device, tiling);
+        let splits = self.k.div_ceil(split_k);
         let work = Work {
             workgroups: self.workgroup_count(tile.block(), splits),
             threads: tile.threads(),
             sums: tile.sums_per_invocation(),
             workgroup_bytes: tile.stages(device) * tile.stage_bytes(),
-            busy: multiply_adds / CORE_RATE,
-            waiting: WAIT_FOR_STAGE * (split_k / tile.k + 1) as f64,
+            busy: self.multiply_adds(tile, split_k) / CORE_RATE,
+            waiting: self.wait_for_stage(tile) * (split_k / tile.k + 1) as f64,
             bytes: self.bytes(),
         };
         work.cost(device) + cost::of_splitting(device, splits, self.outputs())
