@@ -9,6 +9,9 @@ use wgsure::linalg::MatmulOp;
 use wgsure_check::internal::GeneralProofs;
 use wgsure_conformance::{Case, Input};
 
+/// It makes a call whose sizes grow with each step.
+type Series = fn(usize) -> Case;
+
 fn product(batch: usize, [rows, k, columns]: [usize; 3], precision: Precision) -> Case {
     let op = MatmulOp {
         transpose_a: false,
@@ -47,7 +50,7 @@ fn convolution(images: [usize; 4], filters: usize, kernel: usize, precision: Pre
 #[test]
 fn a_kernel_that_has_run_seldom_needs_a_new_proof() {
     use Precision::{Exact, Reduced, SplitF16};
-    let series: [(&str, fn(usize) -> Case); 7] = [
+    let series: [(&str, Series); 7] = [
         ("attention", |step| {
             product(12, [120 + step, 120 + step, 64], Exact)
         }),
