@@ -66,7 +66,7 @@ pub fn for_each_in_parallel<T>(
     });
 }
 
-/// Does what [`for_each_in_parallel`] does, and returns the results in order.
+/// Does what `for_each_in_parallel` does, and returns the results in order.
 pub fn map_in_parallel<T: Sync, R: Send + Sync>(
     items: &[T],
     work: impl Fn(&T) -> R + Sync,

@@ -77,7 +77,7 @@ impl Factors {
     pub fn of(gram: &[Vec<DoubleDouble>]) -> Result<Self> {
         let blocks = map_in_pipeline(&blocks(gram.len()), |block, earlier_blocks| {
             let mut rows = gram[block.clone()].to_vec();
-            for earlier in earlier_blocks.flatten() {
+            for earlier in earlier_blocks.flat_map(Vec::as_slice) {
                 PivotRow::eliminate_from(earlier, &mut rows);
             }
             let mut pivot_rows = Vec::new();
