@@ -77,7 +77,7 @@ fn each_parameter_changes_a_plan_that_is_still_proved() {
         "thin.turns=1,2",
         "blocks=0,1",
         "units=0,1",
-        "units=1 units.layout=0,4",
+        "units=1 units.layout=2,5",
         "units=1 units.splits=1,2",
         "conv.tile=0,1",
         "winograd=0,1",

@@ -1,15 +1,15 @@
 //! How a workgroup of `matrix_units/multiply.wgsl` shares out its tile, and what that needs of a
 //! device.
 
-use super::Form;
+use super::Form::{self, F16, Scaled, Split};
 use crate::reduce::iterations::{most_trips, of_loop};
 use wgsure_plan::{Profile, Step};
 
 /// A tile in units of cooperative matrices. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
-    /// Whether it is for values that are split in two.
-    is_split: bool,
+    /// The one form that it is for. With `None`, it is for both that are not split.
+    only: Option<Form>,
     subgroups: [usize; 2],
     /// The cooperative matrices of one subgroup.
     matrices: [usize; 2],
@@ -22,7 +22,7 @@ pub struct Layout {
 impl Layout {
     const fn new(subgroups: [usize; 2], matrices: [usize; 2], stage_k: usize) -> Self {
         Self {
-            is_split: false,
+            only: None,
             subgroups,
             matrices,
             stage_k,
@@ -30,8 +30,8 @@ impl Layout {
         }
     }
 
-    const fn split(mut self) -> Self {
-        self.is_split = true;
+    const fn only(mut self, form: Form) -> Self {
+        self.only = Some(form);
         self
     }
 
@@ -39,20 +39,30 @@ impl Layout {
         self.speed_percent = percent;
         self
     }
+
+    fn is_split(self) -> bool {
+        self.only == Some(Split)
+    }
+
+    fn suits(self, form: Form) -> bool {
+        self.only.map_or(form != Split, |only| only == form)
+    }
 }
 
 /// Every layout that the cost model and the autotuner choose from.
-pub const LAYOUTS: [Layout; 10] = [
-    Layout::new([2, 2], [4, 4], 32).speed(470),
+pub const LAYOUTS: [Layout; 11] = [
+    // With scales, the first would take 1.6 times as long as the second on an H100.
+    Layout::new([2, 2], [4, 4], 32).only(F16).speed(470),
+    Layout::new([4, 2], [4, 4], 32).only(Scaled).speed(457),
     Layout::new([2, 4], [4, 4], 32).speed(460),
     Layout::new([4, 2], [2, 4], 64).speed(400),
     Layout::new([2, 2], [2, 4], 32).speed(338),
     Layout::new([2, 2], [2, 2], 32).speed(325),
     Layout::new([2, 2], [2, 2], 64).speed(310),
-    Layout::new([4, 2], [2, 4], 32).split().speed(174),
-    Layout::new([1, 4], [4, 2], 16).split().speed(153),
-    Layout::new([2, 2], [2, 2], 16).split().speed(151),
-    Layout::new([2, 2], [2, 2], 32).split().speed(140),
+    Layout::new([4, 2], [2, 4], 32).only(Split).speed(174),
+    Layout::new([1, 4], [4, 2], 16).only(Split).speed(153),
+    Layout::new([2, 2], [2, 2], 16).only(Split).speed(151),
+    Layout::new([2, 2], [2, 2], 32).only(Split).speed(140),
 ];
 
 /// A layout on one device.
@@ -70,7 +80,7 @@ impl Workgroup {
         let mut workgroups = Vec::new();
         for layout in LAYOUTS {
             if let Some(side) = device.cooperative_side
-                && layout.is_split == (form == Form::Split)
+                && layout.suits(form)
             {
                 workgroups.push(Self {
                     layout,
@@ -111,7 +121,7 @@ impl Workgroup {
 
     /// Returns the pieces of each line that a stage holds.
     pub fn stage_pieces(self) -> usize {
-        self.layout.stage_k / 8 * (1 + usize::from(self.layout.is_split))
+        self.layout.stage_k / 8 * (1 + usize::from(self.layout.is_split()))
     }
 
     pub fn memory_bytes(self) -> usize {
@@ -151,7 +161,7 @@ impl Workgroup {
         let parts = of_loop(2 * steps, 0);
         let products = of_loop(across, 2 * of_loop(steps, 0));
         let split = of_loop(across, parts) + of_loop(down, parts + products);
-        let multiplying = if self.layout.is_split { split } else { whole };
+        let multiplying = if self.layout.is_split() { split } else { whole };
         let for_each_stage = 2 * of_loop(loads + 1, 0) + multiplying;
         most_trips(device, for_each_stage).saturating_mul(self.stage_pieces())
     }

@@ -28,7 +28,7 @@ const LONGEST_TRUNCATED_K: usize = 16_384;
 const SHORTEST_SPLIT: usize = 128;
 
 /// What the matrix units multiply.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     /// The values themselves.
     F16,

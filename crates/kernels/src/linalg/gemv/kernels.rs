@@ -173,7 +173,6 @@ impl Sharing {
             (128.., 1_024..) if allows_large => [LARGE_WORKGROUP, 32, device.cores()],
             // On a small matrix, a second pass would take longer than all the loads.
             (33..=1_024, ..1_024) => [256, 4, 0],
-            (1_025..=3_072, 8..1_024) if allows_large => [LARGE_WORKGROUP, 8, 0],
             _ => [256, 64, 2 * device.busy_workgroups()],
         };
         Self {
