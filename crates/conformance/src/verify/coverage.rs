@@ -4,6 +4,7 @@
 use crate::{Family, Feature, Size};
 use anyhow::Result;
 use std::collections::BTreeSet;
+use wgsure_plan::rewrite::Dialect;
 use wgsure_plan::{Profile, Variant};
 
 /// The paths of some shader files.
@@ -44,13 +45,13 @@ impl Shaders {
 }
 
 /// Says why a run that reached `ran` tells nothing of some kernel of `family`, if there is such a
-/// kernel.
-pub fn reason_to_skip(family: &Family, ran: &Shaders) -> Result<Option<String>> {
-    let on_core = Shaders::planned(family, &Profile::core())?;
-    let mut required = on_core.entries;
+/// kernel. The `dialect` is the device's, since a slow compiler is spared some kernels.
+pub fn reason_to_skip(family: &Family, ran: &Shaders, dialect: Dialect) -> Result<Option<String>> {
+    let planned_on = |device| Shaders::planned(family, &Profile { dialect, ..device });
+    let mut required = planned_on(Profile::core())?.entries;
     let mut cause = "no case is planned on it here".to_string();
     if let Some(feature) = family.needs {
-        let with_feature = Shaders::planned(family, &feature.on_core_device())?;
+        let with_feature = planned_on(feature.on_core_device())?;
         required = &with_feature.entries - &required;
         cause = format!("it needs {}", feature.description());
     }

@@ -12,6 +12,7 @@ use crate::{Family, Size};
 use anyhow::Result;
 use coverage::Shaders;
 use wgsure::Gpu;
+use wgsure::internal::profile;
 pub use wgsure_plan::DeviceClass;
 
 /// One way to open a device and to plan for it.
@@ -76,7 +77,8 @@ fn run_row(family: &Family, path: &Path, ran_on_any_path: &mut Shaders) -> Resul
         ran_on_any_path.add(variant)?;
     }
     if runner.misses.is_empty() {
-        row.reason = coverage::reason_to_skip(family, &ran)?;
+        let dialect = profile(&path.gpu).dialect;
+        row.reason = coverage::reason_to_skip(family, &ran, dialect)?;
         row.result = if row.reason.is_some() {
             Outcome::Skipped
         } else {
