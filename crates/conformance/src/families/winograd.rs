@@ -57,7 +57,6 @@ fn random_case(draw: &mut Draw) -> Case {
     let layer = RandomLayer::draw(draw, |layer| {
         layer.kernel = [3, 3];
         layer.stride = [1, 1];
-        layer.dilation[1] = layer.dilation[0];
         layer.channels += 31;
         layer.filters += 31;
     });

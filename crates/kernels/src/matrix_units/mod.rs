@@ -162,7 +162,7 @@ impl PackedGemm {
         // Half a block spreads a single bad line over more cores. But where there are many blocks,
         // it costs more to start twice the workgroups, nearly all of which return at once.
         let blocks = self.gemm.workgroup_count([block; 2], splits);
-        let most_rows = if blocks > 4 * device.cores() {
+        let most_rows = if blocks > device.busy_workgroups() {
             block
         } else {
             block / 2

@@ -12,7 +12,7 @@ use std::path::Path;
 use wgsure::check::Facts;
 use wgsure_conformance::Draw;
 use wgsure_plan::rewrite::Dialect;
-use wgsure_plan::{DryDispatch, Profile, Variant};
+use wgsure_plan::{DryDispatch, Profile};
 
 /// Returns the text for one launch, with the guards that its `facts` do not make needless.
 fn hlsl_of(shader: &Shader, facts: Facts, dialect: Dialect) -> String {
@@ -39,14 +39,6 @@ fn hlsl_of(shader: &Shader, facts: Facts, dialect: Dialect) -> String {
     shader.hlsl(&options)
 }
 
-/// Returns the words of a variant's name, without its flags.
-fn layout_of(variant: &Variant) -> Vec<String> {
-    let name = variant.to_string();
-    let words = name.split([' ', ',']).map(String::from);
-    let is_flag = |word: &String| word.ends_with("=true") || word.ends_with("=false");
-    words.filter(|word| !is_flag(word)).collect()
-}
-
 /// Returns the dispatches of the cases on such a device. `WGSURE_RANDOM_SHAPES=N` adds N draws of
 /// random shapes.
 fn dispatches_on(class: &str, device: &Profile) -> Vec<DryDispatch> {
@@ -62,10 +54,7 @@ fn dispatches_on(class: &str, device: &Profile) -> Vec<DryDispatch> {
     }
     let mut all = dispatches(&cases, device);
     if class == "nvidia" {
-        // The candidates are many and FXC is slow, so each layout is taken with one set of flags.
-        let mut layouts = HashSet::new();
-        let candidates = tuned_dispatches(device).into_iter();
-        all.extend(candidates.filter(|dispatch| layouts.insert(layout_of(&dispatch.variant))));
+        all.extend(tuned_dispatches(device));
     }
     all
 }

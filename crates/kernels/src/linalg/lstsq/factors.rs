@@ -77,6 +77,7 @@ impl Factors {
     pub fn of(gram: &[Vec<DoubleDouble>]) -> Result<Self> {
         let blocks = map_in_pipeline(&blocks(gram.len()), |block, earlier_blocks| {
             let mut rows = gram[block.clone()].to_vec();
+            // With `flatten`, type inference does not end on macOS, where objc2 is in the build.
             for earlier in earlier_blocks.flat_map(Vec::as_slice) {
                 PivotRow::eliminate_from(earlier, &mut rows);
             }
