@@ -164,7 +164,7 @@ impl Element {
                     Self::Mixed
                 }
             }
-            Shape::Cooperative { .. } | Shape::Other => Self::Mixed,
+            _ => Self::Mixed,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::inputs::Inputs;
 use crate::term::Range;
+use crate::texture::Extent;
 
 /// An open size may grow to this many times the greatest value that it has had. Wider ranges would
 /// let more of a kernel's arithmetic wrap, which hides its form from the proof.
@@ -20,6 +21,8 @@ pub enum Size {
     Length(usize),
     /// The bits of a word, by its global and its byte offset.
     Word(usize, u64),
+    /// A size of this global, which is a texture or a binding array. No domain has one.
+    Extent(usize, Extent),
 }
 
 /// A range for each size, in the order of the sizes.

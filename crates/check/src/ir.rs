@@ -1,13 +1,16 @@
 //! A module with one entry point, and the tables that both the prover and the interpreter read.
 
 use crate::aliasing::Effects;
+use crate::discards::Discards;
+use crate::domain::Size;
 use crate::names::TEMPORARY;
-use crate::types::{Shape, Type};
+use crate::texture::Texture;
+use crate::types::{COMPONENT_NAMES, Shape, Type};
 use naga::proc::TypeResolution;
 use naga::valid::{FunctionInfo, GlobalUse, ModuleInfo};
 use naga::{
-    AddressSpace, Block, BuiltIn, Expression, Function, Handle, Module, Statement, StorageAccess,
-    TypeInner,
+    AddressSpace, Barrier, Block, BuiltIn, Expression, Function, Handle, Module, Span, Statement,
+    StorageAccess, TypeInner,
 };
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -20,12 +23,15 @@ pub struct KernelIr {
     pub types: Vec<Arc<Type>>,
     /// The type of each expression of each function. The entry point comes last.
     expression_types: Vec<Vec<Arc<Type>>>,
+    /// The values that only `select` uses, in the same order.
+    discards: Vec<Discards>,
     /// The type of each of the module's constant expressions.
     pub constant_types: Vec<Arc<Type>>,
     /// The module's global variables, in naga's order.
     pub globals: Vec<Global>,
     pub has_loops: bool,
     pub has_barriers: bool,
+    pub has_subgroup_barriers: bool,
     pub has_cooperative_matrices: bool,
     /// The effects of each function but the entry point.
     pub effects: Vec<Effects>,
@@ -37,6 +43,8 @@ pub struct Global {
     pub name: String,
     pub space: AddressSpace,
     pub ty: Arc<Type>,
+    /// The place of its declaration.
+    pub span: Span,
     pub is_used: bool,
     pub is_written: bool,
 }
@@ -60,7 +68,75 @@ impl Global {
 
     /// Returns whether other invocations may change the variable while the kernel runs.
     pub fn is_shared_and_mutable(&self) -> bool {
-        self.is_workgroup() || (self.is_storage() && self.is_written)
+        self.is_workgroup() || (self.is_bound() && self.is_written)
+    }
+
+    /// Returns whether the variable is a storage buffer or a texture, which all workgroups share.
+    pub fn is_bound(&self) -> bool {
+        self.is_storage() || self.texture().is_some()
+    }
+
+    /// Returns the type of the texture, or of those in the binding array.
+    pub fn texture(&self) -> Option<Texture> {
+        self.ty.binding().texture()
+    }
+
+    /// Returns a name for the part at `path`, such as `pixels[3].x`, or `image(4,2)` for a texel.
+    pub fn element_name(&self, path: &[u32]) -> String {
+        if self.texture().is_some() {
+            let is_array = matches!(self.ty.shape, Shape::Bindings { .. });
+            let (binding, coordinates) = path.split_at(usize::from(is_array));
+            let binding = String::from_iter(binding.iter().map(|binding| format!("[{binding}]")));
+            let coordinates = Vec::from_iter(coordinates.iter().map(u32::to_string)).join(",");
+            return format!("{}{binding}({coordinates})", self.name);
+        }
+        let mut ty: &Type = &self.ty;
+        let mut offset = 0;
+        for &index in path {
+            let child = ty.child(index);
+            ty = child.ty;
+            offset += child.offset;
+        }
+        format!("{}{}", self.name, self.ty.path_to_scalar(offset))
+    }
+
+    /// Returns the kind of barrier that orders accesses to it.
+    pub fn fence(&self) -> Fence {
+        match self.space {
+            AddressSpace::WorkGroup => Fence::Workgroup,
+            AddressSpace::Handle => Fence::Texture,
+            _ => Fence::Storage,
+        }
+    }
+}
+
+/// A kind of ordering that barriers give.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fence {
+    Workgroup,
+    Storage,
+    Texture,
+    /// The ordering of workgroup memory within each subgroup.
+    Subgroup,
+}
+
+impl Fence {
+    /// The kinds, in the order of their numbers. Most kernels need only the first two.
+    pub const ALL: [Self; 4] = [
+        Self::Workgroup,
+        Self::Storage,
+        Self::Texture,
+        Self::Subgroup,
+    ];
+
+    /// Returns whether `barrier` gives this ordering.
+    pub fn is_part_of(self, barrier: Barrier) -> bool {
+        barrier.intersects(match self {
+            Self::Workgroup => Barrier::WORK_GROUP,
+            Self::Storage => Barrier::STORAGE,
+            Self::Texture => Barrier::TEXTURE,
+            Self::Subgroup => Barrier::WORK_GROUP | Barrier::SUB_GROUP,
+        })
     }
 }
 
@@ -69,6 +145,7 @@ impl Global {
 pub struct Body<'a> {
     pub function: &'a Function,
     pub types: &'a [Arc<Type>],
+    pub discards: &'a Discards,
 }
 
 /// The variable that a pointer leads into.
@@ -93,10 +170,14 @@ impl KernelIr {
             constant_types.push(resolve_type(&module, &types, &info[handle])?);
         }
         let is_cooperative = |ty: &Arc<Type>| matches!(ty.shape, Shape::Cooperative { .. });
+        let functions = module.functions.iter().map(|(_, function)| function);
+        let entry = &module.entry_points[0].function;
         let mut ir = Self {
             globals: globals(&module, info.get_entry_point(0), &types),
             has_loops: has_statement(&module, is_loop),
             has_barriers: has_statement(&module, is_barrier),
+            has_subgroup_barriers: has_statement(&module, is_subgroup_barrier),
+            discards: functions.chain([entry]).map(Discards::of).collect(),
             has_cooperative_matrices: expression_types.iter().flatten().any(is_cooperative),
             effects: Vec::new(),
             module,
@@ -120,6 +201,7 @@ impl KernelIr {
         Body {
             function: &self.entry().function,
             types: &self.expression_types[self.module.functions.len()],
+            discards: &self.discards[self.module.functions.len()],
         }
     }
 
@@ -127,6 +209,7 @@ impl KernelIr {
         Body {
             function: &self.module.functions[handle],
             types: &self.expression_types[handle.index()],
+            discards: &self.discards[handle.index()],
         }
     }
 
@@ -135,6 +218,32 @@ impl KernelIr {
         let [x, y, z] = self.entry().workgroup_size;
         let layer = u64::from(x) * u64::from(y);
         layer.saturating_mul(z.into())
+    }
+
+    /// Returns what a witness calls a size.
+    pub fn name_of(&self, size: Size) -> String {
+        match size {
+            Size::Workgroups(axis) => format!("num_workgroups.{}", COMPONENT_NAMES[axis]),
+            Size::Length(global) => format!("the length of {}", self.globals[global].name),
+            Size::Word(global, offset) => {
+                let variable = &self.globals[global];
+                format!("{}{}", variable.name, variable.ty.path_to_scalar(offset))
+            }
+            Size::Extent(global, extent) => extent.name_in(&self.globals[global].name),
+        }
+    }
+
+    /// Returns how many of [`Fence::ALL`] can matter to this kernel.
+    pub fn fence_count(&self) -> usize {
+        let is_written_texture = |global: &Global| global.is_written && global.texture().is_some();
+        let last = if self.has_subgroup_barriers {
+            Fence::Subgroup
+        } else if self.globals.iter().any(is_written_texture) {
+            Fence::Texture
+        } else {
+            Fence::Storage
+        };
+        last as usize + 1
     }
 
     /// Returns the built-in values that the entry point takes.
@@ -268,12 +377,17 @@ fn globals(module: &Module, entry_info: &FunctionInfo, types: &[Arc<Type>]) -> V
     let mut globals = Vec::new();
     for (handle, variable) in module.global_variables.iter() {
         let uses = entry_info[handle];
+        let ty = &types[variable.ty.index()];
+        // naga does not see a store to a texture that was passed to a function.
+        let is_writable_texture = ty.binding().texture().is_some_and(Texture::is_writable);
         globals.push(Global {
             name: variable.name.clone().unwrap_or_default(),
             space: variable.space,
-            ty: types[variable.ty.index()].clone(),
+            ty: ty.clone(),
+            span: module.global_variables.get_span(handle),
             is_used: !uses.is_empty(),
-            is_written: uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
+            is_written: is_writable_texture
+                || uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
         });
     }
     globals
@@ -298,6 +412,10 @@ fn is_barrier(statement: &Statement) -> bool {
         statement,
         Statement::ControlBarrier(_) | Statement::WorkGroupUniformLoad { .. }
     )
+}
+
+fn is_subgroup_barrier(statement: &Statement) -> bool {
+    matches!(*statement, Statement::ControlBarrier(Barrier::SUB_GROUP))
 }
 
 /// Returns every statement of the blocks, and of the blocks within them, in no particular order.

@@ -19,7 +19,7 @@ pub struct Kernel {
     pub(crate) ir: KernelIr,
     pub(crate) names: Arc<Names>,
     /// The place of the entry point's name in the source.
-    entry_span: Span,
+    pub(crate) entry_span: Span,
     /// The work that one check may take.
     pub(crate) work: u64,
     /// The bytes of workgroup memory that it uses, once a check has laid them out.
@@ -81,6 +81,7 @@ impl Kernel {
         budget: &Budget,
     ) -> Result<Report, Error> {
         let inputs = Inputs::resolve(self, launch)?;
+        prove::ensure_preconditions_can_hold(self, &inputs)?;
         let work_left = budget.left();
         // The check may run on a thread of its own, with which a budget cannot be shared.
         let run = || {
@@ -96,6 +97,18 @@ impl Kernel {
         let message = "the checker panicked; please report this shader";
         let finding = self.finding(Kind::Limit, Severity::Undecided, message.into());
         Ok(Report::stopped(&self.source, self.entry(), finding))
+    }
+
+    /// Returns the number of a global, or `None` if only another entry point uses it.
+    pub(crate) fn find_global(&self, name: &str) -> Result<Option<usize>, String> {
+        let mut globals = self.ir.globals.iter();
+        let position = globals.position(|global| global.name == name);
+        if position.is_none() && !self.declares(name) {
+            let file = self.source.name();
+            let known = self.names.globals.join(", ");
+            return Err(format!("{file} has no variable `{name}`; it has: {known}"));
+        }
+        Ok(position)
     }
 
     /// Returns a finding on the kernel as a whole, which points at the entry point's name.
@@ -123,7 +136,7 @@ impl Kernel {
     }
 
     /// Runs `launch` in the concrete interpreter, on buffers filled from `seed`, for at most
-    /// `steps` steps.
+    /// `steps` steps. The seed also picks a launch from any ranges.
     #[doc(hidden)]
     pub fn simulate(
         &self,
@@ -132,7 +145,10 @@ impl Kernel {
         seed: u64,
         steps: u64,
     ) -> Result<Simulation, Error> {
-        let inputs = Inputs::resolve(self, launch)?;
+        let Some(inputs) = replay::sample_launch(Inputs::resolve(self, launch)?, seed) else {
+            let problem = "no launch was found that meets the preconditions";
+            return Err(Error::Argument(problem.into()));
+        };
         let run = || replay::simulate(&self.ir, launch, &inputs, device, seed, steps);
         containment::isolated(run).ok_or_else(|| Error::Invalid("the interpreter panicked".into()))
     }
@@ -144,6 +160,9 @@ impl Kernel {
         let Ok(inputs) = Inputs::resolve(self, launch) else {
             return false;
         };
+        if inputs.formulas.is_some() {
+            return false;
+        }
         let subgroup_size = *launch.subgroup_sizes.start();
         let run = || replay::exceeds_iterations(&self.ir, &inputs, subgroup_size, limit);
         containment::isolated(run).unwrap_or(false)

@@ -27,10 +27,13 @@
 mod aliasing;
 mod binding;
 mod budget;
+mod cells;
 mod containment;
+mod discards;
 mod domain;
 mod error;
 mod exec;
+mod formula;
 mod general;
 mod inputs;
 mod ir;
@@ -38,6 +41,7 @@ mod kernel;
 mod launch;
 mod layout;
 mod names;
+mod operands;
 mod prove;
 mod rejection;
 mod render;
@@ -47,7 +51,9 @@ mod shader;
 mod solve;
 mod source;
 mod term;
+mod texture;
 mod types;
+mod uniformity;
 
 pub use error::Error;
 pub use kernel::Kernel;
@@ -61,4 +67,6 @@ pub mod internal {
     pub use crate::binding::{Binding, BindingSpace, Element, Field, Leaf};
     pub use crate::general::GeneralProofs;
     pub use crate::replay::{Device, Ending, Simulation, SubgroupLayout};
+    pub use crate::report::Mark;
+    pub use crate::source::{File, FileSpan, Origin, blank_comments};
 }

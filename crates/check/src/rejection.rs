@@ -59,12 +59,16 @@ impl Rejection {
             return judged(source, entry, self.bad_index(source));
         }
         let heading = format!("{} is not valid WGSL: {}", source.name(), self.message);
-        Error::Invalid(render::diagnostic(
-            source,
-            &heading,
-            &self.labels,
-            self.notes,
-        ))
+        let diagnostic = render::diagnostic(source, &heading, &self.labels, self.notes.clone());
+        if !source.locates_errors {
+            return Error::Invalid(diagnostic);
+        }
+        let primary = self.labels.first();
+        Error::InvalidAt {
+            diagnostic,
+            message: [vec![self.message], self.notes].concat().join("; "),
+            location: source.locate(primary.map_or(Span::UNDEFINED, |label| label.span)),
+        }
     }
 
     fn is_about_an_index(&self) -> bool {

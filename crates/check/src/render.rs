@@ -2,7 +2,7 @@
 
 use crate::report::Label;
 use crate::source::Source;
-use crate::{Facts, Finding, Invocation, Location, Report};
+use crate::{Facts, Finding, Invocation, Location, Report, Verdict};
 use codespan_reporting::diagnostic::{self as codespan, Diagnostic, LabelStyle};
 use codespan_reporting::files::SimpleFiles;
 use codespan_reporting::term::{self, Chars, Config};
@@ -11,9 +11,14 @@ use std::fmt;
 /// The longest line of a shader whose source is shown. A minified one would fill the terminal.
 const MAX_SHOWN_LINE: usize = 2_000;
 
+/// What a launch without limits is judged by.
+const COMMON_DEVICE: &str =
+    "the device takes the most that common ones do, and no two bindings share a buffer";
+
 /// Returns `heading`, then the source lines of `labels`, then `notes`.
 pub fn diagnostic(source: &Source, heading: &str, labels: &[Label], notes: Vec<String>) -> String {
-    let is_readable = source.text.lines().all(|line| line.len() <= MAX_SHOWN_LINE);
+    let mut lines = source.files.iter().flat_map(|file| file.text.lines());
+    let is_readable = lines.all(|line| line.len() <= MAX_SHOWN_LINE);
     if is_readable {
         return format!("{heading}\n{}", body(source, labels, notes));
     }
@@ -29,7 +34,7 @@ pub fn diagnostic(source: &Source, heading: &str, labels: &[Label], notes: Vec<S
 fn body(source: &Source, labels: &[Label], notes: Vec<String>) -> String {
     let mut files = SimpleFiles::new();
     for file in &source.files {
-        files.add(file.name.as_str(), source.text_of(file));
+        files.add(file.name.as_str(), file.text.as_str());
     }
     let mut diagnostic = Diagnostic::error().with_notes(notes);
     for (at, label) in labels.iter().enumerate() {
@@ -57,27 +62,40 @@ fn body(source: &Source, labels: &[Label], notes: Vec<String>) -> String {
     }
 }
 
+impl Finding {
+    /// Returns the lines that follow the source in its diagnostic.
+    #[doc(hidden)]
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(witness) = &self.witness {
+            if let Some(size) = witness.subgroup_size {
+                notes.push(format!("note: with subgroups of {size}"));
+            }
+            if !witness.values.is_empty() {
+                notes.push(format!("note: with {}", assignments(&witness.values)));
+            }
+        }
+        if self.needs_data {
+            notes.push("note: this depends on what the buffers hold".into());
+        }
+        if self.discarded {
+            notes.push(
+                "note: `select` discards the value whenever the index is out of range".into(),
+            );
+        }
+        if let Some(help) = &self.help {
+            notes.push(format!("help: {help}"));
+        }
+        notes
+    }
+}
+
 fn finding_text(source: &Source, finding: &Finding) -> String {
-    let mut notes = Vec::new();
-    if let Some(witness) = &finding.witness {
-        if let Some(size) = witness.subgroup_size {
-            notes.push(format!("note: with subgroups of {size}"));
-        }
-        if !witness.values.is_empty() {
-            notes.push(format!("note: with {}", assignments(&witness.values)));
-        }
-    }
-    if finding.needs_data {
-        notes.push("note: this depends on what the buffers hold".into());
-    }
-    if let Some(help) = &finding.help {
-        notes.push(format!("help: {help}"));
-    }
     let heading = format!(
         "{}[{}]: {}",
         finding.severity, finding.kind, finding.message
     );
-    diagnostic(source, &heading, &finding.labels, notes)
+    diagnostic(source, &heading, &finding.labels, finding.notes())
 }
 
 /// Writes named values as `i = 2, j = 0`.
@@ -129,12 +147,40 @@ impl fmt::Display for Facts {
     }
 }
 
+impl Report {
+    /// Returns the words that follow "proved" if the proof is not complete.
+    fn qualifications(&self) -> String {
+        let mut words = String::new();
+        if !self.not_checked.is_empty() {
+            words += " in part";
+        }
+        let mut supports = Vec::new();
+        if !self.assumptions.is_empty() {
+            supports.push("assumptions");
+        }
+        if !self.preconditions.is_empty() {
+            supports.push("preconditions");
+        }
+        if self.findings.iter().any(|finding| finding.allowed) {
+            supports.push("allowances");
+        }
+        if !supports.is_empty() {
+            words += &format!(" with {}", supports.join(" and "));
+        }
+        words
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for finding in &self.findings {
             writeln!(f, "{}\n", finding_text(&self.source, finding))?;
         }
-        write!(f, "{}: {}", self.verdict, self.file)?;
+        write!(f, "{}", self.verdict)?;
+        if self.verdict == Verdict::Proved {
+            write!(f, "{}", self.qualifications())?;
+        }
+        write!(f, ": {}", self.file)?;
         if !self.entry.is_empty() {
             write!(f, ", entry point `{}`", self.entry)?;
         }
@@ -144,11 +190,17 @@ impl fmt::Display for Report {
         for assumption in &self.assumptions {
             write!(f, "\n  assumed: {assumption}")?;
         }
+        for precondition in &self.preconditions {
+            write!(f, "\n  required: {precondition}")?;
+        }
         if self.not_checked.is_empty() {
-            write!(f, "\n  not checked: nothing")?;
+            write!(f, "\n  not checked: nothing in the shader")?;
         }
         for item in &self.not_checked {
             write!(f, "\n  not checked: {item}")?;
+        }
+        if !self.names_a_device {
+            write!(f, "\n  taken as given: {COMMON_DEVICE}")?;
         }
         Ok(())
     }

@@ -21,8 +21,12 @@ pub struct Report {
     pub facts: Facts,
     /// What the verdict takes for granted about the device.
     pub assumptions: Vec<String>,
+    /// The launch's preconditions that the verdict rests on. No fact rests on one.
+    pub preconditions: Vec<String>,
     /// What the verdict says nothing about.
     pub not_checked: Vec<String>,
+    /// Whether the launch gave the limits of a device.
+    pub(crate) names_a_device: bool,
     pub(crate) source: Arc<Source>,
 }
 
@@ -71,6 +75,11 @@ pub struct Finding {
     pub witness: Option<Witness>,
     /// Whether the failure depends on what buffers hold.
     pub needs_data: bool,
+    /// Whether this is a load whose value `select` provably discards whenever the index is out of
+    /// range.
+    pub discarded: bool,
+    /// Whether an allowance has made it a warning.
+    pub allowed: bool,
     /// The places that the diagnostic marks. The first is the primary one.
     pub(crate) labels: Vec<Label>,
 }
@@ -79,6 +88,15 @@ pub struct Finding {
 #[derive(Clone, Debug)]
 pub(crate) struct Label {
     pub span: Span,
+    pub text: String,
+}
+
+/// A stretch of source that a finding marks, and what it says there.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub start: Location,
+    pub end: Location,
     pub text: String,
 }
 
@@ -92,7 +110,8 @@ pub enum Kind {
     Race,
     /// Two invocations write the same value to one location with no barrier between them.
     SameValueRace,
-    /// An `atomicStore` meets another invocation's atomic with no barrier between them.
+    /// With no barrier between them, an `atomicStore` meets another invocation's atomic, or an
+    /// `atomicLoad` meets another's `atomicAdd` or `atomicSub`.
     UnorderedAtomic,
     /// Only part of a workgroup reaches a barrier.
     DivergentBarrier,
@@ -102,8 +121,12 @@ pub enum Kind {
     NotCovered,
     /// The shader is past a limit of size, nesting or work.
     Limit,
-    /// The loops may run longer than the device lets them. This is a warning.
+    /// A loop takes over 2³⁰ iterations, or more than the device lets it. This is a warning.
     LongLoop,
+    /// An element of a variable that must be wholly written is not.
+    UnwrittenOutput,
+    /// A barrier or a subgroup operation breaks WGSL's uniformity rules, so browsers reject it.
+    NonUniform,
 }
 
 /// How a finding counts towards the verdict.
@@ -134,17 +157,17 @@ pub struct Location {
 #[non_exhaustive]
 pub struct Witness {
     /// The invocations that fail. A bad index has one and a race has two. A divergent barrier has
-    /// one that waits there and one that does not.
+    /// one that waits there and one that does not. An unwritten element has none.
     pub invocations: Vec<Invocation>,
     /// The index that is out of range.
     pub index: Option<i64>,
     /// The length of the array that the index misses.
     pub length: Option<u32>,
-    /// The location that is raced on, such as `tile[3]`.
+    /// The location that is raced on or left unwritten, such as `tile[3]`.
     pub element: Option<String>,
     /// The subgroup size, if the shader depends on it.
     pub subgroup_size: Option<u32>,
-    /// Values that the launch left open and that the failure was seen with, such as `params.n`.
+    /// The values that the failure was seen with, of what the launch left open or gave as a range.
     pub values: Vec<(String, i64)>,
 }
 
@@ -165,7 +188,7 @@ pub struct Invocation {
 }
 
 impl Kind {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 11] = [
         Self::OutOfBounds,
         Self::Race,
         Self::SameValueRace,
@@ -175,6 +198,8 @@ impl Kind {
         Self::NotCovered,
         Self::Limit,
         Self::LongLoop,
+        Self::UnwrittenOutput,
+        Self::NonUniform,
     ];
 
     fn name(self) -> &'static str {
@@ -188,6 +213,8 @@ impl Kind {
             Self::NotCovered => "not-covered",
             Self::Limit => "limit",
             Self::LongLoop => "long-loop",
+            Self::UnwrittenOutput => "unwritten-output",
+            Self::NonUniform => "non-uniform",
         }
     }
 }
@@ -265,6 +292,8 @@ impl Finding {
             help: None,
             witness: None,
             needs_data: false,
+            discarded: false,
+            allowed: false,
             labels: vec![Label::new(span, "")],
         }
     }
@@ -281,6 +310,7 @@ impl Finding {
         self.kind == other.kind
             && self.variable == other.variable
             && self.location == other.location
+            && self.discarded == other.discarded
     }
 
     /// Returns the offset in the source at which the primary label starts.
@@ -291,6 +321,38 @@ impl Finding {
 }
 
 impl Report {
+    /// Returns whether nothing was left unchecked or undecided, and nothing was assumed, required or
+    /// allowed.
+    pub fn is_complete(&self) -> bool {
+        let is_open =
+            |finding: &Finding| finding.allowed || finding.severity == Severity::Undecided;
+        self.not_checked.is_empty()
+            && self.assumptions.is_empty()
+            && self.preconditions.is_empty()
+            && !self.findings.iter().any(is_open)
+    }
+
+    /// Returns the places that one of the findings marks, the primary one first.
+    #[doc(hidden)]
+    pub fn marks(&self, finding: &Finding) -> Vec<Mark> {
+        let mark = |label: &Label| Mark {
+            start: self.source.locate(label.span),
+            end: self.source.locate_end(label.span),
+            text: label.text.clone(),
+        };
+        finding.labels.iter().map(mark).collect()
+    }
+
+    /// Replaces the findings, and gives the verdict that follows from them.
+    pub(crate) fn set_findings(&mut self, findings: Vec<Finding>) {
+        let sorted = Self::new(&self.source, "", findings);
+        self.verdict = sorted.verdict;
+        self.findings = sorted.findings;
+        if self.verdict == Verdict::Fault {
+            self.facts = Facts::default();
+        }
+    }
+
     pub(crate) fn new(source: &Arc<Source>, entry: &str, mut findings: Vec<Finding>) -> Self {
         findings.sort_by_key(|finding| (finding.severity, finding.start()));
         let verdict = match findings.first().map(|finding| finding.severity) {
@@ -305,6 +367,8 @@ impl Report {
             findings,
             facts: Facts::default(),
             assumptions: Vec::new(),
+            preconditions: Vec::new(),
+            names_a_device: true,
             not_checked: Vec::new(),
             source: source.clone(),
         }

@@ -5,7 +5,7 @@ use crate::containment;
 use crate::names::Names;
 use crate::rejection::{self, NO_ENTRY, Rejection};
 use crate::report::Label;
-use crate::source::Source;
+use crate::source::{File, Origin, Source};
 use crate::{Error, Finding, Kernel, Kind, Launch, Report, Severity};
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
@@ -37,7 +37,29 @@ impl Shader {
     /// Parses `(name, text)` files joined in order. Diagnostics name the file and line that they
     /// came from.
     pub fn from_files(files: &[(&str, &str)]) -> Result<Self, Error> {
-        let source = Arc::new(Source::join(files));
+        Self::from_unchecked(Source::join(files))
+    }
+
+    /// Parses the `text` that a preprocessor has made of `files`, the first of which holds the entry
+    /// points. Neither `files` nor `origins` may be empty.
+    #[doc(hidden)]
+    pub fn from_preprocessed(
+        text: String,
+        files: Vec<File>,
+        origins: Vec<Origin>,
+    ) -> Result<Self, Error> {
+        Self::from_unchecked(Source {
+            text,
+            files,
+            origins,
+            main_file: 0,
+            locates_errors: true,
+        })
+    }
+
+    /// Measures the source, and parses it unless it is past a limit.
+    fn from_unchecked(source: Source) -> Result<Self, Error> {
+        let source = Arc::new(source);
         let parsing_work = containment::parsing_work(&source.text).map_err(|excess| {
             let span = Span::from(excess.at..excess.at);
             rejection::past_limit(&source, NO_ENTRY, span, excess.limit)
@@ -68,6 +90,12 @@ impl Shader {
         let entries = self.module.entry_points.iter();
         let compute = entries.filter(|entry| entry.stage == ShaderStage::Compute);
         compute.map(|entry| entry.name.as_str()).collect()
+    }
+
+    /// Returns the place of an entry point's name.
+    #[doc(hidden)]
+    pub fn locate_entry(&self, entry: &str) -> crate::Location {
+        self.source.locate(self.source.function_span(entry))
     }
 
     /// Returns whether the module has a global variable of this name.

@@ -1,4 +1,4 @@
-//! WGSL files joined into one text, with a way back from an offset to a file and line.
+//! The one text that naga parses, with a way back from an offset to the author's file and line.
 
 use crate::Location;
 use naga::Span;
@@ -6,22 +6,40 @@ use std::ops::Range;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// The text of a shader. Every span is an offset into it.
+/// The text of a shader, and the files that it was made from. Every span is an offset into it.
 #[derive(Debug)]
 pub struct Source {
     pub text: String,
-    /// The files, in order. There is at least one.
+    /// There is at least one.
     pub files: Vec<File>,
+    /// The place among them of the file that holds the entry points.
+    pub main_file: usize,
+    /// Where each stretch of `text` comes from, in order. Each lasts until the next starts.
+    pub origins: Vec<Origin>,
+    /// Whether an invalid shader gives [`Error::InvalidAt`](crate::Error::InvalidAt).
+    pub locates_errors: bool,
 }
 
-#[derive(Debug)]
+/// A file as its author wrote it.
+#[derive(Clone, Debug)]
 pub struct File {
+    /// What diagnostics call it.
     pub name: String,
-    /// The file's part of [`Source::text`].
-    pub range: Range<usize>,
+    /// Its contents, without a byte-order mark.
+    pub text: String,
+}
+
+/// The place in a file that a stretch of [`Source::text`] was copied from, or stands for.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// The offset at which the stretch starts.
+    pub start: usize,
+    /// The stretch is a copy of this place if their lengths are equal.
+    pub place: FileSpan,
 }
 
 /// A span within one file.
+#[derive(Clone, Debug)]
 pub struct FileSpan {
     /// The file's place in [`Source::files`].
     pub file: usize,
@@ -29,12 +47,65 @@ pub struct FileSpan {
     pub range: Range<usize>,
 }
 
+impl File {
+    /// Returns the line and the column of a byte offset.
+    pub fn locate(&self, offset: usize) -> Location {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        Location {
+            file: self.name.clone(),
+            line: before.matches('\n').count() as u32 + 1,
+            column: before[line_start..].chars().count() as u32 + 1,
+        }
+    }
+}
+
+impl Origin {
+    /// Returns the place that `span` comes from, as far as it lies in the file that it starts in.
+    /// `origins` must not be empty.
+    pub fn resolve(origins: &[Self], span: Range<usize>) -> FileSpan {
+        let origin_of = |offset: usize| {
+            let after = origins.partition_point(|origin| origin.start <= offset);
+            after.saturating_sub(1)
+        };
+        let first = &origins[origin_of(span.start)];
+        let start = first.offset_in_file(span.start);
+        let last_at = origin_of(span.end.saturating_sub(1).max(span.start));
+        let last = &origins[last_at];
+        // What stands for a name may be shorter than the name.
+        let ends_with_last = origins
+            .get(last_at + 1)
+            .is_some_and(|next| next.start == span.end);
+        let mut end = last.offset_in_file(span.end);
+        if ends_with_last && !span.is_empty() {
+            end = last.place.range.end;
+        }
+        if last.place.file != first.place.file || end < start {
+            end = first.place.range.end;
+        }
+        FileSpan {
+            file: first.place.file,
+            range: start..end,
+        }
+    }
+
+    fn offset_in_file(&self, offset: usize) -> usize {
+        let range = &self.place.range;
+        range
+            .end
+            .min(range.start + offset.saturating_sub(self.start))
+    }
+}
+
 impl Source {
-    /// Joins `(name, text)` files in order.
+    /// Joins `(name, text)` files in order. By convention, the last holds the entry points.
     pub fn join(files: &[(&str, &str)]) -> Self {
         let mut source = Self {
             text: String::new(),
             files: Vec::new(),
+            main_file: files.len().saturating_sub(1),
+            origins: Vec::new(),
+            locates_errors: false,
         };
         for (name, text) in files {
             source.append(name, text);
@@ -46,22 +117,25 @@ impl Source {
     }
 
     fn append(&mut self, name: &str, text: &str) {
-        let start = self.text.len();
-        self.text.push_str(text.trim_start_matches(BYTE_ORDER_MARK));
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
+        self.origins.push(Origin {
+            start: self.text.len(),
+            place: FileSpan {
+                file: self.files.len(),
+                range: 0..text.len(),
+            },
+        });
         self.files.push(File {
             name: name.into(),
-            range: start..self.text.len(),
+            text: text.into(),
         });
+        self.text.push_str(text);
         self.text.push('\n');
     }
 
-    /// Returns the name of the last file, which by convention holds the entry points.
+    /// Returns the name of the file that holds the entry points.
     pub fn name(&self) -> &str {
-        &self.files[self.files.len() - 1].name
-    }
-
-    pub fn text_of(&self, file: &File) -> &str {
-        &self.text[file.range.clone()]
+        &self.files[self.main_file].name
     }
 
     /// Returns the text at `span`, or `None` if the span is not defined.
@@ -69,30 +143,27 @@ impl Source {
         self.text.get(span.to_range()?)
     }
 
-    /// Returns the part of `span` that lies in the file that it starts in.
+    /// Returns the place that `span` comes from.
     pub fn resolve(&self, span: Span) -> FileSpan {
-        let range = span.to_range().unwrap_or(0..0);
-        let starts_before = |file: &File| file.range.start <= range.start;
-        let file = self.files.iter().rposition(starts_before).unwrap_or(0);
-        let whole = &self.files[file].range;
-        let in_file = |offset: usize| offset.min(whole.end) - whole.start;
+        let FileSpan { file, range } =
+            Origin::resolve(&self.origins, span.to_range().unwrap_or(0..0));
+        let text = &self.files[file].text;
         FileSpan {
             file,
-            range: in_file(range.start)..in_file(range.end),
+            range: text.floor_char_boundary(range.start)..text.floor_char_boundary(range.end),
         }
     }
 
     /// Returns the file, line and column at which `span` starts.
     pub fn locate(&self, span: Span) -> Location {
         let span = self.resolve(span);
-        let file = &self.files[span.file];
-        let before = self.text_of(file).get(..span.range.start).unwrap_or("");
-        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-        Location {
-            file: file.name.clone(),
-            line: before.matches('\n').count() as u32 + 1,
-            column: before[line_start..].chars().count() as u32 + 1,
-        }
+        self.files[span.file].locate(span.range.start)
+    }
+
+    /// Returns the file, line and column that follow `span`.
+    pub fn locate_end(&self, span: Span) -> Location {
+        let span = self.resolve(span);
+        self.files[span.file].locate(span.range.end)
     }
 
     /// Returns the span of the name in `fn name`, since naga keeps no span for an entry point.

@@ -1,7 +1,9 @@
 //! naga's types, reduced to what indexing and layout need.
 
+use crate::texture::Texture;
 use naga::proc::IndexableLength;
 use naga::{Scalar, ScalarKind, TypeInner, VectorSize};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The deepest that a type may nest. Deeper ones are refused, so that walking one cannot exhaust
@@ -11,6 +13,10 @@ pub const MAX_TYPE_DEPTH: u32 = 64;
 const MAX_TRACKED_PARTS: u64 = 64;
 /// The names of a vector's components.
 pub const COMPONENT_NAMES: [&str; 4] = ["x", "y", "z", "w"];
+/// WGSL's other names for them.
+const COLOUR_NAMES: [&str; 4] = ["r", "g", "b", "a"];
+/// The bindings of a binding array are given offsets this far apart, which no buffer reaches.
+pub const BINDING_STRIDE: u64 = 1 << 40;
 
 /// The placeholder for any type that the prover does not look into.
 pub static OPAQUE: Type = Type::leaf(Shape::Other);
@@ -46,7 +52,13 @@ pub enum Shape {
         side: u32,
         scalar: Scalar,
     },
-    /// A pointer, a texture or the like.
+    /// A binding array. One whose type gives no length has none.
+    Bindings {
+        element: Arc<Type>,
+        length: Option<u32>,
+    },
+    Texture(Texture),
+    /// A pointer, a sampler or the like.
     Other,
 }
 
@@ -129,7 +141,8 @@ impl Type {
                     ty.depth = ty.depth.max(member.ty.depth + 1);
                 }
             }
-            Shape::Cooperative { .. } | Shape::Other => {}
+            Shape::Bindings { element, .. } => ty.depth = element.depth + 1,
+            Shape::Cooperative { .. } | Shape::Texture(_) | Shape::Other => {}
         }
         // A value that is not followed part by part is kept as one opaque value.
         if !ty.tracked || ty.parts > MAX_TRACKED_PARTS {
@@ -168,7 +181,7 @@ impl Type {
                 Some(last) => u64::from(last.offset) + last.ty.bytes(),
                 None => 0,
             },
-            Shape::Cooperative { .. } | Shape::Other => 0,
+            _ => 0,
         }
     }
 
@@ -235,6 +248,10 @@ impl Type {
                     offset: member.offset.into(),
                 }
             }
+            Shape::Bindings { element, .. } => Child {
+                ty: element,
+                offset: BINDING_STRIDE.wrapping_mul(index.into()),
+            },
             _ => Child {
                 ty: self,
                 offset: 0,
@@ -266,7 +283,55 @@ impl Type {
                 array.offset += last.offset;
                 Some(array)
             }
+            Shape::Bindings { element, .. } => element.runtime_array(),
             _ => None,
+        }
+    }
+
+    /// Returns the type of one binding: that of a binding array's elements, or else this type.
+    pub fn binding(&self) -> &Self {
+        match &self.shape {
+            Shape::Bindings { element, .. } => element,
+            _ => self,
+        }
+    }
+
+    pub fn texture(&self) -> Option<Texture> {
+        match self.shape {
+            Shape::Texture(texture) => Some(texture),
+            _ => None,
+        }
+    }
+
+    /// Returns the indices and member numbers that `steps`, such as `.sizes[2].x`, stand for.
+    pub fn indices_along(&self, steps: &str) -> Result<SmallVec<[u32; 4]>, String> {
+        let mut indices = SmallVec::new();
+        let mut ty = self;
+        for step in steps.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
+            let index = match &ty.shape {
+                Shape::Struct(members) => member_index(members, step)?,
+                &(Shape::Sequence { length, .. } | Shape::Bindings { length, .. }) => {
+                    ty.element_index(length, step)?
+                }
+                _ => return Err(format!("a scalar has no part `{step}`")),
+            };
+            indices.push(index);
+            ty = ty.child(index).ty;
+        }
+        Ok(indices)
+    }
+
+    /// Reads `step` as a number, or as the name of a component if this is a vector.
+    fn element_index(&self, length: Option<u32>, step: &str) -> Result<u32, String> {
+        let is_named =
+            |&index: &usize| COMPONENT_NAMES[index] == step || COLOUR_NAMES[index] == step;
+        let index = match (0..COMPONENT_NAMES.len()).find(is_named) {
+            Some(component) if self.is_vector() => Some(component as u32),
+            _ => step.parse().ok(),
+        };
+        match index {
+            Some(index) if index < length.unwrap_or(u32::MAX) => Ok(index),
+            _ => Err(format!("there is no element `{step}`")),
         }
     }
 
@@ -300,10 +365,33 @@ impl Type {
                 index = members.iter().rposition(starts_before).unwrap_or(0) as u32;
                 step = format!(".{}", members[index as usize].name);
             }
+            Shape::Bindings { .. } => {
+                index = (offset / BINDING_STRIDE) as u32;
+                step = format!("[{index}]");
+            }
             _ => return String::new(),
         }
         let child = self.child(index);
         step + &child.ty.path_until(offset - child.offset, stops)
+    }
+}
+
+fn member_index(members: &[Member], name: &str) -> Result<u32, String> {
+    if let Some(index) = members.iter().position(|member| member.name == name) {
+        return Ok(index as u32);
+    }
+    let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
+    let names = names.join(", ");
+    Err(format!(
+        "there is no field `{name}`; the fields are: {names}"
+    ))
+}
+
+/// Returns the length of an array, unless its type leaves that open.
+fn fixed_length(module: &naga::Module, size: naga::ArraySize) -> Option<u32> {
+    match size.resolve(module.to_ctx()) {
+        Ok(IndexableLength::Known(length)) => Some(length),
+        _ => None,
     }
 }
 
@@ -325,10 +413,7 @@ impl Shape {
             },
             TypeInner::Array { base, size, stride } => Self::Sequence {
                 element: known[base.index()].clone(),
-                length: match size.resolve(module.to_ctx()) {
-                    Ok(IndexableLength::Known(length)) => Some(length),
-                    _ => None,
-                },
+                length: fixed_length(module, size),
                 stride,
                 is_vector: false,
             },
@@ -349,6 +434,19 @@ impl Shape {
                 side: rows as u32,
                 scalar,
             },
+            TypeInner::BindingArray { base, size } => Self::Bindings {
+                element: known[base.index()].clone(),
+                length: fixed_length(module, size),
+            },
+            TypeInner::Image {
+                dim,
+                arrayed,
+                class,
+            } => Self::Texture(Texture {
+                dimension: dim,
+                is_array: arrayed,
+                class,
+            }),
             _ => Self::Other,
         }
     }

@@ -17,6 +17,7 @@ mod verify;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use std::process::ExitCode;
+use wgsure_lint::internal as lint;
 
 /// Checks WGSL compute shaders, and runs GPU kernels that are proved safe before every dispatch.
 #[derive(Parser)]
@@ -31,7 +32,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Prove WGSL free of bad indices, races and divergent barriers; needs no GPU
-    Check(check::Options),
+    Check(Box<lint::Options>),
+    /// Run a language server that checks shaders as they are typed
+    Lsp(lint::ServerOptions),
     /// List the adapters, with their features and limits
     Devices,
     /// Run every kernel on this device against its reference
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
     let success = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Check(options) => check::run(&options, &device),
+        Command::Lsp(options) => lint::serve(&options).map(success),
         Command::Devices => devices::list().map(success),
         Command::Verify(options) => verify::run(&options, &device),
         Command::Bench(options) => bench::run(&options, &device).map(success),

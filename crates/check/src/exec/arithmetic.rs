@@ -134,6 +134,11 @@ impl<'a> Executor<'a> {
     fn compare(&mut self, op: Binary, a: Term, b: Term, signed: bool) -> Option<Cond> {
         let a = self.terms.wrap(a, signed);
         let b = self.terms.wrap(b, signed);
+        self.compare_numbers(op, a, b)
+    }
+
+    /// Compares two terms as they stand, or returns `None` if `op` is no comparison.
+    pub(super) fn compare_numbers(&mut self, op: Binary, a: Term, b: Term) -> Option<Cond> {
         Some(match op {
             Binary::Equal => self.terms.eq(a, b),
             Binary::NotEqual => !self.terms.eq(a, b),

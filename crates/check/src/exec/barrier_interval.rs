@@ -7,8 +7,10 @@
 //! An interval is kept as a list of the barriers that may be the last, each with a condition that
 //! holds whenever it is. The list may allow too much, which can only suggest more races.
 
+use crate::ir::Fence;
 use crate::term::{Cond, Subst, Term, Terms};
 use naga::Barrier;
+use smallvec::SmallVec;
 use std::rc::Rc;
 
 /// The work of comparing the sites of two barriers.
@@ -16,11 +18,10 @@ const COMPARISON_WORK: u64 = 2;
 /// The site of the start of the kernel. Every other site has a serial number, which is positive.
 const KERNEL_START: u32 = 0;
 
-/// The barriers that may be the last, for each kind of memory that barriers order.
+/// The barriers that may be the last, for each [`Fence`] that matters to the kernel.
 #[derive(Clone, PartialEq)]
 pub struct BarrierInterval {
-    workgroup: Rc<[LastBarrier]>,
-    storage: Rc<[LastBarrier]>,
+    by_fence: SmallVec<[Rc<[LastBarrier]>; 2]>,
 }
 
 /// A barrier that may be the last.
@@ -45,71 +46,71 @@ pub(super) struct LoopHead {
 }
 
 impl BarrierInterval {
-    pub(super) fn start() -> Self {
-        Self::at(KERNEL_START)
+    pub(super) fn start(fence_count: usize) -> Self {
+        Self::at(KERNEL_START, fence_count)
     }
 
-    /// Returns the interval that starts at `site`, for both kinds of memory.
-    pub(super) fn at(site: u32) -> Self {
-        let only = surely(site, &[]);
+    /// Returns the interval that starts at `site`, for every fence.
+    pub(super) fn at(site: u32, fence_count: usize) -> Self {
         Self {
-            workgroup: only.clone(),
-            storage: only,
+            by_fence: SmallVec::from_elem(surely(site, &[]), fence_count),
         }
     }
 
-    fn last_barriers(&self, is_storage: bool) -> &[LastBarrier] {
-        if is_storage {
-            &self.storage
-        } else {
-            &self.workgroup
-        }
+    fn last_barriers(&self, fence: Fence) -> &[LastBarrier] {
+        &self.by_fence[fence as usize]
     }
 
-    /// Starts a new interval for the memory that `barrier` orders.
+    /// Starts a new interval for each fence that `barrier` is.
     pub(super) fn pass(&mut self, barrier: Barrier, site: u32, iterations: &[Term]) {
-        if barrier.contains(Barrier::WORK_GROUP) {
-            self.workgroup = surely(site, iterations);
-        }
-        if barrier.contains(Barrier::STORAGE) {
-            self.storage = surely(site, iterations);
+        for (list, fence) in self.by_fence.iter_mut().zip(Fence::ALL) {
+            if fence.is_part_of(barrier) {
+                *list = surely(site, iterations);
+            }
         }
     }
 
     /// Returns the interval that is `self` where `from_self` holds, and `other` elsewhere.
     pub(super) fn merge(self, terms: &mut Terms, from_self: Cond, other: &Self) -> Self {
+        let pairs = self.by_fence.into_iter().zip(&other.by_fence);
         Self {
-            workgroup: merge(terms, from_self, self.workgroup, &other.workgroup),
-            storage: merge(terms, from_self, self.storage, &other.storage),
+            by_fence: pairs
+                .map(|(own, other)| merge(terms, from_self, own, other))
+                .collect(),
         }
     }
 
     pub(super) fn substituted(&self, terms: &mut Terms, subst: &mut Subst) -> Self {
+        let lists = self.by_fence.iter();
         Self {
-            workgroup: substitute(terms, &self.workgroup, subst).into(),
-            storage: substitute(terms, &self.storage, subst).into(),
+            by_fence: lists
+                .map(|list| substitute(terms, list, subst).into())
+                .collect(),
         }
     }
 
     /// Returns the interval at the head of a loop that is entered in `self`, and whose back edge is
     /// taken in `back`.
     pub(super) fn at_loop_head(&self, terms: &mut Terms, back: &Self, head: LoopHead) -> Self {
+        let pairs = self.by_fence.iter().zip(&back.by_fence);
         Self {
-            workgroup: at_loop_head(terms, &self.workgroup, &back.workgroup, head),
-            storage: at_loop_head(terms, &self.storage, &back.storage, head),
+            by_fence: pairs
+                .map(|(entry, back)| at_loop_head(terms, entry, back, head))
+                .collect(),
         }
     }
 
     /// Replaces the placeholder site `head` with the interval that it stands for.
     pub(super) fn resolve(&mut self, terms: &mut Terms, head: u32, actual: &Self) {
-        resolve(terms, &mut self.workgroup, head, &actual.workgroup);
-        resolve(terms, &mut self.storage, head, &actual.storage);
+        for (list, actual) in self.by_fence.iter_mut().zip(&actual.by_fence) {
+            resolve(terms, list, head, actual);
+        }
     }
 
     /// Tests quickly whether [`BarrierInterval::overlap`] can hold at all.
-    pub fn may_overlap(&self, terms: &Terms, other: &Self, is_storage: bool) -> bool {
-        let ours = self.last_barriers(is_storage);
-        let theirs = other.last_barriers(is_storage);
+    pub fn may_overlap(&self, terms: &Terms, other: &Self, fence: Fence) -> bool {
+        let ours = self.last_barriers(fence);
+        let theirs = other.last_barriers(fence);
         let comparisons = ours.len() * theirs.len();
         terms.budget.charge(COMPARISON_WORK * comparisons as u64);
         ours.iter().any(|a| theirs.iter().any(|b| a.site == b.site))
@@ -122,10 +123,10 @@ impl BarrierInterval {
         terms: &mut Terms,
         other: &Self,
         second: &mut Subst,
-        is_storage: bool,
+        fence: Fence,
     ) -> Cond {
-        let ours = self.last_barriers(is_storage);
-        let theirs = substitute(terms, other.last_barriers(is_storage), second);
+        let ours = self.last_barriers(fence);
+        let theirs = substitute(terms, other.last_barriers(fence), second);
         let mut any = Cond::FALSE;
         for b in theirs {
             if !terms.budget.spend(COMPARISON_WORK * ours.len() as u64) {

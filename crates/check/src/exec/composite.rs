@@ -3,13 +3,13 @@
 //! A small composite is replaced by its scalars. Reading it at a symbolic index is a chain of
 //! choices, and writing it makes every part a choice between the new value and the old. Both are
 //! exact for an index that is in range. A large composite is opaque, and its parts are
-//! uninterpreted functions of it.
+//! uninterpreted functions of it, unless it is a table of constants.
 
 use super::Executor;
 use super::uninterpreted::{MAX_OPAQUE_DEPTH, Origin};
-use super::value::{PART_WORK, Symbolic};
+use super::value::{PART_WORK, Symbolic, Tokens};
 use crate::term::{Cond, Deps, Term};
-use crate::types::{OPAQUE, Type};
+use crate::types::{OPAQUE, Shape, Type};
 use std::rc::Rc;
 
 /// An arm of a choice is wrapped to a word if its range is wider than this.
@@ -82,8 +82,7 @@ impl<'a> Executor<'a> {
     /// Returns the part of `whole` at `index`, which is taken to be in range. `ty` is its type.
     pub(super) fn element(&mut self, whole: &Symbolic<'a>, index: Term, ty: &Type) -> Symbolic<'a> {
         let Symbolic::List(parts) = whole else {
-            let operands = [whole.clone(), Symbolic::Opaque(index)];
-            return self.unmodelled(ty, Some(Origin::Element), &operands);
+            return self.opaque_element(whole, index, ty);
         };
         let range = self.terms.range(index);
         let last = parts.len() as i128 - 1;
@@ -96,6 +95,51 @@ impl<'a> Executor<'a> {
             chosen = self.select(is_here_or_before, &parts[at as usize], &chosen);
         }
         chosen
+    }
+
+    fn opaque_element(&mut self, whole: &Symbolic<'a>, index: Term, ty: &Type) -> Symbolic<'a> {
+        let token = whole.token(self.terms);
+        if let Some((first, tables)) = self.tables.get(&token) {
+            let mut tables = tables.iter();
+            return first.map_leaves(&mut |leaf| {
+                let table = *tables.next().expect("each leaf has a table");
+                let entry = self.terms.apply(table, &[index]);
+                leaf.with_token(self.terms, entry)
+            });
+        }
+        let operands = [whole.clone(), Symbolic::Opaque(index)];
+        let part = self.unmodelled(ty, Some(Origin::Element), &operands);
+        self.note_float_component(token, index, &part);
+        part
+    }
+
+    /// Makes tables of `whole`, an opaque value of type `ty`, if it is an array whose `elements` are
+    /// all made of constant integers.
+    pub(super) fn note_table(
+        &mut self,
+        ty: &Type,
+        whole: &Symbolic<'a>,
+        elements: &[Symbolic<'a>],
+    ) -> Option<()> {
+        let token = whole.token(self.terms);
+        let is_array = matches!(&ty.shape, Shape::Sequence { element, .. } if element.tracked);
+        if !is_array || self.tables.contains_key(&token) {
+            return None;
+        }
+        let mut columns = vec![Vec::new(); ty.child(0).ty.parts as usize];
+        for element in elements {
+            let mut tokens = Tokens::new();
+            element.tokens(self.terms, &mut tokens);
+            for (column, token) in columns.iter_mut().zip(tokens) {
+                column.push(self.terms.as_constant(token)?);
+            }
+        }
+        let tables = columns
+            .into_iter()
+            .map(|entries| self.terms.table(entries))
+            .collect();
+        self.tables.insert(token, (elements[0].clone(), tables));
+        Some(())
     }
 
     /// Returns `whole` with `new` stored at `path`.

@@ -39,6 +39,7 @@ impl<'a> Executor<'a> {
             breaks: Vec::new(),
             continues: Vec::new(),
             returns: Vec::new(),
+            selected_loads: Default::default(),
         };
         let blank_result = match &function.result {
             Some(result) => self.zero(&self.ir.types[result.ty.index()]),

@@ -92,11 +92,12 @@ impl<'a> Executor<'a> {
         let element = start.advanced(self.terms, further, layout.element_bytes);
         if kind.writes() {
             self.note_anything_stored(global);
+            self.note_write(global, &element, None, state);
         }
         let value = self.arbitrary_data(ty).token(self.terms);
         if let Some(access) = self.record_access(&element, global, kind, span, state) {
             access.value = vec![value];
-            access.is_collective = true;
+            access.matrix_place = Some([line, position]);
         }
     }
 

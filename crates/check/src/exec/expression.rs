@@ -6,6 +6,7 @@
 
 use super::memory::LoadKind;
 use super::pointer::Target;
+use super::texture::TexelCode;
 use super::uninterpreted::{LiteralType, Origin};
 use super::value::Symbolic;
 use super::{AccessKind, Executor, Frame, State};
@@ -49,7 +50,7 @@ impl<'a> Executor<'a> {
                 Symbolic::pointer_to(slot, name, &self.ir.types[variable.ty.index()])
             }
             // Literals are never emitted, and a local's initialiser is read before it is.
-            _ => self.evaluate(frame, handle, &State::start()),
+            _ => self.evaluate(frame, handle, &State::start(0)),
         };
         frame.values[handle.index()] = Some(value.clone());
         value
@@ -65,7 +66,11 @@ impl<'a> Executor<'a> {
         let expression = &frame.body.function.expressions[handle];
         let ty = &frame.body.types[handle.index()];
         let constructed = self.construct(expression, ty, &mut |this, part| this.value(frame, part));
-        constructed.unwrap_or_else(|| self.compute(frame, handle, state))
+        let value = constructed.unwrap_or_else(|| self.compute(frame, handle, state));
+        if self.strategy.follows_values {
+            return self.follow_floats(frame, handle, value);
+        }
+        value
     }
 
     /// Evaluates the kinds of expression that constants are made of, and returns `None` for any
@@ -99,7 +104,9 @@ impl<'a> Executor<'a> {
 
     fn compose(&mut self, ty: &Type, parts: Vec<Symbolic<'a>>) -> Symbolic<'a> {
         if !ty.tracked {
-            return self.unmodelled(ty, Some(Origin::Compose(ty)), &parts);
+            let whole = self.unmodelled(ty, Some(Origin::Compose(ty)), &parts);
+            self.note_table(ty, &whole, &parts);
+            return whole;
         }
         let whole = Symbolic::list(parts);
         if !ty.is_vector() {
@@ -168,7 +175,7 @@ impl<'a> Executor<'a> {
             }
             Expression::ArrayLength(pointer) => {
                 let pointer = self.value(frame, pointer);
-                self.array_length(&pointer)
+                self.array_length(pointer.as_pointer(), state)
             }
             Expression::Unary { op, expr } => {
                 let operands = [self.value(frame, expr)];
@@ -222,17 +229,28 @@ impl<'a> Executor<'a> {
                     Some(this.convert(scalars[0], sign))
                 })
             }
-            Expression::ImageQuery {
+            Expression::ImageQuery { image, query } => {
+                self.query_texture(frame, image, query, span, state)
+            }
+            Expression::ImageSample { image, sampler, .. } => {
+                self.sample_texture(frame, [image, sampler], ty, state)
+            }
+            Expression::ImageLoad {
                 image,
-                query: naga::ImageQuery::Size { level: None },
-            } => match self.value(frame, image) {
-                Symbolic::Opaque(image) => {
-                    self.uninterpreted(ty, Origin::Element, &[image], Deps::NONE)
-                }
-                _ => self.arbitrary(ty, Deps::IDS | Deps::PARAM),
-            },
-            Expression::ImageSample { .. } | Expression::ImageQuery { .. } => {
-                self.arbitrary_data(ty)
+                coordinate,
+                array_index,
+                sample,
+                level,
+            } => {
+                let code = TexelCode {
+                    image,
+                    coordinate,
+                    layer: array_index,
+                    level,
+                    sample,
+                    span,
+                };
+                self.load_texel(frame, code, ty, state)
             }
             Expression::CooperativeLoad { data, .. } => {
                 self.move_matrix(frame, data, ty, AccessKind::Read, span, state);
@@ -242,9 +260,10 @@ impl<'a> Executor<'a> {
                 self.require_subgroup_uniformity(Vec::new(), Cond::TRUE, span, state);
                 self.arbitrary_data(ty)
             }
-            Expression::ImageLoad { .. } => {
-                self.not_covered(span, "reading a texture by coordinates");
-                self.arbitrary_data(ty)
+            Expression::RayQueryGetIntersection { .. }
+            | Expression::RayQueryVertexPositions { .. } => {
+                self.not_covered(span, "ray tracing");
+                self.havoc(ty)
             }
             _ => {
                 self.not_covered(span, "this expression");
@@ -254,7 +273,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Returns the value of an index. One of another width than 32 bits is arbitrary.
-    fn index_term(&mut self, index: &Symbolic<'a>) -> Term {
+    pub(super) fn index_term(&mut self, index: &Symbolic<'a>) -> Term {
         if let Symbolic::Int(term, signed) = *index {
             return self.terms.wrap(term, signed);
         }

@@ -80,6 +80,11 @@ impl Ids {
         }
     }
 
+    /// Returns the three components of `local_invocation_id`.
+    pub fn local_axes(&self) -> [Term; 3] {
+        std::array::from_fn(|axis| self.axes[axis])
+    }
+
     pub fn workgroup_id(&self, axis: usize) -> Term {
         self.axes[FIRST_GROUP_AXIS + axis]
     }
@@ -132,11 +137,10 @@ impl<'a> Executor<'a> {
     }
 
     fn workgroup_count(&mut self, axis: usize, facts: &mut Cond) -> Term {
-        if let Some(counts) = self.inputs.workgroups {
-            return self.given(Size::Workgroups(axis), counts[axis]);
+        let count = self.size_of(Size::Workgroups(axis), None);
+        if self.inputs.workgroups.is_none() {
+            self.assume_less(self.trace.ids.workgroup_id(axis), count, facts);
         }
-        let count = self.parameter(Unknown::Workgroups(axis));
-        self.assume_less(self.trace.ids.workgroup_id(axis), count, facts);
         count
     }
 
@@ -145,7 +149,7 @@ impl<'a> Executor<'a> {
         *facts = self.terms.and(*facts, is_less);
     }
 
-    /// Returns a size that the launch gives as `value`. In a general proof it is a variable.
+    /// Returns a size that the launch gives as `value`. If the size varies, `value` is ignored.
     pub(super) fn given(&mut self, size: Size, value: u32) -> Term {
         let sizes = &self.trace.sizes;
         match sizes.binary_search_by_key(&size, |&(size, _)| size) {
@@ -154,11 +158,26 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Returns a positive count that the launch leaves open.
-    pub(super) fn parameter(&mut self, unknown: Unknown) -> Term {
-        let positive = Range::new(1, Range::U32.hi);
-        let func = self.scalar_function(Origin::Parameter(unknown), positive, Deps::PARAM);
+    /// Returns a length, a workgroup count or an extent. One that the launch leaves open is positive,
+    /// and may differ from one `binding` of a binding array to the next.
+    pub(super) fn size_of(&mut self, size: Size, binding: Option<Term>) -> Term {
+        if let Some(value) = self.inputs.size(size) {
+            return self.given(size, value);
+        }
+        let values = match size {
+            Size::Extent(_, extent) => extent.values(),
+            _ => Range::new(1, Range::U32.hi),
+        };
+        let unknown = Unknown::Size(size);
+        let func = self.scalar_function(Origin::Parameter(unknown), values, Deps::PARAM);
         self.trace.unknowns.insert(func, unknown);
-        self.terms.apply(func, &[])
+        let term = self.terms.apply(func, binding.as_slice());
+        if let Size::Length(global) | Size::Extent(global, _) = size
+            && self.inputs.writes_all.contains(&global)
+            && !self.trace.open_sizes.contains(&(size, term))
+        {
+            self.trace.open_sizes.push((size, term));
+        }
+        term
     }
 }

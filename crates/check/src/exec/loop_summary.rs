@@ -11,7 +11,9 @@ use super::barrier_interval::LoopHead;
 use super::induction::LoopAnalysis;
 use super::loops::{IterationExits, LoopCode};
 use super::termination::Termination;
-use super::trace::{BarrierSite, Loop, OpenLoop, SubgroupUniformity};
+use super::trace::{
+    BarrierSite, LongLoop, Loop, MAX_LOOP_ITERATIONS, OpenLoop, SubgroupUniformity,
+};
 use super::trip_count::iteration_range;
 use super::{BarrierInterval, Context, ExecResult, Executor, Frame, State};
 use crate::term::{Cond, Deps, Range, Subst, Term};
@@ -53,6 +55,10 @@ impl<'a> Executor<'a> {
         let exact_count = analysis.trip_count.filter(|count| count.is_exact);
         if exact_count.is_none() {
             self.note_previous_iteration(&summary, repeats);
+        }
+        let never_ends = breaks.iter().chain(&returns).all(State::is_dead);
+        if exact_count.is_some() || never_ends {
+            self.note_if_long(&summary, code, exact_count.map(|count| count.last), &entry);
         }
         self.record_back_edge(&summary, code, analysis, &back);
         let head_interval = self.interval_at_head(&summary, &entry, &back);
@@ -110,6 +116,7 @@ impl<'a> Executor<'a> {
             reached,
             is_exact: trip_count.is_some_and(|count| count.is_exact),
             has_barrier: false,
+            has_workgroup_barrier: false,
         });
         Summary {
             id,
@@ -136,7 +143,7 @@ impl<'a> Executor<'a> {
         let reached = self.trace.loops[summary.id].reached;
         let mut start = State {
             facts: self.terms.and(entry.facts, reached),
-            interval: BarrierInterval::at(summary.head_site),
+            interval: BarrierInterval::at(summary.head_site, self.fence_count),
             ..self.copy_of(entry)?
         };
         self.enter_iteration(analysis, summary.iteration, &mut start);
@@ -146,6 +153,24 @@ impl<'a> Executor<'a> {
         self.current_loop = outer_loop;
         self.forget_loads();
         Ok(exits)
+    }
+
+    /// Records a loop that may be long. `last` is its exact last iteration, unless it never ends.
+    fn note_if_long(
+        &mut self,
+        summary: &Summary,
+        code: LoopCode,
+        last: Option<Term>,
+        entry: &State,
+    ) {
+        let most_iterations = self.trace.passes(self.terms, Some(summary.id));
+        if most_iterations > MAX_LOOP_ITERATIONS && self.may_record::<LongLoop>(0) {
+            self.trace.long_loops.push(LongLoop {
+                context: self.context(entry),
+                span: code.span,
+                last,
+            });
+        }
     }
 
     /// Notes that an iteration starts only if it is the first, or if `repeats` held in the one
@@ -185,14 +210,21 @@ impl<'a> Executor<'a> {
                 needs: Cond::TRUE,
             });
         }
-        if let Some(first) = trace.barrier_sites.get(summary.first_barrier_site) {
+        let sites = &trace.barrier_sites[summary.first_barrier_site..];
+        let for_workgroup = sites.iter().find(|site| !site.is_for_subgroup);
+        let has_workgroup_barrier = for_workgroup.is_some();
+        if let Some(first) = for_workgroup.or(sites.first()) {
             trace.loops[summary.id].has_barrier = true;
+            trace.loops[summary.id].has_workgroup_barrier = has_workgroup_barrier;
             trace.barrier_sites.push(BarrierSite {
                 context,
                 span: first.span,
                 address: None,
+                is_for_subgroup: !has_workgroup_barrier,
             });
-        } else if let Some(termination) = analysis.termination
+        }
+        if !has_workgroup_barrier
+            && let Some(termination) = analysis.termination
             && termination != Termination::Proved
         {
             trace.open_loops.push(OpenLoop {
@@ -235,6 +267,7 @@ impl<'a> Executor<'a> {
             reached: Cond::TRUE,
             is_exact: false,
             has_barrier: false,
+            has_workgroup_barrier: false,
         });
         iteration
     }

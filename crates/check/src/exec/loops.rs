@@ -10,7 +10,7 @@ use super::induction::{LoopAnalysis, StoredSlots};
 use super::pointer::Target;
 use super::trace::CountedLoop;
 use super::value::Symbolic;
-use super::{ExecResult, Executor, Frame, State, TooBig};
+use super::{ExecResult, Executor, Frame, State, TooBig, Unrolling};
 use crate::ir::{Root, statements};
 use crate::term::{Deps, Term};
 use naga::{Block, Expression, Handle, Span};
@@ -21,6 +21,9 @@ use std::mem::{replace, take};
 const MAX_UNROLLED_ITERATIONS: u64 = 65;
 /// The most copies of one statement that unrolling may make, over all the loops around it.
 const MAX_COPIES: u64 = 1_100;
+/// Unrolling stops once it has made terms deeper than this, as the rounds of a CRC or a hash do. The
+/// solver could do nothing with them.
+const MAX_UNROLLED_DEPTH: u32 = 600;
 /// The trip count that is expected where none is known. A loop with no closed form mostly halves or
 /// doubles, and so is soon over.
 const LIKELY_TRIP_COUNT: u64 = 8;
@@ -62,6 +65,7 @@ impl<'a> Executor<'a> {
         let size = statements(vec![code.body, code.continuing]).count() + state.slots.len();
         self.spend(size / ITEMS_PER_STEP, code.span)?;
         let slots = self.stored_slots(frame, code);
+        self.note_writes_in(frame, code);
         let analysis = self.analyse_loop(frame, code, slots, state)?;
 
         let most_iterations = analysis.trip_count.map(|count| count.most(self.terms));
@@ -81,7 +85,8 @@ impl<'a> Executor<'a> {
         analysis: &LoopAnalysis,
         most_iterations: Option<u64>,
     ) -> bool {
-        if self.unrolls_badly.contains(&std::ptr::from_ref(code.body)) {
+        let is_bad = self.unrolls_badly.contains(&std::ptr::from_ref(code.body));
+        if is_bad || self.strategy.unrolling == Unrolling::None {
             return false;
         }
         let Some(iterations) = most_iterations else {
@@ -89,7 +94,7 @@ impl<'a> Executor<'a> {
         };
         let is_short =
             iterations <= MAX_UNROLLED_ITERATIONS && iterations * self.copies <= MAX_COPIES;
-        is_short && (analysis.gains_by_unrolling || self.strategy.unroll_eagerly)
+        is_short && (analysis.gains_by_unrolling || self.strategy.unrolling == Unrolling::All)
     }
 
     fn stored_slots(&self, frame: &Frame<'a>, code: LoopCode) -> StoredSlots {
@@ -168,6 +173,7 @@ impl<'a> Executor<'a> {
     ) -> ExecResult<bool> {
         let mark = self.trace.mark();
         let outer_copies = self.copies;
+        let max_depth = self.terms.deepest().max(MAX_UNROLLED_DEPTH);
         self.copies *= expected_iterations;
         let mut head = self.copy_of(state)?;
         let mut breaks = Vec::new();
@@ -176,6 +182,7 @@ impl<'a> Executor<'a> {
         while !head.is_dead()
             && iterations < MAX_UNROLLED_ITERATIONS
             && self.copies <= MAX_COPIES * LIKELY_TRIP_COUNT
+            && self.terms.deepest() <= max_depth
         {
             let exits = self.run_iteration(frame, code, head)?;
             head = exits.back;

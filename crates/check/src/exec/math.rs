@@ -152,11 +152,17 @@ impl<'a> Executor<'a> {
                 let zeros = self.unary_op(BitOp::TrailingZeros, word);
                 self.subtract_from_if(is_zero, TOP_BIT, zeros)
             }
-            (Math::ExtractBits, &[word, offset, count]) if !signed => {
-                let offset = self.terms.as_constant(offset)?.min(32);
-                let count = self.terms.as_constant(count)?.min(32 - offset);
-                let shifted = self.terms.div(word, 1 << offset);
-                self.terms.rem(shifted, 1 << count)
+            (Math::ExtractBits, &[word, offset, count]) => {
+                let field = self.bit_field(offset, count);
+                if signed {
+                    self.extract_signed_bits(word, field)?
+                } else {
+                    self.extract_bits(word, field)
+                }
+            }
+            (Math::InsertBits, &[word, new, offset, count]) => {
+                let field = self.bit_field(offset, count);
+                self.insert_bits(word, new, field)
             }
             _ => return None,
         };

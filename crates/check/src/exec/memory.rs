@@ -17,7 +17,7 @@ use super::uninterpreted::Origin;
 use super::value::{Symbolic, Tokens};
 use super::{Access, AccessKind, Executor, State, Unknown};
 use crate::domain::Size;
-use crate::term::{AtomKind, Cond, Deps, Range, Term, Terms};
+use crate::term::{Cond, Deps, Range, Term, Terms};
 use crate::types::{Type, word_sign};
 use naga::{AddressSpace, AtomicFunction, Span};
 use smallvec::SmallVec;
@@ -85,7 +85,7 @@ impl<'a> Executor<'a> {
         if !self.may_record::<Access>(size_of::<Term>() * term_count) {
             return None;
         }
-        let mut path: Vec<Term> = pointer.steps.iter().map(|step| step.index).collect();
+        let mut path = pointer.indices();
         let is_component = pointer.container().is_some_and(Type::is_vector);
         let component = if is_component { path.pop() } else { None };
         self.trace.accesses.push(Access {
@@ -101,7 +101,7 @@ impl<'a> Executor<'a> {
             interval: state.interval.clone(),
             value: Vec::new(),
             increment: None,
-            is_collective: false,
+            matrix_place: None,
         });
         self.trace.accesses.last_mut()
     }
@@ -128,7 +128,7 @@ impl<'a> Executor<'a> {
         let variable = &self.ir.globals[global];
         let is_mutable = variable.is_shared_and_mutable();
         let is_havocked = (self.strategy.is_havocked)(pointer.name);
-        // A lint, which has no workgroup counts, does not look for races in storage.
+        // A lint, which has no workgroup counts, does not rule out races in storage.
         let is_unchecked = variable.is_storage() && self.inputs.workgroups.is_none();
         let may_race = is_mutable && (is_havocked || is_unchecked);
         let may_be_out_of_range = is_havocked && self.terms.as_constant(pointer.offset).is_none();
@@ -136,9 +136,22 @@ impl<'a> Executor<'a> {
         if may_race || may_be_out_of_range || may_change {
             self.trace.forgets_operands |=
                 !is_atomic || self.terms.deps(pointer.offset).meets(Deps::PARAM);
+            if is_atomic && !is_havocked && variable.is_workgroup() {
+                return self.any_stored_word(global, pointer.ty);
+            }
             return self.arbitrary_data(pointer.ty);
         }
-        self.contents(global, pointer.ty, pointer.offset)
+        let contents = self.contents(global, pointer.ty, pointer.offset);
+        self.with_known_stores(global, pointer, contents)
+    }
+
+    /// Returns any value that an atomic of type `ty` in a workgroup variable may hold.
+    fn any_stored_word(&mut self, global: usize, ty: &Type) -> Symbolic<'a> {
+        let Some(signed) = ty.scalar().and_then(word_sign) else {
+            return self.arbitrary_data(ty);
+        };
+        let range = self.word_range(global, signed);
+        Symbolic::Int(self.arbitrary_in(range, Deps::IDS | Deps::DATA), signed)
     }
 
     fn load_slot(&mut self, pointer: &Pointer<'a>, slot: usize, state: &State<'a>) -> Symbolic<'a> {
@@ -197,7 +210,11 @@ impl<'a> Executor<'a> {
             _ => Deps::DATA,
         };
         let Some(signed) = sign else {
-            return self.uninterpreted(ty, origin, &args, deps);
+            let value = self.uninterpreted(ty, origin, &args, deps);
+            if self.strategy.follows_values {
+                self.note_given_floats(global, ty, offset, &value);
+            }
+            return value;
         };
         let func = self.scalar_function(origin, self.word_range(global, signed), deps);
         if !variable.is_workgroup() {
@@ -260,6 +277,12 @@ impl<'a> Executor<'a> {
             Target::Slot(slot) => return self.store_slot(pointer, slot, value, state),
             Target::Global(global) => global,
         };
+        self.note_write(
+            global,
+            pointer,
+            (!pointer.ty.is_atomic()).then_some(value),
+            state,
+        );
         let mut tokens = Tokens::new();
         if self.recording {
             value.tokens(self.terms, &mut tokens);
@@ -296,6 +319,9 @@ impl<'a> Executor<'a> {
         match *value {
             Symbolic::Int(term, signed) => {
                 let word = self.terms.wrap(term, signed);
+                let is_loaded = self.terms.deps(word).meets(Deps::DATA);
+                self.trace.stores_loaded_words |=
+                    is_loaded && self.ir.globals[global].is_workgroup();
                 self.widen_stored(global, signed, self.terms.range(word));
             }
             Symbolic::List(ref parts) => {
@@ -336,41 +362,59 @@ impl<'a> Executor<'a> {
             unreachable!("atomics live in shared memory")
         };
         let result = self.arbitrary_data(ty);
-        self.note_anything_stored(global);
+        self.note_write(global, pointer, None, state);
+        match fun {
+            // These leave either the old value or their operand.
+            AtomicFunction::Min | AtomicFunction::Max | AtomicFunction::Exchange { .. }
+                if self.recording =>
+            {
+                self.note_stored(global, pointer.ty, &operands[0])
+            }
+            _ if self.recording => self.note_anything_stored(global),
+            _ => {}
+        }
         let increment = match (fun, &operands[0]) {
-            (AtomicFunction::Add, &Symbolic::Int(amount, _)) => self.increment(amount, &result),
+            (AtomicFunction::Add, &Symbolic::Int(amount, _)) => {
+                self.increment(global, pointer, amount, &result)
+            }
             _ => None,
         };
-        self.note_atomic_progress(increment.is_some(), operands, &result, state);
+        self.trace.has_increments |= increment.is_some();
+        let counts_up = increment.is_some_and(|increment| {
+            let amount = self.terms.as_constant(increment.amount);
+            amount.is_some_and(|amount| (1..=Range::I32.hi).contains(&amount))
+        });
+        self.note_atomic_progress(counts_up, operands, &result, state);
         let tokens = operands
             .iter()
             .map(|operand| operand.token(self.terms))
             .collect();
-        let kind = AccessKind::AtomicUpdate;
+        let kind = AccessKind::of_update(fun);
         if let Some(access) = self.record_access(pointer, global, kind, span, state) {
             access.increment = increment;
             access.value = tokens;
-            if let Some(increment) = increment {
-                self.trace.counter_results.insert(increment.result);
-            }
         }
         result
     }
 
-    /// Describes an `atomicAdd` with this result, if its amount is a positive constant.
-    fn increment(&mut self, amount: Term, result: &Symbolic<'a>) -> Option<Increment> {
+    /// Describes an `atomicAdd` with this result.
+    fn increment(
+        &mut self,
+        global: usize,
+        pointer: &Pointer,
+        amount: Term,
+        result: &Symbolic<'a>,
+    ) -> Option<Increment> {
         let token = result.token(self.terms);
-        let atom = self.terms.as_atom(token)?;
-        let &AtomKind::Apply(func, _) = self.terms.kind(atom) else {
-            return None;
+        let start = if self.ir.globals[global].is_workgroup() {
+            Some(Term::ZERO)
+        } else {
+            self.required_word(global, &pointer.indices())
         };
-        let amount = self.terms.as_constant(amount)?;
-        if amount <= 0 {
-            return None;
-        }
         Some(Increment {
-            amount,
-            result: func,
+            amount: self.terms.wrap(amount, false),
+            result: self.terms.as_atom(token)?,
+            start: start.map(|start| self.terms.range(start)),
         })
     }
 

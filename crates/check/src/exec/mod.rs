@@ -16,11 +16,14 @@
 
 mod arithmetic;
 mod barrier_interval;
+mod bit_fields;
 mod closed_form;
 mod composite;
 mod control;
 mod cooperative;
 mod expression;
+mod floats;
+mod forwarding;
 mod ids;
 mod induction;
 mod invariants;
@@ -31,10 +34,13 @@ mod memory;
 mod open_form;
 mod open_step;
 mod pointer;
+mod premises;
+mod selection;
 mod state;
 mod statement;
 mod strategy;
 mod termination;
+mod texture;
 mod trace;
 mod trip_count;
 mod uninterpreted;
@@ -42,13 +48,19 @@ mod value;
 
 pub use barrier_interval::BarrierInterval;
 pub use ids::Ids;
-pub use strategy::{Arithmetic, Strategy, Subgroups};
+pub use strategy::{Arithmetic, Strategy, Subgroups, Unrolling};
 pub use termination::Termination;
-pub use trace::{Access, AccessKind, Context, Hazard, OpenLoop, StoredRanges, Trace, Unknown};
+pub use texture::TexelCode;
+pub use trace::{
+    Access, AccessKind, BarrierSite, Context, Hazard, Increment, Index, LongLoop,
+    MAX_LOOP_ITERATIONS, OpenLoop, StoredRanges, Trace, Unknown,
+};
 
 use crate::inputs::Inputs;
 use crate::ir::KernelIr;
 use crate::term::{Cond, Deps, Func, Term, Terms};
+use floats::Floats;
+use forwarding::Stores;
 use naga::{AddressSpace, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use state::{Frame, State};
@@ -95,10 +107,22 @@ struct Executor<'a> {
     /// The bodies of the loops that did not end within the limit when they were unrolled.
     unrolls_badly: FxHashSet<*const naga::Block>,
     call_depth: usize,
+    /// The kinds of fence that barrier intervals are kept for.
+    fence_count: usize,
     /// The slot of each private global.
     private_slots: FxHashMap<usize, usize>,
     /// For each global, a number that changes whenever its contents may have.
     versions: Vec<u32>,
+    /// For each global, the stores that may have been made.
+    stores: Vec<Stores<'a>>,
+    /// The function for each array of which the preconditions speak. There are none if no
+    /// precondition is relied on.
+    required_words: Vec<Func>,
+    /// What is exact of floats, by their tokens.
+    floats: FxHashMap<Term, Floats>,
+    /// For each large array of constants, by its token: its first element, and a table for each leaf
+    /// of that.
+    tables: FxHashMap<Term, (Symbolic<'a>, Vec<Func>)>,
     /// The values of the module's constant expressions that have been evaluated.
     constants: Vec<Option<Symbolic<'a>>>,
     /// The uninterpreted functions that may be used again.
@@ -115,7 +139,10 @@ pub fn run<'a>(
     terms: &'a mut Terms,
 ) -> ExecResult<Trace> {
     let mut executor = Executor::new(ir, inputs, strategy, terms);
-    let mut state = State::start();
+    let mut state = State::start(executor.fence_count);
+    executor.trace.given = executor.declare_formulas();
+    let ids_exist = executor.ids_are_below_counts();
+    state.facts = executor.terms.and(executor.trace.given, ids_exist);
     executor.declare_private_globals(&mut state)?;
     let arguments = ir.entry_arguments(
         |built_in| executor.built_in(built_in, &mut state.facts),
@@ -126,6 +153,11 @@ pub fn run<'a>(
     Ok(executor.trace)
 }
 
+/// Returns what the launch's ranges and preconditions say, without running anything.
+pub fn premises(ir: &KernelIr, inputs: &Inputs, strategy: Strategy, terms: &mut Terms) -> Cond {
+    Executor::new(ir, inputs, strategy, terms).declare_formulas()
+}
+
 impl<'a> Executor<'a> {
     fn new(
         ir: &'a KernelIr,
@@ -133,6 +165,7 @@ impl<'a> Executor<'a> {
         strategy: Strategy<'a>,
         terms: &'a mut Terms,
     ) -> Self {
+        terms.expands_products = strategy.follows_values || inputs.formulas.is_some();
         let ids = Ids::new(ir, inputs, strategy, terms);
         let mut trace = Trace::new(ids);
         for &(size, range) in inputs.domain.iter().flat_map(|domain| &domain.ranges) {
@@ -153,8 +186,13 @@ impl<'a> Executor<'a> {
             atomic_outcomes: Vec::new(),
             unrolls_badly: FxHashSet::default(),
             call_depth: 0,
+            fence_count: ir.fence_count(),
             private_slots: FxHashMap::default(),
             versions: vec![0; ir.globals.len()],
+            stores: vec![Stores::None; ir.globals.len()],
+            required_words: Vec::new(),
+            floats: FxHashMap::default(),
+            tables: FxHashMap::default(),
             constants: vec![None; ir.module.global_expressions.len()],
             functions: FxHashMap::default(),
             serial: 0,

@@ -1,4 +1,4 @@
-//! The trip count of a loop whose counter rises by a size that a general proof leaves open, as in
+//! The trip count of a loop whose counter rises by a size that varies, as in
 //! `for (var i = lane; i < n; i += shape.lanes)`. The solver cannot check such a count, since it
 //! divides by a variable.
 //!
@@ -6,7 +6,8 @@
 //!
 //! If the step is positive, and no counter below the end can wrap by taking it, the counter of
 //! iteration `k` is exactly `first + k * step` until the test fails. Those two premises concern the
-//! launch alone, and become a condition of the proof whether or not the loop is ever reached.
+//! launch alone. They become a condition of a general proof, whether or not the loop is ever reached;
+//! in any other, the step's range must show them.
 
 use super::Executor;
 use super::induction::{Carried, Form};
@@ -23,7 +24,10 @@ impl Executor<'_> {
         tests: Cond,
         varies: Deps,
     ) -> Option<TripCount> {
-        self.inputs.domain.as_ref()?;
+        let is_general = self.inputs.domain.is_some();
+        if !is_general && !self.terms.expands_products {
+            return None;
+        }
         let tests = self.terms.conjuncts(tests);
         for item in carried {
             let (&Form::Linear(step), Symbolic::Int(_, false)) = (&item.form, &item.first) else {
@@ -33,6 +37,7 @@ impl Executor<'_> {
             for &test in &tests {
                 if let Some(end) = self.end_of(test, item.placeholder)
                     && self.terms.deps(step).is_fixed()
+                    && (is_general || self.terms.range(step).within(Range::new(1, WORD / 2 - 1)))
                     && !self.terms.deps(end).meets(varies)
                     && self.terms.range(end).within(Range::new(-WORD, WORD / 2))
                 {

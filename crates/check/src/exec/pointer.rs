@@ -5,13 +5,14 @@
 //! Its indices become obligations wherever it is used, under the path condition that holds there.
 
 use super::trace::Index;
-use super::uninterpreted::Origin;
+
 use super::value::Symbolic;
-use super::{Executor, Frame, State, Unknown};
+use super::{Executor, Frame, State};
 use crate::domain::Size;
-use crate::term::{Cond, Deps, Term, Terms};
-use crate::types::{OPAQUE, Shape, Type};
-use naga::{AddressSpace, Expression, Handle, Span, TypeInner};
+use crate::term::{Cond, Deps, Range, Term, Terms};
+use crate::texture::Extent;
+use crate::types::{BINDING_STRIDE, Shape, Type};
+use naga::{Expression, Handle, Span};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -51,6 +52,16 @@ impl<'a> Pointer<'a> {
         self.steps.last().map(|step| step.whole)
     }
 
+    pub fn indices(&self) -> Vec<Term> {
+        self.steps.iter().map(|step| step.index).collect()
+    }
+
+    /// Returns the index of the binding that it leads into, if the variable is a binding array.
+    fn binding(&self) -> Option<Term> {
+        let first = self.steps.first()?;
+        matches!(first.whole.shape, Shape::Bindings { .. }).then_some(first.index)
+    }
+
     /// Returns a pointer that is `further` elements on in the same array, whose stride is `bytes`.
     pub fn advanced(&self, terms: &mut Terms, further: Term, bytes: i128) -> Self {
         let mut pointer = self.clone();
@@ -83,16 +94,13 @@ impl<'a> Symbolic<'a> {
 }
 
 impl<'a> Executor<'a> {
-    /// Returns what the name of a global stands for: a pointer, or else a texture or a sampler.
+    /// Returns a pointer to a global. It stands for a texture or a sampler too.
     pub(super) fn global_pointer(&mut self, index: usize) -> Symbolic<'a> {
         let global = &self.ir.globals[index];
         if let Some(&slot) = self.private_slots.get(&index) {
             return Symbolic::pointer_to(Target::Slot(slot), &global.name, &global.ty);
         }
-        if global.space == AddressSpace::Handle {
-            let origin = Origin::Parameter(Unknown::Word(index));
-            return self.uninterpreted(&global.ty, origin, &[], Deps::PARAM);
-        }
+
         Symbolic::pointer_to(Target::Global(index), &global.name, &global.ty)
     }
 
@@ -109,7 +117,7 @@ impl<'a> Executor<'a> {
     ) -> Symbolic<'a> {
         let whole = self.value(frame, base);
         if let Symbolic::Pointer(pointer) = &whole {
-            let part = self.index_pointer(frame, base, pointer, index, span);
+            let part = self.index_pointer(pointer, index, span);
             return Symbolic::Pointer(Rc::new(part));
         }
 
@@ -118,10 +126,7 @@ impl<'a> Executor<'a> {
             whole: &frame.body.types[base.index()],
             span,
         };
-        // Of all that can be indexed, only an array of textures or samplers is of no known shape.
-        if matches!(step.whole.shape, Shape::Other) {
-            self.not_covered(span, "an array of bindings");
-        }
+
         let name = self.ir.value_name(frame.body.function, base);
         let in_range = self.require_in_range(step, None, name, state);
         if in_range != Cond::TRUE && (self.strategy.is_havocked)(name) {
@@ -130,15 +135,8 @@ impl<'a> Executor<'a> {
         self.element(&whole, index, ty)
     }
 
-    /// Returns a pointer to the part at `index` of what `whole`, the value of `base`, points to.
-    fn index_pointer(
-        &mut self,
-        frame: &Frame<'a>,
-        base: Handle<Expression>,
-        whole: &Pointer<'a>,
-        index: Term,
-        span: Span,
-    ) -> Pointer<'a> {
+    /// Returns a pointer to the part at `index` of what `whole` points to.
+    fn index_pointer(&mut self, whole: &Pointer<'a>, index: Term, span: Span) -> Pointer<'a> {
         let mut part = whole.clone();
         part.steps.push(PathStep {
             index,
@@ -160,53 +158,51 @@ impl<'a> Executor<'a> {
                 part.ty = &member.ty;
                 part.offset = self.terms.offset(whole.offset, member.offset.into());
             }
-            _ => {
-                self.not_covered(span, "an array of bindings");
-                part.ty = self.binding_type(frame, base);
+            Shape::Bindings { element, .. } => {
+                part.ty = element;
+                part.offset = self.terms.scale(index, BINDING_STRIDE.into());
             }
+            _ => unreachable!("naga has validated that this can be indexed"),
         }
         part
     }
 
-    /// Returns the type of one binding of the binding array that `array` names.
-    fn binding_type(&self, frame: &Frame<'a>, array: Handle<Expression>) -> &'a Type {
-        let module = &self.ir.module;
-        if let Expression::GlobalVariable(global) = frame.body.function.expressions[array]
-            && let TypeInner::BindingArray { base, .. } =
-                module.types[module.global_variables[global].ty].inner
-        {
-            return &self.ir.types[base.index()];
-        }
-        &OPAQUE
-    }
-
-    fn runtime_length(&mut self, global: usize) -> Term {
-        match self.inputs.lengths[global] {
-            Some(length) => self.given(Size::Length(global), length),
-            None => self.parameter(Unknown::Length(global)),
-        }
-    }
-
-    pub(super) fn array_length(&mut self, pointer: &Symbolic<'a>) -> Symbolic<'a> {
-        let Target::Global(global) = pointer.as_pointer().root else {
+    pub(super) fn array_length(&mut self, pointer: &Pointer<'a>, state: &State) -> Symbolic<'a> {
+        let Target::Global(global) = pointer.root else {
             unreachable!("only storage is runtime-sized")
         };
-        Symbolic::unsigned(self.runtime_length(global))
+        let in_range = self.require_path_in_range(pointer, state);
+        if in_range != Cond::TRUE && (self.strategy.is_havocked)(pointer.name) {
+            return Symbolic::unsigned(self.arbitrary_in(Range::U32, Deps::IDS | Deps::DATA));
+        }
+        Symbolic::unsigned(self.open_length(pointer.ty, global, pointer.binding()))
+    }
+
+    /// Returns the length of an array or a binding array whose type gives none.
+    fn open_length(&mut self, array: &Type, global: usize, binding: Option<Term>) -> Term {
+        match array.shape {
+            Shape::Bindings { .. } => self.size_of(Size::Extent(global, Extent::Bindings), None),
+            _ => self.size_of(Size::Length(global), binding),
+        }
     }
 
     /// Returns the condition that one index is in range, and records it as an obligation.
     fn require_in_range(
         &mut self,
         step: PathStep,
-        global: Option<usize>,
+        pointer: Option<&Pointer>,
         variable: &'a str,
         state: &State,
     ) -> Cond {
-        let Shape::Sequence { length: fixed, .. } = step.whole.shape else {
+        let (Shape::Sequence { length: fixed, .. } | Shape::Bindings { length: fixed, .. }) =
+            step.whole.shape
+        else {
             return Cond::TRUE;
         };
-        let length = match (fixed, global) {
-            (None, Some(global)) => self.runtime_length(global),
+        let length = match (fixed, pointer) {
+            (None, Some(pointer)) if let Target::Global(global) = pointer.root => {
+                self.open_length(step.whole, global, pointer.binding())
+            }
             _ => self.terms.constant(fixed.unwrap_or(0).into()),
         };
         let in_range = self.terms.below(step.index, length);
@@ -217,6 +213,7 @@ impl<'a> Executor<'a> {
                 span: step.span,
                 variable: variable.into(),
                 runtime_sized: fixed.is_none(),
+                is_selected: false,
             });
         }
         in_range
@@ -225,13 +222,9 @@ impl<'a> Executor<'a> {
     /// Returns the condition that every index of a pointer is in range, and records each as an
     /// obligation.
     pub(super) fn require_path_in_range(&mut self, pointer: &Pointer<'a>, state: &State) -> Cond {
-        let global = match pointer.root {
-            Target::Global(global) => Some(global),
-            Target::Slot(_) => None,
-        };
         let mut all_in_range = Cond::TRUE;
         for &step in &pointer.steps {
-            let in_range = self.require_in_range(step, global, pointer.name, state);
+            let in_range = self.require_in_range(step, Some(pointer), pointer.name, state);
             all_in_range = self.terms.and(all_in_range, in_range);
         }
         all_in_range

@@ -11,7 +11,9 @@ use super::value::Symbolic;
 use super::{BarrierInterval, Context, ExecResult, Executor, STEP_WORK};
 use crate::ir::Body;
 use crate::term::Cond;
-use naga::Span;
+use naga::{Expression, Handle, Span};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// Copies of this many slots are soon freed, and the work alone bounds those that are not.
 const FEW_SLOTS: usize = 64;
@@ -44,16 +46,18 @@ pub struct Frame<'a> {
     pub continues: Vec<State<'a>>,
     /// The states that have returned, and wait for the end of the function.
     pub returns: Vec<State<'a>>,
+    /// For each load that only `select`s use, the positions in the trace of its latest indices.
+    pub selected_loads: FxHashMap<Handle<Expression>, Range<usize>>,
 }
 
 impl State<'_> {
     /// Returns the state that every invocation starts in, before any variable is declared.
-    pub fn start() -> Self {
+    pub fn start(fence_count: usize) -> Self {
         Self {
             path_condition: Cond::TRUE,
             facts: Cond::TRUE,
             slots: Vec::new(),
-            interval: BarrierInterval::start(),
+            interval: BarrierInterval::start(fence_count),
         }
     }
 

@@ -5,6 +5,7 @@
 
 use super::loops::LoopCode;
 use super::memory::LoadKind;
+use super::texture::TexelCode;
 use super::trace::BarrierSite;
 use super::value::Symbolic;
 use super::{AccessKind, BarrierInterval, ExecResult, Executor, Frame, State};
@@ -40,7 +41,11 @@ impl<'a> Executor<'a> {
             Statement::Emit(ref range) => {
                 for handle in range.clone() {
                     self.spend(1, span)?;
+                    let first_index = self.trace.indices.len();
                     frame.values[handle.index()] = Some(self.evaluate(frame, handle, state));
+                    if self.recording {
+                        self.note_selection(frame, handle, first_index, state);
+                    }
                 }
             }
             Statement::Block(ref block) => self.block(frame, block, state)?,
@@ -128,8 +133,32 @@ impl<'a> Executor<'a> {
             }
             // A memory barrier alone orders nothing between invocations.
             Statement::DebugPrintf { .. } | Statement::MemoryBarrier(_) => {}
-            Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
-                self.not_covered(span, "writing a texture")
+            Statement::ImageStore {
+                image,
+                coordinate,
+                array_index,
+                value,
+            }
+            | Statement::ImageAtomic {
+                image,
+                coordinate,
+                array_index,
+                value,
+                ..
+            } => {
+                let kind = match *statement {
+                    Statement::ImageAtomic { fun, .. } => AccessKind::of_update(fun),
+                    _ => AccessKind::Write,
+                };
+                let code = TexelCode {
+                    image,
+                    coordinate,
+                    layer: array_index,
+                    level: None,
+                    sample: None,
+                    span,
+                };
+                self.store_texel(frame, code, kind, value, state);
             }
             Statement::CooperativeStore { target, data } => {
                 let ty = &frame.body.types[target.index()];
@@ -183,16 +212,13 @@ impl<'a> Executor<'a> {
         span: Span,
         state: &mut State<'a>,
     ) {
-        if barrier == Barrier::SUB_GROUP {
-            self.not_covered(span, "`subgroupBarrier`");
-            return;
-        }
         self.forget_loads();
         if self.may_record::<BarrierSite>(size_of::<BarrierInterval>()) {
             self.trace.barrier_sites.push(BarrierSite {
                 context: self.context(state),
                 span,
                 address,
+                is_for_subgroup: barrier == Barrier::SUB_GROUP,
             });
             let site = self.next_serial();
             state.interval.pass(barrier, site, &self.iterations);

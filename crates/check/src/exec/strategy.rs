@@ -28,16 +28,26 @@ pub enum Arithmetic {
     Native,
 }
 
+/// The short loops that are unrolled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unrolling {
+    None,
+    /// Those that a summary would follow badly.
+    WhereItGains,
+    All,
+}
+
 /// The settings of one symbolic run.
 #[derive(Clone, Copy)]
 pub struct Strategy<'a> {
     pub subgroup_size: u32,
     pub subgroups: Subgroups,
     pub arithmetic: Arithmetic,
-    /// Whether to unroll every short loop, and not just those that a summary would follow badly.
-    pub unroll_eagerly: bool,
+    pub unrolling: Unrolling,
     /// Whether to look for bounds on loop variables that have no closed form.
     pub seeks_invariants: bool,
+    /// Whether to follow exact floats, stores to workgroup memory, and products with open values.
+    pub follows_values: bool,
     /// The words that an earlier run, which assumed no more than this one, found workgroup memory
     /// to hold.
     pub stored: Option<&'a StoredRanges>,

@@ -7,9 +7,12 @@
 
 use super::{BarrierInterval, Ids, Termination};
 use crate::domain::Size;
-use crate::term::{Cond, Func, Range, Term, Terms};
-use naga::Span;
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::term::{Atom, Cond, Func, Range, Term, Terms};
+use naga::{AtomicFunction, Span};
+use rustc_hash::FxHashMap;
+
+/// One invocation's loops are long if they take more iterations than this.
+pub const MAX_LOOP_ITERATIONS: u64 = 1 << 30;
 
 /// For each workgroup variable and signedness, the words that it may hold besides zero.
 pub type StoredRanges = FxHashMap<(usize, bool), Range>;
@@ -31,8 +34,19 @@ pub struct Index {
     pub in_range: Cond,
     pub span: Span,
     pub variable: String,
-    /// Whether the array's length comes from the launch, and not from its type.
+    /// Whether the length comes from the launch, and not from a type.
     pub runtime_sized: bool,
+    /// Whether it is of a load whose value has an effect only through [`Trace::selections`].
+    pub is_selected: bool,
+}
+
+/// A `select` that may keep the value of a load.
+pub struct Selection {
+    pub context: Context,
+    /// The positions of the load's indices in [`Trace::indices`].
+    pub indices: std::ops::Range<usize>,
+    /// The condition under which it keeps the value.
+    pub keeps: Cond,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +55,28 @@ pub enum AccessKind {
     Write,
     AtomicLoad,
     AtomicStore,
+    /// An `atomicAdd` or an `atomicSub`.
+    AtomicSum,
+    /// Any other atomic that reads and writes.
     AtomicUpdate,
 }
 
 impl AccessKind {
+    pub fn of_update(function: AtomicFunction) -> Self {
+        match function {
+            AtomicFunction::Add | AtomicFunction::Subtract => Self::AtomicSum,
+            _ => Self::AtomicUpdate,
+        }
+    }
+
+    /// Returns whether two atomics are likely meant to have a barrier between them. A store starts a
+    /// count, and a load reads its total; the other updates are how a word is published for polling.
+    pub fn wants_order_with(self, other: Self) -> bool {
+        let kinds = [self, other];
+        kinds.contains(&Self::AtomicStore)
+            || kinds.contains(&Self::AtomicLoad) && kinds.contains(&Self::AtomicSum)
+    }
+
     pub fn reads(self) -> bool {
         !matches!(self, Self::Write | Self::AtomicStore)
     }
@@ -58,7 +90,7 @@ impl AccessKind {
     }
 }
 
-/// An access to workgroup memory, or to storage that the kernel writes.
+/// An access to workgroup memory, or to storage or a texture that the kernel writes.
 pub struct Access {
     pub context: Context,
     pub global: usize,
@@ -68,7 +100,8 @@ pub struct Access {
     pub path: Vec<Term>,
     /// The vector component, if just one is touched.
     pub component: Option<Term>,
-    /// The distance in bytes from the start of the variable.
+    /// The distance in bytes from the start of the variable. For a texel, it is any term that
+    /// depends on the whole path.
     pub offset: Term,
     /// The number of bytes that it touches.
     pub bytes: u64,
@@ -76,18 +109,22 @@ pub struct Access {
     pub interval: BarrierInterval,
     /// The tokens of what a store writes, or of the operands of an atomic.
     pub value: Vec<Term>,
-    /// What it adds, if it is an `atomicAdd` of a positive constant.
+    /// What it adds, if it is an `atomicAdd` of a 32-bit integer.
     pub increment: Option<Increment>,
-    /// Whether a whole subgroup makes the access as one, to any element of a cooperative matrix.
-    pub is_collective: bool,
+    /// If a whole subgroup makes the access as one, to any element of a cooperative matrix, the
+    /// variables for that element's line and for its position in the line.
+    pub matrix_place: Option<[Term; 2]>,
 }
 
-/// An `atomicAdd` of a positive constant.
+/// An `atomicAdd` of a 32-bit integer.
 #[derive(Clone, Copy)]
 pub struct Increment {
-    pub amount: i128,
-    /// The function that gives the counter's old value.
-    pub result: Func,
+    /// The amount, as an unsigned word.
+    pub amount: Term,
+    /// The counter's old value, which is a function of the ids and the iterations.
+    pub result: Atom,
+    /// What the counter holds when the kernel starts, if that is known.
+    pub start: Option<Range>,
 }
 
 /// An operation that goes wrong for some operands.
@@ -103,6 +140,8 @@ pub struct BarrierSite {
     pub span: Span,
     /// The byte offset that a `workgroupUniformLoad` reads, which must be the same for all.
     pub address: Option<Term>,
+    /// Whether only the invocations of one subgroup wait for each other here.
+    pub is_for_subgroup: bool,
 }
 
 /// A loop with no barrier in it, which an invocation may never leave.
@@ -137,7 +176,19 @@ pub struct Loop {
     pub reached: Cond,
     /// Whether every iteration for which `reached` holds does start.
     pub is_exact: bool,
+    /// Whether it has a barrier of any kind.
     pub has_barrier: bool,
+    /// Whether it has one at which the whole workgroup waits.
+    pub has_workgroup_barrier: bool,
+}
+
+/// A summarised loop that may take very many iterations.
+pub struct LongLoop {
+    /// The place from which it is entered.
+    pub context: Context,
+    pub span: Span,
+    /// Its exact last iteration, or `None` if nothing ever leaves it.
+    pub last: Option<Term>,
 }
 
 /// A loop, summarised or unrolled, that is known to end.
@@ -154,17 +205,23 @@ pub struct CountedLoop {
 pub enum Unknown {
     /// A word of this global. The function's first argument is the byte offset.
     Word(usize),
-    /// The length of this global's runtime-sized array.
-    Length(usize),
-    /// The number of workgroups along this axis.
-    Workgroups(usize),
+    /// A word of this one of the arrays that the preconditions speak of. The argument is its index.
+    RequiredWord(usize),
+    /// A length, a workgroup count or an extent.
+    Size(Size),
 }
 
 /// All that one symbolic run has recorded.
 pub struct Trace {
     pub ids: Ids,
-    /// In a general proof, the variable for each size, in the order of the domain.
+    /// The term for each size that varies, in order of the sizes.
     pub sizes: Vec<(Size, Term)>,
+    /// The term for each open size of an output that the kernel has looked at.
+    pub open_sizes: Vec<(Size, Term)>,
+    /// The term for each variable of the launch's formulas.
+    pub variables: Vec<Term>,
+    /// What the launch's ranges and preconditions say.
+    pub given: Cond,
     /// What a general proof must require of the sizes for the trace to hold. It is never cut back.
     pub premises: Cond,
     /// Whether the kernel reads a subgroup id or an id within the subgroup.
@@ -172,6 +229,10 @@ pub struct Trace {
     /// Whether some result was taken for arbitrary data, whatever it was computed from.
     pub forgets_operands: bool,
     pub indices: Vec<Index>,
+    pub selections: Vec<Selection>,
+    /// The uses of a level that a texture of that size may have, but need not.
+    pub missing_levels: Vec<Hazard>,
+    pub long_loops: Vec<LongLoop>,
     pub accesses: Vec<Access>,
     pub barrier_sites: Vec<BarrierSite>,
     pub subgroup_uniformity: Vec<SubgroupUniformity>,
@@ -189,13 +250,18 @@ pub struct Trace {
     pub counted_loops: Vec<CountedLoop>,
     pub stored: StoredRanges,
     pub unknowns: FxHashMap<Func, Unknown>,
-    /// The functions that give the results of the accesses that have an `increment`.
-    pub counter_results: FxHashSet<Func>,
+    /// Whether a word that was loaded from memory is stored to workgroup memory.
+    pub stores_loaded_words: bool,
+    /// Whether some access may have an `increment`.
+    pub has_increments: bool,
 }
 
 /// A point that the trace can be cut back to.
 pub struct Mark {
     indices: usize,
+    selections: usize,
+    missing_levels: usize,
+    long_loops: usize,
     accesses: usize,
     barrier_sites: usize,
     subgroup_uniformity: usize,
@@ -213,10 +279,16 @@ impl Trace {
         Self {
             ids,
             sizes: Vec::new(),
+            open_sizes: Vec::new(),
+            variables: Vec::new(),
+            given: Cond::TRUE,
             premises: Cond::TRUE,
             uses_subgroup_places: false,
             forgets_operands: false,
             indices: Vec::new(),
+            selections: Vec::new(),
+            missing_levels: Vec::new(),
+            long_loops: Vec::new(),
             accesses: Vec::new(),
             barrier_sites: Vec::new(),
             subgroup_uniformity: Vec::new(),
@@ -229,13 +301,17 @@ impl Trace {
             counted_loops: Vec::new(),
             stored: StoredRanges::default(),
             unknowns: FxHashMap::default(),
-            counter_results: FxHashSet::default(),
+            stores_loaded_words: false,
+            has_increments: false,
         }
     }
 
     pub(super) fn mark(&self) -> Mark {
         Mark {
             indices: self.indices.len(),
+            selections: self.selections.len(),
+            missing_levels: self.missing_levels.len(),
+            long_loops: self.long_loops.len(),
             accesses: self.accesses.len(),
             barrier_sites: self.barrier_sites.len(),
             subgroup_uniformity: self.subgroup_uniformity.len(),
@@ -252,6 +328,9 @@ impl Trace {
     /// Drops the obligations and the loops that were recorded after `mark`.
     pub(super) fn cut_back(&mut self, mark: Mark) {
         self.indices.truncate(mark.indices);
+        self.selections.truncate(mark.selections);
+        self.missing_levels.truncate(mark.missing_levels);
+        self.long_loops.truncate(mark.long_loops);
         self.accesses.truncate(mark.accesses);
         self.barrier_sites.truncate(mark.barrier_sites);
         self.subgroup_uniformity.truncate(mark.subgroup_uniformity);

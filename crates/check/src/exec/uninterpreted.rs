@@ -28,7 +28,7 @@ pub enum Origin {
     Compose(*const Type),
     /// The vector of this size whose components are all the argument.
     Splat(u8),
-    /// A part of an opaque value, or the size of a texture.
+    /// A part of an opaque value.
     Element,
     /// A load from one version of a global.
     Memory {
@@ -36,6 +36,10 @@ pub enum Origin {
         version: u32,
         ty: *const Type,
     },
+    /// A load from one version of a texture.
+    Texel { global: usize, version: u32 },
+    /// One of the two subgroup ids of another invocation, by its position among the ids.
+    SubgroupPlace(usize),
     /// A value that the launch leaves open.
     Parameter(Unknown),
 }

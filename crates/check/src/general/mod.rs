@@ -111,6 +111,9 @@ impl GeneralProofs {
             return None;
         }
         let inputs = Inputs::resolve(kernel, launch).ok()?;
+        if !inputs.suits_a_general_proof() {
+            return None;
+        }
         let sizes = Domain::of(&inputs);
         let mut newest_first = proofs.iter().rev();
         let facts = newest_first.find_map(|proof| proof.facts_of(launch, &sizes))?;
@@ -133,6 +136,9 @@ impl GeneralProofs {
 
     fn learn(&self, kernel: &Kernel, launch: &Launch, facts: Facts, work: u64) -> Option<()> {
         let inputs = Inputs::resolve(kernel, launch).ok()?;
+        if !inputs.suits_a_general_proof() {
+            return None;
+        }
         let sizes = Domain::of(&inputs);
         let most_iterations = facts.max_loop_turns?.saturating_mul(MAX_LOOSENESS);
         loop {

@@ -28,6 +28,8 @@ pub enum Purpose {
     Verdict,
     /// Barriers and races are passed over, and so are the indices after the first unproved one.
     FactsOnly,
+    /// Nothing is proved. Races on buffers and textures that need no launch are looked for.
+    RacesInLint,
 }
 
 /// What one strategy proved, and what it left.
@@ -43,11 +45,17 @@ pub struct Attempt {
     pub too_big: Option<TooBig>,
     /// Whether the run took WGSL's word for an operation that a back end may do otherwise.
     pub may_depart_from_wgsl: bool,
+    /// Whether it took a texture to have a level that it need not have.
+    pub needs_full_mip_chains: bool,
+    /// The place of each loop that is very long, with a message.
+    pub long_loops: Vec<(Span, String)>,
     pub loops: LoopCaveats,
     /// Facts that hold if `unproved` is empty, or if the strategy havocked every variable.
     pub facts: Facts,
     /// What workgroup memory may hold, or `None` if the run did not finish.
     pub stored: Option<StoredRanges>,
+    /// Whether `stored` may be wide only because loads were taken for any word.
+    pub stores_loaded_words: bool,
 }
 
 impl Attempt {
@@ -67,9 +75,12 @@ impl Attempt {
             subgroups_may_diverge: false,
             too_big: None,
             may_depart_from_wgsl: false,
+            needs_full_mip_chains: false,
+            long_loops: Vec::new(),
             loops: LoopCaveats::default(),
             facts: Facts::default(),
             stored: None,
+            stores_loaded_words: false,
         };
         let mut terms = Terms::new(share.clone());
         match exec::run(&kernel.ir, inputs, strategy, &mut terms) {
@@ -81,10 +92,13 @@ impl Attempt {
                     subgroup_size: strategy.subgroup_size,
                     terms,
                     accessors: AccessorCache::default(),
+                    counters: Default::default(),
+                    is_havocked: strategy.is_havocked,
                     unproved: Vec::new(),
                     general: None,
                 };
                 attempt.prove(prover, strategy.arithmetic, purpose);
+                attempt.stores_loaded_words = trace.stores_loaded_words;
                 attempt.stored = Some(trace.stored);
             }
             Err(too_big) => attempt.too_big = Some(too_big),
@@ -95,6 +109,11 @@ impl Attempt {
 
     fn prove(&mut self, mut prover: Prover, arithmetic: Arithmetic, purpose: Purpose) {
         let trace = prover.trace;
+        if purpose == Purpose::RacesInLint {
+            prover.look_for_races_in_lint();
+            self.unproved = prover.unproved;
+            return;
+        }
         let indices_in_range = prover.prove_indices(purpose);
         if purpose == Purpose::Verdict {
             prover.prove_barriers();
@@ -104,6 +123,7 @@ impl Attempt {
                 .any(|obligation| obligation.topic.kind == Kind::DivergentBarrier);
             self.loops = prover.prove_loops_before_barriers();
             prover.prove_race_freedom(barriers_may_diverge);
+            prover.prove_outputs_written();
         }
         self.note_not_covered(&mut prover);
 
@@ -118,10 +138,15 @@ impl Attempt {
             // cautious one.
             self.may_depart_from_wgsl =
                 arithmetic == Arithmetic::Wgsl && !prover.refutes_all(&trace.departures);
+            self.needs_full_mip_chains =
+                !prover.is_lint() && !prover.refutes_all(&trace.missing_levels);
+            if purpose == Purpose::Verdict {
+                self.long_loops = prover.long_loops();
+            }
             if self.not_covered.is_empty() {
                 self.facts = Facts {
                     max_loop_turns: trace.max_iterations,
-                    indices_in_range,
+                    indices_in_range: indices_in_range && !self.needs_full_mip_chains,
                     divisions_safe: prover.refutes_all(&trace.bad_divisions),
                     workgroup_memory_written: prover.needs_no_zeroing(purpose),
                 };

@@ -5,6 +5,7 @@
 //!
 //! A path condition says exactly when control is at a barrier site. So a site is uniform if, of any
 //! two invocations of a workgroup, the second meets its path condition whenever the first does.
+//! For a `subgroupBarrier`, read "subgroup" for "workgroup" throughout.
 //!
 //! The two threads may share their iteration numbers because the back edge of a loop with a barrier
 //! in it is a site too. By induction on the iterations, all that start one iteration start the
@@ -17,7 +18,7 @@
 use super::prover::{Prover, Topic};
 use super::second_thread::SecondThread;
 use crate::Kind;
-use crate::exec::{Context, OpenLoop, Termination};
+use crate::exec::{BarrierSite, OpenLoop, Termination};
 use crate::solve::Answer;
 use crate::term::{Cond, Deps, Term};
 use naga::Span;
@@ -54,20 +55,21 @@ impl Prover<'_> {
             if self.is_open(&topic) {
                 let neighbour =
                     neighbour.get_or_insert_with(|| SecondThread::new(self, Deps::LANE));
-                self.prove_site(topic, site.context, varying_address, neighbour);
+                self.prove_site(topic, site, varying_address, neighbour);
             }
         }
     }
 
-    /// Asks whether the first thread can be at `context` without `neighbour`, or with another
+    /// Asks whether the first thread can be at `site` without `neighbour`, or with another
     /// `address` than `neighbour` has.
     fn prove_site(
         &mut self,
         topic: Topic,
-        context: Context,
+        site: &BarrierSite,
         address: Option<Term>,
         neighbour: &mut SecondThread,
     ) {
+        let context = site.context;
         let terms = &mut self.terms;
         let mut agrees = neighbour.subst.cond(terms, context.path_condition);
         if let Some(address) = address {
@@ -75,7 +77,11 @@ impl Prover<'_> {
             let same_address = terms.eq(address, other_address);
             agrees = terms.and(agrees, same_address);
         }
-        let diverges = terms.and(!agrees, neighbour.is_another);
+        let mut diverges = terms.and(!agrees, neighbour.is_another);
+        if site.is_for_subgroup {
+            let is_in_subgroup = terms.eq(self.trace.ids.subgroup, neighbour.ids.subgroup);
+            diverges = terms.and(diverges, is_in_subgroup);
+        }
         let answer = self.ask(context, diverges);
         if matches!(answer, Answer::Never) {
             return;
@@ -119,6 +125,7 @@ impl Prover<'_> {
             variable: None,
             span: open_loop.span,
             related_span: barrier,
+            is_discarded: false,
         };
         if !self.is_open(&topic) {
             return;

@@ -13,7 +13,9 @@
 
 use super::prover::{Prover, SCAN_WORK};
 use super::second_thread::workgroup_id;
+use crate::domain::Size;
 use crate::exec::{Access, Ids, Unknown};
+use crate::formula::Point;
 use crate::inputs::Inputs;
 use crate::solve::{self, Answer};
 use crate::term::{AtomKind, Cond, Deps, Model, Subst, Term};
@@ -52,6 +54,10 @@ pub struct Candidate {
     pub needs_parameters: bool,
     /// Whether a parameter could lead to the failure in a way that the prover does not follow.
     pub may_hide_parameters: bool,
+    /// Where sizes are ranges, the launch of the solution.
+    pub point: Option<Point>,
+    /// An element of an output that no invocation can write, whatever memory holds.
+    pub never_written: Option<String>,
 }
 
 impl Candidate {
@@ -85,6 +91,8 @@ impl Prover<'_> {
             needs_data: false,
             needs_parameters: false,
             may_hide_parameters: self.may_hide_parameters(cause),
+            point: None,
+            never_written: None,
         };
         let mut needs = self.terms.cond_deps(cause);
         if let Answer::Possible(mut model) = answer {
@@ -97,6 +105,7 @@ impl Prover<'_> {
             }
             needs = self.needs(&mut model, cause);
             self.fill_in(&mut candidate, &mut model, cause);
+            candidate.point = self.point_of(&mut model);
         }
         // In a lint, only the first workgroup is sure to exist.
         let mut suspects = candidate.invocations.iter();
@@ -105,6 +114,12 @@ impl Prover<'_> {
         candidate.needs_data = needs.meets(Deps::DATA);
         candidate.needs_parameters = needs.meets(Deps::PARAM) || needs_more_workgroups;
         candidate
+    }
+
+    /// Returns the launch that `model` picks from the ranges, if there are any.
+    pub(super) fn point_of(&self, model: &mut Model) -> Option<Point> {
+        let value_of = |at: usize, _| model.term(&self.terms, self.trace.variables[at]);
+        self.inputs.ranges()?.point(value_of)
     }
 
     /// Returns whether a parameter may have a say in the failure that `cause` does not show.
@@ -184,7 +199,7 @@ impl Prover<'_> {
     fn real_deps(&mut self, cond: Cond) -> Deps {
         let deps = self.terms.cond_deps(cond);
         let has_unknowns = deps.meets(Deps::DATA | Deps::PARAM);
-        if has_unknowns && solve::never(&mut self.terms, &[!cond], Cond::TRUE) {
+        if has_unknowns && solve::never(&mut self.terms, &[!cond], self.trace.given) {
             Deps::NONE
         } else {
             deps
@@ -249,26 +264,25 @@ impl Prover<'_> {
         args: &[Term],
         value: u32,
     ) -> Option<String> {
-        match unknown {
-            Unknown::Word(global) => {
-                let offset = u64::try_from(model.term(&self.terms, args[0])).ok()?;
-                if inputs.words.contains_key(&(global, offset)) {
-                    return None;
-                }
-                inputs.words.insert((global, offset), value);
-                let variable = &self.ir.globals[global];
-                let path = variable.ty.path_to_scalar(offset);
-                Some(format!("{}{path}", variable.name))
+        let mut first_argument = || model.term(&self.terms, args[0]);
+        let size = match unknown {
+            Unknown::Word(global) => Size::Word(global, first_argument().try_into().ok()?),
+            Unknown::RequiredWord(array) => {
+                let array = &inputs.formulas.as_ref()?.arrays[array];
+                let index = first_argument().try_into().ok()?;
+                array
+                    .count
+                    .is_none_or(|count| index < count)
+                    .then_some(())?;
+                Size::Word(array.global, array.offset_of(index))
             }
-            Unknown::Length(global) => {
-                inputs.lengths[global] = Some(value);
-                Some(format!("the length of {}", self.ir.globals[global].name))
-            }
-            Unknown::Workgroups(axis) => {
-                inputs.workgroups.get_or_insert([1; 3])[axis] = value;
-                Some(format!("num_workgroups.{}", ["x", "y", "z"][axis]))
-            }
+            Unknown::Size(size) => size,
+        };
+        if matches!(size, Size::Word(..)) && inputs.size(size).is_some() {
+            return None;
         }
+        inputs.give(size, value);
+        Some(self.ir.name_of(size))
     }
 }
 

@@ -5,8 +5,10 @@
 
 use super::search::Outcome;
 use crate::exec::Subgroups;
+use crate::inputs::Inputs;
 use crate::ir::Global;
-use crate::{Finding, Kernel, Kind, Launch};
+use crate::types::Shape;
+use crate::{Finding, Kernel, Kind};
 
 const FULL_SUBGROUPS: &str =
     "subgroups are full: there are no more of them than the workgroup needs";
@@ -18,9 +20,13 @@ const NO_COUNTER_OVERFLOW: &str =
     "the counters of the loops before a barrier stay below 2^30, so that none overflows";
 const ATOMIC_PROGRESS: &str = "in a loop before a barrier, a compare-exchange succeeds in the \
     end, and an atomic counter keeps rising";
+const FULL_MIP_CHAINS: &str =
+    "a texture whose number of levels is not given has all that its size allows";
+const SUBGROUP_BARRIERS: &str = "subgroupBarrier() orders workgroup memory within a subgroup, which \
+    wgpu's back ends do not all ask of the device";
 
 /// Returns each assumption that the proof at some subgroup size needs.
-pub fn assumptions(outcomes: &[Outcome]) -> Vec<String> {
+pub fn assumptions(kernel: &Kernel, outcomes: &[Outcome]) -> Vec<String> {
     let mut assumptions = Vec::new();
     let mut list_if = |text: &str, is_needed: fn(&Outcome) -> bool| {
         if outcomes.iter().any(is_needed) {
@@ -40,25 +46,32 @@ pub fn assumptions(outcomes: &[Outcome]) -> Vec<String> {
     list_if(ATOMIC_PROGRESS, |outcome| {
         outcome.loops.assumes_atomic_progress
     });
+    list_if(FULL_MIP_CHAINS, |outcome| outcome.needs_full_mip_chains);
+    if relies_on_subgroup_barriers(kernel) {
+        assumptions.push(SUBGROUP_BARRIERS.into());
+    }
     assumptions
+}
+
+pub fn relies_on_subgroup_barriers(kernel: &Kernel) -> bool {
+    let mut globals = kernel.ir.globals.iter();
+    kernel.ir.has_subgroup_barriers && globals.any(|global| global.is_used && global.is_workgroup())
 }
 
 /// Returns the properties that the verdict says nothing about.
 pub fn not_checked(
     kernel: &Kernel,
-    launch: &Launch,
+    inputs: &Inputs,
     outcomes: &[Outcome],
     findings: &[Finding],
 ) -> Vec<String> {
     let mut items = Vec::new();
-    if launch.workgroups.is_none() {
-        for item in left_out_of_a_lint(kernel, outcomes) {
+    if inputs.workgroups.is_none() {
+        for item in left_out_of_a_lint(kernel, inputs, outcomes) {
             items.push(format!("{item}, which need a launch (--workgroups)"));
         }
     }
-    if launch.limits.is_none() {
-        items.push("the limits of a particular device, and whether bindings share a buffer".into());
-    }
+
     if findings.iter().any(|finding| finding.kind == Kind::Limit) {
         items.push("whatever was left when the limit was reached".into());
     }
@@ -66,13 +79,25 @@ pub fn not_checked(
 }
 
 /// Returns the properties that cannot be judged without the workgroup counts.
-fn left_out_of_a_lint(kernel: &Kernel, outcomes: &[Outcome]) -> Vec<String> {
+fn left_out_of_a_lint(kernel: &Kernel, inputs: &Inputs, outcomes: &[Outcome]) -> Vec<String> {
     let mut items = Vec::new();
-    if let Some(names) = used_names(kernel, |global| global.ty.runtime_array().is_some()) {
+    let has_open_length = |global: &Global| {
+        global.ty.runtime_array().is_some()
+            || matches!(global.ty.shape, Shape::Bindings { length: None, .. })
+    };
+    if let Some(names) = used_names(kernel, has_open_length) {
         items.push(format!("indices into the runtime-sized arrays of {names}"));
     }
-    if let Some(names) = used_names(kernel, |global| global.is_storage() && global.is_written) {
-        items.push(format!("races on {names}"));
+    if let Some(names) = used_names(kernel, |global| global.texture().is_some()) {
+        items.push(format!("coordinates in {names}"));
+    }
+    if let Some(names) = used_names(kernel, |global| global.is_bound() && global.is_written) {
+        items.push(format!(
+            "races on {names} between workgroups, or at places that values decide"
+        ));
+    }
+    if !inputs.writes_all.is_empty() {
+        items.push("the elements that are written".into());
     }
     if outcomes.iter().any(|outcome| outcome.loops.needs_launch) {
         items.push("the ends of the loops before a barrier".into());

@@ -12,8 +12,9 @@ use super::candidate::{Candidate, FIRST_WORKGROUP};
 use super::prover::{Topic, UnprovedObligation};
 use super::search::{self, Search};
 use super::wording;
+use crate::formula::Spread;
 use crate::replay::{
-    self, Device, Ending, Fill, ObservedFault, Replay, ScheduledGroup, Setup, Unset,
+    self, Device, Ending, Fill, Leftover, ObservedFault, Replay, ScheduledGroup, Setup, Unset,
 };
 use crate::{Finding, Kind, Severity};
 
@@ -23,6 +24,8 @@ const REPLAY_STEPS: u64 = 6_000_000;
 const CONDITIONAL_REPLAY_STEPS: u64 = REPLAY_STEPS / 16;
 /// The steps for a run that looks for data with which nothing fails.
 const CLEAN_RUN_STEPS: u64 = REPLAY_STEPS / 64;
+/// No invocation that writes an output takes fewer steps than this.
+const LEAST_LANE_STEPS: u64 = 16;
 /// The work of one step.
 const STEP_WORK: u64 = 50;
 
@@ -37,7 +40,15 @@ impl<'a> Confirmer<'a> {
         for obligation in unproved {
             let stands_for_it = |found: &Finding| self.stands_for(found, &obligation.topic);
             if !findings.iter().any(stands_for_it) {
-                findings.extend(self.finding(obligation));
+                // What the trace says of an output holds only if no other obligation fails first.
+                let mut others = unproved.iter().map(|other| other.topic.kind);
+                let is_trace_true = !others.any(|kind| {
+                    matches!(
+                        kind,
+                        Kind::OutOfBounds | Kind::Race | Kind::DivergentBarrier
+                    )
+                });
+                findings.extend(self.finding(obligation, is_trace_true));
             }
         }
         drop_lesser_findings(&mut findings);
@@ -64,16 +75,110 @@ impl<'a> Confirmer<'a> {
     }
 
     /// Replays the candidates, those that need least first, and words what comes of it.
-    fn finding(&self, obligation: &UnprovedObligation) -> Option<Finding> {
+    fn finding(&self, obligation: &UnprovedObligation, is_trace_true: bool) -> Option<Finding> {
         let topic = &obligation.topic;
         let mut candidates: Vec<&Candidate> = obligation.candidates.iter().collect();
         candidates.sort_by_key(|candidate| (self.is_conditional(candidate), candidate.needs_data));
+        if self.search.inputs.ranges().is_some() {
+            let points = candidates.iter().map(|candidate| candidate.point.clone());
+            self.search.suggestions.borrow_mut().extend(points);
+            return self.unobserved_finding(topic, candidates[0]);
+        }
+        if topic.kind == Kind::UnwrittenOutput {
+            return Some(self.unwritten_finding(topic, candidates[0], is_trace_true));
+        }
         for &candidate in &candidates {
-            if let Some(observed) = self.seek(topic, candidate, Unset::Guessed) {
-                return Some(self.observed_finding(topic, candidate.clone(), observed));
+            for candidate in self.with_valid_contents(candidate) {
+                if let Some(observed) = self.seek(topic, &candidate, Unset::Guessed) {
+                    return Some(self.observed_finding(topic, candidate, observed));
+                }
             }
         }
         self.unobserved_finding(topic, candidates[0])
+    }
+
+    /// Returns the candidate with each way found of filling its buffers that meets the preconditions.
+    fn with_valid_contents(&self, candidate: &Candidate) -> impl Iterator<Item = Candidate> {
+        let tries = if self.search.inputs.required.is_empty() {
+            1
+        } else {
+            Spread::ALL.len()
+        };
+        Spread::ALL
+            .into_iter()
+            .take(tries)
+            .filter_map(move |spread| {
+                let inputs = candidate
+                    .inputs
+                    .meeting_preconditions(spread, self.search.budget)?;
+                Some(Candidate {
+                    inputs,
+                    ..candidate.clone()
+                })
+            })
+    }
+
+    /// Returns the finding on an output. An element that no store can reach needs no replay. Any
+    /// other gap shows only in a run of the whole launch.
+    fn unwritten_finding(
+        &self,
+        topic: &Topic,
+        candidate: &Candidate,
+        is_trace_true: bool,
+    ) -> Finding {
+        let kernel = self.search.kernel;
+        let plain = Candidate {
+            inputs: self.search.inputs.clone(),
+            ..candidate.clone()
+        };
+        let mut valid = self.with_valid_contents(&plain).peekable();
+        if let Some(element) = candidate
+            .never_written
+            .clone()
+            .filter(|_| is_trace_true && valid.peek().is_some())
+        {
+            return wording::unwritten(kernel, topic, element, false);
+        }
+        let runs = valid
+            .flat_map(|valid| Fill::ALL.map(|fill| self.run_whole_launch(topic, &valid, fill)));
+        let leftovers = Vec::from_iter(runs.flatten());
+        match leftovers
+            .iter()
+            .find_map(|leftover| leftover.element.clone())
+        {
+            Some(element) => {
+                let needs_data = leftovers.iter().any(|leftover| leftover.element.is_none());
+                wording::unwritten(kernel, topic, element, needs_data)
+            }
+            None => wording::unobserved(kernel, topic, candidate, Severity::Undecided),
+        }
+    }
+
+    /// Returns what a run leaves of the output, unless it cannot be run to its end.
+    fn run_whole_launch(
+        &self,
+        topic: &Topic,
+        candidate: &'a Candidate,
+        fill: Fill,
+    ) -> Option<Leftover> {
+        let Search { kernel, budget, .. } = self.search;
+        let counts = self.search.inputs.workgroups?;
+        let groups = counts
+            .iter()
+            .try_fold(1, |groups, &count| u64::checked_mul(groups, count.into()))?;
+        let steps = REPLAY_STEPS.min(budget.left() / STEP_WORK / 4);
+        if groups.saturating_mul(kernel.ir.lanes() * LEAST_LANE_STEPS) > steps {
+            return None;
+        }
+        let schedule = (0..groups).map(|number| ScheduledGroup::numbered(number, counts));
+        let setup = Setup {
+            unset: Unset::Unknown,
+            ..self.setup(candidate, schedule.collect(), fill, steps)
+        };
+        let global = kernel.find_global(topic.variable.as_deref()?).ok()??;
+        let leftover = replay::look_for_unwritten(&kernel.ir, &setup, global);
+        budget.charge(STEP_WORK * leftover.steps);
+        leftover.is_finished.then_some(leftover)
     }
 
     /// Returns the finding on a failure that no replay showed. A warning that was not seen is given

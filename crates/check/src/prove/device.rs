@@ -6,11 +6,12 @@
 //! proofs take two things for granted that this module looks after: that a written variable shares
 //! its memory with no other, and that the driver lets every loop run to its end.
 
+use crate::domain::Size;
 use crate::inputs::Inputs;
 use crate::ir::Global;
 use crate::layout::workgroup_bytes;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Limits, Report, Severity};
-use naga::AddressSpace;
+use naga::{AddressSpace, TypeInner};
 
 /// What does not fit, and a likely fix.
 struct Misfit {
@@ -23,14 +24,21 @@ pub fn misfits(kernel: &Kernel, launch: &Launch, inputs: &Inputs) -> Vec<Finding
     let limits = launch.limits.unwrap_or_default();
     let mut misfits = Vec::new();
     misfits.extend(oversized_workgroup(kernel, &limits));
-    misfits.extend(too_many_workgroups(launch, &limits));
+    misfits.extend(too_many_workgroups(inputs, &limits));
     misfits.extend(too_much_workgroup_memory(kernel, &limits));
     misfits.extend(oversized_binding(kernel, inputs, &limits));
+    misfits.extend(oversized_texture(kernel, inputs, &limits));
     misfits.extend(too_many_bindings(kernel, &limits));
     misfits.extend(written_aliases(kernel, launch));
 
+    // The greatest values of sizes that vary may not occur together, so a single launch must show it.
+    let severity = if inputs.ranges().is_some() {
+        Severity::Undecided
+    } else {
+        Severity::Error
+    };
     let to_finding = |misfit: Misfit| {
-        let finding = kernel.finding(Kind::Launch, Severity::Error, misfit.message);
+        let finding = kernel.finding(Kind::Launch, severity, misfit.message);
         finding.with_help(misfit.help)
     };
     misfits.into_iter().map(to_finding).collect()
@@ -53,8 +61,8 @@ fn oversized_workgroup(kernel: &Kernel, limits: &Limits) -> Option<Misfit> {
     })
 }
 
-fn too_many_workgroups(launch: &Launch, limits: &Limits) -> Option<Misfit> {
-    let counts = launch.workgroups?;
+fn too_many_workgroups(inputs: &Inputs, limits: &Limits) -> Option<Misfit> {
+    let counts = inputs.workgroups?;
     let limit = limits.workgroups;
     if counts.iter().all(|&count| count <= limit) {
         return None;
@@ -113,9 +121,42 @@ fn oversized_binding(kernel: &Kernel, inputs: &Inputs, limits: &Limits) -> Optio
     None
 }
 
+fn oversized_texture(kernel: &Kernel, inputs: &Inputs, limits: &Limits) -> Option<Misfit> {
+    for (global, variable) in kernel.ir.globals.iter().enumerate() {
+        let Some(texture) = variable.texture() else {
+            continue;
+        };
+        for extent in texture.bounds() {
+            let limit = if texture.axes().contains(&extent) {
+                limits
+                    .texture_sides
+                    .map(|sides| sides[texture.axes().len() - 1])
+            } else {
+                limits.texture_layers
+            };
+            let size = Size::Extent(global, extent);
+            if let (Some(value), Some(limit)) = (inputs.size(size), limit)
+                && value > limit
+            {
+                return Some(Misfit {
+                    message: format!(
+                        "{} is {value}, past the limit of {limit}",
+                        kernel.ir.name_of(size)
+                    ),
+                    help: "use a smaller texture, or several",
+                });
+            }
+        }
+    }
+    None
+}
+
 fn too_many_bindings(kernel: &Kernel, limits: &Limits) -> Vec<Misfit> {
     let mut storage_buffers = 0;
     let mut uniform_buffers = 0;
+    let mut sampled_textures = 0;
+    let mut storage_textures = 0;
+    let mut samplers = 0;
     let mut bind_groups = 0;
     for (handle, variable) in kernel.ir.module.global_variables.iter() {
         let global = &kernel.ir.globals[handle.index()];
@@ -126,7 +167,16 @@ fn too_many_bindings(kernel: &Kernel, limits: &Limits) -> Vec<Misfit> {
             match global.space {
                 AddressSpace::Storage { .. } => storage_buffers += 1,
                 AddressSpace::Uniform => uniform_buffers += 1,
-                _ => {}
+                _ => match global.ty.texture() {
+                    Some(texture) if texture.is_storage() => storage_textures += 1,
+                    Some(_) => sampled_textures += 1,
+                    None => {
+                        samplers += u32::from(matches!(
+                            kernel.ir.module.types[variable.ty].inner,
+                            TypeInner::Sampler { .. }
+                        ))
+                    }
+                },
             }
         }
     }
@@ -144,6 +194,17 @@ fn too_many_bindings(kernel: &Kernel, limits: &Limits) -> Vec<Misfit> {
     };
     compare("storage buffers", storage_buffers, limits.storage_buffers);
     compare("uniform buffers", uniform_buffers, limits.uniform_buffers);
+    compare(
+        "sampled textures",
+        sampled_textures,
+        limits.sampled_textures,
+    );
+    compare(
+        "storage textures",
+        storage_textures,
+        limits.storage_textures,
+    );
+    compare("samplers", samplers, limits.samplers);
     compare("bind groups", bind_groups, limits.bind_groups);
     misfits
 }

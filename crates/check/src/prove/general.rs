@@ -10,10 +10,11 @@
 use super::attempt::Purpose;
 use super::enumeration::AccessorCache;
 use super::prover::Prover;
+use super::search::plain_strategy;
 use super::{caveats, device, subgroup_sizes};
 use crate::budget::Budget;
 use crate::domain::Domain;
-use crate::exec::{self, Arithmetic, Context, Hazard, Strategy, Subgroups};
+use crate::exec::{self, Arithmetic, Context, Hazard, MAX_LOOP_ITERATIONS, Strategy};
 use crate::general::GeneralProof;
 use crate::general::bounds::{Bounds, Memo};
 use crate::general::interval::Operation;
@@ -48,15 +49,10 @@ pub fn general(
     let attempt = |seeks_invariants| {
         let mut tape = Tape::new(Domain::of(sample));
         let mut iterations = Vec::new();
-        for subgroup_size in subgroup_sizes(kernel, launch) {
+        for subgroup_size in subgroup_sizes(kernel, launch, sample) {
             let strategy = Strategy {
-                subgroup_size,
-                subgroups: Subgroups::Unrelated,
-                arithmetic: Arithmetic::Wgsl,
-                unroll_eagerly: false,
                 seeks_invariants,
-                stored: None,
-                is_havocked: &|_| false,
+                ..plain_strategy(subgroup_size, Arithmetic::Wgsl)
             };
             let mut terms = Terms::new(budget.clone());
             let trace = exec::run(&kernel.ir, &inputs, strategy, &mut terms).ok()?;
@@ -71,6 +67,8 @@ pub fn general(
                 subgroup_size,
                 terms,
                 accessors: AccessorCache::default(),
+                counters: Default::default(),
+                is_havocked: strategy.is_havocked,
                 unproved: Vec::new(),
                 general: Some(general),
             };
@@ -98,9 +96,13 @@ pub fn report_with_facts(
     let misfits = device::misfits(kernel, launch, inputs);
     let mut report = Report::new(&kernel.source, kernel.entry(), misfits);
     report.facts = facts;
-    report.not_checked = caveats::not_checked(kernel, launch, &[], &[]);
+    report.not_checked = caveats::not_checked(kernel, inputs, &[], &[]);
+    report.names_a_device = launch.limits.is_some();
     device::note_long_loops(kernel, launch, &mut report);
-    report.findings.is_empty().then_some(report)
+    // Only a launch's own check applies a browser's rules, or warns of a long loop.
+    let needs_more = launch.limits.is_some_and(|limits| limits.needs_uniformity)
+        || facts.max_loop_turns > Some(MAX_LOOP_ITERATIONS);
+    (report.findings.is_empty() && !needs_more).then_some(report)
 }
 
 impl Prover<'_> {
@@ -118,7 +120,10 @@ impl Prover<'_> {
     /// Settles every obligation, and returns the slot that bounds the iterations.
     fn prove_in_general(&mut self, wanted: Facts) -> Option<Slot> {
         let trace = self.trace;
-        if !trace.not_covered.is_empty() || trace.max_iterations.is_none() {
+        if !trace.not_covered.is_empty()
+            || !trace.missing_levels.is_empty()
+            || trace.max_iterations.is_none()
+        {
             return None;
         }
         let everywhere = Context {

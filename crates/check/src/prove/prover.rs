@@ -9,6 +9,7 @@
 //! a finding; or the prover [is exhausted](Prover::is_exhausted), and then the attempt ends in a
 //! `limit` finding and proves nothing.
 
+use super::atomic_counters::CounterCache;
 use super::candidate::Candidate;
 use super::enumeration::AccessorCache;
 use super::general::Generalising;
@@ -38,6 +39,8 @@ pub struct Topic {
     pub span: Span,
     /// The first access of a pair, or the barrier after the loop. Otherwise it equals `span`.
     pub related_span: Span,
+    /// Whether it is an index of a load whose value is discarded whenever it is out of range.
+    pub is_discarded: bool,
 }
 
 impl Topic {
@@ -48,6 +51,7 @@ impl Topic {
             variable,
             span,
             related_span: span,
+            is_discarded: false,
         }
     }
 
@@ -70,6 +74,9 @@ pub struct Prover<'a> {
     pub subgroup_size: u32,
     pub terms: Terms,
     pub accessors: AccessorCache,
+    pub counters: CounterCache,
+    /// Whether the strategy has havocked the variable of this name.
+    pub is_havocked: &'a dyn Fn(&str) -> bool,
     pub unproved: Vec<UnprovedObligation>,
     pub general: Option<Generalising<'a>>,
 }

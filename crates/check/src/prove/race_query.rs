@@ -13,11 +13,13 @@
 //!
 //! A race is lowered to a warning only if a second query proves that the two always store the same.
 
+use super::atomic_counters::Footprint;
 use super::enumeration::Enumeration;
 use super::prover::Prover;
 use super::second_thread::SecondThread;
 use crate::Kind;
 use crate::exec::{Access, AccessKind};
+use crate::ir::Fence;
 use crate::solve::{self, Answer};
 use crate::term::{Cond, Term};
 
@@ -32,7 +34,8 @@ pub struct Pair<'a> {
     pub second: &'a Access,
     /// What it is for the two to meet: a race, or an unordered atomic.
     pub kind: Kind,
-    pub is_storage: bool,
+    /// The kind of barrier that orders them.
+    pub fence: Fence,
 }
 
 /// The conditions under which a pair races.
@@ -116,10 +119,19 @@ impl Prover<'_> {
             second_thread.is_another
         };
         // A subgroup makes a cooperative load or store as one, so that does not race with itself.
-        if is_one_access && first.is_collective {
+        if is_one_access && first.matrix_place.is_some() {
             collision.push(!self.share_operation(first, second_thread));
         }
-        let counters_differ = self.counter_results_differ(&first.path, &second_path, second_thread);
+        let first_footprint = Footprint {
+            path: &first.path,
+            path_condition: first.context.path_condition,
+        };
+        let second_footprint = Footprint {
+            path: &second_path,
+            path_condition: second_path_condition,
+        };
+        let counters_differ =
+            self.claims_are_disjoint(first_footprint, second_footprint, second_thread);
         RaceQuery {
             threads_differ,
             collision,

@@ -26,12 +26,13 @@
 //! # Barrier intervals
 //!
 //! Only barriers order accesses, and only within a workgroup. `workgroupBarrier` orders those to
-//! workgroup memory, and `storageBarrier` those to storage. [`super::barriers`] proves that all the
+//! workgroup memory, `storageBarrier` those to storage, and `textureBarrier` those to textures, which
+//! are otherwise treated as storage is. [`super::barriers`] proves that all the
 //! invocations of a workgroup pass the same barriers in the same order, so these cut all their runs
 //! into the same *barrier intervals*. An interval is named by the barrier that opens it, together
 //! with the iteration number of each loop around that barrier. Accesses in different intervals have
 //! a barrier between them. Accesses in one interval are taken to be unordered, even within a
-//! subgroup.
+//! subgroup, unless a `subgroupBarrier` parts two accesses of one subgroup to workgroup memory.
 //!
 //! # The query
 //!
@@ -57,13 +58,13 @@
 //! | Memory that the kernel never writes | Reads do not conflict. The trace omits these too |
 //! | Different variables | They do not overlap: [`super::device`] refuses a written alias |
 //! | Two reads | Neither changes what the other sees |
-//! | Two atomics | They never race. With an `atomicStore` the pair is asked about, for a warning |
+//! | Two atomics | They never race. A pair that wants an order is asked about, for a warning |
 //! | Workgroup memory, between workgroups | Each workgroup has its own |
 //! | Within a workgroup, no barrier can open both intervals | A barrier always lies between them |
 //! | [`super::enumeration`] finds no location with two accessors | Then 1 to 3 cannot all hold |
 //!
-//! A lint does not look for races on storage at all. Its report says so, and its loads from
-//! written storage are havocked.
+//! A lint proves nothing of races on storage; [`super::lint_races`] only looks for some. Its report
+//! says so, and its loads from written storage are havocked.
 //!
 //! # Soundness
 //!
@@ -85,6 +86,7 @@ use super::race_query::{Pair, RaceQuery};
 use super::second_thread::SecondThread;
 use crate::Kind;
 use crate::exec::AccessKind;
+use crate::ir::Fence;
 use crate::solve;
 use crate::term::{AtomKind, Cond, Deps, Subst, Term};
 
@@ -97,7 +99,7 @@ const LAUNCH_POINTS_FOR_NON_LINEAR: usize = 1 << 17;
 
 /// How hard the locations of a pair are for the solver. It decides only what is tried first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Difficulty(u32);
+pub struct Difficulty(u32);
 
 impl Difficulty {
     const ONE_DIVISION: Self = Self(1);
@@ -108,9 +110,9 @@ impl Difficulty {
 }
 
 /// The second threads, which all the pairs of a trace share.
-struct SecondThreads {
+pub struct SecondThreads {
     /// Another invocation of the first thread's workgroup.
-    neighbour: SecondThread,
+    pub neighbour: SecondThread,
     /// Another invocation of any workgroup. A lint has none.
     anyone: Option<SecondThread>,
     /// Where barriers may diverge: the first thread, moved into the neighbour's iterations.
@@ -134,6 +136,30 @@ impl SecondThreads {
 impl Prover<'_> {
     /// Examines every pair of conflicting accesses, and leaves unproved those that may race.
     pub(super) fn prove_race_freedom(&mut self, barriers_may_diverge: bool) {
+        self.examine_pairs(barriers_may_diverge, Self::prove_pair);
+    }
+
+    /// Looks for the races on buffers and textures that need no launch.
+    pub(super) fn look_for_races_in_lint(&mut self) {
+        self.examine_pairs(false, |prover, pair, threads| {
+            let is_open = pair.fence != Fence::Workgroup
+                && pair.first.interval.may_overlap(
+                    &prover.terms,
+                    &pair.second.interval,
+                    pair.fence,
+                )
+                && prover.is_open(&prover.race_topic(pair, pair.kind));
+            if is_open {
+                prover.look_for_race_in_lint(pair, threads);
+            }
+        });
+    }
+
+    fn examine_pairs(
+        &mut self,
+        barriers_may_diverge: bool,
+        examine: impl Fn(&mut Self, &Pair, &mut SecondThreads),
+    ) {
         let mut threads = SecondThreads::new(self, barriers_may_diverge);
         let accesses = &self.trace.accesses;
         for (at, first) in accesses.iter().enumerate() {
@@ -150,9 +176,9 @@ impl Prover<'_> {
                         first,
                         second,
                         kind,
-                        is_storage: self.ir.globals[first.global].is_storage(),
+                        fence: self.ir.globals[first.global].fence(),
                     };
-                    self.prove_pair(&pair, &mut threads);
+                    examine(self, &pair, &mut threads);
                 }
             }
         }
@@ -161,8 +187,9 @@ impl Prover<'_> {
     fn prove_pair(&mut self, pair: &Pair, threads: &mut SecondThreads) {
         let first_interval = &pair.first.interval;
         let may_share_interval =
-            first_interval.may_overlap(&self.terms, &pair.second.interval, pair.is_storage);
-        if !may_share_interval && !pair.is_storage {
+            first_interval.may_overlap(&self.terms, &pair.second.interval, pair.fence);
+        let is_bound = pair.fence != Fence::Workgroup;
+        if !may_share_interval && !is_bound {
             return;
         }
         if !self.is_open(&self.race_topic(pair, pair.kind)) {
@@ -171,7 +198,7 @@ impl Prover<'_> {
         let difficulty = self.difficulty(pair);
 
         let mut between_workgroups = None;
-        if pair.is_storage {
+        if is_bound {
             let Some(anyone) = &mut threads.anyone else {
                 return;
             };
@@ -223,7 +250,7 @@ impl Prover<'_> {
 
     /// Returns the query for threads of one workgroup, or `None` if enumeration shows that no two
     /// of them share a location.
-    fn query_within_workgroup(
+    pub(super) fn query_within_workgroup(
         &mut self,
         pair: &Pair,
         difficulty: Difficulty,
@@ -245,22 +272,31 @@ impl Prover<'_> {
     /// would hide every later race between them. So where they may disagree, the condition also
     /// holds if the neighbour is taken to pass just the barriers that the first thread does.
     fn in_one_interval(&mut self, pair: &Pair, threads: &mut SecondThreads) -> Cond {
+        let terms = &mut self.terms;
+        let in_one_subgroup = terms.eq(self.trace.ids.subgroup, threads.neighbour.ids.subgroup);
+        let has_subgroup_order = self.ir.has_subgroup_barriers && pair.fence == Fence::Workgroup;
+        let [first, second] = [&pair.first.interval, &pair.second.interval];
         let views = std::iter::once(&mut threads.neighbour.subst).chain(&mut threads.in_lockstep);
         let mut in_any_view = Cond::FALSE;
         for subst in views {
-            let overlap = pair.first.interval.overlap(
-                &mut self.terms,
-                &pair.second.interval,
-                subst,
-                pair.is_storage,
-            );
-            in_any_view = self.terms.or(in_any_view, overlap);
+            let mut overlap = first.overlap(terms, second, subst, pair.fence);
+            if has_subgroup_order {
+                let in_subgroup_interval = first.overlap(terms, second, subst, Fence::Subgroup);
+                let is_unordered = terms.or(!in_one_subgroup, in_subgroup_interval);
+                overlap = terms.and(overlap, is_unordered);
+            }
+            in_any_view = terms.or(in_any_view, overlap);
         }
         in_any_view
     }
 
     /// Answers `query`, and leaves the pair unproved unless the answer rules a race out.
-    fn decide(&mut self, pair: &Pair, query: &RaceQuery, second_thread: &mut SecondThread) {
+    pub(super) fn decide(
+        &mut self,
+        pair: &Pair,
+        query: &RaceQuery,
+        second_thread: &mut SecondThread,
+    ) {
         let Some(race) = self.possible_race(pair, query, second_thread) else {
             return;
         };
@@ -278,6 +314,7 @@ impl Prover<'_> {
             variable: Some(self.ir.globals[pair.first.global].name.clone()),
             span: pair.second.span,
             related_span: pair.first.span,
+            is_discarded: false,
         }
     }
 
@@ -287,12 +324,15 @@ impl Prover<'_> {
         matches!(enumeration, Enumeration::Apart)
     }
 
-    fn difficulty(&self, pair: &Pair) -> Difficulty {
+    pub(super) fn difficulty(&self, pair: &Pair) -> Difficulty {
         let mut total = 0;
         for access in [pair.first, pair.second] {
             self.terms.walk(&access.path, &[], |atom| {
                 let Difficulty(score) = match self.terms.kind(atom) {
                     AtomKind::BitOp(..) => Difficulty::NON_LINEAR,
+                    &AtomKind::Apply(func, _) if self.terms.table_of(func).is_some() => {
+                        Difficulty::NON_LINEAR
+                    }
                     AtomKind::Div(..) | AtomKind::Mod(..) => Difficulty::ONE_DIVISION,
                     _ => return true,
                 };
@@ -308,8 +348,9 @@ impl Prover<'_> {
 /// or `None` if they need no order.
 fn conflict(first: AccessKind, second: AccessKind) -> Option<Kind> {
     if first.is_atomic() && second.is_atomic() {
-        let has_store = first == AccessKind::AtomicStore || second == AccessKind::AtomicStore;
-        return has_store.then_some(Kind::UnorderedAtomic);
+        return first
+            .wants_order_with(second)
+            .then_some(Kind::UnorderedAtomic);
     }
     (first.writes() || second.writes()).then_some(Kind::Race)
 }

@@ -4,7 +4,8 @@
 //! of the check. From the outside in, it varies:
 //!
 //! 1. arithmetic: WGSL's, then the back ends' own, to be rid of an assumption;
-//! 2. precision: the plain run, then loop invariants, then eager unrolling as well;
+//! 2. precision: the plain run, then loop invariants and followed values, then eager unrolling as
+//!    well; or, if the plain run is too big, no unrolling at all;
 //! 3. what is assumed about subgroups, the weakest first.
 //!
 //! # Soundness
@@ -18,11 +19,16 @@
 use super::attempt::{Attempt, Purpose};
 use super::barriers::LoopCaveats;
 use super::confirm::Confirmer;
+use super::ranges::Suggestions;
+use super::{caveats, stored_ranges};
 use crate::budget::Budget;
-use crate::exec::{Arithmetic, StoredRanges, Strategy, Subgroups, TooBig};
+use crate::exec::{Arithmetic, StoredRanges, Strategy, Subgroups, TooBig, Unrolling};
 use crate::inputs::Inputs;
 use crate::{Facts, Finding, Kernel, Kind, Launch, Severity};
 use naga::{BuiltIn, Span};
+
+/// The most work of looking for races that need no launch.
+const LINT_RACE_WORK: u64 = 300_000_000;
 
 /// The search for a proof of one launch at one subgroup size.
 pub struct Search<'a> {
@@ -31,6 +37,8 @@ pub struct Search<'a> {
     pub inputs: &'a Inputs,
     pub budget: &'a Budget,
     pub subgroup_size: u32,
+    /// Where sizes are ranges, nothing is replayed, and launches that may fail are put here.
+    pub suggestions: &'a Suggestions,
 }
 
 /// An attempt whose unproved obligations have been replayed.
@@ -42,6 +50,7 @@ pub struct Outcome {
     pub subgroups: Subgroups,
     /// Whether the findings hold only where a back end's arithmetic is WGSL's.
     pub needs_wgsl_arithmetic: bool,
+    pub needs_full_mip_chains: bool,
     pub loops: LoopCaveats,
 }
 
@@ -77,6 +86,35 @@ impl Outcome {
 
 impl Search<'_> {
     pub fn run(&self) -> Outcome {
+        let mut outcome = self.with_fewest_assumptions();
+        let mut globals = self.kernel.ir.globals.iter();
+        if self.inputs.workgroups.is_none()
+            && globals.any(|global| global.is_bound() && global.is_written)
+        {
+            outcome.findings.extend(self.races_in_lint());
+        }
+        outcome
+    }
+
+    /// Returns the races on buffers and textures that a replay shows with no launch.
+    fn races_in_lint(&self) -> Vec<Finding> {
+        let budget = Budget::new(LINT_RACE_WORK.min(self.budget.left() / 4));
+        let search = Search {
+            budget: &budget,
+            ..*self
+        };
+        let strategy = Strategy {
+            subgroups: Subgroups::InOrder,
+            ..plain_strategy(self.subgroup_size, Arithmetic::Wgsl)
+        };
+        let attempt = search.attempt(strategy, Purpose::RacesInLint);
+        let mut findings = Confirmer { search: &search }.findings(&attempt.unproved);
+        self.budget.settle(&budget);
+        findings.retain(|finding| finding.witness.is_some());
+        findings
+    }
+
+    fn with_fewest_assumptions(&self) -> Outcome {
         let mut outcome = self.best_with(Arithmetic::Wgsl);
         let passes = |finding: &Finding| {
             finding.severity == Severity::Warning || self.launch.excuses(finding)
@@ -102,25 +140,18 @@ impl Search<'_> {
         }
     }
 
-    /// Returns the facts that hold even if memory races, indices stray and every assumption fails.
+    /// Returns the facts that hold even if memory races, indices stray and every assumption and
+    /// precondition fails.
     pub fn unconditional_facts(&self) -> Facts {
         let wary = Strategy {
             is_havocked: &|_| true,
-            ..self.plain_strategy(Arithmetic::Native)
+            ..plain_strategy(self.subgroup_size, Arithmetic::Native)
         };
-        self.attempt(wary, Purpose::FactsOnly).facts
-    }
-
-    fn plain_strategy(&self, arithmetic: Arithmetic) -> Strategy<'static> {
-        Strategy {
-            subgroup_size: self.subgroup_size,
-            subgroups: Subgroups::Unrelated,
-            arithmetic,
-            unroll_eagerly: false,
-            seeks_invariants: false,
-            stored: None,
-            is_havocked: &|_| false,
-        }
+        let inputs = Inputs {
+            required: Vec::new(),
+            ..self.inputs.clone()
+        };
+        Attempt::run(self.kernel, &inputs, wary, Purpose::FactsOnly, self.budget).facts
     }
 
     fn attempt(&self, strategy: Strategy, purpose: Purpose) -> Attempt {
@@ -139,24 +170,42 @@ impl Search<'_> {
     fn best_with(&self, arithmetic: Arithmetic) -> Outcome {
         let plain = Strategy {
             is_havocked: &|variable| self.is_unreliable(variable),
-            ..self.plain_strategy(arithmetic)
+            ..plain_strategy(self.subgroup_size, arithmetic)
         };
         let first = self.round(plain, &StoredByAssumption::default());
-        let is_worth_more = first.attempt.too_big.is_none() && !first.attempt.unproved.is_empty();
+        let thorough = Strategy {
+            seeks_invariants: true,
+            follows_values: true,
+            ..plain
+        };
+        let mut further = Vec::new();
+        if first.attempt.too_big.is_some() {
+            further.push(Strategy {
+                unrolling: Unrolling::None,
+                ..plain
+            });
+        } else if !first.attempt.unproved.is_empty() {
+            // Loop invariants and what is known of values may be enough. If they are not, loops are
+            // unrolled as well.
+            further.extend([
+                thorough,
+                Strategy {
+                    unrolling: Unrolling::All,
+                    ..thorough
+                },
+            ]);
+        }
+        let mut may_tighten = first.attempt.stores_loaded_words;
+        let mut stored = first.stored;
         let mut best = self.outcome_of(first.attempt);
-
-        // Loop invariants and what the first run learned of workgroup memory may be enough. If they
-        // are not, loops are unrolled as well.
-        for unroll_eagerly in [false, true] {
-            if !is_worth_more || best.count(Severity::Undecided) == 0 {
+        for strategy in further {
+            if best.count(Severity::Undecided) == 0 {
                 break;
             }
-            let strategy = Strategy {
-                unroll_eagerly,
-                seeks_invariants: true,
-                ..plain
-            };
-            let attempt = self.round(strategy, &first.stored).attempt;
+            if std::mem::take(&mut may_tighten) {
+                self.tighten(&mut stored, strategy);
+            }
+            let attempt = self.round(strategy, &stored).attempt;
             if attempt.too_big.is_some() {
                 continue;
             }
@@ -166,6 +215,22 @@ impl Search<'_> {
             }
         }
         best
+    }
+
+    /// Narrows what workgroup memory is known to hold, under each assumption about subgroups.
+    fn tighten(&self, stored: &mut StoredByAssumption, strategy: Strategy) {
+        for (known, subgroups) in stored.iter_mut().zip(Subgroups::WEAKEST_FIRST) {
+            let strategy = Strategy {
+                subgroups,
+                ..strategy
+            };
+            if let Some(known) = known
+                && let Some(tighter) =
+                    stored_ranges::tighten(self.kernel, self.inputs, strategy, known, self.budget)
+            {
+                *known = tighter;
+            }
+        }
     }
 
     /// Tries `strategy`, assuming as little about subgroups as will leave nothing unproved.
@@ -204,13 +269,28 @@ impl Search<'_> {
             findings.push(self.undecided(Kind::Limit, span, reason).with_help(help));
         }
 
+        for (span, message) in attempt.long_loops {
+            let finding = Finding::new(
+                &self.kernel.source,
+                Kind::LongLoop,
+                Severity::Warning,
+                span,
+                message,
+            );
+            findings.push(finding.with_help(
+"look for a count that is negative or has wrapped, or spread the work over more invocations",
+));
+        }
         let has_only_warnings = findings
             .iter()
             .all(|finding| finding.severity == Severity::Warning);
         let has_assumptions = attempt.subgroups != Subgroups::Unrelated
             || attempt.may_depart_from_wgsl
             || attempt.loops.assumes_no_overflow
-            || attempt.loops.assumes_atomic_progress;
+            || attempt.loops.assumes_atomic_progress
+            || attempt.needs_full_mip_chains
+            || caveats::relies_on_subgroup_barriers(self.kernel)
+            || !self.inputs.required.is_empty();
         let is_lint = self.inputs.workgroups.is_none();
         let facts_hold = has_only_warnings && !has_assumptions && !is_lint;
         Outcome {
@@ -218,6 +298,7 @@ impl Search<'_> {
             facts: facts_hold.then_some(attempt.facts),
             subgroups: attempt.subgroups,
             needs_wgsl_arithmetic: attempt.may_depart_from_wgsl,
+            needs_full_mip_chains: attempt.needs_full_mip_chains,
             loops: attempt.loops,
         }
     }
@@ -233,6 +314,20 @@ impl Search<'_> {
     }
 }
 
+/// Returns the strategy that assumes nothing of subgroups, and spends least.
+pub fn plain_strategy(subgroup_size: u32, arithmetic: Arithmetic) -> Strategy<'static> {
+    Strategy {
+        subgroup_size,
+        subgroups: Subgroups::Unrelated,
+        arithmetic,
+        unrolling: Unrolling::WhereItGains,
+        seeks_invariants: false,
+        follows_values: false,
+        stored: None,
+        is_havocked: &|_| false,
+    }
+}
+
 /// Returns whether it matters which invocations share a subgroup.
 fn depends_on_subgroup_layout(kernel: &Kernel) -> bool {
     let shows_layout = |built_in: &BuiltIn| {
@@ -241,7 +336,9 @@ fn depends_on_subgroup_layout(kernel: &Kernel) -> bool {
             BuiltIn::NumSubgroups | BuiltIn::SubgroupId | BuiltIn::SubgroupInvocationId
         )
     };
-    kernel.ir.built_ins().iter().any(shows_layout) || kernel.ir.has_cooperative_matrices
+    kernel.ir.built_ins().iter().any(shows_layout)
+        || kernel.ir.has_cooperative_matrices
+        || kernel.ir.has_subgroup_barriers
 }
 
 /// Returns whether a verdict can differ from one subgroup size to another.

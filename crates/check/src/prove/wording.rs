@@ -5,8 +5,9 @@
 
 use super::candidate::{Candidate, MAX_VALUES};
 use super::prover::Topic;
+use crate::ir::{Fence, Global};
 use crate::render::assignments;
-use crate::replay::{OTHER_POINTER, ObservedFault, ObservedInvocation};
+use crate::replay::{BadIndex, OTHER_POINTER, ObservedFault, ObservedInvocation};
 use crate::report::Label;
 use crate::{Finding, Invocation, Kernel, Kind, Severity, Witness};
 
@@ -35,13 +36,20 @@ pub fn unobserved(
     if topic.kind == Kind::DivergentBarrier && topic.has_two_places() {
         return open_loop(kernel, topic, candidate);
     }
-    let message = format!("{}: {}", unproved_claim(topic), why_unproved(candidate));
+    let reason = match topic.kind {
+        Kind::UnwrittenOutput => {
+            "its size is not given, or no invocation was found for some element".into()
+        }
+        _ => why_unproved(candidate),
+    };
+    let message = format!("{}: {reason}", unproved_claim(topic));
     let mut finding = Finding::new(&kernel.source, topic.kind, severity, topic.span, message);
     if topic.has_two_places() {
         let label = Label::new(topic.related_span, "against this access");
         finding.labels.push(label);
     }
     finding.variable = topic.variable.clone();
+    finding.discarded = topic.is_discarded;
     finding.needs_data = candidate.needs_data;
     finding.with_help(how_to_settle(topic, candidate))
 }
@@ -56,6 +64,7 @@ fn unproved_claim(topic: &Topic) -> String {
         Kind::SameValueRace => {
             format!("two invocations may write the same value to one location of `{name}`")
         }
+        Kind::UnwrittenOutput => format!("cannot prove that all of `{name}` is written"),
         _ => format!("cannot prove that `{name}` is free of races"),
     }
 }
@@ -97,6 +106,33 @@ fn open_loop(kernel: &Kernel, topic: &Topic, candidate: &Candidate) -> Finding {
     finding.with_help(help)
 }
 
+/// Returns the fault that `element` of an output is not written.
+pub fn unwritten(kernel: &Kernel, topic: &Topic, element: String, needs_data: bool) -> Finding {
+    let message = format!("no invocation writes `{element}`");
+    let witness = Witness {
+        invocations: Vec::new(),
+        index: None,
+        length: None,
+        element: Some(element),
+        subgroup_size: None,
+        values: Vec::new(),
+    };
+    let help = "round the workgroup counts up, and write the output on every path, even before an early return";
+    Finding {
+        variable: topic.variable.clone(),
+        witness: Some(witness),
+        needs_data,
+        ..Finding::new(
+            &kernel.source,
+            topic.kind,
+            Severity::Error,
+            topic.span,
+            message,
+        )
+        .with_help(help)
+    }
+}
+
 /// Returns the finding on a failure that a replay showed.
 pub fn observed(
     kernel: &Kernel,
@@ -125,7 +161,10 @@ pub fn observed(
     let Description {
         mut message,
         mut help,
-    } = describe(kernel, topic, &witness);
+    } = match fault.bad_index {
+        Some(bad_index) => describe_bad_index(topic, bad_index),
+        None => describe(kernel, topic, &witness),
+    };
     if severity == Severity::Undecided {
         message = format!("{}, {message}", failing_condition(candidate, &witness));
         help = how_to_settle(topic, candidate);
@@ -138,6 +177,7 @@ pub fn observed(
         help: Some(help),
         witness: Some(witness),
         needs_data: candidate.needs_data,
+        discarded: topic.is_discarded,
         labels,
         ..Finding::new(&kernel.source, topic.kind, severity, span, message)
     }
@@ -171,11 +211,7 @@ fn failing_condition(candidate: &Candidate, witness: &Witness) -> String {
 
 fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> Description {
     let variable = topic.variable.as_deref().unwrap_or_default();
-    if let Some(index) = witness.index
-        && let Some(length) = witness.length
-    {
-        return describe_bad_index(variable, index, length);
-    }
+
     let first = &witness.invocations[0];
     let last = &witness.invocations[witness.invocations.len() - 1];
     let element = witness.element.as_deref().unwrap_or_default();
@@ -186,6 +222,18 @@ fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> Description {
             format!("two invocations write the same value to `{element}`"),
             "let just one invocation write it",
         ),
+        Kind::UnorderedAtomic if [first, last].iter().all(|one| one.action != "writes") => {
+            Description::new(
+                format!(
+                    "an atomicLoad of `{element}` may miss another invocation's update, since no barrier lies between them"
+                ),
+                if first.workgroup == last.workgroup {
+                    format!("put {barrier} between them")
+                } else {
+                    "no barrier orders workgroups: read the total in a later dispatch".into()
+                },
+            )
+        }
         Kind::UnorderedAtomic => Description::new(
             format!(
                 "an atomicStore to `{element}` meets another invocation's atomic with no barrier \
@@ -197,15 +245,31 @@ fn describe(kernel: &Kernel, topic: &Topic, witness: &Witness) -> Description {
     }
 }
 
-fn describe_bad_index(variable: &str, index: i64, length: u32) -> Description {
-    let help = if index == i64::from(length) {
+fn describe_bad_index(topic: &Topic, bad_index: BadIndex) -> Description {
+    let BadIndex {
+        index,
+        length,
+        axis,
+        ..
+    } = bad_index;
+    let variable = topic.variable.as_deref().unwrap_or_default();
+    let help = if topic.is_discarded {
+        "clamp the index with `min`, or use `if`; `--allow discarded-load` accepts it, and keeps wgpu's guard"
+    } else if axis.is_some() {
+        "test or clamp it against the texture's own size; what a stray access does differs between devices"
+    } else if index == i64::from(length) {
         "the index is one past the end: guard it with `<`, or fit the launch to the length"
     } else if index < 0 || index > i64::from(i32::MAX) {
         "a subtraction went below zero, or a sum wrapped: test before subtracting"
     } else {
         "guard the access, or fit the launch and the workgroup size to the length"
     };
-    let message = format!("index {index} is out of range for `{variable}`, of length {length}");
+    let message = match axis {
+        Some(axis) => format!(
+            "{axis} = {index} is out of range for `{variable}`, where it must be below {length}"
+        ),
+        None => format!("index {index} is out of range for `{variable}`, of length {length}"),
+    };
     Description::new(message, help)
 }
 
@@ -263,10 +327,11 @@ fn describe_race(
 /// Returns the call that orders accesses to `variable`.
 fn barrier_for(kernel: &Kernel, variable: &str) -> &'static str {
     let mut globals = kernel.ir.globals.iter();
-    if globals.any(|global| global.name == variable && global.is_storage()) {
-        "storageBarrier()"
-    } else {
-        "workgroupBarrier()"
+    let variable = globals.find(|global| global.name == variable);
+    match variable.map(Global::fence) {
+        Some(Fence::Storage) => "storageBarrier()",
+        Some(Fence::Texture) => "textureBarrier()",
+        _ => "workgroupBarrier()",
     }
 }
 
@@ -289,10 +354,10 @@ fn how_to_allow(topic: &Topic) -> String {
 /// Says how to get a decision on an undecided finding.
 fn how_to_settle(topic: &Topic, candidate: &Candidate) -> String {
     if candidate.needs_parameters {
-        return "give the launch's own values with --workgroups, --len and --set".into();
+        return "give the launch's own values with --workgroups, --len, --size and --set".into();
     }
     let fix = if candidate.needs_data {
-        "clamp or test what is loaded before using it"
+        "clamp or test what is loaded before using it, or state what holds of it with --require"
     } else {
         "compute it from ids and loop counters more directly"
     };

@@ -153,7 +153,7 @@ impl Prover<'_> {
             let mut loops_around_read = self.trace.loops_around(read.context.inside);
             if loops_around_read.any(|other| other == at) {
                 // Only a barrier makes sure that all the invocations run the read's iteration.
-                if !summary.has_barrier {
+                if !summary.has_workgroup_barrier {
                     return None;
                 }
             } else {
@@ -165,8 +165,7 @@ impl Prover<'_> {
                 enumerated |= self.terms.deps(summary.iteration);
             }
         }
-        let local_ids = &self.trace.ids.axes[..3];
-        for &id in local_ids {
+        for id in self.trace.ids.local_axes() {
             enumerated |= self.terms.deps(id);
         }
 

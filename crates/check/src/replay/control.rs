@@ -9,6 +9,7 @@ use super::value::Concrete;
 use super::{Machine, ObservedFault, ObservedInvocation, RunResult, Stop};
 use crate::Kind;
 use naga::{Barrier, Block, Expression, Handle, Span};
+use std::collections::BTreeMap;
 use std::mem::{replace, take};
 
 /// What the second invocation does at a `workgroupUniformLoad` whose pointer is not uniform.
@@ -152,22 +153,47 @@ impl<'a> Machine<'a> {
 
     /// Runs a barrier that the lanes of `active` have reached.
     pub fn barrier(&mut self, barrier: Barrier, span: Span, active: &[usize]) -> RunResult {
-        // A subgroup barrier may order accesses that would otherwise look like a race.
-        if barrier == Barrier::SUB_GROUP {
-            return Err(Stop::UNKNOWN);
-        }
         self.interactions += 1;
+        if barrier == Barrier::SUB_GROUP {
+            return self.subgroup_barrier(span, active);
+        }
         if active.len() < self.running.len() {
-            self.observe_absent_lane(span, active)?;
+            self.observe_absent_lane(span, active, &self.running.clone())?;
         }
         self.intervals.pass(barrier);
         Ok(())
     }
 
-    fn observe_absent_lane(&mut self, barrier: Span, active: &[usize]) -> RunResult {
-        self.spend(self.running.len() as u64)?;
+    fn subgroup_barrier(&mut self, span: Span, active: &[usize]) -> RunResult {
+        let mut waiting: BTreeMap<u32, Active> = BTreeMap::new();
+        for &lane in active {
+            self.lanes[lane].subgroup_barriers += 1;
+            waiting
+                .entry(self.positions[lane].subgroup)
+                .or_default()
+                .push(lane);
+        }
+        for (subgroup, waiting) in waiting {
+            self.spend(self.running.len() as u64 / 8)?;
+            let mut members = self.running.clone();
+            members.retain(|&lane| self.positions[lane].subgroup == subgroup);
+            if waiting.len() < members.len() {
+                self.observe_absent_lane(span, &waiting, &members)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Observes that one of the `expected` lanes is not among the `active` ones.
+    fn observe_absent_lane(
+        &mut self,
+        barrier: Span,
+        active: &[usize],
+        expected: &[usize],
+    ) -> RunResult {
+        self.spend(expected.len() as u64)?;
         let is_absent = |lane: &&usize| active.binary_search(lane).is_err();
-        let lane = *self.running.iter().find(is_absent).ok_or(Stop::UNKNOWN)?;
+        let lane = *expected.iter().find(is_absent).ok_or(Stop::UNKNOWN)?;
         let absent = match self.lanes[lane].endless_loop {
             Some(endless_loop) => self.invocation(lane, endless_loop, "never leaves this loop"),
             None => self.invocation(lane, barrier, "does not come"),

@@ -1,13 +1,14 @@
 //! Evaluates naga's expressions, for one lane.
 //!
 //! An expression is evaluated where naga emits it, so a load sees memory as it is at that
-//! statement. An expression that is not modelled, such as a texture sample, is unknown, and so
+//! statement. An expression that is not modelled, such as a cooperative matrix, is unknown, and so
 //! cannot lead to a fault.
 
 use super::pointer::Base;
 use super::statement::Frame;
 use super::value::Concrete;
 use super::{Machine, RunResult, Stop, math};
+use crate::exec::TexelCode;
 use crate::types::Type;
 use naga::{BinaryOperator, Expression, Handle, MathFunction, RelationalFunction};
 use smallvec::SmallVec;
@@ -107,8 +108,40 @@ impl<'a> Machine<'a> {
             }
             Expression::ArrayLength(pointer) => {
                 let pointer = self.value(frame, lane, pointer)?;
-                self.array_length(&pointer)
+                self.array_length(&pointer, lane)
             }
+            Expression::ImageLoad {
+                image,
+                coordinate,
+                array_index,
+                sample,
+                level,
+            } => {
+                let code = TexelCode {
+                    image,
+                    coordinate,
+                    layer: array_index,
+                    level,
+                    sample,
+                    span,
+                };
+                self.load_texel(frame, lane, code, ty)
+            }
+            Expression::ImageQuery { image, query } => {
+                self.query_texture(frame, lane, image, query, span)
+            }
+            Expression::ImageSample {
+                image,
+                sampler,
+                gather,
+                depth_ref,
+                ..
+            } => {
+                let is_plain = gather.is_none() && depth_ref.is_none();
+                self.sample_texture(frame, lane, [image, sampler], is_plain, ty)
+            }
+            // The scene is empty, so no ray hits anything.
+            Expression::RayQueryGetIntersection { .. } => self.zero(ty),
             Expression::Binary { op, left, right } => self.binary(frame, lane, op, left, right),
             Expression::Compose { ref components, .. } if ty.is_vector() => {
                 self.compose_vector(frame, lane, components)

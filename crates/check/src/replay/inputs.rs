@@ -1,4 +1,4 @@
-//! The values that a launch gives or leaves unset: uniforms, lengths and workgroup counts.
+//! The values that a launch gives or leaves unset: uniforms, lengths, extents and workgroup counts.
 //!
 //! A failure that needs a value which the caller did not give is no fault of that launch. So every
 //! read of an unset value goes through [`Machine::guess`], which either notes the guess or makes
@@ -7,10 +7,15 @@
 use super::Machine;
 use super::memory::Address;
 use super::value::Concrete;
+use crate::domain::Size;
+use crate::texture::Extent;
 use naga::Scalar;
 
 /// The guess at the length of a runtime-sized array that nothing constrains.
 const ANY_LENGTH: u32 = 1 << 24;
+/// The same for an extent of a texture, and for its samples.
+const ANY_EXTENT: u32 = 1 << 11;
+const USUAL_SAMPLES: u32 = 4;
 /// No diagnostic shows more guesses than this.
 const MAX_GUESSES: usize = 8;
 
@@ -23,23 +28,15 @@ pub enum Unset {
     Unknown,
 }
 
-/// A value that a launch may leave unset.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Parameter {
-    Uniform(Address),
-    Length { global: usize },
-    Workgroups { axis: usize },
-}
-
 /// The value that a run took for an unset parameter.
 pub struct Guess {
-    parameter: Parameter,
+    parameter: Size,
     value: i64,
 }
 
 impl<'a> Machine<'a> {
     /// Returns `value` if this run guesses at unset parameters, and otherwise an unknown value.
-    fn guess(&mut self, parameter: Parameter, value: Concrete<'a>) -> Concrete<'a> {
+    fn guess(&mut self, parameter: Size, value: Concrete<'a>) -> Concrete<'a> {
         if self.setup.unset == Unset::Unknown {
             return Concrete::Unknown;
         }
@@ -60,7 +57,11 @@ impl<'a> Machine<'a> {
     /// Returns the scalar of a buffer that the launch or the witness gives, if either does.
     pub fn preset(&self, address: Address, scalar: Scalar) -> Option<Concrete<'a>> {
         let words = &self.setup.inputs.words;
-        let mut bits = u64::from(*words.get(&(address.global, address.offset))?);
+        let mut bits = u64::from(
+            self.setup
+                .inputs
+                .size(Size::Word(address.global, address.offset))?,
+        );
         if scalar.width == 8
             && let Some(&high) = words.get(&(address.global, address.offset + 4))
         {
@@ -78,16 +79,21 @@ impl<'a> Machine<'a> {
         if given.contains_key(&(address.global, address.offset)) {
             return value;
         }
-        self.guess(Parameter::Uniform(address), value)
+        self.guess(Size::Word(address.global, address.offset), value)
     }
 
-    /// Returns the length of a global's runtime-sized array.
-    pub fn runtime_length(&mut self, global: usize) -> Concrete<'a> {
-        let length = Concrete::u32(self.setup.inputs.lengths[global].unwrap_or(ANY_LENGTH));
-        if self.setup.given.lengths[global].is_some() {
-            return length;
+    /// Returns the length of a runtime-sized array, or an extent.
+    pub fn size(&mut self, size: Size) -> Concrete<'a> {
+        let default = match size {
+            Size::Extent(_, Extent::Samples) => USUAL_SAMPLES,
+            Size::Extent(_, extent) => ANY_EXTENT.min(extent.values().hi as u32),
+            _ => ANY_LENGTH,
+        };
+        let value = Concrete::u32(self.setup.inputs.size(size).unwrap_or(default));
+        if self.setup.given.size(size).is_some() {
+            return value;
         }
-        self.guess(Parameter::Length { global }, length)
+        self.guess(size, value)
     }
 
     /// Returns a component of `num_workgroups`. It always covers the workgroup that is running.
@@ -98,26 +104,14 @@ impl<'a> Machine<'a> {
         if self.setup.given.workgroups.is_some() {
             return count;
         }
-        self.guess(Parameter::Workgroups { axis }, count)
+        self.guess(Size::Workgroups(axis), count)
     }
 
     /// Returns the name and the value of each guess so far.
     pub fn named_guesses(&self) -> Vec<(String, i64)> {
         self.guesses
             .iter()
-            .map(|guess| (self.parameter_name(guess.parameter), guess.value))
+            .map(|guess| (self.ir.name_of(guess.parameter), guess.value))
             .collect()
-    }
-
-    fn parameter_name(&self, parameter: Parameter) -> String {
-        let globals = &self.ir.globals;
-        match parameter {
-            Parameter::Uniform(Address { global, offset }) => {
-                let path = globals[global].ty.path_to_scalar(offset);
-                format!("{}{path}", globals[global].name)
-            }
-            Parameter::Length { global } => format!("the length of {}", globals[global].name),
-            Parameter::Workgroups { axis } => format!("num_workgroups.{}", ["x", "y", "z"][axis]),
-        }
     }
 }

@@ -9,7 +9,7 @@ use super::inputs::Guess;
 use super::memory::Address;
 use super::shadow::{BarrierIntervals, Shadow};
 use super::value::Concrete;
-use super::{ObservedFault, RunResult, Setup, Simulation, Stop};
+use super::{Ending, ObservedFault, RunResult, Setup, Simulation, Stop};
 use crate::Kind;
 use crate::budget::STAGE_BYTES;
 use crate::ir::KernelIr;
@@ -76,6 +76,8 @@ pub(super) struct Lane<'a> {
     pub iterations: u64,
     /// The loop that it will never leave.
     pub endless_loop: Option<Span>,
+    /// The subgroup barriers that it has passed.
+    pub subgroup_barriers: u32,
 }
 
 impl<'a> Machine<'a> {
@@ -121,6 +123,11 @@ impl<'a> Machine<'a> {
                 return;
             }
         }
+    }
+
+    /// Returns whether every lane of the schedule has run to its end.
+    pub fn has_finished(&self) -> bool {
+        self.log.ending == Ending::Finished && self.log.max_loop_turns != u64::MAX
     }
 
     fn run_workgroup(&mut self, group: usize) -> RunResult {

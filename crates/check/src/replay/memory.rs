@@ -7,8 +7,10 @@
 
 use super::pointer::{Base, Place};
 use super::shadow::Access;
+use super::texture::coordinates_at;
 use super::value::Concrete;
 use super::{Machine, RunResult, Stop, math};
+use crate::cells::CELL_BYTES;
 use crate::exec::AccessKind;
 use crate::types::Type;
 use naga::{AtomicFunction, BinaryOperator, MathFunction, Scalar, Span};
@@ -132,7 +134,7 @@ impl<'a> Machine<'a> {
                 None => zero,
             });
         }
-        let kind = AccessKind::AtomicUpdate;
+        let kind = AccessKind::of_update(update.function);
         let address = Address {
             global: place.global().ok_or(Stop::UNKNOWN)?,
             offset: place.offset,
@@ -171,14 +173,8 @@ impl<'a> Machine<'a> {
     ) -> RunResult {
         self.pay_for_value(place.ty.scalars)?;
         self.spend(place.ty.scalars * u64::from(place.ty.depth))?;
-        if !self.ir.globals[address.global].is_shared_and_mutable() {
+        if !self.count_access(access, address)? {
             return Ok(());
-        }
-        self.accesses += 1;
-        self.interactions += 1;
-        if self.watched_access == Some(self.accesses) {
-            self.watched_counters = self.counters(access.lane);
-            return Err(Stop::FAULT);
         }
         match place.vector_offset {
             // WGSL lets an access to one component touch the whole vector.
@@ -188,6 +184,50 @@ impl<'a> Machine<'a> {
             }
             None => self.access_locations(access, address, place.ty, written),
         }
+    }
+
+    /// Numbers an access, and returns true, if another invocation could race with it.
+    pub fn count_access(&mut self, access: Access, address: Address) -> RunResult<bool> {
+        if !self.ir.globals[address.global].is_shared_and_mutable() {
+            return Ok(false);
+        }
+        self.accesses += 1;
+        self.interactions += 1;
+        if self.watched_access == Some(self.accesses) {
+            self.watched_counters = self.counters(access.lane);
+            return Err(Stop::FAULT);
+        }
+        Ok(true)
+    }
+
+    /// Returns the name of the first element of an output that the run has not written.
+    pub fn first_unwritten(&mut self, global: usize) -> Option<String> {
+        let variable = &self.ir.globals[global];
+        let mut cells = self.setup.inputs.cells_of(self.ir, global)?;
+        self.steps += (cells.count() / 8 + self.memory.len()) as u64;
+        for address in self
+            .memory
+            .keys()
+            .filter(|address| address.global == global)
+        {
+            match variable.texture() {
+                Some(texture) => {
+                    cells.mark(coordinates_at(texture, address.offset).map(u64::from), 0)
+                }
+                // A scalar counts as written if its first cell is.
+                None => cells.mark(std::iter::once(address.offset), CELL_BYTES),
+            }
+        }
+        Some(variable.element_name(&cells.first_unmarked()?))
+    }
+
+    /// Writes one scalar or texel.
+    pub fn write_location(&mut self, address: Address, value: Concrete<'a>) -> RunResult {
+        if self.memory.insert(address, value).is_none() {
+            self.spend(2)?;
+            self.hold(WRITTEN_BYTES)?;
+        }
+        Ok(())
     }
 
     fn read(&mut self, address: Address, ty: &Type) -> Concrete<'a> {
@@ -223,11 +263,7 @@ impl<'a> Machine<'a> {
 
     fn write(&mut self, address: Address, ty: &Type, value: &Concrete<'a>) -> RunResult {
         if ty.scalar().is_some() {
-            let is_new = self.memory.insert(address, value.clone()).is_none();
-            if is_new {
-                self.spend(2)?;
-                self.hold(WRITTEN_BYTES)?;
-            }
+            self.write_location(address, value.clone())?;
         }
         for (index, child) in ty.children().enumerate() {
             self.write(address.plus(child.offset), child.ty, value.part(index))?;
@@ -237,7 +273,7 @@ impl<'a> Machine<'a> {
 }
 
 /// Returns the value that an atomic has after an update other than a compare-exchange.
-fn updated<'a>(
+pub fn updated<'a>(
     function: AtomicFunction,
     old: &Concrete<'a>,
     operand: Concrete<'a>,

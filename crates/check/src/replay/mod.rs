@@ -34,6 +34,7 @@ mod shadow;
 mod simulation;
 mod statement;
 mod subgroup;
+mod texture;
 mod value;
 
 pub use control::OTHER_POINTER;
@@ -41,7 +42,8 @@ pub use device::{Device, SubgroupLayout};
 pub use fault::{ObservedFault, ObservedInvocation};
 pub use fill::Fill;
 pub use inputs::Unset;
-pub use simulation::{Simulation, exceeds_iterations, simulate};
+pub use pointer::BadIndex;
+pub use simulation::{Simulation, exceeds_iterations, sample_launch, simulate};
 
 use crate::inputs::Inputs;
 use crate::ir::KernelIr;
@@ -54,6 +56,22 @@ pub struct ScheduledGroup {
     pub group: [u32; 3],
     /// The only lanes to run, if not all. What the others might have written is then unknown.
     pub lanes: Option<Vec<u32>>,
+}
+
+impl ScheduledGroup {
+    /// Returns the whole workgroup that has this number in a launch of `counts`.
+    pub fn numbered(number: u64, counts: [u32; 3]) -> Self {
+        let [columns, rows, _] = counts.map(u64::from);
+        let id = [
+            number % columns,
+            number / columns % rows,
+            number / (columns * rows),
+        ];
+        Self {
+            group: id.map(|component| component as u32),
+            lanes: None,
+        }
+    }
 }
 
 /// Everything that decides a run, apart from the kernel.
@@ -131,4 +149,27 @@ pub fn look_for(ir: &KernelIr, setup: &Setup, wanted: &dyn Fn(&ObservedFault) ->
         race.invocations[1].counters = second.watched_counters;
     }
     replay
+}
+
+/// What a whole launch has left of an output.
+pub struct Leftover {
+    /// Whether every invocation ran to its end. Otherwise `element` means nothing.
+    pub is_finished: bool,
+    /// The first element that was not written.
+    pub element: Option<String>,
+    pub steps: u64,
+}
+
+/// Runs the schedule, which must hold every workgroup, and looks at what it has written of `global`.
+pub fn look_for_unwritten(ir: &KernelIr, setup: &Setup, global: usize) -> Leftover {
+    let mut machine = Machine::new(ir, setup, &|_| false);
+    machine.run();
+    let is_finished = machine.has_finished() && setup.inputs.cells_of(ir, global).is_some();
+    Leftover {
+        is_finished,
+        element: is_finished
+            .then(|| machine.first_unwritten(global))
+            .flatten(),
+        steps: machine.steps,
+    }
 }

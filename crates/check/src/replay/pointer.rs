@@ -8,8 +8,10 @@ use super::statement::Frame;
 use super::value::Concrete;
 use super::{Machine, ObservedFault, RunResult, Stop};
 use crate::Kind;
+use crate::domain::Size;
+use crate::texture::Extent;
 use crate::types::{Shape, Type};
-use naga::{AddressSpace, Expression, Handle, Span};
+use naga::{Expression, Handle, Span};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -28,6 +30,8 @@ pub struct BadIndex {
     pub index: i64,
     /// The length that the index misses.
     pub length: u32,
+    /// What the index is called, if it is one of a texture.
+    pub axis: Option<&'static str>,
     /// The expression that indexes.
     span: Span,
 }
@@ -39,6 +43,7 @@ impl BadIndex {
         (!is_in_range).then_some(Self {
             index,
             length,
+            axis: None,
             span,
         })
     }
@@ -105,12 +110,12 @@ impl Place<'_> {
 }
 
 impl<'a> Machine<'a> {
-    /// Returns a pointer to a global. A texture or a sampler is unknown.
+    /// Returns a pointer to a global. It stands for a texture or a sampler too.
     pub fn global_pointer(&self, index: usize) -> Concrete<'a> {
         let global = &self.ir.globals[index];
         let base = match self.private_slots.get(&index) {
             Some(&slot) => Base::Slot(slot),
-            None if global.space == AddressSpace::Handle => return Concrete::Unknown,
+
             None => Base::Global(index),
         };
         Concrete::pointer_to(base, &global.name, &global.ty)
@@ -123,9 +128,13 @@ impl<'a> Machine<'a> {
             Shape::Sequence {
                 length: Some(length),
                 ..
+            }
+            | Shape::Bindings {
+                length: Some(length),
+                ..
             } => Ok(length),
-            Shape::Sequence { length: None, .. } => {
-                let length = self.runtime_length(global.ok_or(Stop::UNKNOWN)?);
+            Shape::Sequence { length: None, .. } | Shape::Bindings { length: None, .. } => {
+                let length = self.open_length(ty, global.ok_or(Stop::UNKNOWN)?);
                 Ok(length.as_int().map_or(u32::MAX, |length| length as u32))
             }
             Shape::Struct(ref members) => Ok(members.len() as u32),
@@ -133,10 +142,20 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn open_length(&mut self, array: &Type, global: usize) -> Concrete<'a> {
+        match array.shape {
+            Shape::Bindings { .. } => self.size(Size::Extent(global, Extent::Bindings)),
+            _ => self.size(Size::Length(global)),
+        }
+    }
+
     /// Evaluates `arrayLength`.
-    pub fn array_length(&mut self, pointer: &Concrete<'a>) -> RunResult<Concrete<'a>> {
-        let global = pointer.place()?.global().ok_or(Stop::UNKNOWN)?;
-        Ok(self.runtime_length(global))
+    pub fn array_length(&mut self, pointer: &Concrete<'a>, lane: usize) -> RunResult<Concrete<'a>> {
+        let place = pointer.place()?;
+        if let Some(bad_index) = place.bad_index {
+            self.observe_bad_index(place.name, bad_index, lane, "reads")?;
+        }
+        Ok(self.open_length(place.ty, place.global().ok_or(Stop::UNKNOWN)?))
     }
 
     /// Evaluates `base[index]`, where `base` is a pointer or a composite value.

@@ -9,11 +9,13 @@
 //! dropped to bound the memory, which cannot make a race appear.
 
 use super::memory::Address;
+use super::texture::{binding_at, coordinates_at};
 use super::value::Concrete;
 use super::{Machine, ObservedFault, RunResult};
 use crate::Kind;
 use crate::exec::AccessKind;
-use crate::types::Type;
+use crate::ir::{Fence, Global};
+use crate::types::{Shape, Type};
 use naga::{Barrier, Span};
 use rustc_hash::FxHashMap;
 
@@ -29,14 +31,14 @@ const LOCATION_BYTES: usize = 128;
 /// barriers for that memory which the workgroup has passed.
 #[derive(Default)]
 pub struct BarrierIntervals {
-    workgroup: u32,
-    storage: u32,
+    by_fence: [u32; Fence::ALL.len()],
 }
 
 impl BarrierIntervals {
     pub fn pass(&mut self, barrier: Barrier) {
-        self.workgroup += u32::from(barrier.contains(Barrier::WORK_GROUP));
-        self.storage += u32::from(barrier.contains(Barrier::STORAGE));
+        for (count, fence) in self.by_fence.iter_mut().zip(Fence::ALL) {
+            *count += u32::from(fence.is_part_of(barrier));
+        }
     }
 }
 
@@ -61,11 +63,11 @@ pub struct Access {
 
 impl Access {
     /// Returns the word for this access in a diagnostic.
-    fn action(self) -> &'static str {
+    pub fn action(self) -> &'static str {
         match self.kind {
             AccessKind::Read | AccessKind::AtomicLoad => "reads",
             AccessKind::Write | AccessKind::AtomicStore => "writes",
-            AccessKind::AtomicUpdate => "updates",
+            AccessKind::AtomicSum | AccessKind::AtomicUpdate => "updates",
         }
     }
 }
@@ -74,8 +76,12 @@ impl Access {
 struct Record<'a> {
     access: Access,
     /// The workgroup, by its index in the schedule.
-    group: usize,
+    group: u32,
     interval: u32,
+    /// The lane's subgroup and the subgroup barriers that it has passed. Both are zero for memory
+    /// that those do not order.
+    subgroup: u32,
+    subgroup_interval: u32,
     /// The number of the access among all of the run.
     serial: u64,
     /// The byte offset of the access. It is past the location's own for a vector's component.
@@ -85,7 +91,7 @@ struct Record<'a> {
 }
 
 /// The memory that the budget is charged for one record. It covers the record's real size.
-const RECORD_BYTES: usize = 80;
+const RECORD_BYTES: usize = 88;
 const _: () = assert!(size_of::<Record>() <= RECORD_BYTES);
 
 /// An earlier access that is unordered with a new one, and what is wrong with the pair.
@@ -113,13 +119,22 @@ impl Record<'_> {
         self.group == other.group && self.interval != other.interval
     }
 
+    fn is_across_a_subgroup_barrier_from(&self, other: &Self) -> bool {
+        self.group == other.group
+            && self.subgroup == other.subgroup
+            && self.subgroup_interval != other.subgroup_interval
+    }
+
     fn conflict_with(&self, new: &Self) -> Option<Conflict> {
-        if self.is_of_same_invocation(new) || self.is_across_a_barrier_from(new) {
+        if self.is_of_same_invocation(new)
+            || self.is_across_a_barrier_from(new)
+            || self.is_across_a_subgroup_barrier_from(new)
+        {
             return None;
         }
         let kinds = [self.access.kind, new.access.kind];
         let kind = if kinds.iter().all(|kind| kind.is_atomic()) {
-            if !kinds.contains(&AccessKind::AtomicStore) || self.writes_the_same_as(new) {
+            if !self.access.kind.wants_order_with(new.access.kind) || self.writes_the_same_as(new) {
                 return None;
             }
             Kind::UnorderedAtomic
@@ -133,7 +148,7 @@ impl Record<'_> {
         Some(Conflict {
             kind,
             access: self.access,
-            group: self.group,
+            group: self.group as usize,
             serial: self.serial,
         })
     }
@@ -144,8 +159,12 @@ fn remember<'a>(records: &mut Vec<Record<'a>>, new: Record<'a>, is_workgroup_mem
     let is_alike = |old: &Record| new.access.kind.reads() || old.writes_the_same_as(&new);
     let is_outdated =
         |old: &Record| old.is_of_same_statement(&new) && old.is_across_a_barrier_from(&new);
-    let is_peer =
-        |old: &Record| old.is_of_same_statement(&new) && !old.is_across_a_barrier_from(&new);
+    let is_peer = |old: &Record| {
+        old.is_of_same_statement(&new)
+            && !old.is_across_a_barrier_from(&new)
+            && old.subgroup_interval == new.subgroup_interval
+            && old.subgroup == new.subgroup
+    };
 
     // An outdated record can race only with another workgroup, so only in storage. There the new
     // record can stand in for it, but only if it wrote the same.
@@ -207,15 +226,14 @@ impl<'a> Machine<'a> {
         written: &Concrete<'a>,
     ) -> RunResult {
         let variable = &self.ir.globals[location.global];
-        let interval = if variable.is_storage() {
-            self.intervals.storage
-        } else {
-            self.intervals.workgroup
-        };
+        let has_subgroup_order = self.ir.has_subgroup_barriers && variable.is_workgroup();
+        let if_ordered = |number| if has_subgroup_order { number } else { 0 };
         let new = Record {
             access,
-            group: self.group,
-            interval,
+            group: self.group as u32,
+            interval: self.intervals.by_fence[variable.fence() as usize],
+            subgroup: if_ordered(self.positions[access.lane].subgroup),
+            subgroup_interval: if_ordered(self.lanes[access.lane].subgroup_barriers),
             serial: self.accesses,
             offset,
             written: written.clone(),
@@ -254,9 +272,18 @@ impl<'a> Machine<'a> {
         fault.earlier_access = Some(conflict.serial);
         // Naming the location is slow, and only the fault that is sought needs a name.
         if (self.wanted)(&fault) {
-            let path = variable.ty.path_to_location(location.offset);
-            fault.element = Some(format!("{}{path}", variable.name));
+            fault.element = Some(location_name(variable, location.offset));
         }
         self.observe(fault)
     }
+}
+
+fn location_name(variable: &Global, offset: u64) -> String {
+    let Some(texture) = variable.texture() else {
+        return format!("{}{}", variable.name, variable.ty.path_to_location(offset));
+    };
+    let is_array = matches!(variable.ty.shape, Shape::Bindings { .. });
+    let mut path = Vec::from_iter(is_array.then(|| binding_at(offset)));
+    path.extend(coordinates_at(texture, offset));
+    variable.element_name(&path)
 }

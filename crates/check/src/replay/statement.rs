@@ -8,9 +8,11 @@ use super::control::LoopCode;
 use super::memory::AtomicUpdate;
 use super::value::Concrete;
 use super::{Machine, RunResult, Stop};
+use crate::exec::TexelCode;
 use crate::ir::Body;
 use naga::{
-    AtomicFunction, Barrier, Block, Expression, Handle, Span, Statement, SwitchCase, SwitchValue,
+    AtomicFunction, Barrier, Block, Expression, Handle, RayQueryFunction, Span, Statement,
+    SwitchCase, SwitchValue,
 };
 use std::mem::{replace, take};
 
@@ -279,10 +281,41 @@ impl<'a> Machine<'a> {
                     self.store(&element, Concrete::Unknown, lane, span)?;
                 }
             }
+            Statement::ImageStore {
+                image,
+                coordinate,
+                array_index,
+                value,
+            }
+            | Statement::ImageAtomic {
+                image,
+                coordinate,
+                array_index,
+                value,
+                ..
+            } => {
+                let function = match *statement {
+                    Statement::ImageAtomic { fun, .. } => Some(fun),
+                    _ => None,
+                };
+                let code = TexelCode {
+                    image,
+                    coordinate,
+                    layer: array_index,
+                    level: None,
+                    sample: None,
+                    span,
+                };
+                self.store_texel(frame, lane, code, function, value)?;
+            }
+            // The scene is empty, so a ray query has no candidates.
+            Statement::RayQuery {
+                fun: RayQueryFunction::Proceed { result },
+                ..
+            } => frame.set(lane, result, Concrete::Bool(false)),
             Statement::MemoryBarrier(_)
             | Statement::DebugPrintf { .. }
-            | Statement::ImageStore { .. }
-            | Statement::ImageAtomic { .. } => {}
+            | Statement::RayQuery { .. } => {}
             _ => return Err(Stop::UNKNOWN),
         }
         Ok(())

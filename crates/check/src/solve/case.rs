@@ -4,9 +4,10 @@
 //! is tested against what was left out, and the first thing that it breaks is split into
 //! alternatives that cover it. A solution that breaks nothing satisfies the whole question.
 
+use super::products::Products;
 use super::row::{Part, Row};
 use super::system::{MAX_ASSERTED_ROWS, System};
-use super::{Allowance, Answer, GaveUp};
+use super::{Allowance, Answer, GaveUp, functions};
 use crate::term::{Atom, AtomKind, Cond, CondKind, Model, Term, Terms, WORD, floor_div};
 use rustc_hash::FxHashMap;
 
@@ -29,6 +30,7 @@ pub struct Case {
     deferred: Vec<Cond>,
     /// The number of splits on a wide operand that led to this case.
     wide_tries: u32,
+    products: Products,
 }
 
 impl Case {
@@ -59,6 +61,9 @@ impl Case {
 
     /// Adds the row `lo <= term <= hi`. An end that is not given is that of the term's range.
     fn bound(&mut self, terms: &mut Terms, term: Term, lo: Option<i128>, hi: Option<i128>) {
+        if terms.expands_products {
+            self.products.note(terms, term);
+        }
         let linear = terms.linear(term).clone();
         let range = terms.range(term);
         let parts = linear
@@ -150,8 +155,9 @@ impl Case {
         let mut model = Model::new(self.atoms.iter().copied().zip(values));
         let split = self
             .split_deferred(terms, &mut model)
+            .or_else(|| self.split_product(terms, &mut model))
             .or_else(|| self.split_operation(terms, &mut model))
-            .or_else(|| split_function(terms, &mut model));
+            .or_else(|| functions::split(terms, &mut model));
         let Some(alternatives) = split else {
             return Answer::Possible(model);
         };
@@ -206,6 +212,13 @@ impl Case {
             }
             _ => vec![cond],
         }
+    }
+
+    fn split_product(&mut self, terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
+        if !terms.expands_products {
+            return None;
+        }
+        self.products.split(terms, &self.atoms, model)
     }
 
     /// Finds a non-linear operation that `model` breaks, and returns three cases: one operand has
@@ -265,29 +278,4 @@ fn unwrapped(terms: &mut Terms, cond: Cond) -> Option<Cond> {
     let offset = terms.offset(x, -start);
     let length = terms.constant(limit + 1);
     Some(terms.below(offset, length).negated_if(cond.is_negated()))
-}
-
-/// Finds a function that `model` gives two results for the same arguments, and returns two cases:
-/// the results are equal, or the arguments differ. This is Ackermann's reduction, applied lazily.
-fn split_function(terms: &mut Terms, model: &mut Model) -> Option<Vec<Cond>> {
-    let mut seen = FxHashMap::default();
-    for atom in model.atoms() {
-        let AtomKind::Apply(func, args) = terms.kind(atom).clone() else {
-            continue;
-        };
-        let point: Vec<i128> = args.iter().map(|&arg| model.term(terms, arg)).collect();
-        let (earlier, earlier_args) = seen
-            .entry((func, point))
-            .or_insert((atom, args.clone()))
-            .clone();
-        if model.atom(terms, earlier) != model.atom(terms, atom) {
-            let first = terms.of_atom(earlier);
-            let second = terms.of_atom(atom);
-            return Some(vec![
-                terms.eq(first, second),
-                !terms.all_equal(&args, &earlier_args),
-            ]);
-        }
-    }
-    None
 }

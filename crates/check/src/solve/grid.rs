@@ -5,7 +5,7 @@
 //! because it never guesses: a term that the grid's variables do not settle has no values, and a
 //! comparison of such a term is [`Truth::Maybe`], in Kleene's three-valued logic.
 
-use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Term, Terms, gcd};
+use crate::term::{Atom, AtomKind, Cond, CondKind, Range, Term, Terms, entry_of, gcd};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -107,7 +107,7 @@ impl<'a> Grid<'a> {
                     vars.push(atom);
                     return false;
                 }
-                AtomKind::Apply(..) => has_function = true,
+                &AtomKind::Apply(func, _) => has_function |= terms.table_of(func).is_none(),
                 _ => {}
             }
             !has_function
@@ -208,6 +208,10 @@ impl<'a> Grid<'a> {
             self.pay::<i64>(OPERATION_WORK)?;
         }
         match *self.terms.kind(atom) {
+            AtomKind::Apply(func, ref args) if let Some(table) = self.terms.table_of(func) => {
+                self.pay::<i64>(OPERATION_WORK)?;
+                self.map(args[0], |index| entry_of(table, index.into()) as i64)
+            }
             AtomKind::Var(_) | AtomKind::Apply(..) => None,
             AtomKind::Div(a, divisor) => self.map(a, |a| a.div_euclid(divisor as i64)),
             AtomKind::Mod(a, divisor) => self.map(a, |a| a.rem_euclid(divisor as i64)),

@@ -9,7 +9,10 @@
 
 mod case;
 mod elimination;
+mod functions;
 pub mod grid;
+mod polynomial;
+mod products;
 #[cfg(test)]
 mod properties;
 mod radix;

@@ -34,6 +34,8 @@ impl Deps {
     pub const DATA: Self = Self(1 << 8);
     /// A uniform, length or count that the launch leaves open.
     pub const PARAM: Self = Self(1 << 9);
+    /// A size that the launch gives as a range.
+    pub const SIZE: Self = Self(1 << 10);
     /// The iteration of any summarised loop.
     pub const ITERATIONS: Self = Self(0xffff_ffff << FIRST_ITERATION_BIT);
 
@@ -59,7 +61,7 @@ impl Deps {
 
     /// Returns whether a value that has these is the same throughout a launch.
     pub const fn is_fixed(self) -> bool {
-        self.without(Self::PARAM).0 == 0
+        self.without(Self::PARAM).without(Self::SIZE).0 == 0
     }
 
     pub const fn without(self, other: Self) -> Self {

@@ -3,7 +3,7 @@
 //! The solver uses it to test a solution against the constraints that it has left out, and the
 //! prover to read a counterexample. It only ever suggests cases and witnesses, and proves nothing.
 
-use super::{Atom, AtomKind, Cond, CondKind, Term, Terms, floor_div};
+use super::{Atom, AtomKind, Cond, CondKind, Term, Terms, entry_of, floor_div};
 use rustc_hash::FxHashMap;
 
 /// An assignment of values to some atoms. Any other atom follows from its definition or, if it has
@@ -46,6 +46,9 @@ impl Model {
             return value;
         }
         let value = match *terms.kind(atom) {
+            AtomKind::Apply(func, ref args) if let Some(table) = terms.table_of(func) => {
+                entry_of(table, self.term(terms, args[0]))
+            }
             AtomKind::Var(_) | AtomKind::Apply(..) => terms.atom_range(atom).nearest_zero(),
             AtomKind::Div(a, divisor) => floor_div(self.term(terms, a), divisor),
             AtomKind::Mod(a, divisor) => self.term(terms, a).rem_euclid(divisor),

@@ -19,7 +19,9 @@ mod deps;
 mod eval;
 #[cfg(test)]
 pub mod formula;
+mod functions;
 mod linear;
+mod preimage;
 #[cfg(test)]
 mod properties;
 mod range;
@@ -32,11 +34,14 @@ pub use bits::BitOp;
 pub use cond::{Cond, CondKind};
 pub use deps::Deps;
 pub use eval::Model;
+pub use functions::{Axiom, entry_of};
 pub use linear::{Linear, ceil_div, floor_div, gcd};
+pub use preimage::Preimage;
 pub use range::Range;
 pub use subst::Subst;
 
 use crate::budget::Budget;
+use functions::KnownFunctions;
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 use table::{Summary, Table};
@@ -86,7 +91,10 @@ pub struct Terms {
     conds: Table<CondKind>,
     /// The range and the dependencies of each uninterpreted function.
     funcs: Vec<Summary>,
+    known: KnownFunctions,
     deepest: u32,
+    /// Whether the solver multiplies out products with a size, which is slow where it is needless.
+    pub expands_products: bool,
     pub budget: Rc<Budget>,
 }
 
@@ -102,7 +110,9 @@ impl Terms {
             atoms: Table::new(),
             conds: Table::new(),
             funcs: Vec::new(),
+            known: KnownFunctions::default(),
             deepest: 0,
+            expands_products: false,
             budget,
         };
         // These get the positions that `Term::ZERO`, `Term::ONE` and `Cond::TRUE` name.
@@ -190,6 +200,11 @@ impl Terms {
     }
 
     pub fn apply(&mut self, func: Func, args: &[Term]) -> Term {
+        if let Some(table) = self.table_of(func)
+            && let Some(index) = self.as_constant(args[0])
+        {
+            return self.constant(entry_of(table, index));
+        }
         let own = self.funcs[func.0 as usize];
         let mut summary = self.combine(own.range, args);
         summary.deps |= own.deps;

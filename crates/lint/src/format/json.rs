@@ -1,27 +1,39 @@
 //! The JSON of `wgsure check`. It is a contract, so each field is spelled out here, apart from the
 //! checker's own types.
 
+use super::{failures, is_complete, reports, verdict};
+use crate::run::Outcome;
 use serde_json::{Map, Value, json};
-use wgsure_check::{Finding, Invocation, Report, Verdict, Witness};
+use wgsure_check::{Finding, Invocation, Report, Witness};
 
-pub fn run(verdict: Verdict, reports: &[Report], errors: &[String]) -> Value {
+pub fn document(outcomes: &[Outcome]) -> Value {
+    let mut kernels = Vec::new();
     let mut findings = Vec::new();
-    for report in reports {
-        findings.extend(report.findings.iter().map(|found| finding(report, found)));
+    for (report, launch) in reports(outcomes) {
+        kernels.push(kernel(report, launch));
+        findings.extend(
+            report
+                .findings
+                .iter()
+                .map(|found| finding(report, launch, found)),
+        );
     }
     json!({
-        "verdict": verdict.to_string(),
-        "kernels": Vec::from_iter(reports.iter().map(kernel)),
+        "verdict": verdict(outcomes).to_string(),
+        "complete": is_complete(outcomes),
+        "kernels": kernels,
         "findings": findings,
-        "errors": errors,
+        "errors": Vec::from_iter(failures(outcomes).map(|failure| &failure.diagnostic)),
     })
 }
 
-fn kernel(report: &Report) -> Value {
+fn kernel(report: &Report, launch: Option<&str>) -> Value {
     json!({
         "file": report.file,
         "entry": report.entry,
+        "launch": launch,
         "verdict": report.verdict.to_string(),
+        "complete": report.is_complete(),
         "facts": {
             "loops_end": report.facts.max_loop_turns.is_some(),
             "max_loop_turns": report.facts.max_loop_turns,
@@ -30,16 +42,18 @@ fn kernel(report: &Report) -> Value {
             "workgroup_memory_written": report.facts.workgroup_memory_written,
         },
         "assumptions": report.assumptions,
+        "preconditions": report.preconditions,
         "not_checked": report.not_checked,
     })
 }
 
-fn finding(report: &Report, finding: &Finding) -> Value {
+fn finding(report: &Report, launch: Option<&str>, finding: &Finding) -> Value {
     json!({
         "kind": finding.kind.to_string(),
         "severity": finding.severity.to_string(),
         "file": finding.location.file,
         "entry": report.entry,
+        "launch": launch,
         "variable": finding.variable,
         "line": finding.location.line,
         "column": finding.location.column,
@@ -47,6 +61,8 @@ fn finding(report: &Report, finding: &Finding) -> Value {
         "help": finding.help,
         "witness": finding.witness.as_ref().map(witness),
         "needs_data": finding.needs_data,
+        "discarded": finding.discarded,
+        "allowed": finding.allowed,
     })
 }
 
@@ -67,6 +83,7 @@ fn invocation(invocation: &Invocation) -> Value {
         "local": invocation.local,
         "counters": by_name(&invocation.counters),
         "action": invocation.action,
+        "file": invocation.location.file,
         "line": invocation.location.line,
         "column": invocation.location.column,
     })
