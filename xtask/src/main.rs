@@ -2,6 +2,7 @@
 
 mod apt;
 mod bench;
+mod corpus;
 mod cross;
 mod demo;
 mod dx12;
@@ -34,7 +35,9 @@ enum Task {
         #[arg(default_value_t = 100_000)]
         kernels: u64,
     },
-    /// Hand every core variant to Tint, the WGSL compiler in Chromium
+    /// Lint the compute shaders of published crates, such as Bevy's and vello's
+    Corpus,
+    /// Compare with Tint, the WGSL compiler in Chromium: every core variant, and the uniformity rules
     Tint {
         /// The browser to start
         #[arg(default_value = "chromium")]
@@ -64,6 +67,7 @@ fn main() -> anyhow::Result<()> {
         Task::Demo => demo::run_all(),
         Task::Bench(options) => bench::run(&options),
         Task::Soundness { kernels } => verify::soundness(kernels),
+        Task::Corpus => corpus::lint_all(),
         Task::Tint { browser } => tint::run_in(&browser),
         Task::Dx12(options) => dx12::run(&options),
         Task::Cross => cross::check(),

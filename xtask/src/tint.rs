@@ -1,4 +1,5 @@
-//! Hands every variant that uses core WGSL alone to Tint, a second and independent WGSL compiler.
+//! Hands shaders to Tint, a second and independent WGSL compiler. It must accept every variant that
+//! uses core WGSL alone, and agree with the checker on which shaders keep the uniformity rules.
 
 use crate::shell::{cargo, run};
 use anyhow::{Context, Result, ensure};
@@ -20,43 +21,99 @@ const BROWSER_FLAGS: [&str; 9] = [
     "--disable-quic",
 ];
 
-pub fn run_in(browser: &Path) -> Result<()> {
-    let shaders = export_core_variants()?;
-    let folder = tempfile::tempdir()?;
-    let page = folder.path().join("tint.html");
-    // A `<` in a shader must not end the page's script.
-    let json = serde_json::to_string(&shaders)?.replace('<', "\\u003c");
-    fs::write(&page, PAGE.replace("SHADERS", &json))?;
+const ACCEPTED: &str = "accepted";
 
-    let mut accepted = 0;
-    for report in reports_of(browser, &page, &folder.path().join("profile"))? {
-        if report == "accepted" {
-            accepted += 1;
-        } else {
-            println!("{report}");
-        }
+/// A shader that a test has written, and the extension of its file.
+struct Exported {
+    text: String,
+    extension: String,
+}
+
+pub fn run_in(browser: &Path) -> Result<()> {
+    compare_uniformity(browser)?;
+    let variants = export(
+        &["conformance", "every_variant_translates"],
+        "WGSURE_EXPORT_CORE_WGSL",
+    )?;
+    let mut rejections = compile(browser, &variants)?;
+    rejections.retain(|report| report != ACCEPTED);
+    for rejection in &rejections {
+        println!("{rejection}");
     }
     println!(
-        "Tint accepts {accepted} of {} core variants.",
-        shaders.len()
+        "Tint accepts {} of {} core variants.",
+        variants.len() - rejections.len(),
+        variants.len()
     );
-    ensure!(
-        accepted == shaders.len() && accepted > 0,
-        "Tint did not accept every variant"
-    );
+    ensure!(rejections.is_empty(), "Tint did not accept every variant");
     Ok(())
 }
 
-/// Returns the WGSL of each variant, as a conformance test writes it.
-fn export_core_variants() -> Result<Vec<String>> {
+fn compare_uniformity(browser: &Path) -> Result<()> {
+    let shaders = export(
+        &["checker", "random_shaders_get_both_verdicts"],
+        "WGSURE_EXPORT_UNIFORMITY",
+    )?;
+    let mut agreed = 0;
+    let mut rejected = 0;
+    for (shader, report) in shaders.iter().zip(compile(browser, &shaders)?) {
+        let agrees = match shader.extension.as_str() {
+            ACCEPTED => report == ACCEPTED,
+            _ => report.contains("uniform"),
+        };
+        agreed += usize::from(agrees);
+        rejected += usize::from(report != ACCEPTED);
+        if !agrees {
+            let statements = shader.text.lines().nth_back(1).unwrap_or_default();
+            println!(
+                "The checker has {} this, and Tint says \"{report}\":\n  {statements}",
+                shader.extension
+            );
+        }
+    }
+    println!(
+        "Tint agrees on the uniformity of {agreed} of {} shaders, and rejects {rejected}.",
+        shaders.len()
+    );
+    ensure!(agreed == shaders.len(), "the uniformity analyses differ");
+    Ok(())
+}
+
+/// Runs a test that writes shaders to the folder that `variable` names, and returns them.
+fn export([binary, test]: &[&str; 2], variable: &str) -> Result<Vec<Exported>> {
     let folder = tempfile::tempdir()?;
-    let mut test = cargo(&["test", "--test", "conformance", "every_variant_translates"]);
-    run(test.env("WGSURE_EXPORT_CORE_WGSL", folder.path()))?;
+    run(cargo(&["test", "--test", binary, test]).env(variable, folder.path()))?;
     let mut shaders = Vec::new();
     for entry in folder.path().read_dir()? {
-        shaders.push(fs::read_to_string(entry?.path())?);
+        let path = entry?.path();
+        shaders.push(Exported {
+            text: fs::read_to_string(&path)?,
+            extension: path
+                .extension()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
+        });
     }
+    ensure!(!shaders.is_empty(), "{test} wrote no shader");
     Ok(shaders)
+}
+
+/// Returns what Tint says of each shader.
+fn compile(browser: &Path, shaders: &[Exported]) -> Result<Vec<String>> {
+    let folder = tempfile::tempdir()?;
+    let page = folder.path().join("tint.html");
+    let texts = Vec::from_iter(shaders.iter().map(|shader| &shader.text));
+    // A `<` in a shader must not end the page's script.
+    let json = serde_json::to_string(&texts)?.replace('<', "\\u003c");
+    fs::write(&page, PAGE.replace("SHADERS", &json))?;
+    let reports = reports_of(browser, &page, &folder.path().join("profile"))?;
+    ensure!(
+        reports.len() == shaders.len(),
+        "the browser stopped early: {:?}",
+        reports.last()
+    );
+    Ok(reports)
 }
 
 /// Opens the page, and returns what it logs about each shader.

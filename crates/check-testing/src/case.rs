@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use wgsure_check::{Error, Kernel, Launch, Report, Severity, Shader};
+use wgsure_check::{Error, Kernel, Launch, Limits, Report, Severity, Shader};
 
 /// A folder of cases.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +11,8 @@ pub enum Folder {
     Cases,
     /// Ports of the bugs in `docs/gallery.md`, and their repairs.
     Faults,
+    /// The idioms and the bugs of real projects. Their `// expect:` lines may name just a verdict.
+    Real,
     /// Short kernels that would take the checker minutes or gigabytes if it had no budget.
     Runaway,
 }
@@ -20,6 +22,7 @@ impl Folder {
         let from_root = match self {
             Self::Cases => "crates/check/tests/cases",
             Self::Faults => "tests/faults",
+            Self::Real => "crates/check/tests/real",
             Self::Runaway => "crates/check/tests/runaway",
         };
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -74,9 +77,9 @@ impl Case {
             launch: Launch::new(),
             subgroup_size: 4,
         };
-        let words: Vec<&str> = header(text, "args").split_whitespace().collect();
-        let (flags, _) = words.as_chunks();
-        for &[flag, value] in flags {
+        let flags = header(text, "args").replace("--core-only", "--limits webgpu");
+        let words = shlex::split(&flags).unwrap();
+        for [flag, value] in words.as_chunks().0 {
             case = case.with_flag(flag, value);
         }
         case
@@ -85,9 +88,31 @@ impl Case {
     fn with_flag(mut self, flag: &str, value: &str) -> Self {
         let (name, number) = value.split_once('=').unwrap_or(("", value));
         match flag {
-            "--workgroups" => self.launch = self.launch.workgroups(workgroup_counts(value)),
-            "--len" => self.launch = self.launch.len(name, number.parse().unwrap()),
-            "--set" => self.launch = self.launch.set(name, number.parse::<f64>().unwrap()),
+            "--workgroups" => {
+                self.launch = match workgroup_counts(value) {
+                    Some(counts) => self.launch.workgroups(counts),
+                    None => self.launch.workgroups_formula(value),
+                }
+            }
+            "--len" => {
+                self.launch = match number.parse() {
+                    Ok(elements) => self.launch.len(name, elements),
+                    Err(_) => self.launch.len_formula(name, number),
+                }
+            }
+            "--set" => {
+                self.launch = match number.parse::<f64>() {
+                    Ok(value) => self.launch.set(name, value),
+                    Err(_) => self.launch.set_formula(name, number),
+                }
+            }
+            "--size" => self.launch = self.launch.texture_size(name, number),
+            "--require" => self.launch = self.launch.require(value),
+            "--writes-all" => self.launch = self.launch.writes_all(value),
+            "--limits" if value == "webgpu" => self.launch = self.launch.limits(Limits::webgpu()),
+            "--allow" if value == "discarded-load" => {
+                self.launch = self.launch.allow_discarded_loads(None)
+            }
             "--override" => self.overrides.push((name.into(), number.parse().unwrap())),
             "--subgroup-size" => {
                 let size = number.parse().unwrap();
@@ -127,13 +152,13 @@ impl Case {
     }
 }
 
-/// Parses `X[,Y[,Z]]`.
-fn workgroup_counts(text: &str) -> [u32; 3] {
+/// Parses `X[,Y[,Z]]`, if each is a plain number.
+fn workgroup_counts(text: &str) -> Option<[u32; 3]> {
     let mut counts = [1; 3];
     for (count, digits) in counts.iter_mut().zip(text.split(',')) {
-        *count = digits.parse().unwrap();
+        *count = digits.parse().ok()?;
     }
-    counts
+    Some(counts)
 }
 
 /// Returns the rest of the line of `text` that opens with `// KEY:`, or an empty string.

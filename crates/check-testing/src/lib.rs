@@ -8,6 +8,7 @@ pub mod general;
 pub mod mutate;
 pub mod oracle;
 pub mod random;
+pub mod uniformity;
 
 /// Returns how many random kernels a test draws. `cargo xtask soundness` raises it, through
 /// `WGSURE_SOUNDNESS_KERNELS`.

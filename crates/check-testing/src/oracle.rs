@@ -78,7 +78,8 @@ impl<'a> Subject<'a> {
             0 => self.launch,
             count => &self.completions[seed as usize % count],
         };
-        self.kernel.simulate(launch, device, seed, steps).unwrap()
+        let run = self.kernel.simulate(launch, device, seed, steps);
+        run.unwrap_or_else(|error| panic!("{error}\n{}", self.text))
     }
 
     /// Asserts that each fault was replayed, that no value which was left unset avoids it, and
@@ -87,7 +88,8 @@ impl<'a> Subject<'a> {
         let faults: Vec<&Finding> = report
             .findings
             .iter()
-            .filter(|finding| finding.severity == Severity::Error && finding.kind != Kind::Launch)
+            .filter(|finding| finding.severity == Severity::Error)
+            .filter(|finding| !matches!(finding.kind, Kind::Launch | Kind::NonUniform))
             .collect();
         assert!(
             faults.iter().all(|fault| fault.witness.is_some()),
@@ -102,7 +104,16 @@ impl<'a> Subject<'a> {
             );
         }
         if let Some(fault) = faults.iter().find(|fault| !fault.needs_data) {
-            self.assert_shows_on_any_data(fault, report);
+            // Where sizes are ranges, the fault is one of the launch that the witness names.
+            let mut launch = self.launch.clone();
+            for (name, value) in fault.witness.iter().flat_map(|witness| &witness.values) {
+                launch = launch.set(name, *value as f64);
+            }
+            let at_witness = Subject {
+                launch: &launch,
+                ..self.clone()
+            };
+            at_witness.assert_shows_on_any_data(fault, report);
         }
     }
 

@@ -378,7 +378,7 @@ fn globals(module: &Module, entry_info: &FunctionInfo, types: &[Arc<Type>]) -> V
     for (handle, variable) in module.global_variables.iter() {
         let uses = entry_info[handle];
         let ty = &types[variable.ty.index()];
-        // naga does not see a store to a texture that was passed to a function.
+        // A texture counts as written if it can be, which is how WGSL's uniformity rules see it too.
         let is_writable_texture = ty.binding().texture().is_some_and(Texture::is_writable);
         globals.push(Global {
             name: variable.name.clone().unwrap_or_default(),

@@ -13,6 +13,14 @@ use wgsure_check::{Launch, Report};
 pub struct DryDispatch {
     /// The shader.
     pub variant: Variant,
+    /// The position of its piece in the schedule.
+    pub piece: usize,
+    /// The number of each output that it may write, with the name of its binding.
+    pub outputs: Vec<(usize, String)>,
+    /// The id of its first workgroup among those of its step.
+    pub origin: [u32; 3],
+    /// The workgroups of all the dispatches of its step.
+    pub whole_grid: [u32; 3],
     program: Arc<Program>,
     key: LaunchKey,
 }
@@ -23,7 +31,7 @@ impl Schedule {
     pub fn dry_run(&self, device: &Profile, scalars: &Scalars) -> Result<Vec<DryDispatch>> {
         let mut programs = FxHashMap::default();
         let mut dispatches = Vec::new();
-        for piece in &self.pieces {
+        for (number, piece) in self.pieces.iter().enumerate() {
             for step in &piece.plan.steps {
                 let variant = &step.variant;
                 if !programs.contains_key(variant) {
@@ -31,12 +39,23 @@ impl Schedule {
                 }
                 let program = &programs[variant];
                 let wiring = Wiring::new(step, program, device)?;
+                let whole_grid = [0, 1, 2].map(|axis| {
+                    let ends = wiring
+                        .parts
+                        .iter()
+                        .map(|part| part.origin[axis] + part.workgroups[axis]);
+                    ends.max().unwrap_or(0)
+                });
                 for part in &wiring.parts {
                     let buffer = |slot, binding: &Binding| Placeholder::new(piece, slot, binding);
                     let mut arguments = Arguments::new();
                     wiring.fill_arguments(&mut arguments, program, part.origin, scalars, buffer)?;
                     dispatches.push(DryDispatch {
                         variant: variant.clone(),
+                        piece: number,
+                        outputs: wiring.written_outputs(program),
+                        origin: part.origin,
+                        whole_grid,
                         program: program.clone(),
                         key: launch_key(program, part.workgroups, &arguments)?,
                     });

@@ -81,6 +81,19 @@ impl Wiring {
         scalars
     }
 
+    /// Returns the number of each output that the step may write, with the name of its binding.
+    pub(crate) fn written_outputs(&self, program: &Program) -> Vec<(usize, String)> {
+        let mut outputs = Vec::new();
+        for (source, binding) in self.sources.iter().zip(&program.bindings) {
+            if let &BindingSource::Buffer(Slot::Output(number)) = source
+                && binding.is_written
+            {
+                outputs.push((number, binding.name.clone()));
+            }
+        }
+        outputs
+    }
+
     /// Replaces `arguments` by those of the dispatch that starts at `origin`, in the order of the
     /// program's bindings. `buffer` gives the buffer for a slot.
     ///

@@ -1,6 +1,7 @@
 //! Seeded random kernels. They are small enough to run whole, and are built to be nearly right, so
 //! that proofs and faults are both common.
 
+pub mod features;
 mod idioms;
 mod loops;
 mod memory;

@@ -155,8 +155,15 @@ impl<'a> Executor<'a> {
         if self.terms.as_constant(a).is_some() || self.terms.as_constant(b).is_some() {
             return self.terms.op(BitOp::Mul, a, b);
         }
-        let a = self.terms.wrap(a, signed);
-        let b = self.terms.wrap(b, signed);
+        let [a, b] = [a, b].map(|factor| {
+            // A factor such as `height - 1 - y` is congruent as it stands, and can be multiplied out.
+            let is_small = self.terms.range(factor).within(Range::I32);
+            if is_small && self.terms.expands_products {
+                factor
+            } else {
+                self.terms.wrap(factor, signed)
+            }
+        });
         self.terms.op(BitOp::Mul, a, b)
     }
 

@@ -13,6 +13,7 @@ use super::prover::{Topic, UnprovedObligation};
 use super::search::{self, Search};
 use super::wording;
 use crate::formula::Spread;
+use crate::inputs::Inputs;
 use crate::replay::{
     self, Device, Ending, Fill, Leftover, ObservedFault, Replay, ScheduledGroup, Setup, Unset,
 };
@@ -99,23 +100,28 @@ impl<'a> Confirmer<'a> {
 
     /// Returns the candidate with each way found of filling its buffers that meets the preconditions.
     fn with_valid_contents(&self, candidate: &Candidate) -> impl Iterator<Item = Candidate> {
-        let tries = if self.search.inputs.required.is_empty() {
-            1
-        } else {
-            Spread::ALL.len()
-        };
-        Spread::ALL
-            .into_iter()
-            .take(tries)
-            .filter_map(move |spread| {
-                let inputs = candidate
-                    .inputs
-                    .meeting_preconditions(spread, self.search.budget)?;
+        let given = self.search.inputs;
+        let mut guesses = vec![(candidate.inputs.clone(), &Spread::ALL[..1])];
+        if !given.required.is_empty() {
+            // The witness's words may be what the kernel itself has stored, and break a precondition.
+            let without_words = Inputs {
+                words: given.words.clone(),
+                ..candidate.inputs.clone()
+            };
+            guesses = vec![
+                (candidate.inputs.clone(), &Spread::ALL),
+                (without_words, &Spread::ALL[..1]),
+            ];
+        }
+        guesses.into_iter().flat_map(move |(inputs, spreads)| {
+            spreads.iter().filter_map(move |&spread| {
+                let inputs = inputs.meeting_preconditions(spread, self.search.budget)?;
                 Some(Candidate {
                     inputs,
                     ..candidate.clone()
                 })
             })
+        })
     }
 
     /// Returns the finding on an output. An element that no store can reach needs no replay. Any

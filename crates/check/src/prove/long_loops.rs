@@ -7,7 +7,7 @@
 use super::prover::Prover;
 use crate::exec::{LongLoop, MAX_LOOP_ITERATIONS};
 use crate::render::assignments;
-use crate::solve::Answer;
+use crate::solve::{self, Answer};
 use crate::term::{Cond, Deps, Subst, Term};
 use naga::Span;
 
@@ -94,11 +94,13 @@ impl Prover<'_> {
         let enters_first =
             Subst::new(&self.terms, zeros).cond(&mut self.terms, context.path_condition);
         let skips = [enters_first, is_early, !context.path_condition];
+        let starts_late = [context.path_condition, !enters_first];
         let is_same_each_time = !self
             .terms
             .deps(long_loop.last.unwrap_or(Term::ZERO))
             .meets(Deps::ITERATIONS)
-            && crate::solve::never(&mut self.terms, &skips, self.trace.given);
+            && solve::never(&mut self.terms, &skips, self.trace.given)
+            && solve::never(&mut self.terms, &starts_late, self.trace.given);
         Some(if is_same_each_time { passes } else { 1 })
     }
 }

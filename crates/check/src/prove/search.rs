@@ -107,7 +107,14 @@ impl Search<'_> {
             subgroups: Subgroups::InOrder,
             ..plain_strategy(self.subgroup_size, Arithmetic::Wgsl)
         };
-        let attempt = search.attempt(strategy, Purpose::RacesInLint);
+        let mut attempt = search.attempt(strategy, Purpose::RacesInLint);
+        // Where the solver gave up, a replay might show a race that only some values have.
+        attempt.unproved.retain_mut(|obligation| {
+            obligation
+                .candidates
+                .retain(|candidate| !candidate.invocations.is_empty());
+            !obligation.candidates.is_empty()
+        });
         let mut findings = Confirmer { search: &search }.findings(&attempt.unproved);
         self.budget.settle(&budget);
         findings.retain(|finding| finding.witness.is_some());

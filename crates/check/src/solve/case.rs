@@ -4,7 +4,7 @@
 //! is tested against what was left out, and the first thing that it breaks is split into
 //! alternatives that cover it. A solution that breaks nothing satisfies the whole question.
 
-use super::products::Products;
+use super::products::{self, Products};
 use super::row::{Part, Row};
 use super::system::{MAX_ASSERTED_ROWS, System};
 use super::{Allowance, Answer, GaveUp, functions};
@@ -218,7 +218,12 @@ impl Case {
         if !terms.expands_products {
             return None;
         }
-        self.products.split(terms, &self.atoms, model)
+        if let Some(cases) = self.products.split(terms, &self.atoms, model) {
+            return Some(cases);
+        }
+        let cases = products::split_factor(terms, &self.atoms, model)?;
+        self.wide_tries += 1;
+        Some(cases)
     }
 
     /// Finds a non-linear operation that `model` breaks, and returns three cases: one operand has

@@ -28,6 +28,9 @@ use std::rc::Rc;
 /// The most that one question takes of the budget. It bounds the question's memory too, since every
 /// row that is copied is paid for.
 const QUESTION_WORK: u64 = 150_000_000;
+/// Once this many questions about one trace have used up their work, the rest get far less. A few
+/// hard ones must not take the budget from all the easy ones after them.
+const PATIENT_QUESTIONS: u32 = 2;
 
 pub enum Answer {
     /// The conditions cannot hold together.
@@ -67,9 +70,14 @@ pub fn ask(terms: &mut Terms, goal: &[Cond], facts: Cond) -> Answer {
     if goal.contains(&Cond::FALSE) {
         return Answer::Never;
     }
+    let work = if terms.abandoned_questions < PATIENT_QUESTIONS {
+        QUESTION_WORK
+    } else {
+        QUESTION_WORK / 16
+    };
     let allowance = Allowance {
         budget: terms.budget.clone(),
-        floor: terms.budget.left().saturating_sub(QUESTION_WORK),
+        floor: terms.budget.left().saturating_sub(work),
     };
     let mut case = Case::default();
     for &cond in goal {
@@ -77,6 +85,7 @@ pub fn ask(terms: &mut Terms, goal: &[Cond], facts: Cond) -> Answer {
     }
     case.defer(&terms.conjuncts(facts));
     let answer = case.search(terms, &allowance, 0);
+    terms.abandoned_questions += u32::from(terms.budget.left() <= allowance.floor);
     if terms.budget.is_spent() {
         Answer::Unknown
     } else {

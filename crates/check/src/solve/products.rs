@@ -25,14 +25,24 @@ use crate::term::{Atom, AtomKind, BitOp, Cond, CondKind, Deps, Model, Term, Term
 /// The most splits on a quotient along one branch of the search.
 const MAX_SPLITS: u32 = 10;
 const MAX_FACTORS: usize = 8;
+const MAX_SUMS: usize = 64;
 /// The most quotients by one factor that are combined in pairs.
 const MAX_QUOTIENTS: usize = 10;
+
+/// Where quotients come from, in the order in which they are tried.
+#[derive(Clone, Copy)]
+enum Tier {
+    Single,
+    Paired,
+    Linear,
+}
 
 /// What one branch of the search has done about products.
 #[derive(Clone, Default)]
 pub struct Products {
-    /// The constrained sums that have a product in them.
+    /// The constrained sums that have a product in them, and those that have none.
     sums: Vec<Term>,
+    linear_sums: Vec<Term>,
     /// The sums that only state a case's consequence. To split on them would lead on for ever.
     consequences: Vec<Term>,
     /// The number of the case's atoms that have been multiplied out.
@@ -61,9 +71,14 @@ impl Products {
     pub fn note(&mut self, terms: &Terms, sum: Term) {
         let is_product =
             |&(atom, _): &(Atom, i128)| matches!(terms.kind(atom), AtomKind::BitOp(BitOp::Mul, ..));
-        let is_new = !self.sums.contains(&sum) && !self.consequences.contains(&sum);
-        if is_new && terms.linear(sum).parts.iter().any(is_product) {
-            self.sums.push(sum);
+        let has_product = terms.linear(sum).parts.iter().any(is_product);
+        let sums = if has_product {
+            &mut self.sums
+        } else {
+            &mut self.linear_sums
+        };
+        if sums.len() < MAX_SUMS && !sums.contains(&sum) && !self.consequences.contains(&sum) {
+            sums.push(sum);
         }
     }
 
@@ -74,13 +89,7 @@ impl Products {
         atoms: &[Atom],
         model: &mut Model,
     ) -> Option<Vec<Cond>> {
-        let is_broken = |&atom: &Atom| match *terms.kind(atom) {
-            AtomKind::BitOp(op, a, b) if !shared_operands(terms, atom).is_empty() => {
-                op.eval(model.term(terms, a), model.term(terms, b)) != model.atom(terms, atom)
-            }
-            _ => false,
-        };
-        if self.splits == MAX_SPLITS || !atoms.iter().any(is_broken) {
+        if self.splits == MAX_SPLITS || !atoms.iter().any(|&atom| is_broken(terms, model, atom)) {
             return None;
         }
         let new_atoms = &atoms[self.expanded..];
@@ -98,9 +107,16 @@ impl Products {
                 .filter_map(|&sum| Polynomial::of(terms, sum)),
         );
         let factors = factors(terms, atoms);
-        for quotients_of in [single_quotients, paired_quotients] {
+        let linear_sums = self.linear_sums.clone();
+        for tier in [Tier::Single, Tier::Paired, Tier::Linear] {
             for factor in &factors {
-                for quotient in quotients_of(terms, &sums, factor) {
+                let singles = single_quotients(terms, &sums, factor);
+                let quotients = match tier {
+                    Tier::Single => singles,
+                    Tier::Paired => paired_quotients(terms, singles),
+                    Tier::Linear => related_sums(terms, &singles, &linear_sums),
+                };
+                for quotient in quotients {
                     if let Some(cases) = self.split_quotient(terms, &quotient, factor, model) {
                         self.splits += 1;
                         return Some(cases);
@@ -221,8 +237,7 @@ fn single_quotients(terms: &Terms, sums: &[Polynomial], factor: &Polynomial) -> 
 }
 
 /// Returns the differences of two quotients, which compare the products of two constraints.
-fn paired_quotients(terms: &Terms, sums: &[Polynomial], factor: &Polynomial) -> Vec<Polynomial> {
-    let mut singles = single_quotients(terms, sums, factor);
+fn paired_quotients(terms: &Terms, mut singles: Vec<Polynomial>) -> Vec<Polynomial> {
     singles.truncate(MAX_QUOTIENTS);
     let mut differences = Vec::new();
     for (at, first) in singles.iter().enumerate() {
@@ -234,4 +249,56 @@ fn paired_quotients(terms: &Terms, sums: &[Polynomial], factor: &Polynomial) -> 
         }
     }
     differences
+}
+
+/// Returns the linear constraints that compare a quotient with something else. Multiplied by the
+/// factor, they lead from one radix to another, as from `y * (w / 2)` to `h * w`.
+fn related_sums(terms: &Terms, quotients: &[Polynomial], linear_sums: &[Term]) -> Vec<Polynomial> {
+    let has_all_of = |sum: &Polynomial, quotient: &Polynomial| {
+        quotient
+            .atoms()
+            .all(|atom| sum.atoms().any(|own| own == atom))
+    };
+    let sums = linear_sums
+        .iter()
+        .filter_map(|&sum| Polynomial::of(terms, sum));
+    let related = sums.filter(|sum| {
+        sum.atoms().count() > 1 && quotients.iter().any(|quotient| has_all_of(sum, quotient))
+    });
+    related.take(MAX_QUOTIENTS).collect()
+}
+
+/// Returns the cases of a shared factor of a product that `model` breaks: it has the model's value,
+/// which makes all its products linear at once, or it is lower, or it is higher.
+pub fn split_factor(terms: &mut Terms, atoms: &[Atom], model: &mut Model) -> Option<Vec<Cond>> {
+    let broken = atoms.iter().find(|&&atom| is_broken(terms, model, atom))?;
+    let operands = shared_operands(terms, *broken);
+    let is_variable = |&&operand: &&Term| terms.as_atom(operand).is_some();
+    let factor = *operands.iter().find(is_variable).unwrap_or(&operands[0]);
+    let value = terms.constant(model.term(terms, factor));
+    let mut fixed = vec![terms.eq(factor, value)];
+    for &atom in atoms {
+        if let AtomKind::BitOp(op, a, b) = *terms.kind(atom)
+            && (a == factor || b == factor)
+        {
+            let [a, b] = [a, b].map(|operand| if operand == factor { value } else { operand });
+            let linear = terms.op(op, a, b);
+            let result = terms.of_atom(atom);
+            fixed.push(terms.eq(result, linear));
+        }
+    }
+    Some(vec![
+        terms.all(&fixed),
+        terms.lt(factor, value),
+        terms.lt(value, factor),
+    ])
+}
+
+/// Returns whether `atom` is a product or a division by something shared, and `model` gets it wrong.
+fn is_broken(terms: &Terms, model: &mut Model, atom: Atom) -> bool {
+    let AtomKind::BitOp(op, a, b) = *terms.kind(atom) else {
+        return false;
+    };
+    !shared_operands(terms, atom).is_empty()
+        && op.eval(model.term(terms, a), model.term(terms, b)) != model.atom(terms, atom)
 }

@@ -4,7 +4,7 @@
 //! rewrite is an equivalence over the integers, so a condition holds exactly where the expression
 //! that it was built from does.
 
-use super::{Deps, Linear, Range, Summary, Term, Terms, ceil_div};
+use super::{AtomKind, Deps, Linear, Range, Summary, Term, Terms, WORD, ceil_div};
 use smallvec::SmallVec;
 
 /// A handle to a [`CondKind`]. Its lowest bit says whether the node is negated.
@@ -108,6 +108,11 @@ impl Terms {
 
     pub fn eq(&mut self, a: Term, b: Term) -> Cond {
         let mut linear = self.sum(a, b, -1);
+        if self.expands_products
+            && let Some(difference) = self.unwrapped_difference(&linear)
+        {
+            linear = difference;
+        }
         let range = self.summarise(&linear).range;
         if range.lo > 0 || range.hi < 0 || linear.parts.is_empty() {
             return Cond::from_bool(range == Range::ZERO);
@@ -127,6 +132,25 @@ impl Terms {
         linear.divide_coefficients(divisor);
         let term = self.intern(linear);
         self.make_cond(CondKind::IsZero(term), self.summary(term))
+    }
+
+    /// Returns `a - b` for the form `a mod 2^32 - b mod 2^32`, if those are zero together.
+    fn unwrapped_difference(&self, linear: &Linear) -> Option<Linear> {
+        let (0, &[(first, sign @ (1 | -1)), (second, other_sign)]) =
+            (linear.constant, &linear.parts[..])
+        else {
+            return None;
+        };
+        let (&AtomKind::Mod(a, WORD), &AtomKind::Mod(b, WORD)) =
+            (self.kind(first), self.kind(second))
+        else {
+            return None;
+        };
+        let difference = self.sum(a, b, -1);
+        let range = self.summarise(&difference).range;
+        // At an end of its range, `eq` would go back to the operands that it was given.
+        let is_exact = range.within(Range::new(1 - WORD, WORD - 1)) && range.lo < 0 && range.hi > 0;
+        (sign == -other_sign && is_exact).then_some(difference)
     }
 
     /// Returns the condition that two lists agree as far as the shorter goes.

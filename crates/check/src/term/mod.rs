@@ -95,6 +95,8 @@ pub struct Terms {
     deepest: u32,
     /// Whether the solver multiplies out products with a size, which is slow where it is needless.
     pub expands_products: bool,
+    /// The number of questions that the solver has given up for want of work.
+    pub abandoned_questions: u32,
     pub budget: Rc<Budget>,
 }
 
@@ -113,6 +115,7 @@ impl Terms {
             known: KnownFunctions::default(),
             deepest: 0,
             expands_products: false,
+            abandoned_questions: 0,
             budget,
         };
         // These get the positions that `Term::ZERO`, `Term::ONE` and `Cond::TRUE` name.

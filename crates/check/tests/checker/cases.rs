@@ -1,6 +1,6 @@
 //! Each case gets the verdict in its header.
 
-use wgsure_check::Severity;
+use wgsure_check::{Severity, Verdict};
 use wgsure_check_testing::case::{Case, Folder, header, summary};
 
 fn assert_verdicts(folder: Folder) {
@@ -27,6 +27,27 @@ fn safe_and_faulty_pairs() {
 #[test]
 fn faulty_ports_and_their_repairs() {
     assert_verdicts(Folder::Faults);
+}
+
+#[test]
+fn idioms_and_bugs_of_real_projects() {
+    for case in Case::all_in(Folder::Real) {
+        let report = case.report();
+        let has = |severity, kind: &str| {
+            let mut findings = report.findings.iter();
+            findings.any(|finding| finding.severity == severity && finding.kind.to_string() == kind)
+        };
+        let is_right = match header(&case.text, "expect") {
+            "safe" => report.findings.is_empty(),
+            "not-proved" => report.verdict != Verdict::Proved,
+            "not-fault" => report.verdict != Verdict::Fault,
+            expected => match expected.strip_prefix("warning:") {
+                Some(kind) => report.verdict == Verdict::Proved && has(Severity::Warning, kind),
+                None => has(Severity::Error, expected),
+            },
+        };
+        assert!(is_right, "{}\n{report}", case.text);
+    }
 }
 
 /// The gallery shows the first finding of each faulty port, just as the checker words it.

@@ -260,10 +260,7 @@ fn launch() {
 #[test]
 fn not_covered() {
     let mut examples = Examples::of(Kind::NotCovered);
-    examples.undecided(
-        "A texture store",
-        &["textureStore(picture, id.xy, vec4f());"],
-    );
+
     examples.undecided("Aliased pointers", &["var x = 0u;", "set_both(&x, &x);"]);
     examples.assert_snapshot();
 }
@@ -291,6 +288,8 @@ fn long_loop() {
     examples.add(Severity::Warning, "A known trip count", &long);
     let unbounded = on_limited_driver("while input[i] != 0u { }");
     examples.add(Severity::Warning, "No known trip count", &unbounded);
+    let wrapped = case(LAUNCH, &["for (var k = 0u; k < i - 1u; k++) { }"]);
+    examples.add(Severity::Warning, "A count that has wrapped", &wrapped);
     examples.assert_snapshot();
 }
 

@@ -183,18 +183,15 @@ fn an_allowance_names_a_variable_that_exists() {
 }
 
 #[test]
-fn an_array_of_bindings_is_undecided() {
+fn an_index_into_an_array_of_bindings_is_checked() {
     assert_summaries(
         LAUNCH,
         &[
             (
-                "undecided not-covered",
+                "out-of-bounds",
                 "_ = textureSampleLevel(layers[lane], samplers[0], vec2f(), 0.0);",
             ),
-            (
-                "undecided not-covered",
-                "_ = textureDimensions(layers[input[0]]);",
-            ),
+            ("out-of-bounds", "_ = textureDimensions(layers[input[0]]);"),
         ],
     );
 }
@@ -309,17 +306,22 @@ fn every_invocation_leaves_the_loops_before_a_barrier() {
         ("safe", "while input[0] != 0u { }"),
     ];
     for (expected, body) in loops {
-        assert_summaries(
-            LAUNCH,
-            &[
-                (expected, &format!("{body} workgroupBarrier();")),
-                (
-                    expected,
-                    &format!("for (var j = 0u; j < 99u; j++) {{ workgroupBarrier(); {body} }}"),
-                ),
-                ("safe", &format!("workgroupBarrier(); {body}")),
-            ],
-        );
+        let before_barrier = format!("{body} workgroupBarrier();");
+        let between_barriers =
+            format!("for (var j = 0u; j < 99u; j++) {{ workgroupBarrier(); {body} }}");
+        let after_barrier = format!("workgroupBarrier(); {body}");
+        for (expected, body) in [
+            (expected, before_barrier),
+            (expected, between_barriers),
+            ("safe", after_barrier),
+        ] {
+            // Some of these loops also earn a warning for their length.
+            let mut report = report(LAUNCH, &body);
+            report
+                .findings
+                .retain(|finding| finding.kind != Kind::LongLoop);
+            assert_eq!(summary(&report), expected, "{body}\n{report}");
+        }
     }
 }
 

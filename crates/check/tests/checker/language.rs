@@ -261,7 +261,7 @@ fn races() {
             ),
             ("race", "output[input[id.x] % 128u] = id.x;"),
             (
-                "undecided not-covered",
+                "undecided out-of-bounds",
                 "textureStore(picture, id.xy, vec4f());",
             ),
         ],
@@ -319,7 +319,8 @@ fn a_lint_judges_what_the_shader_alone_decides() {
     assert_summaries(
         "",
         &[
-            ("safe", "output[0] = local_index + input[id.x];"),
+            ("race", "output[0] = local_index + input[id.x];"),
+            ("safe", "output[local_index] = input[id.x];"),
             ("race", "flag = local_index;"),
             ("out-of-bounds", "_ = tile[local_index + 1u];"),
             ("undecided out-of-bounds", "_ = tile[input[local_index]];"),

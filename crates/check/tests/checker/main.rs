@@ -6,8 +6,10 @@ mod diagnostics;
 mod general;
 mod holes;
 mod language;
+mod launches;
 mod limits;
 mod soundness;
+mod uniformity;
 
 use wgsure_check::Report;
 use wgsure_check_testing::case::summary;

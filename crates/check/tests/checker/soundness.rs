@@ -77,13 +77,36 @@ fn random_kernels() {
 }
 
 #[test]
+fn random_kernels_with_textures_ranges_and_preconditions() {
+    let mut tally = Tally::default();
+    let mut failed_seeds = Vec::new();
+    let count = kernel_count() / 2;
+    for seed in 0..count {
+        let kernel = random::features::kernel(seed);
+        let examine = AssertUnwindSafe(|| {
+            let report = kernel.with_subject(|subject| tally.cross_examine(subject));
+            assert!(report.is_some(), "{}", Case::new("", &kernel.text).report());
+        });
+        if std::panic::catch_unwind(examine).is_err() {
+            failed_seeds.push(seed);
+        }
+    }
+    assert!(
+        failed_seeds.is_empty(),
+        "the seeds {failed_seeds:?} failed; {tally:?}"
+    );
+    tally.assert_mixed("random kernels with textures, ranges and preconditions");
+}
+
+#[test]
 fn mutants_of_the_safe_cases() {
     let mut tally = Tally::default();
     let mut rng = fastrand::Rng::with_seed(1);
-    let safe_cases = [Folder::Cases, Folder::Faults]
+    let safe_cases = [Folder::Cases, Folder::Faults, Folder::Real]
         .into_iter()
         .flat_map(Case::all_in)
-        .filter(|case| case.name.contains(".ok."));
+        // A lint proves too little for a run to be held against it.
+        .filter(|case| case.name.contains(".ok.") && case.text.contains("--workgroups"));
     for case in safe_cases {
         for text in mutate::sample(&case.text, mutants_of_each_file(), &mut rng) {
             let mutant = Case {

@@ -4,6 +4,7 @@
 mod bench;
 mod dialects;
 mod new_shapes;
+mod outputs;
 mod pieces;
 mod proofs;
 mod random_shapes;

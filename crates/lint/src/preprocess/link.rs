@@ -226,13 +226,13 @@ impl Linker<'_, '_> {
 
 fn name_of(declaration: &GlobalDeclaration) -> Option<String> {
     let ident = match declaration {
-GlobalDeclaration::Declaration(variable) => &variable.ident,
-GlobalDeclaration::TypeAlias(alias) => &alias.ident,
-GlobalDeclaration::Struct(structure) => &structure.ident,
-GlobalDeclaration::Function(function) => &function.ident,
-GlobalDeclaration::Void | GlobalDeclaration::ConstAssert(_) => return None,
-};
-Some(ident.to_string())
+        GlobalDeclaration::Declaration(variable) => &variable.ident,
+        GlobalDeclaration::TypeAlias(alias) => &alias.ident,
+        GlobalDeclaration::Struct(structure) => &structure.ident,
+        GlobalDeclaration::Function(function) => &function.ident,
+        GlobalDeclaration::Void | GlobalDeclaration::ConstAssert(_) => return None,
+    };
+    Some(ident.to_string())
 }
 
 /// Returns the name of a compute entry point, or of a variable or an override, which a launch may
