@@ -155,7 +155,7 @@ fn race() {
     );
     examples.undecided(
         "Distinct indices that are computed in floats",
-        &["tile[u32(floor(f32(i) + 0.5)) % 64u] = i;"],
+        &["tile[u32(round(sqrt(f32(i * i)))) % 64u] = i;"],
     );
     let allowed = case(&format!("{LAUNCH} --allow race"), &["tile[i / 2u] = i;"]);
     examples.add(Severity::Warning, "Allowed", &allowed);

@@ -4,70 +4,109 @@
 use crate::all_cases;
 use crate::proofs::Failures;
 use anyhow::{Result, bail};
-use wgsure::check::{Kind, Report, Verdict};
+use std::collections::HashSet;
+use wgsure::check::{Kind, Launch, Verdict};
 use wgsure_conformance::Case;
 use wgsure_plan::{DryDispatch, Profile};
 
-/// Checks one dispatch with the demand that it write all of the binding `name`. A grid that was cut
-/// is checked whole, since its parts write the output only together.
-fn report_on(dispatch: &DryDispatch, name: &str) -> Result<Report> {
+/// The shader files that share an output with other dispatches, in a way that values decide. Each is
+/// proved under the preconditions that leave the whole output to it.
+const SHARERS: [(&str, &[&str]); 3] = [
+    // An index belongs to the dispatch that has its window of the values, and a bad one is an error.
+    (
+        "take.wgsl",
+        &[
+            "indices[] >= shape.first_value",
+            "indices[] < shape.first_value + shape.window",
+        ],
+    ),
+    // All blocks are open in the first step, and later steps only update them.
+    (
+        "substitute.wgsl",
+        &[
+            "substitution.first_open == 0",
+            "substitution.end_open * BLOCK == substitution.size",
+            "substitution.previous == substitution.end_open",
+        ],
+    ),
+    // The matrix units take the blocks that fit in f16, and this kernel takes the rest.
+    ("fitting_blocks.wgsl", &["block_fits[] == 0"]),
+];
+
+/// Returns the launch of a dispatch, with the demand that it write the first `bytes` of the binding
+/// `name`. A grid that was cut is taken whole, since its parts write the output only together.
+fn demanding(dispatch: &DryDispatch, name: &str, bytes: u64) -> Result<Launch> {
     let launch = dispatch.launch().workgroups(dispatch.whole_grid);
-    let launch = launch.allow(Kind::Launch, None).writes_all(name);
-    Ok(dispatch.kernel().check(&launch)?)
+    let mut launch = launch.allow(Kind::Launch, None).writes_all(name);
+    let variant = dispatch.variant.to_string();
+    // A binding is a whole number of words, so an odd number of f16 values has padding after it.
+    if variant.contains("Output=f16") {
+        launch = launch.len(name, (bytes / 2).try_into()?);
+    }
+    let sharers = SHARERS.iter().filter(|(file, _)| variant.contains(file));
+    let preconditions = sharers.flat_map(|(_, preconditions)| preconditions.iter().copied());
+    Ok(preconditions.fold(launch, Launch::require))
 }
 
-fn require_written_outputs(case: &Case, device: &Profile) -> Result<()> {
-    let schedule = case.schedule(device)?;
-    let dispatches = schedule.dry_run(device, &case.scalars)?;
-    for (number, piece) in schedule.pieces.iter().enumerate() {
-        'outputs: for (output, runs) in piece.outputs.iter().enumerate() {
-            if piece.reads_outputs || runs.bytes() == 0 {
-                continue;
+/// The shaders and launches that were proved, since pieces and classes of device repeat many.
+#[derive(Default)]
+struct Proved(HashSet<String>);
+
+impl Proved {
+    /// Requires that one of `steps` fill the output of this number.
+    fn require_filled(&mut self, steps: &[&DryDispatch], output: usize, bytes: u64) -> Result<()> {
+        let mut reasons = String::new();
+        // The kernel with scales leaves out the blocks that do not fit, so it fills nothing alone.
+        for step in steps
+            .iter()
+            .filter(|step| !step.variant.to_string().contains("+scaled.wgsl"))
+        {
+            for (_, name) in step.outputs.iter().filter(|(bound, _)| *bound == output) {
+                let launch = demanding(step, name, bytes)?;
+                let key = format!("{} {launch:?}", step.variant);
+                if self.0.contains(&key) {
+                    return Ok(());
+                }
+                let report = step.kernel().check(&launch)?;
+                if report.verdict == Verdict::Proved {
+                    self.0.insert(key);
+                    return Ok(());
+                }
+                reasons += &format!("\n{}: {}", step.variant, report.findings[0].message);
             }
-            let mut reports = String::new();
-            for dispatch in dispatches
-                .iter()
-                .filter(|dispatch| dispatch.piece == number && dispatch.origin == [0; 3])
-            {
-                for (_, name) in dispatch
-                    .outputs
-                    .iter()
-                    .filter(|(bound, _)| *bound == output)
-                {
-                    let report = report_on(dispatch, name)?;
-                    if report.verdict == Verdict::Proved {
-                        continue 'outputs;
-                    }
-                    reports += &format!("\n{} {}", dispatch.variant, report.findings[0].message);
+        }
+        bail!("no step is proved to fill output {output}:{reasons}")
+    }
+
+    fn require_written_outputs(&mut self, case: &Case, device: &Profile) -> Result<()> {
+        let schedule = case.schedule(device)?;
+        let dispatches = schedule.dry_run(device, &case.scalars)?;
+        let tensors = case.on_device(device).outputs()?;
+        // A piece that reads its outputs updates what the caller or an earlier piece has written.
+        let pieces = schedule.pieces.iter().enumerate();
+        for (number, piece) in pieces.filter(|(_, piece)| !piece.reads_outputs) {
+            let is_first_of_step =
+                |dispatch: &&DryDispatch| dispatch.piece == number && dispatch.origin == [0; 3];
+            let steps = Vec::from_iter(dispatches.iter().filter(is_first_of_step));
+            for (output, (runs, tensor)) in piece.outputs.iter().zip(&tensors).enumerate() {
+                let bytes = runs.bytes().min(tensor.packed_bytes());
+                if bytes > 0 {
+                    self.require_filled(&steps, output, bytes)?;
                 }
             }
-            bail!("no step is proved to fill output {output} of piece {number}:{reports}");
         }
+        Ok(())
     }
-    Ok(())
 }
 
 #[test]
 fn every_output_is_wholly_written() {
     let mut failures = Failures::default();
+    let mut proved = Proved::default();
     let cases = all_cases();
     for (class, device) in Profile::classes() {
-        if !["core", "nvidia"].contains(&class) {
-            continue;
-        }
         for case in &cases {
-            let start = std::time::Instant::now();
-            let outcome = require_written_outputs(case, &device);
-            println!(
-                "ROW {class}|{}|{:?}|{:?}|{case:?}|{}",
-                case.op_name(),
-                case.size,
-                start.elapsed().as_millis(),
-                outcome
-                    .as_ref()
-                    .err()
-                    .map_or(String::new(), |e| e.to_string().replace('\n', " ## "))
-            );
+            let outcome = proved.require_written_outputs(case, &device);
             failures.note(format_args!("{class}, {case:?}"), outcome);
         }
     }
