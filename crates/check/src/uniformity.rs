@@ -15,8 +15,8 @@ use crate::report::Label;
 use crate::{Finding, Kernel, Kind, Severity};
 use naga::diagnostic_filter::{self, DiagnosticFilterNode, FilterableTriggeringRule};
 use naga::{
-    AddressSpace, Barrier, Binding, Block, BuiltIn, CollectiveOperation, Expression, Function,
-    GatherMode, Handle, Span, Statement, SwitchCase, TypeInner,
+    AddressSpace, Barrier, Binding, Block, BuiltIn, Expression, Function, GatherMode, Handle, Span,
+    Statement, SwitchCase, TypeInner,
 };
 
 /// The work, and about the bytes, of copying one variable.
@@ -573,7 +573,6 @@ impl<'a> Graph<'a> {
     fn built_in_call(&mut self, statement: &Statement, span: Span, flow: &Flow) {
         let operands = operands::of_statement(statement).unwrap_or_default();
         let mut uniform = vec![flow.control];
-        let mut result_scope = Scope::Subgroup;
         let (scope, result) = match *statement {
             Statement::Atomic {
                 result: Some(result),
@@ -592,21 +591,11 @@ impl<'a> Graph<'a> {
                 uniform.push(pointer.index());
                 (Scope::Workgroup, None)
             }
-            Statement::SubgroupBallot { result, .. } => (Scope::Subgroup, Some(result)),
-            Statement::SubgroupCollectiveOperation {
-                collective_op,
-                result,
-                ..
-            } => {
-                if collective_op != CollectiveOperation::Reduce {
-                    result_scope = Scope::Invocation;
-                }
+            Statement::SubgroupBallot { result, .. }
+            | Statement::SubgroupCollectiveOperation { result, .. } => {
                 (Scope::Subgroup, Some(result))
             }
             Statement::SubgroupGather { mode, result, .. } => {
-                if !matches!(mode, GatherMode::Broadcast(_) | GatherMode::BroadcastFirst) {
-                    result_scope = Scope::Invocation;
-                }
                 if matches!(
                     mode,
                     GatherMode::ShuffleUp(_)
@@ -619,10 +608,11 @@ impl<'a> Graph<'a> {
             }
             _ => return,
         };
+        // Tint takes even a reduction's result to differ between the invocations of a subgroup.
         if let Some(result) = result {
             self.make_source(
                 result,
-                result_scope,
+                Scope::Invocation,
                 span,
                 "the result of a subgroup operation",
             );

@@ -149,7 +149,7 @@ impl Packages {
     /// Returns the folders that may be the root of a package, the likeliest first.
     fn roots_of(&self, name: &str) -> Vec<PathBuf> {
         if name == self.own_name {
-            return [&[self.own_root.clone()], &self.folders[..]].concat();
+            return [std::slice::from_ref(&self.own_root), &self.folders[..]].concat();
         }
         let own_version = self
             .own_crate
