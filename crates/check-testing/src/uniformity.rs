@@ -68,7 +68,10 @@ pub const CASES: &[(bool, &str)] = &[
     (false, "if lane < 64u { a = subgroupAdd(lane); }"),
     (true, "if lane < 64u { a = add_anyhow(lane); }"),
     (true, "if subgroup == 0u { a = subgroupAdd(lane); }"),
-    (false, "if subgroupMax(lane) > 0u { a = subgroupAdd(lane); }"),
+    (
+        false,
+        "if subgroupMax(lane) > 0u { a = subgroupAdd(lane); }",
+    ),
     (false, "wait_if(subgroupMax(lane));"),
     (false, "a = subgroupShuffleXor(lane, lane & 1u);"),
 ];

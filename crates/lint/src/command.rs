@@ -2,7 +2,7 @@
 
 use crate::flags::Flags;
 use crate::format::{self, Format};
-use crate::run::{Outcome, Run};
+use crate::run::{Job, Outcome, Run};
 use crate::target::Target;
 use anyhow::{Context, Result, ensure};
 use std::io::{self, Write};
@@ -48,7 +48,7 @@ pub fn run(options: &Options, device: Option<Target>) -> Result<ExitCode> {
             );
         }
         for outcome in job.outcomes() {
-            show_at_once(&outcome, options.format)?;
+            show_at_once(&outcome, &job, options.format)?;
             outcomes.push(outcome);
         }
     }
@@ -61,7 +61,7 @@ pub fn run(options: &Options, device: Option<Target>) -> Result<ExitCode> {
     Ok(exit_status(&outcomes).into())
 }
 
-fn show_at_once(outcome: &Outcome, format: Format) -> Result<()> {
+fn show_at_once(outcome: &Outcome, job: &Job, format: Format) -> Result<()> {
     match (format, outcome) {
         (Format::Github, _) => format::github::annotations(outcome)
             .iter()
@@ -69,6 +69,10 @@ fn show_at_once(outcome: &Outcome, format: Format) -> Result<()> {
         (_, Outcome::Failed(failure)) => eprintln!("error: {}", failure.diagnostic),
         (Format::Human, Outcome::Checked { report, launch, .. }) => {
             print(&report.to_string())?;
+            // A report takes a launch that has a device to be a real dispatch, whose buffers are known.
+            if job.names_a_device() {
+                print("  taken as given: no two bindings share a buffer")?;
+            }
             if let Some(launch) = launch {
                 print(&format!("  launch: {launch}"))?;
             }

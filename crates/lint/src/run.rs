@@ -64,6 +64,10 @@ impl Job {
             .is_ok_and(|shader| shader.entry_points().is_empty())
     }
 
+    pub fn names_a_device(&self) -> bool {
+        self.flags.limits.is_some()
+    }
+
     pub fn outcomes(&self) -> Vec<Outcome> {
         let checked = |report, entry| Outcome::Checked {
             report,

@@ -63,11 +63,20 @@ fn the_worst_of_several_sets_the_exit_status() {
 
 #[test]
 fn a_lint_says_what_it_did_not_check() {
-    let output = wgsure("check tests/faults/abs_cross.bad.wgsl", &[]).success();
+    let output = wgsure("check tests/faults/abs_cross.ok.wgsl", &[]).success();
     assert!(
-        output.contains("not checked: races on `absorption`"),
+        output.starts_with("proved in part")
+            && output.contains("not checked: races on `absorption`"),
         "{output}"
     );
+}
+
+#[test]
+fn a_lint_finds_a_race_within_one_workgroup() {
+    let report = wgsure("check tests/faults/abs_cross.bad.wgsl --format json", &[]).json(3);
+    let finding = &report["findings"][0];
+    assert_eq!(finding["kind"], "race", "{report}");
+    assert_eq!(finding["witness"]["element"], "absorption[0]", "{report}");
 }
 
 #[test]
@@ -97,7 +106,7 @@ fn a_launch_is_judged_against_the_device_that_the_flags_name() {
     }
     let output = wgsure("check {} --workgroups 1 --device=", &[&shader]).success();
     assert!(
-        !output.contains("limits of a particular device") && output.contains("share a buffer"),
+        !output.contains("common ones") && output.contains("share a buffer"),
         "{output}"
     );
 }

@@ -30,6 +30,7 @@ use crate::inputs::{Reader, identity};
 use macros::Macros;
 use mapped::Mapped;
 use std::path::{Path, PathBuf};
+use tokens::Tokens;
 use wgsure_check::internal::{File, Origin};
 
 /// Only so much stack is reserved. The `wesl` crate recurses as expressions and declarations nest.
@@ -102,12 +103,26 @@ pub fn run(
     })
 }
 
+/// Gives the address space that older releases of wgpu call `push_constant` the name that naga
+/// knows now. Spaces pad the new name, so every offset stays.
+fn rename_push_constants(text: &mut String) {
+    const OLD_NAME: &str = "push_constant";
+    let tokens = Tokens::new(if text.contains(OLD_NAME) { text } else { "" });
+    for at in 0..tokens.len() {
+        if [at, at + 1, at + 2].map(|at| tokens.text(at)) == ["var", "<", OLD_NAME] {
+            let padded = format!("{:1$}", "immediate", OLD_NAME.len());
+            text.replace_range(tokens.range(at + 2), &padded);
+        }
+    }
+}
+
 impl Preprocessor<'_> {
     /// Returns one file with its directives and its conditions applied.
     fn translate(&mut self, file: usize, macros: &mut Macros) -> Result<Mapped, Failure> {
         let mut text = self.apply_directives(file, macros)?;
         conditions::apply(&mut text.text, macros)
             .map_err(|(offset, message)| self.failure_in(&text, offset, message))?;
+        rename_push_constants(&mut text.text);
         Ok(text)
     }
 

@@ -143,6 +143,16 @@ virtual fn put(at: u32) { tile[at] = at; }";
 }
 
 #[test]
+fn push_constants_are_immediates() {
+    let shader = format!(
+        "var<push_constant> push_constant: u32; var<workgroup> tile: array<u32, 64>;\n{ENTRY} {{ tile[lane + push_constant] = 0u; }}"
+    );
+    let project = Project::of(&[("old.wgsl", &shader)]);
+    project.assert_status("--set push_constant=0", 0);
+    project.assert_status("--set push_constant=1", 1);
+}
+
+#[test]
 fn vello() {
     let root = format!(
         "#import config\n#import config\n{ENTRY} {{\n#ifndef small\n  tile[lane] = 0u;\n#endif // small\n}}"
