@@ -141,9 +141,17 @@ impl<'a> Grid<'a> {
         let Axis { first, step, count } = Axis::of(self.terms, var);
         self.pay::<i64>(LINEAR_WORK)?;
         let mut values: Rc<[i64]> = std::iter::repeat_n(0, self.points).collect();
-        let runs = Rc::make_mut(&mut values).chunks_mut(run_length);
-        for (run, position) in runs.zip((0..count).cycle()) {
+        let all = Rc::make_mut(&mut values);
+        let mut filled = 0;
+        for (run, position) in all.chunks_mut(run_length).zip(0..count) {
             run.fill((first + position * step) as i64);
+            filled += run.len();
+        }
+        // The values repeat from there on, and copying them is faster than filling short runs.
+        while filled < all.len() {
+            let length = filled.min(all.len() - filled);
+            all.copy_within(..length, filled);
+            filled += length;
         }
         self.atoms.insert(var, Some(values));
         Some(())

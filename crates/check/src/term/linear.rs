@@ -34,9 +34,13 @@ pub fn gcd(a: i128, b: i128) -> i128 {
     if b == 1 { 1 } else { a }
 }
 
-/// Divides by a positive number, and rounds down. The 64-bit path is several times faster.
+/// Divides by a positive number, and rounds down. The 64-bit paths are several times faster, and
+/// most divisors are powers of two.
 pub fn floor_div(a: i128, divisor: i128) -> i128 {
     match (i64::try_from(a), i64::try_from(divisor)) {
+        (Ok(a), Ok(divisor)) if divisor.count_ones() == 1 && divisor > 0 => {
+            (a >> divisor.trailing_zeros()).into()
+        }
         (Ok(a), Ok(divisor)) => a.div_euclid(divisor).into(),
         _ => a.div_euclid(divisor),
     }
