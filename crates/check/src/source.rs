@@ -29,7 +29,7 @@ pub struct File {
     pub text: String,
 }
 
-/// The place in a file that a stretch of [`Source::text`] was copied from, or stands for.
+/// The place in a file that a stretch of the checked text was copied from, or stands for.
 #[derive(Clone, Debug)]
 pub struct Origin {
     /// The offset at which the stretch starts.
@@ -41,7 +41,7 @@ pub struct Origin {
 /// A span within one file.
 #[derive(Clone, Debug)]
 pub struct FileSpan {
-    /// The file's place in [`Source::files`].
+    /// The position of the file among those that the text was made from.
     pub file: usize,
     /// The bytes, counted from the start of that file.
     pub range: Range<usize>,
