@@ -8,7 +8,7 @@
 use super::Executor;
 use super::induction::{Carried, Form};
 use super::value::Symbolic;
-use crate::term::{Deps, Subst, Term};
+use crate::term::{Deps, Subst, Term, WORD};
 use crate::types::OPAQUE;
 
 /// The longest period that is looked for.
@@ -133,7 +133,16 @@ impl<'a> Executor<'a> {
                 let first = item.first.token(self.terms);
                 let signed = true;
                 let growth = self.product(step, iteration, signed);
-                self.terms.add(first, growth)
+                let value = self.terms.add(first, growth);
+                // The minimum changes no value that the loop reaches. It narrows the range, which
+                // saves a wrap that would hide the product from the solver.
+                let range = self.terms.range(value);
+                if item.never_wraps && range.lo >= 0 && range.hi >= WORD {
+                    let largest = self.terms.constant(WORD - 1);
+                    self.terms.min(value, largest)
+                } else {
+                    value
+                }
             }
             Form::Periodic(ref values) => self.periodic_value(values, iteration),
             Form::Drifting(_) | Form::Within(_) => return None,

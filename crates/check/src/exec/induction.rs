@@ -58,6 +58,8 @@ pub struct Carried<'a> {
     pub bounds: Vec<Bound>,
     /// Whether it is a part of a vector, an array or a struct.
     pub is_part: bool,
+    /// Whether it is linear, with a step that is not constant, and stays below 2^32 to the loop's end.
+    pub never_wraps: bool,
 }
 
 /// The way in which a carried value changes. The first three are closed forms, and are exact.
@@ -126,7 +128,7 @@ impl<'a> Executor<'a> {
             .cond(self.terms, tests);
         let trip_count = self
             .trip_count(repeats, iteration, entry)
-            .or_else(|| self.trip_count_by_open_step(&carried, tests, varies));
+            .or_else(|| self.trip_count_by_open_step(&mut carried, tests, varies));
         let shifts_by_iteration = self.shift_amounts.meets(varies) && trip_count.is_some();
         let gains_by_unrolling =
             shifts_by_iteration || carried.iter().any(|item| self.follows_open_rule(item));
@@ -169,6 +171,7 @@ impl<'a> Executor<'a> {
                 form: Form::Within(range),
                 bounds: Vec::new(),
                 is_part,
+                never_wraps: false,
             });
             first.with_token(self.terms, placeholder)
         })

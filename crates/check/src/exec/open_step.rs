@@ -20,7 +20,7 @@ impl Executor<'_> {
     /// placeholders, under which the next iteration starts. Whatever the loop changes has `varies`.
     pub(super) fn trip_count_by_open_step(
         &mut self,
-        carried: &[Carried],
+        carried: &mut [Carried],
         tests: Cond,
         varies: Deps,
     ) -> Option<TripCount> {
@@ -44,6 +44,7 @@ impl Executor<'_> {
                     let first = item.first.token(self.terms);
                     let last = self.steps_to_reach(first, end, step);
                     let is_exact = tests.len() == 1;
+                    item.never_wraps = !is_general;
                     return Some(TripCount { last, is_exact });
                 }
             }

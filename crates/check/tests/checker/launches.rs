@@ -56,6 +56,32 @@ fn assert_each(flags: &str, cases: &[(&str, &str)]) {
     super::assert_each_summary(cases, |body| report(flags, body));
 }
 
+/// The largest stride times the most iterations is past 2^32, though no launch has both.
+#[test]
+fn a_grid_stride_loop_at_any_count_of_workgroups() {
+    assert_each(
+        "--set p.w=1..=10000000 --len dst=p.w --workgroups 1..=65535 --writes-all dst",
+        &[
+            (
+                "safe",
+                "for (var k = i; k < p.w; k += groups.x * 64u) { dst[k] = i; }",
+            ),
+            (
+                "race",
+                "for (var k = i; k < p.w; k += groups.x * 32u) { dst[k] = i; }",
+            ),
+            (
+                "out-of-bounds",
+                "for (var k = i; k <= p.w; k += groups.x * 64u) { dst[k] = i; }",
+            ),
+            (
+                "unwritten-output",
+                "for (var k = i; k < p.w; k += groups.x * 128u) { dst[k] = i; }",
+            ),
+        ],
+    );
+}
+
 #[test]
 fn textures_of_every_dimension() {
     let flags = "--workgroups 2,2 --size line=16 --size flat=32x16 --size stack=16x16x3 \
