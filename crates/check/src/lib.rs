@@ -51,6 +51,7 @@ mod shader;
 mod solve;
 mod source;
 mod term;
+mod texel;
 mod texture;
 mod types;
 mod uniformity;

@@ -316,13 +316,9 @@ impl<'a> Graph<'a> {
         node
     }
 
-    fn make_source(
-        &mut self,
-        value: Handle<Expression>,
-        scope: Scope,
-        span: Span,
-        what: &'static str,
-    ) {
+    /// Notes that `value` may differ between any two invocations.
+    fn make_source(&mut self, value: Handle<Expression>, span: Span, what: &'static str) {
+        let scope = Scope::Invocation;
         self.inputs[value.index()] = Some(Input::Source(Source { scope, span, what }));
     }
 
@@ -578,12 +574,7 @@ impl<'a> Graph<'a> {
                 result: Some(result),
                 ..
             } => {
-                return self.make_source(
-                    result,
-                    Scope::Invocation,
-                    span,
-                    "the result of an atomic",
-                );
+                return self.make_source(result, span, "the result of an atomic");
             }
             Statement::ControlBarrier(Barrier::SUB_GROUP) => (Scope::Subgroup, None),
             Statement::ControlBarrier(_) => (Scope::Workgroup, None),
@@ -610,12 +601,7 @@ impl<'a> Graph<'a> {
         };
         // Tint takes even a reduction's result to differ between the invocations of a subgroup.
         if let Some(result) = result {
-            self.make_source(
-                result,
-                Scope::Invocation,
-                span,
-                "the result of a subgroup operation",
-            );
+            self.make_source(result, span, "the result of a subgroup operation");
         }
         if scope == Scope::Workgroup || !self.ignores_subgroups {
             let node = self.node(uniform);

@@ -1,6 +1,7 @@
 //! The flags that describe a launch. The command line, `// wgsure:` comments and `wgsure.toml` all
 //! use them.
 
+use crate::preprocess::tokens::is_in_word;
 use crate::target::Target;
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Parser;
@@ -90,7 +91,7 @@ fn parse_assignment(text: &str) -> Result<Assignment, &'static str> {
 
 fn parse_define(text: &str) -> Result<Assignment, &'static str> {
     let define = parse_assignment(text).or_else(|_| parse_assignment(&format!("{text}=")))?;
-    if define.name.is_empty() || !define.name.chars().all(is_in_name) {
+    if define.name.is_empty() || !define.name.chars().all(is_in_word) {
         return Err("give a name, or a name and a value, such as WG_SIZE=64");
     }
     Ok(define)
@@ -129,10 +130,6 @@ fn plain_counts(text: &str) -> Option<[u32; 3]> {
     Some(counts)
 }
 
-fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
 /// Returns the variable with which a path such as `params.size[0]` starts.
 fn variable_of(path: &str) -> &str {
     path.split(['.', '[']).next().unwrap_or(path)
@@ -140,7 +137,7 @@ fn variable_of(path: &str) -> &str {
 
 /// Returns whether a precondition names a variable of `shader`.
 fn concerns(precondition: &str, shader: &Shader) -> bool {
-    let paths = precondition.split(|next: char| !is_in_name(next) && next != '.');
+    let paths = precondition.split(|next: char| !is_in_word(next) && next != '.');
     paths.map(variable_of).any(|name| shader.has_variable(name))
 }
 

@@ -6,11 +6,11 @@
 
 use super::memory::LoadKind;
 use super::pointer::Target;
-use super::texture::TexelCode;
 use super::uninterpreted::{LiteralType, Origin};
 use super::value::Symbolic;
 use super::{AccessKind, Executor, Frame, State};
 use crate::term::{Cond, Deps, Range, Term};
+use crate::texel::TexelCode;
 use crate::types::{Type, word_sign};
 use naga::{Expression, Handle, Literal, RelationalFunction};
 use smallvec::SmallVec;
@@ -235,22 +235,8 @@ impl<'a> Executor<'a> {
             Expression::ImageSample { image, sampler, .. } => {
                 self.sample_texture(frame, [image, sampler], ty, state)
             }
-            Expression::ImageLoad {
-                image,
-                coordinate,
-                array_index,
-                sample,
-                level,
-            } => {
-                let code = TexelCode {
-                    image,
-                    coordinate,
-                    layer: array_index,
-                    level,
-                    sample,
-                    span,
-                };
-                self.load_texel(frame, code, ty, state)
+            ref load @ Expression::ImageLoad { .. } => {
+                self.load_texel(frame, TexelCode::of_load(load, span), ty, state)
             }
             Expression::CooperativeLoad { data, .. } => {
                 self.move_matrix(frame, data, ty, AccessKind::Read, span, state);

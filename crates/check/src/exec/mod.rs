@@ -50,7 +50,6 @@ pub use barrier_interval::BarrierInterval;
 pub use ids::Ids;
 pub use strategy::{Arithmetic, Strategy, Subgroups, Unrolling};
 pub use termination::Termination;
-pub use texture::TexelCode;
 pub use trace::{
     Access, AccessKind, BarrierSite, Context, Hazard, Increment, Index, LongLoop,
     MAX_LOOP_ITERATIONS, OpenLoop, StoredRanges, Trace, Unknown,

@@ -5,12 +5,12 @@
 
 use super::loops::LoopCode;
 use super::memory::LoadKind;
-use super::texture::TexelCode;
 use super::trace::BarrierSite;
 use super::value::Symbolic;
 use super::{AccessKind, BarrierInterval, ExecResult, Executor, Frame, State};
 use crate::aliasing;
 use crate::term::{Cond, Deps, Range, Term};
+use crate::texel::TexelStore;
 use naga::{AtomicFunction, Barrier, Block, Expression, Function, Handle, Span, Statement};
 
 impl<'a> Executor<'a> {
@@ -133,32 +133,8 @@ impl<'a> Executor<'a> {
             }
             // A memory barrier alone orders nothing between invocations.
             Statement::DebugPrintf { .. } | Statement::MemoryBarrier(_) => {}
-            Statement::ImageStore {
-                image,
-                coordinate,
-                array_index,
-                value,
-            }
-            | Statement::ImageAtomic {
-                image,
-                coordinate,
-                array_index,
-                value,
-                ..
-            } => {
-                let kind = match *statement {
-                    Statement::ImageAtomic { fun, .. } => AccessKind::of_update(fun),
-                    _ => AccessKind::Write,
-                };
-                let code = TexelCode {
-                    image,
-                    coordinate,
-                    layer: array_index,
-                    level: None,
-                    sample: None,
-                    span,
-                };
-                self.store_texel(frame, code, kind, value, state);
+            Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
+                self.store_texel(frame, TexelStore::of(statement, span), state);
             }
             Statement::CooperativeStore { target, data } => {
                 let ty = &frame.body.types[target.index()];

@@ -11,20 +11,10 @@ use super::value::{Symbolic, Tokens};
 use super::{Access, AccessKind, Executor, Frame, Hazard, State};
 use crate::domain::Size;
 use crate::term::{BitOp, Cond, Deps, Range, Term};
+use crate::texel::{TexelCode, TexelStore};
 use crate::texture::{Extent, Texture};
 use crate::types::Type;
 use naga::{Expression, Handle, ImageDimension, ImageQuery, Span};
-
-/// The operands that name a texel.
-#[derive(Clone, Copy)]
-pub struct TexelCode {
-    pub image: Handle<Expression>,
-    pub coordinate: Handle<Expression>,
-    pub layer: Option<Handle<Expression>>,
-    pub level: Option<Handle<Expression>>,
-    pub sample: Option<Handle<Expression>>,
-    pub span: Span,
-}
 
 /// One texture.
 #[derive(Clone, Copy)]
@@ -285,14 +275,13 @@ impl<'a> Executor<'a> {
     }
 
     /// Runs `textureStore`, or an atomic on a texel.
-    pub(super) fn store_texel(
-        &mut self,
-        frame: &mut Frame<'a>,
-        code: TexelCode,
-        kind: AccessKind,
-        value: Handle<Expression>,
-        state: &State,
-    ) {
+    pub(super) fn store_texel(&mut self, frame: &mut Frame<'a>, store: TexelStore, state: &State) {
+        let TexelStore {
+            code,
+            function,
+            value,
+        } = store;
+        let kind = function.map_or(AccessKind::Write, AccessKind::of_update);
         let image = self.image(frame, code.image, state);
         let texel = self.texel(frame, image, code, state);
         self.versions[image.global] = self.next_serial();

@@ -226,9 +226,8 @@ impl<'a> Definitions<'a> {
             }
             Reference::Path(path) => path,
         };
-        if let Ok(Some((Size::Word(global, offset), _))) = value_target(self.kernel, path) {
-            let variable = &self.kernel.ir.globals[global];
-            return format!("{}{}", variable.name, variable.ty.path_to_scalar(offset));
+        if let Ok(Some((word @ Size::Word(..), _))) = value_target(self.kernel, path) {
+            return self.kernel.ir.name_of(word);
         }
         if let Some((variable, field)) = path.split_once('.')
             && self.kernel.names.is_texture(variable)

@@ -8,7 +8,7 @@ use super::pointer::Base;
 use super::statement::Frame;
 use super::value::Concrete;
 use super::{Machine, RunResult, Stop, math};
-use crate::exec::TexelCode;
+use crate::texel::TexelCode;
 use crate::types::Type;
 use naga::{BinaryOperator, Expression, Handle, MathFunction, RelationalFunction};
 use smallvec::SmallVec;
@@ -110,22 +110,8 @@ impl<'a> Machine<'a> {
                 let pointer = self.value(frame, lane, pointer)?;
                 self.array_length(&pointer, lane)
             }
-            Expression::ImageLoad {
-                image,
-                coordinate,
-                array_index,
-                sample,
-                level,
-            } => {
-                let code = TexelCode {
-                    image,
-                    coordinate,
-                    layer: array_index,
-                    level,
-                    sample,
-                    span,
-                };
-                self.load_texel(frame, lane, code, ty)
+            ref load @ Expression::ImageLoad { .. } => {
+                self.load_texel(frame, lane, TexelCode::of_load(load, span), ty)
             }
             Expression::ImageQuery { image, query } => {
                 self.query_texture(frame, lane, image, query, span)

@@ -8,8 +8,8 @@ use super::control::LoopCode;
 use super::memory::AtomicUpdate;
 use super::value::Concrete;
 use super::{Machine, RunResult, Stop};
-use crate::exec::TexelCode;
 use crate::ir::Body;
+use crate::texel::TexelStore;
 use naga::{
     AtomicFunction, Barrier, Block, Expression, Handle, RayQueryFunction, Span, Statement,
     SwitchCase, SwitchValue,
@@ -281,32 +281,8 @@ impl<'a> Machine<'a> {
                     self.store(&element, Concrete::Unknown, lane, span)?;
                 }
             }
-            Statement::ImageStore {
-                image,
-                coordinate,
-                array_index,
-                value,
-            }
-            | Statement::ImageAtomic {
-                image,
-                coordinate,
-                array_index,
-                value,
-                ..
-            } => {
-                let function = match *statement {
-                    Statement::ImageAtomic { fun, .. } => Some(fun),
-                    _ => None,
-                };
-                let code = TexelCode {
-                    image,
-                    coordinate,
-                    layer: array_index,
-                    level: None,
-                    sample: None,
-                    span,
-                };
-                self.store_texel(frame, lane, code, function, value)?;
+            Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
+                self.store_texel(frame, lane, TexelStore::of(statement, span))?;
             }
             // The scene is empty, so a ray query has no candidates.
             Statement::RayQuery {

@@ -13,10 +13,11 @@ use super::statement::Frame;
 use super::value::Concrete;
 use super::{Machine, RunResult, Stop};
 use crate::domain::Size;
-use crate::exec::{AccessKind, TexelCode};
+use crate::exec::AccessKind;
+use crate::texel::{TexelCode, TexelStore};
 use crate::texture::{Extent, MAX_SIDE, Texture};
 use crate::types::Type;
-use naga::{AtomicFunction, Expression, Handle, ImageDimension, ImageQuery, Span};
+use naga::{Expression, Handle, ImageDimension, ImageQuery, Span};
 
 /// The bits of an address that each of three coordinates takes. The binding has the rest.
 const COORDINATE_BITS: u32 = MAX_SIDE.ilog2();
@@ -282,15 +283,18 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Runs `textureStore`, or an atomic on a texel if there is a `function`.
+    /// Runs `textureStore`, or an atomic on a texel.
     pub fn store_texel(
         &mut self,
         frame: &mut Frame<'a>,
         lane: usize,
-        code: TexelCode,
-        function: Option<AtomicFunction>,
-        value: Handle<Expression>,
+        store: TexelStore,
     ) -> RunResult {
+        let TexelStore {
+            code,
+            function,
+            value,
+        } = store;
         let kind = function.map_or(AccessKind::Write, AccessKind::of_update);
         let access = Access {
             kind,

@@ -10,7 +10,7 @@
 
 use super::macros::Macros;
 use super::mapped::Mapped;
-use super::tokens::{Tokens, is_word};
+use super::tokens::{Tokens, is_in_word, is_word};
 use super::{Preprocessor, predicate};
 use crate::failure::Failure;
 use std::ops::Range;
@@ -65,7 +65,7 @@ fn directive_at(code: &str, start: usize) -> Option<Directive<'_>> {
         .trim_start()
         .strip_prefix('#')?
         .trim_start();
-    let name_length = after_hash.find(|next: char| !next.is_alphanumeric() && next != '_');
+    let name_length = after_hash.find(|next| !is_in_word(next));
     let name = &after_hash[..name_length.unwrap_or(after_hash.len())];
     let argument_start = end - after_hash.len() + name.len();
     let mut open_braces = 0;

@@ -13,7 +13,7 @@ pub struct Tokens {
     ranges: Vec<Range<usize>>,
 }
 
-fn is_in_word(character: char) -> bool {
+pub fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
