@@ -129,9 +129,51 @@ def take() -> Timings:
     return {"PyTorch": timed(lambda: values.index_select(0, indices), values[indices[:64]].double())}
 
 
-def softmax() -> Timings:
-    scores = random(65_536, 1_024)
+def softmax(rows: int, length: int) -> Timings:
+    scores = random(rows, length)
     return eager_and_compiled("PyTorch", lambda x: x.softmax(1), [scores], scores[:8].double().softmax(1))
+
+
+def chain() -> Timings:
+    def steps(a: Tensor, b: Tensor) -> Tensor:
+        return functional.gelu(a * b + 1) * 0.5 - a
+
+    a = random(1 << 28)
+    b = random(1 << 28)
+    return eager_and_compiled("PyTorch", steps, [a, b], steps(a[:64].double(), b[:64].double()))
+
+
+def of_one_tensor(work: Callable[[Tensor], Tensor], *shape: int) -> Timings:
+    """Times one of PyTorch's own kernels, and checks it against the same in f64."""
+    x = random(*shape)
+    return {"PyTorch": timed(lambda: work(x), work(x.double())[:8].clone())}
+
+
+def layer_norm() -> Timings:
+    inputs = [random(16_384, 4_096), random(4_096), random(4_096)]
+
+    def work(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return functional.layer_norm(x, [4_096], weight, bias)
+
+    return {"PyTorch": timed(lambda: work(*inputs), work(*(tensor.double() for tensor in inputs))[:8])}
+
+
+def sort() -> Timings:
+    keys = torch.randint(-(1 << 31), 1 << 31, (1 << 26,), device="cuda", dtype=torch.int32)
+    return {"PyTorch": timed(lambda: keys.sort(stable=True).values, keys.topk(8, largest=False).values.double())}
+
+
+def fft(rows: int, length: int, axes: list[int]) -> Timings:
+    def work(x: Tensor) -> Tensor:
+        return torch.view_as_real(torch.fft.fftn(torch.view_as_complex(x), dim=axes))
+
+    return of_one_tensor(work, rows, length, 2)
+
+
+def attention() -> Timings:
+    inputs = [random(8, 12, 1_024, 64) for _ in range(3)]
+    expected = functional.scaled_dot_product_attention(*(tensor[:1].double() for tensor in inputs))
+    return {"PyTorch": timed(lambda: functional.scaled_dot_product_attention(*inputs), expected)}
 
 
 ROWS: dict[str, Callable[[], Timings]] = {
@@ -161,5 +203,16 @@ ROWS: dict[str, Callable[[], Timings]] = {
     "collatz-1e9": partial(collatz, 1_000_000_000),
     "affine": affine,
     "gather": take,
-    "softmax": softmax,
+    "softmax": partial(softmax, 65_536, 1_024),
+    "softmax-4096": partial(softmax, 16_384, 4_096),
+    "chain": chain,
+    "transpose": partial(of_one_tensor, lambda x: x.T.contiguous(), 16_384, 4_096),
+    "sum": partial(of_one_tensor, lambda x: x.sum(0, keepdim=True), 1 << 26),
+    "cumsum": partial(of_one_tensor, lambda x: x.cumsum(0), 1 << 26),
+    "layer-norm": layer_norm,
+    "attention": attention,
+    "sort": sort,
+    "fft-4096": partial(fft, 4_096, 4_096, [1]),
+    "fft-1000": partial(fft, 65_536, 1_000, [1]),
+    "fft-2d": partial(fft, 4_096, 4_096, [0, 1]),
 }

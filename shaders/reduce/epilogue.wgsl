@@ -1,8 +1,9 @@
 // The epilogue finishes a sum and stores it, within the kernel that summed it:
 //
-//     output = clip(alpha * sum + beta * output + bias + residual)
+//     output = chain(clip(alpha * sum + beta * output + bias + residual))
 //
 // @import shared/vector1.wgsl | shared/vector4.wgsl
+// @import reduce/no_chain.wgsl | reduce/chain.wgsl
 // @constant Output: type. A vector of the output, of f32 or f16. All arithmetic is in f32.
 // @constant Residual: type. A vector of the residual.
 // @constant Bias: type. One value of the bias.
@@ -57,5 +58,5 @@ fn emit(index: u32, sum: Vector, bias_index: u32) {
         let is_nan = (bits << VectorBits(1u)) > VectorBits(epilogue.shifted_infinity);
         clipped = bitcast<Vector>(select(bitcast<VectorBits>(clipped), bits, is_nan));
     }
-    output[index] = Output(clipped);
+    output[index] = Output(through_chain(index, clipped));
 }

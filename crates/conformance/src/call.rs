@@ -24,6 +24,28 @@ impl Operands {
         self.inputs[input].values()
     }
 
+    /// Returns where the element of an input with this row-major index lies in the tensor that holds it.
+    pub fn place(&self, input: usize, mut index: usize) -> usize {
+        let view = &self.descs[input];
+        let mut place = view.offset();
+        for (dimension, &size) in view.shape().iter().enumerate().rev() {
+            let along = index % size;
+            index /= size;
+            place += view.strides()[dimension]
+                * if view.is_reversed(dimension) {
+                    size - 1 - along
+                } else {
+                    along
+                };
+        }
+        place
+    }
+
+    /// Returns the element of an input with this row-major index, through its view.
+    pub fn number(&self, input: usize, index: usize) -> f64 {
+        self.inputs[input].number(self.place(input, index))
+    }
+
     /// Returns the shape of an input that has `N` dimensions.
     pub fn shape<const N: usize>(&self, input: usize) -> [usize; N] {
         let shape = self.descs[input].shape();
@@ -92,7 +114,9 @@ impl<'a> Call<'a> {
 
     /// Hands `op` straight to the executor.
     pub fn execute(&self, op: &impl Op) -> Result<Vec<AnyTensor>> {
-        let inputs = self.inputs.iter().map(View::from);
+        let pairs = self.inputs.iter().zip(&self.operands.descs);
+        let views = Vec::from_iter(pairs.map(|(tensor, desc)| tensor.viewed(desc.clone())));
+        let inputs = views.iter().map(View::in_place);
         let scalars = &self.operands.scalars;
         let Some(output) = self.old_output.clone() else {
             return execute_all(&self.gpu, op, inputs, scalars);

@@ -161,6 +161,11 @@ impl Case {
         self.op.type_name()
     }
 
+    /// Returns the [`SCRATCH_FACTOR`](Conformance::SCRATCH_FACTOR) of the operation.
+    pub fn scratch_factor(&self) -> u64 {
+        self.op.scratch_factor()
+    }
+
     /// Lists the kinds of numbers that it is compared on.
     pub fn numbers(&self) -> &'static [Numbers] {
         let has_random_floats = self

@@ -15,6 +15,9 @@ pub trait Conformance: Op {
     /// those as well as on fractions.
     const SUMS_EXACTLY: bool = false;
 
+    /// Its scratch memory is at most this many times the size of its inputs and outputs.
+    const SCRATCH_FACTOR: u64 = 1;
+
     /// Lists the cases. It needs one that is [`Verified`](crate::Size::Verified), and
     /// [`Tiny`](crate::Size::Tiny) ones that reach each of its shader files.
     fn cases() -> Vec<Case>;
@@ -45,6 +48,7 @@ pub(crate) type Formula<'a> = Box<dyn Fn(usize) -> Expected + 'a>;
 pub(crate) trait AnyOp: Any + Debug {
     fn type_name(&self) -> &'static str;
     fn sums_exactly(&self) -> bool;
+    fn scratch_factor(&self) -> u64;
     fn outputs(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>>;
     fn on_device(&self, inputs: &[TensorDesc], device: &Profile) -> Rc<dyn AnyOp>;
     fn schedule(&self, inputs: &[TensorDesc], device: &Profile) -> Result<Schedule>;
@@ -62,6 +66,10 @@ impl<O: Conformance> AnyOp for O {
 
     fn sums_exactly(&self) -> bool {
         O::SUMS_EXACTLY
+    }
+
+    fn scratch_factor(&self) -> u64 {
+        O::SCRATCH_FACTOR
     }
 
     fn outputs(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {

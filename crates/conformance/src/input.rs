@@ -120,6 +120,22 @@ impl Input {
         Self { desc, ..self }
     }
 
+    /// Lets the operation see the view that `view` makes of the present one.
+    #[must_use]
+    pub fn through(self, view: impl FnOnce(&TensorDesc) -> wgsure::Result<TensorDesc>) -> Self {
+        let desc = view(&self.desc).expect("a case's views are valid");
+        self.viewed_as(desc)
+    }
+
+    /// Describes random values of any type that kernels compute with.
+    pub fn numbers(element: ElementType, shape: &[usize]) -> Self {
+        match element {
+            ElementType::I32 => Self::made(shape, |_, rng| rng.i32(..) >> rng.u32(..32)),
+            ElementType::U32 => Self::made(shape, |_, rng| rng.u32(..) >> rng.u32(..32)),
+            _ => Self::new(element, shape, Values::Floats),
+        }
+    }
+
     /// Keeps the test of NaN containment away from it, where the formula leaves open what a NaN
     /// reaches.
     #[must_use]

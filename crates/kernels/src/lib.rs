@@ -13,20 +13,30 @@
 //!
 //! Your own WGSL takes the same road: see [`Gpu::kernel`].
 
+pub mod array;
+pub mod attention;
 pub mod collatz;
 pub mod contrast;
 pub mod conv;
 pub mod elementwise;
+pub mod fft;
+mod fused;
 mod gemm;
 pub mod linalg;
+mod lines;
 mod matrix_units;
+pub mod norm;
 mod on_f16;
 pub mod pool;
 mod precision;
 pub mod random;
 mod reduce;
+pub mod reduction;
+pub mod resize;
+pub mod scan;
 mod shaders;
 pub mod softmax;
+pub mod sort;
 pub mod spectrum;
 mod window;
 
@@ -34,14 +44,17 @@ pub use precision::Precision;
 pub use wgsure_check as check;
 pub use wgsure_plan::half::{self, f16};
 pub use wgsure_runtime::{
-    Backend, Bindable, Call, DeviceInfo, Element, Error, Gpu, GpuOptions, Kernel, KernelOptions,
-    Result, RunTimeChecks, Tensor, devices, wgpu,
+    Axes, Backend, Bindable, Call, DeviceInfo, Element, Error, Expr, Float, Gpu, GpuOptions, Index,
+    Integer, IntoExpr, Keep, Kernel, KernelOptions, Number, Result, RunTimeChecks, Slice, Tensor,
+    devices, s, wgpu,
 };
 
 /// For wgsure's own command, tests and benchmarks. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::fused::Fused;
     pub use crate::gemm::{GemmParams, SLICES, TILES};
+    pub use crate::lines::Combine;
     pub use crate::matrix_units::{LAYOUTS, MatrixUnitParams};
     pub use crate::on_f16::{ConvertOp, OnF16};
     pub use crate::reduce::{Clip, OldOutput};

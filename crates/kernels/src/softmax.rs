@@ -1,10 +1,12 @@
 //! The softmax along one axis of a tensor.
 
+use crate::norm::{RowKind, RowsOp};
 use crate::reduce::SplitBounds;
-use crate::{Error, Result, Tensor, shaders};
+use crate::reduction::{max, sum};
+use crate::{Error, Keep, Result, Tensor, shaders};
 use wgsure_plan::ElementType::F32;
 use wgsure_plan::{
-    Axis, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed,
+    Axis, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, axis_of, typed,
 };
 use wgsure_runtime::internal::execute;
 
@@ -41,6 +43,28 @@ pub fn softmax(input: &Tensor, axis: usize) -> Result<Tensor> {
         [input.into()],
         &Scalars::new(),
     )
+}
+
+/// Returns the logarithm of [`softmax`], which stays accurate where that underflows.
+///
+/// ```
+/// let gpu = wgsure::Gpu::new()?;
+/// let scores = gpu.tensor(&[0.0, -1000.0], [2])?;
+/// assert_eq!(wgsure::softmax::log_softmax(&scores, 0)?.to_vec()?, [0.0, -1000.0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
+pub fn log_softmax(input: &Tensor, axis: usize) -> Result<Tensor> {
+    let length = input.shape()[axis_of(input.shape(), axis)?];
+    if input.is_empty() {
+        return input.copy();
+    }
+    if axis + 1 == input.shape().len() && RowsOp::fits(length) {
+        let op = RowsOp::plain(RowKind::LogSoftmax);
+        return execute(input.gpu(), &op, [input.into()], &Scalars::new());
+    }
+    let shifted = input - max(input, Keep(axis))?;
+    let sums = sum(shifted.exp(), Keep(axis))?;
+    (shifted - sums.log()).eval()
 }
 
 #[doc(hidden)]
@@ -99,6 +123,9 @@ impl Op for SoftmaxOp {
         _: &(),
     ) -> Result<Plan> {
         let [outer, length, inner] = inputs[0].sizes("the input", ["outer", "length", "inner"])?;
+        if inner == 1 && RowsOp::fits(length) {
+            return Ok(RowsOp::plain(RowKind::Softmax).plan_rows(outer, length));
+        }
         let lines = outer * inner;
         // Neighbouring invocations read neighbours in memory, which lie in different lines unless
         // `inner` is 1.

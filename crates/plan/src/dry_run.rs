@@ -49,7 +49,13 @@ impl Schedule {
                 for part in &wiring.parts {
                     let buffer = |slot, binding: &Binding| Placeholder::new(piece, slot, binding);
                     let mut arguments = Arguments::new();
-                    wiring.fill_arguments(&mut arguments, program, part.origin, scalars, buffer)?;
+                    wiring.fill_arguments(
+                        &mut arguments,
+                        program,
+                        part.origin,
+                        Some(scalars),
+                        buffer,
+                    )?;
                     dispatches.push(DryDispatch {
                         variant: variant.clone(),
                         piece: number,
@@ -77,8 +83,8 @@ impl Piece {
     ) -> Result<Arguments<impl Extent + use<>>> {
         let buffer = |slot, binding: &Binding| Placeholder::new(self, slot, binding);
         let mut arguments = Arguments::new();
-        let scalars = wiring.zero_scalars();
-        wiring.fill_arguments(&mut arguments, program, origin, &scalars, buffer)?;
+
+        wiring.fill_arguments(&mut arguments, program, origin, None, buffer)?;
         Ok(arguments)
     }
 }

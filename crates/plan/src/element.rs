@@ -12,6 +12,24 @@ pub const WORD_BYTES: u64 = 4;
 /// and moved on any device.
 pub trait Element: bytemuck::Pod + Send + Sync + sealed::Sealed {}
 
+/// An [`Element`] that kernels compute with: `f32`, `f16`, `i32` or `u32`.
+pub trait Number: Element + PartialOrd + Into<f64> {}
+
+/// A [`Number`] that is `f32` or `f16`. Arithmetic on either is done in `f32`.
+pub trait Float: Number {}
+
+/// A [`Number`] that is `i32` or `u32`. Arithmetic on either wraps around.
+pub trait Integer: Number {}
+
+impl Number for f32 {}
+impl Number for f16 {}
+impl Number for i32 {}
+impl Number for u32 {}
+impl Float for f32 {}
+impl Float for f16 {}
+impl Integer for i32 {}
+impl Integer for u32 {}
+
 mod sealed {
     pub trait Sealed {
         const TYPE: super::ElementType;
@@ -59,6 +77,14 @@ impl ElementType {
             Self::F64 => Scalar::F64,
             Self::U64 => Scalar::U64,
             Self::I64 => Scalar::I64,
+        }
+    }
+
+    /// Returns the type in which kernels compute with such elements.
+    pub const fn computed(self) -> Self {
+        match self {
+            Self::F16 => Self::F32,
+            other => other,
         }
     }
 

@@ -18,7 +18,12 @@ pub trait Op: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     /// The tuning parameters. Their default leaves every choice to the plan's own rules.
     type Params: Params;
 
-    /// Validates the inputs, and describes the outputs, which are dense.
+    /// Whether it takes inputs with any strides. Otherwise the runtime first copies each view whose
+    /// elements are not in row-major order.
+    const TAKES_VIEWS: bool = false;
+
+    /// Validates the inputs, and describes the outputs. They are dense, unless the operation writes into
+    /// a view.
     fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>>;
 
     /// Names the axes of the work, and says which part of each operand a block of it touches.

@@ -83,8 +83,7 @@ impl Plan {
 
     /// Tells whether any step binds `slot`.
     pub fn binds(&self, slot: Slot) -> bool {
-        let mut buffers = self.steps.iter().flat_map(|step| &step.buffers);
-        buffers.any(|buffer| buffer.value == slot)
+        self.steps.iter().any(|step| step.binds(slot))
     }
 
     /// Binds `new` wherever a step binds `old`.

@@ -39,6 +39,13 @@ impl Scalars {
         self.word(name, value.to_bits())
     }
 
+    /// Adds the values of `other`.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        self.values.extend_from_slice(&other.values);
+        self
+    }
+
     /// Returns the bits of the value of this name.
     #[inline]
     pub fn bits(&self, name: &str) -> Option<u32> {

@@ -7,10 +7,15 @@
 use crate::{Result, Runs, TensorDesc};
 use std::ops::Range;
 
+/// Every device can start a binding at a multiple of this many bytes.
+const BINDING_ALIGNMENT: u64 = 256;
+
 /// One axis of the work of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Axis {
     name: &'static str,
+    /// It tells apart axes that share a name.
+    number: usize,
     kind: AxisKind,
 }
 
@@ -25,20 +30,38 @@ impl Axis {
     /// Names an axis along which blocks write different outputs.
     pub const fn parallel(name: &'static str) -> Self {
         let kind = AxisKind::Parallel;
-        Self { name, kind }
+        Self {
+            name,
+            number: 0,
+            kind,
+        }
     }
 
     /// Names an axis along which blocks write the same outputs. They run in rising order, and each
     /// but the first finds in the outputs what the ones before it left.
     pub const fn reduced(name: &'static str) -> Self {
         let kind = AxisKind::Reduced;
-        Self { name, kind }
+        Self {
+            name,
+            number: 0,
+            kind,
+        }
+    }
+
+    /// Returns the axis of this number among several of one name.
+    #[must_use]
+    pub const fn numbered(self, number: usize) -> Self {
+        Self { number, ..self }
     }
 
     /// Names an axis that cannot be cut.
     pub const fn whole(name: &'static str) -> Self {
         let kind = AxisKind::Whole;
-        Self { name, kind }
+        Self {
+            name,
+            number: 0,
+            kind,
+        }
     }
 }
 
@@ -138,8 +161,16 @@ impl Footprint {
 #[derive(Clone, Debug)]
 pub struct Operand {
     view: TensorDesc,
-    keeps_strides: bool,
+    form: Form,
     cuts: Vec<Cut>,
+}
+
+/// How a kernel sees an operand.
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Packed,
+    Strided,
+    InPlace,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -163,7 +194,7 @@ impl Operand {
     pub fn packed(view: TensorDesc) -> Self {
         Self {
             view,
-            keeps_strides: false,
+            form: Form::Packed,
             cuts: Vec::new(),
         }
     }
@@ -171,9 +202,28 @@ impl Operand {
     /// Takes a view of an input whose strides the kernel follows itself.
     pub fn strided(view: TensorDesc) -> Self {
         Self {
-            keeps_strides: true,
+            form: Form::Strided,
             ..Self::packed(view)
         }
+    }
+
+    /// Takes any view, whose offset and strides the kernel follows itself. Its binding starts at an
+    /// aligned place just before it, so that it needs no copy. `axis_of` gives the axis that each
+    /// dimension follows.
+    pub fn in_place(view: TensorDesc, axis_of: impl Fn(usize) -> Axis) -> Self {
+        // A cut along the longest stride does most to shrink the binding.
+        let mut dimensions = view.dimensions_by_stride();
+        let still =
+            Vec::from_iter((0..view.shape().len()).filter(|number| !dimensions.contains(number)));
+        dimensions.extend(still);
+        let mut operand = Self {
+            form: Form::InPlace,
+            ..Self::packed(view)
+        };
+        for dimension in dimensions {
+            operand = operand.along(dimension, axis_of(dimension));
+        }
+        operand
     }
 
     /// Says that the index along `dimension` is the index along `axis`. If the operand is too
@@ -207,15 +257,22 @@ impl Operand {
             let indices = cut.footprint.indices(side, view.shape()[cut.dimension]);
             view = view.narrowed(cut.dimension, indices);
         }
-        if self.keeps_strides {
-            Part {
-                bound: view.without_offset(),
-                runs: Runs::of_span(&view),
-            }
-        } else {
-            Part {
+        match self.form {
+            Form::Packed => Part {
                 bound: view.packed(),
                 runs: Runs::of_elements(&view),
+            },
+            Form::Strided => Part {
+                bound: view.with_offset(0),
+                runs: Runs::of_span(&view),
+            },
+            Form::InPlace => {
+                let mut runs = Runs::of_span(&view);
+                let lead = runs.offset % BINDING_ALIGNMENT;
+                runs.offset -= lead;
+                runs.run_bytes += lead;
+                let bound = view.with_offset((lead / view.element().bytes()) as usize);
+                Part { bound, runs }
             }
         }
     }

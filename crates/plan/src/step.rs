@@ -1,6 +1,7 @@
 //! One kernel of a plan, with its arguments by name.
 
 use crate::{Constant, ElementType, Grid, Library, Slot, Variant};
+use std::borrow::Cow;
 
 /// A shader, its arguments and its grid.
 ///
@@ -16,9 +17,12 @@ pub struct Step {
     pub(crate) fields: Vec<Named<FieldSource>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A name in a shader. Only generated code has names that are not known at compile time.
+type Name = Cow<'static, str>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Named<T> {
-    pub name: &'static str,
+    pub name: Name,
     pub value: T,
 }
 
@@ -53,6 +57,28 @@ impl Step {
         self
     }
 
+    /// Tells whether it [chooses](Self::choose) the file at `path`.
+    pub fn chooses(&self, path: &str) -> bool {
+        self.variant.choices.contains(&path)
+    }
+
+    /// Picks the file at `new` in place of the one at `old`.
+    #[must_use]
+    pub fn choose_instead(mut self, old: &str, new: &'static str) -> Self {
+        self.variant.choices.retain(|&choice| choice != old);
+        self.choose(new)
+    }
+
+    /// Tells whether it binds `slot`.
+    pub fn binds(&self, slot: Slot) -> bool {
+        self.buffers.iter().any(|buffer| buffer.value == slot)
+    }
+
+    /// Returns the number of its storage buffers.
+    pub fn buffer_count(&self) -> usize {
+        self.buffers.len()
+    }
+
     /// Unrolls each `for` loop over constants that has up to `trips` iterations, whatever the
     /// driver would do.
     #[must_use]
@@ -65,7 +91,10 @@ impl Step {
     #[must_use]
     pub fn constant(mut self, name: &'static str, value: usize) -> Self {
         let value = Constant::Size(value);
-        self.variant.constants.push(Named { name, value });
+        self.variant.constants.push(Named {
+            name: name.into(),
+            value,
+        });
         self
     }
 
@@ -73,7 +102,10 @@ impl Step {
     #[must_use]
     pub fn flag(mut self, name: &'static str, value: bool) -> Self {
         let value = Constant::Flag(value);
-        self.variant.constants.push(Named { name, value });
+        self.variant.constants.push(Named {
+            name: name.into(),
+            value,
+        });
         self
     }
 
@@ -81,20 +113,26 @@ impl Step {
     #[must_use]
     pub fn alias(mut self, name: &'static str, element: ElementType, width: usize) -> Self {
         let value = Constant::Type { element, width };
-        self.variant.constants.push(Named { name, value });
+        self.variant.constants.push(Named {
+            name: name.into(),
+            value,
+        });
         self
     }
 
     /// Binds a storage variable.
     #[must_use]
-    pub fn bind(mut self, name: &'static str, slot: Slot) -> Self {
-        self.buffers.push(Named { name, value: slot });
+    pub fn bind(mut self, name: impl Into<Name>, slot: Slot) -> Self {
+        self.buffers.push(Named {
+            name: name.into(),
+            value: slot,
+        });
         self
     }
 
     /// Sets a `u32` field of a uniform, which the proof may rest on.
     #[must_use]
-    pub fn size(self, name: &'static str, value: usize) -> Self {
+    pub fn size(self, name: impl Into<Name>, value: usize) -> Self {
         self.field(name, FieldSource::Size(value))
     }
 
@@ -112,12 +150,15 @@ impl Step {
 
     /// Fills a field from the call's [`Scalars`](crate::Scalars), which must have one of this name.
     #[must_use]
-    pub fn scalar(self, name: &'static str) -> Self {
+    pub fn scalar(self, name: impl Into<Name>) -> Self {
         self.field(name, FieldSource::Scalar)
     }
 
-    fn field(mut self, name: &'static str, value: FieldSource) -> Self {
-        self.fields.push(Named { name, value });
+    fn field(mut self, name: impl Into<Name>, value: FieldSource) -> Self {
+        self.fields.push(Named {
+            name: name.into(),
+            value,
+        });
         self
     }
 }

@@ -68,19 +68,6 @@ impl Wiring {
         })
     }
 
-    /// Returns a zero for each scalar that a call must give. No key depends on their values.
-    pub(crate) fn zero_scalars(&self) -> Scalars {
-        let mut scalars = Scalars::new();
-        for source in &self.sources {
-            if let BindingSource::Uniform(uniform) = source {
-                for word in &uniform.scalar_words {
-                    scalars = scalars.word(word.name, 0);
-                }
-            }
-        }
-        scalars
-    }
-
     /// Returns the number of each output that the step may write, with the name of its binding.
     pub(crate) fn written_outputs(&self, program: &Program) -> Vec<(usize, String)> {
         let mut outputs = Vec::new();
@@ -95,7 +82,8 @@ impl Wiring {
     }
 
     /// Replaces `arguments` by those of the dispatch that starts at `origin`, in the order of the
-    /// program's bindings. `buffer` gives the buffer for a slot.
+    /// program's bindings. `buffer` gives the buffer for a slot. No key depends on the values of the
+    /// scalars, so a launch that is only checked needs none.
     ///
     /// The caller owns the list, since to allocate or to move one would show in a warm call's time.
     pub fn fill_arguments<B>(
@@ -103,7 +91,7 @@ impl Wiring {
         arguments: &mut Arguments<B>,
         program: &Program,
         origin: [u32; 3],
-        scalars: &Scalars,
+        scalars: Option<&Scalars>,
         buffer: impl Fn(Slot, &Binding) -> B,
     ) -> Result<()> {
         arguments.clear();
@@ -125,10 +113,12 @@ impl Wiring {
 
 impl Uniform {
     #[inline]
-    fn with_scalars<B>(&self, scalars: &Scalars) -> Result<Bound<B>> {
+    fn with_scalars<B>(&self, scalars: Option<&Scalars>) -> Result<Bound<B>> {
         let mut words = Words::from_slice(&self.words);
-        for &Named { name, value: word } in &self.scalar_words {
-            words[word] = scalars.bits(name).ok_or_else(|| missing_scalar(name))?;
+        if let Some(scalars) = scalars {
+            for Named { name, value: word } in &self.scalar_words {
+                words[*word] = scalars.bits(name).ok_or_else(|| missing_scalar(name))?;
+            }
         }
         let mut withheld = Withheld::new();
         withheld.extend(self.withheld.iter().copied());
@@ -200,7 +190,7 @@ impl Unclaimed<'_> {
         let by_full_name = self
             .fields
             .iter()
-            .position(|given| is_full_name(given.name));
+            .position(|given| is_full_name(&given.name));
         let by_short_name = || {
             self.fields
                 .iter()
@@ -218,8 +208,8 @@ impl Unclaimed<'_> {
     }
 
     fn require_none_left(&self) -> Result<()> {
-        let buffers = self.buffers.iter().map(|buffer| buffer.name);
-        let fields = self.fields.iter().map(|field| field.name);
+        let buffers = self.buffers.iter().map(|buffer| &buffer.name);
+        let fields = self.fields.iter().map(|field| &field.name);
         match buffers.chain(fields).next() {
             Some(name) => Err(self.error(&format!(
                 "gives `{name}` twice, or to a shader that does not use it"

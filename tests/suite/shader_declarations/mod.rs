@@ -14,6 +14,9 @@ use wgsure_plan::Declarations;
 /// The text of each file, by its path under `shaders/`.
 type Texts = BTreeMap<String, String>;
 
+/// Generated code imports the files in this folder.
+const CHAIN_FOLDER: &str = "chain/";
+
 struct File<'a> {
     declarations: Declarations<'a>,
     names: Names,
@@ -23,7 +26,9 @@ impl File<'_> {
     /// Tells whether it defines `name` or has the plan set it.
     fn provides(&self, name: &str) -> bool {
         let mut constants = self.declarations.constants.iter();
-        self.names.defined.contains(name) || constants.any(|&(constant, _)| constant == name)
+        self.names.defined.contains(name)
+            || self.declarations.generated.contains(&name)
+            || constants.any(|&(constant, _)| constant == name)
     }
 
     fn imports(&self, path: &str) -> bool {
@@ -73,7 +78,9 @@ impl<'a> Folder<'a> {
             own_problems.extend(self.surpluses(path, file));
             if file.names.has_entry_point {
                 own_problems.extend(self.unmet_needs(path));
-            } else if !self.files.values().any(|other| other.imports(path)) {
+            } else if !path.starts_with(CHAIN_FOLDER)
+                && !self.files.values().any(|other| other.imports(path))
+            {
                 own_problems.push("has no entry point, and no file imports it".into());
             }
             problems.extend(
@@ -195,9 +202,18 @@ fn is_part_of_wgsl(word: &str) -> bool {
 }
 
 fn read_texts() -> Texts {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
     let mut texts = Texts::new();
-    let mut folders = vec![root.clone()];
+    for root in ["shaders", "crates/plan/shaders"] {
+        read_texts_under(
+            &Path::new(env!("CARGO_MANIFEST_DIR")).join(root),
+            &mut texts,
+        );
+    }
+    texts
+}
+
+fn read_texts_under(root: &Path, texts: &mut Texts) {
+    let mut folders = vec![root.to_path_buf()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).unwrap() {
             let path = entry.unwrap().path();
@@ -207,7 +223,7 @@ fn read_texts() -> Texts {
                 .extension()
                 .is_some_and(|extension| extension == "wgsl")
             {
-                let within_root = path.strip_prefix(&root).unwrap().to_str().unwrap();
+                let within_root = path.strip_prefix(root).unwrap().to_str().unwrap();
                 texts.insert(
                     within_root.replace('\\', "/"),
                     fs::read_to_string(&path).unwrap(),
@@ -215,7 +231,6 @@ fn read_texts() -> Texts {
             }
         }
     }
-    texts
 }
 
 /// Asserts that `expected` is among the problems once `old` has become `new` in the file at `path`.

@@ -276,6 +276,8 @@ impl Stopwatch {
         for _ in 0..CHECKED_ELEMENTS {
             indices.push(self.rng.usize(..count));
         }
+        // The reference of a scan is quick only in rising order.
+        indices.sort_unstable();
         indices
     }
 }

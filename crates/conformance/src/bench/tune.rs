@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use std::fmt;
 use std::ops::RangeInclusive;
+use wgsure::attention::AttentionParams;
 use wgsure::collatz::CollatzParams;
 use wgsure::contrast::AverageParams;
 use wgsure::conv::{ConvParams, TILE_ROWS, WINOGRAD_LAYOUTS};
+use wgsure::fft::FftParams;
 use wgsure::internal::{GemmParams, LAYOUTS, MatrixUnitParams, SLICES, TILES};
 use wgsure::linalg::{GemvParams, MatmulParams, ThinParams};
 use wgsure::spectrum::LineSumParams;
@@ -92,6 +94,12 @@ static KNOBS: &[Knob] = &[
     ),
     knob("contrast.lanes", 1..=128, |pinned, value| {
         edit::<AverageParams>(pinned, |average| average.row_lanes = value)
+    }),
+    knob("attention.rows", 1..=8, |pinned, value| {
+        edit::<AttentionParams>(pinned, |attention| attention.rows = Some(value))
+    }),
+    knob("fft.threads", THREADS, |pinned, value| {
+        edit::<FftParams>(pinned, |fft| fft.threads = Some(value))
     }),
     knob("contrast.rows", PER_INVOCATION, |pinned, value| {
         edit::<AverageParams>(pinned, |average| average.rows = value)

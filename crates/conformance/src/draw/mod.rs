@@ -2,6 +2,7 @@
 
 mod layer;
 mod spread;
+mod views;
 
 pub(crate) use spread::Spread;
 

@@ -1,7 +1,7 @@
 //! `exp(x) / sum(exp(x))` for each line along one axis.
 
 use crate::bench::{Benchmark, Cost};
-use crate::reference::{DIVISION, Expected, ROUNDOFF};
+use crate::reference::{Expected, SoftmaxLine};
 use crate::{Call, Case, Conformance, Draw, Family, Input, Operands, Size};
 use wgsure::Result;
 use wgsure::internal::AnyTensor;
@@ -55,6 +55,9 @@ impl Conformance for SoftmaxOp {
         let floats = SCORES[0] * SCORES[1];
         let row = Benchmark::new("softmax", "softmax of 65536 rows of 1024")
             .cost(Cost::of_sums(floats, floats, 1));
+        const LONG_ROWS: [usize; 2] = [16_384, 4_096];
+        let long_row = Benchmark::new("softmax-4096", "softmax of 16384 rows of 4096")
+            .cost(Cost::of_sums(floats, floats, 1));
         let mut cases = vec![
             case(&[3, 0], 1),
             case(&[0, 3], 1),
@@ -72,6 +75,7 @@ impl Conformance for SoftmaxOp {
             case(&[2, 9_000], 1).sized(Size::Small),
             case(&[7, 30, 50], 1).in_pieces_of(4_096),
             case(&SCORES, 1).benchmark(row),
+            case(&LONG_ROWS, 1).benchmark(long_row),
         ];
         cases.extend(Case::at_scales(|scale| case(&[9 * scale, 70], 1)));
         cases.extend(Case::at_scales(|scale| case(&[300 * scale, 19], 0)));
@@ -98,7 +102,7 @@ impl Conformance for SoftmaxOp {
             let first = number / inner * length * inner + number % inner;
             let values =
                 Vec::from_iter((0..length).map(|index| f64::from(input[first + index * inner])));
-            lines.push(Line::new(&values));
+            lines.push(SoftmaxLine::new(&values));
         }
         move |index| {
             let number = index / inner / length * inner + index % inner;
@@ -108,53 +112,5 @@ impl Conformance for SoftmaxOp {
 
     fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
         Ok(vec![softmax(&call.input(0)?, self.axis)?.into()])
-    }
-}
-
-/// The denominator of one line, with all values shifted so that the greatest is 0.
-struct Line {
-    greatest: f64,
-    sum: f64,
-    /// The most by which the sum may err, relative to itself.
-    sum_error: f64,
-}
-
-/// Returns the relative error of `exp(difference)`. WGSL allows `3 + 2|x|` units in the last place,
-/// each of two roundoffs, and the difference itself is rounded. It may be a product of two such
-/// factors.
-fn exponential_error(difference: f64) -> f64 {
-    (13.0 + 5.0 * difference.abs()) * ROUNDOFF
-}
-
-impl Line {
-    fn new(values: &[f64]) -> Self {
-        let greatest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let mut terms = Vec::new();
-        let mut error_of_terms = 0.0;
-        for value in values {
-            let term = (value - greatest).exp();
-            if term > 0.0 {
-                error_of_terms += term * exponential_error(value - greatest);
-            }
-            terms.push(term);
-        }
-        let sum = Expected::sum(terms);
-        Self {
-            greatest,
-            sum: sum.value,
-            sum_error: (sum.tolerance + error_of_terms) / sum.value,
-        }
-    }
-
-    fn share_of(&self, value: f64) -> Expected {
-        /// A share below this may come out as 0.
-        const LEAST_SHARE: f64 = 2e-38;
-        let difference = value - self.greatest;
-        let share = difference.exp() / self.sum;
-        if share.is_nan() || share == 0.0 {
-            return Expected::exactly(share);
-        }
-        let error = exponential_error(difference) + self.sum_error + DIVISION;
-        Expected::within(share, share * error + LEAST_SHARE)
     }
 }

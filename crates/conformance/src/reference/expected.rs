@@ -42,6 +42,25 @@ impl Expected {
         Self::within(value, share * value.abs())
     }
 
+    /// Also bounds the root mean square of the errors of many such values.
+    #[must_use]
+    pub fn with_rms(self, tolerance: f64) -> Self {
+        Self {
+            rms_tolerance: Some(tolerance),
+            ..self
+        }
+    }
+
+    /// Allows `error` more, for terms that were not exact themselves.
+    #[must_use]
+    pub fn widened(self, error: f64) -> Self {
+        Self {
+            tolerance: self.tolerance + error,
+            rms_tolerance: self.rms_tolerance.map(|rms| rms + error),
+            ..self
+        }
+    }
+
     /// Demands the bits of one element of `array`.
     pub fn copy_of(array: &Array, index: usize) -> Self {
         Self {

@@ -1,16 +1,22 @@
 //! The parts that references share. They work one output at a time, from the formula, in f64 or
 //! exact integers. Nothing here shares code with the kernels.
 
+mod chain;
 mod expected;
 mod line_shapes;
 mod philox;
 mod product;
+mod running;
+mod softmax;
 mod window;
 
+pub use chain::{ChainValues, applied};
 pub use expected::{DIVISION, Expected, ROUNDOFF, RmsError, Sum};
 pub use line_shapes::{VOIGT_ERROR, VOIGT_FLOOR, gaussian, lorentz, voigt};
 pub use philox::philox;
 pub use product::{Product, dot_terms};
+pub use running::Running;
+pub use softmax::SoftmaxLine;
 pub use window::{Layer, Tap};
 
 /// Returns the coordinates of the element at `index` of a row-major array.

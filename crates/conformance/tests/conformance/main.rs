@@ -109,6 +109,8 @@ fn files_under(folder: &str) -> Vec<String> {
 }
 
 fn shader_files() -> std::collections::BTreeSet<String> {
-    let files = files_under("shaders").into_iter();
+    let files = ["shaders", "crates/plan/shaders"]
+        .into_iter()
+        .flat_map(files_under);
     files.filter(|path| path.ends_with(".wgsl")).collect()
 }

@@ -38,9 +38,10 @@ fn require_proof(dispatch: &DryDispatch, device: &Profile) -> Result<()> {
     Ok(())
 }
 
-/// Fails if a piece takes more scratch memory than its inputs and outputs do. Operands of f16 may
+/// Fails if a piece takes more scratch memory than its operation states, which is as a rule as much
+/// as its inputs and outputs do. Operands of f16 may
 /// need copies in f32 besides, and so four times as much in all. Matrix units may take twice.
-fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> {
+fn require_bounded_scratch(case: &Case, schedule: &Schedule, device: &Profile) -> Result<()> {
     // A device that cuts loops short needs more partial sums.
     if device.max_loop_iterations.is_some() {
         return Ok(());
@@ -56,7 +57,11 @@ fn require_bounded_scratch(schedule: &Schedule, device: &Profile) -> Result<()> 
         let is_f16 = schedule.outputs[0].element() == ElementType::F16;
         let is_packed =
             (piece.plan.steps.iter()).any(|step| step.variant.path().ends_with("/pack.wgsl"));
-        let factor = if is_f16 { 4 } else { 1 + u64::from(is_packed) };
+        let factor = if is_f16 {
+            4
+        } else {
+            case.scratch_factor() + u64::from(is_packed)
+        };
         ensure!(
             scratch <= operands * factor,
             "it takes {scratch} bytes of scratch for {operands} of operands"
@@ -89,7 +94,7 @@ impl Failures {
 
 pub fn prove_with_bounded_scratch(case: &Case, device: &Profile) -> Result<usize> {
     let schedule = case.schedule(device)?;
-    require_bounded_scratch(&schedule, device)?;
+    require_bounded_scratch(case, &schedule, device)?;
     require_proofs(case, &schedule, device)
 }
 
@@ -128,7 +133,7 @@ fn every_candidate_of_the_autotuner_is_proved() {
                 continue;
             }
             for schedule in case.tuned_schedules(device).unwrap() {
-                let outcome = require_bounded_scratch(&schedule, device)
+                let outcome = require_bounded_scratch(case, &schedule, device)
                     .and_then(|()| require_proofs(case, &schedule, device));
                 failures.note(format_args!("{class}, {case:?}"), outcome);
                 candidates += 1;

@@ -22,7 +22,11 @@ fn ops_in(source: &str) -> Vec<String> {
 
 fn ops_in_the_library() -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for folder in ["crates/kernels/src", "crates/runtime/src"] {
+    for folder in [
+        "crates/kernels/src",
+        "crates/plan/src",
+        "crates/runtime/src",
+    ] {
         for path in files_under(folder) {
             let is_test = path.ends_with("/tests.rs") || path.contains("/tests/");
             if path.ends_with(".rs") && !is_test {

@@ -1,31 +1,39 @@
-//! Two-dimensional convolution, with the bias, a residual and a clip fused in.
+//! Convolutions, with the bias, a residual, a clip and any elementwise chain fused in.
 
 mod connected;
 mod implicit_gemm;
 mod integer;
 pub(crate) mod kernels;
+mod one_dimensional;
 mod op;
 mod register_tiles;
 mod runs;
+mod transposed;
 mod winograd;
 
 pub use connected::conv2d_connected;
 pub use integer::convolve_u32;
+pub use one_dimensional::{Conv1d, conv1d};
+pub use transposed::{ConvTranspose, conv_transpose};
 #[doc(hidden)]
 pub use {connected::ConnectedOp, integer::IntegerConvOp, kernels::ConvParams, op::Conv2dOp};
 #[doc(hidden)]
 pub use {register_tiles::TILE_ROWS, winograd::WINOGRAD_LAYOUTS};
 
+use crate::fused::Call;
 use crate::reduce::{Clip, OldOutput};
 use crate::window::Sliding;
-use crate::{Error, Precision, Result, Tensor, f16, on_f16};
-use wgsure_plan::Scalars;
-use wgsure_runtime::internal::{AnyTensor, View, execute, execute_into, untyped};
+use crate::{Error, Expr, Float, Precision, Result, Tensor, array, f16, on_f16};
+use wgsure_plan::{ElementType, Op, Scalars};
+use wgsure_runtime::internal::{AnyTensor, View, desc, execute, execute_into, output, untyped};
 
 /// The options of [`conv2d`]. Pairs are `[down, across]`.
 #[derive(Clone, Copy, Debug)]
 pub struct Conv2d<'a> {
     sliding: Sliding,
+    /// The zeros before and after each axis, beyond the padding that both of its sides have.
+    extra_padding: [[usize; 2]; 2],
+    epilogue: Option<&'a Expr>,
     groups: usize,
     bias: Option<&'a AnyTensor>,
     residual: Option<&'a AnyTensor>,
@@ -39,6 +47,8 @@ impl Default for Conv2d<'_> {
     fn default() -> Self {
         Self {
             sliding: Sliding::default(),
+            extra_padding: [[0; 2]; 2],
+            epilogue: None,
             groups: 1,
             bias: None,
             residual: None,
@@ -67,7 +77,22 @@ impl<'a> Conv2d<'a> {
     #[must_use]
     pub fn padding(mut self, padding: [usize; 2]) -> Self {
         self.sliding.padding = padding;
+        self.extra_padding = [[0; 2]; 2];
         self
+    }
+
+    /// Sets the numbers of zeros `[above, below]` and `[left, right]`. Where two sides differ, the input is
+    /// first copied with the difference.
+    #[must_use]
+    pub fn uneven_padding(self, down: [usize; 2], across: [usize; 2]) -> Self {
+        let shared = [down, across].map(|[before, after]| before.min(after));
+        Self {
+            extra_padding: [
+                down.map(|side| side - shared[0]),
+                across.map(|side| side - shared[1]),
+            ],
+            ..self.padding(shared)
+        }
     }
 
     /// Sets the step between the pixels of one patch.
@@ -126,6 +151,16 @@ impl<'a> Conv2d<'a> {
         Self { low, high, ..self }
     }
 
+    /// Ends with `epilogue`, in which [`Expr::output`] stands for the clipped result. Its tensors are
+    /// broadcast to the shape of the result. With at most one of them it runs within the convolution's own kernel.
+    #[must_use]
+    pub fn epilogue(self, epilogue: &'a Expr) -> Self {
+        Self {
+            epilogue: Some(epilogue),
+            ..self
+        }
+    }
+
     /// Sets the arithmetic that a convolution of f32 may use. It has no effect on one of f16.
     #[must_use]
     pub fn precision(self, precision: Precision) -> Self {
@@ -145,6 +180,48 @@ impl<'a> Conv2d<'a> {
             uses_winograd,
             ..self
         }
+    }
+
+    /// Tells whether the call is a [`Conv2dOp`] as it stands.
+    fn is_plain(&self) -> bool {
+        self.epilogue.is_none() && self.extra_padding == [[0; 2]; 2]
+    }
+
+    /// Returns `input` with the padding that only one side has.
+    fn padded<T: Float>(&self, input: &Tensor<T>) -> Result<Tensor<T>> {
+        if self.extra_padding == [[0; 2]; 2] {
+            return input.reshape(input.shape());
+        }
+        desc(input).sizes("the input", ["images", "channels", "height", "width"])?;
+        let [down, across] = self.extra_padding;
+        array::pad(input, &[[0; 2], [0; 2], down, across], T::zeroed())
+    }
+
+    /// Records a call that is not plain, on an input that is [`padded`](Self::padded).
+    fn record<T: Float>(
+        &self,
+        padded: &Tensor<T>,
+        weights: &Tensor<T>,
+        output: &mut Tensor<T>,
+    ) -> Result<()> {
+        let call = Call {
+            op: self.op(),
+            inputs: self.inputs(padded, weights).collect(),
+            scalars: self.scalars()?,
+            old_output: OldOutput::Ignored,
+        };
+        call.record(self.epilogue, &output.shape().to_vec(), output)
+    }
+
+    /// Does as [`record`](Self::record), into a new tensor.
+    fn run<T: Float>(&self, padded: &Tensor<T>, weights: &Tensor<T>) -> Result<Tensor<T>> {
+        let as_f32 = |input: View<'_>| input.desc().with_element(ElementType::F32);
+        let outputs = self
+            .op()
+            .infer(&Vec::from_iter(self.inputs(padded, weights).map(as_f32)))?;
+        let mut result = output(padded.gpu(), outputs[0].shape())?;
+        self.record(padded, weights, &mut result)?;
+        Ok(result)
     }
 
     fn op(&self) -> Conv2dOp {
@@ -201,6 +278,9 @@ impl<'a> Conv2d<'a> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn conv2d(input: &Tensor, weights: &Tensor, options: &Conv2d<'_>) -> Result<Tensor> {
+    if !options.is_plain() {
+        return options.run(&options.padded(input)?, weights);
+    }
     let inputs = options.inputs(input, weights);
     execute(input.gpu(), &options.op(), inputs, &options.scalars()?)
 }
@@ -212,6 +292,9 @@ pub fn conv2d_into(
     options: &Conv2d<'_>,
     output: &mut Tensor,
 ) -> Result<()> {
+    if !options.is_plain() {
+        return options.record(&options.padded(input)?, weights, output);
+    }
     let inputs = options.inputs(input, weights);
     execute_into(
         &options.op(),
@@ -241,6 +324,9 @@ pub fn conv2d_f16(
     weights: &Tensor<f16>,
     options: &Conv2d<'_>,
 ) -> Result<Tensor<f16>> {
+    if !options.is_plain() {
+        return options.run(&options.padded(input)?, weights);
+    }
     let inputs = options.inputs(input, weights);
     on_f16::execute(input.gpu(), &options.op(), inputs, &options.scalars()?)
 }
@@ -252,6 +338,9 @@ pub fn conv2d_f16_into(
     options: &Conv2d<'_>,
     output: &mut Tensor<f16>,
 ) -> Result<()> {
+    if !options.is_plain() {
+        return options.record(&options.padded(input)?, weights, output);
+    }
     let inputs = options.inputs(input, weights);
     on_f16::execute_into(
         &options.op(),

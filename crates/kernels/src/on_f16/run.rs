@@ -7,7 +7,7 @@ use super::{ConvertOp, OnF16};
 use crate::reduce::OldOutput;
 use crate::{Error, Gpu, Result, Tensor, f16};
 use wgsure_plan::ElementType::{F16, F32};
-use wgsure_plan::{Op, Scalars, TensorDesc};
+use wgsure_plan::{Chain, MapOp, Op, Scalars, TensorDesc};
 use wgsure_runtime::internal::{self as runtime, View};
 
 /// Records `op`, and returns its output in f16.
@@ -51,6 +51,19 @@ pub fn execute_into<'a>(
     }
 }
 
+/// Returns a copy in f32 of all the memory from the first element of `view` to its last.
+fn widened_span(gpu: &Gpu, view: &View<'_>) -> Result<Tensor> {
+    let count = view.desc().span();
+    let span = TensorDesc::dense(F16, &[count])?.with_offset(view.desc().offset());
+    let op = MapOp::new(Chain::of_input(F16), TensorDesc::dense(F32, &[count])?);
+    runtime::execute(
+        gpu,
+        &op,
+        [View::of_part(view.clone(), span)?],
+        &Scalars::new(),
+    )
+}
+
 /// The inputs of a call, with a copy in f32 of each one of f16.
 struct WideInputs<'a> {
     inputs: Vec<View<'a>>,
@@ -58,7 +71,6 @@ struct WideInputs<'a> {
 }
 
 impl<'a> WideInputs<'a> {
-    /// Each input must start with its tensor.
     fn new(gpu: &Gpu, op: &impl Op, inputs: impl IntoIterator<Item = View<'a>>) -> Result<Self> {
         let inputs = Vec::from_iter(inputs);
         // A call that is past a limit of the operation itself fails before anything is copied.
@@ -69,14 +81,7 @@ impl<'a> WideInputs<'a> {
         for input in &inputs {
             let mut copy = None;
             if input.desc().element() == F16 {
-                let span = TensorDesc::dense(F16, &[input.desc().span()])?;
-                let span = [View::of_part(input.clone(), span)?];
-                copy = Some(runtime::execute(
-                    gpu,
-                    &ConvertOp::ToF32,
-                    span,
-                    &Scalars::new(),
-                )?);
+                copy = Some(widened_span(gpu, input)?);
             }
             copies.push(copy);
         }
@@ -87,7 +92,7 @@ impl<'a> WideInputs<'a> {
         let mut views = Vec::new();
         for (input, copy) in self.inputs.iter().zip(&self.copies) {
             views.push(match copy {
-                Some(copy) => View::of_part(copy, input.desc().with_element(F32))?,
+                Some(copy) => input.moved_to(copy)?,
                 None => input.clone(),
             });
         }

@@ -5,6 +5,9 @@ use crate::shaders;
 use wgsure_plan::ElementType::{F16, F32};
 use wgsure_plan::{ElementType, Plan, Profile, Scalars, Slot, Step, TensorDesc, Trial, TrialData};
 
+/// The file that a [`Fused`](crate::fused::Fused) operation replaces.
+pub const NO_CHAIN: &str = "reduce/no_chain.wgsl";
+
 /// The form of `output = clip(alpha * sum + beta * output + bias + residual)`. The values of
 /// `alpha`, `beta`, `low` and `high` are scalars of the call. The default stores the sum as it is.
 #[derive(Clone, Copy, Debug, Default)]
@@ -137,6 +140,7 @@ impl Epilogue {
         let step = scalar_or(step, "low", self.clip.has_low, f32::NEG_INFINITY);
         let step = scalar_or(step, "high", self.clip.has_high, f32::INFINITY);
         step.choose(shaders::vector_file(width))
+            .choose(NO_CHAIN)
             .alias("Output", self.elements.output, width)
             .alias("Residual", self.elements.residual, width)
             .alias("Bias", self.elements.bias, 1)

@@ -6,7 +6,7 @@ mod epilogue;
 pub mod iterations;
 
 pub use column_sums::ColumnSums;
-pub use epilogue::{Bias, Clip, Epilogue, OldOutput, element_on};
+pub use epilogue::{Bias, Clip, Epilogue, NO_CHAIN, OldOutput, element_on};
 
 /// The bounds on the parts of a sum that is split.
 pub struct SplitBounds {

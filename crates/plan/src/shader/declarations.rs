@@ -7,11 +7,13 @@
 //! // @constant ROWS: u32. Any text may follow the type.
 //! // @constant Operand: type.
 //! // @needs THREADS
+//! // @generated chain_at
 //! ```
 //!
 //! An import with a `|` is a choice, which the plan makes. The plan also sets each constant,
 //! and one that is a `type` becomes an alias.
-//! `@needs` names what the file expects of the shader that imports it.
+//! `@needs` names what the file expects of the shader that imports it, and `@generated` what it
+//! takes from the WGSL of a [`Chain`](crate::Chain).
 
 /// The type of a constant that a plan sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub struct Declarations<'a> {
     pub constants: Vec<(&'a str, ConstantType)>,
     /// The names that another file of the shader must define.
     pub needs: Vec<&'a str>,
+    /// The names that a chain's WGSL defines.
+    pub generated: Vec<&'a str>,
 }
 
 impl<'a> Declarations<'a> {
@@ -79,9 +83,10 @@ impl<'a> Declarations<'a> {
                     self.needs.push(name);
                 }
             }
+            "generated" => self.generated.extend(rest.split(',').map(str::trim)),
             _ => {
                 return Err(format!(
-                    "`@{keyword}` is none of `@import`, `@constant` and `@needs`"
+                    "`@{keyword}` is none of `@import`, `@constant`, `@needs` and `@generated`"
                 ));
             }
         }

@@ -3,7 +3,7 @@
 //! Files are joined whole, so a diagnostic names the true file and line. WGSL does not mind the
 //! order of declarations, so files may import each other.
 
-use super::{ConstantType, Declarations, Variant};
+use super::{ConstantType, Declarations, Library, Variant};
 use crate::admission::{Policy, Program};
 use crate::{Error, Profile, Result};
 use std::collections::BTreeSet;
@@ -11,6 +11,8 @@ use wgsure_check::Shader;
 
 /// What diagnostics call the generated header.
 const HEADER_NAME: &str = "constants";
+/// What they call the WGSL of a chain.
+const GENERATED_NAME: &str = "chain";
 
 /// One part of a linked shader.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,10 +23,12 @@ pub struct Source {
     pub text: String,
 }
 
-struct LinkedFile {
-    path: &'static str,
-    text: &'static str,
-    declarations: Declarations<'static>,
+struct LinkedFile<'a> {
+    path: &'a str,
+    /// What diagnostics call it.
+    name: String,
+    text: &'a str,
+    declarations: Declarations<'a>,
 }
 
 impl Variant {
@@ -51,7 +55,7 @@ impl Variant {
                 }
                 text.push('\n');
             }
-            let name = self.full_path(file.path);
+            let name = file.name.clone();
             sources.push(Source { name, text });
         }
         sources.insert(0, self.header(&directives));
@@ -97,16 +101,15 @@ impl Variant {
     }
 
     /// Returns the entry file, and then every file that its imports lead to.
-    fn files(&self) -> Result<Vec<LinkedFile>> {
-        let mut files: Vec<LinkedFile> = Vec::new();
-        let mut pending = vec![self.entry];
+    fn files(&self) -> Result<Vec<LinkedFile<'_>>> {
+        let mut files: Vec<LinkedFile<'_>> = Vec::new();
+        let mut pending = Vec::from_iter(self.generated.is_some().then_some(GENERATED_NAME));
+        pending.push(self.entry);
         while let Some(path) = pending.pop() {
             if files.iter().any(|file| file.path == path) {
                 continue;
             }
-            let Some(text) = (self.library.read)(path) else {
-                return Err(self.error(&format!("there is no file {path}")));
-            };
+            let (name, text) = self.read(path)?;
             let declarations = Declarations::parse(text)
                 .map_err(|problem| self.error(&format!("{path}, {problem}")))?;
             for offered in &declarations.imports {
@@ -114,6 +117,7 @@ impl Variant {
             }
             files.push(LinkedFile {
                 path,
+                name,
                 text,
                 declarations,
             });
@@ -121,7 +125,20 @@ impl Variant {
         Ok(files)
     }
 
-    fn chosen_among(&self, offered: &[&'static str]) -> Result<&'static str> {
+    /// Returns what diagnostics call the file at `path`, and its text.
+    fn read(&self, path: &str) -> Result<(String, &str)> {
+        if let (GENERATED_NAME, Some(text)) = (path, &self.generated) {
+            return Ok((path.into(), text));
+        }
+        for library in [self.library, Library::COMMON] {
+            if let Some(text) = (library.read)(path) {
+                return Ok((format!("{}/{path}", library.folder), text));
+            }
+        }
+        Err(self.error(&format!("there is no file {path}")))
+    }
+
+    fn chosen_among<'a>(&self, offered: &[&'a str]) -> Result<&'a str> {
         let mut chosen = offered.to_vec();
         if offered.len() > 1 {
             chosen.retain(|path| self.choices.contains(path));
@@ -135,7 +152,7 @@ impl Variant {
         }
     }
 
-    fn require_each_choice_once(&self, files: &[LinkedFile]) -> Result<()> {
+    fn require_each_choice_once(&self, files: &[LinkedFile<'_>]) -> Result<()> {
         let imports = || files.iter().flat_map(|file| &file.declarations.imports);
         for (index, choice) in self.choices.iter().enumerate() {
             if self.choices[..index].contains(choice) {
@@ -149,7 +166,7 @@ impl Variant {
     }
 
     /// Fails unless the plan sets each declared constant once, with its type, and no other.
-    fn require_declared_constants(&self, files: &[LinkedFile]) -> Result<()> {
+    fn require_declared_constants(&self, files: &[LinkedFile<'_>]) -> Result<()> {
         let declared = || files.iter().flat_map(|file| &file.declarations.constants);
         for constant in &self.constants {
             if declared().all(|&(name, _)| name != constant.name) {

@@ -4,8 +4,11 @@ use super::ConstantType;
 use crate::ElementType;
 use crate::admission::Guards;
 use crate::step::Named;
+use include_dir::{Dir, include_dir};
+use rustc_hash::FxBuildHasher;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
 
 /// A folder of WGSL files that is compiled into the program.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +17,16 @@ pub struct Library {
     pub folder: &'static str,
     /// Returns the text of the file at a path within the folder.
     pub read: fn(&str) -> Option<&'static str>,
+}
+
+static COMMON_FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/shaders");
+
+impl Library {
+    /// The files that any library may import, and those that the runtime itself needs for views.
+    pub const COMMON: Self = Self {
+        folder: "crates/plan/shaders",
+        read: |path| COMMON_FILES.get_file(path)?.contents_utf8(),
+    };
 }
 
 impl PartialEq for Library {
@@ -68,6 +81,8 @@ pub struct Variant {
     pub(super) entry: &'static str,
     pub(crate) choices: Vec<&'static str>,
     pub(crate) constants: Vec<Named<Constant>>,
+    /// The WGSL of a [`Chain`](crate::Chain), if the shader has one.
+    pub(crate) generated: Option<Arc<str>>,
     pub(crate) unrolled_trips: u32,
     pub(crate) kept_guards: Guards,
 }
@@ -79,6 +94,7 @@ impl Variant {
             entry,
             choices: Vec::new(),
             constants: Vec::new(),
+            generated: None,
             unrolled_trips: 0,
             kept_guards: Guards::empty(),
         }
@@ -86,11 +102,7 @@ impl Variant {
 
     /// Returns what diagnostics call the file with the entry point.
     pub fn path(&self) -> String {
-        self.full_path(self.entry)
-    }
-
-    pub(super) fn full_path(&self, path: &str) -> String {
-        format!("{}/{path}", self.library.folder)
+        format!("{}/{}", self.library.folder, self.entry)
     }
 }
 
@@ -115,6 +127,9 @@ impl fmt::Display for Variant {
         }
         for Named { name, value } in &self.constants {
             write!(f, " {name}={value}")?;
+        }
+        if let Some(generated) = &self.generated {
+            write!(f, " +chain {:x}", FxBuildHasher.hash_one(generated) as u32)?;
         }
         if self.unrolled_trips > 0 {
             write!(f, ", unrolled up to {} iterations", self.unrolled_trips)?;

@@ -85,8 +85,13 @@ impl Wired {
     fn arguments(&self, scalars: &Scalars) -> Result<Arguments<Buffer>> {
         let mut arguments = Arguments::new();
         let buffer = |slot, _: &Binding| Buffer(slot);
-        self.wiring
-            .fill_arguments(&mut arguments, &self.program, [7, 8, 9], scalars, buffer)?;
+        self.wiring.fill_arguments(
+            &mut arguments,
+            &self.program,
+            [7, 8, 9],
+            Some(scalars),
+            buffer,
+        )?;
         Ok(arguments)
     }
 
@@ -268,10 +273,7 @@ fn all_but_last_field(index_of_one: usize) -> Step {
     let mut step =
         Step::new(LIBRARY, "many.wgsl", Grid::line_of(1)).bind("output", Slot::Output(0));
     for index in 0..MANY_FIELDS - 1 {
-        step = step.size(
-            format!("field{index}").leak(),
-            usize::from(index == index_of_one),
-        );
+        step = step.size(format!("field{index}"), usize::from(index == index_of_one));
     }
     step
 }

@@ -22,6 +22,13 @@ pub struct PreparedStep {
 }
 
 impl PreparedSchedule {
+    /// Tells whether any step uses what the outputs held before.
+    pub fn reads_outputs(&self) -> bool {
+        self.pieces
+            .iter()
+            .any(|prepared| prepared.piece.reads_outputs)
+    }
+
     /// Returns what the operation writes.
     pub fn outputs(&self) -> &[TensorDesc] {
         &self.outputs

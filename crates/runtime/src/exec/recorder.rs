@@ -170,7 +170,13 @@ impl<'a> Recorder<'a> {
         let launcher = self.memory.launcher();
         let program = pipelines.program();
         let mut arguments = Arguments::new();
-        wiring.fill_arguments(&mut arguments, program, part.origin, self.scalars, region)?;
+        wiring.fill_arguments(
+            &mut arguments,
+            program,
+            part.origin,
+            Some(self.scalars),
+            region,
+        )?;
         let whole = admit(launcher, pipelines, part.workgroups, &arguments)?;
         let max_work = self.memory.device().profile().max_work;
         let work = whole.work();
@@ -181,7 +187,13 @@ impl<'a> Recorder<'a> {
         }
         let count = u32::try_from(work.div_ceil(max_work)).unwrap_or(u32::MAX);
         for part in part.cut_into(count) {
-            wiring.fill_arguments(&mut arguments, program, part.origin, self.scalars, region)?;
+            wiring.fill_arguments(
+                &mut arguments,
+                program,
+                part.origin,
+                Some(self.scalars),
+                region,
+            )?;
             self.memory
                 .dispatch(admit(launcher, pipelines, part.workgroups, &arguments)?)?;
             self.has_touched_outputs |= wiring.binds_output;

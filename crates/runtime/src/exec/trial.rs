@@ -157,7 +157,7 @@ impl<'a, O: Op> Bench<'a, O> {
     }
 
     fn view<'v>(&'v self, buffer: &'v Buffer<'_>, desc: &'v TensorDesc) -> View<'v> {
-        View::dense(self.memory(), buffer.prefix(desc.span_bytes()), desc)
+        View::new(self.memory(), buffer.prefix(desc.span_bytes()), desc)
     }
 
     fn as_output<'v>(&'v self, buffer: &'v Buffer<'_>) -> [View<'v>; 1] {

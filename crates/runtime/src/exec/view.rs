@@ -12,17 +12,20 @@ pub struct View<'a> {
     /// The bytes from the first element to the last.
     pub(super) region: Region<'a>,
     desc: Cow<'a, TensorDesc>,
+    /// Whether it needs a copy, for an operation that takes no views.
+    pub(crate) is_scattered: bool,
 }
 
 impl<'a> View<'a> {
-    /// Views `region`, which holds exactly the dense tensor `desc` and starts with its storage.
+    /// Views `region`, which is the span of `desc`.
     #[inline]
-    pub(crate) fn dense(memory: &'a Memory, region: Region<'a>, desc: &'a TensorDesc) -> Self {
+    pub(crate) fn new(memory: &'a Memory, region: Region<'a>, desc: &'a TensorDesc) -> Self {
         let desc = Cow::Borrowed(desc);
         Self {
             memory,
             region,
             desc,
+            is_scattered: false,
         }
     }
 
@@ -41,6 +44,25 @@ impl<'a> View<'a> {
             memory: whole.memory,
             region: whole.region.with_span_of(&part),
             desc: Cow::Owned(part),
+            is_scattered: whole.is_scattered,
+        })
+    }
+
+    /// Views `tensor` for an operation that follows its strides, though not those of its other inputs.
+    pub fn in_place(tensor: impl Into<Self>) -> Self {
+        Self {
+            is_scattered: false,
+            ..tensor.into()
+        }
+    }
+
+    /// Returns the view with the same layout in `copy`, which holds the span of this one in any type.
+    pub fn moved_to<'b>(&self, copy: impl Into<View<'b>>) -> Result<View<'b>> {
+        let copy = copy.into();
+        let part = self.desc.with_element(copy.desc.element()).with_offset(0);
+        Ok(View {
+            is_scattered: self.is_scattered,
+            ..View::of_part(copy, part)?
         })
     }
 

@@ -7,8 +7,10 @@ use super::region::Region;
 use super::storage::{Origin, Storage};
 use crate::queue::{Command, Contents, Cost};
 use crate::{Error, Result};
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use wgpu::BufferUsages;
 use wgsure_plan::WORD_BYTES;
 
@@ -55,18 +57,19 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         Ok(allocation)
     }
 
-    /// Returns `values` on the device. They are uploaded once, and must not be written.
-    pub fn of_table(memory: M, values: &'static [u32]) -> Result<Self> {
-        let bytes = size_of_val(values) as u64;
-        let key = TableKey {
-            address: values.as_ptr().addr(),
-            bytes,
-        };
+    /// Returns the table `key` of `bytes` on the device. Unless it is there already, `make` gives its
+    /// words. It must not be written.
+    pub fn of_table(
+        memory: M,
+        key: &TableKey,
+        bytes: u64,
+        make: impl FnOnce() -> Cow<'static, [u32]>,
+    ) -> Result<Self> {
         // The cache holds the buffer alone, since an allocation would keep its own layer alive.
-        let buffer = memory.tables.get_or_make(&key, || {
+        let buffer = memory.tables.get_or_make(key, || {
             let buffer = memory.pool.acquire_for_good(bytes)?;
             Allocation::in_table(&*memory, buffer.clone(), bytes)
-                .write(bytemuck::cast_slice(values))?;
+                .write(bytemuck::cast_slice(&make()))?;
             Ok::<_, Error>(buffer)
         })?;
         Ok(Self::in_table(memory, buffer, bytes))
@@ -114,6 +117,11 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         &self.memory
     }
 
+    /// Returns how often wgsure has written to it.
+    pub fn write_count(&self) -> u64 {
+        self.storage.writes().load(Ordering::Relaxed)
+    }
+
     /// Returns all its bytes.
     pub fn region(&self) -> Region<'_> {
         self.prefix(self.storage.bytes)
@@ -140,6 +148,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     }
 
     fn write_over(&self, contents: &[u8], last_word: u32) -> Result<()> {
+        self.storage.note_write();
         self.upload(Contents::Bytes(contents), last_word)?;
         if let Some(ledger) = self.storage.ledger_if_any() {
             ledger.overwrite(&self.storage.prefix(contents.len() as u64));

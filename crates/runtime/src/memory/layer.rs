@@ -31,12 +31,15 @@ pub struct Memory {
     queue: Arc<Queue>,
 }
 
-/// The identity of a static table.
+/// The identity of a table: its kind, and the numbers that its contents follow from.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct TableKey {
-    pub address: usize,
-    pub bytes: u64,
+    pub kind: &'static str,
+    pub parameters: Vec<usize>,
 }
+
+/// An FFT of three axes takes up to nine tables, and a program may use several such.
+const MAX_CACHED_TABLES: usize = 48;
 
 impl Memory {
     /// Builds this layer and those between it and `device`. `sibling` is the memory of another
@@ -50,7 +53,7 @@ impl Memory {
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             poisons_outputs,
-            tables: Cache::new(8),
+            tables: Cache::new(MAX_CACHED_TABLES),
             external,
             backlog: Arc::default(),
             pool: Arc::new(BufferPool::new(queue.clone())),

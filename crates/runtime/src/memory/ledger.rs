@@ -7,6 +7,7 @@ use crate::Result;
 use crate::device::lock;
 use crate::queue::{Loan, Queue};
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 const WHOLE_BUFFER: Range<u64> = 0..u64::MAX;
@@ -15,6 +16,8 @@ const WHOLE_BUFFER: Range<u64> = 0..u64::MAX;
 pub struct Ledger {
     /// wgpu's callbacks take this lock, so nothing waits for the GPU while holding it.
     entries: Mutex<Entries>,
+    /// The number of writes to an external buffer.
+    pub writes: AtomicU64,
 }
 
 #[derive(Default)]

@@ -17,6 +17,6 @@ mod storage;
 pub use allocation::Allocation;
 pub use deferred::{DeferredError, ElementCheck};
 pub use effect::Write;
-pub use layer::Memory;
+pub use layer::{Memory, TableKey};
 pub use region::Region;
 pub use staged::Staged;

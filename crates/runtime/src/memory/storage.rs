@@ -16,6 +16,8 @@ pub struct Storage {
     /// The id of the memory layer that made it.
     pub memory_id: u64,
     last_batch: AtomicU64,
+    /// It counts the writes, unless the ledger of an external buffer does.
+    writes: AtomicU64,
     /// Most storages never need one.
     ledger: OnceLock<Arc<Ledger>>,
 }
@@ -25,7 +27,7 @@ pub struct Storage {
 pub enum Origin {
     /// They are the pool's. Each but the last holds `bytes_per_buffer`, the most that can be bound.
     Pool { bytes_per_buffer: u64 },
-    /// The one buffer is kept for a static table.
+    /// The one buffer is kept for a table.
     Table,
     /// The one buffer is the application's, and the storage starts at `offset` in it.
     External { offset: u64 },
@@ -40,6 +42,7 @@ impl Storage {
             bytes,
             memory_id,
             last_batch: AtomicU64::new(0),
+            writes: AtomicU64::new(0),
             ledger: OnceLock::new(),
         }
     }
@@ -131,6 +134,18 @@ impl Storage {
     /// new.
     pub fn set_last_batch(&self, batch: u64) {
         self.last_batch.store(batch, Ordering::Relaxed);
+    }
+
+    /// Returns the count of the writes to it. All tensors in one external buffer share theirs.
+    pub fn writes(&self) -> &AtomicU64 {
+        match self.origin {
+            Origin::External { .. } => &self.ledger().writes,
+            Origin::Pool { .. } | Origin::Table => &self.writes,
+        }
+    }
+
+    pub fn note_write(&self) {
+        self.writes().fetch_add(1, Ordering::Relaxed);
     }
 
     pub fn lend(&self, loan: &Loan) {

@@ -13,6 +13,7 @@ const RANKS: &[&[&str]] = &[
     &["exec", "user"],
     &["gpu"],
     &["tensor"],
+    &["expr"],
     &["arrays", "execute"],
 ];
 

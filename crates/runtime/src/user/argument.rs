@@ -28,6 +28,8 @@ pub struct TensorArgument<'a> {
     pub(crate) region: Region<'a>,
     pub(crate) scalar: Scalar,
     pub(crate) is_mutable: bool,
+    /// Whether its elements are other than the words of `region` in order.
+    pub(crate) is_scattered: bool,
 }
 
 /// Returns what is bound to a variable. An error is the rest of a sentence that starts with its
@@ -77,6 +79,11 @@ impl TensorArgument<'_> {
     fn require_access(&self, binding: &Binding) -> Result<(), String> {
         if binding.space == BindingSpace::Immediate {
             return Err("is an immediate; give its value with `.uniform`".into());
+        }
+        if self.is_scattered {
+            return Err(
+                "is given a view with gaps or in another order; bind its `contiguous()`".into(),
+            );
         }
         if binding.is_written && !self.is_mutable {
             return Err("is written by the kernel; bind it with `&mut`".into());

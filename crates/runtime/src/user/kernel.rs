@@ -255,18 +255,17 @@ impl<'a> BoundTensors<'a> {
     }
 
     /// Returns whether wgpu would refuse `tensor` where it lies. An application's buffer may lack
-    /// the usage of a uniform, and another binding may write other bytes of it.
+    /// the usage of a uniform, and another binding may write other bytes of any buffer.
     fn needs_copy(self, tensor: BoundTensor<'a>) -> bool {
-        if !tensor.region.is_external() {
-            return false;
-        }
         let writes_beside_it = |other: BoundTensor<'a>| {
             other.binding.space == BindingSpace::ReadWrite
                 && other.region.shares_buffer(&tensor.region)
                 && other.region.bytes() > 0
                 && !other.region.overlaps(&tensor.region)
         };
-        tensor.binding.space == BindingSpace::Uniform || self.iter().any(writes_beside_it)
+        let may_lack_usage =
+            tensor.region.is_external() && tensor.binding.space == BindingSpace::Uniform;
+        may_lack_usage || self.iter().any(writes_beside_it)
     }
 
     /// Lets each output inherit the deferred errors of every tensor, its own included.

@@ -104,7 +104,10 @@ impl Gemv {
                 a.len()
             )));
         }
-        View::of_part(a, matrix)
+        if !a.is_contiguous() {
+            return Err(Error::Argument("a leading dimension counts in a contiguous tensor; give this view's `contiguous()`, or slice it instead".into()));
+        }
+        View::of_part(a, matrix.with_offset(desc(a).offset()))
     }
 
     /// Fails if it needs an old output. `remedy` is the function that takes one.

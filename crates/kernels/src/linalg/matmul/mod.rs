@@ -1,5 +1,6 @@
 //! A matrix times a matrix.
 
+mod batches;
 mod op;
 pub(super) mod sizes;
 pub(super) mod thin;
@@ -9,7 +10,7 @@ pub use thin::ThinParams;
 
 use super::gemv::{Gemv, gemv};
 use crate::reduce::OldOutput;
-use crate::{Error, Precision, Result, Tensor, f16, on_f16};
+use crate::{Element, Error, Expr, Precision, Result, Tensor, f16, on_f16};
 use wgsure_plan::Scalars;
 use wgsure_runtime::internal::{AnyTensor, View, desc, execute, execute_into, untyped};
 
@@ -21,6 +22,7 @@ pub struct Matmul<'a> {
     alpha: f32,
     beta: f32,
     bias: Option<&'a AnyTensor>,
+    epilogue: Option<&'a Expr>,
     precision: Precision,
 }
 
@@ -32,6 +34,7 @@ impl Default for Matmul<'_> {
             alpha: 1.0,
             beta: 0.0,
             bias: None,
+            epilogue: None,
             precision: Precision::Exact,
         }
     }
@@ -89,6 +92,28 @@ impl<'a> Matmul<'a> {
         }
     }
 
+    /// Ends with `epilogue`, in which [`Expr::output`] stands for `alpha * A B + beta * C + bias`. Its
+    /// tensors are broadcast to the shape of the result. With at most one of them it runs within the
+    /// product's own kernel.
+    ///
+    /// ```
+    /// use wgsure::Expr;
+    /// use wgsure::linalg::{Matmul, matmul};
+    ///
+    /// let gpu = wgsure::Gpu::new()?;
+    /// let a = gpu.tensor(&[1.0, -2.0, 3.0, 4.0], [2, 2])?;
+    /// let epilogue = Expr::output().relu() + &a;
+    /// assert_eq!(matmul(&a, &a, &Matmul::new().epilogue(&epilogue))?.to_vec()?, [1.0, -2.0, 18.0, 14.0]);
+    /// # Ok::<(), wgsure::Error>(())
+    /// ```
+    #[must_use]
+    pub fn epilogue(self, epilogue: &'a Expr) -> Self {
+        Self {
+            epilogue: Some(epilogue),
+            ..self
+        }
+    }
+
     /// Sets the arithmetic that a product of f32 may use. It has no effect on one of f16.
     #[must_use]
     pub fn precision(self, precision: Precision) -> Self {
@@ -104,6 +129,16 @@ impl<'a> Matmul<'a> {
         } else {
             Precision::Exact
         })
+    }
+
+    /// Tells whether the call is a [`MatmulOp`] as it stands.
+    fn is_plain<T: Element>(&self, a: &Tensor<T>, b: &Tensor<T>) -> bool {
+        let batches_agree = match (a.shape(), b.shape()) {
+            ([left, _, _], [right, _, _]) => left == right,
+            ([_, _] | [_, _, _], [_, _] | [_, _, _]) => true,
+            _ => false,
+        };
+        batches_agree && self.epilogue.is_none() && a.is_contiguous() && b.is_contiguous()
     }
 
     fn op<T>(&self, a: &Tensor<T>, b: &Tensor<T>) -> MatmulOp {
@@ -144,8 +179,10 @@ impl<'a> Matmul<'a> {
     }
 }
 
-/// Returns `alpha * A B + bias`. Either operand may be transposed, and either may be a batch of
-/// matrices.
+/// Returns `alpha * A B + bias`. Either operand may be transposed.
+///
+/// Shapes follow NumPy's `matmul`: axes before the last two are a batch and broadcast, and a vector is
+/// a row on the left or a column on the right.
 ///
 /// ```
 /// use wgsure::linalg::{Matmul, matmul};
@@ -158,6 +195,9 @@ impl<'a> Matmul<'a> {
 /// ```
 pub fn matmul(a: &Tensor, b: &Tensor, options: &Matmul<'_>) -> Result<Tensor> {
     options.require_no_beta("matmul_into")?;
+    if !options.is_plain(a, b) {
+        return batches::product(a, b, options);
+    }
     execute(
         a.gpu(),
         &options.op(a, b),
@@ -168,6 +208,9 @@ pub fn matmul(a: &Tensor, b: &Tensor, options: &Matmul<'_>) -> Result<Tensor> {
 
 /// Computes `C = alpha * A B + beta * C + bias`.
 pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor) -> Result<()> {
+    if !options.is_plain(a, b) {
+        return batches::product_into(a, b, options, c);
+    }
     execute_into(
         &options.op(a, b),
         options.inputs(a, b),
@@ -191,6 +234,9 @@ pub fn matmul_into(a: &Tensor, b: &Tensor, options: &Matmul<'_>, c: &mut Tensor)
 /// ```
 pub fn matmul_f16(a: &Tensor<f16>, b: &Tensor<f16>, options: &Matmul<'_>) -> Result<Tensor<f16>> {
     options.require_no_beta("matmul_f16_into")?;
+    if !options.is_plain(a, b) {
+        return batches::product(a, b, options);
+    }
     on_f16::execute(
         a.gpu(),
         &options.op(a, b),
@@ -206,6 +252,9 @@ pub fn matmul_f16_into(
     options: &Matmul<'_>,
     c: &mut Tensor<f16>,
 ) -> Result<()> {
+    if !options.is_plain(a, b) {
+        return batches::product_into(a, b, options, c);
+    }
     let op = options.op(a, b);
     on_f16::execute_into(
         &op,
@@ -239,6 +288,7 @@ pub fn matmul_tn(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 /// ```
 pub fn dense(input: &Tensor, transform: &Tensor) -> Result<Tensor> {
     let [_, k] = desc(input).sizes("the input", ["rows", "k"])?;
+    let transform = &transform.contiguous()?;
     let whole = desc(transform);
     let [_, outputs] = whole.sizes("the transform", ["k + 1", "outputs"])?;
     whole.require_shape("the transform, with its bias row,", &[k + 1, outputs])?;

@@ -92,6 +92,7 @@ pub struct Solved {
 /// Does what both solvers share.
 pub async fn solve_by(a: &Tensor, b: &Tensor, method: Method, route: Route) -> Result<Solved> {
     let systems = Systems::new(a, b)?;
+    let a = &a.contiguous()?;
     let gpu = a.gpu();
     let sides = b.to_vec_async().await?;
     let mut solution = vec![0.0; sides.len()];

@@ -1,22 +1,27 @@
 //! The public tensor: an allocation with a shape and an element type.
 
+mod copy;
+mod views;
+
 use crate::device::block_on;
 use crate::exec::View;
 use crate::gpu::Gpu;
-use crate::memory::{Allocation, Memory, Region};
+use crate::memory::{Allocation, Memory, Region, TableKey};
 use crate::queue::Contents;
 use crate::user::{Bindable, Sealed, TensorArgument};
 use crate::{Element, Error, Result};
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
-use wgsure_plan::{ElementType, TensorDesc};
+use wgsure_plan::{ElementType, TensorDesc, WORD_BYTES};
 
-/// A row-major array on the GPU.
+/// An array on the GPU. Its elements are read and written in row-major order.
 ///
-/// [`reshape`](Self::reshape) and [`first_rows`](Self::first_rows) give views, which share its
-/// memory: a write through one shows in all.
+/// [`slice`](Self::slice), [`permute`](Self::permute), [`broadcast_to`](Self::broadcast_to) and
+/// the like give views, which cost nothing and share its memory: a write through one shows in all.
+/// Arithmetic on tensors gives an [`Expr`](crate::Expr).
 pub struct Tensor<T = f32> {
     untyped: AnyTensor,
     element: PhantomData<T>,
@@ -26,8 +31,19 @@ pub struct Tensor<T = f32> {
 #[derive(Clone)]
 pub struct AnyTensor {
     allocation: Arc<Allocation<Owner>>,
-    /// It is dense.
     desc: TensorDesc,
+    layout: Layout,
+}
+
+/// How the elements of a tensor lie in its allocation. Every call asks, so it is worked out once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    /// They are in row-major order, from its start.
+    Dense,
+    /// They are in row-major order, from a later word.
+    Shifted,
+    /// They lie in any other way.
+    Scattered,
 }
 
 /// The `Gpu` of a tensor, as the handle through which its allocation reaches the memory layer.
@@ -70,8 +86,41 @@ pub fn output<T: Element>(gpu: &Gpu, shape: &[usize]) -> Result<Tensor<T>> {
 
 /// Returns `values` on the device. They are uploaded once, and must not be written.
 pub fn constant(gpu: &Gpu, values: &'static [u32]) -> Result<Tensor<u32>> {
-    let allocation = Allocation::of_table(Owner::new(gpu), values)?;
-    Ok(Tensor::new(allocation, dense::<u32>(&[values.len()])?))
+    let key = TableKey {
+        kind: "static",
+        parameters: vec![values.as_ptr().addr(), values.len()],
+    };
+    kept_table(gpu, &key, &[values.len()], || values.into())
+}
+
+/// Returns a table of floats that follows from `kind` and `parameters`. It stays on the device, so
+/// `make` seldom runs twice. It must not be written.
+pub fn table(
+    gpu: &Gpu,
+    kind: &'static str,
+    parameters: &[usize],
+    shape: &[usize],
+    make: impl FnOnce() -> Vec<f32>,
+) -> Result<Tensor> {
+    let key = TableKey {
+        kind,
+        parameters: parameters.into(),
+    };
+    if dense::<f32>(shape)?.packed_bytes() > gpu.memory().device().profile().max_binding_bytes {
+        return gpu.tensor(&make(), shape);
+    }
+    kept_table(gpu, &key, shape, || bytemuck::cast_vec(make()).into())
+}
+
+fn kept_table<T: Element>(
+    gpu: &Gpu,
+    key: &TableKey,
+    shape: &[usize],
+    make: impl FnOnce() -> Cow<'static, [u32]>,
+) -> Result<Tensor<T>> {
+    let desc = dense::<T>(shape)?;
+    let allocation = Allocation::of_table(Owner::new(gpu), key, desc.packed_bytes(), make)?;
+    Ok(Tensor::new(allocation, desc))
 }
 
 /// Uploads values that are computed on the way, on several threads and with no copy of the whole.
@@ -139,18 +188,67 @@ impl Gpu {
 impl AnyTensor {
     /// Allocates the dense tensor `desc`, for work that writes all of it.
     #[inline]
-    pub(crate) fn uninitialized(gpu: &Gpu, desc: TensorDesc) -> Result<Self> {
+    pub fn uninitialized(gpu: &Gpu, desc: TensorDesc) -> Result<Self> {
         let allocation = Arc::new(Allocation::uninitialized(
             Owner::new(gpu),
             desc.packed_bytes(),
         )?);
         gpu.memory().note_new_output(allocation.region());
-        Ok(Self { allocation, desc })
+        Ok(Self {
+            allocation,
+            desc,
+            layout: Layout::Dense,
+        })
+    }
+
+    /// Returns the view `desc` of its memory, which must follow from its own description.
+    #[must_use]
+    pub fn viewed(&self, desc: TensorDesc) -> Self {
+        // The offset of an empty view may lie past the end of its memory.
+        let desc = if desc.is_empty() { desc.packed() } else { desc };
+        let starts_at_word =
+            (desc.offset() as u64 * desc.element().bytes()).is_multiple_of(WORD_BYTES);
+        let (desc, layout) = match desc.offset() {
+            _ if !(desc.is_contiguous() && starts_at_word) => (desc, Layout::Scattered),
+            0 => (desc.packed(), Layout::Dense),
+            offset => (desc.packed().with_offset(offset), Layout::Shifted),
+        };
+        Self {
+            allocation: self.allocation.clone(),
+            desc,
+            layout,
+        }
+    }
+
+    /// Returns the device that holds it.
+    pub fn gpu(&self) -> &Gpu {
+        &self.allocation.owner().gpu
+    }
+
+    pub(crate) fn is_dense(&self) -> bool {
+        self.layout == Layout::Dense
+    }
+
+    pub(crate) fn write_count(&self) -> u64 {
+        self.allocation.write_count()
+    }
+
+    /// Tells whether the two are the same view of the same memory.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.allocation, &other.allocation) && self.desc == other.desc
+    }
+
+    /// Tells whether the two may have elements in common.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.region().overlaps(&other.region())
     }
 
     #[inline]
     fn region(&self) -> Region<'_> {
-        self.allocation.prefix(self.desc.packed_bytes())
+        if self.is_dense() {
+            return self.allocation.prefix(self.desc.packed_bytes());
+        }
+        self.allocation.region().with_span_of(&self.desc)
     }
 
     /// Returns the element type and the shape.
@@ -181,19 +279,26 @@ impl AnyTensor {
 
 impl<T: Element> Tensor<T> {
     fn new(allocation: Allocation<Owner>, desc: TensorDesc) -> Self {
-        Self::sharing(Arc::new(allocation), desc)
+        Self {
+            untyped: AnyTensor {
+                allocation: Arc::new(allocation),
+                desc,
+                layout: Layout::Dense,
+            },
+            element: PhantomData,
+        }
     }
 
-    fn sharing(allocation: Arc<Allocation<Owner>>, desc: TensorDesc) -> Self {
+    fn viewed(&self, desc: TensorDesc) -> Self {
         Self {
-            untyped: AnyTensor { allocation, desc },
+            untyped: self.untyped.viewed(desc),
             element: PhantomData,
         }
     }
 
     /// Returns the device that holds it.
     pub fn gpu(&self) -> &Gpu {
-        &self.untyped.allocation.owner().gpu
+        self.untyped.gpu()
     }
 
     /// Returns the size along each axis.
@@ -211,30 +316,16 @@ impl<T: Element> Tensor<T> {
         desc(self).is_empty()
     }
 
-    /// Returns a view of the same elements in another shape.
-    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
-        let reshaped = desc(self).reshaped(shape.as_ref())?;
-        Ok(Self::sharing(self.untyped.allocation.clone(), reshaped))
-    }
-
-    /// Returns a view of the first `rows` along the first axis.
-    pub fn first_rows(&self, rows: usize) -> Result<Self> {
-        if self.shape().first().is_none_or(|&all_rows| all_rows < rows) {
-            return Err(Error::Shape(format!(
-                "a tensor of shape {:?} does not have {rows} rows",
-                self.shape()
-            )));
-        }
-        let first_rows = desc(self).narrowed(0, 0..rows);
-        Ok(Self::sharing(self.untyped.allocation.clone(), first_rows))
-    }
-
     /// Replaces the contents. Work recorded earlier still sees the old ones.
     ///
     /// For an odd number of `f16` that share their memory with another view or lie in your own
     /// buffer, this waits for that work, since half of the last word must be kept.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         desc(self).require_len(values.len())?;
+        if !self.untyped.is_dense() {
+            let uploaded = self.gpu().tensor(values, self.shape())?;
+            return self.untyped.copy_from(&uploaded.untyped);
+        }
         let allocation = &self.untyped.allocation;
         // The bytes after it matter only if another view, or the application, can see them.
         if Arc::strong_count(allocation) > 1 || allocation.region().is_external() {
@@ -251,10 +342,20 @@ impl<T: Element> Tensor<T> {
 
     /// Does what [`to_vec`](Self::to_vec) does, as a future.
     pub async fn to_vec_async(&self) -> Result<Vec<T>> {
-        self.untyped
-            .allocation
-            .read(desc(self).packed_bytes())
-            .await
+        let copy;
+        let dense = if self.untyped.is_dense() {
+            &self.untyped
+        } else {
+            copy = AnyTensor::copy_of(self.gpu(), self.into())?;
+            &copy
+        };
+        dense.allocation.read(dense.desc.packed_bytes()).await
+    }
+
+    /// Does what [`to_vec`](Self::to_vec) does, for a tensor of one element.
+    pub fn to_scalar(&self) -> Result<T> {
+        desc(self).require_len(1)?;
+        Ok(self.to_vec()?[0])
     }
 }
 
@@ -267,7 +368,9 @@ impl<T> From<Tensor<T>> for AnyTensor {
 impl<'a> From<&'a AnyTensor> for View<'a> {
     #[inline]
     fn from(tensor: &'a AnyTensor) -> Self {
-        Self::dense(tensor.allocation.owner(), tensor.region(), &tensor.desc)
+        let mut view = Self::new(tensor.allocation.owner(), tensor.region(), &tensor.desc);
+        view.is_scattered = tensor.layout == Layout::Scattered;
+        view
     }
 }
 
@@ -285,6 +388,7 @@ impl<'a, T: Element> Sealed<'a> for &'a Tensor<T> {
             region: self.untyped.region(),
             scalar: ElementType::of::<T>().scalar(),
             is_mutable: false,
+            is_scattered: self.untyped.layout == Layout::Scattered,
         }
     }
 }
@@ -297,6 +401,7 @@ impl<'a, T: Element> Sealed<'a> for &'a mut Tensor<T> {
             region: self.untyped.region(),
             scalar: ElementType::of::<T>().scalar(),
             is_mutable: true,
+            is_scattered: self.untyped.layout == Layout::Scattered,
         }
     }
 }

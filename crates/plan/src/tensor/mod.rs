@@ -1,5 +1,9 @@
 //! What planning knows of a tensor: the type of its elements and where they lie.
 
+mod views;
+
+pub use views::{MAX_RANK, broadcast_shapes};
+
 use crate::{ElementType, Error, Result};
 use smallvec::SmallVec;
 use std::fmt;
@@ -8,7 +12,8 @@ use std::ops::Range;
 type Sizes = SmallVec<[usize; 4]>;
 
 /// A view of some memory. Element `[i, j, ..]` lies at
-/// `offset + i * strides[0] + j * strides[1] + ..`, counted in elements.
+/// `offset + i * strides[0] + j * strides[1] + ..`, counted in elements. Along a dimension that is
+/// reversed, the index counts from the far end, so `offset` is always the lowest place.
 ///
 /// Every product of its sizes fits in a `u32`, so plans may multiply them freely.
 #[derive(PartialEq, Eq, Hash)]
@@ -17,6 +22,8 @@ pub struct TensorDesc {
     shape: Sizes,
     strides: Sizes,
     offset: usize,
+    /// One bit for each dimension that is reversed, of which each has a stride and several indices.
+    reversed: u32,
 }
 
 /// Returns the number of elements of `shape`. The other sizes of an empty shape are held to the
@@ -54,6 +61,7 @@ impl TensorDesc {
             shape: Sizes::from_slice(shape),
             strides: row_major_strides(shape),
             offset: 0,
+            reversed: 0,
         })
     }
 
@@ -69,6 +77,7 @@ impl TensorDesc {
             shape: Sizes::from_slice(&[rows, columns]),
             strides: Sizes::from_slice(&[row_stride, 1]),
             offset: 0,
+            reversed: 0,
         })
     }
 
@@ -88,7 +97,7 @@ impl TensorDesc {
         &self.strides
     }
 
-    /// Returns where the first element lies.
+    /// Returns the lowest place of any element.
     pub fn offset(&self) -> usize {
         self.offset
     }
@@ -133,7 +142,7 @@ impl TensorDesc {
         let is_in_place = |dimension: usize| {
             self.shape[dimension] == 1 || self.strides[dimension] == packed_strides[dimension]
         };
-        self.is_empty() || (0..self.shape.len()).all(is_in_place)
+        self.is_empty() || (self.reversed == 0 && (0..self.shape.len()).all(is_in_place))
     }
 
     /// Describes a copy of the elements that is row-major and has no gaps.
@@ -144,6 +153,7 @@ impl TensorDesc {
             shape: self.shape.clone(),
             strides: row_major_strides(&self.shape),
             offset: 0,
+            reversed: 0,
         }
     }
 
@@ -156,11 +166,11 @@ impl TensorDesc {
         }
     }
 
-    /// Describes the same elements as a binding sees them that starts at the first one.
+    /// Describes the same layout at another place.
     #[must_use]
-    pub fn without_offset(&self) -> Self {
+    pub fn with_offset(&self, offset: usize) -> Self {
         Self {
-            offset: 0,
+            offset,
             ..self.clone()
         }
     }
@@ -172,28 +182,19 @@ impl TensorDesc {
     #[must_use]
     pub fn narrowed(&self, dimension: usize, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.shape[dimension]);
-        let mut part = self.clone();
-        part.shape[dimension] = range.len();
-        part.offset += range.start * self.strides[dimension];
-        part
+        self.stepped(dimension, range, 1)
     }
 
-    /// Describes the same elements in another shape. They must be contiguous.
+    /// Describes the same elements in another shape. Their strides must allow that.
     pub fn reshaped(&self, shape: &[usize]) -> Result<Self> {
-        let dense = Self::dense(self.element, shape)?;
-        dense.require_len(self.len())?;
-        if !self.is_contiguous() {
-            return Err(Error::Shape(format!(
+        self.reshaped_in_place(shape)?.ok_or_else(|| {
+            Error::Shape(format!(
                 "the view {self:?} has gaps, so it cannot take the shape {shape:?}; copy it first"
-            )));
-        }
-        Ok(Self {
-            offset: self.offset,
-            ..dense
+            ))
         })
     }
 
-    /// Describes the same elements as one row. They must be contiguous.
+    /// Describes the same elements as one row. They must be evenly spaced.
     pub fn flattened(&self) -> Result<Self> {
         self.reshaped(&[self.len()])
     }
@@ -243,6 +244,7 @@ impl Clone for TensorDesc {
             shape: Sizes::from_slice(&self.shape),
             strides: Sizes::from_slice(&self.strides),
             offset: self.offset,
+            reversed: self.reversed,
         }
     }
 }
@@ -253,6 +255,10 @@ impl fmt::Debug for TensorDesc {
         write!(f, "{}{:?}", self.element, self.shape())?;
         if self.strides != row_major_strides(&self.shape) {
             write!(f, " with strides {:?}", self.strides())?;
+        }
+        if self.reversed != 0 {
+            let reversed = (0..self.shape.len()).filter(|&dimension| self.is_reversed(dimension));
+            write!(f, " reversed along {:?}", Vec::from_iter(reversed))?;
         }
         if self.offset > 0 {
             write!(f, " from {}", self.offset)?;

@@ -34,6 +34,11 @@ fn widened(words: vec2u) -> vec4f {
     return bitcast<vec4f>(signs | select(aligned | vec4u(0x7f800000u), finite, is_finite));
 }
 
+// Returns the bits, as an f32, of the f16 at `place` in an array. `word` is the word that holds it.
+fn widened_half(word: u32, place: u32) -> u32 {
+    return bitcast<u32>(widened(vec2u(word >> (place % 2u * 16u))).x);
+}
+
 // Returns the nearest f16 to each value, or the even one of two. A value too large for that becomes
 // an infinity, and a NaN stays one.
 fn narrowed(values: vec4f) -> vec2u {

@@ -1,0 +1,97 @@
+// This kernel stores the running combination of the values of a chain along each part of each line.
+// What comes before a part was found by earlier dispatches, so no workgroup waits for another.
+//
+// A line's lanes take four rounds of vectors at a time, and scan the totals of all four at once.
+//
+// @import shared/vector1.wgsl | shared/vector4.wgsl
+// @import lines/combine.wgsl
+// @import lines/lanes.wgsl
+// @import lines/parts.wgsl
+// @generated chain_at
+// @constant HAS_CARRIES: bool. Whether a line has several parts.
+// @constant IS_EXCLUSIVE: bool. Whether each result leaves out the value at its own place.
+
+// The combination of all that comes before each part.
+@group(0) @binding(2) var<storage> carries: array<u32>;
+@group(0) @binding(3) var<storage, read_write> output: array<VectorBits>;
+
+const ROUNDS = 4u;
+
+var<workgroup> running_totals: array<vec4u, THREADS>;
+
+// For each round, the combination of the lanes before this one, and that of all lanes.
+struct LaneScan {
+    before: vec4u,
+    total: vec4u,
+}
+
+// Scans across the lanes by the method of Hillis and Steele.
+fn scan_lanes(local_index: u32, totals: vec4u) -> LaneScan {
+    let identities = vec4u(shape.identity);
+    if LANES == 1u {
+        return LaneScan(identities, totals);
+    }
+    let lane = lane_of(local_index);
+    var running = totals;
+    for (var reach = 1u; reach < LANES; reach *= 2u) {
+        running_totals[local_index] = running;
+        workgroupBarrier();
+        if lane >= reach {
+            let earlier = running_totals[local_index - min(reach, lane) * LANE_STEP];
+            running = each_combined(OPERATION, earlier, running);
+        }
+        workgroupBarrier();
+    }
+    running_totals[local_index] = running;
+    workgroupBarrier();
+    let previous = running_totals[local_index - min(1u, lane) * LANE_STEP];
+    let total = running_totals[invocation_of(line_of(local_index), LANES - 1u, LANES)];
+    workgroupBarrier();
+    return LaneScan(select(previous, identities, lane == 0u), total);
+}
+
+// Returns the running combination within a vector. A single value fills all four components.
+fn within_vector(values: vec4u) -> vec4u {
+    if VECTOR_WIDTH == 1u {
+        return values;
+    }
+    let second = combined(OPERATION, values.x, values.y);
+    let third = combined(OPERATION, second, values.z);
+    return vec4u(values.x, second, third, combined(OPERATION, third, values.w));
+}
+
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(workgroup_id) workgroup_id: vec3u,
+    @builtin(local_invocation_index) local_index: u32,
+) {
+    let part = part_of(workgroup_id, local_index);
+    let lane = lane_of(local_index);
+    var carry = shape.identity;
+    if HAS_CARRIES {
+        carry = carries[part.place];
+    }
+    for (var start = part.first; start < part.end; start += ROUNDS * LANES) {
+        // Past its end a line repeats its last vector, which comes before no result that is stored.
+        var running: array<vec4u, ROUNDS>;
+        for (var round = 0u; round < ROUNDS; round++) {
+            let index = min(start + round * LANES + lane, shape.length - 1u);
+            let values = chain_at(part.outer, index, part.inner, VectorBits());
+            running[round] = within_vector(vec4u(values));
+        }
+        let lanes = scan_lanes(local_index, vec4u(running[0].w, running[1].w, running[2].w, running[3].w));
+        for (var round = 0u; round < ROUNDS; round++) {
+            var own = running[round];
+            if IS_EXCLUSIVE {
+                own = vec4u(shape.identity, own.xyz);
+            }
+            let before = combined(OPERATION, carry, lanes.before[round]);
+            let results = each_combined(OPERATION, vec4u(before), own);
+            let index = start + round * LANES + lane;
+            if part.has_line && index < part.end {
+                output[(part.outer * shape.length + index) * shape.inner + part.inner] = bits_of(results);
+            }
+            carry = combined(OPERATION, carry, lanes.total[round]);
+        }
+    }
+}
