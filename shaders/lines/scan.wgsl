@@ -89,7 +89,7 @@ fn main(
             let results = each_combined(OPERATION, vec4u(before), own);
             let index = start + round * LANES + lane;
             if part.has_line && index < part.end {
-                output[(part.outer * shape.length + index) * shape.inner + part.inner] = bits_of(results);
+                output[(part.outer * shape.length + index) * shape.inner + part.inner] = vector_bits(results);
             }
             carry = combined(OPERATION, carry, lanes.total[round]);
         }

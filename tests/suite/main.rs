@@ -1,5 +1,6 @@
 //! The library's integration tests: one binary, so that wgpu is linked once.
 
+mod arrays;
 mod autotune;
 mod bad_input;
 mod embedding;

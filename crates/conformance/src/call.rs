@@ -102,6 +102,13 @@ impl<'a> Call<'a> {
         self.inputs[number].typed()
     }
 
+    /// Returns the input of this number, as the view that the case describes.
+    pub fn view<T: Element>(&self, number: usize) -> Result<Tensor<T>> {
+        self.inputs[number]
+            .viewed(self.operands.descs[number].clone())
+            .typed()
+    }
+
     /// Returns the input of this number, if the case has that many.
     pub fn optional_input<T: Element>(&self, number: usize) -> Result<Option<Tensor<T>>> {
         self.inputs.get(number).map(AnyTensor::typed).transpose()

@@ -55,6 +55,7 @@ impl Feature {
             Self::CooperativeMatrices => {
                 device.has_f16 = true;
                 device.cooperative_side = Some(8);
+                device.max_storage_buffers = 16;
                 device.prefers_matrix_units = true;
                 device.subgroup_sizes = 8..=8;
             }

@@ -8,9 +8,6 @@ use wgsure_plan::{
 };
 use wgsure_runtime::internal::{self as runtime, View, untyped, untyped_expr};
 
-/// Every device allows a kernel this many storage buffers.
-const MAX_BUFFERS: usize = 8;
-
 /// Its inputs are those of `op`, and then those of the chain, each with as many elements as the output.
 /// It is never cut into pieces, and has no plan unless the kernels of `op` can take the chain.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +69,7 @@ impl<O: Op> Op for Fused<O> {
         {
             let width = if step.chooses(vector_file(4)) { 4 } else { 1 };
             let can_fuse = step.chooses(NO_CHAIN)
-                && step.buffer_count() + slots.len() <= MAX_BUFFERS
+                && step.buffer_count() + slots.len() <= device.max_storage_buffers
                 && (width == 1 || walk.allows_vectors());
             if !can_fuse {
                 return Err(Error::Unsupported(

@@ -22,6 +22,8 @@ pub struct Profile {
     pub limits: Limits,
     /// The size of the largest buffer that can be bound.
     pub max_binding_bytes: u64,
+    /// The storage buffers that one kernel may bind.
+    pub max_storage_buffers: usize,
     /// Whether shaders may use subgroup operations.
     pub has_subgroups: bool,
     /// The subgroup sizes that the device may choose.
@@ -62,6 +64,7 @@ impl Profile {
         Self {
             limits,
             max_binding_bytes: 128 << 20,
+            max_storage_buffers: 8,
             has_subgroups: false,
             subgroup_sizes: 4..=MAX_SUBGROUP_SIZE,
             has_int64: false,
@@ -99,6 +102,7 @@ impl Profile {
         Self {
             limits,
             max_binding_bytes: (1 << 31) - 256,
+            max_storage_buffers: 16,
             has_subgroups: true,
             subgroup_sizes: class.subgroup_sizes.clone(),
             has_int64: class.has_int64,

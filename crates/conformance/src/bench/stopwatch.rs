@@ -234,7 +234,7 @@ impl Stopwatch {
     }
 
     /// Times a case of an operation, and checks its outputs.
-    pub(super) fn time_case(&mut self, case: &Case) -> Result<f64> {
+    pub(crate) fn time_case(&mut self, case: &Case) -> Result<f64> {
         let case = case.on_device(profile(&self.gpu));
         let operands = case.operands(Numbers::Fractions, &mut self.rng)?;
         let call = Call::upload(&self.gpu, &operands)?;

@@ -128,13 +128,12 @@ impl Conformance for MapOp {
     }
 
     fn reference(&self, operands: &Operands, _: usize) -> impl Fn(usize) -> Expected {
-        
         move |index| {
-let values = ChainValues {
-            chain: &self.chain,
-            operands,
-            first_input: 0,
-        };
+            let values = ChainValues {
+                chain: &self.chain,
+                operands,
+                first_input: 0,
+            };
             if self.chain.is_copy() {
                 return Expected::copy_of(&operands.inputs[0], operands.place(0, index));
             }

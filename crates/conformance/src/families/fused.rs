@@ -67,21 +67,21 @@ fn convolution(channels: usize, side: usize, kernel: usize, groups: usize) -> Ca
         .scalar("high", f32::INFINITY)
 }
 
-fn reference<O: Conformance>(
-    fused: &Fused<O>,
-    operands: &Operands,
-) -> impl Fn(usize) -> Expected {
+fn reference<O: Conformance>(fused: &Fused<O>, operands: &Operands) -> impl Fn(usize) -> Expected {
     let mut own = operands.clone();
     own.inputs.truncate(fused.own_inputs);
     own.descs.truncate(fused.own_inputs);
     let count = operands.descs[fused.own_inputs].len();
     let results = Vec::from_iter((0..count).map(fused.op.reference(&own, 0)));
-    
-    move |index| {let values = ChainValues {
-        chain: &fused.chain,
-        operands,
-        first_input: fused.own_inputs,
-    }; values.at(index, results[index]) }
+
+    move |index| {
+        let values = ChainValues {
+            chain: &fused.chain,
+            operands,
+            first_input: fused.own_inputs,
+        };
+        values.at(index, results[index])
+    }
 }
 
 impl Conformance for Fused<MatmulOp> {

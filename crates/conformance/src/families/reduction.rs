@@ -3,18 +3,21 @@
 use crate::bench::{Benchmark, Cost};
 use crate::reference::{ChainValues, Expected, ROUNDOFF, Running};
 use crate::verify::Runner;
-use crate::{Case, Conformance, Draw, Family, Input, Operands, Size};
+use crate::{Call, Case, Conformance, Draw, Family, Input, Operands, Size};
 use std::ops::Range;
-use wgsure::internal::Combine;
-use wgsure::reduction::{ReduceOp, argmax, argmin, dot, mean, norm, var};
-use wgsure::s;
+use wgsure::internal::{AnyTensor, Combine};
+use wgsure::reduction::{self, ReduceOp, argmax, argmin, dot, mean, norm, var};
+use wgsure::{Result, s};
 use wgsure_plan::Chain;
-use wgsure_plan::ElementType::{F16, I32, U32};
+use wgsure_plan::ElementType::{F16, F32, I32, U32};
 
 pub fn family() -> Family {
+    const LONG: usize = 1 << 26;
+    let row = Benchmark::new("sum", "sum of 2^26").cost(Cost::of_sums(LONG, 1, 0));
     Family::new("reduction")
         .op::<ReduceOp>()
         .end_to_end(statistics)
+        .row(row, |watch| watch.time_case(&sum(&[LONG], 0..1)))
 }
 
 fn case(combine: Combine, input: Input, axes: Range<usize>) -> Case {
@@ -37,8 +40,6 @@ impl Conformance for ReduceOp {
     const SUMS_EXACTLY: bool = true;
 
     fn cases() -> Vec<Case> {
-        const LONG: usize = 1 << 26;
-        let row = Benchmark::new("sum", "sum of 2^26").cost(Cost::of_sums(LONG, 1, 0));
         let near_one = Input::made(&[3, 300], |_, rng| 0.9 + 0.2 * rng.f32());
         let sliced =
             Input::floats(&[40, 9, 50]).through(|whole| whole.sliced(&s![..;-2, 1.., 3..]));
@@ -61,7 +62,6 @@ impl Conformance for ReduceOp {
             case(Combine::Maximum, Input::floats(&[3, 50]), 1..2).sized(Size::Small),
             case(Combine::Minimum, Input::floats(&[3, 50]), 1..2).sized(Size::Small),
             sum(&[70, 61], 1..2).in_pieces_of(4_096),
-            sum(&[LONG], 0..1).benchmark(row),
         ];
         cases.extend(Case::at_scales(|scale| sum(&[3, 100 * scale], 1..2)));
         cases
@@ -102,6 +102,15 @@ impl Conformance for ReduceOp {
         };
         let totals = Vec::from_iter((0..operands.descs[0].len() / length).map(total_of));
         move |line| totals[line]
+    }
+
+    fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
+        if self.combine != Combine::Sum || call.operands.descs[0].element() != F32 {
+            return call.execute(self);
+        }
+        Ok(vec![
+            reduction::sum(call.view::<f32>(0)?, &Vec::from_iter(self.axes.clone()))?.into(),
+        ])
     }
 }
 

@@ -2,16 +2,20 @@
 
 use crate::bench::{Benchmark, Cost};
 use crate::reference::{ChainValues, Expected, Running};
-use crate::{Case, Conformance, Draw, Family, Input, Operands, Size};
+use crate::{Call, Case, Conformance, Draw, Family, Input, Operands, Size};
 use std::cell::RefCell;
-use wgsure::internal::Combine;
-use wgsure::s;
-use wgsure::scan::ScanOp;
+use wgsure::internal::{AnyTensor, Combine};
+use wgsure::scan::{ScanOp, cumsum};
+use wgsure::{Result, s};
 use wgsure_plan::Chain;
-use wgsure_plan::ElementType::{I32, U32};
+use wgsure_plan::ElementType::{F32, I32, U32};
 
 pub fn family() -> Family {
-    Family::new("scan").op::<ScanOp>()
+    const LONG: usize = 1 << 26;
+    let row = Benchmark::new("cumsum", "cumulative sum of 2^26").cost(Cost::of_sums(LONG, LONG, 0));
+    Family::new("scan")
+        .op::<ScanOp>()
+        .row(row, |watch| watch.time_case(&sums(&[LONG], 0)))
 }
 
 fn case(combine: Combine, input: Input, axis: usize) -> Case {
@@ -41,9 +45,6 @@ impl Conformance for ScanOp {
     const SUMS_EXACTLY: bool = true;
 
     fn cases() -> Vec<Case> {
-        const LONG: usize = 1 << 26;
-        let row =
-            Benchmark::new("cumsum", "cumulative sum of 2^26").cost(Cost::of_sums(LONG, LONG, 0));
         let reversed =
             Input::numbers(U32, &[9, 5_000]).through(|whole| whole.sliced(&s![1..;3, ..;-1]));
         let mut cases = vec![
@@ -61,7 +62,6 @@ impl Conformance for ScanOp {
             case(Combine::Maximum, Input::numbers(I32, &[1_000, 7]), 0),
             case(Combine::Minimum, Input::floats(&[3, 50]), 1).sized(Size::Small),
             sums(&[70, 61], 1).in_pieces_of(4_096),
-            sums(&[LONG], 0).benchmark(row),
         ];
         cases.extend(Case::at_scales(|scale| sums(&[3, 100 * scale], 1)));
         cases
@@ -86,18 +86,18 @@ impl Conformance for ScanOp {
         let shape = operands.descs[0].shape();
         let length = shape[self.axis];
         let inner: usize = shape[self.axis + 1..].iter().product();
-        
+
         let start = Progress {
             taken: 0,
             total: Running::new(self.combine, self.chain.result_type()),
         };
         let lines = RefCell::new(vec![start.clone(); operands.descs[0].len() / length.max(1)]);
         move |index| {
-let values = ChainValues {
-            chain: &self.chain,
-            operands,
-            first_input: 0,
-        };
+            let values = ChainValues {
+                chain: &self.chain,
+                operands,
+                first_input: 0,
+            };
             let outer = index / inner / length;
             let along = index / inner % length;
             let progress = &mut lines.borrow_mut()[outer * inner + index % inner];
@@ -112,5 +112,12 @@ let values = ChainValues {
             progress.taken = along + 1;
             progress.total.expected()
         }
+    }
+
+    fn call(&self, call: &Call<'_>) -> Result<Vec<AnyTensor>> {
+        if self.combine != Combine::Sum || call.operands.descs[0].element() != F32 {
+            return call.execute(self);
+        }
+        Ok(vec![cumsum(call.view::<f32>(0)?, self.axis)?.into()])
     }
 }

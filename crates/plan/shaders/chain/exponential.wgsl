@@ -18,14 +18,14 @@ fn expm1_near_zero(r: f32) -> f32 {
 }
 
 // Returns 2^n, for n from -126 to 127.
-fn power_of_two(n: i32) -> f32 {
+fn two_to_the(n: i32) -> f32 {
     return bitcast<f32>(bitcast<u32>(n + 127) << 23u);
 }
 
 // Returns exp(r) * 2^n. It scales in two steps, since 2^n itself may be no normal number.
 fn scaled_exp(r: f32, n: f32) -> f32 {
     let half = i32(n) >> 1u;
-    return opaque((1.0 + expm1_near_zero(r)) * power_of_two(half)) * power_of_two(i32(n) - half);
+    return opaque((1.0 + expm1_near_zero(r)) * two_to_the(half)) * two_to_the(i32(n) - half);
 }
 
 // Returns x - n * ln(2).
@@ -49,7 +49,7 @@ fn exp2_f32(x: f32) -> f32 {
 // Returns exp(x) - 1, for x of up to 20 in size.
 fn expm1_of_moderate(x: f32) -> f32 {
     let n = round(x * LOG2_E);
-    let scale = power_of_two(i32(n));
+    let scale = two_to_the(i32(n));
     return scale * expm1_near_zero(less_multiple_of_ln_2(x, n)) + opaque(scale - 1.0);
 }
 

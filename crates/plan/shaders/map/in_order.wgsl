@@ -27,7 +27,7 @@ fn main(
     var values: array<VectorBits, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) {
         let index = min(first + item * THREADS, shape.count - 1u);
-        let positions = shape.first_position + index * VECTOR_WIDTH + COMPONENTS;
+        let positions = shape.first_position + index * VECTOR_WIDTH + COMPONENT_NUMBERS;
         values[item] = chain_at(0u, 0u, index, positions);
     }
     for (var item = 0u; item < ITEMS; item++) {

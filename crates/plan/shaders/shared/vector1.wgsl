@@ -5,7 +5,7 @@ alias Vector = f32;
 alias VectorBits = u32;
 const VECTOR_WIDTH = 1u;
 // The number of each component.
-const COMPONENTS = 0u;
+const COMPONENT_NUMBERS = 0u;
 
 // Returns the vector that starts at component `first` of `values`.
 fn vector_of(values: vec4f, first: u32) -> Vector {
@@ -20,6 +20,6 @@ fn with_vector(values: vec4f, first: u32, vector: Vector) -> vec4f {
 }
 
 // Returns the bits of the vector that starts `values`.
-fn bits_of(values: vec4u) -> VectorBits {
+fn vector_bits(values: vec4u) -> VectorBits {
     return values.x;
 }

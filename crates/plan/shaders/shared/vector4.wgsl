@@ -5,7 +5,7 @@ alias Vector = vec4f;
 alias VectorBits = vec4u;
 const VECTOR_WIDTH = 4u;
 // The number of each component.
-const COMPONENTS = vec4u(0u, 1u, 2u, 3u);
+const COMPONENT_NUMBERS = vec4u(0u, 1u, 2u, 3u);
 
 // Returns the vector that starts at component `first` of `values`, which is all of it.
 fn vector_of(values: vec4f, first: u32) -> Vector {
@@ -18,6 +18,6 @@ fn with_vector(values: vec4f, first: u32, vector: Vector) -> vec4f {
 }
 
 // Returns the bits of the vector that starts `values`, which is all of it.
-fn bits_of(values: vec4u) -> VectorBits {
+fn vector_bits(values: vec4u) -> VectorBits {
     return values;
 }

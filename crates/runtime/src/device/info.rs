@@ -114,6 +114,8 @@ pub struct DeviceInfo {
     pub max_binding_bytes: u64,
     /// The limits that a launch must stay within.
     pub limits: wgsure_check::Limits,
+    /// The storage buffers that one kernel may bind.
+    pub(crate) max_storage_buffers: u32,
     /// The shader compiler on DX12, `DXC` or `FXC`. With FXC there are no subgroups, f16 or 64-bit
     /// integers, and a kernel's first call takes longer. It is `None` elsewhere, and for an
     /// application's device whose features do not show which it is.
@@ -141,6 +143,7 @@ impl DeviceInfo {
             subgroup_sizes: subgroup_sizes(info),
             max_binding_bytes: max_binding_bytes(limits),
             limits: launch_limits(limits),
+            max_storage_buffers: limits.max_storage_buffers_per_shader_stage,
             shader_compiler: (is_dx12 && features.intersects(FEATURES_OF_DXC)).then_some("DXC"),
             is_discrete: info.device_type == DeviceType::DiscreteGpu,
         }

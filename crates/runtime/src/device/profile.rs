@@ -25,6 +25,7 @@ pub fn profile_of(info: &DeviceInfo) -> Profile {
     Profile {
         limits: info.limits,
         max_binding_bytes: info.max_binding_bytes,
+        max_storage_buffers: info.max_storage_buffers as usize,
         has_subgroups,
         subgroup_sizes: info.subgroup_sizes.clone(),
         has_int64: info.features.contains(&"int64"),
