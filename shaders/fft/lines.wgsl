@@ -11,6 +11,8 @@
 // @constant IS_REAL: bool. Whether the input is real.
 // @constant MIRRORS: bool. Whether the input is the first half of a signal with Hermitian symmetry.
 // @constant PADS: bool. Whether some of the n points lie past the input, and are 0.
+// @constant READS_ACROSS: bool. Whether neighbours in the input belong to neighbouring lines.
+// @constant WRITES_ACROSS: bool. Whether neighbours in the output do.
 // @constant IS_FIRST: bool. Whether this is the first pass.
 // @constant HAS_INPUT_FACTORS: bool. Whether each input point is multiplied by one.
 // @constant HAS_OUTPUT_FACTORS: bool. Whether each output point is.
@@ -53,20 +55,58 @@ fn root_of_unity(number: u32) -> vec2f {
     return coarse + complex_product(coarse, fine);
 }
 
-fn read_point(line: u32, k: u32) -> vec2f {
-    let column = line % shape.columns;
-    let j = column / shape.inner;
-    let index = j + k * shape.point_step;
+// Where a line lies. A size that must be 1 is written so, which turns the places of a line of neighbours
+// into constant offsets.
+struct Line {
+    exists: bool,
+    inner: u32,
+    // Where its index of `outer` starts. For the input, this includes its index of `inner`.
+    input_start: u32,
+    output_start: u32,
+    // The indices of its inputs along that axis start here, and rise by this step.
+    first_input: u32,
+    input_step: u32,
+    // The same for its outputs, counted in places from their start.
+    first_output: u32,
+    output_step: u32,
+    // Point k is multiplied by the root of unity whose number is k times this.
+    root_step: u32,
+}
+
+// A number past the last line gives that line again, which then does not exist.
+fn line_of(wanted: u32) -> Line {
+    let columns = select(1u, shape.columns, READS_ACROSS);
+    let inner = select(1u, shape.inner, READS_ACROSS && WRITES_ACROSS);
+    let done = select(shape.done, 1u, IS_FIRST);
+    let number = min(wanted, shape.lines - 1u);
+    let outer = number / columns;
+    let column = number % columns;
+    // This many neighbouring lines write neighbours.
+    let run = done * inner;
+    return Line(
+        wanted < shape.lines,
+        inner,
+        outer * shape.input_length * inner + column % inner,
+        outer * shape.output_length * inner,
+        column / inner,
+        select(1u, shape.point_step, READS_ACROSS),
+        column / run * run * LENGTH + column % run,
+        run,
+        column % run / inner * shape.root_step,
+    );
+}
+
+fn read_point(line: Line, k: u32) -> vec2f {
+    let index = line.first_input + k * line.input_step;
     let is_mirrored = MIRRORS && 2u * index > shape.signal_length;
     var stored = select(index, shape.signal_length - index, is_mirrored);
-    let exists = index < shape.signal_length && stored < shape.input_length;
+    let exists = (index < shape.signal_length) & (stored < shape.input_length);
     if PADS || MIRRORS {
         stored = min(stored, shape.input_length - 1u);
     }
-    let row = line / shape.columns * shape.input_length + stored;
-    var z = vec2f(input[row * shape.inner + column % shape.inner]);
+    var z = vec2f(input[line.input_start + stored * line.inner]);
     if !IS_FIRST {
-        return complex_product(z, root_of_unity(k * (j % shape.done) * shape.root_step));
+        return complex_product(z, root_of_unity(k * line.root_step));
     }
     z.y = select(z.y * select(shape.input_sign, -shape.input_sign, is_mirrored), 0.0, IS_REAL);
     if HAS_INPUT_FACTORS {
@@ -75,15 +115,13 @@ fn read_point(line: u32, k: u32) -> vec2f {
     return select(z, vec2f(), PADS && !exists);
 }
 
-fn write_point(line: u32, k: u32, point: vec2f) {
-    let column = line % shape.columns;
-    let j = column / shape.inner;
-    let index = (j / shape.done * LENGTH + k) * shape.done + j % shape.done;
-    if index < shape.output_length {
+fn write_point(line: Line, k: u32, point: vec2f) {
+    let place = line.first_output + k * line.output_step;
+    if place < shape.output_length * line.inner {
         var z = point * vec2f(shape.real_scale, shape.imaginary_scale);
         if HAS_OUTPUT_FACTORS {
-            z = complex_product(z, output_factors[index]);
+            z = complex_product(z, output_factors[place / line.inner]);
         }
-        store((line / shape.columns * shape.output_length + index) * shape.inner + column % shape.inner, z);
+        store(line.output_start + place, z);
     }
 }

@@ -13,8 +13,6 @@
 // @constant RADIX_2: u32
 // @constant RADIX_3: u32
 // @constant RADIX_4: u32
-// @constant READS_ACROSS: bool. Whether neighbours in the input belong to neighbouring lines.
-// @constant WRITES_ACROSS: bool. Whether neighbours in the output do.
 
 // After each stage, a line consists of independent blocks of this length.
 const BLOCK_0 = LENGTH / RADIX_0;
@@ -24,6 +22,9 @@ const BLOCK_3 = BLOCK_2 / RADIX_3;
 // Odd pitches keep the last stage's invocations, and those of neighbouring lines, in different banks.
 const BLOCK_PITCH = BLOCK_0 | 1u;
 const LINE_PITCH = (RADIX_0 * BLOCK_PITCH) | 1u;
+
+// The first stage has the least radix, and so the most butterflies.
+const MAX_ROUNDS = (LINES * BLOCK_0 + THREADS - 1u) / THREADS;
 
 var<workgroup> slots: array<vec2f, select(LINES * LINE_PITCH, 1u, STAGES == 1u)>;
 
@@ -46,10 +47,19 @@ fn last_block_of(index: u32) -> u32 {
     return slot + select(0u, index / (RADIX_0 * RADIX_1 * RADIX_2) * BLOCK_3, STAGES > 4u);
 }
 
+// Returns the factor of output `k` of a butterfly. Most are a product of two that are loaded anyway.
+fn factor_of(stage: Stage, k: u32, within_block: u32) -> vec2f {
+    let first = shape.stage_table + stage.table + within_block;
+    if k < 4u || k % 4u == 0u {
+        return twiddles[first + k * stage.block];
+    }
+    return complex_product(twiddles[first + k % 4u * stage.block], twiddles[first + k / 4u * 4u * stage.block]);
+}
+
 fn run_butterfly(stage: Stage, first_line: u32, own_line: u32, index: u32) {
     let is_first = stage.number == 0u;
     let is_last = stage.number == STAGES - 1u;
-    let line = first_line + own_line;
+    let line = line_of(first_line + own_line);
     let within_block = index % stage.block;
     var first_slot = index;
     if is_last {
@@ -66,7 +76,7 @@ fn run_butterfly(stage: Stage, first_line: u32, own_line: u32, index: u32) {
     for (var k = 0u; k < MAX_RADIX; k++) {
         if k < stage.radix {
             if is_first {
-                points[k] = read_point(min(line, shape.lines - 1u), index + k * stage.block);
+                points[k] = read_point(line, index + k * stage.block);
             } else {
                 points[k] = slots[first_slot + k * slot_step];
             }
@@ -78,11 +88,10 @@ fn run_butterfly(stage: Stage, first_line: u32, own_line: u32, index: u32) {
             var point = points[k];
             if !is_last {
                 if k > 0u {
-                    let factor = twiddles[shape.stage_table + stage.table + k * stage.block + within_block];
-                    point = complex_product(point, factor);
+                    point = complex_product(point, factor_of(stage, k, within_block));
                 }
                 slots[first_slot + k * slot_step] = point;
-            } else if line < shape.lines {
+            } else if line.exists {
                 write_point(line, index + k * (LENGTH / stage.radix), point);
             }
         }
@@ -98,9 +107,13 @@ fn run_stage(stage: Stage, first_line: u32, local_index: u32) {
     }
     let per_line = LENGTH / stage.radix;
     let goes_across = select(READS_ACROSS, WRITES_ACROSS, stage.number == STAGES - 1u);
-    for (var work = local_index; work < LINES * per_line; work += THREADS) {
-        let own_line = select(work / per_line, work % LINES, goes_across);
-        run_butterfly(stage, first_line, own_line, select(work % per_line, work / LINES, goes_across));
+    for (var round = 0u; round < MAX_ROUNDS; round++) {
+        let work = round * THREADS + local_index;
+        let is_full = (round + 1u) * THREADS <= LINES * per_line;
+        if round * THREADS < LINES * per_line && (is_full || work < LINES * per_line) {
+            let own_line = select(work / per_line, work % LINES, goes_across);
+            run_butterfly(stage, first_line, own_line, select(work % per_line, work / LINES, goes_across));
+        }
     }
 }
 

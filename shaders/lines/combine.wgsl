@@ -7,6 +7,8 @@ const SUM = 0u;
 const PRODUCT = 1u;
 const MAXIMUM = 2u;
 const MINIMUM = 3u;
+// This maximum of floats is one instruction, and may lose a NaN.
+const QUICK_MAXIMUM = 4u;
 
 fn combined(operation: u32, a: u32, b: u32) -> u32 {
     if operation == SUM {
@@ -14,6 +16,9 @@ fn combined(operation: u32, a: u32, b: u32) -> u32 {
     }
     if operation == PRODUCT {
         return select(a * b, bitcast<u32>(bitcast<f32>(a) * bitcast<f32>(b)), IS_FLOAT);
+    }
+    if operation == QUICK_MAXIMUM {
+        return bitcast<u32>(max(bitcast<f32>(a), bitcast<f32>(b)));
     }
     if operation == MAXIMUM {
         return select(a, b, key_of(b) > key_of(a));

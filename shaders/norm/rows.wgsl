@@ -56,11 +56,12 @@ fn sum_over_row(local_index: u32, sums: vec4f) -> f32 {
 }
 
 fn take_softmax(local_index: u32) {
-    var maxima = bitcast<vec4u>(values[0]);
+    // A NaN that the maximum loses still reaches the sum.
+    var maxima = values[0];
     for (var item = 1u; item < ITEMS; item++) {
-        maxima = each_combined(MAXIMUM, maxima, bitcast<vec4u>(values[item]));
+        maxima = max(maxima, values[item]);
     }
-    let greatest = over_row(MAXIMUM, local_index, maxima);
+    let greatest = over_row(QUICK_MAXIMUM, local_index, bitcast<vec4u>(maxima));
     var sums = vec4f();
     for (var item = 0u; item < ITEMS; item++) {
         let differences = values[item] - greatest;
@@ -70,7 +71,7 @@ fn take_softmax(local_index: u32) {
         sums += within_row(local_index, item, powers);
         values[item] = select(differences, powers, KIND == SOFTMAX);
     }
-    // With a NaN, with plus infinity, or with nothing but minus infinity, the formula gives NaN.
+    // With plus infinity, or with nothing but minus infinity, the formula gives NaN.
     let sum = nan_if(!is_finite(greatest), sum_over_row(local_index, sums));
     for (var item = 0u; item < ITEMS; item++) {
         if KIND == LOG_SOFTMAX {
@@ -81,17 +82,24 @@ fn take_softmax(local_index: u32) {
     }
 }
 
+fn subtract_mean(local_index: u32, count: f32) {
+    var sums = vec4f();
+    for (var item = 0u; item < ITEMS; item++) {
+        sums += within_row(local_index, item, values[item]);
+    }
+    let mean = sum_over_row(local_index, sums) / count;
+    for (var item = 0u; item < ITEMS; item++) {
+        // The XOR keeps a compiler from adding the two means up first.
+        values[item] = bitcast<vec4f>(bitcast<vec4u>(values[item] - mean) ^ vec4u(opaque_zero()));
+    }
+}
+
 fn take_norm(local_index: u32) {
     let count = f32(shape.length * VECTOR_WIDTH);
     if KIND == LAYER_NORM {
-        var sums = vec4f();
-        for (var item = 0u; item < ITEMS; item++) {
-            sums += within_row(local_index, item, values[item]);
-        }
-        let mean = sum_over_row(local_index, sums) / count;
-        for (var item = 0u; item < ITEMS; item++) {
-            values[item] -= mean;
-        }
+        // A large mean is known only to its last place, which may be much beside the row's spread.
+        subtract_mean(local_index, count);
+        subtract_mean(local_index, count);
     }
     var squares = vec4f();
     for (var item = 0u; item < ITEMS; item++) {

@@ -35,7 +35,9 @@ fn main(
     for (var tap = 0u; tap < TAPS; tap++) {
         let entry = row % shape.count * TAPS + tap;
         let source_row = row / shape.count * shape.size + min(indices[entry], shape.size - 1u);
-        sum += weights[entry] * values[source_row * shape.inner + position % shape.inner];
+        let value = values[source_row * shape.inner + position % shape.inner];
+        // A value of no weight must not count, even if it is a NaN.
+        sum += weights[entry] * select(value, 0.0, weights[entry] == 0.0);
     }
     output[position] = sum;
 }

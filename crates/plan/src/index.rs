@@ -189,15 +189,11 @@ impl Slice {
             End::After(last) => (from_start(last, size) + 1, format!("..={last}")),
             End::Open => (size as i128, "..".into()),
         };
-        if 0 <= start && start <= end && end <= size as i128 {
-            return Ok(start as usize..end as usize);
-        }
-        Err(Error::Shape(format!(
-            "{}{text} is out of range for axis {axis} of a tensor of shape {shape:?}, or runs backwards",
-            self.start
-        )))
-    }
-}
+        let within = 0..=size as i128;
+let problem = if !(within.contains(&start) && within.contains(&end)) { "is out of range for" }
+else if start > end { "must name its lower end first, even with a negative step, along" }
+else { return Ok(start as usize..end as usize); };
+Err(Error::Shape(format!("{}{text} {problem} axis {axis} of a tensor of shape {shape:?}", self.start))) } }
 
 impl<I: Index> From<I> for Slice {
     fn from(index: I) -> Self {

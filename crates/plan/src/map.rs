@@ -11,6 +11,8 @@ const DIMENSIONS: Axis = Axis::parallel("dimension");
 const THREADS: usize = 256;
 /// An invocation takes this many elements, so that it has enough loads under way.
 const ELEMENTS: usize = 4;
+/// From this many vectors on, each invocation takes two. That is 4% faster on an H200, but twice the code.
+const LARGE: usize = 1 << 22;
 /// The rows and columns of the tile through which `map/transpose.wgsl` passes elements.
 const TILE: [usize; 2] = [64, 32];
 /// A matrix with a shorter side would leave most of that tile empty.
@@ -47,8 +49,9 @@ impl MapOp {
     fn in_order(&self, walk: &Walk, inputs: &[Slot]) -> Step {
         let width = if walk.has_vectors(inputs.len()) { 4 } else { 1 };
         let count = walk.views()[0].len() / width;
-        let items = ELEMENTS / width;
-        let grid = Grid::Workgroups([count.div_ceil(THREADS * items), 1, 1]);
+        let mut items = ELEMENTS / width;
+if count >= LARGE { items = items.max(2); }
+let grid = Grid::Workgroups([count.div_ceil(THREADS * items), 1, 1]);
         let step = Step::new(Library::COMMON, "map/in_order.wgsl", grid)
             .unrolled(ELEMENTS)
             .constant("THREADS", THREADS)

@@ -41,7 +41,7 @@ pub mod internal {
     pub use crate::device::{block_on, map_in_parallel, map_in_pipeline, one_at_a_time};
     pub use crate::exec::{CompareOp, DispatchLog, View};
     pub use crate::execute::{execute, execute_all, execute_all_into, execute_into, is_prepared};
-    pub use crate::expr::{AnyExpr, untyped_expr};
+    pub use crate::expr::{AnyExpr, unrounded, untyped_expr};
     pub use crate::gpu::{Counters, Instruments, counters, device_limits, profile, require_same};
     pub use crate::gpu::{time_each_dispatch, with_instruments, with_profile};
     pub use crate::tensor::{AnyTensor, constant, desc, output, table, tensor_from_fn, untyped};

@@ -113,7 +113,7 @@ fn bad_operands_are_refused() -> Result<()> {
     );
     assert_error!(fft(&x, 0), Shape(_), "last axis of 2");
     assert_error!(rfft(&empty, 1), Shape(_), "points along each");
-    assert_error!(irfft(&x.t()?, 0, usize::MAX), TooLarge(_), "does not fit");
+    assert_error!(irfft(&x.t()?, 0, usize::MAX), TooLarge(_), "past the limit");
     assert_error!(
         resize(&empty, [4], Interpolation::Linear),
         Shape(_),
@@ -193,7 +193,12 @@ fn an_expression_never_reads_a_later_write() -> Result<()> {
         &|alias| alias.slice(s![1])?.assign(1.0),
         &|alias| matmul_into(&square, &square, &Matmul::new(), alias),
     ];
-    for write in writes {
+    let mut prepared = gpu.zeros::<f32>([2, 2])?;
+writes[2](&mut prepared)?;
+let pending = &prepared + 1.0;
+gpu.prepare(|| writes[2](&mut prepared))?;
+assert_eq!(pending.to_vec()?, [1.0; 4]);
+for write in writes {
         let x = gpu.zeros::<f32>([4])?;
         let pending = &x + 1.0;
         write(&mut x.reshape([2, 2])?)?;

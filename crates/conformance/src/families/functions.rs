@@ -153,7 +153,7 @@ fn of_integer_type<T: Integer>(runner: &mut Runner, draw: fn(&mut Rng) -> T) {
         (Function::BitAnd, |pairs| &pairs.x & &pairs.y),
         (Function::BitOr, |pairs| &pairs.x | &pairs.y),
         (Function::BitXor, |pairs| &pairs.x ^ &pairs.y),
-        (Function::BitNot, |pairs| !&pairs.x),
+        (Function::BitNot, |pairs| pairs.x.bitwise_not()),
         (Function::ShiftLeft, |pairs| &pairs.x << &pairs.y),
         (Function::ShiftRight, |pairs| &pairs.x >> &pairs.y),
     ];

@@ -87,7 +87,7 @@ fn unrolled_kernels_give_what_their_loops_give() {
         let unrolled = case.run(&unrolling, &operands).unwrap();
         for (with_loops, unrolled) in with_loops.iter().zip(&unrolled) {
             let is_same =
-                (0..unrolled.len()).all(|index| unrolled.number(index) == with_loops.number(index));
+                (0..unrolled.len()).all(|index| unrolled.number(index) == with_loops.number(index) || unrolled.bits(index) == with_loops.bits(index));
             assert!(is_same, "{case:?}");
         }
     }

@@ -32,14 +32,15 @@ pub fn histogram<T: Number>(
 ) -> Result<Tensor<u32>> {
     let low: f64 = (*range.start()).into();
     let high: f64 = (*range.end()).into();
-    if !(1..=MAX_BINS).contains(&bins) || !(high - low).is_finite() || low >= high {
+    if !(1..=MAX_BINS).contains(&bins) || !(high - low).is_finite() || low > high {
         return Err(Error::Argument(format!(
             "a histogram needs 1 to {MAX_BINS} bins over a finite, rising range, not {bins} from {low} to {high}"
         )));
     }
-    let gpu = values.gpu();
-    let edges = (0..bins)
-        .map(|bin| low + (high - low) * bin as f64 / bins as f64)
+    // NumPy widens a range of one value in the same way.
+let margin = if low == high { 0.5 } else { 0.0 };
+let gpu = values.gpu(); let edges = (0..bins)
+        .map(|bin| low - margin + (high - low + 2.0 * margin) * bin as f64 / bins as f64)
         .chain([high]);
     let shape = [bins + 1];
     let edges: AnyTensor = match ElementType::of::<T>() {

@@ -155,7 +155,7 @@ pub fn attention(
     let Some(sizes) = Sizes::new(queries.shape(), keys.shape(), values.shape()) else {
         return Err(Error::Shape(format!(
             "queries {:?}, keys {:?} and values {:?} do not fit: they must be [.., heads, queries, width], \
-             [.., key heads, keys, width] and [.., key heads, keys, any width], with a width above 0 and \
+             [.., key heads, keys, width] and [.., key heads, keys, any width], with one batch, a width above 0 and \
              heads that are a multiple of the key heads",
             queries.shape(),
             keys.shape(),

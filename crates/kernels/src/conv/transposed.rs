@@ -10,7 +10,7 @@ use crate::{Error, Result, Slice, Tensor, s};
 use wgsure_runtime::internal::{desc, output};
 
 /// Each phase is a call of its own, so there must not be too many.
-const MAX_STRIDE: usize = 64;
+const MAX_PHASES: usize = 4_096;
 const MAX_STEP: usize = 1 << 16;
 
 /// The options of [`conv_transpose`] over `N` axes, which is 1 or 2. They are those of the convolution
@@ -50,7 +50,8 @@ impl<'a, const N: usize> ConvTranspose<'a, N> {
         Self::default()
     }
 
-    /// Sets the step between the patches of the output that neighbouring inputs add to.
+    /// Sets the step between the patches of the output that neighbouring inputs add to. The product
+/// of the steps is at most 4,096.
     #[must_use]
     pub fn stride(self, stride: [usize; N]) -> Self {
         Self { stride, ..self }
@@ -100,10 +101,10 @@ impl<'a, const N: usize> ConvTranspose<'a, N> {
         if [stride, dilation, taps, self.groups].contains(&0) {
             return Err(zero_attribute());
         }
-        if stride > MAX_STRIDE || padding.max(dilation).max(self.output_padding[number]) > MAX_STEP
+        if self.stride.iter().fold(1, |phases: usize, &step| phases.saturating_mul(step)) > MAX_PHASES || padding.max(dilation).max(self.output_padding[number]) > MAX_STEP
         {
             return Err(Error::TooLarge(format!(
-                "a stride is past the limit of {MAX_STRIDE}, or a padding or dilation past that of {MAX_STEP}"
+                "the product of the strides is past the limit of {MAX_PHASES}, or a padding or dilation past that of {MAX_STEP}"
             )));
         }
         let reach = size.saturating_sub(1) * stride
@@ -112,7 +113,7 @@ impl<'a, const N: usize> ConvTranspose<'a, N> {
             + self.output_padding[number];
         if size == 0 || reach <= 2 * padding {
             return Err(Error::Shape(format!(
-                "{size} inputs with {taps} taps and a padding of {padding} leave no output; pad less"
+                "{size} inputs with {taps} taps and a padding of {padding} leave no output"
             )));
         }
         Ok(SpreadAxis {

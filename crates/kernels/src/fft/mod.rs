@@ -5,6 +5,7 @@
 //! `-1` is the one before it. Other axes are a batch. As in NumPy, an inverse divides by the number of points.
 
 mod bluestein;
+mod long;
 mod op;
 mod passes;
 
@@ -17,6 +18,8 @@ use crate::{Axes, Error, Expr, Result, Tensor};
 use bluestein::Chirp;
 use wgsure_plan::axes_of;
 use wgsure_runtime::internal::{profile, table};
+
+const MAX_LENGTH: usize = 1 << 28;
 
 /// Returns the transform of a complex `signal` along `axes`: one axis for NumPy's `fft`, and several for
 /// its `fft2` and `fftn`.
@@ -89,7 +92,8 @@ pub fn irfft(spectrum: &Tensor, axes: impl Axes, length: usize) -> Result<Tensor
         is_inverse: true,
         input: Form::Hermitian,
     };
-    line.run(&along_axes(spectrum, &axes, true)?)?.squeeze(-1)
+    let needed = spectrum.slice_axis(axis, ..spectrum.shape()[axis].min(length / 2 + 1))?;
+line.run(&along_axes(&needed, &axes, true)?)?.squeeze(-1)
 }
 
 /// Returns the elementwise product of two complex tensors, whose shapes broadcast.
@@ -118,7 +122,7 @@ fn complex_shape(tensor: &Tensor) -> Result<&[usize]> {
 }
 
 fn transformed_axes(shape: &[usize], axes: &impl Axes) -> Result<Vec<usize>> {
-    let axes = axes_of(shape, axes)?;
+    let axes = axes_of(shape, axes).map_err(|error| Error::Shape(format!("{error}; the last axis of a complex tensor does not count")))?;
     if axes.is_empty() || axes.iter().any(|&axis| shape[axis] == 0) {
         return Err(Error::Shape(format!(
             "a transform needs at least one axis, and points along each, not the axes {axes:?} of {shape:?}"
@@ -157,26 +161,14 @@ impl Transform {
         const MOST_POINTS_TO_CUT: usize = 1 << 12;
         let device = profile(signal.gpu());
         let most_points = device.max_binding_bytes as usize / 8;
-        let chirp = Chirp {
-            length: self.length,
-            is_inverse: self.is_inverse,
-        };
         let fits = |length: usize| length <= most_points;
-        let is_direct = fits(self.length) && is_smooth(self.length);
-        if !(is_direct || fits(self.length) && fits(chirp.padded_length())) {
-            return Err(Error::TooLarge(format!(
-                "a transform of {} points does not fit this device's bindings, which hold {most_points}, or \
-                 at least a quarter as many if the length has a prime factor above 13",
-                self.length
-            )));
-        }
-        let length = if is_direct {
-            self.length
-        } else {
-            chirp.padded_length()
-        };
+if self.length > MAX_LENGTH { return Err(Error::TooLarge(format!("a transform of {} points is past the limit of {MAX_LENGTH}", self.length))); }
+let chirp = Chirp { length: self.length, is_inverse: self.is_inverse };
+let is_direct = is_smooth(self.length);
+let length = if is_direct { self.length } else { chirp.padded_length() };
+if !fits(length) { return self.run_past_binding(signal); }
 
-        let last = signal.shape().len() - 1;
+let last = signal.shape().len() - 1;
         let [outer, stored_length, inner] = around(&signal.shape()[..last], self.axis);
         if inner > 1 && length > MOST_POINTS_TO_CUT && !fits(length * inner) {
             let along_rows = Self {

@@ -5,7 +5,7 @@ mod rows;
 #[doc(hidden)]
 pub use rows::{RowKind, RowsOp};
 
-use crate::reduction::mean;
+use crate::reduction::{centred, mean};
 use crate::{Error, Expr, IntoExpr, Keep, Result, Tensor};
 use wgsure_plan::{Scalars, axis_of};
 use wgsure_runtime::internal::{View, desc, execute};
@@ -110,14 +110,10 @@ impl<'a> Norm<'a> {
 
     /// Normalises along the last axis by reductions, which take rows of any length.
     fn in_passes(&self, input: &Tensor, kind: RowKind) -> Result<Expr> {
-        let mut centred = input.into_expr();
-        if kind == RowKind::LayerNorm {
-            centred = centred - mean(input, Keep(-1))?;
-        }
-        let variance = mean(centred.square(), Keep(-1))?;
-        Ok(centred * (variance + self.epsilon).rsqrt())
-    }
-}
+        let mut values = input.into_expr();
+if kind == RowKind::LayerNorm { values = centred(&values, &[input.shape().len() - 1])?; }
+let variance = mean(values.square(), Keep(-1))?;
+Ok(values * (variance + self.epsilon).rsqrt()) } }
 
 /// Returns `(x - mean) / sqrt(variance + epsilon) * weight + bias`, along the last axis.
 ///

@@ -22,7 +22,7 @@ pub use op::ReduceOp;
 use crate::lines::{Combine, Operands, finished};
 use crate::{Axes, Error, Expr, Float, IntoExpr, Keep, Number, Result, Tensor};
 use wgsure_plan::{Chain, are_kept, axes_of};
-use wgsure_runtime::internal::{AnyTensor, untyped_expr};
+use wgsure_runtime::internal::{AnyTensor, unrounded, untyped_expr};
 
 /// The axes of one reduction.
 struct Reduction {
@@ -117,7 +117,7 @@ fn extreme<T: Number>(values: &Expr<T>, axes: &impl Axes, combine: Combine) -> R
 }
 
 /// Returns the index of the first greatest value over `axes`, or of the first NaN. Over several axes
-/// it counts in their row-major order.
+/// it counts in row-major order, with the axes as the tensor has them.
 ///
 /// ```
 /// use wgsure::reduction::{argmax, argmin};
@@ -180,7 +180,7 @@ fn stored<T: Number>(values: &Expr<T>) -> Result<Expr<T>> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn mean<T: Float>(values: impl IntoExpr<T>, axes: impl Axes) -> Result<Tensor<T>> {
-    let values = values.into_expr().cast::<f32>();
+    let values = unrounded(values.into_expr());
     let reduction = Reduction::new(values.shape()?, &axes)?;
     reduction.require_more_than(0, "a mean")?;
     (reduction.sums(&values)? / reduction.count as f32)
@@ -191,24 +191,29 @@ pub fn mean<T: Float>(values: impl IntoExpr<T>, axes: impl Axes) -> Result<Tenso
 /// Returns the variances over `axes`: the sum of the squared distances from the mean, over the count
 /// less `ddof`. That is 0 for a population and 1 for a sample, and must be less than the count.
 pub fn var<T: Float>(values: impl IntoExpr<T>, axes: impl Axes, ddof: usize) -> Result<Tensor<T>> {
-    variance(&values.into_expr().cast(), &axes, ddof)?
+    variance(&unrounded(values.into_expr()), &axes, ddof)?
         .cast()
         .eval()
 }
 
 /// Returns the square root of [`var`].
 pub fn std<T: Float>(values: impl IntoExpr<T>, axes: impl Axes, ddof: usize) -> Result<Tensor<T>> {
-    variance(&values.into_expr().cast(), &axes, ddof)?
+    variance(&unrounded(values.into_expr()), &axes, ddof)?
         .sqrt()
         .cast()
         .eval()
 }
 
-/// The mean is found first, so that a large one cancels no digits.
+/// Returns `values` less their means over `axes`. A large mean is known only to its last place, which may
+/// be much beside their spread, so the mean of what is left is taken off too.
+pub(crate) fn centred(values: &Expr, axes: &[usize]) -> Result<Expr> {
+let roughly = values - mean(values, Keep(axes))?;
+Ok(&roughly - mean(&roughly, Keep(axes))?) }
+
 fn variance(values: &Expr, axes: &impl Axes, ddof: usize) -> Result<Expr> {
     let reduction = Reduction::new(values.shape()?, axes)?;
     reduction.require_more_than(ddof, &format!("a variance with a ddof of {ddof}"))?;
-    let distances = values - mean(values, Keep(&reduction.axes))?;
+    let distances = centred(values, &reduction.axes)?;
     Ok(reduction.sums(&distances.square())? / (reduction.count - ddof) as f32)
 }
 
@@ -225,7 +230,7 @@ fn variance(values: &Expr, axes: &impl Axes, ddof: usize) -> Result<Expr> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn norm<T: Float>(values: impl IntoExpr<T>, axes: impl Axes, p: f32) -> Result<Tensor<T>> {
-    let sizes = values.into_expr().cast::<f32>().abs();
+    let sizes = unrounded(values.into_expr()).abs();
     let reduction = Reduction::new(sizes.shape()?, &axes)?;
     match p {
         1.0 => finished(&reduction.run(&sizes, Combine::Sum)?),

@@ -4,7 +4,7 @@
 //
 // @import shared/floats.wgsl
 
-const PI = 3.141592653589793;
+const HALF_TURN = 3.141592653589793;
 
 // Returns four words of the binary fraction of 1 / (2 pi), from word `first` on. Word 0 is its whole part.
 fn inverse_turn_words(first: u32) -> vec4u {
@@ -47,8 +47,8 @@ fn reduced_angle(x: f32) -> Angle {
     let rest = vec2u(high - (quarters << 30u), low);
     let is_negative = rest.x >= SIGN_BIT;
     let size = vec2f(select(rest, ~rest, is_negative));
-    let radians = opaque(size.x + size.y * 0x1p-32f) * (2.0 * PI / 4294967296.0);
-    let is_small = abs(x) < PI / 4.0;
+    let radians = opaque(size.x + size.y * 0x1p-32f) * (2.0 * HALF_TURN / 4294967296.0);
+    let is_small = abs(x) < HALF_TURN / 4.0;
     return Angle(
         select(quarters, 0u, is_small),
         select(select(radians, -radians, is_negative), abs(x), is_small),
@@ -93,7 +93,7 @@ fn arctangent_of(ratio: f32) -> f32 {
     let z = t * t;
     let far_tail = 1.0 / 11.0 - z * (1.0 / 13.0 - z * (1.0 / 15.0 - z * (1.0 / 17.0)));
     let tail = 1.0 / 3.0 - z * (1.0 / 5.0 - z * (1.0 / 7.0 - z * (1.0 / 9.0 - z * far_tail)));
-    return opaque(t - t * z * tail) + select(0.0, PI / 4.0, is_large);
+    return opaque(t - t * z * tail) + select(0.0, HALF_TURN / 4.0, is_large);
 }
 
 fn atan2_f32(y: f32, x: f32) -> f32 {
@@ -105,8 +105,8 @@ fn atan2_f32(y: f32, x: f32) -> f32 {
     ratio = select(ratio, 1.0, lesser == greater);
     ratio = select(ratio, 0.0, (lesser == 0u) | ((greater == INFINITY_BITS) & (lesser < greater)));
     var angle = arctangent_of(ratio);
-    angle = select(angle, PI / 2.0 - angle, magnitude_bits(y) > magnitude_bits(x));
-    angle = select(angle, PI - angle, has_sign(x));
+    angle = select(angle, HALF_TURN / 2.0 - angle, magnitude_bits(y) > magnitude_bits(x));
+    angle = select(angle, HALF_TURN - angle, has_sign(x));
     return nan_if(greater > INFINITY_BITS, with_sign_of(angle, y));
 }
 

@@ -7,10 +7,14 @@ const SIGN_BIT = 0x80000000u;
 const INFINITY_BITS = 0x7f800000u;
 const NAN_BITS = 0x7fc00000u;
 
-// Returns the float with these bits, of which a compiler then knows nothing. No grid is so deep that
-// the top bit of its origin is set.
+// Returns a 0 that no compiler can see. No grid is so deep that the top bit of its origin is set.
+fn opaque_zero() -> u32 {
+    return origin.z >> 31u;
+}
+
+// Returns the float with these bits, of which a compiler then knows nothing.
 fn from_bits(bits: u32) -> f32 {
-    return bitcast<f32>(bits ^ (origin.z >> 31u));
+    return bitcast<f32>(bits ^ opaque_zero());
 }
 
 // Returns `x`, rounded and cut off from the arithmetic that gave it.

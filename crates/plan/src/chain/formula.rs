@@ -5,7 +5,7 @@
 //! fn formula(given: u32, x0: u32, x1: u32) -> u32 {
 //!     let v0 = bitcast<f32>(x0);
 //!     let v1 = bitcast<f32>(x1);
-//!     let v2 = v0 * v1;
+//!     let v2 = multiply_f32(v0, v1);
 //!     let v3 = gelu_f32(v2);
 //!     return bitcast<u32>(v3);
 //! }

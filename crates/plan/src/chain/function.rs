@@ -65,6 +65,7 @@ pub enum Function {
     GeluTanh,
 }
 
+const ARITHMETIC: &str = "chain/arithmetic.wgsl";
 const BASIC: &str = "chain/basic.wgsl";
 const INTEGER: &str = "chain/integer.wgsl";
 const EXPONENTIAL: &str = "chain/exponential.wgsl";
@@ -104,10 +105,13 @@ impl Function {
         use Spelling::{BuiltIn, Comparison, Operator, Selection};
         let defined = |file, name| Spelling::Defined { name, file };
         match (self, operand_type) {
-            (Self::Add, _) => Operator("+"),
+            (Self::Add, F32) => defined(ARITHMETIC, "add_f32"),
+(Self::Subtract, F32) => defined(ARITHMETIC, "subtract_f32"),
+(Self::Multiply, F32) => defined(ARITHMETIC, "multiply_f32"),
+(Self::Add, _) => Operator("+"),
             (Self::Subtract, _) => Operator("-"),
             (Self::Multiply, _) => Operator("*"),
-            (Self::Divide, F32) => Operator("/"),
+            (Self::Divide, F32) => defined(ARITHMETIC, "divide_f32"),
             (Self::Divide, I32) => defined(INTEGER, "divide_i32"),
             (Self::Remainder, I32) => defined(INTEGER, "remainder_i32"),
             (Self::FloorDivide, I32) => defined(INTEGER, "floor_divide_i32"),

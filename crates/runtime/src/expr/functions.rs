@@ -43,9 +43,10 @@ methods! {
     fn cast<U>(x) -> U {
         let from = ElementType::of::<T>();
         match ElementType::of::<U>() {
-            to if to == from || to == from.computed() => Expr::new(x.untyped),
-            ElementType::I32 => x.unary(Function::ToI32),
-            ElementType::U32 => x.unary(Function::ToU32),
+            to if to == from => Expr::new(x.untyped),
+            to if to == from.computed() => Expr::new(x.stored().untyped),
+            ElementType::I32 => x.stored().unary(Function::ToI32),
+            ElementType::U32 => x.stored().unary(Function::ToU32),
             ElementType::F16 => x.cast::<f32>().unary(Function::ToF16),
             _ => x.unary(Function::ToF32),
         }
@@ -65,13 +66,13 @@ methods! {
     /// Returns 0 in place of each negative element.
     fn relu(x) -> T { x.maximum(Expr::scalar(0.0)) }
     /// Returns 1 where the two are equal, and else 0. A NaN equals nothing.
-    fn eq(x, other: impl IntoExpr<T>) -> u32 { x.binary(Function::Equal, other) }
+    fn eq(x, other: impl IntoExpr<T>) -> u32 { x.compare(Function::Equal, other) }
     /// Returns 1 where the two are not equal, and else 0.
-    fn ne(x, other: impl IntoExpr<T>) -> u32 { x.binary(Function::NotEqual, other) }
+    fn ne(x, other: impl IntoExpr<T>) -> u32 { x.compare(Function::NotEqual, other) }
     /// Returns 1 where this is less than `other`, and else 0.
-    fn lt(x, other: impl IntoExpr<T>) -> u32 { x.binary(Function::Less, other) }
+    fn lt(x, other: impl IntoExpr<T>) -> u32 { x.compare(Function::Less, other) }
     /// Returns 1 where this is at most `other`, and else 0.
-    fn le(x, other: impl IntoExpr<T>) -> u32 { x.binary(Function::LessEqual, other) }
+    fn le(x, other: impl IntoExpr<T>) -> u32 { x.compare(Function::LessEqual, other) }
     /// Returns 1 where this is greater than `other`, and else 0.
     fn gt(x, other: impl IntoExpr<T>) -> u32 { other.into_expr().lt(x) }
     /// Returns 1 where this is at least `other`, and else 0.
@@ -93,12 +94,14 @@ methods! {
         let operands = [mask.untyped, on_true.into_expr().untyped, on_false.into_expr().untyped];
         Expr::apply(Function::Where, operands)
     }
-    /// Returns 1 where this mask is 0, and else 0. The operator `!` flips every bit instead.
+    /// Returns 1 where this mask is 0, and else 0.
     fn logical_not(mask) -> u32 { mask.eq(0) }
 }
 
 methods! {
     [T: Integer] T;
+    /// Flips every bit. There is no operator `!`, since on a mask it would leave every element true.
+    fn bitwise_not(x) -> T { x.unary(Function::BitNot) }
     /// Divides and rounds down, as NumPy's `//` does. A divisor of 0 gives 0.
     fn floor_divide(x, divisor: impl IntoExpr<T>) -> T { x.binary(Function::FloorDivide, divisor) }
     /// Returns what [`floor_divide`](Self::floor_divide) leaves, which has the divisor's sign.
@@ -110,7 +113,7 @@ methods! {
     /// Returns 1 for each NaN, and else 0.
     fn is_nan(x) -> u32 { x.unary(Function::IsNan) }
     /// Returns 0 for each NaN or infinity, and else 1.
-    fn is_finite(x) -> u32 { x.unary(Function::IsFinite) }
+    fn is_finite(x) -> u32 { x.stored().unary(Function::IsFinite) }
     /// Rounds down.
     fn floor(x) -> T { x.unary(Function::Floor) }
     /// Rounds up.

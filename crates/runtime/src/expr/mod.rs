@@ -11,7 +11,7 @@ use crate::tensor::{Tensor, untyped};
 use crate::{Element, Error, Result};
 use std::marker::PhantomData;
 use wgsure_plan::half::f16;
-use wgsure_plan::{ElementType, Function, Number};
+use wgsure_plan::{ElementType, Float, Function, Number};
 
 /// Elementwise arithmetic that has not run yet. Operators and functions on tensors give one, and
 /// [`eval`](Self::eval) runs all of it as one dispatch, with no tensor in between.
@@ -26,7 +26,8 @@ use wgsure_plan::{ElementType, Function, Number};
 /// ```
 ///
 /// Shapes broadcast as in NumPy. An operator cannot return an error, so the expression keeps it for
-/// whatever runs it. Values of `f16` are computed in `f32`, and rounded once at the end.
+/// whatever runs it. Values of `f16` are computed in `f32`, and rounded only where they are stored,
+/// compared or cast.
 ///
 /// It reads its tensors when it runs. If their memory was written in between, through any view,
 /// that is an error.
@@ -48,8 +49,10 @@ pub fn untyped_expr<T>(expr: &Expr<T>) -> Result<&AnyExpr> {
     expr.untyped.as_ref().map_err(Error::clone)
 }
 
-impl<T> Expr<T> {
-    fn new(untyped: Result<AnyExpr>) -> Self {
+/// Returns the `f32` in which an expression of floats is computed, with no rounding.
+pub fn unrounded<T: Float>(expr: Expr<T>) -> Expr { Expr::new(expr.untyped) }
+
+impl<T> Expr<T> { fn new(untyped: Result<AnyExpr>) -> Self {
         Self {
             untyped,
             element: PhantomData,
@@ -82,7 +85,15 @@ impl<T: Number> Expr<T> {
         Self::new(Ok(AnyExpr::of_scalar(bits, value_type)))
     }
 
-    /// Returns the shape of its result, or the error that it holds.
+    /// Rounds values of `f16` as a store would, for a step whose result is of another type.
+fn stored(self) -> Self {
+let is_stored = matches!(&self.untyped, Ok(expr) if expr.chain().is_copy());
+if ElementType::of::<T>() != ElementType::F16 || is_stored { return self; }
+self.unary(Function::ToF16) }
+
+fn compare(self, function: Function, other: impl IntoExpr<T>) -> Expr<u32> { self.stored().binary(function, other.into_expr().stored()) }
+
+/// Returns the shape of its result, or the error that it holds.
     pub fn shape(&self) -> Result<&[usize]> {
         Ok(untyped_expr(self)?.shape())
     }
@@ -162,7 +173,7 @@ impl<T: Number> IntoExpr<T> for T {
     }
 }
 
-/// An `f32` is not rounded when it meets `f16`.
+/// Arithmetic does not round an `f32` that meets `f16`.
 impl IntoExpr<f16> for f32 {
     fn into_expr(self) -> Expr<f16> {
         Expr::scalar(self.into())

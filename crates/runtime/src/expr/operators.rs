@@ -5,7 +5,7 @@
 
 use super::{Expr, IntoExpr};
 use crate::tensor::Tensor;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Shl, Shr, Sub};
 use wgsure_plan::half::f16;
 use wgsure_plan::{Function, Integer, Number};
 
@@ -37,16 +37,13 @@ macro_rules! binary {
     )*};
 }
 
-macro_rules! unary {
-    ($trait:ident, $method:ident, $function:ident, $bound:ident) => {
-        unary!(@each $trait, $method, $function, $bound, Tensor<T>, &Tensor<T>, Expr<T>, &Expr<T>);
-    };
-    (@each $trait:ident, $method:ident, $function:ident, $bound:ident, $($operand:ty),*) => {$(
-        impl<T: $bound> $trait for $operand {
+macro_rules! negation {
+    ($($operand:ty),*) => {$(
+        impl<T: Number> Neg for $operand {
             type Output = Expr<T>;
 
-            fn $method(self) -> Expr<T> {
-                IntoExpr::<T>::into_expr(self).unary(Function::$function)
+            fn neg(self) -> Expr<T> {
+                IntoExpr::<T>::into_expr(self).unary(Function::Negate)
             }
         }
     )*};
@@ -62,5 +59,4 @@ binary!(BitOr, bitor, BitOr, Integer, [i32 => i32, u32 => u32]);
 binary!(BitXor, bitxor, BitXor, Integer, [i32 => i32, u32 => u32]);
 binary!(Shl, shl, ShiftLeft, Integer, [i32 => i32, u32 => u32]);
 binary!(Shr, shr, ShiftRight, Integer, [i32 => i32, u32 => u32]);
-unary!(Neg, neg, Negate, Number);
-unary!(Not, not, BitNot, Integer);
+negation!(Tensor<T>, &Tensor<T>, Expr<T>, &Expr<T>);

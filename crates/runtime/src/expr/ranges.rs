@@ -4,6 +4,7 @@ use super::{AnyExpr, Expr};
 use crate::gpu::Gpu;
 use crate::tensor::{Tensor, output, untyped};
 use crate::{Error, Result};
+use wgsure_plan::half::f16;
 use wgsure_plan::{ElementType, Number};
 
 impl Gpu {
@@ -30,19 +31,22 @@ impl Gpu {
     /// ```
     pub fn arange<T: Number>(&self, start: T, stop: T, step: T) -> Result<Tensor<T>> {
         let [first, end, increment] = [start, stop, step].map(Into::<f64>::into);
-        let mut count = (end - first) / increment;
-        if !(count.is_finite() && increment.is_finite()) {
+        let steps = (end - first) / increment;
+        if !(steps.is_finite() && increment.is_finite()) {
             return Err(Error::Argument(format!(
                 "a range needs finite bounds and a finite step other than 0, not {first} to {end} by {increment}"
             )));
         }
         let is_float = ElementType::of::<T>().computed() == ElementType::F32;
-        if is_float {
-            // A step such as 0.1 is rounded, and that must not add a value which rounds to `stop`.
-            count = f64::from(count as f32);
-        }
-        let tensor = output(self, &[count.ceil() as usize])?;
-        let position = Expr::<u32>::new(Ok(AnyExpr::of_given(ElementType::U32)));
+        let mut count = steps.ceil() as usize;
+if is_float && count > 1 {
+// Bounds such as 1.1 are rounded, and that must not add a value which rounds to `stop`.
+let mut last = (count - 1) as f32 * increment as f32 + first as f32;
+if ElementType::of::<T>() == ElementType::F16 { last = f16::from_f32(last).into(); }
+count -= usize::from((end - f64::from(last)) * increment <= 0.0);
+}
+let tensor = output(self, &[count])?;
+let position = Expr::<u32>::new(Ok(AnyExpr::of_given(ElementType::U32)));
         let position: Expr<T> = if is_float {
             Expr::new(position.cast::<f32>().untyped)
         } else {

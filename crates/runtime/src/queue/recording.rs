@@ -12,6 +12,8 @@ pub struct Recording {
     pub list: CommandList,
     /// They are applied if the encoder is seen to have run.
     pub effects: Vec<Box<dyn Effect>>,
+/// Whether it is known that it will never run.
+pub is_discarded: bool,
 }
 
 /// The recordings in progress. A thread has at most one.
@@ -41,7 +43,7 @@ impl Recordings {
             thread: current_thread(),
             loan,
             list,
-            effects: Vec::new(),
+            effects: Vec::new(), is_discarded: false,
         });
     }
 
