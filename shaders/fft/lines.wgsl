@@ -26,10 +26,11 @@ struct Shape {
     // It is n / LENGTH, and n / LENGTH / done.
     point_step: u32,
     root_step: u32,
-    // The points of the signal, and the sizes of the middle axis of the input and the output.
+    // The points of the signal, and the size of the middle axis of the input.
     signal_length: u32,
     input_length: u32,
-    output_length: u32,
+    // Each `done * inner` lines write a block of this many places. The last pass may cut it short.
+    output_block: u32,
     // Where the tables start in `twiddles`: that of this pass's stages, and those of the nth roots.
     stage_table: u32,
     fine_table: u32,
@@ -58,41 +59,36 @@ fn root_of_unity(number: u32) -> vec2f {
 // Where a line lies. A size that must be 1 is written so, which turns the places of a line of neighbours
 // into constant offsets.
 struct Line {
-    exists: bool,
     inner: u32,
-    // Where its index of `outer` starts. For the input, this includes its index of `inner`.
+    // The place of its index 0 along the middle axis of the input.
     input_start: u32,
-    output_start: u32,
     // The indices of its inputs along that axis start here, and rise by this step.
     first_input: u32,
     input_step: u32,
-    // The same for its outputs, counted in places from their start.
+    // The place of its block of the output, and the same two for its places within that.
+    output_start: u32,
     first_output: u32,
     output_step: u32,
     // Point k is multiplied by the root of unity whose number is k times this.
     root_step: u32,
 }
 
-// A number past the last line gives that line again, which then does not exist.
-fn line_of(wanted: u32) -> Line {
+fn line_of(number: u32) -> Line {
     let columns = select(1u, shape.columns, READS_ACROSS);
     let inner = select(1u, shape.inner, READS_ACROSS && WRITES_ACROSS);
     let done = select(shape.done, 1u, IS_FIRST);
-    let number = min(wanted, shape.lines - 1u);
-    let outer = number / columns;
     let column = number % columns;
     // This many neighbouring lines write neighbours.
     let run = done * inner;
     return Line(
-        wanted < shape.lines,
         inner,
-        outer * shape.input_length * inner + column % inner,
-        outer * shape.output_length * inner,
+        number / columns * shape.input_length * inner + column % inner,
         column / inner,
         select(1u, shape.point_step, READS_ACROSS),
-        column / run * run * LENGTH + column % run,
+        number / run * shape.output_block,
+        number % run,
         run,
-        column % run / inner * shape.root_step,
+        number % run / inner * shape.root_step,
     );
 }
 
@@ -117,7 +113,7 @@ fn read_point(line: Line, k: u32) -> vec2f {
 
 fn write_point(line: Line, k: u32, point: vec2f) {
     let place = line.first_output + k * line.output_step;
-    if place < shape.output_length * line.inner {
+    if place < shape.output_block {
         var z = point * vec2f(shape.real_scale, shape.imaginary_scale);
         if HAS_OUTPUT_FACTORS {
             z = complex_product(z, output_factors[place / line.inner]);

@@ -6,7 +6,7 @@
 // @import fft/butterflies.wgsl
 // @import fft/lines.wgsl
 // @constant THREADS: u32. The invocations of a workgroup.
-// @constant LINES: u32. The lines of a workgroup.
+// @constant LINES: u32. The lines of a workgroup. Where they lie side by side, it divides THREADS.
 // @constant STAGES: u32. The number of stages.
 // @constant RADIX_0: u32. The radix of the first stage. That of a stage which does not exist is 1.
 // @constant RADIX_1: u32
@@ -56,10 +56,9 @@ fn factor_of(stage: Stage, k: u32, within_block: u32) -> vec2f {
     return complex_product(twiddles[first + k % 4u * stage.block], twiddles[first + k / 4u * 4u * stage.block]);
 }
 
-fn run_butterfly(stage: Stage, first_line: u32, own_line: u32, index: u32) {
+fn run_butterfly(stage: Stage, line: u32, own_line: u32, index: u32) {
     let is_first = stage.number == 0u;
     let is_last = stage.number == STAGES - 1u;
-    let line = line_of(first_line + own_line);
     let within_block = index % stage.block;
     var first_slot = index;
     if is_last {
@@ -76,7 +75,7 @@ fn run_butterfly(stage: Stage, first_line: u32, own_line: u32, index: u32) {
     for (var k = 0u; k < MAX_RADIX; k++) {
         if k < stage.radix {
             if is_first {
-                points[k] = read_point(line, index + k * stage.block);
+                points[k] = read_point(line_of(min(line, shape.lines - 1u)), index + k * stage.block);
             } else {
                 points[k] = slots[first_slot + k * slot_step];
             }
@@ -91,8 +90,8 @@ fn run_butterfly(stage: Stage, first_line: u32, own_line: u32, index: u32) {
                     point = complex_product(point, factor_of(stage, k, within_block));
                 }
                 slots[first_slot + k * slot_step] = point;
-            } else if line.exists {
-                write_point(line, index + k * (LENGTH / stage.radix), point);
+            } else if line < shape.lines {
+                write_point(line_of(line), index + k * (LENGTH / stage.radix), point);
             }
         }
     }
@@ -109,10 +108,17 @@ fn run_stage(stage: Stage, first_line: u32, local_index: u32) {
     let goes_across = select(READS_ACROSS, WRITES_ACROSS, stage.number == STAGES - 1u);
     for (var round = 0u; round < MAX_ROUNDS; round++) {
         let work = round * THREADS + local_index;
+        var own_line = work / per_line;
+        var index = work % per_line;
+        if goes_across {
+            own_line = local_index % LINES;
+            index = round * (THREADS / LINES) + local_index / LINES;
+        }
+        // The first two tests are of constants, and spare most rounds the last two.
+        let is_empty = round * THREADS >= LINES * per_line;
         let is_full = (round + 1u) * THREADS <= LINES * per_line;
-        if round * THREADS < LINES * per_line && (is_full || work < LINES * per_line) {
-            let own_line = select(work / per_line, work % LINES, goes_across);
-            run_butterfly(stage, first_line, own_line, select(work % per_line, work / LINES, goes_across));
+        if !is_empty && (is_full || (own_line < LINES && index < per_line)) {
+            run_butterfly(stage, first_line + own_line, own_line, index);
         }
     }
 }

@@ -82,32 +82,35 @@ fn take_softmax(local_index: u32) {
     }
 }
 
-fn subtract_mean(local_index: u32, count: f32) {
-    var sums = vec4f();
-    for (var item = 0u; item < ITEMS; item++) {
-        sums += within_row(local_index, item, values[item]);
-    }
-    let mean = sum_over_row(local_index, sums) / count;
-    for (var item = 0u; item < ITEMS; item++) {
-        // The XOR keeps a compiler from adding the two means up first.
-        values[item] = bitcast<vec4f>(bitcast<vec4u>(values[item] - mean) ^ vec4u(opaque_zero()));
-    }
-}
-
 fn take_norm(local_index: u32) {
     let count = f32(shape.length * VECTOR_WIDTH);
     if KIND == LAYER_NORM {
-        // A large mean is known only to its last place, which may be much beside the row's spread.
-        subtract_mean(local_index, count);
-        subtract_mean(local_index, count);
+        var sums = vec4f();
+        for (var item = 0u; item < ITEMS; item++) {
+            sums += within_row(local_index, item, values[item]);
+        }
+        let mean = sum_over_row(local_index, sums) / count;
+        for (var item = 0u; item < ITEMS; item++) {
+            values[item] -= mean;
+        }
     }
+    var sums = vec4f();
     var squares = vec4f();
     for (var item = 0u; item < ITEMS; item++) {
-        squares += within_row(local_index, item, values[item] * values[item]);
+        let terms = within_row(local_index, item, values[item]);
+        sums += terms;
+        squares += terms * terms;
     }
-    let scale = inverseSqrt(sum_over_row(local_index, squares) / count + shape.epsilon);
+    // A large mean is known only to its last place, which may be much beside the row's spread. So the
+    // mean of what is left is taken off too.
+    var rest = 0.0;
+    if KIND == LAYER_NORM {
+        rest = sum_over_row(local_index, sums) / count;
+    }
+    let variance = abs(sum_over_row(local_index, squares) / count - rest * rest);
+    let scale = inverseSqrt(variance + shape.epsilon);
     for (var item = 0u; item < ITEMS; item++) {
-        values[item] *= scale;
+        values[item] = values[item] * scale - opaque(rest * scale);
     }
 }
 

@@ -225,7 +225,9 @@ fn errors_name_their_cause_and_follow_the_data() -> Result<()> {
         "`matmul_f16_into`"
     );
     assert_error!(
-        matmul_f16(&square, &bias.first_rows(2)?, &Matmul::new()), Error::Shape(_), "the inner sizes must agree"
+        matmul_f16(&square, &bias.first_rows(2)?, &Matmul::new()),
+        Error::Shape(_),
+        "the inner sizes must agree"
     );
     let wide = to_f32(&square)?;
     assert_error!(

@@ -190,10 +190,19 @@ impl Slice {
             End::Open => (size as i128, "..".into()),
         };
         let within = 0..=size as i128;
-let problem = if !(within.contains(&start) && within.contains(&end)) { "is out of range for" }
-else if start > end { "must name its lower end first, even with a negative step, along" }
-else { return Ok(start as usize..end as usize); };
-Err(Error::Shape(format!("{}{text} {problem} axis {axis} of a tensor of shape {shape:?}", self.start))) } }
+        let problem = if !(within.contains(&start) && within.contains(&end)) {
+            "is out of range for"
+        } else if start > end {
+            "must name its lower end first, even with a negative step, along"
+        } else {
+            return Ok(start as usize..end as usize);
+        };
+        Err(Error::Shape(format!(
+            "{}{text} {problem} axis {axis} of a tensor of shape {shape:?}",
+            self.start
+        )))
+    }
+}
 
 impl<I: Index> From<I> for Slice {
     fn from(index: I) -> Self {

@@ -50,8 +50,10 @@ impl MapOp {
         let width = if walk.has_vectors(inputs.len()) { 4 } else { 1 };
         let count = walk.views()[0].len() / width;
         let mut items = ELEMENTS / width;
-if count >= LARGE { items = items.max(2); }
-let grid = Grid::Workgroups([count.div_ceil(THREADS * items), 1, 1]);
+        if count >= LARGE {
+            items = items.max(2);
+        }
+        let grid = Grid::Workgroups([count.div_ceil(THREADS * items), 1, 1]);
         let step = Step::new(Library::COMMON, "map/in_order.wgsl", grid)
             .unrolled(ELEMENTS)
             .constant("THREADS", THREADS)

@@ -97,18 +97,23 @@ fn a_chain_is_one_dispatch_and_a_view_is_none() -> Result<()> {
 
 #[test]
 fn no_operator_is_simplified_away() -> Result<()> {
-let a = gpu().tensor(&[f32::NAN, f32::INFINITY, 1e9], [3])?;
-assert_eq!((&a - &a).is_nan().to_vec()?, [1, 1, 0]);
-assert_eq!(format!("{:?}", (&a + 1.0 - &a).to_vec()?), "[NaN, NaN, 0.0]");
-Ok(()) }
+    let a = gpu().tensor(&[f32::NAN, f32::INFINITY, 1e9], [3])?;
+    assert_eq!((&a - &a).is_nan().to_vec()?, [1, 1, 0]);
+    assert_eq!(
+        format!("{:?}", (&a + 1.0 - &a).to_vec()?),
+        "[NaN, NaN, 0.0]"
+    );
+    Ok(())
+}
 
 #[test]
 fn comparisons_and_casts_see_the_f16_that_would_be_stored() -> Result<()> {
-let x = gpu().tensor(&[0.1, 60_000.0].map(f16::from_f32), [2])?;
-assert_eq!(x.eq(0.1).to_vec()?, [1, 0]);
-assert_eq!((&x * 2.0).is_finite().to_vec()?, [1, 0]);
-assert_eq!((&x * 2.0).cast::<f32>().to_vec()?[1], f32::INFINITY);
-Ok(()) }
+    let x = gpu().tensor(&[0.1, 60_000.0].map(f16::from_f32), [2])?;
+    assert_eq!(x.eq(0.1).to_vec()?, [1, 0]);
+    assert_eq!((&x * 2.0).is_finite().to_vec()?, [1, 0]);
+    assert_eq!((&x * 2.0).cast::<f32>().to_vec()?[1], f32::INFINITY);
+    Ok(())
+}
 
 #[test]
 fn arithmetic_on_f16_is_rounded_once() -> Result<()> {
@@ -138,6 +143,7 @@ fn a_range_stops_before_its_end() -> Result<()> {
             "to {stop} by {step}"
         );
     }
+    assert_eq!(gpu.arange(1.0f32, 1.1, 0.1)?.to_vec()?, [1.0]);
     assert_eq!(
         gpu.arange(i32::MIN, i32::MAX, i32::MAX)?.to_vec()?,
         [i32::MIN, -1, i32::MAX - 1]

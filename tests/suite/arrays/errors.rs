@@ -194,11 +194,11 @@ fn an_expression_never_reads_a_later_write() -> Result<()> {
         &|alias| matmul_into(&square, &square, &Matmul::new(), alias),
     ];
     let mut prepared = gpu.zeros::<f32>([2, 2])?;
-writes[2](&mut prepared)?;
-let pending = &prepared + 1.0;
-gpu.prepare(|| writes[2](&mut prepared))?;
-assert_eq!(pending.to_vec()?, [1.0; 4]);
-for write in writes {
+    writes[2](&mut prepared)?;
+    let pending = &prepared + 1.0;
+    gpu.prepare(|| writes[2](&mut prepared))?;
+    assert_eq!(pending.to_vec()?, [1.0; 4]);
+    for write in writes {
         let x = gpu.zeros::<f32>([4])?;
         let pending = &x + 1.0;
         write(&mut x.reshape([2, 2])?)?;

@@ -69,38 +69,36 @@ fn the_error_is_within_three_times_that_of_rustfft() -> Result<()> {
 
 /// Compares all four transforms of a random view of `shape`.
 fn compare(trial: &mut Trial, shape: &[usize], axes: &[usize]) -> Result<()> {
-let last = axes[axes.len() - 1];
-        let signal = trial.view_of(&[shape, &[2]].concat(), |rng| rng.f32() - 0.5)?;
-        let assert_close = |actual: &ArrayD<_>, expected: &ArrayD<_>| {
-            let error = error_of(actual, expected);
-            assert!(
-                error < 1e-6,
-                "{shape:?} along {axes:?}: {error:e}"
-            );
-        };
+    let last = axes[axes.len() - 1];
+    let signal = trial.view_of(&[shape, &[2]].concat(), |rng| rng.f32() - 0.5)?;
+    let assert_close = |actual: &ArrayD<_>, expected: &ArrayD<_>| {
+        let error = error_of(actual, expected);
+        assert!(error < 1e-6, "{shape:?} along {axes:?}: {error:e}");
+    };
 
-        let spectrum = fft(&signal.tensor, axes)?;
-        assert_close(
-            &downloaded(&spectrum)?,
-            &transformed(complex(&signal.array), axes),
-        );
-        assert_close(
-            &downloaded(&ifft(&spectrum, axes)?)?,
-            &complex(&signal.array),
-        );
+    let spectrum = fft(&signal.tensor, axes)?;
+    assert_close(
+        &downloaded(&spectrum)?,
+        &transformed(complex(&signal.array), axes),
+    );
+    assert_close(
+        &downloaded(&ifft(&spectrum, axes)?)?,
+        &complex(&signal.array),
+    );
 
-        let real = complex::<f64>(&signal.array).mapv(|z| Complex::from(z.re));
-        let half = rfft(&signal.tensor.slice_axis(-1, 0)?, axes)?;
-        let whole = transformed(real.clone(), axes);
-        assert_close(
-            &downloaded(&half)?,
-            &whole
-                .slice_axis(Axis(last), (..=shape[last] / 2).into())
-                .to_owned(),
-        );
-        let restored = irfft(&half, axes, shape[last])?.to_array()?;
-        assert_close(&restored.mapv(|value| f64::from(value).into()), &real);
-Ok(()) }
+    let real = complex::<f64>(&signal.array).mapv(|z| Complex::from(z.re));
+    let half = rfft(&signal.tensor.slice_axis(-1, 0)?, axes)?;
+    let whole = transformed(real.clone(), axes);
+    assert_close(
+        &downloaded(&half)?,
+        &whole
+            .slice_axis(Axis(last), (..=shape[last] / 2).into())
+            .to_owned(),
+    );
+    let restored = irfft(&half, axes, shape[last])?.to_array()?;
+    assert_close(&restored.mapv(|value| f64::from(value).into()), &real);
+    Ok(())
+}
 
 /// Bindings of this size just hold the table of a transform.
 const SMALL_BINDING_BYTES: u64 = 64 << 10;
@@ -108,10 +106,16 @@ const SMALL_BINDING_BYTES: u64 = 64 << 10;
 #[test]
 fn transforms_of_views_along_any_axes_are_those_of_rustfft() -> Result<()> {
     let gpu = gpu();
-    let gpus = [poisoning(&gpu, u64::MAX), poisoning(&gpu, SMALL_BINDING_BYTES)];
+    let gpus = [
+        poisoning(&gpu, u64::MAX),
+        poisoning(&gpu, SMALL_BINDING_BYTES),
+    ];
     let seeds = std::env::var("WGSURE_ARRAY_SEEDS").map_or(4, |text| text.parse().unwrap());
     for seed in 0..seeds {
-        let mut trial = Trial { gpu: gpus[seed as usize % 2].clone(), rng: Rng::with_seed(seed) };
+        let mut trial = Trial {
+            gpu: gpus[seed as usize % 2].clone(),
+            rng: Rng::with_seed(seed),
+        };
         let shape = trial.shape(30_000);
         let mut axes = Vec::from_iter(0..shape.len());
         trial.rng.shuffle(&mut axes);
@@ -123,6 +127,9 @@ fn transforms_of_views_along_any_axes_are_those_of_rustfft() -> Result<()> {
 
 #[test]
 fn a_line_may_be_longer_than_a_binding() -> Result<()> {
-    let mut trial = Trial { gpu: poisoning(&gpu(), SMALL_BINDING_BYTES), rng: Rng::with_seed(1) };
+    let mut trial = Trial {
+        gpu: poisoning(&gpu(), SMALL_BINDING_BYTES),
+        rng: Rng::with_seed(1),
+    };
     compare(&mut trial, &[2 * 4_099, 2], &[0])
 }

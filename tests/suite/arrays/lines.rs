@@ -131,10 +131,12 @@ fn a_reduction_of_nothing_gives_its_identity() -> Result<()> {
 
 #[test]
 fn a_constant_row_has_no_spread_however_large_it_is() -> Result<()> {
-let gpu = gpu();
-for length in [768, 1_001, 50_625] {
-let row = gpu.full(1_234.567, [length])?;
-let normalised = wgsure::norm::layer_norm(&row, &wgsure::norm::Norm::new())?;
-assert!(max(normalised.abs(), 0)?.to_scalar()? < 1e-6);
-assert!(var(&row, 0, 0)?.to_scalar()? < 1e-18); }
-Ok(()) }
+    let gpu = gpu();
+    for length in [768, 1_001, 50_625] {
+        let row = gpu.full(1_234.567, [length])?;
+        let normalised = wgsure::norm::layer_norm(&row, &wgsure::norm::Norm::new())?;
+        assert!(max(normalised.abs(), 0)?.to_scalar()? < 1e-6);
+        assert!(var(&row, 0, 0)?.to_scalar()? < 1e-18);
+    }
+    Ok(())
+}

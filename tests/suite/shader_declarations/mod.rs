@@ -255,20 +255,41 @@ fn every_shader_file_keeps_to_its_declarations() {
 /// No case links every function of a chain with every kernel that may have one in its epilogue.
 #[test]
 fn no_name_of_a_chain_is_taken_by_a_shader_that_may_hold_one() {
-let texts = read_texts();
-let folder = Folder::new(&texts);
-let linked_with = |paths| BTreeSet::from_iter(folder.shaders_with(paths).into_iter().flatten());
-let of_chains = linked_with(folder.files.keys().copied().filter(|path| path.starts_with(CHAIN_FOLDER)).collect());
-let mut compared = 0;
-for (&entry, _) in folder.files.iter().filter(|(_, file)| file.names.has_entry_point) {
-for shader in folder.shaders_with(BTreeSet::from([entry])) {
-if shader.iter().all(|path| folder.files[path].declarations.generated.is_empty()) { continue; }
-for path in shader.difference(&of_chains) {
-let mut names = of_chains.iter().flat_map(|of_chain| &folder.files[of_chain].names.defined);
-let clash = names.find(|name| folder.files[path].provides(name));
-assert_eq!(clash, None, "in {path}");
-compared += 1; } } }
-assert!(compared > 100);
+    let texts = read_texts();
+    let folder = Folder::new(&texts);
+    let linked_with = |paths| BTreeSet::from_iter(folder.shaders_with(paths).into_iter().flatten());
+    let of_chains = linked_with(
+        folder
+            .files
+            .keys()
+            .copied()
+            .filter(|path| path.starts_with(CHAIN_FOLDER))
+            .collect(),
+    );
+    let mut compared = 0;
+    for (&entry, _) in folder
+        .files
+        .iter()
+        .filter(|(_, file)| file.names.has_entry_point)
+    {
+        for shader in folder.shaders_with(BTreeSet::from([entry])) {
+            if shader
+                .iter()
+                .all(|path| folder.files[path].declarations.generated.is_empty())
+            {
+                continue;
+            }
+            for path in shader.difference(&of_chains) {
+                let mut names = of_chains
+                    .iter()
+                    .flat_map(|of_chain| &folder.files[of_chain].names.defined);
+                let clash = names.find(|name| folder.files[path].provides(name));
+                assert_eq!(clash, None, "in {path}");
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 100);
 }
 
 #[test]

@@ -59,10 +59,11 @@ impl Conformance for ResampleOp {
 
 /// The expected values follow from the definitions, for the samples 0, 8 and 4 stretched to six.
 fn interpolations(runner: &mut Runner) {
-runner.case("a NaN of no weight", |attempt| {
-let samples = attempt.gpu.tensor(&[1.0, f32::NAN, 3.0], [3])?;
-let ends = resize(&samples, [2], Interpolation::LinearAlignedCorners)?;
-attempt.compare(&ends, &[2], |index| Expected::exactly([1, 3][index])) });
+    runner.case("a NaN of no weight", |attempt| {
+        let samples = attempt.gpu.tensor(&[1.0, f32::NAN, 3.0], [3])?;
+        let ends = resize(&samples, [2], Interpolation::LinearAlignedCorners)?;
+        attempt.compare(&ends, &[2], |index| Expected::exactly([1, 3][index]))
+    });
     for (interpolation, expected) in [
         (Interpolation::Nearest, [0.0, 0.0, 8.0, 8.0, 4.0, 4.0]),
         (Interpolation::Linear, [0.0, 2.0, 6.0, 7.0, 5.0, 4.0]),

@@ -86,8 +86,10 @@ fn unrolled_kernels_give_what_their_loops_give() {
         let with_loops = case.run(&looping, &operands).unwrap();
         let unrolled = case.run(&unrolling, &operands).unwrap();
         for (with_loops, unrolled) in with_loops.iter().zip(&unrolled) {
-            let is_same =
-                (0..unrolled.len()).all(|index| unrolled.number(index) == with_loops.number(index) || unrolled.bits(index) == with_loops.bits(index));
+            let is_same = (0..unrolled.len()).all(|index| {
+                unrolled.number(index) == with_loops.number(index)
+                    || unrolled.bits(index) == with_loops.bits(index)
+            });
             assert!(is_same, "{case:?}");
         }
     }

@@ -1,6 +1,6 @@
 //! Counts of values.
 
-use super::{clear, scatter_add};
+use super::scatter_add;
 use crate::lines::{THREADS, widened, with_keys};
 use crate::{Error, Number, Result, Tensor, shaders};
 use std::ops::RangeInclusive;
@@ -38,8 +38,9 @@ pub fn histogram<T: Number>(
         )));
     }
     // NumPy widens a range of one value in the same way.
-let margin = if low == high { 0.5 } else { 0.0 };
-let gpu = values.gpu(); let edges = (0..bins)
+    let margin = if low == high { 0.5 } else { 0.0 };
+    let gpu = values.gpu();
+    let edges = (0..bins)
         .map(|bin| low - margin + (high - low + 2.0 * margin) * bin as f64 / bins as f64)
         .chain([high]);
     let shape = [bins + 1];
@@ -120,7 +121,7 @@ impl Op for HistogramOp {
         let bins = outputs[0].len();
         let mut plan = Plan::new();
         if !self.resumes {
-            plan.steps.push(clear(Slot::Output(0), bins));
+            plan.steps.push(shaders::clear(Slot::Output(0), bins));
         }
         let grid = Grid::Workgroups([count.div_ceil(THREADS * ITEMS), 1, 1]);
         let step = with_keys(

@@ -48,7 +48,8 @@ impl Tile {
     /// Returns the largest tile that fits the device, and that the queries fill.
     fn choose(device: &Profile, query_count: usize, value_width: usize, heads: usize) -> Self {
         // With 8 rows an H100 runs out of registers, and takes half as long again.
-let mut tile = Self { rows: 4,
+        let mut tile = Self {
+            rows: 4,
             value_vec4s: value_width.div_ceil(LANES).next_power_of_two().min(4),
         };
         // FXC takes too long over larger tiles.

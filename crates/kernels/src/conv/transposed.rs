@@ -51,7 +51,7 @@ impl<'a, const N: usize> ConvTranspose<'a, N> {
     }
 
     /// Sets the step between the patches of the output that neighbouring inputs add to. The product
-/// of the steps is at most 4,096.
+    /// of the steps is at most 4,096.
     #[must_use]
     pub fn stride(self, stride: [usize; N]) -> Self {
         Self { stride, ..self }
@@ -101,7 +101,12 @@ impl<'a, const N: usize> ConvTranspose<'a, N> {
         if [stride, dilation, taps, self.groups].contains(&0) {
             return Err(zero_attribute());
         }
-        if self.stride.iter().fold(1, |phases: usize, &step| phases.saturating_mul(step)) > MAX_PHASES || padding.max(dilation).max(self.output_padding[number]) > MAX_STEP
+        if self
+            .stride
+            .iter()
+            .fold(1, |phases: usize, &step| phases.saturating_mul(step))
+            > MAX_PHASES
+            || padding.max(dilation).max(self.output_padding[number]) > MAX_STEP
         {
             return Err(Error::TooLarge(format!(
                 "the product of the strides is past the limit of {MAX_PHASES}, or a padding or dilation past that of {MAX_STEP}"

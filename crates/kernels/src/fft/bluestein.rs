@@ -62,16 +62,20 @@ impl Chirp {
     }
 
     /// Returns the chirp and the filter.
-pub fn tables(&self, gpu: &Gpu) -> Result<[Tensor; 2]> {
-let chirp = || (0..self.length).map(|k| self.at(k)).collect();
-Ok([self.table(gpu, "chirp", self.length, chirp)?, self.table(gpu, "chirp filter", self.padded_length(), || self.filter())?]) }
+    pub fn tables(&self, gpu: &Gpu) -> Result<[Tensor; 2]> {
+        let chirp = || (0..self.length).map(|k| self.at(k)).collect();
+        Ok([
+            self.table(gpu, "chirp", self.length, chirp)?,
+            self.table(gpu, "chirp filter", self.padded_length(), || self.filter())?,
+        ])
+    }
 
-/// Records the transform. `ends` has the padded length, and says how the signal and the result are
+    /// Records the transform. `ends` has the padded length, and says how the signal and the result are
     /// stored.
     pub fn run(&self, ends: &FftOp, signal: &Tensor, scale: f32) -> Result<Tensor> {
         let [chirp, filter] = self.tables(signal.gpu())?;
 
-let mut forward = ends.clone();
+        let mut forward = ends.clone();
         forward.is_inverse = false;
         forward.output_length = self.padded_length();
         forward.has_real_output = false;

@@ -93,7 +93,7 @@ pub fn irfft(spectrum: &Tensor, axes: impl Axes, length: usize) -> Result<Tensor
         input: Form::Hermitian,
     };
     let needed = spectrum.slice_axis(axis, ..spectrum.shape()[axis].min(length / 2 + 1))?;
-line.run(&along_axes(&needed, &axes, true)?)?.squeeze(-1)
+    line.run(&along_axes(&needed, &axes, true)?)?.squeeze(-1)
 }
 
 /// Returns the elementwise product of two complex tensors, whose shapes broadcast.
@@ -122,7 +122,11 @@ fn complex_shape(tensor: &Tensor) -> Result<&[usize]> {
 }
 
 fn transformed_axes(shape: &[usize], axes: &impl Axes) -> Result<Vec<usize>> {
-    let axes = axes_of(shape, axes).map_err(|error| Error::Shape(format!("{error}; the last axis of a complex tensor does not count")))?;
+    let axes = axes_of(shape, axes).map_err(|error| {
+        Error::Shape(format!(
+            "{error}; the last axis of a complex tensor does not count"
+        ))
+    })?;
     if axes.is_empty() || axes.iter().any(|&axis| shape[axis] == 0) {
         return Err(Error::Shape(format!(
             "a transform needs at least one axis, and points along each, not the axes {axes:?} of {shape:?}"
@@ -162,13 +166,27 @@ impl Transform {
         let device = profile(signal.gpu());
         let most_points = device.max_binding_bytes as usize / 8;
         let fits = |length: usize| length <= most_points;
-if self.length > MAX_LENGTH { return Err(Error::TooLarge(format!("a transform of {} points is past the limit of {MAX_LENGTH}", self.length))); }
-let chirp = Chirp { length: self.length, is_inverse: self.is_inverse };
-let is_direct = is_smooth(self.length);
-let length = if is_direct { self.length } else { chirp.padded_length() };
-if !fits(length) { return self.run_past_binding(signal); }
+        if self.length > MAX_LENGTH {
+            return Err(Error::TooLarge(format!(
+                "a transform of {} points is past the limit of {MAX_LENGTH}",
+                self.length
+            )));
+        }
+        let chirp = Chirp {
+            length: self.length,
+            is_inverse: self.is_inverse,
+        };
+        let is_direct = is_smooth(self.length);
+        let length = if is_direct {
+            self.length
+        } else {
+            chirp.padded_length()
+        };
+        if !fits(length) {
+            return self.run_past_binding(signal);
+        }
 
-let last = signal.shape().len() - 1;
+        let last = signal.shape().len() - 1;
         let [outer, stored_length, inner] = around(&signal.shape()[..last], self.axis);
         if inner > 1 && length > MOST_POINTS_TO_CUT && !fits(length * inner) {
             let along_rows = Self {

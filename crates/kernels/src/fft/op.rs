@@ -158,13 +158,9 @@ impl FftOp {
                 if has_factors { factors } else { Slot::Unused },
             );
         if is_last {
-            step.size("output_length", self.output_length)
-                .scalar("real_scale")
-                .scalar("imaginary_scale")
+            step.scalar("real_scale").scalar("imaginary_scale")
         } else {
-            step.size("output_length", self.length())
-                .float("real_scale", 1.0)
-                .float("imaginary_scale", 1.0)
+            step.float("real_scale", 1.0).float("imaginary_scale", 1.0)
         }
     }
 }
@@ -261,6 +257,15 @@ impl Op for FftOp {
                 .flag("WRITES_ACROSS", done * inner > 1)
                 .size("inner", inner)
                 .size("done", done)
+                .size(
+                    "output_block",
+                    inner
+                        * if is_last {
+                            self.output_length
+                        } else {
+                            done * pass.length()
+                        },
+                )
                 .size("point_step", point_step)
                 .size("root_step", point_step / done)
                 .size("stage_table", self.passes.table_offset(number))

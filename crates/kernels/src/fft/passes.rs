@@ -115,7 +115,7 @@ impl Passes {
         } else {
             MAX_RADIX
         };
-let pass = |length| Pass {
+        let pass = |length| Pass {
             radices: even_factors(length, most_radix),
         };
         let whole = pass(length);

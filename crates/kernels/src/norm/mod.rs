@@ -111,9 +111,13 @@ impl<'a> Norm<'a> {
     /// Normalises along the last axis by reductions, which take rows of any length.
     fn in_passes(&self, input: &Tensor, kind: RowKind) -> Result<Expr> {
         let mut values = input.into_expr();
-if kind == RowKind::LayerNorm { values = centred(&values, &[input.shape().len() - 1])?; }
-let variance = mean(values.square(), Keep(-1))?;
-Ok(values * (variance + self.epsilon).rsqrt()) } }
+        if kind == RowKind::LayerNorm {
+            values = centred(&values, &[input.shape().len() - 1])?;
+        }
+        let variance = mean(values.square(), Keep(-1))?;
+        Ok(values * (variance + self.epsilon).rsqrt())
+    }
+}
 
 /// Returns `(x - mean) / sqrt(variance + epsilon) * weight + bias`, along the last axis.
 ///

@@ -207,8 +207,9 @@ pub fn std<T: Float>(values: impl IntoExpr<T>, axes: impl Axes, ddof: usize) -> 
 /// Returns `values` less their means over `axes`. A large mean is known only to its last place, which may
 /// be much beside their spread, so the mean of what is left is taken off too.
 pub(crate) fn centred(values: &Expr, axes: &[usize]) -> Result<Expr> {
-let roughly = values - mean(values, Keep(axes))?;
-Ok(&roughly - mean(&roughly, Keep(axes))?) }
+    let roughly = values - mean(values, Keep(axes))?;
+    Ok(&roughly - mean(&roughly, Keep(axes))?)
+}
 
 fn variance(values: &Expr, axes: &impl Axes, ddof: usize) -> Result<Expr> {
     let reduction = Reduction::new(values.shape()?, axes)?;

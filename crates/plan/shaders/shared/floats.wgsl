@@ -12,9 +12,10 @@ fn opaque_zero() -> u32 {
     return origin.z >> 31u;
 }
 
-// Returns the float with these bits, of which a compiler then knows nothing.
+// Returns the float with these bits, whose value a compiler then cannot follow. With an XOR, two
+// calls in a row would cancel.
 fn from_bits(bits: u32) -> f32 {
-    return bitcast<f32>(bits ^ opaque_zero());
+    return bitcast<f32>(bits | opaque_zero());
 }
 
 // Returns `x`, rounded and cut off from the arithmetic that gave it.

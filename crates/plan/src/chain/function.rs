@@ -106,9 +106,9 @@ impl Function {
         let defined = |file, name| Spelling::Defined { name, file };
         match (self, operand_type) {
             (Self::Add, F32) => defined(ARITHMETIC, "add_f32"),
-(Self::Subtract, F32) => defined(ARITHMETIC, "subtract_f32"),
-(Self::Multiply, F32) => defined(ARITHMETIC, "multiply_f32"),
-(Self::Add, _) => Operator("+"),
+            (Self::Subtract, F32) => defined(ARITHMETIC, "subtract_f32"),
+            (Self::Multiply, F32) => defined(ARITHMETIC, "multiply_f32"),
+            (Self::Add, _) => Operator("+"),
             (Self::Subtract, _) => Operator("-"),
             (Self::Multiply, _) => Operator("*"),
             (Self::Divide, F32) => defined(ARITHMETIC, "divide_f32"),

@@ -50,9 +50,12 @@ pub fn untyped_expr<T>(expr: &Expr<T>) -> Result<&AnyExpr> {
 }
 
 /// Returns the `f32` in which an expression of floats is computed, with no rounding.
-pub fn unrounded<T: Float>(expr: Expr<T>) -> Expr { Expr::new(expr.untyped) }
+pub fn unrounded<T: Float>(expr: Expr<T>) -> Expr {
+    Expr::new(expr.untyped)
+}
 
-impl<T> Expr<T> { fn new(untyped: Result<AnyExpr>) -> Self {
+impl<T> Expr<T> {
+    fn new(untyped: Result<AnyExpr>) -> Self {
         Self {
             untyped,
             element: PhantomData,
@@ -86,14 +89,19 @@ impl<T: Number> Expr<T> {
     }
 
     /// Rounds values of `f16` as a store would, for a step whose result is of another type.
-fn stored(self) -> Self {
-let is_stored = matches!(&self.untyped, Ok(expr) if expr.chain().is_copy());
-if ElementType::of::<T>() != ElementType::F16 || is_stored { return self; }
-self.unary(Function::ToF16) }
+    fn stored(self) -> Self {
+        let is_stored = matches!(&self.untyped, Ok(expr) if expr.chain().is_copy());
+        if ElementType::of::<T>() != ElementType::F16 || is_stored {
+            return self;
+        }
+        self.unary(Function::ToF16)
+    }
 
-fn compare(self, function: Function, other: impl IntoExpr<T>) -> Expr<u32> { self.stored().binary(function, other.into_expr().stored()) }
+    fn compare(self, function: Function, other: impl IntoExpr<T>) -> Expr<u32> {
+        self.stored().binary(function, other.into_expr().stored())
+    }
 
-/// Returns the shape of its result, or the error that it holds.
+    /// Returns the shape of its result, or the error that it holds.
     pub fn shape(&self) -> Result<&[usize]> {
         Ok(untyped_expr(self)?.shape())
     }

@@ -39,14 +39,16 @@ impl Gpu {
         }
         let is_float = ElementType::of::<T>().computed() == ElementType::F32;
         let mut count = steps.ceil() as usize;
-if is_float && count > 1 {
-// Bounds such as 1.1 are rounded, and that must not add a value which rounds to `stop`.
-let mut last = (count - 1) as f32 * increment as f32 + first as f32;
-if ElementType::of::<T>() == ElementType::F16 { last = f16::from_f32(last).into(); }
-count -= usize::from((end - f64::from(last)) * increment <= 0.0);
-}
-let tensor = output(self, &[count])?;
-let position = Expr::<u32>::new(Ok(AnyExpr::of_given(ElementType::U32)));
+        if is_float && count > 1 {
+            // Bounds such as 1.1 are rounded, and that must not add a value which rounds to `stop`.
+            let mut last = (count - 1) as f32 * increment as f32 + first as f32;
+            if ElementType::of::<T>() == ElementType::F16 {
+                last = f16::from_f32(last).into();
+            }
+            count -= usize::from((end - f64::from(last)) * increment <= 0.0);
+        }
+        let tensor = output(self, &[count])?;
+        let position = Expr::<u32>::new(Ok(AnyExpr::of_given(ElementType::U32)));
         let position: Expr<T> = if is_float {
             Expr::new(position.cast::<f32>().untyped)
         } else {

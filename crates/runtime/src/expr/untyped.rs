@@ -217,12 +217,12 @@ impl AnyExpr {
         self.require_no_placeholder()?;
         target.require_writable()?;
         // As in NumPy, the value may have more axes than the target, if their sizes are 1.
-let mut shape = vec![1; self.shape.len().saturating_sub(target.desc().shape().len())];
-shape.extend(target.desc().shape());
-let target = &target.viewed(target.desc().reshaped(&shape)?);
-// This names the shape of the whole expression, where the shapes do not fit.
-TensorDesc::dense(target.desc().element(), &self.shape)?.broadcast_to(&shape)?;
-if self
+        let mut shape = vec![1; self.shape.len().saturating_sub(target.desc().shape().len())];
+        shape.extend(target.desc().shape());
+        let target = &target.viewed(target.desc().reshaped(&shape)?);
+        // This names the shape of the whole expression, where the shapes do not fit.
+        TensorDesc::dense(target.desc().element(), &self.shape)?.broadcast_to(&shape)?;
+        if self
             .inputs
             .iter()
             .any(|input| input.tensor.overlaps(target))

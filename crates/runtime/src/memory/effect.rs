@@ -26,7 +26,13 @@ pub struct Write<'a> {
 impl Memory {
     /// Notes a write whose commands have just been recorded. `sources` are all that they read.
     pub fn note_write<'a>(&self, write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) {
-        if self.queue().is_recording() { if !self.queue().is_discarding() { write.target.storage.note_write(); } self.postpone_write(write, sources); } else { write.target.storage.note_write();
+        if self.queue().is_recording() {
+            if !self.queue().is_discarding() {
+                write.target.storage.note_write();
+            }
+            self.postpone_write(write, sources);
+        } else {
+            write.target.storage.note_write();
             self.apply_write(write, sources);
         }
     }

@@ -33,11 +33,19 @@ impl Queue {
     pub fn discarding<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let loan_guard = self.sequencer.new_loan();
         let _scope = RecordingScope::enter(self, loan_guard.loan())?;
-if let Some(recording) = self.batch().recordings.of_this_thread() { recording.is_discarded = true; }
-work() }
+        if let Some(recording) = self.batch().recordings.of_this_thread() {
+            recording.is_discarded = true;
+        }
+        work()
+    }
 
-/// Tells whether this thread is [`discarding`](Self::discarding) what it records.
-pub fn is_discarding(&self) -> bool { self.batch().recordings.of_this_thread().is_some_and(|recording| recording.is_discarded) }
+    /// Tells whether this thread is [`discarding`](Self::discarding) what it records.
+    pub fn is_discarding(&self) -> bool {
+        self.batch()
+            .recordings
+            .of_this_thread()
+            .is_some_and(|recording| recording.is_discarded)
+    }
 
     fn encode_recording(
         &self,

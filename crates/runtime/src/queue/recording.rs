@@ -12,8 +12,8 @@ pub struct Recording {
     pub list: CommandList,
     /// They are applied if the encoder is seen to have run.
     pub effects: Vec<Box<dyn Effect>>,
-/// Whether it is known that it will never run.
-pub is_discarded: bool,
+    /// Whether it is known that it will never run.
+    pub is_discarded: bool,
 }
 
 /// The recordings in progress. A thread has at most one.
@@ -43,7 +43,8 @@ impl Recordings {
             thread: current_thread(),
             loan,
             list,
-            effects: Vec::new(), is_discarded: false,
+            effects: Vec::new(),
+            is_discarded: false,
         });
     }
 

@@ -13,7 +13,9 @@ pub fn check(shader: &Shader, glslang: &mut Validator) {
     if text.contains("uint64_t") {
         glslang.skip("it reads no 64-bit integers in HLSL");
     } else {
+        // Optimising the result would take most of the time, and nothing reads it.
         let arguments = [
+            "-Od",
             "-D",
             "-V",
             "-S",
