@@ -23,9 +23,6 @@ const BLOCK_3 = BLOCK_2 / RADIX_3;
 const BLOCK_PITCH = BLOCK_0 | 1u;
 const LINE_PITCH = (RADIX_0 * BLOCK_PITCH) | 1u;
 
-// The first stage has the least radix, and so the most butterflies.
-const MAX_ROUNDS = (LINES * BLOCK_0 + THREADS - 1u) / THREADS;
-
 var<workgroup> slots: array<vec2f, select(LINES * LINE_PITCH, 1u, STAGES == 1u)>;
 
 // One stage, all of whose fields are constant.
@@ -57,6 +54,8 @@ fn factor_of(stage: Stage, k: u32, within_block: u32) -> vec2f {
 }
 
 fn run_butterfly(stage: Stage, line: u32, own_line: u32, index: u32) {
+    let source = line_of(min(line, shape.lines - 1u));
+    let destination = line_of(line);
     let is_first = stage.number == 0u;
     let is_last = stage.number == STAGES - 1u;
     let within_block = index % stage.block;
@@ -75,7 +74,7 @@ fn run_butterfly(stage: Stage, line: u32, own_line: u32, index: u32) {
     for (var k = 0u; k < MAX_RADIX; k++) {
         if k < stage.radix {
             if is_first {
-                points[k] = read_point(line_of(min(line, shape.lines - 1u)), index + k * stage.block);
+                points[k] = read_point(source, index + k * stage.block);
             } else {
                 points[k] = slots[first_slot + k * slot_step];
             }
@@ -91,22 +90,19 @@ fn run_butterfly(stage: Stage, line: u32, own_line: u32, index: u32) {
                 }
                 slots[first_slot + k * slot_step] = point;
             } else if line < shape.lines {
-                write_point(line_of(line), index + k * (LENGTH / stage.radix), point);
+                write_point(destination, index + k * (LENGTH / stage.radix), point);
             }
         }
     }
 }
 
 fn run_stage(stage: Stage, first_line: u32, local_index: u32) {
-    if stage.number >= STAGES {
-        return;
-    }
     if stage.number > 0u {
         workgroupBarrier();
     }
     let per_line = LENGTH / stage.radix;
     let goes_across = select(READS_ACROSS, WRITES_ACROSS, stage.number == STAGES - 1u);
-    for (var round = 0u; round < MAX_ROUNDS; round++) {
+    for (var round = 0u; round * THREADS < LINES * per_line; round++) {
         let work = round * THREADS + local_index;
         var own_line = work / per_line;
         var index = work % per_line;
@@ -114,10 +110,8 @@ fn run_stage(stage: Stage, first_line: u32, local_index: u32) {
             own_line = local_index % LINES;
             index = round * (THREADS / LINES) + local_index / LINES;
         }
-        // The first two tests are of constants, and spare most rounds the last two.
-        let is_empty = round * THREADS >= LINES * per_line;
-        let is_full = (round + 1u) * THREADS <= LINES * per_line;
-        if !is_empty && (is_full || (own_line < LINES && index < per_line)) {
+        // The first test is of constants, and spares most stages the others.
+        if LINES * per_line % THREADS == 0u || (own_line < LINES && index < per_line) {
             run_butterfly(stage, first_line + own_line, own_line, index);
         }
     }
@@ -130,8 +124,16 @@ fn main(
 ) {
     let first_line = (origin.x + workgroup_id.x) * LINES;
     run_stage(Stage(0u, RADIX_0, BLOCK_0, 0u), first_line, local_index);
-    run_stage(Stage(1u, RADIX_1, BLOCK_1, LENGTH), first_line, local_index);
-    run_stage(Stage(2u, RADIX_2, BLOCK_2, LENGTH + BLOCK_0), first_line, local_index);
-    run_stage(Stage(3u, RADIX_3, BLOCK_3, LENGTH + BLOCK_0 + BLOCK_1), first_line, local_index);
-    run_stage(Stage(4u, RADIX_4, 1u, 0u), first_line, local_index);
+    if STAGES > 1u {
+        run_stage(Stage(1u, RADIX_1, BLOCK_1, LENGTH), first_line, local_index);
+    }
+    if STAGES > 2u {
+        run_stage(Stage(2u, RADIX_2, BLOCK_2, LENGTH + BLOCK_0), first_line, local_index);
+    }
+    if STAGES > 3u {
+        run_stage(Stage(3u, RADIX_3, BLOCK_3, LENGTH + BLOCK_0 + BLOCK_1), first_line, local_index);
+    }
+    if STAGES > 4u {
+        run_stage(Stage(4u, RADIX_4, 1u, 0u), first_line, local_index);
+    }
 }

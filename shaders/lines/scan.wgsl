@@ -1,15 +1,19 @@
 // This kernel stores the running combination of the values of a chain along each part of each line.
+// What comes before a part was found by earlier dispatches, so no workgroup waits for another.
 //
 // A line's lanes take four rounds of vectors at a time, and scan the totals of all four at once.
 //
+// @import shared/grid.wgsl
 // @import shared/vector1.wgsl | shared/vector4.wgsl
 // @import lines/combine.wgsl
 // @import lines/lanes.wgsl
 // @import lines/parts.wgsl
-// @import lines/stored_carries.wgsl | lines/look_back.wgsl
 // @generated chain_at
+// @constant HAS_CARRIES: bool. Whether a line has several parts.
 // @constant IS_EXCLUSIVE: bool. Whether each result leaves out the value at its own place.
 
+// The combination of all that comes before each part.
+@group(0) @binding(2) var<storage> carries: array<u32>;
 @group(0) @binding(3) var<storage, read_write> output: array<VectorBits>;
 
 const ROUNDS = 4u;
@@ -62,9 +66,12 @@ fn main(
     @builtin(workgroup_id) workgroup_id: vec3u,
     @builtin(local_invocation_index) local_index: u32,
 ) {
-    let part = part_of(workgroup_id, local_index);
+    let part = part_of(origin.xy + workgroup_id.xy, local_index);
     let lane = lane_of(local_index);
-    var carry = carry_of(part, local_index);
+    var carry = shape.identity;
+    if HAS_CARRIES {
+        carry = carries[part.place];
+    }
     for (var start = part.first; start < part.end; start += ROUNDS * LANES) {
         // Past its end a line repeats its last vector, which comes before no result that is stored.
         var running: array<vec4u, ROUNDS>;

@@ -143,6 +143,16 @@ fn attention_on_a_cache_is_its_three_steps() -> Result<()> {
     let distance =
         wgsure::reduction::norm(&fused - expected.reshape(fused.shape())?, .., f32::INFINITY)?;
     assert!(distance.to_scalar()? < 1e-5);
+
+    // The same mask may be given, with any of the axes that it does not need.
+    let mask = is_seen.where_cond(0.0, f32::NEG_INFINITY).eval()?;
+    for shape in [&[5, 33][..], &[4, 5, 33], &[3, 1, 5, 33]] {
+        let given = mask.broadcast_to(shape)?;
+        assert_same(
+            &attention(&queries, &keys, &values, &Attention::new().mask(&given))?,
+            &fused.to_array()?,
+        );
+    }
     Ok(())
 }
 

@@ -129,14 +129,12 @@ impl Conformance for AttentionOp {
 
     fn random_case(draw: &mut Draw) -> Case {
         let [batch, heads, groups, queries] = draw.sizes(1 << 15);
+        // The keys of a head fit in a binding, and all of them and the mask in a tensor.
+        let all_heads = batch * heads * groups;
+        let keys = draw.size((draw.max_elements / all_heads / queries.max(256)).min(1 << 16));
         let sizes = Sizes {
             value_width: 4 * draw.size(64),
-            ..sizes(
-                [batch, heads, groups],
-                queries,
-                draw.size((1 << 20) / (batch * heads * queries)),
-                4 * draw.size(64),
-            )
+            ..sizes([batch, heads, groups], queries, keys, 4 * draw.size(64))
         };
         case(
             sizes,

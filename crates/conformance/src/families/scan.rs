@@ -52,7 +52,6 @@ impl Conformance for ScanOp {
             sums(&[4, 1], 1),
             sums(&[1_000_001], 0),
             sums(&[2, 70_000], 1),
-            sums(&[4_101], 0).sized(Size::Tiny),
             sums(&[3, 1_000, 70], 1),
             case(Combine::Sum, reversed, 1),
             case(

@@ -51,9 +51,6 @@ fn no_valid_call_is_refused() {
     let classes = classes();
     let mut failures = Failures::default();
     for family in families() {
-        if std::env::var("FAM").is_ok_and(|f| !f.contains(family.name)) {
-            continue;
-        } // HOTHACK
         for (number, draw_case) in family.random_cases.iter().enumerate() {
             let mut launches = 0;
             for seed in seeds.clone() {

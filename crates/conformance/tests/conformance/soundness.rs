@@ -86,20 +86,8 @@ fn mutants_of_every_built_in_shader() {
                     let launch = dispatch.launch();
                     let shown = format!("{}\n{name}\n{mutant}", dispatch.variant);
                     let subject = Subject::mutant(&kernel, &launch, subgroup_size, &shown);
-                    let t0 = std::time::Instant::now(); // HOTHACK
                     tally.cross_examine(&subject);
-                    println!(
-                        "T {:.1} {name} {}",
-                        t0.elapsed().as_secs_f32(),
-                        dispatch.variant.path()
-                    ); // HOTHACK
-
                     covered += general::cross_examine(&subject, &mut rng);
-                    println!(
-                        "G {:.1} {name} {}",
-                        t0.elapsed().as_secs_f32(),
-                        dispatch.variant.path()
-                    ); // HOTHACK
                 }
             }
         }

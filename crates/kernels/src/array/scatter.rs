@@ -1,5 +1,6 @@
 //! Elements placed, or added, along one axis. Every run gives the same bits, whatever indices repeat.
 
+use super::clear;
 use super::indices::{INNER, OUTER, Pairing, checked, lines_operand};
 use crate::lines::{around, finished, widened};
 use crate::{Element, Error, Index, Integer, Number, Result, Tensor, shaders};
@@ -171,8 +172,7 @@ impl Op for ScatterOp {
                 .bind("updates", Slot::Input(2))
                 .bind("tallies", tallies)
         };
-        plan.steps
-            .push(shaders::clear(tallies, tally_words * base.len()));
+        plan.steps.push(clear(tallies, tally_words * base.len()));
         let pairing = Pairing {
             indexed: updates,
             indices: &inputs[1],

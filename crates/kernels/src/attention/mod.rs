@@ -97,8 +97,40 @@ impl Sizes {
         let &[.., rows, width] = tensor.shape() else {
             unreachable!("each operand has rows")
         };
-        let view = tensor.reshape([self.batch, self.heads, groups, rows, width])?;
-        view.broadcast_to([self.batch, self.heads, self.groups, rows, width])
+        tensor.reshape([self.batch, self.heads, groups, rows, width])
+    }
+
+    /// Does the same for a mask of `scores`. An axis that it lacks keeps a size of 1, since the scores may
+    /// be more than a tensor can hold.
+    fn mask_by_head(&self, mask: &Tensor, scores: &[usize]) -> Result<Tensor> {
+        let mut pairs = mask.shape().iter().rev().zip(scores.iter().rev());
+        if mask.shape().len() > scores.len() || pairs.any(|(&own, &size)| own != 1 && own != size) {
+            return Err(Error::Shape(format!(
+                "a mask of shape {:?} does not broadcast to the scores, of shape {scores:?}",
+                mask.shape()
+            )));
+        }
+        let mut shape = vec![1; scores.len().max(3) - mask.shape().len()];
+        shape.extend(mask.shape());
+        let (own_batch, &[heads, rows, columns]) =
+            shape.split_last_chunk().expect("it has three axes");
+        let [heads, groups] = if heads == 1 {
+            [1, 1]
+        } else {
+            [self.heads, self.groups]
+        };
+        let mut mask = if is_reversed(mask) {
+            mask.copy()?
+        } else {
+            mask.reshape(mask.shape())?
+        };
+        let mut batch = 1;
+        if own_batch.iter().any(|&size| size != 1) {
+            mask = mask
+                .broadcast_to([&scores[..own_batch.len()], &shape[own_batch.len()..]].concat())?;
+            batch = self.batch;
+        }
+        mask.reshape([batch, heads, groups, rows, columns])
     }
 }
 
@@ -169,14 +201,11 @@ pub fn attention(
         )));
     }
     let rows = &queries.shape()[..queries.shape().len() - 1];
-    let mask = match options.mask {
-        Some(mask) if is_reversed(mask) => Some(
-            mask.copy()?
-                .broadcast_to([rows, &[sizes.key_count]].concat())?,
-        ),
-        Some(mask) => Some(mask.broadcast_to([rows, &[sizes.key_count]].concat())?),
-        None => None,
-    };
+    let scores = [rows, &[sizes.key_count]].concat();
+    let mask = options
+        .mask
+        .map(|mask| sizes.mask_by_head(mask, &scores))
+        .transpose()?;
     let shape = [rows, &[sizes.value_width]].concat();
     if queries.is_empty() || values.is_empty() {
         return queries.gpu().zeros(shape);
@@ -186,9 +215,7 @@ pub fn attention(
         sizes.by_head(&in_vec4s(keys)?, 1)?,
         sizes.by_head(&in_vec4s(values)?, 1)?,
     ];
-    if let Some(mask) = mask {
-        inputs.push(sizes.by_head(&mask, sizes.groups)?);
-    }
+    inputs.extend(mask);
     let scale = options
         .scale
         .unwrap_or((sizes.key_width as f32).sqrt().recip());

@@ -13,6 +13,8 @@ const QUERIES: Axis = Axis::parallel("queries");
 const KEYS: Axis = Axis::whole("keys");
 const KEY_WIDTH: Axis = Axis::whole("key width");
 const VALUE_WIDTH: Axis = Axis::whole("value width");
+/// A dimension of size 1 stays whole in every piece.
+const SINGLE: Axis = Axis::whole("single");
 
 /// These three are those of `attention/attention.wgsl`.
 const LANES: usize = 8;
@@ -20,7 +22,7 @@ const ROW_LANES: usize = 16;
 const BLOCK_KEYS: usize = 64;
 
 /// Its inputs are the queries, the keys, the values and any mask. Each has the shape
-/// `[batch, heads, groups, rows, width]`, and none is empty or reversed. The rows of the first three are
+/// `[batch, heads, groups, rows, width]`, where a size of 1 is broadcast, and none is empty or reversed. The rows of the first three are
 /// aligned vec4s. Its scalar is `scale`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AttentionOp {
@@ -93,6 +95,14 @@ impl Tile {
     }
 }
 
+/// Returns the stride of `view`, or 0 if it is absent or serves all indices along `dimension` with one.
+fn stride_along(view: Option<&TensorDesc>, dimension: usize) -> usize {
+    match view {
+        Some(view) if view.shape()[dimension] > 1 => view.strides()[dimension],
+        _ => 0,
+    }
+}
+
 /// Gives `step` the uniform `name` for `view`, whose binding has elements of `unit` floats.
 fn with_strides(step: Step, name: &str, view: Option<&TensorDesc>, unit: usize) -> Step {
     let mut step = step.size(
@@ -100,10 +110,9 @@ fn with_strides(step: Step, name: &str, view: Option<&TensorDesc>, unit: usize) 
         view.map_or(0, |view| view.offset() / unit),
     );
     for (dimension, field) in ["batch", "head", "group", "row"].into_iter().enumerate() {
-        let moves = view.filter(|view| view.shape()[dimension] > 1);
         step = step.size(
             format!("{name}.{field}"),
-            moves.map_or(0, |view| view.strides()[dimension] / unit),
+            stride_along(view, dimension) / unit,
         );
     }
     step
@@ -132,6 +141,7 @@ impl Op for AttentionOp {
 
     fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
         let mut split = Split::new()
+            .axis(SINGLE, 1)
             .axis(KEYS, inputs[1].shape()[3])
             .axis(KEY_WIDTH, inputs[1].shape()[4])
             .axis(VALUE_WIDTH, inputs[2].shape()[4]);
@@ -148,9 +158,14 @@ impl Op for AttentionOp {
         ];
         for (input, [rows, width]) in inputs.iter().zip(last_axes) {
             let axes = [BATCH, HEADS, GROUPS, rows, width];
-            split = split.input(Operand::in_place(input.clone(), |dimension| {
-                axes[dimension]
-            }));
+            let axis_of = |dimension: usize| {
+                if input.shape()[dimension] == 1 {
+                    SINGLE
+                } else {
+                    axes[dimension]
+                }
+            };
+            split = split.input(Operand::in_place(input.clone(), axis_of));
         }
         Ok(split.output(output))
     }
@@ -214,7 +229,7 @@ impl Op for AttentionOp {
             .size("part_count", part_count)
             .size("part_length", part_length)
             .size("causal_lag", query_count + self.later_queries)
-            .size("mask_key_stride", mask.map_or(0, |mask| mask.strides()[4]))
+            .size("mask_key_stride", stride_along(mask, 4))
             .scalar("scale")
             .bind("queries", Slot::Input(0))
             .bind("keys", Slot::Input(1))

@@ -172,6 +172,11 @@ impl Op for AverageOp {
     }
 }
 
+/// Tells whether the tiled kernel takes a window of this height and width.
+pub(super) fn is_tiled(device: &Profile, window: [usize; 2]) -> bool {
+    Tile::choose(device, &AverageParams::default(), window).is_some()
+}
+
 /// The pixels that one workgroup of `contrast/average.wgsl` takes.
 struct Tile {
     /// The invocations along the height.

@@ -1,19 +1,20 @@
 //! The weighted sum of a large window, as a product of spectra.
 
-use super::average::{AverageOp, average};
+use super::average::{AverageOp, average, is_tiled};
 use crate::array::pad;
 use crate::fft::{irfft, is_smooth, multiply, rfft};
 use crate::{Result, Tensor};
 use wgsure_plan::Op;
-use wgsure_runtime::internal::desc;
+use wgsure_runtime::internal::{desc, profile};
 
-/// The transforms take about as long as this many products for each padded pixel.
-const PRODUCTS_PER_PIXEL: usize = 800;
+/// The transforms take about as long as this many products of the untiled kernel for each padded
+/// pixel. They never beat the tiled one.
+const PRODUCTS_PER_PIXEL: usize = 500;
 /// Their dispatches take about as long as this many products.
 const PRODUCTS_PER_CALL: usize = 1 << 29;
 
 /// Does what [`average`] does, through the FFT where that is faster. Its time then no longer grows with
-/// the window, which pays from about 30 by 30.
+/// the window, which pays from 35 by 35 on large images.
 ///
 /// It is a function of its own because the FFT mixes all the pixels of an image. An output's error is
 /// relative to the whole image, not to its window, and a NaN or an infinity spoils all of the image.
@@ -35,7 +36,9 @@ pub fn average_by_fft(images: &Tensor, window: &Tensor) -> Result<Tensor> {
     let padded = [0, 1].map(|axis| quick_length((size[axis] + side[axis] / 2).max(side[axis])));
     let planes: usize = images.shape()[..rank - 2].iter().product();
     let cost = (planes + 1).saturating_mul(padded[0] * padded[1] * PRODUCTS_PER_PIXEL);
-    if images.len().saturating_mul(window.len()) <= cost.saturating_add(PRODUCTS_PER_CALL) {
+    let is_little_work =
+        images.len().saturating_mul(window.len()) <= cost.saturating_add(PRODUCTS_PER_CALL);
+    if is_little_work || is_tiled(profile(images.gpu()), side) {
         return average(images, window);
     }
 

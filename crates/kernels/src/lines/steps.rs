@@ -1,13 +1,12 @@
 //! The dispatches of a reduction and of a scan.
 //!
 //! A long line is cut into parts. A reduction then reduces the totals of the parts. A scan scans
-//! those totals and starts each part from its own, or for a single line has each part look back at the
-//! others. The order of the operations is always fixed.
+//! those totals, and starts each part from its own. Either way, no workgroup waits for another and
+//! the order of the operations is fixed.
 
 use super::{Combine, THREADS, with_lanes};
 use crate::reduce::SplitBounds;
 use crate::shaders::{self, vector_file};
-use std::ops::Range;
 use wgsure_plan::{Chain, ElementType, Grid, Plan, Profile, Slot, Step, TensorDesc, Walk};
 
 /// The vectors that a lane of `lines/scan.wgsl` takes at a time.
@@ -20,13 +19,7 @@ const LEAST_LANE_VECTORS: usize = 16;
 /// With this many times the workgroups that fill the device, the last ones leave it idle only briefly.
 const WAVES: usize = 8;
 
-/// A part that looks back is read twice, so the parts in progress must fit in the cache together.
-const LOOK_BACK_LANE_VECTORS: usize = 8;
-/// A bound on the loop iterations for each total that such a part finds itself.
-const FALLBACK_ITERATIONS: usize = 56;
-
 /// The values of a chain along lines, and how workgroups share them.
-#[derive(Clone)]
 pub struct Lines {
     walk: Walk,
     chain: Chain,
@@ -99,14 +92,10 @@ impl Lines {
     }
 
     fn step(&self, path: &'static str, output: Slot) -> Step {
-        self.step_on(0..self.part_count(), path, output)
-    }
-
-    fn step_on(&self, parts: Range<usize>, path: &'static str, output: Slot) -> Step {
         let [outer, length, inner] = self.walk.sizes();
         let value_type = self.chain.result_type();
         let workgroups = (outer * inner).div_ceil(THREADS / self.lanes);
-        let step = shaders::step(path, Grid::Workgroups([workgroups, parts.len(), 1]))
+        let step = shaders::step(path, Grid::Workgroups([workgroups, self.part_count(), 1]))
             .choose(vector_file(self.width))
             .unrolled(ROUNDS)
             .constant("OPERATION", self.combine as usize)
@@ -115,7 +104,6 @@ impl Lines {
             .size("inner", inner)
             .size("part_count", self.part_count())
             .size("part_length", self.part_length)
-            .size("first_part", parts.start)
             .word("identity", self.combine.identity(value_type))
             .bind("output", output);
         let step = with_lanes(step, value_type, self.lanes, inner == 1);
@@ -150,11 +138,6 @@ impl Lines {
 
     /// Adds the steps that store the running totals in `output`.
     pub fn scan(&self, plan: &mut Plan, device: &Profile, output: Slot, is_exclusive: bool) {
-        let [outer, _, inner] = self.walk.sizes();
-        // A total may be found twice, and two copies of a chain's functions might not round alike.
-        if outer * inner == 1 && self.part_count() > 1 && self.chain.is_copy() {
-            return self.scan_looking_back(plan, device, output, is_exclusive);
-        }
         let mut carries = Slot::Unused;
         if self.part_count() > 1 {
             let totals = self.totals_of_parts(plan, device);
@@ -163,49 +146,9 @@ impl Lines {
         }
         let step = self
             .step("lines/scan.wgsl", output)
-            .choose("lines/stored_carries.wgsl")
             .flag("HAS_CARRIES", carries != Slot::Unused)
             .flag("IS_EXCLUSIVE", is_exclusive)
             .bind("carries", carries);
         plan.steps.push(step);
-    }
-
-    fn scan_looking_back(
-        &self,
-        plan: &mut Plan,
-        device: &Profile,
-        output: Slot,
-        is_exclusive: bool,
-    ) {
-        let lane_vectors =
-            std::env::var("LV").map_or(LOOK_BACK_LANE_VECTORS, |v| v.parse().unwrap()); // HOTHACK
-        let lines = Self {
-            part_length: lane_vectors * THREADS,
-            ..self.clone()
-        };
-        let part_count = lines.part_count();
-        // At worst each part finds the totals of all before it in its step. That must stay within a submission's
-        // work, and within any limit on one invocation's loops.
-        let within_work =
-            (device.max_work / (THREADS * FALLBACK_ITERATIONS) as u64).isqrt() as usize / THREADS;
-        let windows = within_work
-            .min(device.max_repeats(THREADS * FALLBACK_ITERATIONS))
-            .max(1);
-        let step_parts = part_count.div_ceil(part_count.div_ceil(windows * THREADS));
-        let board = plan.scratch(ElementType::U32, 2 * part_count);
-        plan.steps.push(shaders::clear(board, 2 * part_count));
-        for first in (0..part_count).step_by(step_parts) {
-            let step = lines
-                .step_on(
-                    first..part_count.min(first + step_parts),
-                    "lines/scan.wgsl",
-                    output,
-                )
-                .choose("lines/look_back.wgsl")
-                .constant("WINDOWS", windows)
-                .flag("IS_EXCLUSIVE", is_exclusive)
-                .bind("board", board);
-            plan.steps.push(step);
-        }
     }
 }

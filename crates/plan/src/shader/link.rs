@@ -131,13 +131,6 @@ impl Variant {
             return Ok((path.into(), text));
         }
         for library in [self.library, Library::COMMON] {
-            if let Ok(root) = std::env::var("HOT")
-                && let Ok(text) =
-                    std::fs::read_to_string(format!("{root}/{}/{path}", library.folder))
-            {
-                return Ok((format!("{}/{path}", library.folder), text.leak()));
-            } // HOTHACK
-
             if let Some(text) = (library.read)(path) {
                 return Ok((format!("{}/{path}", library.folder), text));
             }

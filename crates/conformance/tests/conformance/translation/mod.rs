@@ -115,17 +115,11 @@ fn every_variant_translates() {
                 dispatch.module(),
                 capabilities,
             );
-            let t0 = std::time::Instant::now(); // HOTHACK
             shader.check_spirv(&mut spirv_val);
             if !needs_vulkan(&dispatch.variant) {
                 msl::check(&shader, &mut clang);
                 glslang::check(&shader, &mut glslang);
             }
-            println!(
-                "T {:.2} {}",
-                t0.elapsed().as_secs_f32(),
-                dispatch.variant.path()
-            ); // HOTHACK
             if is_core {
                 export_core_wgsl(&dispatch.variant);
             }
