@@ -1,5 +1,5 @@
-//! Solves Poisson's equation on a square by conjugate gradients. The matrix is never formed, and all
-//! that comes back to the host is the residual, once in every ten iterations.
+//! Solves Poisson's equation on a square by conjugate gradients. The matrix is never formed, and
+//! all that comes back to the host is the residual, once in every ten iterations.
 
 use wgsure::array::pad;
 use wgsure::reduction::{max, sum};

@@ -1,5 +1,5 @@
-//! One block of a decoder with random weights. It takes a prompt at once, and then goes on a token at a
-//! time from its key-value cache.
+//! One block of a decoder with random weights. It takes a prompt at once, and then goes on a token
+//! at a time from its key-value cache.
 
 use wgsure::attention::{Attention, attention};
 use wgsure::linalg::{Matmul, matmul};

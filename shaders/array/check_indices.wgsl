@@ -1,4 +1,5 @@
-// This kernel counts each index from the start of its axis, and reports the first that is out of range.
+// This kernel counts each index from the start of its axis, and reports the first that is out of
+// range.
 //
 // @import shared/grid.wgsl
 // @constant IS_SIGNED: bool. Whether an index may be negative, and then counts from the end.

@@ -1,6 +1,6 @@
-// Indices pair each element of a tensor `[outer, count, inner]` with one of a tensor
-// `[outer, window, inner]`. The second is a stretch of a longer one, and an index outside that stretch
-// pairs with nothing.
+// Indices pair each element of a tensor `[outer, count, inner]` with one of a tensor `[outer,
+// window, inner]`. The second is a stretch of a longer one, and an index outside that stretch pairs
+// with nothing.
 //
 // @import shared/grid.wgsl
 // @constant SHARES_INDICES: bool. Whether all lines take the same `count` indices.

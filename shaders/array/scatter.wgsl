@@ -30,7 +30,8 @@ fn float_sum(greatest: u32, sum: vec2u) -> f32 {
     // The scale is applied in two steps, since it may be no normal number itself.
     let exponent = exponent_of(greatest) - 150 - i32(fixed_point.extra_bits);
     let half = exponent >> 1u;
-    let size = opaque((words.y * 0x1p32f + words.x) * two_to_the(half)) * two_to_the(exponent - half);
+    let half_scaled = opaque((words.y * 0x1p32f + words.x) * two_to_the(half));
+    let size = half_scaled * two_to_the(exponent - half);
     return select(size, -size, is_negative);
 }
 

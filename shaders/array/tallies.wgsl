@@ -1,8 +1,8 @@
-// A scatter collects its updates in a tally for each target, through integer atomics. Those commute, so
-// no order of the invocations can race or change a bit.
+// A scatter collects its updates in a tally for each target, through integer atomics. Those
+// commute, so no order of the invocations can race or change a bit.
 //
-// A tally of floats has three words: the greatest size of any update, and a 64-bit sum in fixed point,
-// scaled by that size. If the size is not finite, the sum's low word holds flags instead.
+// A tally of floats has three words: the greatest size of any update, and a 64-bit sum in fixed
+// point, scaled by that size. If the size is not finite, the sum's low word holds flags instead.
 //
 // @import shared/floats.wgsl
 // @constant TALLY: u32. One of the four below.

@@ -1,10 +1,10 @@
-// This kernel computes softmax(scale * Q K^T + mask) V for a tile of queries of one head, and stores no
-// score. It takes the keys a block at a time, and rescales its sums whenever a row's greatest score
-// rises: the online softmax of Milakov and Gimelshein, as in FlashAttention.
+// This kernel computes softmax(scale * Q K^T + mask) V for a tile of queries of one head, and
+// stores no score. It takes the keys a block at a time, and rescales its sums whenever a row's
+// greatest score rises: the online softmax of Milakov and Gimelshein, as in FlashAttention.
 //
 // The invocations are 16 rows of 8 lanes. Each holds the scores of ROWS queries with 8 keys, and
-// VALUE_VEC4S vec4s of those queries' outputs. Both products pass their operands through the same two
-// arrays of workgroup memory.
+// VALUE_VEC4S vec4s of those queries' outputs. Both products pass their operands through the same
+// two arrays of workgroup memory.
 //
 // With few queries, the keys are cut into parts, whose results attention/join.wgsl weighs together.
 //
@@ -17,7 +17,8 @@
 // @constant WRITES_PARTS: bool. Whether the keys are cut.
 
 struct Shape {
-    // A batch entry has this many heads of keys, and each of those serves `groups` heads of queries.
+    // A batch entry has this many heads of keys, and each of those serves `groups` heads of
+    // queries.
     heads: u32,
     groups: u32,
     query_count: u32,
@@ -53,7 +54,8 @@ struct Strides {
 @group(0) @binding(7) var<storage> keys: array<vec4f>;
 @group(0) @binding(8) var<storage> values: array<vec4f>;
 @group(0) @binding(9) var<storage> mask: array<f32>;
-// The rows of each part. After all those come the greatest score and the sum of each, if there are parts.
+// The rows of each part. After all those come the greatest score and the sum of each, if there are
+// parts.
 @group(0) @binding(10) var<storage, read_write> output: array<vec4f>;
 
 const LANES = 8u;
@@ -93,12 +95,18 @@ struct Place {
 
 fn row_start(strides: Strides, head: u32, row: u32) -> u32 {
     let key_head = head / shape.groups;
-    return strides.offset + key_head / shape.heads * strides.batch + key_head % shape.heads * strides.head
+    return strides.offset + key_head / shape.heads * strides.batch
+        + key_head % shape.heads * strides.head
         + head % shape.groups * strides.group + row * strides.row;
 }
 
 fn query_of(place: Place, row: u32) -> u32 {
     return place.first_query + row * ROW_LANES + place.row_lane;
+}
+
+// Returns where one of an invocation's queries starts in `left`.
+fn left_row(place: Place, row: u32) -> u32 {
+    return (row * ROW_LANES + place.row_lane) * PITCH;
 }
 
 // Adds the products of 8 vec4s of the queries and the keys to the scores.
@@ -109,7 +117,7 @@ fn add_products(place: Place, first_key: u32, first_vec4: u32) {
     for (var row = 0u; row < ROWS; row++) {
         let query = min(query_of(place, row), shape.query_count - 1u);
         let loaded = queries[row_start(query_strides, place.head, query) + vec4_index];
-        left[(row * ROW_LANES + place.row_lane) * PITCH + place.lane] = select(vec4f(), loaded, has_vec4);
+        left[left_row(place, row) + place.lane] = select(vec4f(), loaded, has_vec4);
     }
     for (var round = 0u; round < BLOCK_KEYS / ROW_LANES; round++) {
         let in_block = round * ROW_LANES + place.row_lane;
@@ -129,7 +137,7 @@ fn add_products(place: Place, first_key: u32, first_vec4: u32) {
                 right[first + 3u * NEXT],
             ));
             for (var row = 0u; row < ROWS; row++) {
-                let query = left[(row * ROW_LANES + place.row_lane) * PITCH + step];
+                let query = left[left_row(place, row) + step];
                 var sum = scores[row][half];
                 sum = fma(four_keys[0], query.xxxx, sum);
                 sum = fma(four_keys[1], query.yyyy, sum);
@@ -167,10 +175,12 @@ fn weigh(place: Place, first_key: u32, end_key: u32) {
     for (var row = 0u; row < ROWS; row++) {
         for (var half = 0u; half < 2u; half++) {
             let first = first_key + half * HALF_KEYS;
-            scores[row][half] = masked(place, query_of(place, row), first, end_key, scores[row][half]);
+            let query = query_of(place, row);
+            scores[row][half] = masked(place, query, first, end_key, scores[row][half]);
         }
         let four = max(scores[row][0], scores[row][1]);
-        of_lanes[lane_place(place, row, place.lane)] = max(max(four.x, four.y), max(four.z, four.w));
+        let two = max(four.xz, four.yw);
+        of_lanes[lane_place(place, row, place.lane)] = max(two.x, two.y);
     }
     workgroupBarrier();
     for (var row = 0u; row < ROWS; row++) {
@@ -190,10 +200,11 @@ fn weigh(place: Place, first_key: u32, end_key: u32) {
     }
 }
 
-// Adds the weighted values of half a block to the sums. No invocation may still read workgroup memory.
+// Adds the weighted values of half a block to the sums. No invocation may still read workgroup
+// memory.
 fn add_values(place: Place, first_key: u32, end_key: u32, half: u32) {
     for (var row = 0u; row < ROWS; row++) {
-        left[(row * ROW_LANES + place.row_lane) * PITCH + place.lane] = scores[row][half];
+        left[left_row(place, row) + place.lane] = scores[row][half];
     }
     for (var round = 0u; round < HALF_KEYS / ROW_LANES; round++) {
         let in_half = round * ROW_LANES + place.row_lane;
@@ -217,7 +228,7 @@ fn add_values(place: Place, first_key: u32, end_key: u32, half: u32) {
                 right[first + 3u * NEXT],
             );
             for (var row = 0u; row < ROWS; row++) {
-                let weights = left[(row * ROW_LANES + place.row_lane) * PITCH + step];
+                let weights = left[left_row(place, row) + step];
                 var sum = sums[row][column];
                 sum = fma(four_values[0], weights.xxxx, sum);
                 sum = fma(four_values[1], weights.yyyy, sum);
@@ -263,7 +274,8 @@ fn main(
     let group = origin + workgroup_id;
     let part = group.z % shape.part_count;
     let first_vec4 = group.z / shape.part_count * TILE_VEC4S;
-    let place = Place(local_index / LANES, local_index % LANES, group.y, group.x * TILE_QUERIES, first_vec4);
+    let first_query = group.x * TILE_QUERIES;
+    let place = Place(local_index / LANES, local_index % LANES, group.y, first_query, first_vec4);
     let start_key = part * shape.part_length;
     var end_key = min(start_key + shape.part_length, shape.key_count);
     if IS_CAUSAL {

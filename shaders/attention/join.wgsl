@@ -1,5 +1,5 @@
-// This kernel joins the results that attention/attention.wgsl found for parts of the keys. Each counts
-// by its share of the sum of the weights.
+// This kernel joins the results that attention/attention.wgsl found for parts of the keys. Each
+// counts by its share of the sum of the weights.
 //
 // @import shared/grid.wgsl
 

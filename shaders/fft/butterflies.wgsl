@@ -1,5 +1,5 @@
-// These are the discrete Fourier transforms of up to 16 points, in registers. Each call has a constant
-// radix, so a compiler is left with straight code for that size alone.
+// These are the discrete Fourier transforms of up to 16 points, in registers. Each call has a
+// constant radix, so a compiler is left with straight code for that size alone.
 //
 // @constant MAX_RADIX: u32. The greatest radix of any call.
 
@@ -28,7 +28,8 @@ fn turned(z: vec2f, sixteenths: u32) -> vec2f {
     if rest == 2u {
         return COS_2 * vec2f(quartered.x + quartered.y, quartered.y - quartered.x);
     }
-    return complex_product(quartered, select(vec2f(SIN_1, -COS_1), vec2f(COS_1, -SIN_1), rest == 1u));
+    let root = select(vec2f(SIN_1, -COS_1), vec2f(COS_1, -SIN_1), rest == 1u);
+    return complex_product(quartered, root);
 }
 
 // Transforms the first `radix` points by halving, where that is a power of two.
@@ -54,8 +55,8 @@ fn transform_by_halves(radix: u32) {
     }
 }
 
-// Transforms the first `radix` points by the definition. Points j and radix - j meet conjugate roots, and
-// so do outputs k and radix - k, which saves three quarters of the products.
+// Transforms the first `radix` points by the definition. Points j and radix - j meet conjugate
+// roots, and so do outputs k and radix - k, which saves three quarters of the products.
 fn transform_by_pairs(radix: u32) {
     var sums: array<vec2f, MAX_PAIRS>;
     var differences: array<vec2f, MAX_PAIRS>;

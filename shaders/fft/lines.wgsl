@@ -1,6 +1,6 @@
-// This file reads and writes the lines of one pass of Stockham's FFT along the middle axis of a tensor
-// `[outer, n, inner]`. Earlier passes have done transforms of `done` points, and this one makes those
-// LENGTH times as long. Its line `j` takes the points `j + k n / LENGTH`.
+// This file reads and writes the lines of one pass of Stockham's FFT along the middle axis of a
+// tensor `[outer, n, inner]`. Earlier passes have done transforms of `done` points, and this one
+// makes those LENGTH times as long. Its line `j` takes the points `j + k n / LENGTH`.
 //
 // The first pass also fits the signal to n points, and the last one scales and cuts the result.
 //
@@ -48,16 +48,17 @@ struct Shape {
 
 const FINE_ROOTS = 1024u;
 
-// Returns the nth root of unity of this number, as a coarse root times a fine one. The fine roots are
-// stored less 1, so that the product adds next to no error.
+// Returns the nth root of unity of this number, as a coarse root times a fine one. The fine roots
+// are stored less 1, so that the product adds next to no error.
 fn root_of_unity(number: u32) -> vec2f {
     let fine = twiddles[shape.fine_table + number % FINE_ROOTS];
-    let coarse = twiddles[shape.fine_table + FINE_ROOTS + min(number / FINE_ROOTS, shape.coarse_roots - 1u)];
+    let coarse_number = min(number / FINE_ROOTS, shape.coarse_roots - 1u);
+    let coarse = twiddles[shape.fine_table + FINE_ROOTS + coarse_number];
     return coarse + complex_product(coarse, fine);
 }
 
-// Where a line lies. A size that must be 1 is written so, which turns the places of a line of neighbours
-// into constant offsets.
+// Where a line lies. A size that must be 1 is written so, which turns the places of a line of
+// neighbours into constant offsets.
 struct Line {
     inner: u32,
     // The place of its index 0 along the middle axis of the input.

@@ -1,6 +1,6 @@
-// This kernel transforms lines of LENGTH points, in up to five stages of decimation in frequency. The
-// first stage reads the input and the last writes the output. In between, a butterfly reads and writes
-// the same slots of workgroup memory, so one barrier to a stage is enough.
+// This kernel transforms lines of LENGTH points, in up to five stages of decimation in frequency.
+// The first stage reads the input and the last writes the output. In between, a butterfly reads and
+// writes the same slots of workgroup memory, so one barrier to a stage is enough.
 //
 // @import shared/grid.wgsl
 // @import fft/butterflies.wgsl
@@ -19,7 +19,8 @@ const BLOCK_0 = LENGTH / RADIX_0;
 const BLOCK_1 = BLOCK_0 / RADIX_1;
 const BLOCK_2 = BLOCK_1 / RADIX_2;
 const BLOCK_3 = BLOCK_2 / RADIX_3;
-// Odd pitches keep the last stage's invocations, and those of neighbouring lines, in different banks.
+// Odd pitches keep the last stage's invocations, and those of neighbouring lines, in different
+// banks.
 const BLOCK_PITCH = BLOCK_0 | 1u;
 const LINE_PITCH = (RADIX_0 * BLOCK_PITCH) | 1u;
 
@@ -35,8 +36,8 @@ struct Stage {
     table: u32,
 }
 
-// Returns the slot of the first point of the last stage's butterfly that gives the output `index`. The
-// stages have left the blocks in the order of the index's reversed digits.
+// Returns the slot of the first point of the last stage's butterfly that gives the output `index`.
+// The stages have left the blocks in the order of the index's reversed digits.
 fn last_block_of(index: u32) -> u32 {
     var slot = index % RADIX_0 * BLOCK_PITCH;
     slot += select(0u, index / RADIX_0 % RADIX_1 * BLOCK_1, STAGES > 2u);
@@ -44,13 +45,15 @@ fn last_block_of(index: u32) -> u32 {
     return slot + select(0u, index / (RADIX_0 * RADIX_1 * RADIX_2) * BLOCK_3, STAGES > 4u);
 }
 
-// Returns the factor of output `k` of a butterfly. Most are a product of two that are loaded anyway.
+// Returns the factor of output `k` of a butterfly. Most are a product of two that are loaded
+// anyway.
 fn factor_of(stage: Stage, k: u32, within_block: u32) -> vec2f {
     let first = shape.stage_table + stage.table + within_block;
     if k < 4u || k % 4u == 0u {
         return twiddles[first + k * stage.block];
     }
-    return complex_product(twiddles[first + k % 4u * stage.block], twiddles[first + k / 4u * 4u * stage.block]);
+    let of_rest = twiddles[first + k % 4u * stage.block];
+    return complex_product(of_rest, twiddles[first + k / 4u * 4u * stage.block]);
 }
 
 fn run_butterfly(stage: Stage, line: u32, own_line: u32, index: u32) {
@@ -65,8 +68,8 @@ fn run_butterfly(stage: Stage, line: u32, own_line: u32, index: u32) {
     } else if !is_first {
         let per_first_block = BLOCK_0 / stage.radix;
         let within = index % per_first_block;
-        first_slot = index / per_first_block * BLOCK_PITCH + within / stage.block * stage.block * stage.radix
-            + within % stage.block;
+        first_slot = index / per_first_block * BLOCK_PITCH
+            + within / stage.block * stage.block * stage.radix + within % stage.block;
     }
     first_slot += own_line * LINE_PITCH;
     let slot_step = select(stage.block, BLOCK_PITCH, is_first);

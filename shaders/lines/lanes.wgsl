@@ -23,7 +23,8 @@ fn line_of(local_index: u32) -> u32 {
     return select(local_index % LINES, local_index / LANES, LANES_ARE_ADJACENT);
 }
 
-// Returns the local index of the invocation that is `lane` of `line`, where lines have `lanes` lanes.
+// Returns the local index of the invocation that is `lane` of `line`, where lines have `lanes`
+// lanes.
 fn invocation_of(line: u32, lane: u32, lanes: u32) -> u32 {
     return select(lane * LINES + line, line * lanes + lane, LANES_ARE_ADJACENT);
 }

@@ -1,5 +1,5 @@
-// The work is a tensor `[outer, length, inner]`, whose lines run along `length`. A workgroup's x picks
-// some lines, and its y picks one part of each.
+// The work is a tensor `[outer, length, inner]`, whose lines run along `length`. A workgroup's x
+// picks some lines, and its y picks one part of each.
 //
 // @import lines/lanes.wgsl
 // @constant OPERATION: u32. One of those in lines/combine.wgsl.

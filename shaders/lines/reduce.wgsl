@@ -14,7 +14,8 @@ fn main(
     @builtin(workgroup_id) workgroup_id: vec3u,
     @builtin(local_invocation_index) local_index: u32,
 ) {
-    // The last part goes first, so that a scan which follows finds its first parts still in the cache.
+    // The last part goes first, so that a scan which follows finds its first parts still in the
+    // cache.
     let group = origin + workgroup_id;
     let part = part_of(vec2u(group.x, shape.part_count - 1u - group.y), local_index);
     let lane = lane_of(local_index);

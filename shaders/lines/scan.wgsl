@@ -80,7 +80,8 @@ fn main(
             let values = chain_at(part.outer, index, part.inner, VectorBits());
             running[round] = within_vector(vec4u(values));
         }
-        let lanes = scan_lanes(local_index, vec4u(running[0].w, running[1].w, running[2].w, running[3].w));
+        let totals = vec4u(running[0].w, running[1].w, running[2].w, running[3].w);
+        let lanes = scan_lanes(local_index, totals);
         for (var round = 0u; round < ROUNDS; round++) {
             var own = running[round];
             if IS_EXCLUSIVE {
@@ -90,7 +91,8 @@ fn main(
             let results = each_combined(OPERATION, vec4u(before), own);
             let index = start + round * LANES + lane;
             if part.has_line && index < part.end {
-                output[(part.outer * shape.length + index) * shape.inner + part.inner] = vector_bits(results);
+                let place = (part.outer * shape.length + index) * shape.inner + part.inner;
+                output[place] = vector_bits(results);
             }
             carry = combined(OPERATION, carry, lanes.total[round]);
         }

@@ -1,5 +1,5 @@
-// This kernel normalises each row of a matrix. The lanes of a row hold all of it in registers, so it is
-// read once.
+// This kernel normalises each row of a matrix. The lanes of a row hold all of it in registers, so
+// it is read once.
 //
 // @import shared/floats.wgsl
 // @import shared/grid.wgsl
@@ -101,8 +101,8 @@ fn take_norm(local_index: u32) {
         sums += terms;
         squares += terms * terms;
     }
-    // A large mean is known only to its last place, which may be much beside the row's spread. So the
-    // mean of what is left is taken off too.
+    // A large mean is known only to its last place, which may be much beside the row's spread. So
+    // the mean of what is left is taken off too.
     var rest = 0.0;
     if KIND == LAYER_NORM {
         rest = sum_over_row(local_index, sums) / count;

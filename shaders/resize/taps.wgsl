@@ -1,5 +1,5 @@
-// This kernel resamples the lines of a tensor `[outer, size, inner]`: each output is a weighted sum of a
-// few values of its line.
+// This kernel resamples the lines of a tensor `[outer, size, inner]`: each output is a weighted sum
+// of a few values of its line.
 //
 // @import shared/grid.wgsl
 // @constant TAPS: u32. The values of one sum.

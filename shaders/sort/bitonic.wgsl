@@ -1,5 +1,5 @@
-// This kernel sorts short rows in workgroup memory, by Batcher's bitonic network. It sorts pairs of a
-// key and an index, so equal keys keep their order. An invocation writes only slots of its own.
+// This kernel sorts short rows in workgroup memory, by Batcher's bitonic network. It sorts pairs of
+// a key and an index, so equal keys keep their order. An invocation writes only slots of its own.
 //
 // @import shared/grid.wgsl
 // @import sort/order.wgsl
@@ -49,7 +49,8 @@ fn main(
     }
 }
 
-// Compares each slot with the one `reach` away, within runs of `run` slots that rise and fall in turn.
+// Compares each slot with the one `reach` away, within runs of `run` slots that rise and fall in
+// turn.
 fn exchange(own: ptr<function, array<vec2u, ITEMS>>, local_index: u32, run: u32, reach: u32) {
     for (var item = 0u; item < ITEMS; item++) {
         pairs[item * THREADS + local_index] = (*own)[item];

@@ -17,7 +17,8 @@ fn main(
     let first = group.x * TILE + local_index;
     var bits: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) {
-        bits[item] = elements[group.y * shape.length + min(first + item * THREADS, shape.length - 1u)];
+        let index = min(first + item * THREADS, shape.length - 1u);
+        bits[item] = elements[group.y * shape.length + index];
     }
     for (var digit = local_index; digit < RADIX; digit += THREADS) {
         atomicStore(&tile_counts[digit], 0u);

@@ -1,5 +1,5 @@
-// A pass of the radix sort orders each row by one byte of its keys. A workgroup's x picks a tile of a
-// row, and its y the row.
+// A pass of the radix sort orders each row by one byte of its keys. A workgroup's x picks a tile of
+// a row, and its y the row.
 //
 // @import sort/order.wgsl
 // @constant THREADS: u32. The invocations of a workgroup, which divides RADIX.

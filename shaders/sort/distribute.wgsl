@@ -1,9 +1,10 @@
-// This kernel moves each element of a tile to its place in the order of one digit, keeping the order
-// of those with the same digit. It sorts the tile in workgroup memory first, so that runs of neighbours
-// go out together.
+// This kernel moves each element of a tile to its place in the order of one digit, keeping the
+// order of those with the same digit. It sorts the tile in workgroup memory first, so that runs of
+// neighbours go out together.
 //
-// The places are distinct because the counts are right, which no proof of one dispatch can know. So each
-// is clamped and written by an atomic exchange, and no contents of the buffers can make a race.
+// The places are distinct because the counts are right, which no proof of one dispatch can know. So
+// each is clamped and written by an atomic exchange, and no contents of the buffers can make a
+// race.
 //
 // @import shared/grid.wgsl
 // @import sort/digits.wgsl
@@ -20,8 +21,9 @@ const TEAMS = THREADS / TEAM;
 // Digits are summed in blocks of this many.
 const BLOCK = 16u;
 
-// At first each team has a cell for each digit. Its upper half counts the team's elements so far, and
-// its lower half has a bit for each member that holds the digit now. Later the cells hold the tile.
+// At first each team has a cell for each digit. Its upper half counts the team's elements so far,
+// and its lower half has a bit for each member that holds the digit now. Later the cells hold the
+// tile.
 var<workgroup> cells: array<atomic<u32>, TILE>;
 var<workgroup> digit_totals: array<u32, RADIX>;
 var<workgroup> block_totals: array<u32, RADIX / BLOCK>;

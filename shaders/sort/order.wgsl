@@ -1,5 +1,5 @@
-// This file holds what the kernels of a sort share: rows of elements, and the order that they go into.
-// Elements move as they are, and their keys are worked out where they are needed.
+// This file holds what the kernels of a sort share: rows of elements, and the order that they go
+// into. Elements move as they are, and their keys are worked out where they are needed.
 //
 // @import lines/keys.wgsl
 

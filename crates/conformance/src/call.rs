@@ -24,7 +24,8 @@ impl Operands {
         self.inputs[input].values()
     }
 
-    /// Returns where the element of an input with this row-major index lies in the tensor that holds it.
+    /// Returns where the element of an input with this row-major index lies in the tensor that
+    /// holds it.
     pub fn place(&self, input: usize, mut index: usize) -> usize {
         let view = &self.descs[input];
         let mut place = view.offset();

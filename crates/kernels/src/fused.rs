@@ -8,8 +8,9 @@ use wgsure_plan::{
 };
 use wgsure_runtime::internal::{self as runtime, View, untyped, untyped_expr};
 
-/// Its inputs are those of `op`, and then those of the chain, each with as many elements as the output.
-/// It is never cut into pieces, and has no plan unless the kernels of `op` can take the chain.
+/// Its inputs are those of `op`, and then those of the chain, each with as many elements as the
+/// output. It is never cut into pieces, and has no plan unless the kernels of `op` can take the
+/// chain.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fused<O> {
     /// The operation whose results the chain is given.
@@ -92,9 +93,9 @@ pub struct Call<'a, O> {
 }
 
 impl<O: Op> Call<'_, O> {
-    /// Records it into `output`, and then `epilogue`: in the same kernel where that can take it, and else
-    /// in a dispatch of its own. The epilogue's tensors are broadcast to `shape`, of which that of `output`
-    /// is a reshape.
+    /// Records it into `output`, and then `epilogue`: in the same kernel where that can take it,
+    /// and else in a dispatch of its own. The epilogue's tensors are broadcast to `shape`, of which
+    /// that of `output` is a reshape.
     pub fn record<T: Float>(
         self,
         epilogue: Option<&Expr>,

@@ -36,7 +36,8 @@ struct Tap {
 }
 
 impl Interpolation {
-    /// Returns the terms of output `index` of `count`, from a line of `size`. They may lie beyond it.
+    /// Returns the terms of output `index` of `count`, from a line of `size`. They may lie beyond
+    /// it.
     fn taps(self, index: usize, count: usize, size: usize) -> Vec<Tap> {
         let at = match self {
             Self::Nearest => (index as u64 * size as u64 / count as u64) as f64,
@@ -67,8 +68,8 @@ impl Interpolation {
     }
 }
 
-/// Resamples the last axes of `input` to `sizes`, which has one size for each of them. A border repeats
-/// its last sample.
+/// Resamples the last axes of `input` to `sizes`, which has one size for each of them. A border
+/// repeats its last sample.
 ///
 /// ```
 /// use wgsure::resize::{Interpolation, resize};

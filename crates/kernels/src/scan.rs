@@ -1,7 +1,7 @@
 //! Running sums, products and extremes along one axis.
 //!
-//! Each takes a tensor or an [`Expr`], whose arithmetic runs within the scan. For the running values
-//! from the far end, scan a [flipped](Tensor::flip) view and flip the result.
+//! Each takes a tensor or an [`Expr`], whose arithmetic runs within the scan. For the running
+//! values from the far end, scan a [flipped](Tensor::flip) view and flip the result.
 
 use crate::lines::{Combine, Lines, Operands, finished};
 use crate::{Expr, Index, IntoExpr, Number, Result, Tensor};
@@ -76,8 +76,8 @@ impl ScanOp {
         !views.any(|view| operands.needs_cut(view, self.axis..self.axis + 1))
     }
 
-    /// Scans lines that are too long for a binding into `output`, a stretch at a time. `carry` holds
-    /// the results just before them.
+    /// Scans lines that are too long for a binding into `output`, a stretch at a time. `carry`
+    /// holds the results just before them.
     fn in_stretches(
         &self,
         operands: &Operands,

@@ -1,5 +1,5 @@
-//! The operation that writes a chain's values to a view. Copies, casts and all elementwise arithmetic
-//! are this one, and the runtime itself needs it to read and write views.
+//! The operation that writes a chain's values to a view. Copies, casts and all elementwise
+//! arithmetic are this one, and the runtime itself needs it to read and write views.
 
 use crate::{
     Axis, Block, Chain, ElementType, Grid, Library, Op, Operand, Plan, Profile, Result, Slot,
@@ -11,15 +11,16 @@ const DIMENSIONS: Axis = Axis::parallel("dimension");
 const THREADS: usize = 256;
 /// An invocation takes this many elements, so that it has enough loads under way.
 const ELEMENTS: usize = 4;
-/// From this many vectors on, each invocation takes two. That is 4% faster on an H200, but twice the code.
+/// From this many vectors on, each invocation takes two. That is 4% faster on an H200, but twice
+/// the code.
 const LARGE: usize = 1 << 22;
 /// The rows and columns of the tile through which `map/transpose.wgsl` passes elements.
 const TILE: [usize; 2] = [64, 32];
 /// A matrix with a shorter side would leave most of that tile empty.
 const LEAST_TILED_SIDE: usize = 8;
 
-/// Its inputs are those of the chain, each with the shape of the output, and so are its scalars. The
-/// value that it gives the chain is the position in an output of one dimension.
+/// Its inputs are those of the chain, each with the shape of the output, and so are its scalars.
+/// The value that it gives the chain is the position in an output of one dimension.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MapOp {
     /// What each element of the output is.

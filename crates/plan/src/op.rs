@@ -22,8 +22,8 @@ pub trait Op: Clone + Eq + Hash + Debug + Send + Sync + 'static {
     /// elements are not in row-major order.
     const TAKES_VIEWS: bool = false;
 
-    /// Validates the inputs, and describes the outputs. They are dense, unless the operation writes into
-    /// a view.
+    /// Validates the inputs, and describes the outputs. They are dense, unless the operation writes
+    /// into a view.
     fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>>;
 
     /// Names the axes of the work, and says which part of each operand a block of it touches.

@@ -82,8 +82,8 @@ impl Wiring {
     }
 
     /// Replaces `arguments` by those of the dispatch that starts at `origin`, in the order of the
-    /// program's bindings. `buffer` gives the buffer for a slot. No key depends on the values of the
-    /// scalars, so a launch that is only checked needs none.
+    /// program's bindings. `buffer` gives the buffer for a slot. No key depends on the values of
+    /// the scalars, so a launch that is only checked needs none.
     ///
     /// The caller owns the list, since to allocate or to move one would show in a warm call's time.
     pub fn fill_arguments<B>(

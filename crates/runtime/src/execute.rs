@@ -15,7 +15,8 @@ pub fn is_prepared(gpu: &Gpu, op: &impl Op, inputs: &[View<'_>]) -> bool {
     gpu.executor().has_schedule(op, inputs)
 }
 
-/// Runs `call` on `inputs`, or on copies of those whose layout an operation of type `O` cannot take.
+/// Runs `call` on `inputs`, or on copies of those whose layout an operation of type `O` cannot
+/// take.
 #[inline]
 fn with_inputs<O: Op, R>(
     gpu: &Gpu,

@@ -7,7 +7,8 @@ use wgsure::internal::{DispatchLog, Instruments, counters, with_instruments};
 use wgsure::linalg::{Matmul, matmul};
 use wgsure::{Expr, IntoExpr, Result, f16};
 
-/// Returns a random expression of `steps` steps, and its values. They are whole numbers below 100 in size.
+/// Returns a random expression of `steps` steps, and its values. They are whole numbers below 100
+/// in size.
 fn random_chain(trial: &mut Trial, shape: &[usize], steps: usize) -> Result<(Expr, ArrayD<f32>)> {
     let first = trial.view(shape)?;
     let mut expr = first.tensor.into_expr();

@@ -188,7 +188,8 @@ fn a_write_through_a_broadcast_is_refused() -> Result<()> {
 fn an_expression_never_reads_a_later_write() -> Result<()> {
     let gpu = gpu();
     let square = gpu.zeros::<f32>([2, 2])?;
-    let writes: [&dyn Fn(&mut Tensor) -> Result<()>; 3] = [
+    type Write<'a> = &'a dyn Fn(&mut Tensor) -> Result<()>;
+    let writes: [Write<'_>; 3] = [
         &|alias| alias.write(&[1.0; 4]),
         &|alias| alias.slice(s![1])?.assign(1.0),
         &|alias| matmul_into(&square, &square, &Matmul::new(), alias),

@@ -93,6 +93,19 @@ fn sorts_are_stable_along_any_axis() {
 }
 
 #[test]
+fn the_top_of_many_keys_is_the_start_of_their_sort() -> Result<()> {
+    let keys = (wgsure::random::bits(&gpu(), [350_001, 3], 1)? % 50_000).eval()?;
+    let (best, indices) = top_k(&keys, 40, 0, Order::Descending)?;
+    let expected = argsort(&keys, 0, Order::Descending)?.first_rows(40)?;
+    assert_same(&indices, &expected.to_array()?);
+    assert_same(
+        &best,
+        &wgsure::array::take_along_axis(&keys, &expected, 0)?.to_array()?,
+    );
+    Ok(())
+}
+
+#[test]
 fn a_nan_sorts_last_and_wins_every_extreme() -> Result<()> {
     let x = gpu().tensor(&[0.0, -f32::NAN, f32::INFINITY, -0.0, f32::NAN, -1.0], [6])?;
     let text = |values: Vec<f32>| format!("{values:?}");

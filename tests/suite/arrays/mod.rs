@@ -1,5 +1,6 @@
-//! Views, chains, reductions, scans, sorts and transforms against ndarray and rustfft, on seeded random
-//! shapes and views. Every other seed runs with bindings so small that the work is cut into pieces.
+//! Views, chains, reductions, scans, sorts and transforms against ndarray and rustfft, on seeded
+//! random shapes and views. Every other seed runs with bindings so small that the work is cut into
+//! pieces.
 //!
 //! `WGSURE_ARRAY_SEEDS=N` gives a longer run.
 
@@ -19,7 +20,8 @@ use wgsure::{Element, Gpu, Result, Slice, Tensor};
 
 const SMALL_BINDING_BYTES: u64 = 2_048;
 
-/// Returns a device on which an element that nothing wrote is a NaN, with bindings of at most `bytes`.
+/// Returns a device on which an element that nothing wrote is a NaN, with bindings of at most
+/// `bytes`.
 fn poisoning(gpu: &Gpu, bytes: u64) -> Gpu {
     let instruments = Instruments {
         poisons_outputs: true,

@@ -152,6 +152,17 @@ fn a_reshape_of_a_view_is_a_view_where_strides_allow() -> Result<()> {
 }
 
 #[test]
+fn a_mask_may_keep_nothing_or_everything() -> Result<()> {
+    let gpu = crate::gpu();
+    for length in [0, 1, 5] {
+        let x = gpu.arange(1, length + 1, 1)?;
+        assert_eq!(extract(&x, x.lt(0))?.shape(), [0]);
+        assert_eq!(extract(&x, x.gt(0))?.to_vec()?, x.to_vec()?);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_scatter_of_floats_keeps_special_values_and_small_terms() -> Result<()> {
     let gpu = crate::gpu();
     let infinity = f32::INFINITY;

@@ -13,8 +13,8 @@ impl Draw {
         shape
     }
 
-    /// Draws a view of `shape`, which may be permuted, sliced, reversed and broadcast. The tensor that
-    /// holds it has at most three times its elements.
+    /// Draws a view of `shape`, which may be permuted, sliced, reversed and broadcast. The tensor
+    /// that holds it has at most three times its elements.
     pub fn view(&mut self, element: ElementType, shape: &[usize]) -> Input {
         let mut order = Vec::from_iter(0..shape.len());
         if self.one_in(3) {

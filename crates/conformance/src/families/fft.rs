@@ -81,7 +81,8 @@ fn case(op: FftOp, outer: usize, inner: usize) -> Case {
         Form::Real => [outer, op.signal_length, inner, 1],
         Form::Hermitian => [outer, op.signal_length / 2 + 1, inner, 2],
     };
-    // The call brings its own table. This stands in for it in plans, and is large enough on any device.
+    // The call brings its own table. This stands in for it in plans, and is large enough on any
+    // device.
     let mut inputs = vec![
         Input::floats(&shape),
         Input::floats(&[1_300 + 3 * op.length().min(4_400) + op.length() / 1_024, 2]),

@@ -56,7 +56,8 @@ fn indices(lines: &Input, count: usize, are_shared: bool) -> Input {
     Input::made(&shape, move |_, rng| rng.u32(..size as u32))
 }
 
-/// Returns the place in input 0 that input 1 gives the element at `position` of a tensor of `shape`.
+/// Returns the place in input 0 that input 1 gives the element at `position` of a tensor of
+/// `shape`.
 fn picked_place(operands: &Operands, shape: [usize; 3], position: usize) -> usize {
     let [outer, along, inner] = coordinates(position, shape);
     let are_shared = operands.descs[1].shape().len() == 1;

@@ -123,8 +123,8 @@ fn of_integers(function: Function, x: i64, y: i64) -> i64 {
     }
 }
 
-/// Returns what is expected of `function`, whose last operand has `operand_type`. The operands may have
-/// errors of their own, which are carried through from the corners of their ranges.
+/// Returns what is expected of `function`, whose last operand has `operand_type`. The operands may
+/// have errors of their own, which are carried through from the corners of their ranges.
 pub fn applied(function: Function, operand_type: ElementType, operands: &[Expected]) -> Expected {
     let first = operands[0];
     let last = operands[operands.len() - 1];

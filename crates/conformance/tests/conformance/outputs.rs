@@ -9,10 +9,11 @@ use wgsure::check::{Kind, Launch, Verdict};
 use wgsure_conformance::Case;
 use wgsure_plan::{DryDispatch, Profile};
 
-/// The shader files that share an output with other dispatches, in a way that values decide. Each is
-/// proved under the preconditions that leave the whole output to it.
+/// The shader files that share an output with other dispatches, in a way that values decide. Each
+/// is proved under the preconditions that leave the whole output to it.
 const SHARERS: [(&str, &[&str]); 3] = [
-    // An index belongs to the dispatch that has its window of the values, and a bad one is an error.
+    // An index belongs to the dispatch that has its window of the values, and a bad one is an
+    // error.
     (
         "take.wgsl",
         &[
@@ -55,8 +56,8 @@ struct Proved(HashSet<String>);
 impl Proved {
     /// Requires that one of `steps` fill the output of this number.
     fn require_filled(&mut self, steps: &[&DryDispatch], output: usize, bytes: u64) -> Result<()> {
-        // A radix sort fills its outputs because its places are a permutation, which follows from the counts
-        // of earlier dispatches. Only its runs on poisoned outputs show that.
+        // A radix sort fills its outputs because its places are a permutation, which follows from
+        // the counts of earlier dispatches. Only its runs on poisoned outputs show that.
         if steps
             .iter()
             .any(|step| step.variant.path().ends_with("sort/distribute.wgsl"))

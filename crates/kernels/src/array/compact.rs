@@ -2,12 +2,70 @@
 
 use super::scatter::ScatterOp;
 use crate::scan::cumsum;
-use crate::{Element, Error, IntoExpr, Result, Tensor};
-use wgsure_plan::axis_of;
-use wgsure_runtime::internal::desc;
+use crate::{Element, Expr, IntoExpr, Result, Tensor, s};
+use wgsure_plan::{ElementType, TensorDesc, axis_of};
+use wgsure_runtime::internal::output;
 
-/// Moves the slices along the first axis of `values` whose `mask` is not 0 to the front, and fills the
-/// rest with zeros. It also returns their count, which stays on the device, so it waits for nothing.
+/// Where the elements that a mask keeps go.
+struct Places {
+    /// The place of each element that is kept, and one that is out of range for each other.
+    places: Tensor<u32>,
+    count: Tensor<u32>,
+}
+
+impl Places {
+    /// `mask` has one axis.
+    fn new(mask: &Expr<u32>) -> Result<Self> {
+        let counts = cumsum(mask.ne(0), 0)?;
+        let gpu = counts.gpu();
+        let places = output(gpu, counts.shape())?;
+        if counts.is_empty() {
+            return Ok(Self {
+                places,
+                count: gpu.zeros([])?,
+            });
+        }
+        // An element is kept where the count rises. A first count of 0 wraps around to be out of
+        // range.
+        let before = counts.slice(s![..-1])?;
+        places.slice(s![..1])?.assign(counts.slice(s![..1])? - 1)?;
+        places.slice(s![1..])?.assign(
+            counts
+                .slice(s![1..])?
+                .ne(&before)
+                .where_cond(&before, u32::MAX),
+        )?;
+        Ok(Self {
+            places,
+            count: counts.slice(s![-1])?.copy()?,
+        })
+    }
+
+    /// Does as [`new`](Self::new) for a mask of any shape, in row-major order.
+    fn of_elements(mask: &Expr<u32>) -> Result<Self> {
+        if mask.shape()?.len() == 1 {
+            return Self::new(mask);
+        }
+        Self::new(&mask.eval()?.flatten()?.into_expr())
+    }
+
+    /// Returns `values` at their places in `base`.
+    fn fill<T: Element>(&self, base: &Tensor<T>, values: &Tensor<T>) -> Result<Tensor<T>> {
+        ScatterOp::new(false).run(base, &self.places, values, 0)
+    }
+
+    /// Waits for the count, and returns just the kept elements of `values`.
+    fn extract<T: Element>(&self, values: &Tensor<T>) -> Result<Tensor<T>> {
+        self.fill(
+            &values.gpu().zeros([self.count.to_scalar()? as usize])?,
+            values,
+        )
+    }
+}
+
+/// Moves the slices along the first axis of `values` whose `mask` is not 0 to the front, and fills
+/// the rest with zeros. It also returns their count, which stays on the device, so it waits for
+/// nothing.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -20,28 +78,18 @@ pub fn compact<T: Element>(
     values: &Tensor<T>,
     mask: impl IntoExpr<u32>,
 ) -> Result<(Tensor<T>, Tensor<u32>)> {
-    let gpu = values.gpu();
     let length = values.shape()[axis_of(values.shape(), 0)?];
-    let is_kept = mask.into_expr().ne(0);
-    if is_kept.shape()? != [length] {
-        return Err(Error::Shape(format!(
-            "the mask needs one element for each of the {length} along the first axis, not the shape {:?}",
-            is_kept.shape()?
-        )));
-    }
-    if length == 0 {
-        return Ok((values.copy()?, gpu.zeros([])?));
-    }
-    // It is stored, since two kernels might round the arithmetic of a mask differently.
-    let is_kept = is_kept.eval()?;
-    let counts = cumsum(&is_kept, 0)?;
-    let places = is_kept.where_cond(&counts - 1, u32::MAX).eval()?;
-    let count = counts.slice_axis(0, -1)?.copy()?;
-    drop((is_kept, counts));
+    let mask = mask.into_expr();
+    require_shape(&mask, &[length])?;
+    let places = Places::new(&mask)?;
     Ok((
-        ScatterOp::new(false).run(&gpu.zeros(values.shape())?, &places, values, 0)?,
-        count,
+        places.fill(&values.gpu().zeros(values.shape())?, values)?,
+        places.count,
     ))
+}
+
+fn require_shape(mask: &Expr<u32>, shape: &[usize]) -> Result<()> {
+    TensorDesc::dense(ElementType::U32, mask.shape()?)?.require_shape("the mask", shape)
 }
 
 /// Returns the elements of `values` whose `mask`, of the same shape, is not 0, as one row. It waits
@@ -57,14 +105,18 @@ pub fn compact<T: Element>(
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn extract<T: Element>(values: &Tensor<T>, mask: impl IntoExpr<u32>) -> Result<Tensor<T>> {
-    let mask = mask.into_expr().eval()?;
-    desc(&mask).require_shape("the mask", values.shape())?;
-    let (kept, count) = compact(&values.flatten()?, mask.flatten()?)?;
-    kept.first_rows(count.to_scalar()? as usize)?.copy()
+    let mask = mask.into_expr();
+    require_shape(&mask, values.shape())?;
+    Places::of_elements(&mask)?.extract(&values.flatten()?)
 }
 
 /// Returns the row-major positions at which `mask` is not 0. It waits as [`extract`] does.
 pub fn flatnonzero(mask: impl IntoExpr<u32>) -> Result<Tensor<u32>> {
-    let mask = mask.into_expr().eval()?.flatten()?;
-    extract(&mask.gpu().arange(0, mask.len() as u32, 1)?, mask)
+    let places = Places::of_elements(&mask.into_expr())?;
+    places.extract(
+        &places
+            .count
+            .gpu()
+            .arange(0, places.places.len() as u32, 1)?,
+    )
 }

@@ -16,8 +16,8 @@ const MAX_BINS: usize = 1 << 24;
 const ITEMS: usize = 64;
 const LOCAL_BINS: usize = 2_048;
 
-/// Counts all of `values` in `bins` equal bins that cover `range`. As in NumPy, a bin holds its lower
-/// edge, and the last its upper one too. Values outside the range, and NaNs, count nowhere.
+/// Counts all of `values` in `bins` equal bins that cover `range`. As in NumPy, a bin holds its
+/// lower edge, and the last its upper one too. Values outside the range, and NaNs, count nowhere.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

@@ -10,8 +10,8 @@ pub const INNER: Axis = Axis::parallel("inner");
 
 const PROBLEM: &str = "an index is out of range for its axis";
 
-/// Returns `indices` counted from the start of an axis of `size`. If one is out of range, the result
-/// holds that error, and passes it on to whatever is computed from it.
+/// Returns `indices` counted from the start of an axis of `size`. If one is out of range, the
+/// result holds that error, and passes it on to whatever is computed from it.
 pub fn checked<I: Integer>(indices: &Tensor<I>, size: usize) -> Result<Tensor<u32>> {
     if size == 0 && !indices.is_empty() {
         return Err(Error::element(0, PROBLEM));

@@ -1,8 +1,8 @@
 //! Operations that join, pad, pick, place and count the elements of tensors.
 //!
 //! Indices are `u32`, or `i32` where -1 is the last. One that is out of range is an
-//! [`Error::Element`](crate::Error::Element) with its position among the indices, when the result or
-//! anything computed from it is read.
+//! [`Error::Element`](crate::Error::Element) with its position among the indices, when the result
+//! or anything computed from it is read.
 
 mod compact;
 mod histogram;

@@ -1,4 +1,5 @@
-//! Elements placed, or added, along one axis. Every run gives the same bits, whatever indices repeat.
+//! Elements placed, or added, along one axis. Every run gives the same bits, whatever indices
+//! repeat.
 
 use super::clear;
 use super::indices::{INNER, OUTER, Pairing, checked, lines_operand};
@@ -13,12 +14,13 @@ use wgsure_runtime::internal::execute_all;
 const TARGETS: Axis = Axis::parallel("targets");
 const UPDATES: Axis = Axis::reduced("updates");
 
-/// Returns a copy of `base` with `updates` put at `indices` along `axis`. Of several updates with one
-/// target, the last wins.
+/// Returns a copy of `base` with `updates` put at `indices` along `axis`. Of several updates with
+/// one target, the last wins.
 ///
-/// Indices with one axis pick whole slices, as those of [`take`](super::take) do. Otherwise they have as
-/// many axes as `base` and pick single elements, as those of [`take_along_axis`](super::take_along_axis)
-/// do. The updates are broadcast to the shape of what is picked.
+/// Indices with one axis pick whole slices, as those of [`take`](super::take) do. Otherwise they
+/// have as many axes as `base` and pick single elements, as those of
+/// [`take_along_axis`](super::take_along_axis) do. The updates are broadcast to the shape of what
+/// is picked.
 ///
 /// ```
 /// use wgsure::array::{scatter, scatter_add};
@@ -41,8 +43,8 @@ pub fn scatter<T: Element, I: Integer>(
     ScatterOp::new(false).run(base, &checked(indices, base.shape()[axis])?, updates, axis)
 }
 
-/// Does as [`scatter`], but adds every update to its target. Floats are summed in fixed point, so the
-/// result does not depend on their order.
+/// Does as [`scatter`], but adds every update to its target. Floats are summed in fixed point, so
+/// the result does not depend on their order.
 pub fn scatter_add<T: Number, I: Integer>(
     base: &Tensor<T>,
     indices: &Tensor<I>,
@@ -53,8 +55,8 @@ pub fn scatter_add<T: Number, I: Integer>(
     ScatterOp::new(true).run(base, &checked(indices, base.shape()[axis])?, updates, axis)
 }
 
-/// Its inputs are the base `[outer, size, inner]`, indices `[count]` or `[outer, count, inner]`, and
-/// updates of that last shape. None holds `f16`. An index that is out of range is skipped.
+/// Its inputs are the base `[outer, size, inner]`, indices `[count]` or `[outer, count, inner]`,
+/// and updates of that last shape. None holds `f16`. An index that is out of range is skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ScatterOp {
     /// Whether updates are added to their targets.
@@ -161,8 +163,8 @@ impl Op for ScatterOp {
             F32 => (&[Tally::GreatestSize, Tally::FloatSum], 3),
             _ => (&[Tally::IntegerSum], 1),
         };
-        // A signed sum of 64 bits has room for the 24 digits of an update, for the carries of all the
-        // updates of a line, and for these.
+        // A signed sum of 64 bits has room for the 24 digits of an update, for the carries of all
+        // the updates of a line, and for these.
         let extra_bits = 63 - f32::MANTISSA_DIGITS - updates.shape()[1].next_power_of_two().ilog2();
         let mut plan = Plan::new();
         let tallies = plan.scratch(U32, tally_words * base.len());

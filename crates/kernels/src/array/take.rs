@@ -13,8 +13,8 @@ const INDICES: Axis = Axis::parallel("indices");
 /// A piece moves those of the values that it holds, and leaves the other outputs as they are.
 const VALUES: Axis = Axis::reduced("values");
 
-/// Returns the slices of `values` at `indices` along `axis`, as an embedding looks up rows. The shape of
-/// the indices takes the place of that axis.
+/// Returns the slices of `values` at `indices` along `axis`, as an embedding looks up rows. The
+/// shape of the indices takes the place of that axis.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -39,8 +39,9 @@ pub fn take<T: Element, I: Integer>(
     take_checked(values, &indices, axis)?.reshape(shape)
 }
 
-/// Returns, for each element of `indices`, the element of `values` at the same place but for that index
-/// along `axis`. Both have the same number of axes, and the others broadcast. PyTorch calls it `gather`.
+/// Returns, for each element of `indices`, the element of `values` at the same place but for that
+/// index along `axis`. Both have the same number of axes, and the others broadcast. PyTorch calls
+/// it `gather`.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;
@@ -96,8 +97,8 @@ fn take_checked<T: Element>(
     finished(&execute_all(gpu, &TakeAlongOp::default(), inputs, &Scalars::new())?[0])
 }
 
-/// Its inputs are values `[outer, size, inner]`, and indices `[count]` or `[outer, count, inner]` that are
-/// in range. Values of `f16` come out as `f32`.
+/// Its inputs are values `[outer, size, inner]`, and indices `[count]` or `[outer, count, inner]`
+/// that are in range. Values of `f16` come out as `f32`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TakeAlongOp {
     /// The index of the first value that a piece holds.

@@ -35,8 +35,8 @@ impl<'a> Attention<'a> {
         }
     }
 
-    /// Adds `mask`, broadcast to `[.., heads, queries, keys]`, to the scores. Minus infinity hides a
-    /// key, so a mask of 0 and 1 becomes one by `keep.where_cond(0.0, f32::NEG_INFINITY)`.
+    /// Adds `mask`, broadcast to `[.., heads, queries, keys]`, to the scores. Minus infinity hides
+    /// a key, so a mask of 0 and 1 becomes one by `keep.where_cond(0.0, f32::NEG_INFINITY)`.
     #[must_use]
     pub fn mask(self, mask: &'a Tensor) -> Self {
         Self {
@@ -45,8 +45,8 @@ impl<'a> Attention<'a> {
         }
     }
 
-    /// Hides from each query the keys that come after it. The last query stands at the last key, so new
-    /// queries can attend to a longer cache.
+    /// Hides from each query the keys that come after it. The last query stands at the last key, so
+    /// new queries can attend to a longer cache.
     #[must_use]
     pub fn causal(self, is_causal: bool) -> Self {
         Self { is_causal, ..self }
@@ -100,8 +100,8 @@ impl Sizes {
         tensor.reshape([self.batch, self.heads, groups, rows, width])
     }
 
-    /// Does the same for a mask of `scores`. An axis that it lacks keeps a size of 1, since the scores may
-    /// be more than a tensor can hold.
+    /// Does the same for a mask of `scores`. An axis that it lacks keeps a size of 1, since the
+    /// scores may be more than a tensor can hold.
     fn mask_by_head(&self, mask: &Tensor, scores: &[usize]) -> Result<Tensor> {
         let mut pairs = mask.shape().iter().rev().zip(scores.iter().rev());
         if mask.shape().len() > scores.len() || pairs.any(|(&own, &size)| own != 1 && own != size) {
@@ -138,7 +138,8 @@ fn is_reversed(tensor: &Tensor) -> bool {
     (0..tensor.shape().len()).any(|axis| desc(tensor).is_reversed(axis))
 }
 
-/// Returns `tensor`, or a copy, with rows of aligned vec4s. A width that is no multiple of 4 gets zeros.
+/// Returns `tensor`, or a copy, with rows of aligned vec4s. A width that is no multiple of 4 gets
+/// zeros.
 fn in_vec4s(tensor: &Tensor) -> Result<Tensor> {
     let view = desc(tensor);
     let last = view.shape().len() - 1;
@@ -163,10 +164,10 @@ fn in_vec4s(tensor: &Tensor) -> Result<Tensor> {
 
 /// Returns `softmax(scale * Q Kᵀ + mask) V` for each head.
 ///
-/// `queries` are `[.., heads, queries, width]`, `keys` are `[.., key heads, keys, width]`, and `values`
-/// differ from the keys in their width at most. With fewer key heads, each serves that many neighbouring
-/// heads of queries. Views, such as the filled part of a cache, are read in place. A query that sees no
-/// key gives zeros.
+/// `queries` are `[.., heads, queries, width]`, `keys` are `[.., key heads, keys, width]`, and
+/// `values` differ from the keys in their width at most. With fewer key heads, each serves that
+/// many neighbouring heads of queries. Views, such as the filled part of a cache, are read in
+/// place. A query that sees no key gives zeros.
 ///
 /// ```
 /// use wgsure::attention::{Attention, attention};

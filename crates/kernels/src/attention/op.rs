@@ -21,9 +21,9 @@ const LANES: usize = 8;
 const ROW_LANES: usize = 16;
 const BLOCK_KEYS: usize = 64;
 
-/// Its inputs are the queries, the keys, the values and any mask. Each has the shape
-/// `[batch, heads, groups, rows, width]`, where a size of 1 is broadcast, and none is empty or reversed. The rows of the first three are
-/// aligned vec4s. Its scalar is `scale`.
+/// Its inputs are the queries, the keys, the values and any mask. Each has the shape `[batch,
+/// heads, groups, rows, width]`, where a size of 1 is broadcast, and none is empty or reversed. The
+/// rows of the first three are aligned vec4s. Its scalar is `scale`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AttentionOp {
     /// Whether a query sees no key that comes after it.
@@ -95,7 +95,8 @@ impl Tile {
     }
 }
 
-/// Returns the stride of `view`, or 0 if it is absent or serves all indices along `dimension` with one.
+/// Returns the stride of `view`, or 0 if it is absent or serves all indices along `dimension` with
+/// one.
 fn stride_along(view: Option<&TensorDesc>, dimension: usize) -> usize {
     match view {
         Some(view) if view.shape()[dimension] > 1 => view.strides()[dimension],

@@ -13,11 +13,12 @@ const PRODUCTS_PER_PIXEL: usize = 500;
 /// Their dispatches take about as long as this many products.
 const PRODUCTS_PER_CALL: usize = 1 << 29;
 
-/// Does what [`average`] does, through the FFT where that is faster. Its time then no longer grows with
-/// the window, which pays from 35 by 35 on large images.
+/// Does what [`average`] does, through the FFT where that is faster. Its time then no longer grows
+/// with the window, which pays from 35 by 35 on large images.
 ///
-/// It is a function of its own because the FFT mixes all the pixels of an image. An output's error is
-/// relative to the whole image, not to its window, and a NaN or an infinity spoils all of the image.
+/// It is a function of its own because the FFT mixes all the pixels of an image. An output's error
+/// is relative to the whole image, not to its window, and a NaN or an infinity spoils all of the
+/// image.
 ///
 /// ```
 /// let gpu = wgsure::Gpu::new()?;

@@ -81,8 +81,8 @@ impl<'a> Conv2d<'a> {
         self
     }
 
-    /// Sets the numbers of zeros `[above, below]` and `[left, right]`. Where two sides differ, the input is
-    /// first copied with the difference.
+    /// Sets the numbers of zeros `[above, below]` and `[left, right]`. Where two sides differ, the
+    /// input is first copied with the difference.
     #[must_use]
     pub fn uneven_padding(self, down: [usize; 2], across: [usize; 2]) -> Self {
         let shared = [down, across].map(|[before, after]| before.min(after));
@@ -151,8 +151,9 @@ impl<'a> Conv2d<'a> {
         Self { low, high, ..self }
     }
 
-    /// Ends with `epilogue`, in which [`Expr::output`] stands for the clipped result. Its tensors are
-    /// broadcast to the shape of the result. With at most one of them it runs within the convolution's own kernel.
+    /// Ends with `epilogue`, in which [`Expr::output`] stands for the clipped result. Its tensors
+    /// are broadcast to the shape of the result. With at most one of them it runs within the
+    /// convolution's own kernel.
     #[must_use]
     pub fn epilogue(self, epilogue: &'a Expr) -> Self {
         Self {
@@ -210,7 +211,8 @@ impl<'a> Conv2d<'a> {
             scalars: self.scalars()?,
             old_output: OldOutput::Ignored,
         };
-        call.record(self.epilogue, &output.shape().to_vec(), output)
+        let shape = output.shape().to_vec();
+        call.record(self.epilogue, &shape, output)
     }
 
     /// Does as [`record`](Self::record), into a new tensor.

@@ -1,8 +1,8 @@
 //! The transposed convolution, as one plain convolution for each phase of the stride.
 //!
-//! Input `i` adds tap `k` to output `i * stride + k * dilation - padding`. So the outputs that leave one
-//! remainder by the stride take evenly spaced taps, from evenly spaced inputs. Nothing is multiplied by
-//! the zeros that a stride would put between the inputs.
+//! Input `i` adds tap `k` to output `i * stride + k * dilation - padding`. So the outputs that
+//! leave one remainder by the stride take evenly spaced taps, from evenly spaced inputs. Nothing is
+//! multiplied by the zeros that a stride would put between the inputs.
 
 use super::{Conv2d, conv2d};
 use crate::window::zero_attribute;
@@ -13,8 +13,8 @@ use wgsure_runtime::internal::{desc, output};
 const MAX_PHASES: usize = 4_096;
 const MAX_STEP: usize = 1 << 16;
 
-/// The options of [`conv_transpose`] over `N` axes, which is 1 or 2. They are those of the convolution
-/// whose transpose it is.
+/// The options of [`conv_transpose`] over `N` axes, which is 1 or 2. They are those of the
+/// convolution whose transpose it is.
 #[derive(Clone, Copy, Debug)]
 pub struct ConvTranspose<'a, const N: usize> {
     stride: [usize; N],
@@ -163,7 +163,8 @@ impl SpreadAxis {
         outputs: 1,
     };
 
-    /// Returns the convolution for the outputs `first`, `first + stride` and so on, unless no tap reaches them.
+    /// Returns the convolution for the outputs `first`, `first + stride` and so on, unless no tap
+    /// reaches them.
     fn phase(&self, first: usize) -> Option<Phase> {
         let reaches = |&tap: &usize| {
             tap * self.dilation % self.stride == (first + self.padding) % self.stride
@@ -172,7 +173,8 @@ impl SpreadAxis {
         let last_tap = *taps.last()?;
         let tap_step = taps.get(1).map_or(self.stride, |second| second - taps[0]);
         let dilation = tap_step * self.dilation / self.stride;
-        // The patch of the first output starts at this input, and that of the last ends before that one.
+        // The patch of the first output starts at this input, and that of the last ends before that
+        // one.
         let start = ((first + self.padding) as isize - (last_tap * self.dilation) as isize)
             / self.stride as isize;
         let count = (self.outputs - first).div_ceil(self.stride);
@@ -187,8 +189,9 @@ impl SpreadAxis {
     }
 }
 
-/// Returns the transposed convolution of `input` (`[images, channels, ..]`) with `weights` (`[channels,
-/// output channels / groups, ..]`), as PyTorch's `conv_transpose1d` and `conv_transpose2d` define it.
+/// Returns the transposed convolution of `input` (`[images, channels, ..]`) with `weights`
+/// (`[channels, output channels / groups, ..]`), as PyTorch's `conv_transpose1d` and
+/// `conv_transpose2d` define it.
 ///
 /// ```
 /// use wgsure::conv::{ConvTranspose, conv_transpose};

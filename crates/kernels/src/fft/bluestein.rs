@@ -1,7 +1,7 @@
 //! Bluestein's method, for a length with a large prime factor.
 //!
-//! With the chirp `c[k] = exp(-πi k² / n)`, the transform of `x` is `c` times the convolution of `c x`
-//! with the conjugate of `c`. Two transforms of a power of two do that convolution.
+//! With the chirp `c[k] = exp(-πi k² / n)`, the transform of `x` is `c` times the convolution of `c
+//! x` with the conjugate of `c`. Two transforms of a power of two do that convolution.
 
 use super::op::{FftOp, Form};
 use super::passes::root_of_unity;
@@ -70,8 +70,8 @@ impl Chirp {
         ])
     }
 
-    /// Records the transform. `ends` has the padded length, and says how the signal and the result are
-    /// stored.
+    /// Records the transform. `ends` has the padded length, and says how the signal and the result
+    /// are stored.
     pub fn run(&self, ends: &FftOp, signal: &Tensor, scale: f32) -> Result<Tensor> {
         let [chirp, filter] = self.tables(signal.gpu())?;
 

@@ -1,5 +1,5 @@
-//! Transforms whose lines are too long for one binding. They are put together from shorter transforms
-//! and elementwise products, which can each be cut into pieces.
+//! Transforms whose lines are too long for one binding. They are put together from shorter
+//! transforms and elementwise products, which can each be cut into pieces.
 
 use super::bluestein::Chirp;
 use super::passes::root_of_unity;
@@ -52,8 +52,8 @@ impl Transform {
         }
     }
 
-    /// Takes each row as a matrix of `height` rows, and transforms its columns and then its rows, with
-    /// the roots of unity in between. That is Bailey's four-step method.
+    /// Takes each row as a matrix of `height` rows, and transforms its columns and then its rows,
+    /// with the roots of unity in between. That is Bailey's four-step method.
     fn in_four_steps(&self, rows: &Tensor, height: usize) -> Result<Tensor> {
         let width = self.length / height;
         let sign = if self.is_inverse { -1.0 } else { 1.0 };

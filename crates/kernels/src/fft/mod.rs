@@ -1,8 +1,9 @@
 //! Discrete Fourier transforms of any length, along any axes.
 //!
-//! A complex tensor is one of `f32` whose last axis holds the real and the imaginary part, as a slice of
-//! `num_complex::Complex32` lies in memory. That axis does not count among the axes of a transform, so
-//! `-1` is the one before it. Other axes are a batch. As in NumPy, an inverse divides by the number of points.
+//! A complex tensor is one of `f32` whose last axis holds the real and the imaginary part, as a
+//! slice of `num_complex::Complex32` lies in memory. That axis does not count among the axes of a
+//! transform, so `-1` is the one before it. Other axes are a batch. As in NumPy, an inverse divides
+//! by the number of points.
 
 mod bluestein;
 mod long;
@@ -21,8 +22,8 @@ use wgsure_runtime::internal::{profile, table};
 
 const MAX_LENGTH: usize = 1 << 28;
 
-/// Returns the transform of a complex `signal` along `axes`: one axis for NumPy's `fft`, and several for
-/// its `fft2` and `fftn`.
+/// Returns the transform of a complex `signal` along `axes`: one axis for NumPy's `fft`, and
+/// several for its `fft2` and `fftn`.
 ///
 /// ```
 /// use wgsure::fft::{fft, ifft};
@@ -51,8 +52,8 @@ pub fn ifft(spectrum: &Tensor, axes: impl Axes) -> Result<Tensor> {
     )
 }
 
-/// Returns the complex transform of a real `signal` along `axes`. Along the last of those, `n` points give
-/// only the first `n / 2 + 1`, since the others are their conjugates.
+/// Returns the complex transform of a real `signal` along `axes`. Along the last of those, `n`
+/// points give only the first `n / 2 + 1`, since the others are their conjugates.
 ///
 /// ```
 /// use wgsure::fft::{irfft, rfft};
@@ -76,8 +77,8 @@ pub fn rfft(signal: &Tensor, axes: impl Axes) -> Result<Tensor> {
     along_axes(&line.run(&signal.unsqueeze(-1)?)?, &axes, false)
 }
 
-/// Undoes [`rfft`]. The result has `length` points along the last of `axes`, which the spectrum alone does
-/// not tell. As in NumPy, the spectrum is cut or filled with zeros to fit.
+/// Undoes [`rfft`]. The result has `length` points along the last of `axes`, which the spectrum
+/// alone does not tell. As in NumPy, the spectrum is cut or filled with zeros to fit.
 pub fn irfft(spectrum: &Tensor, axes: impl Axes, length: usize) -> Result<Tensor> {
     let mut axes = transformed_axes(complex_shape(spectrum)?, &axes)?;
     let axis = axes.remove(axes.len() - 1);
@@ -160,8 +161,8 @@ struct Transform {
 impl Transform {
     /// The last axis of `signal` and of the result holds the one or two parts of a point.
     fn run(&self, signal: &Tensor) -> Result<Tensor> {
-        /// Lines that lie side by side are cut apart by one copy command for each point. Past this many,
-        /// it is far quicker to transpose them.
+        /// Lines that lie side by side are cut apart by one copy command for each point. Past this
+        /// many, it is far quicker to transpose them.
         const MOST_POINTS_TO_CUT: usize = 1 << 12;
         let device = profile(signal.gpu());
         let most_points = device.max_binding_bytes as usize / 8;

@@ -53,8 +53,8 @@ pub struct FftOp {
 }
 
 impl FftOp {
-    /// Returns the plain forward transform of `length` points that lie `inner` apart. The length must
-    /// have no prime factor above 13.
+    /// Returns the plain forward transform of `length` points that lie `inner` apart. The length
+    /// must have no prime factor above 13.
     pub fn new(device: &Profile, length: usize, inner: usize) -> Self {
         Self {
             passes: Passes::new(device, length, inner),

@@ -1,5 +1,5 @@
-//! How a length is factored into passes over memory and stages within each, and the table of roots of
-//! unity that those need. Every root is computed in f64 and rounded once.
+//! How a length is factored into passes over memory and stages within each, and the table of roots
+//! of unity that those need. Every root is computed in f64 and rounded once.
 
 use std::f64::consts::TAU;
 use wgsure_plan::Profile;
@@ -11,13 +11,15 @@ pub const MAX_RADIX: usize = 16;
 pub const MAX_STAGES: usize = 5;
 /// A longer line would leave room for too few workgroups.
 const MAX_SLOTS: usize = 4_096 + 256;
-/// Lines that lie side by side are taken at least this many at a time, which fills a cache line's half.
+/// Lines that lie side by side are taken at least this many at a time, which fills a cache line's
+/// half.
 pub const ADJACENT_LINES: usize = 8;
 /// These two are those of `fft/lines.wgsl`.
 const FINE_ROOTS: usize = 1_024;
 const BUTTERFLY_ROOTS: usize = 16 * (MAX_RADIX + 1);
 
-/// Returns root `number` of the `count` roots of unity, going clockwise. Those on an axis are exact.
+/// Returns root `number` of the `count` roots of unity, going clockwise. Those on an axis are
+/// exact.
 pub fn root_of_unity(number: u64, count: u64) -> [f64; 2] {
     let quarters = 4 * (number % count);
     let (sine, cosine) = (TAU / 4.0 * (quarters % count) as f64 / count as f64).sin_cos();
@@ -29,7 +31,8 @@ pub fn root_of_unity(number: u64, count: u64) -> [f64; 2] {
     }
 }
 
-/// Returns the prime factors of `length` from the greatest down, unless one is too large for a butterfly.
+/// Returns the prime factors of `length` from the greatest down, unless one is too large for a
+/// butterfly.
 fn small_primes(length: usize) -> Option<Vec<usize>> {
     let mut primes = Vec::new();
     let mut rest = length;
@@ -47,7 +50,8 @@ pub fn is_smooth(length: usize) -> bool {
     small_primes(length).is_some()
 }
 
-/// Cuts a smooth `length` into few and even factors, in rising order. Each is a prime or at most `most`.
+/// Cuts a smooth `length` into few and even factors, in rising order. Each is a prime or at most
+/// `most`.
 fn even_factors(length: usize, most: usize) -> Vec<usize> {
     let primes = small_primes(length).expect("the length is smooth");
     let mut factors = vec![length];
@@ -137,8 +141,8 @@ impl Passes {
         self.0.iter().map(Pass::length).product()
     }
 
-    /// Returns where the factors of the pass of this number start in the table. The fine roots follow
-    /// the last pass's.
+    /// Returns where the factors of the pass of this number start in the table. The fine roots
+    /// follow the last pass's.
     pub fn table_offset(&self, number: usize) -> usize {
         BUTTERFLY_ROOTS
             + self.0[..number]

@@ -65,8 +65,8 @@ impl Operands {
         self.viewed(|desc| desc.narrowed(axis, range.clone()))
     }
 
-    /// Tells whether a line along `axes` of `view` is too long to leave it to an operation's pieces,
-    /// which never cut a line.
+    /// Tells whether a line along `axes` of `view` is too long to leave it to an operation's
+    /// pieces, which never cut a line.
     pub fn needs_cut(&self, view: &TensorDesc, axes: Range<usize>) -> bool {
         /// A binding may start up to this many elements before its view.
         const LEAD: usize = 128;

@@ -16,7 +16,8 @@ const ROUNDS: usize = 4;
 const MOST_LANE_VECTORS: usize = 512;
 /// A shorter part of a lane would not pay for the dispatch that combines the parts.
 const LEAST_LANE_VECTORS: usize = 16;
-/// With this many times the workgroups that fill the device, the last ones leave it idle only briefly.
+/// With this many times the workgroups that fill the device, the last ones leave it idle only
+/// briefly.
 const WAVES: usize = 8;
 
 /// The values of a chain along lines, and how workgroups share them.

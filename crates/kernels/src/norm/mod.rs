@@ -149,8 +149,9 @@ pub fn rms_norm(input: &Tensor, options: &Norm<'_>) -> Result<Tensor> {
     options.along_last_axis(input, RowKind::RmsNorm)
 }
 
-/// Cuts the channels of `input` (`[images, channels, ..]`) into `groups`, and normalises all the values
-/// of each group in each image as [`layer_norm`] does a row. Each channel has its weight and bias.
+/// Cuts the channels of `input` (`[images, channels, ..]`) into `groups`, and normalises all the
+/// values of each group in each image as [`layer_norm`] does a row. Each channel has its weight and
+/// bias.
 ///
 /// ```
 /// use wgsure::norm::{Norm, group_norm};

@@ -24,8 +24,8 @@ pub enum RowKind {
     RmsNorm = 3,
 }
 
-/// Its inputs are a tensor whose last axis [fits](Self::fits), and then the weight and the bias if it
-/// has them. A norm has the scalar `epsilon`.
+/// Its inputs are a tensor whose last axis [fits](Self::fits), and then the weight and the bias if
+/// it has them. A norm has the scalar `epsilon`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RowsOp {
     /// What is done to each row.

@@ -91,8 +91,8 @@ pub struct Bias {
 }
 
 impl Epilogue {
-    /// Returns the epilogue that takes those of the operands which hold f16 as they are, if `device`
-    /// can.
+    /// Returns the epilogue that takes those of the operands which hold f16 as they are, if
+    /// `device` can.
     pub fn on(mut self, device: &Profile, inputs: &[TensorDesc], output: &TensorDesc) -> Self {
         let element_of = |slot| match slot {
             Some(Slot::Input(number)) => element_on(device, &inputs[number]),

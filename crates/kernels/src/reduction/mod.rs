@@ -116,8 +116,8 @@ fn extreme<T: Number>(values: &Expr<T>, axes: &impl Axes, combine: Combine) -> R
     finished(&reduction.run(values, combine)?)
 }
 
-/// Returns the index of the first greatest value over `axes`, or of the first NaN. Over several axes
-/// it counts in row-major order, with the axes as the tensor has them.
+/// Returns the index of the first greatest value over `axes`, or of the first NaN. Over several
+/// axes it counts in row-major order, with the axes as the tensor has them.
 ///
 /// ```
 /// use wgsure::reduction::{argmax, argmin};
@@ -143,7 +143,8 @@ fn index_of_extreme<T: Number>(
     combine: Combine,
 ) -> Result<Tensor<u32>> {
     let reduction = Reduction::new(values.shape()?, &axes)?;
-    // Two kernels might round one expression differently, and then no value would equal the extreme.
+    // Two kernels might round one expression differently, and then no value would equal the
+    // extreme.
     let values = &stored(values)?;
     let extremes = extreme(values, &Keep(&reduction.axes), combine)?;
     let mut index_shape = vec![1; values.shape()?.len()];
@@ -188,8 +189,9 @@ pub fn mean<T: Float>(values: impl IntoExpr<T>, axes: impl Axes) -> Result<Tenso
         .eval()
 }
 
-/// Returns the variances over `axes`: the sum of the squared distances from the mean, over the count
-/// less `ddof`. That is 0 for a population and 1 for a sample, and must be less than the count.
+/// Returns the variances over `axes`: the sum of the squared distances from the mean, over the
+/// count less `ddof`. That is 0 for a population and 1 for a sample, and must be less than the
+/// count.
 pub fn var<T: Float>(values: impl IntoExpr<T>, axes: impl Axes, ddof: usize) -> Result<Tensor<T>> {
     variance(&unrounded(values.into_expr()), &axes, ddof)?
         .cast()
@@ -204,8 +206,8 @@ pub fn std<T: Float>(values: impl IntoExpr<T>, axes: impl Axes, ddof: usize) -> 
         .eval()
 }
 
-/// Returns `values` less their means over `axes`. A large mean is known only to its last place, which may
-/// be much beside their spread, so the mean of what is left is taken off too.
+/// Returns `values` less their means over `axes`. A large mean is known only to its last place,
+/// which may be much beside their spread, so the mean of what is left is taken off too.
 pub(crate) fn centred(values: &Expr, axes: &[usize]) -> Result<Expr> {
     let roughly = values - mean(values, Keep(axes))?;
     Ok(&roughly - mean(&roughly, Keep(axes))?)

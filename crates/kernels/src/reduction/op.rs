@@ -90,7 +90,8 @@ impl Op for ReduceOp {
 /// Reduces `operands`, which are not empty, along `axes`. The result has the other axes, in order.
 pub fn reduce(operands: &Operands, axes: &[usize], combine: Combine) -> Result<AnyTensor> {
     // The reduced axes are brought together, in the order of the largest tensor's memory. They go
-    // before a kept axis along which that tensor has its neighbours, so that invocations read those.
+    // before a kept axis along which that tensor has its neighbours, so that invocations read
+    // those.
     let largest = operands
         .descs()
         .max_by_key(|desc| desc.span())

@@ -1,14 +1,15 @@
 //! Stable sorts along one axis.
 //!
-//! Keys that are equal keep their order, in a descending sort too. The two zeros are equal. Every NaN
-//! is greater than any number, so NaNs come last in an ascending order and first in a descending one.
+//! Keys that are equal keep their order, in a descending sort too. The two zeros are equal. Every
+//! NaN is greater than any number, so NaNs come last in an ascending order and first in a
+//! descending one.
 
 mod op;
 
 #[doc(hidden)]
 pub use op::{Payload, SortOp};
 
-use crate::array::take_along_axis;
+use crate::array::{concat, take_along_axis};
 use crate::lines::{finished, widened};
 use crate::{Element, Error, Index, Number, Result, Tensor};
 use wgsure_plan::{Scalars, axis_of};
@@ -96,8 +97,8 @@ pub fn sort_pairs<K: Number, V: Element>(
     Ok((rows.restore(&sorted[0])?, rows.restore(&sorted[1])?))
 }
 
-/// Returns the first `k` of what [`sort_with_indices`] gives: in a descending order, the `k` greatest
-/// keys and their indices.
+/// Returns the first `k` of what [`sort_with_indices`] gives: in a descending order, the `k`
+/// greatest keys and their indices.
 ///
 /// ```
 /// use wgsure::sort::{Order, top_k};
@@ -113,17 +114,53 @@ pub fn top_k<K: Number>(
     axis: impl Index,
     order: Order,
 ) -> Result<(Tensor<K>, Tensor<u32>)> {
-    let length = keys.shape()[axis_of(keys.shape(), axis)?];
+    const MANY_KEYS: usize = 1 << 20;
+    let number = axis_of(keys.shape(), axis)?;
+    let length = keys.shape()[number];
     if k > length {
         return Err(Error::Shape(format!(
             "an axis of {length} keys has no top {k}; ask for fewer"
         )));
     }
-    let (sorted, indices) = sort_with_indices(keys, axis, order)?;
-    Ok((
-        sorted.slice_axis(axis, ..k)?.copy()?,
-        indices.slice_axis(axis, ..k)?.copy()?,
-    ))
+    // To sort all the keys at once would take four times their memory. So many keys are taken a
+    // stretch at a time, behind the best so far, which keeps equal ones in order.
+    let is_worth_cutting = keys.len() >= MANY_KEYS && k <= length / 4;
+    let stretch = if is_worth_cutting {
+        length.div_ceil(6)
+    } else {
+        length
+    };
+    let first_k = |(sorted, indices): (Tensor<K>, Tensor<u32>)| {
+        let count = k.min(sorted.shape()[number]);
+        Result::<_>::Ok((
+            sorted.slice_axis(axis, ..count)?.copy()?,
+            indices.slice_axis(axis, ..count)?.copy()?,
+        ))
+    };
+    let mut best = first_k(sort_with_indices(
+        &keys.slice_axis(axis, ..stretch)?,
+        axis,
+        order,
+    )?)?;
+    for start in (stretch..length).step_by(stretch.max(1)) {
+        let end = length.min(start + stretch);
+        let more_keys = keys.slice_axis(axis, start..end)?;
+        let mut line_shape = vec![1; keys.shape().len()];
+        line_shape[number] = end - start;
+        let more_indices = keys
+            .gpu()
+            .arange(start as u32, end as u32, 1)?
+            .reshape(line_shape)?
+            .broadcast_to(more_keys.shape())?;
+        let candidates = concat(&[best.0, more_keys], axis)?;
+        best = first_k(sort_pairs(
+            &candidates,
+            &concat(&[best.1, more_indices], axis)?,
+            axis,
+            order,
+        )?)?;
+    }
+    Ok(best)
 }
 
 /// The lines along one axis of a tensor, as the rows of a matrix.
@@ -190,8 +227,9 @@ impl Rows {
         for source in &sources {
             outputs.push(AnyExpr::of_tensor(source).evaluate(source.desc().element())?);
         }
-        // This is an insertion sort of blocks, in which a step sorts two neighbours as one. That keeps
-        // equal keys in order, and takes a time that grows with the square of the number of blocks.
+        // This is an insertion sort of blocks, in which a step sorts two neighbours as one. That
+        // keeps equal keys in order, and takes a time that grows with the square of the number of
+        // blocks.
         let block = longest / 2;
         for newest in 1..self.length.div_ceil(block) {
             for first in (0..newest).rev() {

@@ -1,5 +1,6 @@
-//! A stable sort of rows as an operation. Short rows are sorted in workgroup memory, and long ones by
-//! four passes of a radix sort, each of which counts digits, scans the counts and moves the elements.
+//! A stable sort of rows as an operation. Short rows are sorted in workgroup memory, and long ones
+//! by four passes of a radix sort, each of which counts digits, scans the counts and moves the
+//! elements.
 
 use crate::lines::{Combine, Lines, THREADS, with_keys};
 use crate::{Result, shaders};

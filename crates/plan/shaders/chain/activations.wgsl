@@ -1,5 +1,5 @@
-// These are a chain's activations, and the error function. Each keeps its relative accuracy where it
-// tends to 0, and none overflows on the way.
+// These are a chain's activations, and the error function. Each keeps its relative accuracy where
+// it tends to 0, and none overflows on the way.
 //
 // @import chain/exponential.wgsl
 // @import shared/floats.wgsl
@@ -24,8 +24,9 @@ fn silu_f32(x: f32) -> f32 {
     return x * sigmoid_f32(x);
 }
 
-// Returns erfc(x) * exp(x^2), for x from 0 to 10.1. With t = 1 / (1 + x / 2), that is t times a smooth
-// function. The polynomial is a least-squares fit to it at 200 Chebyshev points, in relative error.
+// Returns erfc(x) * exp(x^2), for x from 0 to 10.1. With t = 1 / (1 + x / 2), that is t times a
+// smooth function. The polynomial is a least-squares fit to it at 200 Chebyshev points, in relative
+// error.
 fn scaled_erfc(x: f32) -> f32 {
     let t = 1.0 / (1.0 + 0.5 * x);
     let s = opaque(t - 0.5);

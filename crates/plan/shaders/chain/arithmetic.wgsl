@@ -1,5 +1,5 @@
-// These are a chain's operators on floats. Each result is rounded and hidden from the compiler, which
-// would otherwise turn `(a + b) - a` into `b`, and lose both the rounding and any NaN.
+// These are a chain's operators on floats. Each result is rounded and hidden from the compiler,
+// which would otherwise turn `(a + b) - a` into `b`, and lose both the rounding and any NaN.
 //
 // @import shared/floats.wgsl
 

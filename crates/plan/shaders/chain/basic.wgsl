@@ -66,7 +66,8 @@ fn rounded_to_f16(x: f32) -> f32 {
     return widened(narrowed(vec4f(x))).x;
 }
 
-// These two convert as Rust's `as` does. WGSL leaves a NaN open, and stops short of the greatest integer.
+// These two convert as Rust's `as` does. WGSL leaves a NaN open, and stops short of the greatest
+// integer.
 fn saturated_i32(x: f32) -> i32 {
     let limit = bitcast<i32>(select(~SIGN_BIT, SIGN_BIT, has_sign(x)));
     let fits = magnitude_bits(x) < bitcast<u32>(opaque(0x1p31f));

@@ -1,6 +1,7 @@
-// These are a chain's exponentials, logarithms and powers. WGSL lets its own `exp` lose a unit in the
-// last place for each half unit of the argument, and its `log` all relative accuracy near 1. So these
-// use only arithmetic: the argument is reduced to a short range, where a Taylor series ends soon.
+// These are a chain's exponentials, logarithms and powers. WGSL lets its own `exp` lose a unit in
+// the last place for each half unit of the argument, and its `log` all relative accuracy near 1. So
+// these use only arithmetic: the argument is reduced to a short range, where a Taylor series ends
+// soon.
 //
 // @import shared/floats.wgsl
 

@@ -1,12 +1,13 @@
-// These are a chain's circular functions. WGSL lets its own `sin` err by 2^-11, and promises nothing
-// beyond pi. So an angle is reduced to an eighth of a turn in integers, which is the method of Payne
-// and Hanek, and a Taylor series does the rest.
+// These are a chain's circular functions. WGSL lets its own `sin` err by 2^-11, and promises
+// nothing beyond pi. So an angle is reduced to an eighth of a turn in integers, which is the method
+// of Payne and Hanek, and a Taylor series does the rest.
 //
 // @import shared/floats.wgsl
 
 const HALF_TURN = 3.141592653589793;
 
-// Returns four words of the binary fraction of 1 / (2 pi), from word `first` on. Word 0 is its whole part.
+// Returns four words of the binary fraction of 1 / (2 pi), from word `first` on. Word 0 is its
+// whole part.
 fn inverse_turn_words(first: u32) -> vec4u {
     const HIGH = vec4u(0x00000000u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u);
     const LOW = vec4u(0x7d4d3770u, 0x36d8a566u, 0x4f10e410u, 0x7f9458eau);
@@ -33,7 +34,8 @@ struct Angle {
 
 // Reduces the size of x.
 fn reduced_angle(x: f32) -> Angle {
-    // The size is `digits * 2^(exponent - 150)`. Bits of 1 / (2 pi) before `first_bit` only add whole turns.
+    // The size is `digits * 2^(exponent - 150)`. Bits of 1 / (2 pi) before `first_bit` only add
+    // whole turns.
     let digits = (magnitude_bits(x) & 0x7fffffu) | 0x800000u;
     let first_bit = max(magnitude_bits(x) >> 23u, 118u) - 118u;
     let words = inverse_turn_words(first_bit / 32u);

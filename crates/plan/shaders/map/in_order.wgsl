@@ -1,5 +1,5 @@
-// This kernel stores the value of a chain at each element of the output, in the order of the output's
-// memory.
+// This kernel stores the value of a chain at each element of the output, in the order of the
+// output's memory.
 //
 // @import shared/grid.wgsl
 // @import shared/vector1.wgsl | shared/vector4.wgsl

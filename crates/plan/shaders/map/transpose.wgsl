@@ -1,6 +1,6 @@
-// This kernel stores the value of a chain at each element of a batch of matrices, where the inputs lie
-// by columns and the output by rows. A tile passes through workgroup memory, so that neighbouring
-// invocations touch neighbours in memory on both sides.
+// This kernel stores the value of a chain at each element of a batch of matrices, where the inputs
+// lie by columns and the output by rows. A tile passes through workgroup memory, so that
+// neighbouring invocations touch neighbours in memory on both sides.
 //
 // @import shared/grid.wgsl
 // @import shared/vector1.wgsl | shared/vector4.wgsl

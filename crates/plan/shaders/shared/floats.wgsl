@@ -49,7 +49,8 @@ fn nan_if(is_undefined: bool, value: f32) -> f32 {
     return select(value, from_bits(NAN_BITS), is_undefined);
 }
 
-// Returns a key whose order is that of the floats. Both zeros have one key, and every NaN the greatest.
+// Returns a key whose order is that of the floats. Both zeros have one key, and every NaN the
+// greatest.
 fn float_key(bits: u32) -> u32 {
     let magnitude = bits & ~SIGN_BIT;
     let key = select(SIGN_BIT + magnitude, SIGN_BIT - magnitude, bits >= SIGN_BIT);

@@ -83,8 +83,9 @@ impl Walk {
     /// Gives `step` the function `chain_at`, for `width` elements at a time. `inputs` are the slots
     /// of the first views.
     ///
-    /// If one more view follows those, the step also gets `output_place(outer, middle, inner)`, which
-    /// is the index into that view's binding. With a `width` of 4 that view must have vectors.
+    /// If one more view follows those, the step also gets `output_place(outer, middle, inner)`,
+    /// which is the index into that view's binding. With a `width` of 4 that view must have
+    /// vectors.
     pub fn attach(&self, step: Step, chain: &Chain, inputs: &[Slot], width: usize) -> Step {
         let formula = Formula::new(chain, inputs.len());
         let mut writer = Writer {

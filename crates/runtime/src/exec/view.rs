@@ -48,7 +48,8 @@ impl<'a> View<'a> {
         })
     }
 
-    /// Views `tensor` for an operation that follows its strides, though not those of its other inputs.
+    /// Views `tensor` for an operation that follows its strides, though not those of its other
+    /// inputs.
     pub fn in_place(tensor: impl Into<Self>) -> Self {
         Self {
             is_scattered: false,
@@ -56,7 +57,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Returns the view with the same layout in `copy`, which holds the span of this one in any type.
+    /// Returns the view with the same layout in `copy`, which holds the span of this one in any
+    /// type.
     pub fn moved_to<'b>(&self, copy: impl Into<View<'b>>) -> Result<View<'b>> {
         let copy = copy.into();
         let part = self.desc.with_element(copy.desc.element()).with_offset(0);

@@ -5,8 +5,8 @@ use super::{Expr, IntoExpr};
 use crate::tensor::Tensor;
 use wgsure_plan::{ElementType, Float, Function, Integer, Number};
 
-/// Defines each function on `Expr<T>` and on `Tensor<T>`. Its first parameter is the receiver, as an
-/// expression, and its result type is that of the elements.
+/// Defines each function on `Expr<T>` and on `Tensor<T>`. Its first parameter is the receiver, as
+/// an expression, and its result type is that of the elements.
 macro_rules! methods {
     ([$($generics:tt)*] $element:ty; $(
         $(#[$doc:meta])*
@@ -100,7 +100,8 @@ methods! {
 
 methods! {
     [T: Integer] T;
-    /// Flips every bit. There is no operator `!`, since on a mask it would leave every element true.
+    /// Flips every bit. There is no operator `!`, since on a mask it would leave every element
+    /// true.
     fn bitwise_not(x) -> T { x.unary(Function::BitNot) }
     /// Divides and rounds down, as NumPy's `//` does. A divisor of 0 gives 0.
     fn floor_divide(x, divisor: impl IntoExpr<T>) -> T { x.binary(Function::FloorDivide, divisor) }

@@ -120,8 +120,8 @@ impl<T: Number> Expr<T> {
 }
 
 impl Expr {
-    /// Stands for the result of a matrix product or a convolution, in an expression that is given to
-    /// that operation as its epilogue.
+    /// Stands for the result of a matrix product or a convolution, in an expression that is given
+    /// to that operation as its epilogue.
     pub fn output() -> Self {
         Self::new(Ok(AnyExpr::of_given(ElementType::F32)))
     }

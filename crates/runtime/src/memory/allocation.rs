@@ -57,8 +57,8 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         Ok(allocation)
     }
 
-    /// Returns the table `key` of `bytes` on the device. Unless it is there already, `make` gives its
-    /// words. It must not be written.
+    /// Returns the table `key` of `bytes` on the device. Unless it is there already, `make` gives
+    /// its words. It must not be written.
     pub fn of_table(
         memory: M,
         key: &TableKey,

@@ -7,8 +7,8 @@ use wgsure_plan::{Axes, Index, Slice, axes_of, axis_of, new_axis_of};
 impl<T: Element> Tensor<T> {
     /// Returns the same elements, in row-major order, in another shape.
     ///
-    /// As in NumPy, that is a view wherever strides can express it, which for a contiguous tensor they
-    /// always can. Otherwise it is a copy.
+    /// As in NumPy, that is a view wherever strides can express it, which for a contiguous tensor
+    /// they always can. Otherwise it is a copy.
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         match desc(self).reshaped_in_place(shape.as_ref())? {
             Some(view) => Ok(self.viewed(view)),
@@ -32,8 +32,8 @@ impl<T: Element> Tensor<T> {
         Ok(self.viewed(desc(self).narrowed(0, 0..rows)))
     }
 
-    /// Returns a view of what `slices` take along the first axes. A single index drops its axis, and
-    /// a negative one counts from the end. A range that reaches past its axis is an error.
+    /// Returns a view of what `slices` take along the first axes. A single index drops its axis,
+    /// and a negative one counts from the end. A range that reaches past its axis is an error.
     ///
     /// ```
     /// # let gpu = wgsure_runtime::Gpu::new()?;
@@ -91,7 +91,8 @@ impl<T: Element> Tensor<T> {
         self.permute(&order)
     }
 
-    /// Returns the view in which the last two axes have changed places: the transpose of each matrix.
+    /// Returns the view in which the last two axes have changed places: the transpose of each
+    /// matrix.
     ///
     /// ```
     /// # let gpu = wgsure_runtime::Gpu::new()?;

@@ -61,8 +61,9 @@ impl<T: Float> Operands<T> {
         let matrices = c.reshape(&self.full_shape)?;
         let (batch, &[rows, columns]) = split_batch(&matrices);
         let count: usize = batch.iter().product();
-        // An operand that only some axes of the batch repeat has to be copied out to all of them. Where that
-        // would take too much memory, each index of the first such axis is a product of its own.
+        // An operand that only some axes of the batch repeat has to be copied out to all of them.
+        // Where that would take too much memory, each index of the first such axis is a product of
+        // its own.
         let room = self.left.len() + self.right.len() + matrices.len();
         let is_too_large = |operand: &Tensor<T>| {
             let (own_batch, matrix) = split_batch(operand);
@@ -119,8 +120,8 @@ fn split_batch<T: Float>(matrices: &Tensor<T>) -> (&[usize], &[usize; 2]) {
         .expect("matrices have two axes")
 }
 
-/// Returns `operand` as one matrix, or as one for each index of `batch`, and tells whether those are its
-/// transposes. The kernels read either, so a transposed view needs no copy.
+/// Returns `operand` as one matrix, or as one for each index of `batch`, and tells whether those
+/// are its transposes. The kernels read either, so a transposed view needs no copy.
 fn as_one_batch<T: Float>(operand: &Tensor<T>, batch: &[usize]) -> Result<(Tensor<T>, bool)> {
     let is_transposed = !operand.is_contiguous() && operand.t()?.is_contiguous();
     let stored = if is_transposed {

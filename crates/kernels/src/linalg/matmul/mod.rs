@@ -92,9 +92,9 @@ impl<'a> Matmul<'a> {
         }
     }
 
-    /// Ends with `epilogue`, in which [`Expr::output`] stands for `alpha * A B + beta * C + bias`. Its
-    /// tensors are broadcast to the shape of the result. With at most one of them it runs within the
-    /// product's own kernel.
+    /// Ends with `epilogue`, in which [`Expr::output`] stands for `alpha * A B + beta * C + bias`.
+    /// Its tensors are broadcast to the shape of the result. With at most one of them it runs
+    /// within the product's own kernel.
     ///
     /// ```
     /// use wgsure::Expr;
@@ -181,8 +181,8 @@ impl<'a> Matmul<'a> {
 
 /// Returns `alpha * A B + bias`. Either operand may be transposed.
 ///
-/// Shapes follow NumPy's `matmul`: axes before the last two are a batch and broadcast, and a vector is
-/// a row on the left or a column on the right.
+/// Shapes follow NumPy's `matmul`: axes before the last two are a batch and broadcast, and a vector
+/// is a row on the left or a column on the right.
 ///
 /// ```
 /// use wgsure::linalg::{Matmul, matmul};
