@@ -27,7 +27,7 @@ pub enum Form {
 /// The tuning parameters of a transform.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FftParams {
-    /// The most invocations of a workgroup.
+    /// The most invocations of a workgroup, which is rounded up to a power of two.
     pub threads: Option<usize>,
 }
 
@@ -167,7 +167,9 @@ impl FftOp {
 
 /// Starts the step of `pass` over `lines` lines, of which `columns` lie side by side in the input.
 fn stages(device: &Profile, params: &FftParams, pass: &Pass, lines: usize, columns: usize) -> Step {
-    let most_threads = params.threads.unwrap_or(MAX_THREADS);
+    let most_threads = params.threads.map_or(MAX_THREADS, |threads| {
+        threads.next_power_of_two().max(THREAD_UNIT)
+    });
     let max_radix = pass.radices[pass.radices.len() - 1];
     let line_threads = pass.length() / max_radix;
     let mut own_lines = (most_threads / line_threads).max(columns.min(ADJACENT_LINES));

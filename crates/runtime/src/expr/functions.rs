@@ -1,7 +1,7 @@
 //! The elementwise functions, each of which is a method of both tensors and expressions.
 //! `docs/arrays.md` gives their accuracy.
 
-use super::{Expr, IntoExpr};
+use super::typed::{Expr, IntoExpr};
 use crate::tensor::Tensor;
 use wgsure_plan::{ElementType, Float, Function, Integer, Number};
 

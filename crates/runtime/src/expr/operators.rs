@@ -3,7 +3,7 @@
 //! Integers wrap around. Their `/` and `%` truncate as Rust's do, and give 0 for a divisor of 0 as
 //! NumPy's do.
 
-use super::{Expr, IntoExpr};
+use super::typed::{Expr, IntoExpr};
 use crate::tensor::Tensor;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Shl, Shr, Sub};
 use wgsure_plan::half::f16;

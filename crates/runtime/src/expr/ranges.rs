@@ -1,6 +1,7 @@
 //! Tensors that are made on the device, from a few numbers.
 
-use super::{AnyExpr, Expr};
+use super::typed::Expr;
+use super::untyped::AnyExpr;
 use crate::gpu::Gpu;
 use crate::tensor::{Tensor, output, untyped};
 use crate::{Error, Result};

@@ -1,6 +1,6 @@
 //! Copies between views. They let whatever takes dense tensors take any view.
 
-use super::{AnyTensor, Layout, Tensor, desc};
+use super::handle::{AnyTensor, Layout, Tensor, desc};
 use crate::exec::View;
 use crate::gpu::Gpu;
 use crate::{Element, Error, Result};

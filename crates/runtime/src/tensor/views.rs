@@ -1,6 +1,6 @@
 //! The views of a tensor. None of them runs anything, except where a reshape has to copy.
 
-use super::{Tensor, desc};
+use super::handle::{Tensor, desc};
 use crate::{Element, Error, Result};
 use wgsure_plan::{Axes, Index, Slice, axes_of, axis_of, new_axis_of};
 
