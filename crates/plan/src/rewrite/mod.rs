@@ -5,10 +5,12 @@ mod arguments;
 mod built_ins;
 mod cooperative;
 mod editor;
+mod indices;
 mod lengths;
 mod loads;
 mod stores;
 mod unroll;
+mod walk;
 
 pub use lengths::{FixedLength, fix_length, takes_length};
 
@@ -44,6 +46,7 @@ pub fn rewritten(module: &Module, max_trip_count: u32, dialect: Dialect) -> Modu
         Dialect::Plain => {}
         Dialect::Dxc => built_ins::pass_directly(&mut module),
         Dialect::Fxc => {
+            indices::make_constant(&mut module);
             loads::keep_components_apart(&mut module);
             stores::make_addressable(&mut module);
         }

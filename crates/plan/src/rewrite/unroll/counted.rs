@@ -13,10 +13,8 @@
 //! }
 //! ```
 
-use super::walk::{NestedLoops, statements_within};
-use naga::{
-    BinaryOperator, Expression, Function, Handle, Literal, LocalVariable, Module, Statement,
-};
+use crate::rewrite::walk::{NestedLoops, constant, local_variable, statements_within};
+use naga::{BinaryOperator, Expression, Function, Handle, LocalVariable, Module, Statement};
 
 /// A loop of that form, in which `work` leaves no iteration early.
 pub struct CountedLoop<'a> {
@@ -185,28 +183,4 @@ fn evaluates(block: &[Statement], value: Handle<Expression>) -> bool {
         Statement::Emit(range) => range.clone().any(|emitted| emitted == value),
         _ => false,
     })
-}
-
-fn local_variable(
-    function: &Function,
-    pointer: Handle<Expression>,
-) -> Option<Handle<LocalVariable>> {
-    match function.expressions[pointer] {
-        Expression::LocalVariable(variable) => Some(variable),
-        _ => None,
-    }
-}
-
-/// Returns the number that `value` is, if it is a `u32` literal or constant.
-fn constant(module: &Module, function: &Function, value: Handle<Expression>) -> Option<u32> {
-    let expression = match &function.expressions[value] {
-        Expression::Constant(constant) => {
-            &module.global_expressions[module.constants[*constant].init]
-        }
-        other => other,
-    };
-    match *expression {
-        Expression::Literal(Literal::U32(number)) => Some(number),
-        _ => None,
-    }
 }

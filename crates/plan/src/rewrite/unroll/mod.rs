@@ -8,7 +8,6 @@ mod counted;
 mod registers;
 #[cfg(test)]
 mod tests;
-mod walk;
 
 use super::editor::all_functions_mut;
 use counted::CountedLoop;

@@ -1,5 +1,5 @@
-use super::walk::{NestedLoops, statements_within};
 use super::{Loops, unrolled};
+use crate::rewrite::walk::{NestedLoops, statements_within};
 use naga::Statement;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -9,7 +9,7 @@ const MAX_TRIP_COUNT: u32 = 8;
 #[derive(Debug, PartialEq)]
 struct Counts {
     loops: usize,
-    /// The number of calls of `work`.
+    /// The number of calls that give a result.
     calls: usize,
 }
 
@@ -20,6 +20,8 @@ fn counts(code: &str) -> Counts {
 fn counts_with(code: &str, loops: Loops) -> Counts {
     let source = format!(
         "fn work(i: u32) -> u32 {{ return i; }}
+         fn pick(i: u32) -> u32 {{ return vec4u(3u, 1u, 4u, 1u)[i]; }}
+         fn pass_on(a: u32, b: u32) -> u32 {{ return tile[a] + pick(b / 2u); }}
          fn bump(i: ptr<function, u32>) {{ *i += 1u; }}
          var<workgroup> tile: array<u32, 8>;
          @compute @workgroup_size(1)
@@ -82,10 +84,20 @@ fn a_loop_that_indexes_only_shared_memory_can_be_left() {
         Counts { loops: 1, calls: 2 }
     );
 
-    let call = "for (var i = 0u; i < 3u; i++) { sum += work(i + 1u); }";
+    let into_registers = "for (var i = 0u; i < 3u; i++) { sum += pass_on(lane, i + 1u); }";
     assert_eq!(
-        counts_with(call, Loops::IndexingRegisters),
+        counts_with(into_registers, Loops::IndexingRegisters),
         Counts { loops: 0, calls: 3 }
+    );
+    let by_a_result = "var v: vec4u; for (var i = 0u; i < 3u; i++) { v[work(i)] = lane; }";
+    assert_eq!(
+        counts_with(by_a_result, Loops::IndexingRegisters),
+        Counts { loops: 0, calls: 3 }
+    );
+    let into_the_tile = "for (var i = 0u; i < 3u; i++) { sum += pass_on(i + 1u, lane); }";
+    assert_eq!(
+        counts_with(into_the_tile, Loops::IndexingRegisters),
+        Counts { loops: 1, calls: 1 }
     );
 }
 

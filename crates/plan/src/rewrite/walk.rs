@@ -1,6 +1,6 @@
-//! Lists the statements that are nested in a block.
+//! Reads what several rewrites look for in a function: nested statements, variables and constants.
 
-use naga::Statement;
+use naga::{Expression, Function, Handle, Literal, LocalVariable, Module, Statement};
 
 /// Whether a walk goes into the loops that it meets.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,5 +38,30 @@ fn collect<'a>(block: &'a [Statement], loops: NestedLoops, found: &mut Vec<&'a S
             }
             _ => {}
         }
+    }
+}
+
+/// Returns the variable that `pointer` points to, if it points to a whole one of the function.
+pub fn local_variable(
+    function: &Function,
+    pointer: Handle<Expression>,
+) -> Option<Handle<LocalVariable>> {
+    match function.expressions[pointer] {
+        Expression::LocalVariable(variable) => Some(variable),
+        _ => None,
+    }
+}
+
+/// Returns the number that `value` is, if it is a `u32` literal or constant.
+pub fn constant(module: &Module, function: &Function, value: Handle<Expression>) -> Option<u32> {
+    let expression = match &function.expressions[value] {
+        Expression::Constant(constant) => {
+            &module.global_expressions[module.constants[*constant].init]
+        }
+        other => other,
+    };
+    match *expression {
+        Expression::Literal(Literal::U32(number)) => Some(number),
+        _ => None,
     }
 }
