@@ -9,6 +9,7 @@ const MAXIMUM = 2u;
 const MINIMUM = 3u;
 // This maximum of floats is one instruction, and may lose a NaN.
 const QUICK_MAXIMUM = 4u;
+const ANY_BITS = 5u;
 
 fn combined(operation: u32, a: u32, b: u32) -> u32 {
     if operation == SUM {
@@ -19,6 +20,9 @@ fn combined(operation: u32, a: u32, b: u32) -> u32 {
     }
     if operation == QUICK_MAXIMUM {
         return bitcast<u32>(max(bitcast<f32>(a), bitcast<f32>(b)));
+    }
+    if operation == ANY_BITS {
+        return a | b;
     }
     if operation == MAXIMUM {
         return select(a, b, key_of(b) > key_of(a));

@@ -1,13 +1,12 @@
 // This kernel stores the running combination of the values of a chain along each part of each line.
 // What comes before a part was found by earlier dispatches, so no workgroup waits for another.
 //
-// A line's lanes take four rounds of vectors at a time, and scan the totals of all four at once.
-//
 // @import shared/grid.wgsl
 // @import shared/vector1.wgsl | shared/vector4.wgsl
 // @import lines/combine.wgsl
 // @import lines/lanes.wgsl
 // @import lines/parts.wgsl
+// @import lines/lane_scan.wgsl
 // @generated chain_at
 // @constant HAS_CARRIES: bool. Whether a line has several parts.
 // @constant IS_EXCLUSIVE: bool. Whether each result leaves out the value at its own place.
@@ -15,51 +14,6 @@
 // The combination of all that comes before each part.
 @group(0) @binding(2) var<storage> carries: array<u32>;
 @group(0) @binding(3) var<storage, read_write> output: array<VectorBits>;
-
-const ROUNDS = 4u;
-
-var<workgroup> running_totals: array<vec4u, THREADS>;
-
-// For each round, the combination of the lanes before this one, and that of all lanes.
-struct LaneScan {
-    before: vec4u,
-    total: vec4u,
-}
-
-// Scans across the lanes by the method of Hillis and Steele.
-fn scan_lanes(local_index: u32, totals: vec4u) -> LaneScan {
-    let identities = vec4u(shape.identity);
-    if LANES == 1u {
-        return LaneScan(identities, totals);
-    }
-    let lane = lane_of(local_index);
-    var running = totals;
-    for (var reach = 1u; reach < LANES; reach *= 2u) {
-        running_totals[local_index] = running;
-        workgroupBarrier();
-        if lane >= reach {
-            let earlier = running_totals[local_index - min(reach, lane) * LANE_STEP];
-            running = each_combined(OPERATION, earlier, running);
-        }
-        workgroupBarrier();
-    }
-    running_totals[local_index] = running;
-    workgroupBarrier();
-    let previous = running_totals[local_index - min(1u, lane) * LANE_STEP];
-    let total = running_totals[invocation_of(line_of(local_index), LANES - 1u, LANES)];
-    workgroupBarrier();
-    return LaneScan(select(previous, identities, lane == 0u), total);
-}
-
-// Returns the running combination within a vector. A single value fills all four components.
-fn within_vector(values: vec4u) -> vec4u {
-    if VECTOR_WIDTH == 1u {
-        return values;
-    }
-    let second = combined(OPERATION, values.x, values.y);
-    let third = combined(OPERATION, second, values.z);
-    return vec4u(values.x, second, third, combined(OPERATION, third, values.w));
-}
 
 @compute @workgroup_size(THREADS)
 fn main(

@@ -2,11 +2,12 @@
 
 use crate::lines::around;
 use crate::{Error, Result, Tensor, shaders};
+use std::ops::RangeInclusive;
 use wgsure_plan::ElementType::{F32, U32};
 use wgsure_plan::{
     Axis, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, typed,
 };
-use wgsure_runtime::internal::execute;
+use wgsure_runtime::internal::{execute, table};
 
 const OUTER: Axis = Axis::parallel("outer");
 const INNER: Axis = Axis::parallel("inner");
@@ -36,6 +37,15 @@ struct Tap {
 }
 
 impl Interpolation {
+    /// Returns where the terms of an output lie, from the last sample at or before it.
+    fn offsets(self) -> RangeInclusive<i64> {
+        match self {
+            Self::Nearest => 0..=0,
+            Self::Linear | Self::LinearAlignedCorners => 0..=1,
+            Self::Cubic => -1..=2,
+        }
+    }
+
     /// Returns the terms of output `index` of `count`, from a line of `size`. They may lie beyond
     /// it.
     fn taps(self, index: usize, count: usize, size: usize) -> Vec<Tap> {
@@ -46,11 +56,7 @@ impl Interpolation {
             }
             Self::Linear | Self::Cubic => (index as f64 + 0.5) * size as f64 / count as f64 - 0.5,
         };
-        let offsets = match self {
-            Self::Nearest => 0..=0,
-            Self::Linear | Self::LinearAlignedCorners => 0..=1,
-            Self::Cubic => -1..=2,
-        };
+
         let tap = |offset: i64| {
             const A: f64 = -0.75;
             let index = at.floor() as i64 + offset;
@@ -64,7 +70,7 @@ impl Interpolation {
             };
             Tap { index, weight }
         };
-        offsets.map(tap).collect()
+        self.offsets().map(tap).collect()
     }
 }
 
@@ -125,15 +131,17 @@ fn resample(
 ) -> Result<Tensor> {
     let gpu = input.gpu();
     let size = input.shape()[axis];
-    let mut indices = Vec::new();
-    let mut weights = Vec::new();
-    for tap in (0..count).flat_map(|index| interpolation.taps(index, count, size)) {
-        indices.push(tap.index.clamp(0, size as i64 - 1) as u32);
-        weights.push(tap.weight as f32);
-    }
-    let table_shape = [count, indices.len() / count.max(1)];
-    let indices = gpu.tensor(&indices, table_shape)?;
-    let weights = gpu.tensor(&weights, table_shape)?;
+    let taps = || (0..count).flat_map(|index| interpolation.taps(index, count, size));
+    let key = [interpolation as usize, size, count];
+    let table_shape = [count, interpolation.offsets().count()];
+    let indices = table(gpu, "resize indices", &key, &table_shape, || {
+        taps()
+            .map(|tap| tap.index.clamp(0, size as i64 - 1) as u32)
+            .collect()
+    })?;
+    let weights = table(gpu, "resize weights", &key, &table_shape, || {
+        taps().map(|tap| tap.weight as f32).collect()
+    })?;
     let lines = input.reshape(around(input.shape(), axis))?;
     let inputs = [(&lines).into(), (&indices).into(), (&weights).into()];
     let mut shape = input.shape().to_vec();

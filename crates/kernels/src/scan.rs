@@ -3,11 +3,9 @@
 //! Each takes a tensor or an [`Expr`], whose arithmetic runs within the scan. For the running
 //! values from the far end, scan a [flipped](Tensor::flip) view and flip the result.
 
-use crate::lines::{Combine, Lines, Operands, finished};
+use crate::lines::{Combine, Lines, Operands, finished, split_of_views};
 use crate::{Expr, Index, IntoExpr, Number, Result, Tensor};
-use wgsure_plan::{
-    Axis, Chain, Op, Operand, Plan, Profile, Slot, Split, TensorDesc, Walk, axis_of,
-};
+use wgsure_plan::{Axis, Chain, Op, Operand, Plan, Profile, Slot, Split, TensorDesc, axis_of};
 use wgsure_runtime::internal::{AnyExpr, AnyTensor};
 
 /// Returns the sum of each value and those before it along `axis`.
@@ -23,6 +21,13 @@ pub fn cumsum<T: Number>(values: impl IntoExpr<T>, axis: impl Index) -> Result<T
 }
 
 /// Returns the product of each value and those before it along `axis`.
+///
+/// ```
+/// let gpu = wgsure::Gpu::new()?;
+/// let x = gpu.tensor(&[1, 2, 3, 4], [4])?;
+/// assert_eq!(wgsure::scan::cumprod(&x, 0)?.to_vec()?, [1, 2, 6, 24]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
 pub fn cumprod<T: Number>(values: impl IntoExpr<T>, axis: impl Index) -> Result<Tensor<T>> {
     scan(&values.into_expr(), axis, Combine::Product)
 }
@@ -40,6 +45,13 @@ pub fn cummax<T: Number>(values: impl IntoExpr<T>, axis: impl Index) -> Result<T
 }
 
 /// Returns the least value so far along `axis`. From a NaN on, that is NaN.
+///
+/// ```
+/// let gpu = wgsure::Gpu::new()?;
+/// let x = gpu.tensor(&[3, 1, 2, 0], [4])?;
+/// assert_eq!(wgsure::scan::cummin(&x, 0)?.to_vec()?, [3, 1, 1, 0]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
 pub fn cummin<T: Number>(values: impl IntoExpr<T>, axis: impl Index) -> Result<Tensor<T>> {
     scan(&values.into_expr(), axis, Combine::Minimum)
 }
@@ -130,16 +142,11 @@ impl Op for ScanOp {
                 Axis::parallel("other").numbered(dimension)
             }
         };
-        let mut split = Split::new();
         let mut output = Operand::packed(outputs[0].clone());
-        for (dimension, &size) in outputs[0].shape().iter().enumerate() {
-            split = split.axis(axis_of(dimension), size);
+        for dimension in 0..outputs[0].shape().len() {
             output = output.along(dimension, axis_of(dimension));
         }
-        for input in inputs {
-            split = split.input(Operand::in_place(input.clone(), axis_of));
-        }
-        Ok(split.output(output))
+        Ok(split_of_views(inputs, axis_of).output(output))
     }
 
     fn plan(
@@ -149,17 +156,10 @@ impl Op for ScanOp {
         device: &Profile,
         _: &(),
     ) -> Result<Plan> {
-        let groups = [self.axis, 1, inputs[0].shape().len() - self.axis - 1];
-        let slots = (0..inputs.len()).map(Slot::Input).collect();
-        let lines = Lines::new(
-            device,
-            Walk::new(inputs, groups),
-            self.chain.clone(),
-            slots,
-            self.combine,
-        );
+        let axes = self.axis..self.axis + 1;
+        let lines = Lines::of_inputs(device, inputs, axes, &self.chain, self.combine);
         let mut plan = Plan::new();
-        lines.scan(&mut plan, device, Slot::Output(0), false);
+        lines.scan_in_tiles(&mut plan, device, Slot::Output(0));
         Ok(plan)
     }
 }

@@ -1,7 +1,7 @@
 //! The WGSL files under `shaders/`, and the choices among them that several families share.
 
 use include_dir::{Dir, include_dir};
-use wgsure_plan::{Grid, Library, Step};
+use wgsure_plan::{Grid, Library, Slot, Step};
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/shaders");
 
@@ -14,6 +14,13 @@ pub const LIBRARY: Library = Library {
 /// Starts a step that runs the entry point in the file at `path`.
 pub fn step(path: &'static str, grid: Grid) -> Step {
     Step::new(LIBRARY, path, grid)
+}
+
+/// Returns the step that stores `count` words of zeros.
+pub fn clear(slot: Slot, count: usize) -> Step {
+    step("shared/clear.wgsl", Grid::line_of(count))
+        .size("count", count)
+        .bind("output", slot)
 }
 
 /// Returns how many floats a kernel can move at a time, where rows have these lengths.

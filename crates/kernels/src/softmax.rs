@@ -1,9 +1,10 @@
 //! The softmax along one axis of a tensor.
 
+use crate::lines::around;
 use crate::norm::{RowKind, RowsOp};
 use crate::reduce::SplitBounds;
 use crate::reduction::{max, sum};
-use crate::{Error, Keep, Result, Tensor, shaders};
+use crate::{Keep, Result, Tensor, shaders};
 use wgsure_plan::ElementType::F32;
 use wgsure_plan::{
     Axis, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, axis_of, typed,
@@ -78,21 +79,12 @@ impl Op for SoftmaxOp {
 
     fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
         let [input] = typed(inputs, [F32])?;
-        if self.axis >= input.shape().len() {
-            return Err(Error::Shape(format!(
-                "a tensor of shape {:?} has no axis {}; axes count from 0",
-                input.shape(),
-                self.axis
-            )));
-        }
+        axis_of(input.shape(), self.axis)?;
         Ok(vec![input.packed()])
     }
 
     fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
-        let shape = inputs[0].shape();
-        let outer = shape[..self.axis].iter().product();
-        let length = shape[self.axis];
-        let inner = shape[self.axis + 1..].iter().product();
+        let [outer, length, inner] = around(inputs[0].shape(), self.axis);
         let inner_axis = if length <= MAX_LENGTH_TO_CUT_INNER {
             Axis::parallel("inner")
         } else {
@@ -176,6 +168,7 @@ impl Op for SoftmaxOp {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Error;
     use wgsure_plan::Schedule;
 
     fn schedule(shape: &[usize], axis: usize) -> Result<Schedule> {

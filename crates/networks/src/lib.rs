@@ -113,7 +113,7 @@ impl Stage {
         };
         let residual = match shortcut {
             Shortcut::None => None,
-            Shortcut::Identity => Some(input.reshape(input.shape())?),
+            Shortcut::Identity => Some(input.view()),
             Shortcut::Projection(layer) => Some(layer.apply(&input, None)?),
         };
         let mut maps = input;
@@ -158,7 +158,7 @@ impl Network {
             .unwrap_or_else(PoisonError::into_inner);
         // A new shape needs new pipelines, which are built far sooner all at once.
         if *last_shape != images.shape() {
-            let rehearse = || self.apply(images.reshape(images.shape())?);
+            let rehearse = || self.apply(images.view());
             images.gpu().prepare(rehearse)?;
             *last_shape = images.shape().to_vec();
         }

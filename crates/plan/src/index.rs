@@ -183,11 +183,11 @@ impl Slice {
     fn range(self, shape: &[usize], axis: usize) -> Result<Range<usize>> {
         let size = shape[axis];
         let start = from_start(self.start, size);
-        let (end, text) = match self.end {
-            End::Start => (start + 1, "".into()),
-            End::Before(end) => (from_start(end, size), format!("..{end}")),
-            End::After(last) => (from_start(last, size) + 1, format!("..={last}")),
-            End::Open => (size as i128, "..".into()),
+        let end = match self.end {
+            End::Start => start + 1,
+            End::Before(end) => from_start(end, size),
+            End::After(last) => from_start(last, size) + 1,
+            End::Open => size as i128,
         };
         let within = 0..=size as i128;
         let problem = if !(within.contains(&start) && within.contains(&end)) {
@@ -196,6 +196,12 @@ impl Slice {
             "must name its lower end first, even with a negative step, along"
         } else {
             return Ok(start as usize..end as usize);
+        };
+        let text = match self.end {
+            End::Start => "".into(),
+            End::Before(end) => format!("..{end}"),
+            End::After(last) => format!("..={last}"),
+            End::Open => "..".into(),
         };
         Err(Error::Shape(format!(
             "{}{text} {problem} axis {axis} of a tensor of shape {shape:?}",

@@ -208,6 +208,8 @@ pub struct Counters {
     pub submissions: u64,
     /// The most buffers that tensors held at one time.
     pub most_buffers: u64,
+    /// The most bytes that they did.
+    pub most_bytes: u64,
 }
 
 /// Returns what `gpu` has done so far.
@@ -220,6 +222,7 @@ pub fn counters(gpu: &Gpu) -> Counters {
         allocations: memory.buffers_created(),
         submissions: memory.queue().submissions(),
         most_buffers: memory.peak_buffers_in_use(),
+        most_bytes: memory.peak_bytes_in_use(),
     }
 }
 

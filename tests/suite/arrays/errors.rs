@@ -2,9 +2,9 @@
 
 use crate::{assert_error, gpu};
 use wgsure::Error::{Argument, Element, MixedDevices, Shape, TooLarge};
-use wgsure::array::{concat, histogram, pad, scatter, stack, take, take_along_axis};
+use wgsure::array::{concat, extract, histogram, pad, scatter, stack, take, take_along_axis};
 use wgsure::attention::{Attention, attention};
-use wgsure::conv::{ConvTranspose, conv_transpose};
+use wgsure::conv::{Conv1d, ConvTranspose, conv_transpose, conv1d};
 use wgsure::fft::{fft, irfft, rfft};
 use wgsure::linalg::{Matmul, matmul, matmul_into};
 use wgsure::norm::{Norm, group_norm, layer_norm};
@@ -214,5 +214,37 @@ fn an_expression_never_reads_a_later_write() -> Result<()> {
             "written after an expression took it"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn errors_speak_of_the_call_that_was_made() -> Result<()> {
+    let gpu = gpu();
+    let signal = gpu.zeros::<f32>([1, 2, 4])?;
+    let options = Conv1d::new().dilation(3).uneven_padding(2, 0);
+    assert_error!(
+        conv1d(&signal, &gpu.zeros([1, 2, 3])?, &options),
+        Shape(_),
+        "3 taps with dilation 3 does not fit a signal of 4"
+    );
+    assert_eq!(
+        conv1d(
+            &signal,
+            &gpu.zeros([1, 2, 3])?,
+            &options.uneven_padding(2, 1)
+        )?
+        .shape(),
+        [1, 1, 1]
+    );
+    assert_error!(
+        conv1d(&signal, &gpu.zeros([1, 3, 2])?, &options),
+        Shape(_),
+        "shape [1, 3, 2] do not fit 2 input channels"
+    );
+    assert_error!(
+        gpu.prepare(|| extract(&signal, signal.gt(0.0))),
+        Argument(_),
+        "`prepare`"
+    );
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Transforms against rustfft in f64, with errors beside its own in f32.
 
-use super::{Trial, poisoning};
+use super::{Trial, for_seeds_with_bindings, poisoning, seed_count};
 use crate::gpu;
 use fastrand::Rng;
 use ndarray::{ArrayD, Axis};
@@ -43,8 +43,8 @@ fn the_error_is_within_three_times_that_of_rustfft() -> Result<()> {
     let gpu = gpu();
     let mut rng = Rng::with_seed(1);
     let mut lengths = vec![2, 13, 17, 64, 1_000, 4_096, 10_007, 30_030, 1 << 17];
-    let more = std::env::var("WGSURE_ARRAY_SEEDS").map_or(0, |text| text.parse().unwrap());
-    lengths.extend((0..more).map(|_| (2.0 + 18.0 * rng.f32()).exp2() as usize));
+
+    lengths.extend((0..seed_count(0)).map(|_| (2.0 + 18.0 * rng.f32()).exp2() as usize));
     for length in lengths {
         let signal =
             ArrayD::from_shape_simple_fn(&[4_096usize.div_ceil(length), length, 2][..], || {
@@ -104,25 +104,14 @@ fn compare(trial: &mut Trial, shape: &[usize], axes: &[usize]) -> Result<()> {
 const SMALL_BINDING_BYTES: u64 = 64 << 10;
 
 #[test]
-fn transforms_of_views_along_any_axes_are_those_of_rustfft() -> Result<()> {
-    let gpu = gpu();
-    let gpus = [
-        poisoning(&gpu, u64::MAX),
-        poisoning(&gpu, SMALL_BINDING_BYTES),
-    ];
-    let seeds = std::env::var("WGSURE_ARRAY_SEEDS").map_or(4, |text| text.parse().unwrap());
-    for seed in 0..seeds {
-        let mut trial = Trial {
-            gpu: gpus[seed as usize % 2].clone(),
-            rng: Rng::with_seed(seed),
-        };
+fn transforms_of_views_along_any_axes_are_those_of_rustfft() {
+    for_seeds_with_bindings(4, SMALL_BINDING_BYTES, |trial| {
         let shape = trial.shape(30_000);
         let mut axes = Vec::from_iter(0..shape.len());
         trial.rng.shuffle(&mut axes);
         axes.truncate(trial.rng.usize(1..=3));
-        compare(&mut trial, &shape, &axes)?;
-    }
-    Ok(())
+        compare(trial, &shape, &axes)
+    });
 }
 
 #[test]

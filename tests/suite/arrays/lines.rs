@@ -1,6 +1,6 @@
 //! Reductions, scans and sorts of views.
 
-use super::{assert_same, for_seeds};
+use super::{assert_same, for_seeds, for_seeds_with_bindings};
 use crate::gpu;
 use ndarray::{ArrayD, ArrayView1, Axis};
 use wgsure::reduction::{argmax, argmin, max, mean, min, prod, sum, var};
@@ -48,6 +48,23 @@ fn reductions_and_scans_give_what_ndarray_gives() {
         let mut running = x.array.clone();
         running.accumulate_axis_inplace(Axis(axis), |before, value| *value += before);
         assert_same(&cumsum(&x.tensor, axis)?, &running);
+        Ok(())
+    });
+}
+
+#[test]
+fn scans_of_lines_of_many_tiles_give_what_ndarray_gives() {
+    for_seeds_with_bindings(4, 256 << 10, |trial| {
+        let length = trial.rng.usize(5_000..50_000) * [1, 4][trial.rng.usize(..2)];
+        let shape = [trial.rng.usize(1..4), length];
+        let x = trial.view(&shape)?;
+        let mut sums = x.array.clone();
+        sums.accumulate_axis_inplace(Axis(1), |before, value| *value += before);
+        assert_same(&cumsum(&x.tensor, 1)?, &sums);
+        // The sums wander, so their greatest keeps changing.
+        let mut greatest = sums;
+        greatest.accumulate_axis_inplace(Axis(1), |before, value| *value = value.max(*before));
+        assert_same(&cummax(cumsum(&x.tensor, 1)?, 1)?, &greatest);
         Ok(())
     });
 }

@@ -9,6 +9,7 @@ mod errors;
 mod fft;
 mod lines;
 mod operands;
+mod scratch;
 mod views;
 
 use crate::gpu;
@@ -39,14 +40,23 @@ struct Trial {
     rng: Rng,
 }
 
+/// Returns how many seeds to run, where a quick run has `count`.
+fn seed_count(count: u64) -> u64 {
+    std::env::var("WGSURE_ARRAY_SEEDS").map_or(count, |text| text.parse().unwrap())
+}
+
 fn for_seeds(count: u64, property: impl Fn(&mut Trial) -> Result<()>) {
-    let count = std::env::var("WGSURE_ARRAY_SEEDS").map_or(count, |text| text.parse().unwrap());
+    for_seeds_with_bindings(count, SMALL_BINDING_BYTES, property);
+}
+
+fn for_seeds_with_bindings(
+    count: u64,
+    small_bytes: u64,
+    property: impl Fn(&mut Trial) -> Result<()>,
+) {
     let gpu = gpu();
-    let gpus = [
-        poisoning(&gpu, u64::MAX),
-        poisoning(&gpu, SMALL_BINDING_BYTES),
-    ];
-    for seed in 0..count {
+    let gpus = [poisoning(&gpu, u64::MAX), poisoning(&gpu, small_bytes)];
+    for seed in 0..seed_count(count) {
         println!("seed {seed}");
         let mut trial = Trial {
             gpu: gpus[seed as usize % 2].clone(),

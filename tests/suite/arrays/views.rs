@@ -185,3 +185,14 @@ fn a_scatter_of_floats_keeps_special_values_and_small_terms() -> Result<()> {
     assert_eq!(format!("{sums:?}"), "[1e22, inf, NaN, NaN, inf, 0.0]");
     Ok(())
 }
+
+#[test]
+fn a_single_index_scatters_the_slice_that_it_would_take() -> Result<()> {
+    let gpu = crate::gpu();
+    let base = gpu.tensor(&[1, 2, 3, 4, 5, 6], [2, 3])?;
+    let last = gpu.tensor(&[-1], [])?;
+    let column = gpu.tensor(&[10, 20], [2])?;
+    let sums = wgsure::array::scatter_add(&base, &last, &column, 1)?;
+    assert_eq!(sums.to_vec()?, [1, 2, 13, 4, 5, 26]);
+    Ok(())
+}

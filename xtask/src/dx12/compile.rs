@@ -16,6 +16,9 @@ use std::thread;
 /// The test that writes the HLSL.
 const EXPORT: &str = "translation::hlsl::every_variant_becomes_hlsl";
 
+/// A shader that was too slow beside others is compiled again by itself, up to this many times.
+const TRIES_ALONE: usize = 3;
+
 struct Compiler {
     /// The name of its folder of shaders, and the word for it that `compile.c` takes.
     name: &'static str,
@@ -83,10 +86,12 @@ fn compile_all(
     };
     let mut attempts = Vec::new();
     for mut attempt in on_every_core(shaders, compile)? {
-        // Two threads of one core slow each other, so only a time that was taken alone fails a
-        // shader.
-        if attempt.is_too_slow() {
-            attempt = compile(attempt.shader)?;
+        // Other work on the same core only ever adds to a time, and may double it. So a shader
+        // fails only if it is too slow each time that it is compiled alone.
+        for _ in 0..TRIES_ALONE {
+            if attempt.is_too_slow() {
+                attempt = compile(attempt.shader)?;
+            }
         }
         attempts.push(attempt);
     }

@@ -74,7 +74,7 @@ fn time(watch: &mut Stopwatch, build: Build, images: usize) -> Result<f64> {
         operations: 2 * images * network.multiply_adds(SIDE),
         bytes: 4 * input.values.len(),
     });
-    let timed = watch.time(|| network.logits(input.tensor.reshape(input.tensor.shape())?))?;
+    let timed = watch.time(|| network.logits(input.tensor.view()))?;
 
     let last_image = &input.values[(images - 1) * 3 * SIDE * SIDE..];
     let expected = logits_on_host(&network, last_image, SIDE)?;

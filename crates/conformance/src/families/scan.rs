@@ -52,6 +52,13 @@ impl Conformance for ScanOp {
             sums(&[4, 1], 1),
             sums(&[1_000_001], 0),
             sums(&[2, 70_000], 1),
+            sums(&[4_101], 0).sized(Size::Tiny),
+            // The first tile's total looks like a missing one, so the second run takes the others.
+            case(
+                Combine::Sum,
+                Input::made(&[70_000], |index, _| u32::from(index == 5) * 0xffa5_c3e1),
+                0,
+            ),
             sums(&[3, 1_000, 70], 1),
             case(Combine::Sum, reversed, 1),
             case(

@@ -111,6 +111,24 @@ const BUILT_INS_IN_STRUCT: &str = "
         output[index] = f32(input[0] + place.lane + 10u * group.id + 100u * group.count + 1000u * place.size);
     }";
 
+const ALIASES: &str = "
+    alias Bits = vec4u;
+    alias Pair = array<f32, 2>;
+    @group(0) @binding(0) var<storage> input: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> output: array<f32>;
+    @compute @workgroup_size(8)
+    fn main(@builtin(local_invocation_index) index: u32) {
+        var bits = Bits();
+        var pair = Pair();
+        var others = array<f32, 2>();
+        bits.x = input[index];
+        pair[index % 2u] = 1.0;
+        others[index / 4u] = 2.0;
+        pair = Pair(pair[1], pair[0]);
+        others = array<f32, 2>(others[1], others[0]);
+        output[index] = f32(max(bits, vec4u()).x) + pair[0] + others[1];
+    }";
+
 /// A kernel in a form that some compiler gets wrong.
 pub struct AwkwardKernel {
     pub name: &'static str,
@@ -138,6 +156,10 @@ pub fn awkward_kernels(dialect: Dialect) -> Vec<AwkwardKernel> {
         let text = kernel_with_load(name);
         kernels.push(AwkwardKernel { name, text });
     }
+    kernels.push(AwkwardKernel {
+        name: "values of aliases",
+        text: ALIASES.into(),
+    });
     if dialect == Dialect::Dxc {
         kernels.push(AwkwardKernel {
             name: "subgroup built-ins in structs",
@@ -167,6 +189,7 @@ fn run(gpu: &Gpu, text: &str) -> Vec<f32> {
 fn rewritten_kernels_compute_the_same() {
     let gpu = crate::gpu();
     let mut cases = Vec::from_iter(STORES.map(|store| (Dialect::Fxc, kernel_with_store(store))));
+    cases.push((Dialect::Dxc, ALIASES.into()));
     if gpu.info().features.contains(&"subgroups") {
         cases.push((Dialect::Dxc, BUILT_INS_IN_STRUCT.into()));
     }

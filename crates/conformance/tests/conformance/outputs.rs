@@ -11,7 +11,7 @@ use wgsure_plan::{DryDispatch, Profile};
 
 /// The shader files that share an output with other dispatches, in a way that values decide. Each
 /// is proved under the preconditions that leave the whole output to it.
-const SHARERS: [(&str, &[&str]); 3] = [
+const SHARERS: [(&str, &[&str]); 4] = [
     // An index belongs to the dispatch that has its window of the values, and a bad one is an
     // error.
     (
@@ -32,7 +32,13 @@ const SHARERS: [(&str, &[&str]); 3] = [
     ),
     // The matrix units take the blocks that fit in f16, and this kernel takes the rest.
     ("fitting_blocks.wgsl", &["block_fits[] == 0"]),
+    // The second run takes each tile that the first did not mark as stored.
+    ("tile_scan.wgsl", &["final_board[] == 0"]),
 ];
+
+/// A radix sort fills its outputs because its places are a permutation, which follows from the
+/// counts of earlier dispatches. Only its runs on poisoned outputs show that.
+const UNPROVABLE: &str = "sort/distribute.wgsl";
 
 /// Returns the launch of a dispatch, with the demand that it write the first `bytes` of the binding
 /// `name`. A grid that was cut is taken whole, since its parts write the output only together.
@@ -56,12 +62,8 @@ struct Proved(HashSet<String>);
 impl Proved {
     /// Requires that one of `steps` fill the output of this number.
     fn require_filled(&mut self, steps: &[&DryDispatch], output: usize, bytes: u64) -> Result<()> {
-        // A radix sort fills its outputs because its places are a permutation, which follows from
-        // the counts of earlier dispatches. Only its runs on poisoned outputs show that.
-        if steps
-            .iter()
-            .any(|step| step.variant.path().ends_with("sort/distribute.wgsl"))
-        {
+        let is_unprovable = |step: &&DryDispatch| step.variant.path().ends_with(UNPROVABLE);
+        if steps.iter().any(is_unprovable) {
             return Ok(());
         }
         let mut reasons = String::new();

@@ -14,9 +14,13 @@ struct Places {
 }
 
 impl Places {
-    /// `mask` has one axis.
+    /// Takes the elements of `mask`, of any shape, in row-major order.
     fn new(mask: &Expr<u32>) -> Result<Self> {
-        let counts = cumsum(mask.ne(0), 0)?;
+        let counts = if mask.shape()?.len() == 1 {
+            cumsum(mask.ne(0), 0)?
+        } else {
+            cumsum(mask.ne(0).eval()?.flatten()?, 0)?
+        };
         let gpu = counts.gpu();
         let places = output(gpu, counts.shape())?;
         if counts.is_empty() {
@@ -41,14 +45,6 @@ impl Places {
         })
     }
 
-    /// Does as [`new`](Self::new) for a mask of any shape, in row-major order.
-    fn of_elements(mask: &Expr<u32>) -> Result<Self> {
-        if mask.shape()?.len() == 1 {
-            return Self::new(mask);
-        }
-        Self::new(&mask.eval()?.flatten()?.into_expr())
-    }
-
     /// Returns `values` at their places in `base`.
     fn fill<T: Element>(&self, base: &Tensor<T>, values: &Tensor<T>) -> Result<Tensor<T>> {
         ScatterOp::new(false).run(base, &self.places, values, 0)
@@ -56,10 +52,9 @@ impl Places {
 
     /// Waits for the count, and returns just the kept elements of `values`.
     fn extract<T: Element>(&self, values: &Tensor<T>) -> Result<Tensor<T>> {
-        self.fill(
-            &values.gpu().zeros([self.count.to_scalar()? as usize])?,
-            values,
-        )
+        // Every element of the base is replaced, so it needs no memory of its own.
+        let base = values.first_rows(self.count.to_scalar()? as usize)?;
+        self.fill(&base, values)
     }
 }
 
@@ -107,12 +102,12 @@ fn require_shape(mask: &Expr<u32>, shape: &[usize]) -> Result<()> {
 pub fn extract<T: Element>(values: &Tensor<T>, mask: impl IntoExpr<u32>) -> Result<Tensor<T>> {
     let mask = mask.into_expr();
     require_shape(&mask, values.shape())?;
-    Places::of_elements(&mask)?.extract(&values.flatten()?)
+    Places::new(&mask)?.extract(&values.flatten()?)
 }
 
 /// Returns the row-major positions at which `mask` is not 0. It waits as [`extract`] does.
 pub fn flatnonzero(mask: impl IntoExpr<u32>) -> Result<Tensor<u32>> {
-    let places = Places::of_elements(&mask.into_expr())?;
+    let places = Places::new(&mask.into_expr())?;
     places.extract(
         &places
             .count

@@ -1,6 +1,6 @@
 //! Counts of values.
 
-use super::{clear, scatter_add};
+use super::scatter_add;
 use crate::lines::{THREADS, widened, with_keys};
 use crate::{Error, Number, Result, Tensor, shaders};
 use std::ops::RangeInclusive;
@@ -121,7 +121,7 @@ impl Op for HistogramOp {
         let bins = outputs[0].len();
         let mut plan = Plan::new();
         if !self.resumes {
-            plan.steps.push(clear(Slot::Output(0), bins));
+            plan.steps.push(shaders::clear(Slot::Output(0), bins));
         }
         let grid = Grid::Workgroups([count.div_ceil(THREADS * ITEMS), 1, 1]);
         let step = with_keys(

@@ -18,13 +18,3 @@ pub use scatter::{scatter, scatter_add};
 pub use take::{take, take_along_axis};
 #[doc(hidden)]
 pub use {histogram::HistogramOp, indices::CheckIndicesOp, scatter::ScatterOp, take::TakeAlongOp};
-
-use crate::shaders;
-use wgsure_plan::{Grid, Slot, Step};
-
-/// Returns the step that stores `count` words of zeros.
-fn clear(slot: Slot, count: usize) -> Step {
-    shaders::step("array/clear.wgsl", Grid::line_of(count))
-        .size("count", count)
-        .bind("output", slot)
-}

@@ -1,7 +1,6 @@
 //! Elements placed, or added, along one axis. Every run gives the same bits, whatever indices
 //! repeat.
 
-use super::clear;
 use super::indices::{INNER, OUTER, Pairing, checked, lines_operand};
 use crate::lines::{around, finished, widened};
 use crate::{Element, Error, Index, Integer, Number, Result, Tensor, shaders};
@@ -17,8 +16,8 @@ const UPDATES: Axis = Axis::reduced("updates");
 /// Returns a copy of `base` with `updates` put at `indices` along `axis`. Of several updates with
 /// one target, the last wins.
 ///
-/// Indices with one axis pick whole slices, as those of [`take`](super::take) do. Otherwise they
-/// have as many axes as `base` and pick single elements, as those of
+/// Indices with one axis or none pick whole slices, as those of [`take`](super::take) do. Otherwise
+/// they have as many axes as `base` and pick single elements, as those of
 /// [`take_along_axis`](super::take_along_axis) do. The updates are broadcast to the shape of what
 /// is picked.
 ///
@@ -95,6 +94,11 @@ impl ScatterOp {
     ) -> Result<Tensor<T>> {
         let mut picked = base.shape().to_vec();
         let indices = match indices.shape() {
+            [] => {
+                picked.remove(axis);
+                let updates = updates.broadcast_to(&picked)?.unsqueeze(axis)?;
+                return self.run(base, &indices.flatten()?, &updates, axis);
+            }
             &[count] => {
                 picked[axis] = count;
                 indices.flatten()?
@@ -107,7 +111,7 @@ impl ScatterOp {
             }
             shape => {
                 return Err(Error::Shape(format!(
-                    "indices of shape {shape:?} need one axis, or as many as the base of shape {picked:?}"
+                    "indices of shape {shape:?} need at most one axis, or as many as the base of shape {picked:?}"
                 )));
             }
         };
@@ -174,7 +178,8 @@ impl Op for ScatterOp {
                 .bind("updates", Slot::Input(2))
                 .bind("tallies", tallies)
         };
-        plan.steps.push(clear(tallies, tally_words * base.len()));
+        plan.steps
+            .push(shaders::clear(tallies, tally_words * base.len()));
         let pairing = Pairing {
             indexed: updates,
             indices: &inputs[1],

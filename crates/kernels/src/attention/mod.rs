@@ -122,7 +122,7 @@ impl Sizes {
         let mut mask = if is_reversed(mask) {
             mask.copy()?
         } else {
-            mask.reshape(mask.shape())?
+            mask.view()
         };
         let mut batch = 1;
         if own_batch.iter().any(|&size| size != 1) {
@@ -155,7 +155,7 @@ fn in_vec4s(tensor: &Tensor) -> Result<Tensor> {
         && !is_reversed(tensor)
         && head_bytes as u64 <= profile(tensor.gpu()).max_binding_bytes / 2;
     if suits {
-        return tensor.reshape(tensor.shape());
+        return Ok(tensor.view());
     }
     let mut widths = vec![[0; 2]; last + 1];
     widths[last][1] = width.next_multiple_of(4) - width;

@@ -3,6 +3,7 @@
 use super::average::{AverageOp, average, is_tiled};
 use crate::array::pad;
 use crate::fft::{irfft, is_smooth, multiply, rfft};
+use crate::window::plane_size;
 use crate::{Result, Tensor};
 use wgsure_plan::Op;
 use wgsure_runtime::internal::{desc, profile};
@@ -31,8 +32,8 @@ const PRODUCTS_PER_CALL: usize = 1 << 29;
 pub fn average_by_fft(images: &Tensor, window: &Tensor) -> Result<Tensor> {
     AverageOp::default().infer(&[desc(images).packed(), desc(window).packed()])?;
     let rank = images.shape().len();
-    let size = [images.shape()[rank - 2], images.shape()[rank - 1]];
-    let side = [window.shape()[0], window.shape()[1]];
+    let size = plane_size(desc(images));
+    let side = plane_size(desc(window));
     // With this many zeros after an image, nothing wraps around into the outputs that are kept.
     let padded = [0, 1].map(|axis| quick_length((size[axis] + side[axis] / 2).max(side[axis])));
     let planes: usize = images.shape()[..rank - 2].iter().product();

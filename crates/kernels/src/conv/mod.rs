@@ -191,7 +191,7 @@ impl<'a> Conv2d<'a> {
     /// Returns `input` with the padding that only one side has.
     fn padded<T: Float>(&self, input: &Tensor<T>) -> Result<Tensor<T>> {
         if self.extra_padding == [[0; 2]; 2] {
-            return input.reshape(input.shape());
+            return Ok(input.view());
         }
         desc(input).sizes("the input", ["images", "channels", "height", "width"])?;
         let [down, across] = self.extra_padding;

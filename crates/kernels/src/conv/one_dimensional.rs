@@ -1,7 +1,8 @@
 //! The convolution of signals, as that of images one pixel high.
 
+use super::op::require_groups;
 use super::{Conv2d, conv2d};
-use crate::{Result, Tensor};
+use crate::{Error, Result, Tensor};
 use wgsure_runtime::internal::desc;
 
 /// The options of [`conv1d`]. Each means what it does in [`Conv2d`].
@@ -63,6 +64,21 @@ impl<'a> Conv1d<'a> {
             of_images: self.of_images.bias(bias),
         }
     }
+
+    fn require_fit(&self, length: usize, taps: usize) -> Result<()> {
+        let sliding = self.of_images.sliding;
+        let [before, after] =
+            self.of_images.extra_padding[1].map(|extra| extra + sliding.padding[1]);
+        let dilation = sliding.dilation[1];
+        let reach = taps.saturating_sub(1).saturating_mul(dilation);
+        if taps > 0 && reach >= length.saturating_add(before).saturating_add(after) {
+            return Err(Error::Shape(format!(
+                "a kernel of {taps} taps with dilation {dilation} does not fit a signal of {length} \
+                 with padding of {before} and {after}; pad it more"
+            )));
+        }
+        Ok(())
+    }
 }
 
 /// Convolves `input` (`[signals, channels, length]`) with `weights` (`[output channels, channels /
@@ -79,11 +95,18 @@ impl<'a> Conv1d<'a> {
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn conv1d(input: &Tensor, weights: &Tensor, options: &Conv1d<'_>) -> Result<Tensor> {
-    desc(input).sizes("the input", ["signals", "channels", "length"])?;
-    desc(weights).sizes(
-        "the weights",
-        ["output channels", "input channels / groups", "length"],
+    let [_, channels, length] =
+        desc(input).sizes("the input", ["signals", "channels", "length"])?;
+    let weight_names = ["output channels", "input channels / groups", "length"];
+    let [_, _, taps] = desc(weights).sizes("the weights", weight_names)?;
+    // The same errors of `conv2d` would speak of images.
+    require_groups(
+        options.of_images.groups,
+        channels,
+        weights.shape(),
+        &weight_names,
     )?;
+    options.require_fit(length, taps)?;
     conv2d(
         &input.unsqueeze(2)?,
         &weights.unsqueeze(2)?,

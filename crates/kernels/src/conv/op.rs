@@ -67,6 +67,26 @@ impl Conv2dOp {
     }
 }
 
+/// Requires that weights of `shape`, whose axes have these `names`, fit an input of `channels`.
+pub(super) fn require_groups(
+    groups: usize,
+    channels: usize,
+    shape: &[usize],
+    names: &[&str],
+) -> Result<()> {
+    if groups == 0 {
+        return Err(window::zero_attribute());
+    }
+    if shape[1].checked_mul(groups) != Some(channels) || !shape[0].is_multiple_of(groups) {
+        return Err(Error::Shape(format!(
+            "with {groups} groups, weights of shape {shape:?} do not fit {channels} input channels; \
+             their shape is [{}], and the groups must divide both channel counts",
+            names.join(", ")
+        )));
+    }
+    Ok(())
+}
+
 impl Op for Conv2dOp {
     type Params = ConvParams;
 
@@ -82,19 +102,9 @@ impl Op for Conv2dOp {
             "width",
         ];
         let weights = inputs[1].sizes("the weights", weight_names)?;
-        let [filters, in_channels, kernel_height, kernel_width] = weights;
+        let [filters, _, kernel_height, kernel_width] = weights;
 
-        let groups = self.groups;
-        if groups == 0 {
-            return Err(window::zero_attribute());
-        }
-        if in_channels.checked_mul(groups) != Some(channels) || filters % groups != 0 {
-            return Err(Error::Shape(format!(
-                "with {groups} groups, weights of shape {weights:?} do not fit {channels} input \
-                 channels; their shape is [output channels, input channels / groups, height, width], \
-                 and the groups must divide both channel counts"
-            )));
-        }
+        require_groups(self.groups, channels, &weights, &weight_names)?;
         let [out_height, out_width] = self
             .sliding
             .output_size([height, width], [kernel_height, kernel_width])?;

@@ -95,13 +95,14 @@ impl RegisterTile {
     /// Tells whether its sums and pixels stay in registers, and its code compiles in time.
     fn fits(self, device: &Profile, conv: &Geometry) -> bool {
         const MOST_SUMS: usize = 64;
-        let most_multiply_adds = if device.dialect == Dialect::Fxc {
-            160
-        } else {
-            1_300
-        };
+        const MOST_LOADS_FOR_FXC: usize = 80;
+        let is_for_fxc = device.dialect == Dialect::Fxc;
+        let most_multiply_adds = if is_for_fxc { 160 } else { 1_300 };
         let pixels = self.pixel_rows(conv) * self.pixel_vectors(conv) * self.columns;
-        self.sums() <= MOST_SUMS.min(device.max_sums())
+        // Each load has a branch of its own, and FXC's time grows faster than their number.
+        let suits_compiler = !is_for_fxc || pixels / self.columns <= MOST_LOADS_FOR_FXC;
+        suits_compiler
+            && self.sums() <= MOST_SUMS.min(device.max_sums())
             && 4 * (self.sums() + pixels) <= 5 * device.max_sums()
             && self.sums() * self.block_taps(conv) <= most_multiply_adds
     }

@@ -5,13 +5,12 @@
 //! multiplied by the zeros that a stride would put between the inputs.
 
 use super::{Conv2d, conv2d};
-use crate::window::zero_attribute;
+use crate::window::{MAX_STEP, zero_attribute};
 use crate::{Error, Result, Slice, Tensor, s};
 use wgsure_runtime::internal::{desc, output};
 
 /// Each phase is a call of its own, so there must not be too many.
 const MAX_PHASES: usize = 4_096;
-const MAX_STEP: usize = 1 << 16;
 
 /// The options of [`conv_transpose`] over `N` axes, which is 1 or 2. They are those of the
 /// convolution whose transpose it is.

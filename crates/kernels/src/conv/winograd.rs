@@ -31,6 +31,13 @@ pub struct WinogradLayout {
     speed_percent: u32,
 }
 
+/// FXC takes too long over any larger layout. This one has no rival, so its speed is only a guess.
+const LAYOUT_FOR_FXC: WinogradLayout = WinogradLayout {
+    filter_lanes: 2,
+    filter_vec4s: 1,
+    speed_percent: 50,
+};
+
 /// Every layout that the cost model and the autotuner choose from.
 pub const WINOGRAD_LAYOUTS: [WinogradLayout; 3] = [
     WinogradLayout {
@@ -67,13 +74,13 @@ impl WinogradLayout {
         POINTS * self.filter_lanes * TILE_LANES / TILES
     }
 
-    /// Tells whether it fits in workgroup memory and registers, and compiles in time.
+    /// Tells whether it fits in workgroup memory and registers.
     fn fits(self, device: &Profile) -> bool {
         let bytes = 4 * self.stage_channels() * POINTS * (TILES + self.filters());
         let is_smallest = self.filter_lanes == 2;
         let sums = 16 * self.filter_vec4s * TILE_VEC4S;
-        let suits_compiler = sums <= device.max_sums() && device.dialect != Dialect::Fxc;
-        bytes <= device.limits.workgroup_bytes as usize && (is_smallest || suits_compiler)
+        bytes <= device.limits.workgroup_bytes as usize
+            && (is_smallest || sums <= device.max_sums())
     }
 
     /// Returns the most channels that one invocation may cover within the driver's limit on loops.
@@ -120,7 +127,12 @@ impl Winograd {
             .checked_sub(transformed_floats(conv))?;
         let most_splits = (spare_floats / conv.outputs()).max(1);
         let mut launches = Vec::new();
-        for candidate in WINOGRAD_LAYOUTS {
+        let candidates: &[WinogradLayout] = if device.dialect == Dialect::Fxc {
+            &[LAYOUT_FOR_FXC]
+        } else {
+            &WINOGRAD_LAYOUTS
+        };
+        for &candidate in candidates {
             if !candidate.fits(device) || layout.is_some_and(|layout| layout != candidate) {
                 continue;
             }

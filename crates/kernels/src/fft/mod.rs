@@ -137,7 +137,7 @@ fn transformed_axes(shape: &[usize], axes: &impl Axes) -> Result<Vec<usize>> {
 }
 
 fn along_axes(signal: &Tensor, axes: &[usize], is_inverse: bool) -> Result<Tensor> {
-    let mut result = signal.reshape(signal.shape())?;
+    let mut result = signal.view();
     for &axis in axes {
         let line = Transform {
             axis,

@@ -1,6 +1,6 @@
 //! A transform of a smooth length along one axis, as an operation.
 
-use super::passes::{ADJACENT_LINES, MAX_STAGES, Pass, Passes, slot_count};
+use super::passes::{ADJACENT_LINES, MAX_STAGES, MAX_THREADS, Pass, Passes, slot_count};
 use crate::{Result, Tensor, shaders};
 use wgsure_plan::ElementType::F32;
 use wgsure_plan::{Axis, Grid, Op, Operand, Plan, Profile, Scalars, Slot, Split, Step, TensorDesc};
@@ -9,9 +9,11 @@ use wgsure_runtime::internal::{View, execute, table};
 const OUTER: Axis = Axis::parallel("outer");
 const INNER: Axis = Axis::parallel("inner");
 const RADIX_NAMES: [&str; MAX_STAGES] = ["RADIX_0", "RADIX_1", "RADIX_2", "RADIX_3", "RADIX_4"];
-const MAX_THREADS: usize = 256;
 /// The threads of a workgroup are a multiple of this, so that they fill its subgroups.
 const THREAD_UNIT: usize = 32;
+/// With more workgroup memory than this, too few workgroups fit on a core to hide the latency of
+/// their loads. On an H100, lines of 4,096 points take a quarter less time in half the memory.
+const MOST_BYTES_OF_WHOLE_POINTS: usize = 20 << 10;
 
 /// How a signal is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -174,7 +176,7 @@ fn stages(device: &Profile, params: &FftParams, pass: &Pass, lines: usize, colum
     let line_threads = pass.length() / max_radix;
     let mut own_lines = (most_threads / line_threads).max(columns.min(ADJACENT_LINES));
     if pass.radices.len() > 1 {
-        own_lines = own_lines.min(slot_count(device) / pass.line_slots());
+        own_lines = own_lines.min(slot_count(device) / pass.line_slots()).max(1);
     }
     if columns > 1 {
         own_lines = 1 << own_lines.ilog2();
@@ -182,19 +184,27 @@ fn stages(device: &Profile, params: &FftParams, pass: &Pass, lines: usize, colum
     let threads = (own_lines * line_threads)
         .next_multiple_of(THREAD_UNIT)
         .min(most_threads);
-    let mut step = shaders::step(
-        "fft/pass.wgsl",
-        Grid::Workgroups([lines.div_ceil(own_lines), 1, 1]),
-    )
-    .unrolled(max_radix.max(4))
-    .constant("THREADS", threads)
-    .constant("LINES", own_lines)
-    .constant("LENGTH", pass.length())
-    .constant("STAGES", pass.radices.len())
-    .constant("MAX_RADIX", max_radix)
-    .flag("READS_ACROSS", columns > 1)
-    .size("lines", lines)
-    .size("columns", columns);
+    let whole_bytes = 8 * own_lines * pass.line_slots();
+    let gains_by_parts = whole_bytes > MOST_BYTES_OF_WHOLE_POINTS
+        && pass.can_go_by_parts(device, own_lines, threads);
+    let needs_parts = whole_bytes > device.limits.workgroup_bytes as usize;
+    let grid = Grid::Workgroups([lines.div_ceil(own_lines), 1, 1]);
+    let step = if pass.radices.len() > 1 && (gains_by_parts || needs_parts) {
+        shaders::step("fft/pass_by_parts.wgsl", grid)
+            .constant("ROUNDS", pass.rounds(own_lines, threads))
+    } else {
+        shaders::step("fft/pass.wgsl", grid)
+    };
+    let mut step = step
+        .unrolled(max_radix.max(4))
+        .constant("THREADS", threads)
+        .constant("LINES", own_lines)
+        .constant("LENGTH", pass.length())
+        .constant("STAGES", pass.radices.len())
+        .constant("MAX_RADIX", max_radix)
+        .flag("READS_ACROSS", columns > 1)
+        .size("lines", lines)
+        .size("columns", columns);
     for (stage, name) in RADIX_NAMES.into_iter().enumerate() {
         step = step.constant(name, pass.radices.get(stage).copied().unwrap_or(1));
     }

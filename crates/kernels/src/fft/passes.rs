@@ -7,13 +7,18 @@ use wgsure_plan::rewrite::Dialect;
 
 /// `fft/butterflies.wgsl` has no larger transform.
 pub const MAX_RADIX: usize = 16;
-/// `fft/pass.wgsl` has this many stages.
+/// `fft/stages.wgsl` has this many stages.
 pub const MAX_STAGES: usize = 5;
 /// A longer line would leave room for too few workgroups.
 const MAX_SLOTS: usize = 4_096 + 256;
 /// Lines that lie side by side are taken at least this many at a time, which fills a cache line's
 /// half.
 pub const ADJACENT_LINES: usize = 8;
+/// The most invocations of a workgroup.
+pub const MAX_THREADS: usize = 256;
+/// `fft/pass_by_parts.wgsl` has a copy of each stage for each of an invocation's butterflies, so more
+/// than this many would take long to compile.
+const MOST_ROUNDS_BY_PARTS: usize = 2;
 /// These two are those of `fft/lines.wgsl`.
 const FINE_ROOTS: usize = 1_024;
 const BUTTERFLY_ROOTS: usize = 16 * (MAX_RADIX + 1);
@@ -84,9 +89,46 @@ impl Pass {
         self.radices.iter().product()
     }
 
-    /// Returns the slots of workgroup memory that one line takes, as `fft/pass.wgsl` lays it out.
+    /// Returns the slots of workgroup memory that one line takes, as `fft/stages.wgsl` lays it out.
     pub fn line_slots(&self) -> usize {
         (self.radices[0] * ((self.length() / self.radices[0]) | 1)) | 1
+    }
+
+    /// Returns the most butterflies that an invocation does in any stage.
+    pub fn rounds(&self, lines: usize, threads: usize) -> usize {
+        (lines * self.length() / self.radices[0]).div_ceil(threads)
+    }
+
+    /// Tells whether `fft/pass_by_parts.wgsl` compiles in time for it.
+    pub fn can_go_by_parts(&self, device: &Profile, lines: usize, threads: usize) -> bool {
+        device.dialect != Dialect::Fxc && self.rounds(lines, threads) <= MOST_ROUNDS_BY_PARTS
+    }
+
+    /// Tells whether one workgroup can do it, on lines whose points lie `inner` apart.
+    fn fits(&self, device: &Profile, inner: usize) -> bool {
+        let fits_whole = self.line_slots() * inner.min(ADJACENT_LINES) <= slot_count(device);
+        let part_slots = MAX_SLOTS.min(device.limits.workgroup_bytes as usize / 4);
+        let fits_by_parts = inner == 1
+            && self.line_slots() <= part_slots
+            && self.can_go_by_parts(device, 1, MAX_THREADS);
+        self.radices.len() <= MAX_STAGES
+            && (fits_whole || fits_by_parts)
+            && self.suits_compiler(device)
+    }
+
+    /// Tells whether the device's compiler takes it in time. A radix that is no power of two has
+    /// about twice the code.
+    fn suits_compiler(&self, device: &Profile) -> bool {
+        const MOST_CODE_FOR_FXC: usize = 40;
+        let code = |&radix: &usize| {
+            if radix.is_power_of_two() {
+                radix
+            } else {
+                2 * radix
+            }
+        };
+        device.dialect != Dialect::Fxc
+            || self.radices.iter().map(code).sum::<usize>() <= MOST_CODE_FOR_FXC
     }
 
     /// Lists the length of a block before each stage but the last, with that stage's radix.
@@ -123,12 +165,14 @@ impl Passes {
             radices: even_factors(length, most_radix),
         };
         let whole = pass(length);
-        if whole.radices.len() <= MAX_STAGES
-            && whole.line_slots() * inner.min(ADJACENT_LINES) <= slot_count(device)
-        {
+        if whole.fits(device, inner) {
             return Self(vec![whole]);
         }
-        let longest = slot_count(device) / ADJACENT_LINES - MAX_RADIX - 1;
+        let mut longest = slot_count(device) / ADJACENT_LINES - MAX_RADIX - 1;
+        if device.dialect == Dialect::Fxc {
+            // Every length up to this one suits it.
+            longest = longest.min(120);
+        }
         Self(
             even_factors(length, longest)
                 .into_iter()

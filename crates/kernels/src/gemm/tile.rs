@@ -93,7 +93,9 @@ impl Tile {
 
     /// Returns how many stages fit in workgroup memory, up to the two that are of use.
     pub(super) fn stages(self, device: &Profile) -> usize {
-        (device.limits.workgroup_bytes as usize / self.stage_bytes()).min(2)
+        // FXC's time grows with the stores to workgroup memory, and a second stage has its own.
+        let most = if device.dialect == Dialect::Fxc { 1 } else { 2 };
+        (device.limits.workgroup_bytes as usize / self.stage_bytes()).min(most)
     }
 
     pub(super) fn fits_memory(self, device: &Profile) -> bool {
@@ -102,8 +104,8 @@ impl Tile {
 
     /// Tells whether it also compiles in time, and keeps its sums in registers.
     pub(crate) fn fits(self, device: &Profile) -> bool {
-        /// FXC takes about five seconds over a tile with more.
-        const MOST_SUMS_FOR_FXC: usize = 64;
+        /// FXC takes up to twice as long over a tile with more.
+        const MOST_SUMS_FOR_FXC: usize = 32;
         let most_sums = match device.dialect {
             Dialect::Fxc => device.max_sums().min(MOST_SUMS_FOR_FXC),
             _ => device.max_sums(),

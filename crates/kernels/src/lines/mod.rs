@@ -7,7 +7,7 @@ mod steps;
 pub use operands::{Operands, finished, widened};
 pub use steps::Lines;
 
-use wgsure_plan::{ElementType, Function, Step};
+use wgsure_plan::{Axis, ElementType, Function, Operand, Split, Step, TensorDesc};
 
 /// The invocations of a workgroup.
 pub const THREADS: usize = 256;
@@ -74,4 +74,16 @@ pub fn around(shape: &[usize], axis: usize) -> [usize; 3] {
         shape[axis],
         shape[axis + 1..].iter().product(),
     ]
+}
+
+/// Starts the split of an operation on `views` of one shape, with an axis for each dimension.
+pub fn split_of_views(views: &[TensorDesc], axis_of: impl Fn(usize) -> Axis) -> Split {
+    let mut split = Split::new();
+    for (dimension, &size) in views[0].shape().iter().enumerate() {
+        split = split.axis(axis_of(dimension), size);
+    }
+    for view in views {
+        split = split.input(Operand::in_place(view.clone(), &axis_of));
+    }
+    split
 }

@@ -1,12 +1,14 @@
 //! The dispatches of a reduction and of a scan.
 //!
 //! A long line is cut into parts. A reduction then reduces the totals of the parts. A scan scans
-//! those totals, and starts each part from its own. Either way, no workgroup waits for another and
-//! the order of the operations is fixed.
+//! those totals, and starts each part from its own; or it takes the parts as tiles, which tell each
+//! other their totals. In each case the order of the operations is fixed, and no workgroup depends
+//! on another's progress.
 
 use super::{Combine, THREADS, with_lanes};
 use crate::reduce::SplitBounds;
 use crate::shaders::{self, vector_file};
+use std::ops::Range;
 use wgsure_plan::{Chain, ElementType, Grid, Plan, Profile, Slot, Step, TensorDesc, Walk};
 
 /// The vectors that a lane of `lines/scan.wgsl` takes at a time.
@@ -19,6 +21,13 @@ const LEAST_LANE_VECTORS: usize = 16;
 /// With this many times the workgroups that fill the device, the last ones leave it idle only
 /// briefly.
 const WAVES: usize = 8;
+/// Each tile reads the totals of all before it, which with more tiles than this costs as much as
+/// reading the line twice.
+const MOST_TILES: usize = 1 << 14;
+/// A lane of `lines/tile_scan.wgsl` loads this many totals at a time.
+const LOOKS: usize = 8;
+/// A tile looks this often for an earlier one's total, before it leaves its work to the second run.
+const MAX_POLLS: usize = 64;
 
 /// The values of a chain along lines, and how workgroups share them.
 pub struct Lines {
@@ -34,7 +43,7 @@ pub struct Lines {
 
 impl Lines {
     /// `walk` is over the chain's `inputs`, and its middle group runs along the lines.
-    pub fn new(
+    fn new(
         device: &Profile,
         walk: Walk,
         chain: Chain,
@@ -72,6 +81,25 @@ impl Lines {
             lanes,
             part_length,
         }
+    }
+
+    /// Returns the lines along `axes` of `chain`, whose `inputs` are those of the operation.
+    pub fn of_inputs(
+        device: &Profile,
+        inputs: &[TensorDesc],
+        axes: Range<usize>,
+        chain: &Chain,
+        combine: Combine,
+    ) -> Self {
+        let groups = [axes.start, axes.len(), inputs[0].shape().len() - axes.end];
+        let slots = (0..inputs.len()).map(Slot::Input).collect();
+        Self::new(
+            device,
+            Walk::new(inputs, groups),
+            chain.clone(),
+            slots,
+            combine,
+        )
     }
 
     /// Returns the lines of a dense tensor `[outer, length, inner]` in `slot`.
@@ -151,5 +179,42 @@ impl Lines {
             .flag("IS_EXCLUSIVE", is_exclusive)
             .bind("carries", carries);
         plan.steps.push(step);
+    }
+
+    /// Adds the steps of an inclusive scan, which reads the values only once if it can.
+    pub fn scan_in_tiles(self, plan: &mut Plan, device: &Profile, output: Slot) {
+        let [outer, length, inner] = self.walk.sizes();
+        // A lane holds as many values as it would sums of a GEMM, up to 64.
+        let batches = (device.max_sums() / (4 * ROUNDS)).clamp(1, 4);
+        let tile_length = batches * ROUNDS * THREADS;
+        let tiles = (length / self.width).div_ceil(tile_length);
+        // The board takes two of the storage buffers.
+        let has_bindings = self.inputs.len() + 2 <= Chain::MAX_INPUTS;
+        if self.part_count() == 1 || inner > 1 || tiles > MOST_TILES || !has_bindings {
+            return self.scan(plan, device, output, false);
+        }
+        let lines = Self {
+            part_length: tile_length,
+            ..self
+        };
+        let words = 2 * outer * tiles;
+        let board = plan.scratch(ElementType::U32, words);
+        // A dummy binding cannot be written, so the second run needs a word of its own in its place.
+        let unused = plan.scratch(ElementType::U32, 1);
+        let run = |is_second: bool| {
+            lines
+                .step("lines/tile_scan.wgsl", output)
+                .unrolled((batches * ROUNDS).max(LOOKS))
+                .constant("BATCHES", batches)
+                .constant("MAX_POLLS", MAX_POLLS)
+                .size("is_second", is_second.into())
+        };
+        plan.steps.extend([
+            shaders::clear(board, words),
+            run(false)
+                .bind("board", board)
+                .bind("final_board", Slot::Unused),
+            run(true).bind("board", unused).bind("final_board", board),
+        ]);
     }
 }

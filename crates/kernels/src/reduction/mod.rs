@@ -21,6 +21,7 @@ pub use op::ReduceOp;
 
 use crate::lines::{Combine, Operands, finished};
 use crate::{Axes, Error, Expr, Float, IntoExpr, Keep, Number, Result, Tensor};
+use std::fmt::Display;
 use wgsure_plan::{Chain, are_kept, axes_of};
 use wgsure_runtime::internal::{AnyTensor, unrounded, untyped_expr};
 
@@ -52,7 +53,7 @@ impl Reduction {
     }
 
     /// Fails unless each result has more than `fewest` values. A message calls it `what`.
-    fn require_more_than(&self, fewest: usize, what: &str) -> Result<()> {
+    fn require_more_than(&self, fewest: usize, what: impl Display) -> Result<()> {
         if self.count > fewest {
             return Ok(());
         }
@@ -82,6 +83,13 @@ impl Reduction {
 }
 
 /// Returns the sums over `axes`. A sum of nothing is 0, and one of integers wraps around.
+///
+/// ```
+/// let gpu = wgsure::Gpu::new()?;
+/// let x = gpu.tensor(&[1, 2, 3, 4], [2, 2])?;
+/// assert_eq!(wgsure::reduction::sum(&x, 0)?.to_vec()?, [4, 6]);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
 pub fn sum<T: Number>(values: impl IntoExpr<T>, axes: impl Axes) -> Result<Tensor<T>> {
     let values = values.into_expr();
     finished(&Reduction::new(values.shape()?, &axes)?.run(&values, Combine::Sum)?)
@@ -101,6 +109,16 @@ pub fn prod<T: Number>(values: impl IntoExpr<T>, axes: impl Axes) -> Result<Tens
 }
 
 /// Returns the greatest value over `axes`, or NaN if there is one. The axes must not be empty.
+///
+/// ```
+/// use wgsure::reduction::{max, min};
+///
+/// let gpu = wgsure::Gpu::new()?;
+/// let x = gpu.tensor(&[3, 9, 7, 1], [2, 2])?;
+/// assert_eq!(max(&x, -1)?.to_vec()?, [9, 7]);
+/// assert_eq!(min(&x, ..)?.to_scalar()?, 1);
+/// # Ok::<(), wgsure::Error>(())
+/// ```
 pub fn max<T: Number>(values: impl IntoExpr<T>, axes: impl Axes) -> Result<Tensor<T>> {
     extreme(&values.into_expr(), &axes, Combine::Maximum)
 }
@@ -215,7 +233,7 @@ pub(crate) fn centred(values: &Expr, axes: &[usize]) -> Result<Expr> {
 
 fn variance(values: &Expr, axes: &impl Axes, ddof: usize) -> Result<Expr> {
     let reduction = Reduction::new(values.shape()?, axes)?;
-    reduction.require_more_than(ddof, &format!("a variance with a ddof of {ddof}"))?;
+    reduction.require_more_than(ddof, format_args!("a variance with a ddof of {ddof}"))?;
     let distances = centred(values, &reduction.axes)?;
     Ok(reduction.sums(&distances.square())? / (reduction.count - ddof) as f32)
 }

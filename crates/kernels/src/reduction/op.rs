@@ -1,9 +1,9 @@
 //! A reduction as an operation, and how an expression is brought to it.
 
 use crate::Result;
-use crate::lines::{Combine, Lines, Operands};
+use crate::lines::{Combine, Lines, Operands, split_of_views};
 use std::ops::Range;
-use wgsure_plan::{Axis, Chain, Op, Operand, Plan, Profile, Slot, Split, TensorDesc, Walk};
+use wgsure_plan::{Axis, Chain, Op, Operand, Plan, Profile, Slot, Split, TensorDesc};
 use wgsure_runtime::internal::{AnyExpr, AnyTensor};
 
 /// Its inputs are those of the chain, which have one shape and are not empty. Its output has that
@@ -45,15 +45,7 @@ impl Op for ReduceOp {
 
     fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
         let shape = inputs[0].shape();
-        let mut split = Split::new();
-        for (dimension, &size) in shape.iter().enumerate() {
-            split = split.axis(self.axis(dimension), size);
-        }
-        for input in inputs {
-            split = split.input(Operand::in_place(input.clone(), |dimension| {
-                self.axis(dimension)
-            }));
-        }
+        let split = split_of_views(inputs, |dimension| self.axis(dimension));
         let mut output = Operand::packed(outputs[0].clone());
         for (dimension, kept) in self.kept_axes(shape.len()).enumerate() {
             output = output.along(dimension, self.axis(kept));
@@ -68,19 +60,7 @@ impl Op for ReduceOp {
         device: &Profile,
         _: &(),
     ) -> Result<Plan> {
-        let groups = [
-            self.axes.start,
-            self.axes.len(),
-            inputs[0].shape().len() - self.axes.end,
-        ];
-        let slots = (0..inputs.len()).map(Slot::Input).collect();
-        let lines = Lines::new(
-            device,
-            Walk::new(inputs, groups),
-            self.chain.clone(),
-            slots,
-            self.combine,
-        );
+        let lines = Lines::of_inputs(device, inputs, self.axes.clone(), &self.chain, self.combine);
         let mut plan = Plan::new();
         lines.reduce(&mut plan, device, Slot::Output(0));
         Ok(plan)

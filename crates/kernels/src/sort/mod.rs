@@ -13,7 +13,11 @@ use crate::array::{concat, take_along_axis};
 use crate::lines::{finished, widened};
 use crate::{Element, Error, Index, Number, Result, Tensor};
 use wgsure_plan::{Scalars, axis_of};
-use wgsure_runtime::internal::{AnyExpr, AnyTensor, View, desc, execute_all, profile};
+use wgsure_runtime::internal::{AnyExpr, AnyTensor, View, desc, execute_all, output, profile};
+
+/// Fewer keys than this are sorted at once, since the memory that parts would save is not worth
+/// their dispatches.
+const MANY_KEYS: usize = 1 << 20;
 
 /// The direction of a sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,11 +54,40 @@ pub fn sort<K: Number>(keys: &Tensor<K>, axis: impl Index, order: Order) -> Resu
 /// # Ok::<(), wgsure::Error>(())
 /// ```
 pub fn argsort<K: Number>(keys: &Tensor<K>, axis: impl Index, order: Order) -> Result<Tensor<u32>> {
-    let rows = Rows::new(keys, axis)?;
-    rows.restore(&rows.sort(vec![rows.gather(keys)?], order, Payload::Indices)?[1])
+    let axis = axis_of(keys.shape(), axis)?;
+    let indices_of = |keys: &Tensor<K>| {
+        let rows = Rows::new(keys, axis)?;
+        let indices = rows
+            .sort(vec![rows.gather(keys)?], order, Payload::Indices)?
+            .remove(1);
+        rows.restore(&indices)
+    };
+    // Lines that must be gathered first would take five times their memory, so they go in halves.
+    let others = (0..keys.shape().len()).filter(|&other| other != axis);
+    let widest = others.max_by_key(|&other| keys.shape()[other]);
+    let are_rows = keys.swap_axes(axis, -1)?.is_contiguous();
+    let Some(widest) = widest.filter(|_| !are_rows && keys.len() >= MANY_KEYS) else {
+        return indices_of(keys);
+    };
+    let indices = output(keys.gpu(), keys.shape())?;
+    let size = keys.shape()[widest];
+    for half in [0..size / 2, size / 2..size] {
+        let part = indices_of(&keys.slice_axis(widest, half.clone())?)?;
+        indices.slice_axis(widest, half)?.assign(&part)?;
+    }
+    Ok(indices)
 }
 
 /// Returns what [`sort`] and [`argsort`] give, for the price of one.
+///
+/// ```
+/// use wgsure::sort::{Order, sort_with_indices};
+///
+/// let gpu = wgsure::Gpu::new()?;
+/// let (keys, indices) = sort_with_indices(&gpu.tensor(&[3, 1, 2], [3])?, 0, Order::Ascending)?;
+/// assert_eq!((keys.to_vec()?, indices.to_vec()?), (vec![1, 2, 3], vec![1, 2, 0]));
+/// # Ok::<(), wgsure::Error>(())
+/// ```
 pub fn sort_with_indices<K: Number>(
     keys: &Tensor<K>,
     axis: impl Index,
@@ -114,7 +147,6 @@ pub fn top_k<K: Number>(
     axis: impl Index,
     order: Order,
 ) -> Result<(Tensor<K>, Tensor<u32>)> {
-    const MANY_KEYS: usize = 1 << 20;
     let number = axis_of(keys.shape(), axis)?;
     let length = keys.shape()[number];
     if k > length {
@@ -235,7 +267,7 @@ impl Rows {
             for first in (0..newest).rev() {
                 let columns = first * block..((first + 2) * block).min(self.length);
                 let pair_of =
-                    |output: &AnyTensor| output.viewed(output.desc().narrowed(1, columns.clone()));
+                    |whole: &AnyTensor| whole.viewed(whole.desc().narrowed(1, columns.clone()));
                 let pairs = Vec::from_iter(outputs.iter().map(pair_of));
                 let sorted = execute_all(&gpu, &op, pairs.iter().map(View::from), &Scalars::new())?;
                 for (pair, sorted) in pairs.iter().zip(&sorted) {

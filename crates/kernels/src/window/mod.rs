@@ -8,6 +8,9 @@ pub use geometry::Geometry;
 use crate::{Error, Result};
 use wgsure_plan::{Axis, Block, Footprint, Operand, TensorDesc};
 
+/// The limit of a stride, a padding and a dilation.
+pub const MAX_STEP: usize = 1 << 16;
+
 /// The images of the batch.
 pub const IMAGES: Axis = Axis::parallel("images");
 /// The rows of the output. A band of them reads a band of the input with a halo.
@@ -38,7 +41,6 @@ impl Sliding {
     /// Returns the height and width of the output, or says why a window of `kernel` cannot slide
     /// so.
     pub(crate) fn output_size(&self, size: [usize; 2], kernel: [usize; 2]) -> Result<[usize; 2]> {
-        const MAX_STEP: usize = 1 << 16;
         let Self {
             stride,
             padding,

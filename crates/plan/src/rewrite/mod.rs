@@ -1,6 +1,7 @@
 //! Changes to a checked module on its way to the compiler. Each keeps what the module computes and
 //! which memory it touches, so the proof still holds. The tests prove the results again.
 
+mod aliases;
 mod arguments;
 mod built_ins;
 mod cooperative;
@@ -42,6 +43,9 @@ pub fn rewritten(module: &Module, max_trip_count: u32, dialect: Dialect) -> Modu
     cooperative::store_after_arguments(&mut ordered);
     let mut module = unroll::unrolled(&ordered, max_trip_count, loops);
     arguments::pass_whole_variables(&mut module);
+    if dialect != Dialect::Plain {
+        aliases::merge(&mut module);
+    }
     match dialect {
         Dialect::Plain => {}
         Dialect::Dxc => built_ins::pass_directly(&mut module),

@@ -35,6 +35,7 @@ pub struct BufferPool {
     buffers_in_use: AtomicU64,
     peak_buffers_in_use: AtomicU64,
     bytes_in_use: AtomicU64,
+    peak_bytes_in_use: AtomicU64,
     /// It comes last, so that no buffer outlives the device.
     queue: Arc<Queue>,
 }
@@ -66,6 +67,7 @@ impl BufferPool {
             buffers_in_use: AtomicU64::new(0),
             peak_buffers_in_use: AtomicU64::new(0),
             bytes_in_use: AtomicU64::new(0),
+            peak_bytes_in_use: AtomicU64::new(0),
             queue,
         }
     }
@@ -78,12 +80,18 @@ impl BufferPool {
         self.peak_buffers_in_use.load(Ordering::Relaxed)
     }
 
+    pub fn peak_bytes_in_use(&self) -> u64 {
+        self.peak_bytes_in_use.load(Ordering::Relaxed)
+    }
+
     /// Returns a buffer of at least `bytes` that no batch from `unused_since` on has used. It must
     /// be given back with [`release`](Self::release).
     pub fn acquire(&self, bytes: u64, unused_since: u64) -> Result<PooledBuffer> {
         let pooled = self.reuse_or_create(bytes, unused_since)?;
-        self.bytes_in_use
-            .fetch_add(pooled.buffer.size(), Ordering::Relaxed);
+        let size = pooled.buffer.size();
+        let bytes_in_use = self.bytes_in_use.fetch_add(size, Ordering::Relaxed) + size;
+        self.peak_bytes_in_use
+            .fetch_max(bytes_in_use, Ordering::Relaxed);
         let in_use = self.buffers_in_use.fetch_add(1, Ordering::Relaxed) + 1;
         self.peak_buffers_in_use
             .fetch_max(in_use, Ordering::Relaxed);

@@ -81,6 +81,10 @@ impl Memory {
         self.pool.peak_buffers_in_use()
     }
 
+    pub fn peak_bytes_in_use(&self) -> u64 {
+        self.pool.peak_bytes_in_use()
+    }
+
     /// Frees the buffers that the pool keeps for later tensors.
     pub fn free_idle_buffers(&self) {
         self.pool.free_idle();
@@ -144,7 +148,7 @@ impl Memory {
                 wait_start.get_or_insert_with(Instant::now).elapsed() > MAX_WAIT;
             if has_waited_enough || !storage.ledger().are_loans_done(&storage.extent()) {
                 let problem = "a tensor is used by work that was recorded into an encoder of yours; \
-                               submit that encoder first";
+                               submit that encoder first. Within `prepare`, no result can be read";
                 return Err(Error::Argument(problem.into()));
             }
             self.device().wait_for_callbacks()?;

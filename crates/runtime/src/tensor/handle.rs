@@ -90,20 +90,20 @@ pub fn constant(gpu: &Gpu, values: &'static [u32]) -> Result<Tensor<u32>> {
     kept_table(gpu, &key, &[values.len()], || values.into())
 }
 
-/// Returns a table of floats that follows from `kind` and `parameters`. It stays on the device, so
-/// `make` seldom runs twice. It must not be written.
-pub fn table(
+/// Returns a table of 32-bit values that follows from `kind` and `parameters`. It stays on the
+/// device, so `make` seldom runs twice. It must not be written.
+pub fn table<T: Element>(
     gpu: &Gpu,
     kind: &'static str,
     parameters: &[usize],
     shape: &[usize],
-    make: impl FnOnce() -> Vec<f32>,
-) -> Result<Tensor> {
+    make: impl FnOnce() -> Vec<T>,
+) -> Result<Tensor<T>> {
     let key = TableKey {
         kind,
         parameters: parameters.into(),
     };
-    if dense::<f32>(shape)?.packed_bytes() > gpu.memory().device().profile().max_binding_bytes {
+    if dense::<T>(shape)?.packed_bytes() > gpu.memory().device().profile().max_binding_bytes {
         return gpu.tensor(&make(), shape);
     }
     kept_table(gpu, &key, shape, || bytemuck::cast_vec(make()).into())

@@ -5,6 +5,20 @@ use crate::{Element, Error, Result};
 use wgsure_plan::{Axes, Index, Slice, axes_of, axis_of, new_axis_of};
 
 impl<T: Element> Tensor<T> {
+    /// Returns another handle to the same elements. A write through either shows in both.
+    ///
+    /// ```
+    /// # let gpu = wgsure_runtime::Gpu::new()?;
+    /// let a = gpu.tensor(&[1, 2], [2])?;
+    /// a.view().assign(7)?;
+    /// assert_eq!(a.to_vec()?, [7, 7]);
+    /// # Ok::<(), wgsure_runtime::Error>(())
+    /// ```
+    #[must_use]
+    pub fn view(&self) -> Self {
+        self.viewed(desc(self).clone())
+    }
+
     /// Returns the same elements, in row-major order, in another shape.
     ///
     /// As in NumPy, that is a view wherever strides can express it, which for a contiguous tensor

@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use validators::Validator;
 use wgsure_plan::admission::matrices_in;
+use wgsure_plan::rewrite::{Dialect, rewritten};
 use wgsure_plan::{Profile, Variant};
 
 /// The module of one variant, as it is compiled.
@@ -118,7 +119,12 @@ fn every_variant_translates() {
             shader.check_spirv(&mut spirv_val);
             if !needs_vulkan(&dispatch.variant) {
                 msl::check(&shader, &mut clang);
-                glslang::check(&shader, &mut glslang);
+                // No HLSL is made of a module that lacks the rewrites for it.
+                let for_hlsl = rewritten(&shader.module, 0, Dialect::Dxc);
+                glslang::check(
+                    &Shader::new(shader.name, for_hlsl, capabilities),
+                    &mut glslang,
+                );
             }
             if is_core {
                 export_core_wgsl(&dispatch.variant);

@@ -127,7 +127,7 @@ fn as_one_batch<T: Float>(operand: &Tensor<T>, batch: &[usize]) -> Result<(Tenso
     let stored = if is_transposed {
         operand.t()?
     } else {
-        operand.reshape(operand.shape())?
+        operand.view()
     };
     let (own_batch, &[rows, columns]) = split_batch(&stored);
     let matrices = if own_batch.iter().all(|&size| size == 1) {
