@@ -39,21 +39,21 @@ fn main(
     @builtin(local_invocation_index) local_index: u32,
 ) {
     let first_line = (origin.x + workgroup_id.x) * LINES;
-    run_stage(STAGE_0, first_line, local_index);
+    run_stage(stage_of(0u), first_line, local_index);
     if STAGES > 1u {
         workgroupBarrier();
-        run_stage(STAGE_1, first_line, local_index);
+        run_stage(stage_of(1u), first_line, local_index);
     }
     if STAGES > 2u {
         workgroupBarrier();
-        run_stage(STAGE_2, first_line, local_index);
+        run_stage(stage_of(2u), first_line, local_index);
     }
     if STAGES > 3u {
         workgroupBarrier();
-        run_stage(STAGE_3, first_line, local_index);
+        run_stage(stage_of(3u), first_line, local_index);
     }
     if STAGES > 4u {
         workgroupBarrier();
-        run_stage(STAGE_4, first_line, local_index);
+        run_stage(stage_of(4u), first_line, local_index);
     }
 }

@@ -75,21 +75,21 @@ fn main(
     @builtin(local_invocation_index) local_index: u32,
 ) {
     let first_line = (origin.x + workgroup_id.x) * LINES;
-    run_stage(STAGE_0, first_line, local_index);
+    run_stage(stage_of(0u), first_line, local_index);
     if STAGES > 1u {
-        exchange(STAGE_0, STAGE_1, local_index);
-        run_stage(STAGE_1, first_line, local_index);
+        exchange(stage_of(0u), stage_of(1u), local_index);
+        run_stage(stage_of(1u), first_line, local_index);
     }
     if STAGES > 2u {
-        exchange(STAGE_1, STAGE_2, local_index);
-        run_stage(STAGE_2, first_line, local_index);
+        exchange(stage_of(1u), stage_of(2u), local_index);
+        run_stage(stage_of(2u), first_line, local_index);
     }
     if STAGES > 3u {
-        exchange(STAGE_2, STAGE_3, local_index);
-        run_stage(STAGE_3, first_line, local_index);
+        exchange(stage_of(2u), stage_of(3u), local_index);
+        run_stage(stage_of(3u), first_line, local_index);
     }
     if STAGES > 4u {
-        exchange(STAGE_3, STAGE_4, local_index);
-        run_stage(STAGE_4, first_line, local_index);
+        exchange(stage_of(3u), stage_of(4u), local_index);
+        run_stage(stage_of(4u), first_line, local_index);
     }
 }

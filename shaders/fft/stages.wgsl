@@ -33,11 +33,21 @@ struct Stage {
     table: u32,
 }
 
-const STAGE_0 = Stage(0u, RADIX_0, BLOCK_0, 0u);
-const STAGE_1 = Stage(1u, RADIX_1, BLOCK_1, LENGTH);
-const STAGE_2 = Stage(2u, RADIX_2, BLOCK_2, LENGTH + BLOCK_0);
-const STAGE_3 = Stage(3u, RADIX_3, BLOCK_3, LENGTH + BLOCK_0 + BLOCK_1);
-const STAGE_4 = Stage(4u, RADIX_4, 1u, 0u);
+fn stage_of(number: u32) -> Stage {
+    if number == 0u {
+        return Stage(0u, RADIX_0, BLOCK_0, 0u);
+    }
+    if number == 1u {
+        return Stage(1u, RADIX_1, BLOCK_1, LENGTH);
+    }
+    if number == 2u {
+        return Stage(2u, RADIX_2, BLOCK_2, LENGTH + BLOCK_0);
+    }
+    if number == 3u {
+        return Stage(3u, RADIX_3, BLOCK_3, LENGTH + BLOCK_0 + BLOCK_1);
+    }
+    return Stage(4u, RADIX_4, 1u, 0u);
+}
 
 // The butterfly that an invocation does in one round of a stage.
 struct Butterfly {
