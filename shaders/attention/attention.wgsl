@@ -279,7 +279,7 @@ fn main(
     let start_key = part * shape.part_length;
     var end_key = min(start_key + shape.part_length, shape.key_count);
     if IS_CAUSAL {
-        let past_tile = place.first_query + TILE_QUERIES + shape.key_count;
+        let past_tile = first_query + TILE_QUERIES + shape.key_count;
         end_key = min(end_key, max(past_tile, shape.causal_lag) - shape.causal_lag);
     }
     for (var row = 0u; row < ROWS; row++) {

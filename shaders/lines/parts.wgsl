@@ -25,8 +25,6 @@ struct Part {
     has_line: bool,
     outer: u32,
     inner: u32,
-    first: u32,
-    end: u32,
     // Its place in a tensor `[outer, part_count, inner]`.
     place: u32,
 }
@@ -36,8 +34,18 @@ fn part_of(group: vec2u, local_index: u32) -> Part {
     let line = min(wanted_line, shape.lines - 1u);
     let outer = line / shape.inner;
     let inner = line % shape.inner;
-    let first = group.y * shape.part_length;
-    let end = min(first + shape.part_length, shape.length);
     let place = (outer * shape.part_count + group.y) * shape.inner + inner;
-    return Part(wanted_line < shape.lines, outer, inner, first, end, place);
+    return Part(wanted_line < shape.lines, outer, inner, place);
+}
+
+// The vectors of a part. They are kept apart from `Part`, which differs between invocations, since
+// WGSL takes all of a struct for non-uniform if any field is.
+struct Stretch {
+    first: u32,
+    end: u32,
+}
+
+fn stretch_of(group: vec2u) -> Stretch {
+    let first = group.y * shape.part_length;
+    return Stretch(first, min(first + shape.part_length, shape.length));
 }

@@ -17,11 +17,13 @@ fn main(
     // The last part goes first, so that a scan which follows finds its first parts still in the
     // cache.
     let group = origin + workgroup_id;
-    let part = part_of(vec2u(group.x, shape.part_count - 1u - group.y), local_index);
+    let reversed = vec2u(group.x, shape.part_count - 1u - group.y);
+    let part = part_of(reversed, local_index);
+    let stretch = stretch_of(reversed);
     let lane = lane_of(local_index);
     // With one value to a vector, all four totals are the same.
     var totals = vec4u(shape.identity);
-    for (var index = part.first + lane; index < part.end; index += LANES) {
+    for (var index = stretch.first + lane; index < stretch.end; index += LANES) {
         let values = chain_at(part.outer, index, part.inner, VectorBits());
         totals = each_combined(OPERATION, totals, vec4u(values));
     }

@@ -20,13 +20,15 @@ fn main(
     @builtin(workgroup_id) workgroup_id: vec3u,
     @builtin(local_invocation_index) local_index: u32,
 ) {
-    let part = part_of(origin.xy + workgroup_id.xy, local_index);
+    let group = origin.xy + workgroup_id.xy;
+    let part = part_of(group, local_index);
+    let stretch = stretch_of(group);
     let lane = lane_of(local_index);
     var carry = shape.identity;
     if HAS_CARRIES {
         carry = carries[part.place];
     }
-    for (var start = part.first; start < part.end; start += ROUNDS * LANES) {
+    for (var start = stretch.first; start < stretch.end; start += ROUNDS * LANES) {
         // Past its end a line repeats its last vector, which comes before no result that is stored.
         var running: array<vec4u, ROUNDS>;
         for (var round = 0u; round < ROUNDS; round++) {
@@ -44,7 +46,7 @@ fn main(
             let before = combined(OPERATION, carry, lanes.before[round]);
             let results = each_combined(OPERATION, vec4u(before), own);
             let index = start + round * LANES + lane;
-            if part.has_line && index < part.end {
+            if part.has_line && index < stretch.end {
                 let place = (part.outer * shape.length + index) * shape.inner + part.inner;
                 output[place] = vector_bits(results);
             }

@@ -1,8 +1,9 @@
 //! Every case is proved outright, on every class of device, with no GPU.
 
-use crate::{all_cases, cases_of};
+use crate::{all_cases, cases_of, dispatches};
 use anyhow::{Context, Result, ensure};
-use wgsure::check::Verdict;
+use std::collections::HashSet;
+use wgsure::check::{Limits, Verdict};
 use wgsure_conformance::{Case, Size};
 use wgsure_plan::{DryDispatch, ElementType, Profile, Schedule};
 
@@ -158,4 +159,23 @@ fn a_dry_run_sees_a_refusal() {
     cases.retain(|case| case.op_name() == "StepsOp");
     let error = prove_with_bounded_scratch(&cases[0], &stingy).unwrap_err();
     assert!(format!("{error:#}").contains("loops"), "{error:#}");
+}
+
+/// A browser refuses a barrier that WGSL's own analysis cannot show to be uniform, even a safe one.
+#[test]
+fn every_core_variant_keeps_the_uniformity_rules() {
+    let mut seen = HashSet::new();
+    for dispatch in dispatches(&all_cases(), &Profile::core()) {
+        if seen.insert(dispatch.variant.clone()) {
+            let launch = dispatch.launch().limits(Limits::webgpu());
+            let report = dispatch.kernel().check(&launch).unwrap();
+            assert_eq!(
+                report.verdict,
+                Verdict::Proved,
+                "{}\n{report}",
+                dispatch.variant
+            );
+        }
+    }
+    assert!(seen.len() > 100, "only {} variants", seen.len());
 }
