@@ -21,8 +21,8 @@ const LEAST_LANE_VECTORS: usize = 16;
 /// With this many times the workgroups that fill the device, the last ones leave it idle only
 /// briefly.
 const WAVES: usize = 8;
-/// Each tile reads the totals of all before it, which with more tiles than this costs as much as
-/// reading the line twice.
+/// Each tile reads the totals of all before it. With more tiles than this, those come to over half
+/// the size of the line itself.
 const MOST_TILES: usize = 1 << 14;
 /// A lane of `lines/tile_scan.wgsl` loads this many totals at a time.
 const LOOKS: usize = 8;
