@@ -81,9 +81,6 @@ fn factor_of(stage: Stage, k: u32, within_block: u32) -> vec2f {
     return complex_product(of_rest, twiddles[first + k / 4u * 4u * stage.block]);
 }
 
-
-
-
 fn butterfly_of(stage: Stage, round: u32, local_index: u32) -> Butterfly {
     let is_first = stage.number == 0u;
     let is_last = stage.number == STAGES - 1u;

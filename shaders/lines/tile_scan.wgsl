@@ -119,8 +119,8 @@ fn main(
         }
         let lanes = scan_lanes(lane, totals);
         for (var round = 0u; round < ROUNDS; round++) {
-            let before = combined(OPERATION, so_far, lanes.before[round]);
-            running[start + round] = each_combined(OPERATION, vec4u(before), running[start + round]);
+            let before = vec4u(combined(OPERATION, so_far, lanes.before[round]));
+            running[start + round] = each_combined(OPERATION, before, running[start + round]);
             so_far = combined(OPERATION, so_far, lanes.total[round]);
         }
     }

@@ -56,7 +56,6 @@ impl Interpolation {
             }
             Self::Linear | Self::Cubic => (index as f64 + 0.5) * size as f64 / count as f64 - 0.5,
         };
-
         let tap = |offset: i64| {
             const A: f64 = -0.75;
             let index = at.floor() as i64 + offset;

@@ -43,7 +43,6 @@ fn the_error_is_within_three_times_that_of_rustfft() -> Result<()> {
     let gpu = gpu();
     let mut rng = Rng::with_seed(1);
     let mut lengths = vec![2, 13, 17, 64, 1_000, 4_096, 10_007, 30_030, 1 << 17];
-
     lengths.extend((0..seed_count(0)).map(|_| (2.0 + 18.0 * rng.f32()).exp2() as usize));
     for length in lengths {
         let signal =

@@ -18,9 +18,11 @@ fn assert_within_limit(name: &str, call: impl Fn(&Tensor) -> Result<usize>) {
     let gpu = poisoning(&gpu(), u64::MAX);
     let input = wgsure::random::uniform(&gpu, SHAPE, 1).unwrap();
     let operand_bytes = 4 * (input.len() + call(&input).unwrap()) as u64;
-    let scratch_bytes = counters(&gpu).most_bytes.saturating_sub(operand_bytes);
+    let scratch_bytes = counters(&gpu)
+        .most_bytes
+        .checked_sub(operand_bytes)
+        .expect("the count includes the operands");
     let factor = scratch_bytes as f64 / operand_bytes as f64;
-
     assert!(factor <= 2.0, "{name} takes {factor:.2} times its operands");
 }
 

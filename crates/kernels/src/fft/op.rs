@@ -12,7 +12,7 @@ const RADIX_NAMES: [&str; MAX_STAGES] = ["RADIX_0", "RADIX_1", "RADIX_2", "RADIX
 /// The threads of a workgroup are a multiple of this, so that they fill its subgroups.
 const THREAD_UNIT: usize = 32;
 /// With more workgroup memory than this, too few workgroups fit on a core to hide the latency of
-/// their loads. On an H100, lines of 4,096 points take a quarter less time in half the memory.
+/// their loads. On an H200, lines of 4,096 points take a quarter less time in half the memory.
 const MOST_BYTES_OF_WHOLE_POINTS: usize = 20 << 10;
 
 /// How a signal is stored.
