@@ -57,8 +57,8 @@ fn load_part(stage: Stage, part: u32, local_index: u32) {
     }
 }
 
-// Turns the results of `stage` into the inputs of `next`. It needs no barrier at its start, since an
-// invocation first stores into the slots that it last loaded.
+// Turns the results of `stage` into the inputs of `next`. It needs no barrier at its start, since
+// an invocation first stores into the slots that it last loaded.
 fn exchange(stage: Stage, next: Stage, local_index: u32) {
     store_part(stage, 0u, local_index);
     workgroupBarrier();
