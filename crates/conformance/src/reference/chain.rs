@@ -53,9 +53,10 @@ fn of_floats(function: Function, x: f64, y: f64) -> (f64, f64) {
         Function::Log10 => (x.log10(), 6.0),
         Function::Log1p => (x.ln_1p(), 6.0),
         Function::Pow => (x.powf(y), 3.0 + 6.0 * x.powf(y).abs().ln().abs()),
-        Function::Sin => (x.sin(), 6.0),
-        Function::Cos => (x.cos(), 6.0),
-        Function::Tan => (x.tan(), 16.0),
+        // MinGW's own functions are wrong for large angles.
+        Function::Sin => (libm::sin(x), 6.0),
+        Function::Cos => (libm::cos(x), 6.0),
+        Function::Tan => (libm::tan(x), 16.0),
         Function::Asin => (x.asin(), 16.0),
         Function::Acos => (x.acos(), 16.0),
         Function::Atan => (x.atan(), 16.0),
