@@ -61,5 +61,10 @@ fn an_argsort_in_halves_sorts_each_line() -> Result<()> {
     let keys = wgsure::random::uniform(&gpu, [4_099, 257], 2)?;
     let (_, expected) = sort_with_indices(&keys, 0, Order::Descending)?;
     assert!(argsort(&keys, 0, Order::Descending)?.to_vec()? == expected.to_vec()?);
+
+    // One half of a single line's other axis is empty.
+    let column = wgsure::random::uniform(&gpu, [1 << 20, 2], 3)?.slice_axis(1, ..1)?;
+    let (_, expected) = sort_with_indices(&column, 0, Order::Ascending)?;
+    assert!(argsort(&column, 0, Order::Ascending)?.to_vec()? == expected.to_vec()?);
     Ok(())
 }
