@@ -15,7 +15,7 @@
 // @import lines/lane_scan.wgsl
 // @generated chain_at
 // @constant BATCHES: u32. A lane holds this many times ROUNDS vectors.
-// @constant MAX_POLLS: u32. How often a lane looks for a total before it gives up.
+// @constant LOOKS: u32. The totals that a lane loads at once, so that their latencies overlap.
 
 struct Run {
     is_second: u32,
@@ -32,8 +32,8 @@ struct Run {
 // with just these bits seems missing too, which only leaves the later tiles to the second run.
 const RARE_BITS = 0xffa5c3e1u;
 const VECTORS = BATCHES * ROUNDS;
-// A lane asks for this many totals before it uses any, so that their latencies overlap.
-const LOOKS = 8u;
+// A lane looks this often for a total before it gives up.
+const MAX_POLLS = 64u;
 
 // The combination of the tiles before a workgroup's own.
 struct Carry {

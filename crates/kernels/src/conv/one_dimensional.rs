@@ -70,8 +70,8 @@ impl<'a> Conv1d<'a> {
         let [before, after] =
             self.of_images.extra_padding[1].map(|extra| extra + sliding.padding[1]);
         let dilation = sliding.dilation[1];
-        let reach = taps.saturating_sub(1).saturating_mul(dilation);
-        if taps > 0 && reach >= length.saturating_add(before).saturating_add(after) {
+        let padded = length.saturating_add(before).saturating_add(after);
+        if taps > 0 && sliding.reach([1, taps], 1) > padded {
             return Err(Error::Shape(format!(
                 "a kernel of {taps} taps with dilation {dilation} does not fit a signal of {length} \
                  with padding of {before} and {after}; pad it more"

@@ -98,9 +98,10 @@ impl RegisterTile {
         const MOST_LOADS_FOR_FXC: usize = 80;
         let is_for_fxc = device.dialect == Dialect::Fxc;
         let most_multiply_adds = if is_for_fxc { 160 } else { 1_300 };
-        let pixels = self.pixel_rows(conv) * self.pixel_vectors(conv) * self.columns;
+        let loads = self.pixel_rows(conv) * self.pixel_vectors(conv);
+        let pixels = loads * self.columns;
         // Each load has a branch of its own, and FXC's time grows faster than their number.
-        let suits_compiler = !is_for_fxc || pixels / self.columns <= MOST_LOADS_FOR_FXC;
+        let suits_compiler = !is_for_fxc || loads <= MOST_LOADS_FOR_FXC;
         suits_compiler
             && self.sums() <= MOST_SUMS.min(device.max_sums())
             && 4 * (self.sums() + pixels) <= 5 * device.max_sums()

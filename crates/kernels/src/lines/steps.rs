@@ -26,8 +26,6 @@ const WAVES: usize = 8;
 const MOST_TILES: usize = 1 << 14;
 /// A lane of `lines/tile_scan.wgsl` loads this many totals at a time.
 const LOOKS: usize = 8;
-/// A tile looks this often for an earlier one's total, before it leaves its work to the second run.
-const MAX_POLLS: usize = 64;
 
 /// The values of a chain along lines, and how workgroups share them.
 pub struct Lines {
@@ -206,7 +204,7 @@ impl Lines {
                 .step("lines/tile_scan.wgsl", output)
                 .unrolled((batches * ROUNDS).max(LOOKS))
                 .constant("BATCHES", batches)
-                .constant("MAX_POLLS", MAX_POLLS)
+                .constant("LOOKS", LOOKS)
                 .size("is_second", is_second.into())
         };
         plan.steps.extend([

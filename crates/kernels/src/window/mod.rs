@@ -73,7 +73,7 @@ impl Sliding {
     }
 
     /// Returns the pixels from the first to the last of a window, along `axis`.
-    fn reach(&self, kernel: [usize; 2], axis: usize) -> usize {
+    pub(crate) fn reach(&self, kernel: [usize; 2], axis: usize) -> usize {
         (kernel[axis] - 1)
             .saturating_mul(self.dilation[axis])
             .saturating_add(1)
