@@ -174,18 +174,8 @@ fn wgsl_of(gpu: &Gpu, prepare: Prepare) -> Result<String> {
         .collect())
 }
 
-pub fn print_table() -> Result<()> {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter =
-        pollster::block_on(instance.request_adapter(&Default::default())).expect("an adapter");
-    let descriptor = wgpu::DeviceDescriptor {
-        required_limits: adapter.limits(),
-        ..Default::default()
-    };
-    let (device, queue) =
-        pollster::block_on(adapter.request_device(&descriptor)).expect("a device");
-    let gpu = Gpu::from_device(&device, &queue)?;
+pub fn print_table(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<()> {
+    let gpu = Gpu::from_device(device, queue)?;
     println!(
         "{}\n\n| Call | Ours, µs | Bare wgpu, µs | More by, µs |\n|---|--:|--:|--:|",
         gpu.info()
@@ -198,14 +188,14 @@ pub fn print_table() -> Result<()> {
             "{name} is wrong"
         );
         let allocations = counters(&gpu).allocations;
-        let ours = microseconds(&device, || {
+        let ours = microseconds(device, || {
             for _ in 0..CALLS {
                 call().unwrap();
             }
             gpu.flush().unwrap();
         });
         assert_eq!(counters(&gpu).allocations, allocations, "{name} allocates");
-        let bare = bare_microseconds(&device, &queue, &wgsl);
+        let bare = bare_microseconds(device, queue, &wgsl);
         println!("| {name} | {ours:.2} | {bare:.2} | {:.2} |", ours - bare);
     }
     Ok(())

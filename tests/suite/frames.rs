@@ -52,6 +52,24 @@ impl Application {
         encoder.clear_buffer(&self.buffer(&[0.0]), 1, None);
     }
 
+    /// Reads a slice of any buffer with wgpu alone.
+    pub fn words_of(&self, slice: wgpu::BufferSlice<'_>) -> Vec<u32> {
+        let copy = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: slice.size(),
+            usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        let mut encoder = self.encoder();
+        encoder.copy_buffer_to_buffer(slice.buffer(), slice.offset(), &copy, 0, slice.size());
+        encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., Result::unwrap);
+        assert!(self.submit(encoder));
+        self.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .unwrap();
+        bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..).unwrap())
+    }
+
     fn pair(&self, values: [f32; 2]) -> Tensor {
         self.gpu.tensor(&values, [2]).unwrap()
     }

@@ -149,9 +149,9 @@ impl Inputs {
         inputs
     }
 
-    /// Returns whether a [`Domain`] holds all that these inputs say.
+    /// Returns whether a [`Domain`] and the extents hold all that these inputs say.
     pub fn suits_a_general_proof(&self) -> bool {
-        self.formulas.is_none() && self.extents.is_empty() && self.writes_all.is_empty()
+        self.formulas.is_none() && self.writes_all.is_empty()
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Global {
     pub span: Span,
     pub is_used: bool,
     pub is_written: bool,
+    /// The textures that it is used to sample, or the samplers that it is sampled with.
+    pub sampled_with: Vec<usize>,
 }
 
 impl Global {
@@ -388,7 +390,16 @@ fn globals(module: &Module, entry_info: &FunctionInfo, types: &[Arc<Type>]) -> V
             is_used: !uses.is_empty(),
             is_written: is_writable_texture
                 || uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
+            sampled_with: Vec::new(),
         });
+    }
+    for pair in &entry_info.sampling_set {
+        globals[pair.image.index()]
+            .sampled_with
+            .push(pair.sampler.index());
+        globals[pair.sampler.index()]
+            .sampled_with
+            .push(pair.image.index());
     }
     globals
 }

@@ -7,7 +7,8 @@ use crate::names::Names;
 use crate::replay::{self, Device, Simulation};
 use crate::source::Source;
 use crate::types::MAX_TYPE_DEPTH;
-use crate::{Error, Finding, Kind, Launch, Report, Severity, containment, prove, rejection};
+use crate::{Error, Finding, Kind, Launch, Report, Severity, Verdict, prove};
+use crate::{containment, observed, rejection};
 use naga::Span;
 use std::sync::{Arc, OnceLock};
 
@@ -27,7 +28,7 @@ pub struct Kernel {
 }
 
 /// Runs a check, as [`containment::isolated`] does.
-type Container = fn(&(dyn Fn() -> (Report, Budget) + Sync)) -> Option<(Report, Budget)>;
+pub(crate) type Container = fn(&(dyn Fn() -> (Report, Budget) + Sync)) -> Option<(Report, Budget)>;
 
 impl Kernel {
     pub(crate) fn new(
@@ -82,21 +83,46 @@ impl Kernel {
     ) -> Result<Report, Error> {
         let inputs = Inputs::resolve(self, launch)?;
         prove::ensure_preconditions_can_hold(self, &inputs)?;
+        let mut report = self.check_inputs(container, launch, &inputs, budget);
+        if !launch.is_observed {
+            return Ok(report);
+        }
+        observed::doubt_contents(&mut report);
+        if inputs.ranges().is_some() && report.verdict == Verdict::Fault {
+            if observed::first_workgroup_is_alike(self) {
+                let single =
+                    self.check_on(container, &launch.clone().workgroups([1; 3]), budget)?;
+                if single.verdict == Verdict::Fault {
+                    return Ok(single);
+                }
+            }
+            observed::doubt_counts(&mut report);
+        }
+        Ok(report)
+    }
+
+    fn check_inputs(
+        &self,
+        container: Container,
+        launch: &Launch,
+        inputs: &Inputs,
+        budget: &Budget,
+    ) -> Report {
         let work_left = budget.left();
         // The check may run on a thread of its own, with which a budget cannot be shared.
         let run = || {
             let own_budget = Budget::new(work_left);
-            let report = prove::check(self, launch, &inputs, &own_budget);
+            let report = prove::check(self, launch, inputs, &own_budget);
             (report, own_budget)
         };
         if let Some((report, own_budget)) = container(&run) {
             budget.settle(&own_budget);
-            return Ok(report);
+            return report;
         }
         budget.charge(work_left);
         let message = "the checker panicked; please report this shader";
         let finding = self.finding(Kind::Limit, Severity::Undecided, message.into());
-        Ok(Report::stopped(&self.source, self.entry(), finding))
+        Report::stopped(&self.source, self.entry(), finding)
     }
 
     /// Returns the number of a global, or `None` if only another entry point uses it.
@@ -126,6 +152,15 @@ impl Kernel {
     #[doc(hidden)]
     pub fn depends_on_subgroup_size(&self) -> bool {
         prove::depends_on_subgroup_size(self)
+    }
+
+    /// Returns whether it uses any workgroup memory.
+    #[doc(hidden)]
+    pub fn has_workgroup_memory(&self) -> bool {
+        self.ir
+            .globals
+            .iter()
+            .any(|global| global.is_used && global.is_workgroup())
     }
 
     /// Returns whether the shader has a global of this name, even one that this kernel does not

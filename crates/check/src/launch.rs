@@ -18,6 +18,7 @@ pub struct Launch {
     pub(crate) subgroup_sizes: RangeInclusive<u32>,
     pub(crate) allowances: Vec<Allowance>,
     pub(crate) limits: Option<Limits>,
+    pub(crate) is_observed: bool,
 }
 
 /// The length of one binding's runtime-sized array.
@@ -174,6 +175,7 @@ impl Launch {
             subgroup_sizes: 4..=128,
             allowances: Vec::new(),
             limits: None,
+            is_observed: false,
         }
     }
 
@@ -317,6 +319,15 @@ impl Launch {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = Some(limits);
+        self
+    }
+
+    /// Says that the launch was seen in a running program. A failure that needs particular buffer
+    /// contents, or particular workgroup counts out of a range, is then undecided.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn observed(mut self) -> Self {
+        self.is_observed = true;
         self
     }
 

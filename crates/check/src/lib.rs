@@ -35,12 +35,14 @@ mod error;
 mod exec;
 mod formula;
 mod general;
+mod influence;
 mod inputs;
 mod ir;
 mod kernel;
 mod launch;
 mod layout;
 mod names;
+mod observed;
 mod operands;
 mod prove;
 mod rejection;
@@ -65,7 +67,8 @@ pub use shader::Shader;
 /// The items that the other wgsure crates and their tests need. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::binding::{Binding, BindingSpace, Element, Field, Leaf};
+    pub use crate::binding::{Binding, BindingSpace, Element, Elements, Field, Handle, Leaf};
+    pub use crate::formula::{ContentsTest, Demand, MAX_TERMS, WordTerm};
     pub use crate::general::GeneralProofs;
     pub use crate::replay::{Device, Ending, Simulation, SubgroupLayout};
     pub use crate::report::Mark;

@@ -42,11 +42,12 @@ mod window;
 
 pub use precision::Precision;
 pub use wgsure_check as check;
+pub use wgsure_derive::Layout;
 pub use wgsure_plan::half::{self, f16};
 pub use wgsure_runtime::{
     Axes, Backend, Bindable, Call, DeviceInfo, Element, Error, Expr, Float, Gpu, GpuOptions, Index,
-    Integer, IntoExpr, Keep, Kernel, KernelOptions, Number, Result, RunTimeChecks, Slice, Tensor,
-    devices, s, wgpu,
+    Integer, IntoExpr, Keep, Kernel, KernelOptions, Layout, Number, Result, RunTimeChecks, Slice,
+    Structs, Tensor, Texture, devices, s, wgpu,
 };
 
 /// For wgsure's own command, tests and benchmarks. Nothing here is stable.

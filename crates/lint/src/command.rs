@@ -24,7 +24,7 @@ point below it a launch; flags on the command line win.
 Exit status: 0 proved, 1 fault, 2 bad usage or invalid WGSL, 3 undecided."
 )]
 pub struct Options {
-    /// WGSL or WESL files, folders, or - for standard input [default: the whole project]
+    /// WGSL or WESL files, folders, saved launches (.json), or - for standard input [default: the whole project]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -201,8 +201,9 @@ impl Flags {
             .collect()
     }
 
-    pub fn launch_for(&self, shader: &Shader) -> Launch {
-        let mut launch = self.with_sizes(Launch::new(), shader);
+    /// Returns `launch` with what these flags say of `shader`, which wins.
+    pub fn applied_to(&self, launch: Launch, shader: &Shader) -> Launch {
+        let mut launch = self.with_sizes(launch, shader);
         if let Some(target) = &self.limits {
             launch = launch.limits(target.limits);
             launch = launch.subgroup_sizes(target.subgroup_sizes.clone());

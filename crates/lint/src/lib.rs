@@ -22,6 +22,7 @@ mod inputs;
 mod launches;
 mod lsp;
 mod preprocess;
+mod replay;
 mod run;
 mod target;
 

@@ -9,13 +9,15 @@ use crate::flags::Flags;
 use crate::inputs::{Reader, STDIN, identity, shaders_under, shortened};
 use crate::launches::{self, WrittenEntry};
 use crate::preprocess::{self, Library};
+use crate::replay;
 use crate::target::Target;
 use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use wgsure_check::internal::File;
-use wgsure_check::{Error, Location, Report, Shader};
+use wgsure_check::{Error, Launch, Location, Report, Shader};
+use wgsure_plan::saved::SavedPipeline;
 
 /// What came of checking one entry point at one launch, or of trying to read a file.
 pub enum Outcome {
@@ -46,6 +48,8 @@ pub struct Job {
     launch: Option<String>,
     /// The `wgsure.toml` and the position in it of the launch, if it is from there.
     table: Option<(PathBuf, usize)>,
+    /// The pipeline whose saved launches take the place of the one that the flags give.
+    saved: Option<SavedPipeline>,
 }
 
 /// One call of the command.
@@ -54,6 +58,30 @@ pub struct Run {
     pub reader: Reader,
     library: Library,
     configs: BTreeMap<PathBuf, Rc<Config>>,
+}
+
+impl Outcome {
+    fn of(result: Result<Report, Error>, entry: Location, launch: Option<String>) -> Self {
+        let report = match result {
+            Ok(report) => report,
+            Err(Error::Judged(report)) => *report,
+            Err(error) => return Self::Failed(Failure::of_checker(error, entry)),
+        };
+        Self::Checked {
+            report,
+            launch,
+            entry: Some(entry),
+        }
+    }
+}
+
+impl Stopped {
+    fn by_checker(error: Error, file: &File) -> Self {
+        match error {
+            Error::Judged(report) => Self::Judged(*report),
+            other => Self::Failed(Failure::of_checker(other, file.locate(0))),
+        }
+    }
 }
 
 impl Job {
@@ -69,24 +97,30 @@ impl Job {
     }
 
     pub fn outcomes(&self) -> Vec<Outcome> {
-        let checked = |report, entry| Outcome::Checked {
-            report,
-            launch: self.launch.clone(),
-            entry,
-        };
         let shader = match self.shader.as_ref().map_err(|stopped| &**stopped) {
             Ok(shader) => shader,
-            Err(Stopped::Judged(report)) => return vec![checked(report.clone(), None)],
+            Err(Stopped::Judged(report)) => {
+                return vec![Outcome::Checked {
+                    report: report.clone(),
+                    launch: self.launch.clone(),
+                    entry: None,
+                }];
+            }
             Err(Stopped::Failed(failure)) => return vec![Outcome::Failed(failure.clone())],
         };
+        if let Some(pipeline) = &self.saved {
+            let results = replay::check(pipeline, shader, &self.flags).into_iter();
+            let outcome = |(launch, result)| {
+                Outcome::of(result, shader.locate_entry(&pipeline.entry), Some(launch))
+            };
+            return results.map(outcome).collect();
+        }
         let entries = Vec::from_iter(self.entries.iter().map(String::as_str));
         let overrides = self.flags.overrides_for(shader);
-        let results = shader.check_each(&entries, &overrides, &self.flags.launch_for(shader));
-        let outcome = |(result, entry)| match result {
-            Ok(report) => checked(report, Some(shader.locate_entry(entry))),
-            Err(Error::Judged(report)) => checked(*report, Some(shader.locate_entry(entry))),
-            Err(error) => Outcome::Failed(Failure::of_checker(error, shader.locate_entry(entry))),
-        };
+        let launch = self.flags.applied_to(Launch::new(), shader);
+        let results = shader.check_each(&entries, &overrides, &launch);
+        let outcome =
+            |(result, entry)| Outcome::of(result, shader.locate_entry(entry), self.launch.clone());
         results.into_iter().zip(entries).map(outcome).collect()
     }
 
@@ -98,6 +132,7 @@ impl Job {
             flags: Flags::default(),
             launch: None,
             table: None,
+            saved: None,
         }
     }
 
@@ -230,15 +265,19 @@ impl Run {
                 return Ok(vec![Job::failed(failure)]);
             }
         };
+        let project_flags = config
+            .as_ref()
+            .map(|config| config.flags.clone())
+            .unwrap_or_default();
+        if replay::is_saved_launches(path) {
+            return Ok(self.plan_replay(&file, project_flags.and(&self.flags)));
+        }
         let written = match launches::read(&file, path.parent().unwrap_or(path)) {
             Ok(written) => written,
             Err(failure) => return Ok(vec![Job::failed(failure)]),
         };
         let mut planner = FilePlanner {
-            project_flags: config
-                .as_ref()
-                .map(|config| config.flags.clone())
-                .unwrap_or_default(),
+            project_flags,
             run: self,
             path,
             file: &file,
@@ -259,6 +298,40 @@ impl Run {
             jobs.retain(|job| !job.entries.is_empty());
         }
         Ok(jobs)
+    }
+
+    /// Returns a job for each pipeline in a file of saved launches.
+    fn plan_replay(&mut self, file: &File, flags: Flags) -> Vec<Job> {
+        let (shaders, mut pipelines) = match replay::read(file, &flags, &mut self.reader) {
+            Ok(saved) => saved,
+            Err(error) => {
+                return vec![Job::failed(Failure::of_file(
+                    &file.name,
+                    format!("{error:#}"),
+                ))];
+            }
+        };
+        let load = |file: &File| {
+            let shader = Shader::parse(&file.name, &file.text).map(Rc::new);
+            shader.map_err(|error| Rc::new(Stopped::by_checker(error, file)))
+        };
+        let loaded = Vec::from_iter(shaders.iter().map(load));
+        pipelines.retain(|pipeline| {
+            flags
+                .entry
+                .as_ref()
+                .is_none_or(|entry| *entry == pipeline.entry)
+        });
+        let job = |pipeline: SavedPipeline| Job {
+            file: shaders[pipeline.shader].name.clone(),
+            shader: loaded[pipeline.shader].clone(),
+            entries: vec![pipeline.entry.clone()],
+            flags: flags.clone(),
+            launch: None,
+            table: None,
+            saved: Some(pipeline),
+        };
+        pipelines.into_iter().map(job).collect()
     }
 }
 
@@ -291,6 +364,7 @@ impl FilePlanner<'_> {
             flags,
             launch: None,
             table: None,
+            saved: None,
         }
     }
 
@@ -306,10 +380,7 @@ impl FilePlanner<'_> {
         let loaded = match preprocess::run(self.path, self.file, flags, reader, library) {
             Err(failure) => Err(Stopped::Failed(failure)),
             Ok(output) => Shader::from_preprocessed(output.text, output.files, output.origins)
-                .map_err(|error| match error {
-                    Error::Judged(report) => Stopped::Judged(*report),
-                    other => Stopped::Failed(Failure::of_checker(other, self.file.locate(0))),
-                }),
+                .map_err(|error| Stopped::by_checker(error, self.file)),
         };
         let loaded = loaded.map(Rc::new).map_err(Rc::new);
         self.loaded.push((flags.clone(), loaded.clone()));

@@ -1,7 +1,7 @@
 //! The dispatches of a schedule, as the checker would be asked about them, with no GPU.
 
 use crate::admission::{
-    Arguments, CheckCounts, Extent, LaunchKey, Program, launch_key, least_bytes,
+    Arguments, CheckCounts, Counts, Extent, LaunchKey, Program, launch_key, least_bytes,
 };
 use crate::{Piece, Profile, Result, Scalars, Schedule, Slot, Variant, Wiring};
 use rustc_hash::FxHashMap;
@@ -63,7 +63,7 @@ impl Schedule {
                         origin: part.origin,
                         whole_grid,
                         program: program.clone(),
-                        key: launch_key(program, part.workgroups, &arguments)?,
+                        key: launch_key(program, Counts::Exactly(part.workgroups), &arguments)?,
                     });
                 }
             }

@@ -36,7 +36,7 @@ pub struct GridPart {
 
 impl GridPart {
     /// Cuts it into parts of at most `most` workgroups along each axis.
-    pub(crate) fn cut_to(self, most: [u32; 3]) -> Vec<Self> {
+    pub fn cut_to(self, most: [u32; 3]) -> Vec<Self> {
         let starts = |axis: usize| (0..self.workgroups[axis]).step_by(most[axis] as usize);
         let mut parts = Vec::new();
         for z in starts(2) {

@@ -22,6 +22,8 @@ mod plan;
 mod profile;
 pub mod rewrite;
 mod runs;
+#[cfg(feature = "saved")]
+pub mod saved;
 mod scalars;
 mod schedule;
 mod shader;

@@ -95,6 +95,28 @@ impl Profile {
         profile
     }
 
+    /// Returns the subgroup sizes that a device may choose, from those that wgpu tells.
+    pub fn credible_subgroup_sizes(
+        told: RangeInclusive<u32>,
+        is_dx12: bool,
+    ) -> RangeInclusive<u32> {
+        let smallest = *told.start();
+        // On DX12 wgpu passes on `WaveLaneCountMax`, which Microsoft calls reserved, so no driver is
+        // held to it.
+        let largest = if is_dx12 {
+            MAX_SUBGROUP_SIZE
+        } else {
+            *told.end()
+        };
+        let is_credible =
+            smallest.is_power_of_two() && largest.is_power_of_two() && smallest <= largest;
+        if is_credible && largest <= MAX_SUBGROUP_SIZE {
+            smallest..=largest
+        } else {
+            4..=MAX_SUBGROUP_SIZE
+        }
+    }
+
     /// Returns a typical device of `class`.
     fn typical(class: DeviceClass) -> Self {
         let mut limits = Limits::default();

@@ -4,7 +4,7 @@ use crate::device::{Description, Device, DeviceInfo, GpuOptions, block_on};
 use crate::exec::{DispatchLog, Executor};
 use crate::memory::Memory;
 use crate::queue::PassGrouping;
-use crate::user::{Kernel, KernelOptions};
+use crate::user::{Kernel, KernelOptions, Texture};
 use crate::{Error, Profile, Result};
 use std::fmt;
 use std::path::Path;
@@ -146,6 +146,14 @@ impl Gpu {
         Kernel::new(self.memory(), wgsl, options)
     }
 
+    /// Returns a handle with which your own kernels can bind a texture of yours. Keep it between frames.
+    ///
+    /// Outside [`record`](Self::record), a dispatch that binds one is submitted at once, so that it
+    /// keeps its place among your own uploads and submissions.
+    pub fn texture_in(&self, texture: &wgpu::Texture) -> Texture {
+        Texture::new(self.memory(), texture)
+    }
+
     /// Records the operations that `work` calls on this thread into your encoder, in place of
     /// submitting them. They pass the checker as ever. If `work` fails, the encoder is left as it
     /// was.
@@ -163,7 +171,7 @@ impl Gpu {
         encoder: &mut wgpu::CommandEncoder,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.memory().record_into(encoder, work)
+        self.memory().queue().record(encoder, work)
     }
 
     /// Runs `work`, waits for it, and returns the GPU time of its dispatches, by timestamps.

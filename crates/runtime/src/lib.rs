@@ -29,8 +29,8 @@ mod user;
 pub use device::{Backend, DeviceInfo, GpuOptions, devices};
 pub use expr::{Expr, IntoExpr};
 pub use gpu::Gpu;
-pub use tensor::Tensor;
-pub use user::{Bindable, Call, Kernel, KernelOptions, RunTimeChecks};
+pub use tensor::{Structs, Tensor};
+pub use user::{Bindable, Call, Kernel, KernelOptions, Layout, RunTimeChecks, Texture};
 pub use wgpu;
 pub use wgsure_plan::{
     Axes, Element, Error, Float, Index, Integer, Keep, Number, Profile, Result, Slice, s,
@@ -45,6 +45,8 @@ pub mod internal {
     pub use crate::gpu::{Counters, Instruments, counters, device_limits, profile, require_same};
     pub use crate::gpu::{time_each_dispatch, with_instruments, with_profile};
     pub use crate::tensor::{AnyTensor, constant, desc, output, table, tensor_from_fn, untyped};
+
+    pub use crate::user::Fields;
 
     #[cfg(feature = "fault-injection")]
     pub use crate::gpu::starve_pipelines;

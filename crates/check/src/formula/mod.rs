@@ -7,16 +7,19 @@
 //! | [`preconditions`] | Resolves what the caller promises of values and buffers |
 //! | [`points`] | Picks single launches from the ranges |
 //! | [`contents`] | Fills buffers in a way that keeps the promises, for a replay |
+//! | [`linear`] | States the promises as tests that a device can run |
 
 mod contents;
 mod definitions;
 mod expression;
+mod linear;
 mod points;
 mod preconditions;
 mod syntax;
 
 pub use contents::{ArrayContents, Spread};
 pub use expression::{Comparison, Expr, Operand, Operator, Relation};
+pub use linear::{ContentsTest, Demand, MAX_TERMS, WordTerm};
 pub use points::Point;
 pub use preconditions::{Claim, Precondition, WordArray};
 pub use syntax::Amount;

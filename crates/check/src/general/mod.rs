@@ -37,13 +37,18 @@ mod unwrapping;
 use crate::budget::Budget;
 use crate::domain::Domain;
 use crate::inputs::Inputs;
+use crate::kernel::Container;
+use crate::texture::Extent;
 use crate::{Error, Facts, Kernel, Launch, Report, Verdict, containment, prove};
+use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tape::Conditions;
 
 /// The most domains over which one kernel is tried.
 const MAX_ATTEMPTS: usize = 32;
+/// The same for a user's kernel, whose attempts may each take as long as a whole check.
+const MAX_USERS_ATTEMPTS: usize = 9;
 /// An attempt may take this many times the work of the check of one launch, and a little more.
 const WORK_FACTOR: u64 = 12;
 const LEAST_WORK: u64 = 4_000_000;
@@ -53,6 +58,8 @@ const MAX_LOOSENESS: u64 = 4;
 /// A proof for the launches in a domain that meet some conditions.
 pub struct GeneralProof {
     pub domain: Domain,
+    /// The sizes of textures, which do not vary.
+    pub extents: FxHashMap<(usize, Extent), u32>,
     pub subgroup_sizes: RangeInclusive<u32>,
     pub conditions: Conditions,
     /// The facts, but for the bound on iterations, which the conditions give.
@@ -61,8 +68,11 @@ pub struct GeneralProof {
 
 impl GeneralProof {
     /// Returns the facts of a launch with these `sizes`, if it is covered.
-    fn facts_of(&self, launch: &Launch, sizes: &Domain) -> Option<Facts> {
-        if launch.subgroup_sizes != self.subgroup_sizes || !self.domain.contains(sizes) {
+    fn facts_of(&self, launch: &Launch, inputs: &Inputs, sizes: &Domain) -> Option<Facts> {
+        if launch.subgroup_sizes != self.subgroup_sizes
+            || inputs.extents != self.extents
+            || !self.domain.contains(sizes)
+        {
             return None;
         }
         Some(Facts {
@@ -74,10 +84,11 @@ impl GeneralProof {
 
 /// The general proofs of one kernel, which it gains from the launches that it is asked about.
 ///
-/// It is for kernels of a known, modest size, since they are checked on the caller's stack.
+/// The default is for kernels of a known, modest size, since they are checked on the caller's stack.
 #[derive(Default)]
 pub struct GeneralProofs {
     state: Mutex<State>,
+    is_for_any_shader: bool,
 }
 
 #[derive(Default)]
@@ -100,6 +111,14 @@ enum Opening {
 }
 
 impl GeneralProofs {
+    /// Returns no proofs yet, of a kernel that may be huge or hostile.
+    pub fn for_any_shader() -> Self {
+        Self {
+            is_for_any_shader: true,
+            ..Self::default()
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -116,20 +135,25 @@ impl GeneralProofs {
         }
         let sizes = Domain::of(&inputs);
         let mut newest_first = proofs.iter().rev();
-        let facts = newest_first.find_map(|proof| proof.facts_of(launch, &sizes))?;
+        let facts = newest_first.find_map(|proof| proof.facts_of(launch, &inputs, &sizes))?;
         prove::report_with_facts(kernel, launch, &inputs, facts)
     }
 
     /// Checks `launch` by itself. If it is proved, this looks for a proof of others like it.
     pub fn check_and_learn(&self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
         let budget = Budget::new(kernel.work);
-        let report = kernel.check_on(containment::on_this_stack, launch, &budget)?;
+        let container: Container = if self.is_for_any_shader {
+            |work| containment::isolated(work)
+        } else {
+            containment::on_this_stack
+        };
+        let report = kernel.check_on(container, launch, &budget)?;
         let is_clean = report.verdict == Verdict::Proved
             && report.findings.is_empty()
             && report.assumptions.is_empty();
         if is_clean && report.facts.indices_in_range {
             let work = LEAST_WORK + WORK_FACTOR * (kernel.work - budget.left());
-            self.learn(kernel, launch, report.facts, work);
+            self.learn(kernel, launch, report.facts, work.min(kernel.work));
         }
         Ok(report)
     }
@@ -141,11 +165,21 @@ impl GeneralProofs {
         }
         let sizes = Domain::of(&inputs);
         let most_iterations = facts.max_loop_turns?.saturating_mul(MAX_LOOSENESS);
+        let max_attempts = if self.is_for_any_shader {
+            MAX_USERS_ATTEMPTS
+        } else {
+            MAX_ATTEMPTS
+        };
         loop {
-            let domain = self.state().next_domain(&sizes)?;
+            let domain = self.state().next_domain(&sizes, max_attempts)?;
             let attempt = || prove::general(kernel, launch, &inputs, &domain, facts, work);
-            if let Some(proof) = containment::on_this_stack(&attempt).flatten()
-                && let Some(general) = proof.facts_of(launch, &sizes)
+            let proof = if self.is_for_any_shader {
+                containment::isolated(attempt)
+            } else {
+                containment::on_this_stack(&attempt)
+            };
+            if let Some(proof) = proof.flatten()
+                && let Some(general) = proof.facts_of(launch, &inputs, &sizes)
                 && general.max_loop_turns <= Some(most_iterations)
             {
                 self.state().proofs.push(Arc::new(proof));
@@ -157,7 +191,7 @@ impl GeneralProofs {
 
 impl State {
     /// Returns the widest domain around `sizes` that is worth trying, and notes that it is tried.
-    fn next_domain(&mut self, sizes: &Domain) -> Option<Domain> {
+    fn next_domain(&mut self, sizes: &Domain, max_attempts: usize) -> Option<Domain> {
         const MAX_LANES: i128 = 256;
         let seen = self.seen.get_or_insert_with(|| sizes.clone());
         seen.include(sizes);
@@ -174,7 +208,7 @@ impl State {
             let is_tried = |(kind, tried): &(Opening, Domain)| {
                 *tried == domain || *kind == opening && tried.contains(sizes)
             };
-            if self.attempts.len() < MAX_ATTEMPTS
+            if self.attempts.len() < max_attempts
                 && domain != *sizes
                 && !self.attempts.iter().any(is_tried)
             {

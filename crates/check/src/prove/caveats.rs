@@ -54,8 +54,7 @@ pub fn assumptions(kernel: &Kernel, outcomes: &[Outcome]) -> Vec<String> {
 }
 
 pub fn relies_on_subgroup_barriers(kernel: &Kernel) -> bool {
-    let mut globals = kernel.ir.globals.iter();
-    kernel.ir.has_subgroup_barriers && globals.any(|global| global.is_used && global.is_workgroup())
+    kernel.ir.has_subgroup_barriers && kernel.has_workgroup_memory()
 }
 
 /// Returns the properties that the verdict says nothing about.

@@ -214,7 +214,9 @@ fn written_aliases(kernel: &Kernel, launch: &Launch) -> Vec<Misfit> {
     for alias in &launch.aliases {
         if let Some(first) = used_global(kernel, &alias.first)
             && let Some(second) = used_global(kernel, &alias.second)
-            && (first.is_read_write_storage() || second.is_read_write_storage())
+            && [first, second]
+                .iter()
+                .any(|global| global.is_read_write_storage() || global.is_written)
         {
             misfits.push(Misfit {
                 message: format!(

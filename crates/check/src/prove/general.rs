@@ -81,6 +81,7 @@ pub fn general(
     Some(GeneralProof {
         conditions: attempt(false).or_else(|| attempt(true))?,
         domain: domain.clone(),
+        extents: sample.extents.clone(),
         subgroup_sizes: launch.subgroup_sizes.clone(),
         facts: wanted,
     })

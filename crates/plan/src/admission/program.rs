@@ -1,11 +1,13 @@
 //! An entry point, and the verdicts on its launches.
 
+use super::reuse::{CheckCounts, Checked, Request, Reuse};
 use super::{Guards, LaunchKey, Unguarded, matrices_in};
-use crate::rewrite::{Dialect, rewritten};
+use crate::rewrite::{Dialect, grid_binding, offset_by_uniform, rewritten};
 use crate::{Cache, Error, Profile, Result};
+
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use wgsure_check::internal::{Binding, BindingSpace, GeneralProofs};
 use wgsure_check::{Kind, Launch, Report, Verdict};
 
@@ -26,6 +28,8 @@ pub struct Policy {
     pub unrolled_trips: u32,
     /// The findings that the caller accepts.
     pub allowances: Vec<Allowance>,
+    /// What the caller says of the values and the buffers of every launch.
+    pub preconditions: Vec<String>,
 }
 
 /// A kind of finding that does not refuse a launch.
@@ -37,19 +41,10 @@ pub struct Allowance {
     pub variable: Option<String>,
 }
 
-/// How many launches the checker was asked about.
-#[derive(Default)]
-pub struct CheckCounts {
-    /// Those that had no cached verdict.
-    pub all: AtomicU64,
-    /// Those among them that no general proof covered.
-    pub alone: AtomicU64,
-}
-
 /// An entry point on one device, under one policy.
 pub struct Program {
     /// The entry point, as the checker holds it.
-    pub kernel: wgsure_check::Kernel,
+    pub kernel: Arc<wgsure_check::Kernel>,
     /// The resources that it uses, as naga found them.
     pub bindings: Vec<Binding>,
     /// How far it is trusted.
@@ -61,18 +56,28 @@ pub struct Program {
     max_loop_iterations: Option<u64>,
     /// The most work of one dispatch, past which the runtime cuts it.
     max_work: u64,
-    general_proofs: Option<GeneralProofs>,
+    /// Whether its last binding is the uniform that places each dispatch in a larger grid.
+    is_cut: bool,
+    reuse: Reuse,
     verdicts: Cache<LaunchKey, Result<Arc<Report>>>,
 }
 
 impl Program {
     /// Prepares `kernel` for launches on `device`.
-    pub fn new(kernel: wgsure_check::Kernel, mut policy: Policy, device: &Profile) -> Self {
+    pub fn new(
+        kernel: impl Into<Arc<wgsure_check::Kernel>>,
+        mut policy: Policy,
+        device: &Profile,
+    ) -> Self {
+        let kernel = kernel.into();
         let mut limits = device.limits;
         limits.loop_iterations = device.max_loop_iterations;
-        let base = Launch::new()
+        let mut base = Launch::new()
             .limits(limits)
             .subgroup_sizes(device.subgroup_sizes.clone());
+        for precondition in &policy.preconditions {
+            base = base.require(precondition);
+        }
         if !matrices_in(kernel.module()).is_empty() {
             policy.is_strict = true;
             policy.unguarded = Some(Unguarded::CooperativeMatrices);
@@ -85,7 +90,8 @@ impl Program {
             base,
             max_loop_iterations: device.max_loop_iterations,
             max_work: device.max_work,
-            general_proofs: None,
+            is_cut: false,
+            reuse: Reuse::Never,
             verdicts: Cache::new(MAX_CACHED_VERDICTS),
         }
     }
@@ -94,8 +100,52 @@ impl Program {
     /// later ones far faster. It is for built-in kernels.
     #[must_use]
     pub fn generalising(mut self) -> Self {
-        self.general_proofs = Some(GeneralProofs::default());
+        self.reuse = Reuse::AtOnce(GeneralProofs::default());
         self
+    }
+
+    /// Makes it a user's kernel, whose launches may change with every frame. The checker is not told
+    /// the integers that no verdict depends on, and looks for wider proofs once others change.
+    #[must_use]
+    pub fn for_changing_launches(mut self) -> Self {
+        for (binding, deciding) in self
+            .bindings
+            .iter_mut()
+            .zip(self.kernel.deciding_bindings())
+        {
+            let mut claims = self.policy.preconditions.iter();
+            // A precondition may speak of an integer that the shader never reads.
+            if !claims.any(|claim| claim.contains(&binding.name)) {
+                *binding = deciding;
+            }
+        }
+        self.reuse = Reuse::on_change();
+        self
+    }
+
+    /// Makes it a kernel of a program that is only watched. See [`Launch::observed`].
+    #[must_use]
+    pub fn observed(mut self) -> Self {
+        self.base = self.base.observed();
+        self
+    }
+
+    /// Makes it a kernel whose launches are checked whole, and may then be cut into dispatches. It
+    /// gains a last binding for [`offset_by_uniform`], which takes no argument.
+    #[must_use]
+    pub fn cut_into_dispatches(mut self, device: &Profile) -> Self {
+        let mut limits = device.limits;
+        limits.loop_iterations = device.max_loop_iterations;
+        limits.workgroups = u32::MAX;
+        self.base = self.base.limits(limits);
+        self.bindings.push(grid_binding(&self.bindings));
+        self.is_cut = true;
+        self
+    }
+
+    /// Tells whether it was made by [`cut_into_dispatches`](Self::cut_into_dispatches).
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
     }
 
     /// Makes its verdicts hold at this size alone. It must have given none yet.
@@ -105,7 +155,7 @@ impl Program {
 
     /// Returns what the checker is told, before any allowance.
     pub fn launch(&self, key: &LaunchKey) -> Launch {
-        key.describe(&self.bindings, self.base.clone())
+        key.described(&self.bindings).tell(self.base.clone())
     }
 
     /// Returns the report on a launch that may run, or why it may not. `checks` counts cache
@@ -125,19 +175,33 @@ impl Program {
         self.policy.kept_guards | Guards::needed_by(report)
     }
 
-    fn check(&self, key: &LaunchKey, launch: &Launch, checks: &CheckCounts) -> Result<Report> {
-        if let Some(proofs) = &self.general_proofs
-            && let Some(report) = proofs.report(&self.kernel, launch)
-            // Its bound on iterations may be loose, and a dispatch should not be cut for that.
-            && self.work(key.workgroups, &report) <= self.max_work
-        {
-            return Ok(report);
-        }
-        checks.alone.fetch_add(1, Ordering::Relaxed);
-        Ok(match &self.general_proofs {
-            Some(proofs) => proofs.check_and_learn(&self.kernel, launch)?,
-            None => self.kernel.check(launch)?,
-        })
+    /// Returns what the checker says of a launch, under the allowances. It refuses nothing, and the
+    /// caller must cache the result.
+    pub fn check(&self, key: &LaunchKey, checks: &CheckCounts) -> Result<Checked> {
+        let launch_of = |key: &LaunchKey| {
+            let mut launch = self.launch(key);
+            for allowance in &self.policy.allowances {
+                launch = launch.allow(allowance.kind, allowance.variable.as_deref());
+            }
+            launch
+        };
+        let request = Request {
+            kernel: &self.kernel,
+            key,
+            launch_of: &launch_of,
+            // A dispatch should not be cut for a loose bound on its iterations.
+            is_tight: &|report| {
+                !self.policy.is_built_in || self.work(key.counts().most(), report) <= self.max_work
+            },
+        };
+        self.reuse
+            .check(&request, checks)
+            .map_err(|error| match error {
+                wgsure_check::Error::Argument(problem) if !self.policy.preconditions.is_empty() => {
+                    Error::Argument(problem)
+                }
+                other => other.into(),
+            })
     }
 
     /// Returns a bound on the loop iterations of all the invocations of a launch with this report,
@@ -155,28 +219,25 @@ impl Program {
     }
 
     fn judge(&self, key: &LaunchKey, checks: &CheckCounts) -> Result<Report> {
-        let launch = self.launch(key);
-        let mut lenient = Cow::Borrowed(&launch);
-        for allowance in &self.policy.allowances {
-            let variable = allowance.variable.as_deref();
-            lenient = Cow::Owned(lenient.into_owned().allow(allowance.kind, variable));
-        }
-        let mut report = self.check(key, &lenient, checks)?;
+        let Checked {
+            mut report,
+            is_fresh,
+        } = self.check(key, checks)?;
         // No allowance can make the device take a launch that does not fit it.
         if report.verdict == Verdict::Fault || has_finding(&report, Kind::Launch) {
             return Err(Error::Refused(report.into()));
         }
         // With no workgroup the checker states no facts, and none is needed.
-        if key.workgroups.contains(&0) {
+        if key.counts().most().contains(&0) {
             return Ok(report);
         }
         if let Some(unguarded) = self.policy.unguarded {
-            report = self.require_safe_without_guards(unguarded, &launch, report)?;
+            report = self.require_safe_without_guards(unguarded, key, report)?;
         }
         if report.verdict == Verdict::Undecided && self.policy.is_strict {
             return Err(Error::Refused(report.into()));
         }
-        self.require_whole_loops(&launch, &report)?;
+        self.require_whole_loops(key, &report)?;
         let is_clean = report.findings.is_empty() && report.assumptions.is_empty();
         if self.policy.is_built_in && !is_clean {
             let message = "a built-in kernel must be proved with no warning and no assumption";
@@ -185,7 +246,7 @@ impl Program {
                 .refusal(report, message, "please report this launch");
             return Err(Error::Refused(refusal.into()));
         }
-        if !report.findings.is_empty() {
+        if is_fresh && !report.findings.is_empty() {
             log::warn!("{report}");
         }
         Ok(report)
@@ -195,16 +256,16 @@ impl Program {
     fn require_safe_without_guards(
         &self,
         unguarded: Unguarded,
-        launch: &Launch,
+        key: &LaunchKey,
         mut report: Report,
     ) -> Result<Report> {
         // Without the allowances, the report shows what they hid. It may even be a proof, since the
         // checker trusts nothing that is read from an allowed variable.
         if !unguarded.is_safe(&report) && !self.policy.allowances.is_empty() {
-            report = self.kernel.check(launch)?;
+            report = self.kernel.check(&self.launch(key))?;
         }
         if report.verdict == Verdict::Proved {
-            self.require_whole_loops(launch, &report)?;
+            self.require_whole_loops(key, &report)?;
         }
         if !unguarded.is_safe(&report) {
             return Err(Error::Refused(
@@ -216,10 +277,10 @@ impl Program {
 
     /// Refuses loops that the driver is seen to cut short, and under a strict policy those that it
     /// may.
-    fn require_whole_loops(&self, launch: &Launch, report: &Report) -> Result<()> {
+    fn require_whole_loops(&self, key: &LaunchKey, report: &Report) -> Result<()> {
         if let Some(limit) = self.max_loop_iterations
             && has_finding(report, Kind::LongLoop)
-            && (self.policy.is_strict || self.kernel.surely_exceeds_turns(launch, limit))
+            && (self.policy.is_strict || self.kernel.surely_exceeds_turns(&self.launch(key), limit))
         {
             return Err(Error::TooLarge(format!(
                 "this driver silently ends loops after {limit} turns in one invocation, and {} may \
@@ -232,11 +293,11 @@ impl Program {
 
     /// Returns the module that is compiled.
     pub fn module(&self) -> naga::Module {
-        rewritten(
-            self.kernel.module(),
-            self.policy.unrolled_trips,
-            self.dialect,
-        )
+        let mut module = Cow::Borrowed(self.kernel.module());
+        if let Some(grid) = self.bindings.last().filter(|_| self.is_cut) {
+            offset_by_uniform(module.to_mut(), grid);
+        }
+        rewritten(&module, self.policy.unrolled_trips, self.dialect)
     }
 
     /// Returns the size of its immediates, in whole words.

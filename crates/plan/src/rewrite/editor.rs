@@ -187,7 +187,8 @@ impl Editor<'_> {
         value
     }
 
-    fn append(&mut self, expression: Expression) -> Handle<Expression> {
+    /// Adds an expression that needs no `Emit` statement.
+    pub fn append(&mut self, expression: Expression) -> Handle<Expression> {
         let expressions = &mut self.function.expressions;
         expressions.append(expression, Span::UNDEFINED)
     }

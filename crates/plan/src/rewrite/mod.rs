@@ -9,11 +9,13 @@ mod editor;
 mod indices;
 mod lengths;
 mod loads;
+mod origin;
 mod stores;
 mod unroll;
 mod walk;
 
 pub use lengths::{FixedLength, fix_length, takes_length};
+pub use origin::{grid_binding, grid_words, offset_by_uniform};
 
 use naga::Module;
 use unroll::Loops;

@@ -1,7 +1,9 @@
 //! The wiring of steps, on a made-up library.
 
 use super::Wiring;
-use crate::admission::{Arguments, Bound, CheckCounts, Extent, LaunchKey, Program, launch_key};
+use crate::admission::{
+    Arguments, Bound, CheckCounts, Counts, Extent, LaunchKey, Program, launch_key,
+};
 use crate::{Error, Grid, GridPart, Library, Profile, Result, Scalars, Slot, Step};
 use std::sync::LazyLock;
 use wgsure_check::Verdict;
@@ -97,7 +99,7 @@ impl Wired {
 
     fn key(&self) -> LaunchKey {
         let arguments = self.arguments(&Scalars::new()).unwrap();
-        launch_key(&self.program, [1; 3], &arguments).unwrap()
+        launch_key(&self.program, Counts::Exactly([1; 3]), &arguments).unwrap()
     }
 }
 
@@ -143,6 +145,7 @@ fn each_binding_gets_what_has_its_name() {
         match argument {
             Bound::Values { words, .. } => uniforms.push(words.to_vec()),
             Bound::Buffer(Buffer(slot)) => slots.push(slot),
+            Bound::Handle => unreachable!("no plan binds a texture"),
         }
     }
     assert_eq!(

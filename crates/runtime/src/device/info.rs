@@ -4,7 +4,7 @@ use crate::{Error, Result};
 use std::fmt;
 use std::ops::RangeInclusive;
 use wgpu::{DeviceType, Features};
-use wgsure_plan::MAX_SUBGROUP_SIZE;
+use wgsure_plan::Profile;
 
 /// A feature that kernels can use.
 pub(super) struct KernelFeature {
@@ -184,21 +184,8 @@ fn max_binding_bytes(limits: &wgpu::Limits) -> u64 {
 }
 
 fn subgroup_sizes(info: &wgpu::AdapterInfo) -> RangeInclusive<u32> {
-    let smallest = info.subgroup_min_size;
-    // On DX12 wgpu passes on `WaveLaneCountMax`, which Microsoft calls reserved, so no driver is
-    // held to it.
-    let largest = if info.backend == wgpu::Backend::Dx12 {
-        MAX_SUBGROUP_SIZE
-    } else {
-        info.subgroup_max_size
-    };
-    let is_credible =
-        smallest.is_power_of_two() && largest.is_power_of_two() && smallest <= largest;
-    if is_credible && largest <= MAX_SUBGROUP_SIZE {
-        smallest..=largest
-    } else {
-        4..=MAX_SUBGROUP_SIZE
-    }
+    let told = info.subgroup_min_size..=info.subgroup_max_size;
+    Profile::credible_subgroup_sizes(told, info.backend == wgpu::Backend::Dx12)
 }
 
 pub(super) fn launch_limits(device: &wgpu::Limits) -> wgsure_check::Limits {

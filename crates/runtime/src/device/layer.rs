@@ -11,7 +11,7 @@ use super::waiter::Waiter;
 use crate::{Error, Profile, Result};
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+
 use wgpu::SubmissionIndex;
 
 /// An open device, what is known of it, and whether it has failed.
@@ -182,12 +182,6 @@ impl Device {
     /// Blocks until all that anyone has submitted is done.
     pub fn wait_until_idle(&self) -> Result<()> {
         self.waiter.block(None)
-    }
-
-    /// Gives other threads a moment to run the callbacks that their polls took, and polls again.
-    pub fn wait_for_callbacks(&self) -> Result<()> {
-        std::thread::sleep(Duration::from_micros(50));
-        self.wait_until_idle()
     }
 
     /// Completes when `submission` is done.

@@ -179,7 +179,7 @@ impl<'a> Recorder<'a> {
         )?;
         let whole = admit(launcher, pipelines, part.workgroups, &arguments)?;
         let max_work = self.memory.device().profile().max_work;
-        let work = whole.work();
+        let work = whole.work(part);
         if work <= max_work {
             self.memory.dispatch(whole)?;
             self.has_touched_outputs |= wiring.binds_output;

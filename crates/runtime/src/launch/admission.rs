@@ -3,7 +3,8 @@
 //!
 //! The three types have private fields, and each is made from the one before it alone.
 
-use super::bind_groups::{Contents, Entry};
+use super::bind_groups::{Contents, Entry, Resource};
+use super::handles::{BoundHandle, Object};
 use super::layer::Launcher;
 use super::layout::GroupLayout;
 use super::pipeline::PipelineSet;
@@ -13,9 +14,11 @@ use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
-use wgsure_plan::WORD_BYTES;
-use wgsure_plan::admission::{Bound, Extent, array_length, launch_key, least_bytes};
-use wgsure_plan::rewrite::{FixedLength, takes_length};
+use wgsure_plan::admission::{
+    Bound, Counts, Extent, LaunchKey, array_length, launch_key, least_bytes,
+};
+use wgsure_plan::rewrite::{FixedLength, grid_words, takes_length};
+use wgsure_plan::{GridPart, WORD_BYTES};
 
 /// Memory that can be the argument of a launch.
 pub trait BoundBuffer: Extent {
@@ -27,8 +30,9 @@ pub trait BoundBuffer: Extent {
 pub struct Admitted<'a, B> {
     launcher: &'a Launcher,
     pipelines: &'a Arc<PipelineSet>,
-    workgroups: [u32; 3],
+    counts: Counts,
     arguments: &'a [Bound<B>],
+    handles: &'a [BoundHandle<'a>],
     report: Arc<Report>,
 }
 
@@ -40,16 +44,49 @@ pub fn admit<'a, B: Extent>(
     workgroups: [u32; 3],
     arguments: &'a [Bound<B>],
 ) -> Result<Admitted<'a, B>> {
-    let program = pipelines.program();
-    let key = launch_key(program, workgroups, arguments)?;
-    let report = program.admit(&key, launcher.check_counter())?;
+    admit_with(
+        launcher,
+        pipelines,
+        Counts::Exactly(workgroups),
+        arguments,
+        &[],
+    )
+}
+
+/// Does what [`admit`] does for any launch. There is a handle for each [`Bound::Handle`].
+pub fn admit_with<'a, B: Extent>(
+    launcher: &'a Launcher,
+    pipelines: &'a Arc<PipelineSet>,
+    counts: Counts,
+    arguments: &'a [Bound<B>],
+    handles: &'a [BoundHandle<'a>],
+) -> Result<Admitted<'a, B>> {
+    let key = key_of(pipelines, counts, arguments, handles)?;
+    let report = pipelines.program().admit(&key, launcher.check_counter())?;
     Ok(Admitted {
         launcher,
         pipelines,
-        workgroups,
+        counts,
         arguments,
+        handles,
         report,
     })
+}
+
+#[inline]
+fn key_of<B: Extent>(
+    pipelines: &PipelineSet,
+    counts: Counts,
+    arguments: &[Bound<B>],
+    handles: &[BoundHandle<'_>],
+) -> Result<LaunchKey> {
+    let mut key = launch_key(pipelines.program(), counts, arguments)?;
+    for handle in handles {
+        if let Object::Texture { size, .. } = handle.object {
+            key.add_texture(handle.index, size);
+        }
+    }
+    Ok(key)
 }
 
 impl<'a, B: Extent> Admitted<'a, B> {
@@ -57,18 +94,31 @@ impl<'a, B: Extent> Admitted<'a, B> {
         self.arguments
     }
 
+    /// Returns what was checked.
+    pub fn key(&self) -> Result<LaunchKey> {
+        key_of(self.pipelines, self.counts, self.arguments, self.handles)
+    }
+
     pub fn has_workgroups(&self) -> bool {
-        !self.workgroups.contains(&0)
+        !self.counts.most().contains(&0)
+    }
+
+    /// Returns all its workgroups, or the most that it may have.
+    pub fn whole_grid(&self) -> GridPart {
+        GridPart {
+            origin: [0; 3],
+            workgroups: self.counts.most(),
+        }
     }
 
     pub fn into_report(self) -> Arc<Report> {
         self.report
     }
 
-    /// Returns a bound on the loop iterations of all its invocations, or a guess where the loops
-    /// may not end.
-    pub fn work(&self) -> u64 {
-        self.pipelines.program().work(self.workgroups, &self.report)
+    /// Returns a bound on the loop iterations of all the invocations of `part`, or a guess where the
+    /// loops may not end.
+    pub fn work(&self, part: GridPart) -> u64 {
+        self.pipelines.program().work(part.workgroups, &self.report)
     }
 
     /// Returns the most that its values take among the uniforms, with their padding.
@@ -83,6 +133,10 @@ impl<'a, B: Extent> Admitted<'a, B> {
             if let Bound::Values { words, .. } = argument {
                 bytes += size_of_val(words.as_slice()) + alignment as usize;
             }
+        }
+        let program = self.pipelines.program();
+        for grid in &program.bindings[self.arguments.len()..] {
+            bytes += grid.fixed_bytes as usize + alignment as usize;
         }
         bytes
     }
@@ -137,17 +191,26 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
             .map(|&index| least_bytes(&bindings[index]))
     }
 
-    /// Makes the dispatch command. Its values join `uniforms`, which must have room for them.
-    /// There is a placeholder for each of [`placeholder_sizes`](Self::placeholder_sizes).
-    pub fn bind(self, placeholders: &[B], uniforms: &mut UniformBuffers) -> Result<Dispatch> {
+    /// Makes the command that dispatches `part`, which is the whole grid unless the program is cut.
+    /// Its values join `uniforms`, which must have room for them. There is a placeholder for each of
+    /// [`placeholder_sizes`](Self::placeholder_sizes).
+    ///
+    /// With a `gate`, the counts come from that buffer. It must hold none above those of `part`.
+    pub fn bind(
+        self,
+        part: GridPart,
+        gate: Option<&wgpu::Buffer>,
+        placeholders: &[B],
+        uniforms: &mut UniformBuffers,
+    ) -> Result<Dispatch> {
         let Admitted {
             launcher,
             pipelines,
             ..
         } = *self.launch;
+        debug_assert!(pipelines.program().is_cut() || part == self.launch.whole_grid());
         let device = launcher.device();
         let label = pipelines.label();
-        let is_worth_caching = uniforms.is_reused();
         let mut appender = uniforms.appender();
         let mut groups = SmallVec::new();
         for layout in &pipelines.layout().groups {
@@ -156,14 +219,10 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
                 entries: SmallVec::new(),
             };
             let dynamic_offsets =
-                self.add_entries(layout, placeholders, &mut appender, &mut contents)?;
-            let group = if is_worth_caching {
-                launcher
-                    .bind_groups()
-                    .get_or_create(&contents, device, label)
-            } else {
-                contents.create(device, label)
-            };
+                self.add_entries(layout, part, placeholders, &mut appender, &mut contents)?;
+            let group = launcher
+                .bind_groups()
+                .get_or_create(&contents, device, label);
             // The failure of the device explains more than an error that follows from it.
             device.require_healthy()?;
             groups.push(BoundGroup {
@@ -174,7 +233,8 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
         Ok(Dispatch {
             pipelines: pipelines.clone(),
             immediates: self.immediates(),
-            workgroups: self.launch.workgroups,
+            workgroups: part.workgroups,
+            gate: gate.cloned(),
             pipeline: self.pipeline,
             groups,
         })
@@ -184,24 +244,41 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
     fn add_entries<'c, 'u: 'c>(
         &'c self,
         layout: &GroupLayout,
+        part: GridPart,
         placeholders: &'c [B],
         uniforms: &mut UniformAppender<'u>,
         contents: &mut Contents<'c>,
     ) -> Result<DynamicOffsets> {
-        let bindings = &self.launch.pipelines.program().bindings;
+        let program = self.launch.pipelines.program();
         let mut dynamic_offsets = DynamicOffsets::new();
         for member in &layout.members {
-            let mut range = match &self.launch.arguments[member.index] {
-                Bound::Buffer(buffer) => self.bound_range(member.index, buffer, placeholders)?,
-                Bound::Values { words, .. } => uniforms.append(bytemuck::cast_slice(words)),
+            let binding = program.bindings[member.index].binding;
+            let mut range = match self.launch.arguments.get(member.index) {
+                Some(Bound::Buffer(buffer)) => {
+                    self.bound_range(member.index, buffer, placeholders)?
+                }
+                Some(Bound::Values { words, .. }) => uniforms.append(bytemuck::cast_slice(words)),
+                Some(Bound::Handle) => {
+                    let mut handles = self.launch.handles.iter();
+                    let handle = handles.find(|handle| handle.index == member.index);
+                    let resource = handle.expect("each has been given").object.resource();
+                    contents.entries.push(Entry { binding, resource });
+                    continue;
+                }
+                // The last binding of a program that is cut takes no argument.
+                None => {
+                    let workgroup_size = program.kernel.workgroup_size();
+                    let words = grid_words(part.origin, workgroup_size, self.launch.counts.most());
+                    uniforms.append(bytemuck::cast_slice(&words))
+                }
             };
             if member.has_dynamic_offset {
                 dynamic_offsets.push(range.offset as u32);
                 range.offset = 0;
             }
             contents.entries.push(Entry {
-                binding: bindings[member.index].binding,
-                range,
+                binding,
+                resource: Resource::Buffer(range),
             });
         }
         Ok(dynamic_offsets)
@@ -256,6 +333,8 @@ pub struct Dispatch {
     groups: SmallVec<[BoundGroup; 1]>,
     immediates: Vec<u32>,
     workgroups: [u32; 3],
+    /// The buffer whose counts take the place of `workgroups`.
+    gate: Option<wgpu::Buffer>,
 }
 
 impl Dispatch {
@@ -273,6 +352,9 @@ impl Dispatch {
             pass.set_immediates(0, bytemuck::cast_slice(&self.immediates));
         }
         let [x, y, z] = self.workgroups;
-        pass.dispatch_workgroups(x, y, z);
+        match &self.gate {
+            Some(gate) => pass.dispatch_workgroups_indirect(gate, 0),
+            None => pass.dispatch_workgroups(x, y, z),
+        }
     }
 }

@@ -16,20 +16,50 @@ const MAX_GROUPS: usize = 1_024;
 #[derive(Hash)]
 pub struct Contents<'a> {
     pub layout: &'a wgpu::BindGroupLayout,
-    pub entries: SmallVec<[Entry<&'a wgpu::Buffer>; 12]>,
+    pub entries: SmallVec<[Entry<Borrowed<'a>>; 12]>,
 }
 
 /// The owned form of [`Contents`]. The two have the same fields, so they hash alike.
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     layout: wgpu::BindGroupLayout,
-    entries: Vec<Entry<wgpu::Buffer>>,
+    entries: Vec<Entry<Owned>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct Entry<B> {
+pub struct Entry<R> {
     pub binding: u32,
-    pub range: BufferRange<B>,
+    pub resource: R,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub enum Resource<B, V, S> {
+    Buffer(BufferRange<B>),
+    View(V),
+    Sampler(S),
+}
+
+pub type Borrowed<'a> = Resource<&'a wgpu::Buffer, &'a wgpu::TextureView, &'a wgpu::Sampler>;
+type Owned = Resource<wgpu::Buffer, wgpu::TextureView, wgpu::Sampler>;
+
+impl Owned {
+    fn borrowed(&self) -> Borrowed<'_> {
+        match self {
+            Self::Buffer(range) => Resource::Buffer(range.borrowed()),
+            Self::View(view) => Resource::View(view),
+            Self::Sampler(sampler) => Resource::Sampler(sampler),
+        }
+    }
+}
+
+impl Borrowed<'_> {
+    fn owned(&self) -> Owned {
+        match *self {
+            Self::Buffer(range) => Resource::Buffer(range.cloned()),
+            Self::View(view) => Resource::View(view.clone()),
+            Self::Sampler(sampler) => Resource::Sampler(sampler.clone()),
+        }
+    }
 }
 
 impl Equivalent<Key> for Contents<'_> {
@@ -38,13 +68,13 @@ impl Equivalent<Key> for Contents<'_> {
         *self.layout == key.layout
             && self.entries.len() == key.entries.len()
             && pairs.all(|(wanted, cached)| {
-                wanted.binding == cached.binding && wanted.range == cached.range.borrowed()
+                wanted.binding == cached.binding && wanted.resource == cached.resource.borrowed()
             })
     }
 }
 
 impl Contents<'_> {
-    pub fn create(&self, device: &Device, label: &str) -> Result<wgpu::BindGroup> {
+    fn create(&self, device: &Device, label: &str) -> Result<wgpu::BindGroup> {
         let entries: Vec<_> = self.entries.iter().map(Entry::to_wgpu).collect();
         let descriptor = wgpu::BindGroupDescriptor {
             label: Some(label),
@@ -55,7 +85,7 @@ impl Contents<'_> {
             Ok(group) => Ok(group),
             Err(wgpu::Error::OutOfMemory { .. }) => Err(Error::out_of_memory(0)),
             Err(error) => Err(Error::Binding(format!(
-                "the buffers of {label} cannot be bound: {error}"
+                "the resources of {label} cannot be bound: {error}"
             ))),
         }
     }
@@ -63,7 +93,7 @@ impl Contents<'_> {
     fn to_key(&self) -> Key {
         let entries = self.entries.iter().map(|entry| Entry {
             binding: entry.binding,
-            range: entry.range.cloned(),
+            resource: entry.resource.owned(),
         });
         Key {
             layout: self.layout.clone(),
@@ -72,15 +102,20 @@ impl Contents<'_> {
     }
 }
 
-impl Entry<&wgpu::Buffer> {
+impl Entry<Borrowed<'_>> {
     fn to_wgpu(&self) -> wgpu::BindGroupEntry<'_> {
+        let resource = match self.resource {
+            Resource::Buffer(range) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer: range.buffer,
+                offset: range.offset,
+                size: NonZeroU64::new(range.bytes),
+            }),
+            Resource::View(view) => wgpu::BindingResource::TextureView(view),
+            Resource::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
+        };
         wgpu::BindGroupEntry {
             binding: self.binding,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer: self.range.buffer,
-                offset: self.range.offset,
-                size: NonZeroU64::new(self.range.bytes),
-            }),
+            resource,
         }
     }
 }
@@ -125,13 +160,13 @@ impl BindGroups {
         lock(&self.cache).len()
     }
 
-    /// Drops the groups that bind `buffer`, since they would keep it alive.
-    pub fn forget(&self, buffer: &wgpu::Buffer) {
-        let is_unaffected = |key: &Key| {
+    /// Drops the groups that bind a resource which `is_gone`, since they would keep it alive.
+    pub fn forget(&self, is_gone: impl Fn(Borrowed<'_>) -> bool) {
+        let is_affected = |key: &Key| {
             key.entries
                 .iter()
-                .all(|entry| entry.range.buffer != *buffer)
+                .any(|entry| is_gone(entry.resource.borrowed()))
         };
-        lock(&self.cache).retain(|key, _| is_unaffected(key));
+        lock(&self.cache).retain(|key, _| !is_affected(key));
     }
 }

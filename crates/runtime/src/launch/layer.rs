@@ -1,6 +1,6 @@
 //! What all the launches on a device share.
 
-use super::bind_groups::BindGroups;
+use super::bind_groups::{BindGroups, Resource};
 use crate::device::Device;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wgsure_plan::admission::{CheckCounts, Guards};
@@ -49,7 +49,16 @@ impl Launcher {
 
     /// Drops the cached bind groups that would keep `buffer` alive.
     pub fn forget_buffer(&self, buffer: &wgpu::Buffer) {
-        self.bind_groups.forget(buffer);
+        self.bind_groups.forget(
+            |resource| matches!(resource, Resource::Buffer(range) if range.buffer == buffer),
+        );
+    }
+
+    /// Drops the cached bind groups that would keep `texture` alive.
+    pub fn forget_texture(&self, texture: &wgpu::Texture) {
+        self.bind_groups.forget(
+            |resource| matches!(resource, Resource::View(view) if view.texture() == texture),
+        );
     }
 
     #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The bind group layouts and the pipeline layout of a program.
 
+use super::handles::binding_type;
 use crate::device::Device;
 use crate::{Error, Result};
 use wgsure_check::internal::{Binding, BindingSpace};
@@ -104,20 +105,22 @@ impl GroupLayout {
 }
 
 fn layout_entry(binding: &Binding, has_dynamic_offset: bool) -> wgpu::BindGroupLayoutEntry {
-    let buffer_type = match binding.space {
-        BindingSpace::Uniform => wgpu::BufferBindingType::Uniform,
-        space => wgpu::BufferBindingType::Storage {
+    let buffer = |ty| wgpu::BindingType::Buffer {
+        ty,
+        has_dynamic_offset,
+        min_binding_size: None,
+    };
+    let ty = match (binding.handle, binding.space) {
+        (Some(handle), _) => binding_type(handle),
+        (None, BindingSpace::Uniform) => buffer(wgpu::BufferBindingType::Uniform),
+        (None, space) => buffer(wgpu::BufferBindingType::Storage {
             read_only: space == BindingSpace::ReadOnly,
-        },
+        }),
     };
     wgpu::BindGroupLayoutEntry {
         binding: binding.binding,
         visibility: wgpu::ShaderStages::COMPUTE,
-        ty: wgpu::BindingType::Buffer {
-            ty: buffer_type,
-            has_dynamic_offset,
-            min_binding_size: None,
-        },
+        ty,
         count: None,
     }
 }

@@ -6,12 +6,14 @@
 
 mod admission;
 mod bind_groups;
+mod handles;
 mod layer;
 mod layout;
 mod pipeline;
 mod uniforms;
 
-pub use admission::{Admitted, BoundBuffer, Dispatch, admit};
+pub use admission::{Admitted, BoundBuffer, Dispatch, admit, admit_with};
+pub use handles::{BoundHandle, Object, binding_type};
 pub use layer::Launcher;
 pub use pipeline::PipelineSet;
 pub use uniforms::UniformBuffers;

@@ -192,9 +192,9 @@ impl PipelineSet {
 
 fn require_supported(device: &Device, label: &str, program: &Program) -> Result<()> {
     for binding in &program.bindings {
-        if binding.space == BindingSpace::Other {
+        if binding.space == BindingSpace::Other && binding.handle.is_none() {
             return Err(Error::Unsupported(format!(
-                "`{}` is not a buffer, and only buffers can be bound",
+                "`{}` is not a buffer, a texture or a sampler, and only those can be bound",
                 binding.name
             )));
         }

@@ -4,16 +4,15 @@ use crate::Result;
 use crate::device::{BufferRange, Device};
 use wgpu::BufferUsages;
 
-const MIN_BUFFER_BYTES: usize = 16 << 10;
+const MIN_BUFFER_BYTES: usize = 64 << 10;
 
 /// Buffers of uniform values. A value cannot be changed once it is appended.
 pub struct UniformBuffers {
-    /// There is always one, and new values go into the last.
+    /// There is always one. They serve one list of commands after another, so their bind groups do too.
     chunks: Vec<Chunk>,
+    /// The chunk that new values go into. Those after it are empty.
+    open: usize,
     alignment: usize,
-    /// Whether later lists of commands use the same buffer, so that its bind groups are worth
-    /// caching.
-    is_reused: bool,
 }
 
 struct Chunk {
@@ -23,25 +22,13 @@ struct Chunk {
 }
 
 impl UniformBuffers {
-    /// Creates a buffer of `bytes` that serves one list of commands after another.
-    pub fn reused(device: &Device, bytes: usize) -> Result<Self> {
+    /// Creates a first buffer of at least `bytes`.
+    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         Ok(Self {
             chunks: vec![Chunk::new(device, bytes)?],
+            open: 0,
             alignment: device.limits().min_uniform_buffer_offset_alignment as usize,
-            is_reused: true,
         })
-    }
-
-    /// Creates a small buffer for one list of commands.
-    pub fn single_use(device: &Device) -> Result<Self> {
-        Ok(Self {
-            is_reused: false,
-            ..Self::reused(device, MIN_BUFFER_BYTES)?
-        })
-    }
-
-    pub(super) fn is_reused(&self) -> bool {
-        self.is_reused
     }
 
     /// Returns the multiple of bytes to which each value is padded.
@@ -49,26 +36,30 @@ impl UniformBuffers {
         self.alignment
     }
 
-    fn open_chunk(&self) -> &Chunk {
-        self.chunks.last().expect("there is one from the start")
-    }
-
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        let chunk = self.open_chunk();
-        (chunk.contents.len() + bytes) as u64 <= chunk.buffer.size()
+        self.chunks[self.open].has_room_for(bytes)
     }
 
-    /// Adds a buffer, unless the last has room for `bytes` more.
+    /// Moves on to another buffer, unless the open one has room for `bytes` more.
     pub fn make_room_for(&mut self, device: &Device, bytes: usize) -> Result<()> {
-        if !self.has_room_for(bytes) {
-            self.chunks.push(Chunk::new(device, bytes)?);
+        if self.has_room_for(bytes) {
+            return Ok(());
         }
+        let next = self.open + 1;
+        if !self
+            .chunks
+            .get(next)
+            .is_some_and(|chunk| chunk.has_room_for(bytes))
+        {
+            self.chunks.insert(next, Chunk::new(device, bytes)?);
+        }
+        self.open = next;
         Ok(())
     }
 
-    /// Returns the end of the last buffer, which must have room for all that is appended to it.
+    /// Returns the end of the open buffer, which must have room for all that is appended to it.
     pub fn appender(&mut self) -> UniformAppender<'_> {
-        let chunk = self.chunks.last_mut().expect("there is one from the start");
+        let chunk = &mut self.chunks[self.open];
         UniformAppender {
             buffer: &chunk.buffer,
             contents: &mut chunk.contents,
@@ -86,14 +77,20 @@ impl UniformBuffers {
         Ok(())
     }
 
-    /// Forgets all values, and keeps the first buffer for the next ones.
+    /// Forgets all values, and keeps the buffers for the next ones.
     pub fn clear(&mut self) {
-        self.chunks.truncate(1);
-        self.chunks[0].contents.clear();
+        self.open = 0;
+        for chunk in &mut self.chunks {
+            chunk.contents.clear();
+        }
     }
 }
 
 impl Chunk {
+    fn has_room_for(&self, bytes: usize) -> bool {
+        (self.contents.len() + bytes) as u64 <= self.buffer.size()
+    }
+
     fn new(device: &Device, min_bytes: usize) -> Result<Self> {
         let usage = BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let bytes = min_bytes.max(MIN_BUFFER_BYTES).next_multiple_of(4);

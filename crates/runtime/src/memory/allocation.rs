@@ -5,6 +5,7 @@ use super::deferred::StatusWord;
 use super::layer::{Memory, TableKey};
 use super::region::Region;
 use super::storage::{Origin, Storage};
+use crate::device::BufferRange;
 use crate::queue::{Command, Contents, Cost};
 use crate::{Error, Result};
 use std::borrow::Cow;
@@ -160,7 +161,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     fn upload(&self, mut contents: Contents<'_>, mut last_word: u32) -> Result<()> {
         let Self { storage, memory } = self;
         let mut batch = memory.queue().batch();
-        memory.take_back(storage)?;
+        memory.take_back(&mut batch, storage)?;
         memory.require_ready(storage)?;
         // An upload runs before the commands of its batch, and must not overtake them. Those may
         // reach an external buffer through another tensor.
@@ -198,6 +199,31 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
         Ok(())
     }
 
+    /// Hands the buffer of `region` to the application, and submits the work on it so far. The pool
+    /// then gives its buffers to no other tensor, since the application may keep them.
+    pub fn expose<'a>(&self, region: Region<'a>) -> Result<BufferRange<&'a wgpu::Buffer>> {
+        let Self { storage, memory } = self;
+        let mut ranges = region.buffer_ranges();
+        let range = ranges.next().unwrap_or(BufferRange {
+            buffer: &region.storage.buffers[0],
+            offset: 0,
+            bytes: 0,
+        });
+        if ranges.next().is_some() {
+            return Err(Error::TooLarge(format!(
+                "a tensor of {} bytes lies in several buffers; take a slice that lies in one",
+                region.bytes()
+            )));
+        }
+        memory.device().require_healthy()?;
+        storage.is_exposed.store(true, Ordering::Relaxed);
+        let mut batch = memory.queue().batch();
+        if storage.last_batch() == batch.id() {
+            batch.flush()?;
+        }
+        Ok(range)
+    }
+
     /// Takes the buffer of a pooled allocation of one word, once the commands that write it are
     /// recorded.
     pub fn into_status_word(mut self) -> StatusWord {
@@ -224,6 +250,12 @@ impl<M: Deref<Target = Memory>> Drop for Allocation<M> {
 }
 
 fn release_to_pool(memory: &Memory, storage: &mut Storage) {
+    if storage.is_exposed.load(Ordering::Relaxed) {
+        return storage
+            .buffers
+            .iter()
+            .for_each(|buffer| memory.pool.give_away(buffer));
+    }
     let last_batch = storage.last_batch();
     let loans = match storage.ledger_if_any() {
         Some(ledger) => ledger.loans(),

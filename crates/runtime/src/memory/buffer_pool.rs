@@ -1,7 +1,7 @@
 //! The buffers of dropped tensors, kept for the next ones. One queue runs all work in order, so a
 //! buffer can be handed to new work while old work still uses it.
 
-use crate::device::lock;
+use crate::device::{Backend, Device, lock};
 use crate::queue::{Loan, Queue};
 use crate::{Error, Result};
 use std::collections::VecDeque;
@@ -29,7 +29,23 @@ fn listed_bytes(listing: &str, name: &str) -> Option<u64> {
     Some(kibibytes << 10)
 }
 
+/// Returns the usages of a tensor's buffer, which an application may also draw from.
+fn widest_usage(device: &Device) -> BufferUsages {
+    let mut usage = BufferUsages::STORAGE
+        | BufferUsages::UNIFORM
+        | BufferUsages::VERTEX
+        | BufferUsages::COPY_SRC
+        | BufferUsages::COPY_DST;
+    // OpenGL may keep indices apart from all other data.
+    usage.set(BufferUsages::INDEX, device.info().backend != Backend::Gl);
+    // Only an adapter tells whether there are indirect calls, and an application gives us none.
+    let probe = device.create_buffer("wgsure probe", MIN_BUFFER_BYTES, BufferUsages::INDIRECT);
+    usage.set(BufferUsages::INDIRECT, probe.is_ok());
+    usage
+}
+
 pub struct BufferPool {
+    usage: BufferUsages,
     idle: Mutex<IdleBuffers>,
     buffers_created: AtomicU64,
     buffers_in_use: AtomicU64,
@@ -55,13 +71,14 @@ struct IdleBuffers {
 
 struct IdleBuffer {
     pooled: PooledBuffer,
-    /// The buffer cannot be handed out until these are over.
+    /// The buffer cannot be handed out until these are done.
     loans: Vec<Loan>,
 }
 
 impl BufferPool {
     pub fn new(queue: Arc<Queue>) -> Self {
         Self {
+            usage: widest_usage(queue.device()),
             idle: Mutex::default(),
             buffers_created: AtomicU64::new(0),
             buffers_in_use: AtomicU64::new(0),
@@ -70,6 +87,10 @@ impl BufferPool {
             peak_bytes_in_use: AtomicU64::new(0),
             queue,
         }
+    }
+
+    pub fn usage(&self) -> BufferUsages {
+        self.usage
     }
 
     pub fn buffers_created(&self) -> u64 {
@@ -103,10 +124,20 @@ impl BufferPool {
         self.create(self.size_class(bytes))
     }
 
-    pub fn release(&self, pooled: PooledBuffer, loans: Vec<Loan>) {
-        let size = pooled.buffer.size();
+    /// Does what [`release`](Self::release) does for a buffer that must not be handed out again.
+    pub fn give_away(&self, buffer: &wgpu::Buffer) {
+        self.count_out(buffer.size());
+        self.queue.launcher().forget_buffer(buffer);
+    }
+
+    fn count_out(&self, size: u64) {
         self.buffers_in_use.fetch_sub(1, Ordering::Relaxed);
         self.bytes_in_use.fetch_sub(size, Ordering::Relaxed);
+    }
+
+    pub fn release(&self, pooled: PooledBuffer, loans: Vec<Loan>) {
+        let size = pooled.buffer.size();
+        self.count_out(size);
         let mut idle = lock(&self.idle);
         idle.bytes += size;
         idle.oldest_first.push_back(IdleBuffer { pooled, loans });
@@ -150,11 +181,7 @@ impl BufferPool {
             return Err(Error::out_of_memory(size));
         }
         self.buffers_created.fetch_add(1, Ordering::Relaxed);
-        let usage = BufferUsages::STORAGE
-            | BufferUsages::UNIFORM
-            | BufferUsages::COPY_SRC
-            | BufferUsages::COPY_DST;
-        let attempt = || device.create_buffer("wgsure tensor", size, usage);
+        let attempt = || device.create_buffer("wgsure tensor", size, self.usage);
         if let Ok(buffer) = attempt() {
             return Ok(buffer);
         }
@@ -179,7 +206,7 @@ impl IdleBuffers {
         let index = self.oldest_first.iter().rposition(|idle| {
             idle.pooled.buffer.size() == size
                 && idle.pooled.last_batch < unused_since
-                && idle.loans.iter().all(Loan::is_over)
+                && idle.loans.iter().all(Loan::is_done)
         })?;
         self.bytes -= size;
         Some(self.oldest_first.remove(index)?.pooled)

@@ -2,10 +2,10 @@
 //! read.
 
 use super::buffer_pool::{BufferPool, PooledBuffer};
-use crate::device::{BufferRange, block_on, lock};
+use crate::device::{BufferRange, block_on};
 use crate::queue::Queue;
 use crate::{Error, Result};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// When more deferred errors than this are open, they are settled at once, so that they cannot pile
 /// up.
@@ -54,6 +54,24 @@ impl DeferredError {
         _ = self.outcome.set(outcome);
     }
 
+    /// Returns the buffer in whose first word a kernel tells the outcome, if one does.
+    pub(super) fn status_buffer(&self) -> Option<&wgpu::Buffer> {
+        Some(&self.element_check.as_ref()?.status.buffer)
+    }
+
+    /// Takes the outcome from that word.
+    pub(super) fn resolve_by_status(&self, status: u32) {
+        if let Some(check) = &self.element_check {
+            self.resolve(check.outcome(status));
+        }
+    }
+
+    pub(super) fn log_failure(&self) {
+        if let Some(Err(error)) = self.outcome.get() {
+            log::warn!("in recorded work: {error}");
+        }
+    }
+
     pub(super) fn is_open(&self) -> bool {
         self.outcome.get().is_none()
     }
@@ -70,10 +88,7 @@ impl DeferredError {
     pub(super) async fn settle(&self, queue: &Queue) -> Result<()> {
         if self.is_open() {
             match &self.element_check {
-                Some(check) => {
-                    let status = check.status.read(queue).await?;
-                    self.resolve(check.outcome(status));
-                }
+                Some(check) => self.resolve_by_status(check.status.read(queue).await?),
                 None => queue.batch().flush()?,
             }
         }
@@ -103,14 +118,17 @@ pub struct StatusWord {
 }
 
 impl StatusWord {
-    async fn read(&self, queue: &Queue) -> Result<u32> {
-        let word = BufferRange {
+    fn range(&self) -> BufferRange {
+        BufferRange {
             buffer: self.buffer.clone(),
             offset: 0,
             bytes: size_of::<u32>() as u64,
-        };
+        }
+    }
+
+    async fn read(&self, queue: &Queue) -> Result<u32> {
         let mut bytes = [0; size_of::<u32>()];
-        queue.download(vec![word], &mut bytes).await?;
+        queue.download(vec![self.range()], &mut bytes).await?;
         Ok(u32::from_ne_bytes(bytes))
     }
 }
@@ -131,34 +149,20 @@ impl Drop for StatusWord {
 
 /// Settles each error, and leaves those that fail for a read to report.
 pub fn settle_all(queue: &Queue, errors: &[Arc<DeferredError>]) {
+    // One download brings back all the status words.
+    let with_status = || {
+        errors
+            .iter()
+            .filter_map(|error| Some((error, error.element_check.as_ref()?)))
+    };
+    let sources = Vec::from_iter(with_status().map(|(_, check)| check.status.range()));
+    let mut statuses = vec![0u32; sources.len()];
+    if block_on(queue.download(sources, bytemuck::cast_slice_mut(&mut statuses))).is_ok() {
+        for ((error, _), status) in with_status().zip(statuses) {
+            error.resolve_by_status(status);
+        }
+    }
     for error in errors {
         _ = block_on(error.settle(queue));
-    }
-}
-
-/// The errors that an application's encoders have raised. They reach their tensors in a callback,
-/// which cannot wait to settle them.
-#[derive(Default)]
-pub struct Backlog {
-    errors: Mutex<Vec<Weak<DeferredError>>>,
-}
-
-impl Backlog {
-    pub fn push(&self, error: &Arc<DeferredError>) {
-        lock(&self.errors).push(Arc::downgrade(error));
-    }
-
-    pub fn settle_if_long(&self, queue: &Queue) {
-        let mut backlog = lock(&self.errors);
-        backlog.retain(|error| error.strong_count() > 0);
-        if backlog.len() <= MAX_OPEN {
-            return;
-        }
-        let errors: Vec<_> = backlog
-            .drain(..)
-            .filter_map(|error| error.upgrade())
-            .collect();
-        drop(backlog);
-        settle_all(queue, &errors);
     }
 }

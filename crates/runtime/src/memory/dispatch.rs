@@ -10,6 +10,7 @@ use crate::queue::{Command, Cost};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
+use wgsure_plan::GridPart;
 use wgsure_plan::admission::Bound;
 
 impl Memory {
@@ -19,11 +20,18 @@ impl Memory {
         if !launch.has_workgroups() {
             return Ok(launch.into_report());
         }
-        self.record_launch(&launch)?;
+        self.dispatch_part(&launch, launch.whole_grid(), None)?;
         Ok(launch.into_report())
     }
 
-    fn record_launch(&self, launch: &Admitted<'_, Region<'_>>) -> Result<()> {
+    /// Records `part` of `launch`. If there is a `gate`, its first three words are the counts, and must
+    /// not exceed those of `part`.
+    pub fn dispatch_part(
+        &self,
+        launch: &Admitted<'_, Region<'_>>,
+        part: GridPart,
+        gate: Option<Region<'_>>,
+    ) -> Result<()> {
         let compiled = self.retrying_after_reclaim(|| launch.compile())?;
         let mut placeholders = Vec::new();
         for bytes in compiled.placeholder_sizes() {
@@ -42,6 +50,8 @@ impl Memory {
                 }
             }
         }
+        storages.extend(gate.map(|gate| gate.storage));
+        let gate = gate.map(|gate| &gate.storage.buffers[0]);
         let mut placeholder_regions = Vec::new();
         for placeholder in &placeholders {
             storages.push(&placeholder.storage);
@@ -49,12 +59,12 @@ impl Memory {
         }
         let cost = Cost {
             uniform_bytes: launch.uniform_bytes(),
-            work: launch.work(),
+            work: launch.work(part),
         };
 
         let mut batch = self.queue().batch();
         let list = self.list_for(&mut batch, &storages, cost)?;
-        let dispatch = compiled.bind(&placeholder_regions, list.uniforms())?;
+        let dispatch = compiled.bind(part, gate, &placeholder_regions, list.uniforms())?;
         list.push(Command::Dispatch {
             dispatch,
             external_buffers,

@@ -4,7 +4,7 @@
 //! application's encoder may be submitted late or never, so its effects are kept until it is seen
 //! to have run.
 
-use super::deferred::{Backlog, DeferredError};
+use super::deferred::DeferredError;
 use super::layer::Memory;
 use super::ledger::Ledger;
 use super::region::Region;
@@ -26,15 +26,19 @@ pub struct Write<'a> {
 impl Memory {
     /// Notes a write whose commands have just been recorded. `sources` are all that they read.
     pub fn note_write<'a>(&self, write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) {
-        if self.queue().is_recording() {
-            if !self.queue().is_discarding() {
+        if self.queue().has_recordings()
+            && let Some(recording) = self.queue().batch().recordings.of_this_thread()
+        {
+            if !recording.is_discarded {
                 write.target.storage.note_write();
             }
-            self.postpone_write(write, sources);
-        } else {
-            write.target.storage.note_write();
-            self.apply_write(write, sources);
+            recording
+                .effects
+                .push(PostponedWrite::boxed(write, sources));
+            return;
         }
+        write.target.storage.note_write();
+        self.apply_write(write, sources);
     }
 
     /// Notes a new result. If this thread is recording, the result holds what the last user of its
@@ -51,15 +55,15 @@ impl Memory {
             .storage
             .ledger()
             .add_errors(&output.hull(), vec![unwritten]);
-        if let Some(recording) = self.queue().batch().recordings.of_this_thread() {
-            output.storage.lend(&recording.loan);
-        }
         let write = Write {
             target: output,
             overwrites: true,
             raised: None,
         };
-        self.postpone_write(write, []);
+        if let Some(recording) = self.queue().batch().recordings.of_this_thread() {
+            output.storage.lend(&recording.loan);
+            recording.effects.push(PostponedWrite::boxed(write, []));
+        }
     }
 
     /// Notes an operation that failed after it had written some of `target`.
@@ -96,22 +100,6 @@ impl Memory {
             ledger.settle_if_long(self.queue());
         }
     }
-
-    /// Hands the write to this thread's recording.
-    fn postpone_write<'a>(&self, write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) {
-        let effect = Box::new(PostponedWrite {
-            target: LedgerRange::of(write.target),
-            sources: sources.into_iter().map(LedgerRange::of).collect(),
-            overwrites: write.overwrites,
-            raised: write.raised.map(|error| Raised {
-                error,
-                backlog: self.backlog.clone(),
-            }),
-        });
-        if let Some(recording) = self.queue().batch().recordings.of_this_thread() {
-            recording.effects.push(effect);
-        }
-    }
 }
 
 /// A [`Write`] in an application's encoder. It holds no tensor, since that would keep the device
@@ -120,7 +108,7 @@ struct PostponedWrite {
     target: LedgerRange,
     sources: SmallVec<[LedgerRange; 4]>,
     overwrites: bool,
-    raised: Option<Raised>,
+    raised: Option<Arc<DeferredError>>,
 }
 
 struct LedgerRange {
@@ -128,10 +116,15 @@ struct LedgerRange {
     bytes: Range<u64>,
 }
 
-/// An error that a recording may find, and the backlog in which it waits to be settled.
-struct Raised {
-    error: Arc<DeferredError>,
-    backlog: Arc<Backlog>,
+impl PostponedWrite {
+    fn boxed<'a>(write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) -> Box<Self> {
+        Box::new(Self {
+            target: LedgerRange::of(write.target),
+            sources: sources.into_iter().map(LedgerRange::of).collect(),
+            overwrites: write.overwrites,
+            raised: write.raised,
+        })
+    }
 }
 
 impl LedgerRange {
@@ -144,18 +137,28 @@ impl LedgerRange {
 }
 
 impl Effect for PostponedWrite {
-    fn apply(self: Box<Self>) {
+    fn status_buffer(&self) -> Option<&wgpu::Buffer> {
+        self.raised.as_ref()?.status_buffer()
+    }
+
+    fn apply(self: Box<Self>, status: Option<u32>) {
         let mut errors = Vec::new();
         for source in &self.sources {
             source.ledger.collect_errors(&source.bytes, &mut errors);
         }
-        if let Some(Raised { error, backlog }) = self.raised {
-            backlog.push(&error);
+        if let Some(error) = self.raised {
+            if let Some(status) = status {
+                error.resolve_by_status(status);
+                // A frame loop may never read the tensor that carries the error.
+                error.log_failure();
+            }
             errors.push(error);
         }
         if self.overwrites {
             self.target.ledger.overwrite(&self.target.bytes);
         }
-        self.target.ledger.add_errors(&self.target.bytes, errors);
+        if !errors.is_empty() {
+            self.target.ledger.add_errors(&self.target.bytes, errors);
+        }
     }
 }

@@ -68,8 +68,8 @@ impl ExternalBuffers {
             .collect();
         if open_errors.len() > MAX_OPEN_ERRORS {
             deferred::settle_all(queue, &open_errors);
-            lock(&self.registry).drop_blank_ledgers();
         }
+        lock(&self.registry).drop_blank_ledgers();
     }
 }
 

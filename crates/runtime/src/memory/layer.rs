@@ -2,7 +2,7 @@
 //! storage.
 
 use super::buffer_pool::BufferPool;
-use super::deferred::Backlog;
+
 use super::external::ExternalBuffers;
 use super::region::Region;
 use super::storage::Storage;
@@ -12,7 +12,7 @@ use crate::queue::{Batch, CommandList, Cost, Queue};
 use crate::{Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+
 use wgsure_plan::Cache;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -25,7 +25,7 @@ pub struct Memory {
     pub(super) poisons_outputs: bool,
     pub(super) tables: Cache<TableKey, wgpu::Buffer>,
     pub(super) external: Arc<ExternalBuffers>,
-    pub(super) backlog: Arc<Backlog>,
+
     pub(super) pool: Arc<BufferPool>,
     /// It comes last, so that no buffer outlives the device.
     queue: Arc<Queue>,
@@ -55,7 +55,7 @@ impl Memory {
             poisons_outputs,
             tables: Cache::new(MAX_CACHED_TABLES),
             external,
-            backlog: Arc::default(),
+
             pool: Arc::new(BufferPool::new(queue.clone())),
             queue,
         })
@@ -71,6 +71,11 @@ impl Memory {
 
     pub fn device(&self) -> &Device {
         self.queue.device()
+    }
+
+    /// Tells whether the counts of a dispatch can come from a tensor.
+    pub fn has_indirect_dispatch(&self) -> bool {
+        self.pool.usage().contains(wgpu::BufferUsages::INDIRECT)
     }
 
     pub fn buffers_created(&self) -> u64 {
@@ -102,18 +107,6 @@ impl Memory {
         }
     }
 
-    /// Puts the commands that `work` records on this thread into an application's encoder.
-    pub fn record_into<T>(
-        &self,
-        encoder: &mut wgpu::CommandEncoder,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        if !self.queue.is_recording() {
-            self.backlog.settle_if_long(&self.queue);
-        }
-        self.queue.record(encoder, work)
-    }
-
     /// Returns an error if `region` is of another device.
     pub fn require_ours(&self, region: Region<'_>) -> Result<()> {
         if region.storage.memory_id == self.id {
@@ -126,34 +119,28 @@ impl Memory {
     /// Waits for the application's encoders that use the storage of `region`. One that is not
     /// submitted yet is an error, since work of ours would overtake it.
     pub fn wait_for_loans(&self, region: Region<'_>) -> Result<()> {
-        self.take_back(region.storage)
+        if !region.storage.is_lent() {
+            return Ok(());
+        }
+        self.take_back(&mut self.queue.batch(), region.storage)
     }
 
-    pub(super) fn take_back(&self, storage: &Storage) -> Result<()> {
+    pub(super) fn take_back(&self, batch: &mut Batch, storage: &Storage) -> Result<()> {
+        // An encoder is known to be rejected only if wgpu had called it done before a collection, and
+        // the wait for the first one brings that call.
+        const COLLECTIONS: usize = 2;
+        for _ in 0..COLLECTIONS {
+            if !storage.is_lent() {
+                return Ok(());
+            }
+            self.queue.collect_receipts(batch)?;
+        }
         if !storage.is_lent() {
             return Ok(());
         }
-        self.device().wait_until_idle()?;
-        self.require_returned(storage)
-    }
-
-    /// Returns an error if `storage` is still lent. All that was submitted must be done.
-    pub(super) fn require_returned(&self, storage: &Storage) -> Result<()> {
-        // Another thread may be about to run the callback that ends a loan. The wait has a limit,
-        // since this thread may itself be within an earlier callback.
-        const MAX_WAIT: Duration = Duration::from_secs(2);
-        let mut wait_start = None;
-        while storage.is_lent() {
-            let has_waited_enough =
-                wait_start.get_or_insert_with(Instant::now).elapsed() > MAX_WAIT;
-            if has_waited_enough || !storage.ledger().are_loans_done(&storage.extent()) {
-                let problem = "a tensor is used by work that was recorded into an encoder of yours; \
-                               submit that encoder first. Within `prepare`, no result can be read";
-                return Err(Error::Argument(problem.into()));
-            }
-            self.device().wait_for_callbacks()?;
-        }
-        Ok(())
+        let problem = "a tensor is used by work that was recorded into an encoder of yours; \
+                       submit that encoder first. Within `prepare`, no result can be read";
+        Err(Error::Argument(problem.into()))
     }
 
     /// Returns an error if `storage` lies in a buffer that the application has destroyed or mapped.
@@ -187,7 +174,7 @@ impl Memory {
             .make_room_for(device, cost.uniform_bytes)?;
         for storage in storages {
             if let Some(buffer) = storage.external_buffer() {
-                recording.list.add_external_buffer(device, buffer)?;
+                recording.list.add_external_buffer(buffer);
             }
             storage.lend(&recording.loan);
         }
@@ -204,15 +191,16 @@ impl Memory {
         let device = self.device();
         device.require_healthy()?;
         for storage in storages {
-            self.take_back(storage)?;
+            self.take_back(batch, storage)?;
         }
         batch.reserve(cost)?;
         for storage in storages {
-            if let Some(buffer) = storage.external_buffer() {
-                let is_first_use = batch.list().add_external_buffer(device, buffer)?;
-                if is_first_use {
-                    storage.ledger().enter_batch();
-                }
+            if let Some(buffer) = storage.external_buffer()
+                && !batch.list().uses(buffer)
+            {
+                device.require_alive(buffer)?;
+                batch.list().add_external_buffer(buffer);
+                storage.ledger().enter_batch();
             }
             storage.set_last_batch(batch.id());
         }

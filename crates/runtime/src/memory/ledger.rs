@@ -30,7 +30,6 @@ struct Entries {
     open_batch: Option<Arc<DeferredError>>,
 }
 
-#[derive(PartialEq)]
 struct LoanEntry {
     bytes: Range<u64>,
     loan: Loan,
@@ -50,13 +49,17 @@ fn overlap(first: &Range<u64>, second: &Range<u64>) -> bool {
 
 impl Ledger {
     pub fn lend(&self, bytes: Range<u64>, loan: &Loan) {
-        let new_entry = LoanEntry {
+        let loans = &mut lock(&self.entries).loans;
+        // The entries of this loan are the last, unless another thread records at the same time.
+        let mut own = loans.iter().rev().take_while(|entry| entry.loan == *loan);
+        if own.any(|entry| entry.bytes == bytes) {
+            return;
+        }
+        loans.retain(|entry| !entry.loan.is_over());
+        loans.push(LoanEntry {
             bytes,
             loan: loan.clone(),
-        };
-        let loans = &mut lock(&self.entries).loans;
-        loans.retain(|entry| !entry.loan.is_over() && *entry != new_entry);
-        loans.push(new_entry);
+        });
     }
 
     pub fn is_lent(&self, bytes: &Range<u64>) -> bool {
@@ -66,18 +69,11 @@ impl Ledger {
             .any(|entry| overlap(&entry.bytes, bytes) && !entry.loan.is_over())
     }
 
-    /// Returns whether each encoder that uses `bytes` is done, though the callback of one may still
-    /// be to come.
-    pub fn are_loans_done(&self, bytes: &Range<u64>) -> bool {
-        let loans = &lock(&self.entries).loans;
-        loans
-            .iter()
-            .all(|entry| !overlap(&entry.bytes, bytes) || entry.loan.is_done())
-    }
-
+    /// Returns the loans whose encoders may still use the memory.
     pub fn loans(&self) -> Vec<Loan> {
         let loans = &lock(&self.entries).loans;
-        loans.iter().map(|entry| entry.loan.clone()).collect()
+        let running = loans.iter().filter(|entry| !entry.loan.is_done());
+        running.map(|entry| entry.loan.clone()).collect()
     }
 
     /// Notes that the open batch uses the application's buffer, which may not last until it is

@@ -17,7 +17,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
             memory.queue().finish().await?;
         }
         memory.device().require_healthy()?;
-        memory.require_returned(storage)?;
+        memory.wait_for_loans(self.region())?;
         memory.require_ready(storage)?;
         let Some(ledger) = storage.ledger_if_any() else {
             return self.download(bytes).await;
@@ -34,7 +34,7 @@ impl<M: Deref<Target = Memory>> Allocation<M> {
     /// Waits for the word at `offset`, and returns it whatever its deferred errors.
     pub(super) fn read_word(&self, offset: u64) -> Result<u32> {
         let Self { storage, memory } = self;
-        memory.take_back(storage)?;
+        memory.wait_for_loans(self.region())?;
         memory.require_ready(storage)?;
         let sources = storage.buffer_ranges(offset..offset + WORD_BYTES);
         let sources = sources.map(BufferRange::cloned).collect();

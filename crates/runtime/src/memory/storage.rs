@@ -5,7 +5,7 @@ use crate::device::BufferRange;
 use crate::queue::Loan;
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// Consecutive bytes on a device, which may be spread over several buffers.
@@ -15,6 +15,8 @@ pub struct Storage {
     pub bytes: u64,
     /// The id of the memory layer that made it.
     pub memory_id: u64,
+    /// Whether the application has been given its buffer.
+    pub is_exposed: AtomicBool,
     last_batch: AtomicU64,
     /// It counts the writes, unless the ledger of an external buffer does.
     writes: AtomicU64,
@@ -41,6 +43,7 @@ impl Storage {
             origin,
             bytes,
             memory_id,
+            is_exposed: AtomicBool::new(false),
             last_batch: AtomicU64::new(0),
             writes: AtomicU64::new(0),
             ledger: OnceLock::new(),

@@ -73,7 +73,7 @@ impl Batch {
     ) -> Result<Self> {
         Ok(Self {
             id: 1,
-            list: CommandList::new(UniformBuffers::reused(launcher.device(), UNIFORM_BYTES)?),
+            list: CommandList::new(UniformBuffers::new(launcher.device(), UNIFORM_BYTES)?),
             work: 0,
             uploaded_bytes: 0,
             in_flight: VecDeque::new(),
@@ -153,6 +153,14 @@ impl Batch {
         Ok(())
     }
 
+    /// Submits the batch if it holds a command. Uploads alone go with anyone's next submission.
+    pub(super) fn submit_any_commands(&mut self) -> Result<()> {
+        if !self.list.commands.is_empty() {
+            self.submit()?;
+        }
+        Ok(())
+    }
+
     pub(super) fn submit(&mut self) -> Result<SubmissionIndex> {
         Ok(self.submit_with(None)?.index)
     }
@@ -221,7 +229,7 @@ impl Batch {
             device.wait_for(audit.submitted.index)?;
             audit
                 .staging
-                .read(device, 0, &audit.submitted.marks, &mut [])?;
+                .read(device, 0, &audit.submitted.marks, |_| {})?;
         }
         Ok(())
     }

@@ -68,15 +68,17 @@ impl CommandList {
         &mut self.uniforms
     }
 
-    /// Notes that a command will use the application's `buffer`, and returns whether it is the
-    /// first to. The buffer is probed at its first use, and again before the commands are encoded.
-    pub fn add_external_buffer(&mut self, device: &Device, buffer: &wgpu::Buffer) -> Result<bool> {
-        if self.external_buffers.contains(buffer) {
-            return Ok(false);
+    /// Tells whether a command uses the application's `buffer`.
+    pub fn uses(&self, buffer: &wgpu::Buffer) -> bool {
+        self.external_buffers.contains(buffer)
+    }
+
+    /// Notes that a command will use the application's `buffer`, which is then probed before the
+    /// commands are encoded.
+    pub fn add_external_buffer(&mut self, buffer: &wgpu::Buffer) {
+        if !self.uses(buffer) {
+            self.external_buffers.push(buffer.clone());
         }
-        device.require_alive(buffer)?;
-        self.external_buffers.push(buffer.clone());
-        Ok(true)
     }
 
     /// Empties the list for the next batch.

@@ -32,14 +32,14 @@ impl StagingBuffer {
         self.buffer.size() >= data_bytes + MAX_MARK_BYTES
     }
 
-    /// Fills `target` from the start of the mapped buffer, and unmaps it. The device fails unless
+    /// Hands the data of the mapped buffer to `take`, and unmaps it. The device fails unless
     /// `marks` lie behind the data.
     pub fn read(
         &self,
         device: &Device,
         data_bytes: u64,
         marks: &ExpectedMarks,
-        target: &mut [u8],
+        take: impl FnOnce(&[u8]),
     ) -> Result<()> {
         let view = self
             .buffer
@@ -49,14 +49,19 @@ impl StagingBuffer {
         if !marks.confirm(found_marks) {
             return Err(device.fail(LOST_WORK));
         }
-        // Most of the time goes to the page faults of a new target, which threads take in parallel.
-        let sources = data[..target.len()].chunks(BYTES_PER_THREAD);
-        let parts = target.chunks_mut(BYTES_PER_THREAD).zip(sources);
-        for_each_in_parallel(parts, |(part, source)| part.copy_from_slice(source));
+        take(data);
         drop(view);
         self.buffer.unmap();
         Ok(())
     }
+}
+
+/// Fills `target` from the start of `data`. Most of the time goes to the page faults of a new target,
+/// which threads take in parallel.
+pub fn copy_in_parallel(data: &[u8], target: &mut [u8]) {
+    let sources = data[..target.len()].chunks(BYTES_PER_THREAD);
+    let parts = target.chunks_mut(BYTES_PER_THREAD).zip(sources);
+    for_each_in_parallel(parts, |(part, source)| part.copy_from_slice(source));
 }
 
 /// The end of a submission that brings data back.

@@ -1,22 +1,19 @@
 //! Memory that a recording uses is on loan to the application's encoder. Until the loan is over,
 //! other work of ours must keep off that memory, since it could overtake the encoder.
 
-use super::receipt::{Outcome, Receipt};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
-/// A handle to the work in an application's encoder. The loan is over once that work is done, or
-/// can never run.
-#[derive(Clone)]
+/// A handle to the work in an application's encoder. The loan is over once it is known whether that
+/// work ran, and its effects have been applied.
+#[derive(Clone, Default)]
 pub struct Loan {
     state: Arc<State>,
 }
 
+#[derive(Default)]
 struct State {
-    /// Recordings are numbered from 1, so 0 can stand for no recording.
-    number: u64,
-    /// It is set when the recording is complete.
-    receipt: OnceLock<Receipt>,
+    is_done: AtomicBool,
     is_over: AtomicBool,
 }
 
@@ -25,22 +22,13 @@ impl Loan {
         self.state.is_over.load(Ordering::Acquire)
     }
 
-    /// Returns whether the encoder has been submitted and is done, though its callback may not have
-    /// come yet.
+    /// Returns whether the GPU will not touch the memory any more, so that new tensors may have it.
     pub fn is_done(&self) -> bool {
-        self.is_over() || self.outcome().is_some()
+        self.state.is_done.load(Ordering::Acquire)
     }
 
-    pub(super) fn number(&self) -> u64 {
-        self.state.number
-    }
-
-    pub(super) fn attach(&self, receipt: Receipt) -> &Receipt {
-        self.state.receipt.get_or_init(|| receipt)
-    }
-
-    pub(super) fn outcome(&self) -> Option<Outcome> {
-        self.state.receipt.get()?.outcome()
+    pub(super) fn note_done(&self) {
+        self.state.is_done.store(true, Ordering::Release);
     }
 }
 
@@ -50,24 +38,13 @@ impl PartialEq for Loan {
     }
 }
 
-/// A guard that ends a loan when it is dropped. The encoder's callback owns it, and wgpu drops that
-/// with the encoder.
+/// A guard that ends a loan when it is dropped.
+#[derive(Default)]
 pub struct LoanGuard {
     loan: Loan,
 }
 
 impl LoanGuard {
-    pub fn new(number: u64) -> Self {
-        let state = Arc::new(State {
-            number,
-            receipt: OnceLock::new(),
-            is_over: AtomicBool::new(false),
-        });
-        Self {
-            loan: Loan { state },
-        }
-    }
-
     pub fn loan(&self) -> &Loan {
         &self.loan
     }
@@ -75,6 +52,7 @@ impl LoanGuard {
 
 impl Drop for LoanGuard {
     fn drop(&mut self) {
+        self.loan.note_done();
         self.loan.state.is_over.store(true, Ordering::Release);
     }
 }

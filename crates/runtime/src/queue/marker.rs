@@ -3,7 +3,8 @@
 //!
 //! It writes no buffer that the rest of its pass uses, so wgpu puts no barrier before it.
 
-use super::commands::Command;
+use super::commands::{Command, store_number};
+use super::segments::Segment;
 use crate::Result;
 use crate::device::BufferRange;
 use crate::launch::{BoundBuffer, Launcher, PipelineSet, UniformBuffers, admit};
@@ -13,8 +14,10 @@ use wgsure_plan::admission::{Bound, Extent};
 use wgsure_plan::admission::{Policy, Program};
 
 pub const MARK_BYTES: u64 = size_of::<u64>() as u64;
-/// The shader always binds this many slots, so that one verdict and one pipeline serve every pass.
+/// The shader binds this many slots of the queue's ring, so that one verdict serves every pass.
 pub const BOUND_SLOTS: u64 = 256;
+/// For an application's encoder it binds all the slots of the receipts, which are this many.
+pub const RECEIPT_SLOTS: u64 = 1 << 16;
 
 const LABEL: &str = "marker.wgsl";
 const ONE_WORKGROUP: [u32; 3] = [1; 3];
@@ -23,8 +26,10 @@ const ONE_WORKGROUP: [u32; 3] = [1; 3];
 pub struct Mark<'a> {
     pub number: u64,
     pub slots: &'a wgpu::Buffer,
-    /// It equals the number modulo [`BOUND_SLOTS`].
+    /// It equals the number modulo `bound_slots`.
     pub slot: u64,
+    /// How many slots the shader binds.
+    pub bound_slots: u64,
 }
 
 impl Mark<'_> {
@@ -39,11 +44,11 @@ impl Mark<'_> {
             words: smallvec::smallvec![self.number as u32, (self.number >> 32) as u32],
             withheld: smallvec::smallvec![0, 1],
         };
-        let first_slot = self.slot - self.slot % BOUND_SLOTS;
+        let first_slot = self.slot - self.slot % self.bound_slots;
         let slots = BoundSlots(BufferRange {
             buffer: self.slots,
             offset: first_slot * MARK_BYTES,
-            bytes: BOUND_SLOTS * MARK_BYTES,
+            bytes: self.bound_slots * MARK_BYTES,
         });
         [number, Bound::Buffer(slots)]
     }
@@ -67,29 +72,42 @@ impl Marker {
         };
         let program = Program::new(kernel, policy, launcher.device().profile());
         let pipelines = Arc::new(PipelineSet::new(launcher, LABEL, program)?);
-        let any_mark = Mark {
-            number: 0,
-            slots,
-            slot: 0,
-        };
-        admit(launcher, &pipelines, ONE_WORKGROUP, &any_mark.arguments())?.compile()?;
+        for bound_slots in [BOUND_SLOTS, RECEIPT_SLOTS] {
+            let any_mark = Mark {
+                number: 0,
+                slots,
+                slot: 0,
+                bound_slots,
+            };
+            admit(launcher, &pipelines, ONE_WORKGROUP, &any_mark.arguments())?.compile()?;
+        }
         Ok(Self { pipelines })
     }
 
-    /// Returns the dispatch that stores `mark`. The number joins `uniforms`.
-    pub fn store(
+    /// Ends `segment` with the command that stores `mark`. The number joins `uniforms`.
+    pub fn end(
         &self,
+        segment: &mut Segment,
+        mark: &Mark<'_>,
         launcher: &Launcher,
         uniforms: &mut UniformBuffers,
-        mark: &Mark<'_>,
-    ) -> Result<Command> {
+    ) -> Result<()> {
+        let device = launcher.device();
+        if !segment.is_pass {
+            let store = store_number(device, uniforms, mark.number, mark.slots, mark.offset())?;
+            segment.commands.push(store);
+            return Ok(());
+        }
         let arguments = mark.arguments();
         let launch = admit(launcher, &self.pipelines, ONE_WORKGROUP, &arguments)?;
-        uniforms.make_room_for(launcher.device(), launch.uniform_bytes())?;
-        Ok(Command::Dispatch {
-            dispatch: launch.compile()?.bind(&[], uniforms)?,
+        uniforms.make_room_for(device, launch.uniform_bytes())?;
+        segment.commands.push(Command::Dispatch {
+            dispatch: launch
+                .compile()?
+                .bind(launch.whole_grid(), None, &[], uniforms)?,
             external_buffers: Vec::new(),
-        })
+        });
+        Ok(())
     }
 }
 

@@ -13,12 +13,10 @@
 //! before them. The command buffers that wgpu adds hold only barriers, and the zeroing of new
 //! memory, which nothing relies on.
 
-use super::commands::store_number;
-use super::marker::{BOUND_SLOTS, MARK_BYTES, Mark, Marker};
-use super::segments::Segment;
+use super::marker::{BOUND_SLOTS, MARK_BYTES, Mark};
 use crate::Result;
 use crate::device::{BufferRange, Device};
-use crate::launch::{Launcher, UniformBuffers};
+
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
@@ -41,14 +39,13 @@ pub struct MarkRing {
 }
 
 impl MarkRing {
-    pub fn new(device: &Device, min_slots: u64) -> Result<Self> {
-        let capacity = min_slots.max(BOUND_SLOTS).next_power_of_two();
+    pub fn new(device: &Device) -> Result<Self> {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let slots = device.create_buffer("wgsure marks", capacity * MARK_BYTES, usage)?;
+        let slots = device.create_buffer("wgsure marks", QUEUE_SLOTS * MARK_BYTES, usage)?;
         // A random start keeps the marks apart from whatever recycled memory holds, another ring's
         // marks included. It lies between 2^62 and 2^63, far from zero and from overflow.
-        let random = RandomState::new().hash_one(capacity);
-        let first = ((1 << 62) | (random >> 2)).next_multiple_of(capacity);
+        let random = RandomState::new().hash_one(());
+        let first = ((1 << 62) | (random >> 2)).next_multiple_of(QUEUE_SLOTS);
         Ok(Self {
             slots,
             next: first,
@@ -60,14 +57,10 @@ impl MarkRing {
         &self.slots
     }
 
-    fn capacity(&self) -> u64 {
-        self.slots.size() / MARK_BYTES
-    }
-
     /// Returns how many more marks can be given out before one would overwrite an unconfirmed one.
     pub fn free_slots(&self) -> u64 {
         let unconfirmed = self.next - self.first_unconfirmed.load(Ordering::Relaxed);
-        self.capacity().saturating_sub(unconfirmed)
+        QUEUE_SLOTS.saturating_sub(unconfirmed)
     }
 
     /// Returns a new mark, which the caller must store in its slot.
@@ -77,34 +70,9 @@ impl MarkRing {
         Mark {
             number,
             slots: &self.slots,
-            slot: number % self.capacity(),
+            slot: number % QUEUE_SLOTS,
+            bound_slots: BOUND_SLOTS,
         }
-    }
-
-    /// Ends each segment with the command that stores a new mark. The numbers join `uniforms`.
-    pub fn mark_each(
-        &mut self,
-        launcher: &Launcher,
-        marker: &Marker,
-        uniforms: &mut UniformBuffers,
-        segments: &mut [Segment],
-    ) -> Result<()> {
-        for segment in segments {
-            let mark = self.take();
-            let store = if segment.is_pass {
-                marker.store(launcher, uniforms, &mark)?
-            } else {
-                store_number(
-                    launcher.device(),
-                    uniforms,
-                    mark.number,
-                    mark.slots,
-                    mark.offset(),
-                )?
-            };
-            segment.commands.push(store);
-        }
-        Ok(())
     }
 
     /// Returns the marks that have been given out and are not yet confirmed.
@@ -117,7 +85,7 @@ impl MarkRing {
 
     /// Returns where `marks` lie. That is two ranges if they wrap around the end of the ring.
     pub fn ranges_of(&self, marks: &ExpectedMarks) -> Vec<BufferRange> {
-        let offset = marks.numbers.start % self.capacity() * MARK_BYTES;
+        let offset = marks.numbers.start % QUEUE_SLOTS * MARK_BYTES;
         let bytes_before_end = marks.bytes().min(self.slots.size() - offset);
         let mut ranges = vec![BufferRange {
             buffer: self.slots.clone(),

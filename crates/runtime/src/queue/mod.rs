@@ -8,16 +8,17 @@ mod batch;
 mod commands;
 mod contents;
 mod download;
+mod frames;
 mod layer;
 mod loan;
 mod marker;
 mod marks;
 mod quota;
-mod receipt;
+mod receipts;
 mod record;
 mod recording;
 mod segments;
-mod sequencer;
+
 mod submitter;
 mod timestamps;
 mod timing;
@@ -30,7 +31,7 @@ pub use contents::Contents;
 pub use download::PIECE_BYTES;
 pub use layer::Queue;
 pub use loan::Loan;
-pub use sequencer::Effect;
+pub use receipts::Effect;
 pub use timestamps::PassGrouping;
 #[cfg(test)]
 pub use watchdog::{Kill, Victim};

@@ -63,9 +63,10 @@ pub fn take_query_set(device: &Device) -> Result<Share> {
 /// Takes the command buffers that `segments` become in an application's encoder. No lock may be
 /// held, since this may wait.
 pub fn take_command_buffers(device: &Device, segments: &[Segment]) -> Result<Share> {
-    // wgpu puts one more before each pass, and one before the encoder, for their barriers.
+    // wgpu puts one more before each pass, and one before the encoder, for their barriers. Another
+    // may collect receipts.
     let passes = segments.iter().filter(|segment| segment.is_pass).count();
-    let wanted = segments.len() + passes + 1;
+    let wanted = segments.len() + passes + 2;
     if let Some(share) = COMMAND_BUFFERS.take(device, wanted) {
         return Ok(share);
     }

@@ -1,16 +1,22 @@
 //! Puts work into an application's encoder. The application may submit that encoder late, or drop
 //! it, and wgpu may reject it.
 
+use super::batch::Batch;
 use super::commands::CommandList;
+use super::contents::Contents;
+use super::frames::{Chore, Frames, InEncoder};
 use super::layer::Queue;
 use super::loan::{Loan, LoanGuard};
-use super::receipt::{BLANK_HEADER, Receipt};
+use super::receipts::Receipts;
 use super::recording::Recording;
+use super::segments::Segment;
 use super::timestamps::PassGrouping;
 use super::{quota, segments};
+use crate::device::lock;
 use crate::launch::UniformBuffers;
 use crate::{Error, Result};
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 impl Queue {
     /// Puts the commands that `work` records on this thread into `encoder`. If `work` fails, the
@@ -20,31 +26,31 @@ impl Queue {
         encoder: &mut wgpu::CommandEncoder,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let loan_guard = self.sequencer.new_loan();
+        let loan_guard = LoanGuard::default();
         let scope = RecordingScope::enter(self, loan_guard.loan())?;
-        let value = work()?;
-        if let Some(recording) = scope.leave() {
-            self.encode_recording(recording, loan_guard, encoder)?;
+        let outcome = work();
+        let recording = scope.leave();
+        // A destroyed buffer explains more than the error that it may have led to.
+        for buffer in &recording.list.external_buffers {
+            self.device().require_alive(buffer)?;
         }
+        let value = outcome?;
+        self.encode_recording(recording, loan_guard, encoder)?;
         Ok(value)
     }
 
     /// Runs `work`, and drops the commands that it records on this thread.
     pub fn discarding<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let loan_guard = self.sequencer.new_loan();
-        let _scope = RecordingScope::enter(self, loan_guard.loan())?;
+        let loan_guard = LoanGuard::default();
+        let scope = RecordingScope::enter(self, loan_guard.loan())?;
         if let Some(recording) = self.batch().recordings.of_this_thread() {
             recording.is_discarded = true;
         }
-        work()
-    }
-
-    /// Tells whether this thread is [`discarding`](Self::discarding) what it records.
-    pub fn is_discarding(&self) -> bool {
-        self.batch()
-            .recordings
-            .of_this_thread()
-            .is_some_and(|recording| recording.is_discarded)
+        let outcome = work();
+        for buffer in &scope.leave().list.external_buffers {
+            self.device().require_alive(buffer)?;
+        }
+        outcome
     }
 
     fn encode_recording(
@@ -54,51 +60,88 @@ impl Queue {
         encoder: &mut wgpu::CommandEncoder,
     ) -> Result<()> {
         let Recording {
-            loan,
-            mut list,
-            effects,
-            ..
+            mut list, effects, ..
         } = recording;
         let device = self.device();
-        for buffer in &list.external_buffers {
-            device.require_alive(buffer)?;
-        }
-        let mut segments = segments::split(&mut list.commands, PassGrouping::Shared);
-        let uniforms = &mut list.uniforms;
-        let receipt = Receipt::begin(self.launcher(), &self.marker, uniforms, &mut segments)?;
-        let receipt = self
-            .sequencer
-            .enrol(device, &loan, receipt, uniforms, &mut segments)?;
+        let mut segments = segments_of_recording(&mut list);
+        let passes = segments.iter().filter(|segment| segment.is_pass).count();
         let command_buffers = quota::take_command_buffers(device, &segments)?;
-        self.submit_prerequisites(uniforms, receipt)?;
 
+        // A download must find every receipt that was issued before it is submitted, so the batch
+        // stays locked from here on.
+        let mut batch = self.batch();
+        let frames = self.frames(&mut batch)?;
+        let chore = lock(frames).take_chore();
+        if chore == Chore::Download {
+            self.collect_receipts(&mut batch)?;
+        }
+        batch.submit_any_commands()?;
+
+        let receipt = lock(frames)
+            .receipts
+            .issue(segments.len(), passes, effects, loan_guard)?;
+        let mut in_encoder = InEncoder {
+            frames: frames.clone(),
+            receipt,
+            uniforms: None,
+            carried: None,
+            was_submitted: false,
+            _command_buffers: command_buffers,
+        };
+        let uniforms = in_encoder.uniforms.insert(list.uniforms);
+        for (segment, mark) in segments
+            .iter_mut()
+            .zip(lock(frames).receipts.marks(receipt))
+        {
+            self.marker.end(segment, &mark, self.launcher(), uniforms)?;
+        }
+        if chore == Chore::CollectInEncoder {
+            let carried = lock(frames).collect_in(device, receipt, uniforms, &mut segments)?;
+            in_encoder.carried = Some(carried);
+        }
+        batch.submitter.upload_uniforms(device, uniforms)?;
         #[cfg(test)]
-        self.batch().submitter.watchdog().cut(&mut segments);
+        batch.submitter.watchdog().cut(&mut segments);
+        drop(batch);
+
         device.failing_on_error(|| segments::encode(&segments, encoder, None))?;
         // wgpu maps the buffers of a submission before it says that the work is done.
-        encoder.map_buffer_on_submit(receipt.buffer(), wgpu::MapMode::Read, .., |_| {});
-        let sequencer = self.sequencer.clone();
-        encoder.on_submitted_work_done(move || {
-            drop(command_buffers);
-            sequencer.complete(loan_guard, effects);
-        });
+        if let Some(carried) = &in_encoder.carried {
+            encoder.map_buffer_on_submit(&carried.staging, wgpu::MapMode::Read, .., |_| {});
+        }
+        encoder.on_submitted_work_done(move || in_encoder.note_done());
         Ok(())
     }
 
-    /// Submits all that must run before a recording: its uniforms, its blank receipt and the batch.
-    fn submit_prerequisites(&self, uniforms: &UniformBuffers, receipt: &Receipt) -> Result<()> {
-        let device = self.device();
-        let mut batch = self.batch();
-        let submitter = &mut batch.submitter;
-        submitter.upload_uniforms(device, uniforms)?;
-        if let Some(last_run) = self.sequencer.take_buffer_to_zero() {
-            submitter.upload_before_submit(device, last_run, 0, &0u64.to_ne_bytes())?;
+    /// Returns what recordings share, which the first of them creates.
+    fn frames(&self, batch: &mut Batch) -> Result<&Arc<Mutex<Frames>>> {
+        if let Some(frames) = self.frames.get() {
+            return Ok(frames);
         }
-        let header = bytemuck::bytes_of(&BLANK_HEADER);
-        submitter.upload_before_submit(device, receipt.buffer(), 0, header)?;
-        batch.submit()?;
-        Ok(())
+        let receipts = Receipts::new(self.device())?;
+        let zeros = vec![0; receipts.buffer().size() as usize];
+        batch.upload(receipts.buffer(), 0, Contents::Bytes(&zeros))?;
+        Ok(self
+            .frames
+            .get_or_init(|| Arc::new(Mutex::new(Frames::new(receipts)))))
     }
+}
+
+/// Empties `list` into segments that start with copies and have a pass. The first mark then tells a
+/// recording whose pass was killed from one that wgpu rejected, and the pass tells the time.
+fn segments_of_recording(list: &mut CommandList) -> Vec<Segment> {
+    let mut segments = segments::split(&mut list.commands, PassGrouping::Shared);
+    let empty = |is_pass| Segment {
+        is_pass,
+        commands: Vec::new(),
+    };
+    if segments.first().is_none_or(|first| first.is_pass) {
+        segments.insert(0, empty(false));
+    }
+    if segments.len() == 1 {
+        segments.push(empty(true));
+    }
+    segments
 }
 
 /// While it lives, the commands of this thread go into a recording.
@@ -114,7 +157,15 @@ impl<'a> RecordingScope<'a> {
                  the other, or within itself".into(),
             ));
         }
-        let list = CommandList::new(UniformBuffers::single_use(queue.device())?);
+        let spare = queue
+            .frames
+            .get()
+            .and_then(|frames| lock(frames).take_uniforms());
+        let uniforms = match spare {
+            Some(uniforms) => uniforms,
+            None => UniformBuffers::new(queue.device(), 0)?,
+        };
+        let list = CommandList::new(uniforms);
         queue
             .batch()
             .recordings
@@ -123,16 +174,21 @@ impl<'a> RecordingScope<'a> {
         Ok(Self { queue })
     }
 
-    /// Ends the recording and returns it, unless it has ended already.
-    fn leave(&self) -> Option<Recording> {
-        let recording = self.queue.batch().recordings.end_on_this_thread()?;
+    /// Ends the recording, and returns it.
+    fn leave(self) -> Recording {
+        let recording = self.end().expect("only this scope ends it");
+        std::mem::forget(self);
+        recording
+    }
+
+    fn end(&self) -> Option<Recording> {
         self.queue.recording_threads.fetch_sub(1, Ordering::Relaxed);
-        Some(recording)
+        self.queue.batch().recordings.end_on_this_thread()
     }
 }
 
 impl Drop for RecordingScope<'_> {
     fn drop(&mut self) {
-        self.leave();
+        self.end();
     }
 }

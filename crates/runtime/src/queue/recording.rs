@@ -2,7 +2,7 @@
 
 use super::commands::CommandList;
 use super::loan::Loan;
-use super::sequencer::Effect;
+use super::receipts::Effect;
 use crate::device::{ThreadId, current_thread};
 
 /// What one thread has recorded so far.

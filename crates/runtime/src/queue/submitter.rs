@@ -74,19 +74,7 @@ impl Submitter {
         Ok(())
     }
 
-    /// Uploads `bytes` with no mark of their own. A submission of ours must follow at once.
-    pub fn upload_before_submit(
-        &mut self,
-        device: &Device,
-        buffer: &wgpu::Buffer,
-        offset: u64,
-        bytes: &[u8],
-    ) -> Result<()> {
-        self.has_unmarked_uploads = true;
-        self.uploader
-            .write(device, buffer, offset, Contents::Bytes(bytes))
-    }
-
+    /// Uploads `uniforms` with no mark of their own, since they hold the marks of their commands.
     pub fn upload_uniforms(&mut self, device: &Device, uniforms: &UniformBuffers) -> Result<()> {
         uniforms.upload(|buffer, bytes| {
             self.uploader
@@ -152,8 +140,10 @@ impl Submitter {
             None => PassGrouping::Shared,
         };
         let mut segments = segments::split(&mut list.commands, grouping);
-        self.marks
-            .mark_each(launcher, &self.marker, &mut list.uniforms, &mut segments)?;
+        for segment in &mut segments {
+            self.marker
+                .end(segment, &self.marks.take(), launcher, &mut list.uniforms)?;
+        }
         self.upload_uniforms(launcher.device(), &list.uniforms)?;
         Ok(segments)
     }

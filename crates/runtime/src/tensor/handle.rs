@@ -5,7 +5,7 @@ use crate::exec::View;
 use crate::gpu::Gpu;
 use crate::memory::{Allocation, Memory, Region, TableKey};
 use crate::queue::Contents;
-use crate::user::{Bindable, Sealed, TensorArgument};
+use crate::user::{Bindable, Given, HostType, Sealed, TensorArgument};
 use crate::{Element, Error, Result};
 use std::borrow::Cow;
 use std::fmt;
@@ -354,6 +354,30 @@ impl<T: Element> Tensor<T> {
         desc(self).require_len(1)?;
         Ok(self.to_vec()?[0])
     }
+
+    /// Returns where it lies in a `wgpu::Buffer`, and submits the work on it so far. You can draw from
+    /// the buffer as vertices, indices or indirect arguments, bind it, and copy it. Do not destroy it.
+    ///
+    /// This does not wait, so it reports no deferred error. The buffer stays yours after the tensor is
+    /// dropped, and no other tensor reuses it.
+    pub fn buffer(&self) -> Result<wgpu::BufferSlice<'_>> {
+        if self.untyped.layout == Layout::Scattered {
+            return Err(Error::Argument("a view with gaps or in another order is no slice of a buffer; take its `contiguous()` first".into()));
+        }
+        let region = self.untyped.region();
+        let range = self.untyped.allocation.expose(region)?;
+        Ok(range.buffer.slice(range.offset..range.offset + range.bytes))
+    }
+
+    pub(super) fn argument(&self, is_mutable: bool, structs: Option<HostType>) -> Given<'_> {
+        Given::Tensor(TensorArgument {
+            region: self.untyped.region(),
+            scalar: ElementType::of::<T>().scalar(),
+            is_mutable,
+            is_scattered: self.untyped.layout == Layout::Scattered,
+            structs,
+        })
+    }
 }
 
 impl<T> From<Tensor<T>> for AnyTensor {
@@ -380,26 +404,16 @@ impl<'a, T> From<&'a Tensor<T>> for View<'a> {
 impl<'a, T: Element> Bindable<'a> for &'a Tensor<T> {}
 
 impl<'a, T: Element> Sealed<'a> for &'a Tensor<T> {
-    fn into_argument(self) -> TensorArgument<'a> {
-        TensorArgument {
-            region: self.untyped.region(),
-            scalar: ElementType::of::<T>().scalar(),
-            is_mutable: false,
-            is_scattered: self.untyped.layout == Layout::Scattered,
-        }
+    fn into_argument(self) -> Given<'a> {
+        self.argument(false, None)
     }
 }
 
 impl<'a, T: Element> Bindable<'a> for &'a mut Tensor<T> {}
 
 impl<'a, T: Element> Sealed<'a> for &'a mut Tensor<T> {
-    fn into_argument(self) -> TensorArgument<'a> {
-        TensorArgument {
-            region: self.untyped.region(),
-            scalar: ElementType::of::<T>().scalar(),
-            is_mutable: true,
-            is_scattered: self.untyped.layout == Layout::Scattered,
-        }
+    fn into_argument(self) -> Given<'a> {
+        self.argument(true, None)
     }
 }
 

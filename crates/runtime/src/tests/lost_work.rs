@@ -196,9 +196,6 @@ fn a_recording_that_is_killed_fails_the_read() {
         first(Victim::Pass),
         first(Victim::Pass).after_commands(1),
         first(Victim::Copies),
-        // These two are the copies that fill the receipt.
-        second(Victim::Copies),
-        second(Victim::Copies).after_commands(2),
     ];
     for kill in kills {
         let app = Application::new();
@@ -211,6 +208,34 @@ fn a_recording_that_is_killed_fails_the_read() {
         assert!(app.submit(encoder));
         println!("{kill:?}");
         assert_error!(tensor.to_vec(), Error::Device(_), LOST);
+    }
+}
+
+#[test]
+fn a_frame_long_ago_fails_the_read_if_it_was_killed_or_ran_on_old_uniforms() {
+    for victim in [Victim::Uploads, Victim::Pass, Victim::Copies] {
+        let app = Application::new();
+        let doubler = Doubler::new(&app.gpu);
+        let mut tensor = one(&app.gpu);
+        let mut frames = |count| {
+            for _ in 0..count {
+                let mut encoder = app.encoder();
+                app.gpu
+                    .record(&mut encoder, || doubler.double(&mut tensor))?;
+                assert!(app.submit(encoder));
+            }
+            Ok::<_, Error>(())
+        };
+        frames(40).unwrap();
+        kill_work(&app.gpu, first(victim));
+        frames(1).unwrap();
+        // All later work runs.
+        kill_work(&app.gpu, first(Victim::Uploads).after_commands(usize::MAX));
+        assert_error!(
+            frames(40).and_then(|()| tensor.to_vec()),
+            Error::Device(_),
+            LOST
+        );
     }
 }
 

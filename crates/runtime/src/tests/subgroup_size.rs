@@ -72,6 +72,7 @@ impl Mac {
         let fixed = |&binding| FixedLength { binding, length: 0 };
         let lengths = Vec::from_iter(empty.iter().map(fixed));
         self.kernel
+            .program
             .pipelines
             .pipeline(self.gpu.memory().launcher(), guards, &lengths)
     }

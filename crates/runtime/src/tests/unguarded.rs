@@ -147,7 +147,7 @@ fn opengl_takes_a_launch_of_no_workgroups() {
         .run_time_checks(RunTimeChecks::Unproved);
     let copy = gpu.kernel_with(text, &options).unwrap();
     let spoiled = gpu.zeros::<u32>([2]).unwrap();
-    let whole = spoiled.into_argument().region;
+    let whole = spoiled.into_argument().into_counts().unwrap();
     gpu.memory().note_half_written(whole, &Error::MixedDevices);
     let empty = gpu.zeros::<u32>([0]).unwrap();
     let mut dst = gpu.tensor(&[5u32, 6], [2]).unwrap();

@@ -1,27 +1,37 @@
 //! What can be given for a variable, and whether it fits.
 
+use super::layout::HostType;
+use super::program::UserProgram;
+use super::texture::Texture;
 use super::uniform::{Uniform, type_name};
+use crate::Error;
 use crate::device::Device;
+use crate::launch::Object;
 use crate::memory::Region;
 use wgpu::naga::Scalar;
-use wgsure_check::internal::{Binding, BindingSpace, Element};
+use wgsure_check::internal::{Binding, BindingSpace, Element, Handle};
 use wgsure_plan::admission::Bound;
 
 /// The largest uniform that is taken on any device.
 const MAX_UNIFORM_BYTES: u64 = 64 << 10;
+const NEEDS_MUT: &str = "is written by the kernel; bind it with `&mut`";
 
-/// `&Tensor<T>`, or `&mut Tensor<T>` for a variable that the kernel writes.
+/// `&Tensor<T>`, `&Structs<T>`, `&Texture` or `&wgpu::Sampler`. A variable that the kernel writes
+/// takes a `&mut`.
 pub trait Bindable<'a>: Sealed<'a> {}
 
 /// No other crate can name this trait, so none can implement [`Bindable`].
 pub trait Sealed<'a> {
-    fn into_argument(self) -> TensorArgument<'a>;
+    fn into_argument(self) -> Given<'a>;
 }
 
 /// What the caller has given for a variable.
 pub enum Given<'a> {
     Tensor(TensorArgument<'a>),
-    Value(Uniform),
+    /// A value, with its type if that is to be compared field by field.
+    Value(Uniform, Option<HostType>),
+    Texture(TextureArgument<'a>),
+    Sampler(&'a wgpu::Sampler),
 }
 
 pub struct TensorArgument<'a> {
@@ -30,15 +40,91 @@ pub struct TensorArgument<'a> {
     pub(crate) is_mutable: bool,
     /// Whether its elements are other than the words of `region` in order.
     pub(crate) is_scattered: bool,
+    /// The type of its elements, if those are structs.
+    pub(crate) structs: Option<HostType>,
 }
 
-/// Returns what is bound to a variable. An error is the rest of a sentence that starts with its
-/// name.
+pub struct TextureArgument<'a> {
+    pub(super) texture: &'a Texture,
+    is_mutable: bool,
+}
+
+impl<'a> Bindable<'a> for &'a Texture {}
+
+impl<'a> Sealed<'a> for &'a Texture {
+    fn into_argument(self) -> Given<'a> {
+        Given::Texture(TextureArgument {
+            texture: self,
+            is_mutable: false,
+        })
+    }
+}
+
+impl<'a> Bindable<'a> for &'a mut Texture {}
+
+impl<'a> Sealed<'a> for &'a mut Texture {
+    fn into_argument(self) -> Given<'a> {
+        Given::Texture(TextureArgument {
+            texture: self,
+            is_mutable: true,
+        })
+    }
+}
+
+impl<'a> Bindable<'a> for &'a wgpu::Sampler {}
+
+impl<'a> Sealed<'a> for &'a wgpu::Sampler {
+    fn into_argument(self) -> Given<'a> {
+        Given::Sampler(self)
+    }
+}
+
+impl<'a> Given<'a> {
+    /// Returns it as the counts of an indirect dispatch.
+    pub(crate) fn into_counts(self) -> Result<Region<'a>, Error> {
+        match self {
+Self::Tensor(tensor) if tensor.scalar == Scalar::U32 && !tensor.is_scattered && (4..=12).contains(&tensor.region.bytes()) => Ok(tensor.region),
+_ => Err(Error::Argument("the counts of an indirect dispatch must be a contiguous tensor of one to three u32; take a `slice` of a longer one".into())),
+}
+    }
+}
+
+/// Does what [`fit`] does, for a texture or a sampler.
+pub fn fit_handle<'a>(binding: &Binding, given: Option<&Given<'a>>) -> Result<Object<'a>, String> {
+    match (binding.handle, given) {
+        (_, None) => Err(not_bound(binding, "bind")),
+        (Some(Handle::Sampler { .. }), Some(Given::Sampler(sampler))) => {
+            Ok(Object::Sampler(sampler))
+        }
+        (Some(Handle::Sampler { .. }), _) => {
+            Err("is a sampler; bind a `wgpu::Sampler` to it".into())
+        }
+        (Some(handle), Some(Given::Texture(argument))) => {
+            if binding.is_written && !argument.is_mutable {
+                return Err(NEEDS_MUT.into());
+            }
+            argument.texture.view_for(handle)
+        }
+        _ => Err("is a texture; bind one from `Gpu::texture_in` to it".into()),
+    }
+}
+
+fn not_bound(binding: &Binding, method: &str) -> String {
+    format!(
+        "is not bound; give it with `.{method}(\"{}\", ..)`",
+        binding.name
+    )
+}
+
+/// Returns what is bound to the variable at `index` among the program's bindings. An error is the
+/// rest of a sentence that starts with its name.
 pub fn fit<'a>(
-    binding: &Binding,
+    program: &UserProgram,
+    index: usize,
     given: Option<&Given<'a>>,
-    device: &Device,
 ) -> Result<Bound<Region<'a>>, String> {
+    let binding = &program.pipelines.program().bindings[index];
+    let device = program.memory.device();
     let is_storage = matches!(
         binding.space,
         BindingSpace::ReadOnly | BindingSpace::ReadWrite
@@ -54,21 +140,30 @@ pub fn fit<'a>(
         ));
     }
     match given {
-        None => {
-            let method = if is_storage { "bind" } else { "uniform" };
-            Err(format!(
-                "is not bound; give it with `.{method}(\"{}\", ..)`",
-                binding.name
-            ))
+        None => Err(not_bound(
+            binding,
+            if is_storage { "bind" } else { "uniform" },
+        )),
+        Some(Given::Texture(_) | Given::Sampler(_)) => {
+            Err("is a buffer, and takes no texture or sampler".into())
         }
-        Some(Given::Value(_)) if is_storage => Err("is in storage; bind a tensor to it".into()),
-        Some(Given::Value(value)) => Ok(Bound::Values {
-            words: value.words(binding)?,
-            withheld: Default::default(),
-        }),
+        Some(Given::Value(..)) if is_storage => Err("is in storage; bind a tensor to it".into()),
+        Some(Given::Value(value, host)) => {
+            match *host {
+                Some(host) => program.require_layout(index, host, false)?,
+                None => value.require_fit(binding)?,
+            }
+            Ok(Bound::Values {
+                words: value.words(binding),
+                withheld: Default::default(),
+            })
+        }
         Some(Given::Tensor(tensor)) => {
             tensor.require_access(binding)?;
-            tensor.require_type(binding)?;
+            match tensor.structs {
+                Some(host) => program.require_layout(index, host, true)?,
+                None => tensor.require_type(binding)?,
+            }
             tensor.require_size(binding, device)?;
             Ok(Bound::Buffer(tensor.region))
         }
@@ -86,7 +181,7 @@ impl TensorArgument<'_> {
             );
         }
         if binding.is_written && !self.is_mutable {
-            return Err("is written by the kernel; bind it with `&mut`".into());
+            return Err(NEEDS_MUT.into());
         }
         Ok(())
     }

@@ -24,6 +24,8 @@ pub struct KernelOptions {
     pub(super) entry: Option<String>,
     pub(super) overrides: Vec<(String, f64)>,
     pub(super) policy: Policy,
+    /// Those of the policy's preconditions that are verified on the GPU.
+    pub(super) verified: Vec<String>,
 }
 
 impl KernelOptions {
@@ -70,6 +72,24 @@ impl KernelOptions {
         let variable = variable.map(String::from);
         self.policy.allowances.push(Allowance { kind, variable });
         self
+    }
+
+    /// Promises something of every launch, such as `columns[] < arrayLength(&x)`, `sorted(rows)` or
+    /// `distinct(places)`. A proof may rest on it, and nothing tests what the tensors hold. wgpu's
+    /// index checks then stay.
+    #[must_use]
+    pub fn trust(mut self, precondition: &str) -> Self {
+        self.policy.preconditions.push(precondition.into());
+        self
+    }
+
+    /// Does what [`trust`](Self::trust) does, and tests the tensors on the GPU before each dispatch.
+    /// If the test fails, the kernel does not run, and reading its outputs gives an
+    /// [`Error::Element`](crate::Error::Element) with the first position that breaks it.
+    #[must_use]
+    pub fn verify(mut self, precondition: &str) -> Self {
+        self.verified.push(precondition.into());
+        self.trust(precondition)
     }
 
     /// Chooses which of wgpu's run-time checks stay on.

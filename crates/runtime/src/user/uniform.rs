@@ -27,16 +27,19 @@ impl Uniform {
         }
     }
 
-    /// Returns the contents of the variable. An error is the rest of a sentence that starts with
-    /// its name.
-    pub fn words(&self, binding: &Binding) -> Result<Words, String> {
+    /// An error is the rest of a sentence that starts with the variable's name.
+    pub fn require_fit(&self, binding: &Binding) -> Result<(), String> {
         self.require_size(binding)?;
-        self.require_types(binding)?;
+        self.require_types(binding)
+    }
+
+    /// Returns the contents of the variable.
+    pub fn words(&self, binding: &Binding) -> Words {
         let size = binding.fixed_bytes as usize;
         let mut words = Words::from_elem(0, size.div_ceil(4));
         let used = self.bytes.len().min(size);
         bytemuck::cast_slice_mut(&mut words)[..used].copy_from_slice(&self.bytes[..used]);
-        Ok(words)
+        words
     }
 
     /// Padding at the end may be left out, or added up to a multiple of 16 bytes.
