@@ -1,5 +1,6 @@
 //! The host time of a frame through `record`, beside the same frame in bare wgpu. That has its bind
-//! groups made beforehand, and uploads one uniform for all its dispatches.
+//! groups made beforehand. It uploads a uniform for each dispatch, as ours is given one, or else one
+//! for them all.
 
 use std::time::{Duration, Instant};
 use wgsure::internal::counters;
@@ -88,29 +89,34 @@ fn buffer(device: &wgpu::Device, words: u32) -> wgpu::Buffer {
 }
 
 struct Bare {
-    params: wgpu::Buffer,
+    uniforms: Vec<wgpu::Buffer>,
     data: [wgpu::Buffer; 2],
-    steps: [(wgpu::ComputePipeline, wgpu::BindGroup); 2],
+    steps: Vec<(wgpu::ComputePipeline, wgpu::BindGroup)>,
 }
 
 impl Bare {
-    fn new(device: &wgpu::Device) -> Self {
-        let params = buffer(device, 2);
+    fn new(device: &wgpu::Device, frame: Frame, uniforms: usize) -> Self {
+        let uniforms = Vec::from_iter((0..uniforms).map(|_| buffer(device, 2)));
         let data = [(); 2].map(|()| buffer(device, LENGTH));
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: None,
             source: wgpu::ShaderSource::Wgsl(STEP.into()),
         });
-        let steps = [0, 1].map(|from| {
-            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let pipelines = [(); 2].map(|()| {
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
                 layout: None,
                 module: &module,
                 entry_point: None,
                 compilation_options: Default::default(),
                 cache: None,
-            });
-            let buffers = (0..).zip([&params, &data[from], &data[1 - from]]);
+            })
+        });
+        let step = |number: usize| {
+            let from = number % 2;
+            let pipeline = pipelines[from].clone();
+            let params = &uniforms[number % uniforms.len()];
+            let buffers = (0..).zip([params, &data[from], &data[1 - from]]);
             let entries = buffers.map(|(binding, buffer)| wgpu::BindGroupEntry {
                 binding,
                 resource: buffer.as_entire_binding(),
@@ -121,9 +127,10 @@ impl Bare {
                 entries: &Vec::from_iter(entries),
             });
             (pipeline, group)
-        });
+        };
+        let steps = (0..frame.dispatches).map(step).collect();
         Self {
-            params,
+            uniforms,
             data,
             steps,
         }
@@ -137,9 +144,11 @@ impl Bare {
         encoder: &mut wgpu::CommandEncoder,
     ) {
         let params = frame.params(number);
-        queue.write_buffer(&self.params, 0, bytemuck::cast_slice(&params));
+        for uniform in &self.uniforms {
+            queue.write_buffer(uniform, 0, bytemuck::cast_slice(&params));
+        }
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        for (pipeline, group) in self.steps.iter().cycle().take(frame.dispatches) {
+        for (pipeline, group) in &self.steps {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, group, &[]);
             pass.dispatch_workgroups(params[0].div_ceil(WORKGROUP_SIZE), 1, 1);
@@ -212,26 +221,28 @@ fn median(mut times: Vec<f64>) -> f64 {
 pub fn print_table(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<()> {
     let gpu = Gpu::from_device(device, queue)?;
     println!(
-        "| Frame | Ours, µs | Bare wgpu, µs | Ours over bare | Our submissions |\n|---|--:|--:|--:|--:|"
+        "| Frame | Ours, µs | Bare, µs | Ours over it | With one uniform, µs | Ours over it |\n|---|--:|--:|--:|--:|--:|"
     );
     for frame in ROWS {
-        let bare = Bare::new(device);
+        let bare = [frame.dispatches, 1].map(|uniforms| Bare::new(device, frame, uniforms));
         let mut ours = Ours::new(&gpu, device, frame)?;
         gpu.finish()?;
         let before = counters(&gpu).submissions;
         let mut our_times = Vec::new();
-        let mut bare_times = Vec::new();
+        let mut bare_times = [Vec::new(), Vec::new()];
         for round in 0..ROUNDS {
-            bare_times.push(time_round(device, queue, round, |number, encoder| {
-                bare.encode(frame, number, queue, encoder)
-            }));
+            for (bare, times) in bare.iter().zip(&mut bare_times) {
+                times.push(time_round(device, queue, round, |number, encoder| {
+                    bare.encode(frame, number, queue, encoder)
+                }));
+            }
             our_times.push(time_round(device, queue, round, |number, encoder| {
                 gpu.record(encoder, || ours.record(frame, number)).unwrap()
             }));
         }
-        let submissions = counters(&gpu).submissions - before;
+        assert_eq!(counters(&gpu).submissions, before, "{} submits", frame.name);
         let expected = gpu
-            .tensor_in::<u32>(&bare.data[1], 0, [LENGTH as usize])?
+            .tensor_in::<u32>(&bare[0].data[1], 0, [LENGTH as usize])?
             .to_vec()?;
         assert!(
             expected[0] > 0 && ours.data[1].to_vec()? == expected,
@@ -239,11 +250,12 @@ pub fn print_table(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<()> {
             frame.name
         );
         let ours = median(our_times);
-        let bare = median(bare_times);
+        let [each, one] = bare_times.map(median);
         println!(
-            "| {} | {ours:.1} | {bare:.1} | {:.2} | {submissions} |",
+            "| {} | {ours:.1} | {each:.1} | {:.2} | {one:.1} | {:.2} |",
             frame.name,
-            ours / bare
+            ours / each,
+            ours / one
         );
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! What a call costs the host: `cargo bench --bench host`
+//! What a call costs the host: `cargo bench --bench host -- [warm] [frames] [shapes]`
 
 mod frames;
 mod new_shapes;
@@ -19,10 +19,23 @@ fn application() -> (wgpu::Device, wgpu::Queue) {
 }
 
 fn main() -> wgsure::Result<()> {
+    let names = Vec::from_iter(
+        std::env::args()
+            .skip(1)
+            .filter(|name| !name.starts_with('-')),
+    );
+    let is_wanted = |table: &str| names.is_empty() || names.iter().any(|name| name == table);
     let (device, queue) = application();
-    warm::print_table(&device, &queue)?;
-    println!();
-    frames::print_table(&device, &queue)?;
-    println!();
-    new_shapes::print_table(&wgsure::Gpu::new()?)
+    if is_wanted("warm") {
+        warm::print_table(&device, &queue)?;
+        println!();
+    }
+    if is_wanted("frames") {
+        frames::print_table(&device, &queue)?;
+        println!();
+    }
+    if is_wanted("shapes") {
+        new_shapes::print_table(&wgsure::Gpu::new()?)?;
+    }
+    Ok(())
 }

@@ -82,7 +82,7 @@ fn compare_uniformity(browser: &Path) -> Result<()> {
 /// Runs a test that writes shaders to the folder that `variable` names, and returns them.
 fn export([binary, test]: &[&str; 2], variable: &str) -> Result<Vec<Exported>> {
     let folder = tempfile::tempdir()?;
-    run(cargo(&["test", "--test", binary, test]).env(variable, folder.path()))?;
+    run(cargo(&["test", "--workspace", "--test", binary, test]).env(variable, folder.path()))?;
     let mut shaders = Vec::new();
     for entry in folder.path().read_dir()? {
         let path = entry?.path();

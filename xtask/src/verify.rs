@@ -27,7 +27,7 @@ pub fn everything() -> Result<()> {
 }
 
 fn run_stages(wgsure: &Wgsure) -> Vec<Stage> {
-    let mut tests = wgsure.with_adapter(cargo(&["test", "--no-fail-fast", "--"]));
+    let mut tests = wgsure.with_adapter(cargo(&["test", "--workspace", "--no-fail-fast", "--"]));
     // This test only runs `wgsure verify`, which is a stage of its own so that its table shows.
     tests.args(["--skip", "every_kernel_matches_its_reference"]);
     vec![
@@ -55,6 +55,7 @@ fn run_stages(wgsure: &Wgsure) -> Vec<Stage> {
 pub fn soundness(kernels: u64) -> Result<()> {
     run(cargo(&[
         "test",
+        "--workspace",
         "--test",
         "checker",
         "--test",

@@ -45,9 +45,9 @@ pub struct Wgsure {
 impl Wgsure {
     /// Builds the binary in the development profile, which is optimised.
     pub fn build() -> Result<Self> {
-        // With an example beside the binary, cargo turns on the features that the tests need, and
-        // so compiles wgpu once for both.
-        Self::build_with(&["--example=edges"])
+        // With an example beside the binary, cargo turns on the features that the workspace's tests need,
+        // and so compiles wgpu once for both.
+        Self::build_with(&["--workspace", "--example=edges"])
     }
 
     pub fn build_with(flags: &[&str]) -> Result<Self> {

@@ -14,11 +14,13 @@ pub fn check() -> Result<()> {
         cfg!(target_os = "linux"),
         "this task needs Linux; `cargo xtask lint` checks this system's own code"
     );
-    // The feature `hub` is left out, since its client builds a whole C library for the target.
+    // The feature `hub` is left out, since its client builds a whole C library for the target. So
+    // is the layer, which has no code for one system, and whose tests bring a second wgpu.
     let mut command = cargo(&[
         "check",
         "--profile=cross",
         "--workspace",
+        "--exclude=wgsure-layer",
         "--all-targets",
         "--no-default-features",
     ]);

@@ -119,10 +119,16 @@ fn export_hlsl() -> Result<PathBuf> {
     for compiler in COMPILERS {
         fs::create_dir_all(folder.join(compiler.name))?;
     }
-    run(
-        cargo(&["test", "--test", "conformance", "--", "--exact", EXPORT])
-            .env("WGSURE_EXPORT_HLSL", &folder),
-    )?;
+    run(cargo(&[
+        "test",
+        "--workspace",
+        "--test",
+        "conformance",
+        "--",
+        "--exact",
+        EXPORT,
+    ])
+    .env("WGSURE_EXPORT_HLSL", &folder))?;
     Ok(folder)
 }
 

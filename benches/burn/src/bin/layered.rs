@@ -7,7 +7,7 @@
 
 use burn::tensor::activation::{gelu, softmax};
 use burn::tensor::module::{avg_pool2d, conv2d, max_pool2d};
-use burn::tensor::ops::ConvOptions;
+use burn::tensor::ops::{AvgPoolOptions, ConvOptions, MaxPoolOptions};
 use burn::tensor::wgpu::{WgpuSetup, wgpu};
 use burn::tensor::{Device, Tensor, TensorData};
 use std::error::Error;
@@ -61,8 +61,8 @@ fn results(device: &Device) -> Vec<Vec<f32>> {
             .transpose()
             .reshape([-1]),
         a.slice([3..50, 7..40]).mean(),
-        max_pool2d(features.clone(), [3, 3], [2, 2], [1, 1], [1, 1], false).reshape([-1]),
-        avg_pool2d(features, [2, 2], [2, 2], [0, 0], true, false).reshape([-1]),
+        max_pool2d(features.clone(), MaxPoolOptions::new([3, 3])).reshape([-1]),
+        avg_pool2d(features, AvgPoolOptions::new([2, 2])).reshape([-1]),
     ];
     let read = |output: Tensor<1>| output.into_data().iter().collect();
     outputs.into_iter().map(read).collect()

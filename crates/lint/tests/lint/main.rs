@@ -4,6 +4,7 @@ mod formats;
 mod lsp;
 mod preprocessors;
 mod projects;
+mod replay;
 
 use serde_json::Value;
 use std::io::Write;

@@ -148,28 +148,7 @@ pub fn launch_key<B: Extent>(
     arguments: &[Bound<B>],
 ) -> Result<LaunchKey> {
     let mut key = LaunchKey::new(counts);
-    for (number, (binding, argument)) in program.bindings.iter().zip(arguments).enumerate() {
-        match argument {
-            // An empty tensor is an array of length 0, and fits anything if no workgroup runs.
-            Bound::Buffer(buffer)
-                if buffer.bytes() == 0
-                    && (binding.fixed_bytes == 0 || counts.most().contains(&0)) =>
-            {
-                key.add_binding(0, None)
-            }
-            Bound::Buffer(buffer) => {
-                let length = array_length(binding, buffer.bytes())?;
-                key.add_binding(length, first_overlap(&arguments[..number], buffer));
-            }
-            Bound::Values { words, withheld } => {
-                key.add_binding(0, None);
-                key.add_integers(binding, |field, word| {
-                    (!withheld.contains(&(field as u16))).then(|| words[word])
-                });
-            }
-            Bound::Handle => key.add_binding(0, None),
-        }
-    }
+    key.add_arguments(program, arguments)?;
     Ok(key)
 }
 
@@ -211,6 +190,38 @@ impl LaunchKey {
     /// Returns the workgroups.
     pub fn counts(&self) -> Counts {
         self.counts
+    }
+
+    /// Adds all the bindings of `program`, in whose order the `arguments` are.
+    #[inline]
+    pub fn add_arguments<B: Extent>(
+        &mut self,
+        program: &Program,
+        arguments: &[Bound<B>],
+    ) -> Result<()> {
+        for (number, (binding, argument)) in program.bindings.iter().zip(arguments).enumerate() {
+            match argument {
+                // An empty tensor is an array of length 0, and fits anything if no workgroup runs.
+                Bound::Buffer(buffer)
+                    if buffer.bytes() == 0
+                        && (binding.fixed_bytes == 0 || self.counts.most().contains(&0)) =>
+                {
+                    self.add_binding(0, None)
+                }
+                Bound::Buffer(buffer) => {
+                    let length = array_length(binding, buffer.bytes())?;
+                    self.add_binding(length, first_overlap(&arguments[..number], buffer));
+                }
+                Bound::Values { words, withheld } => {
+                    self.add_binding(0, None);
+                    self.add_integers(binding, |field, word| {
+                        (!withheld.contains(&(field as u16))).then(|| words[word])
+                    });
+                }
+                Bound::Handle => self.add_binding(0, None),
+            }
+        }
+        Ok(())
     }
 
     /// Adds the next binding, with the length of its runtime-sized array and the number of an earlier

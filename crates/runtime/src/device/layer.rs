@@ -168,6 +168,15 @@ impl Device {
         self.probe.require_alive(self.wgpu(), buffer)
     }
 
+    /// Does what [`require_alive`](Self::require_alive) does, and far sooner, for a buffer that has
+    /// passed that before.
+    pub fn require_still_alive(&self, buffer: &wgpu::Buffer) -> Result<()> {
+        if self.probe.is_merely_unmapped(self.wgpu(), buffer) {
+            return Ok(());
+        }
+        self.require_alive(buffer)
+    }
+
     /// Returns an error unless the queue takes work on the application's `buffer` at this moment.
     pub fn require_ready(&self, buffer: &wgpu::Buffer) -> Result<()> {
         self.require_alive(buffer)?;

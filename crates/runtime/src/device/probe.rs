@@ -13,6 +13,8 @@ const WORD_BYTES: u64 = 4;
 #[derive(Default)]
 pub struct BufferProbe {
     layout: OnceLock<wgpu::BindGroupLayout>,
+    /// What wgpu says when it is asked for a view of a sound buffer that is not mapped.
+    unmapped: OnceLock<Option<String>>,
 }
 
 impl BufferProbe {
@@ -28,6 +30,23 @@ impl BufferProbe {
                  buffer, and use its tensors no more: {error}"
             ))),
         }
+    }
+
+    /// Tells whether wgpu refuses a view of `buffer` as it does of a new one. For one that is destroyed
+    /// it has other words.
+    pub fn is_merely_unmapped(&self, device: &wgpu::Device, buffer: &wgpu::Buffer) -> bool {
+        let refusal = |buffer: &wgpu::Buffer| Some(buffer.get_mapped_range(..0).err()?.to_string());
+        let of_new_buffer = || {
+            let descriptor = wgpu::BufferDescriptor {
+                label: LABEL,
+                size: WORD_BYTES,
+                usage: wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            };
+            refusal(&catching_errors(device, || device.create_buffer(&descriptor)).ok()?)
+        };
+        let unmapped = self.unmapped.get_or_init(of_new_buffer);
+        unmapped.is_some() && refusal(buffer) == *unmapped
     }
 
     fn bind_first_word(&self, device: &wgpu::Device, buffer: &wgpu::Buffer) {

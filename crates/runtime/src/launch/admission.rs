@@ -14,9 +14,7 @@ use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use wgsure_check::Report;
-use wgsure_plan::admission::{
-    Bound, Counts, Extent, LaunchKey, array_length, launch_key, least_bytes,
-};
+use wgsure_plan::admission::{Bound, Counts, Extent, LaunchKey, array_length, least_bytes};
 use wgsure_plan::rewrite::{FixedLength, grid_words, takes_length};
 use wgsure_plan::{GridPart, WORD_BYTES};
 
@@ -61,7 +59,8 @@ pub fn admit_with<'a, B: Extent>(
     arguments: &'a [Bound<B>],
     handles: &'a [BoundHandle<'a>],
 ) -> Result<Admitted<'a, B>> {
-    let key = key_of(pipelines, counts, arguments, handles)?;
+    let mut key = LaunchKey::new(counts);
+    fill_key(&mut key, pipelines, arguments, handles)?;
     let report = pipelines.program().admit(&key, launcher.check_counter())?;
     Ok(Admitted {
         launcher,
@@ -73,20 +72,20 @@ pub fn admit_with<'a, B: Extent>(
     })
 }
 
-#[inline]
-fn key_of<B: Extent>(
+/// A key is large, so it is filled where it lies.
+fn fill_key<B: Extent>(
+    key: &mut LaunchKey,
     pipelines: &PipelineSet,
-    counts: Counts,
     arguments: &[Bound<B>],
     handles: &[BoundHandle<'_>],
-) -> Result<LaunchKey> {
-    let mut key = launch_key(pipelines.program(), counts, arguments)?;
+) -> Result<()> {
+    key.add_arguments(pipelines.program(), arguments)?;
     for handle in handles {
         if let Object::Texture { size, .. } = handle.object {
             key.add_texture(handle.index, size);
         }
     }
-    Ok(key)
+    Ok(())
 }
 
 impl<'a, B: Extent> Admitted<'a, B> {
@@ -96,7 +95,9 @@ impl<'a, B: Extent> Admitted<'a, B> {
 
     /// Returns what was checked.
     pub fn key(&self) -> Result<LaunchKey> {
-        key_of(self.pipelines, self.counts, self.arguments, self.handles)
+        let mut key = LaunchKey::new(self.counts);
+        fill_key(&mut key, self.pipelines, self.arguments, self.handles)?;
+        Ok(key)
     }
 
     pub fn has_workgroups(&self) -> bool {

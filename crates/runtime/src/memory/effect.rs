@@ -118,12 +118,16 @@ struct LedgerRange {
 
 impl PostponedWrite {
     fn boxed<'a>(write: Write<'_>, sources: impl IntoIterator<Item = Region<'a>>) -> Box<Self> {
-        Box::new(Self {
+        let mut effect = Box::new(Self {
             target: LedgerRange::of(write.target),
-            sources: sources.into_iter().map(LedgerRange::of).collect(),
+            sources: SmallVec::new(),
             overwrites: write.overwrites,
             raised: write.raised,
-        })
+        });
+        for source in sources {
+            effect.sources.push(LedgerRange::of(source));
+        }
+        effect
     }
 }
 

@@ -25,7 +25,7 @@ enum Direction {
 impl<'a> Staged<'a> {
     /// Stages a region that the kernel may read.
     pub fn for_reading(memory: &'a Memory, region: Region<'a>) -> Result<Self> {
-        if is_bindable(memory, &region) {
+        if Self::is_bindable(memory, &region) {
             return Ok(Self { region, copy: None });
         }
         Self::copied(memory, region)
@@ -33,7 +33,7 @@ impl<'a> Staged<'a> {
 
     /// Stages a region whose old contents the kernel does not need.
     pub fn for_overwriting(memory: &'a Memory, region: Region<'a>) -> Result<Self> {
-        if is_bindable(memory, &region) {
+        if Self::is_bindable(memory, &region) {
             return Ok(Self { region, copy: None });
         }
         Self::with_blank_copy(memory, region)
@@ -56,6 +56,16 @@ impl<'a> Staged<'a> {
             region,
             copy: Some(Box::new(copy)),
         })
+    }
+
+    /// Returns whether a binding can take `region` where it lies.
+    pub fn is_bindable(memory: &Memory, region: &Region<'_>) -> bool {
+        let alignment = memory.device().limits().min_storage_buffer_offset_alignment;
+        match region.range() {
+            // Nearly every offset is 0, and the first test saves it a division.
+            Some(range) => range.offset == 0 || range.offset.is_multiple_of(alignment.into()),
+            None => false,
+        }
     }
 
     pub fn is_copy(&self) -> bool {
@@ -100,16 +110,6 @@ impl<'a> Staged<'a> {
             offset_in_copy += in_region.bytes;
         }
         Ok(())
-    }
-}
-
-/// Returns whether a binding can take `region` where it lies.
-fn is_bindable(memory: &Memory, region: &Region<'_>) -> bool {
-    let alignment = memory.device().limits().min_storage_buffer_offset_alignment;
-    match region.range() {
-        // Nearly every offset is 0, and the first test saves it a division.
-        Some(range) => range.offset == 0 || range.offset.is_multiple_of(alignment.into()),
-        None => false,
     }
 }
 

@@ -81,9 +81,10 @@ impl CommandList {
         }
     }
 
-    /// Empties the list for the next batch.
+    /// Empties the list for the next batch or recording.
     pub(super) fn clear(&mut self) {
         self.commands.clear();
+        self.external_buffers.clear();
         self.uniforms.clear();
     }
 }

@@ -1,7 +1,7 @@
 //! What one recording hands on to later ones, so that a frame creates nothing: the receipts, the
-//! buffers of uniforms, and the buffer through which a recording collects receipts.
+//! lists with their buffers of uniforms, and the buffer through which a recording collects receipts.
 
-use super::commands::store_number;
+use super::commands::{CommandList, store_number};
 use super::marker::MARK_BYTES;
 use super::quota::Share;
 use super::receipts::{Collection, Receipts};
@@ -18,11 +18,11 @@ const COLLECTED_AT: usize = 16;
 const OVERDUE_AT: usize = 256;
 /// wgpu holds uploads until the next submission. One is made after this many encoders were dropped.
 const MAX_DROPPED: usize = 64;
-const MAX_SPARE_UNIFORMS: usize = 32;
+const MAX_SPARE_LISTS: usize = 32;
 
 pub struct Frames {
     pub receipts: Receipts,
-    spare_uniforms: Vec<UniformBuffers>,
+    spare_lists: Vec<CommandList>,
     spare_staging: Option<wgpu::Buffer>,
     /// Whether an encoder that collects receipts is on its way.
     is_collecting: bool,
@@ -49,7 +49,8 @@ pub struct Carried {
 pub struct InEncoder {
     pub frames: Arc<Mutex<Frames>>,
     pub receipt: u64,
-    pub uniforms: Option<UniformBuffers>,
+    /// Its commands have been encoded, but the GPU has yet to read its uniforms.
+    pub list: Option<CommandList>,
     pub carried: Option<Carried>,
     pub was_submitted: bool,
     pub _command_buffers: Share,
@@ -59,15 +60,15 @@ impl Frames {
     pub fn new(receipts: Receipts) -> Self {
         Self {
             receipts,
-            spare_uniforms: Vec::new(),
+            spare_lists: Vec::new(),
             spare_staging: None,
             is_collecting: false,
             dropped_in_a_row: 0,
         }
     }
 
-    pub fn take_uniforms(&mut self) -> Option<UniformBuffers> {
-        self.spare_uniforms.pop()
+    pub fn take_list(&mut self) -> Option<CommandList> {
+        self.spare_lists.pop()
     }
 
     pub fn take_chore(&mut self) -> Chore {
@@ -137,11 +138,11 @@ impl InEncoder {
 impl Drop for InEncoder {
     fn drop(&mut self) {
         let mut frames = lock(&self.frames);
-        if let Some(mut uniforms) = self.uniforms.take()
-            && frames.spare_uniforms.len() < MAX_SPARE_UNIFORMS
+        if let Some(mut list) = self.list.take()
+            && frames.spare_lists.len() < MAX_SPARE_LISTS
         {
-            uniforms.clear();
-            frames.spare_uniforms.push(uniforms);
+            list.clear();
+            frames.spare_lists.push(list);
         }
         frames.is_collecting &= self.carried.is_none();
         if !self.was_submitted {

@@ -32,7 +32,7 @@ impl Queue {
         let recording = scope.leave();
         // A destroyed buffer explains more than the error that it may have led to.
         for buffer in &recording.list.external_buffers {
-            self.device().require_alive(buffer)?;
+            self.device().require_still_alive(buffer)?;
         }
         let value = outcome?;
         self.encode_recording(recording, loan_guard, encoder)?;
@@ -48,7 +48,7 @@ impl Queue {
         }
         let outcome = work();
         for buffer in &scope.leave().list.external_buffers {
-            self.device().require_alive(buffer)?;
+            self.device().require_still_alive(buffer)?;
         }
         outcome
     }
@@ -83,12 +83,14 @@ impl Queue {
         let mut in_encoder = InEncoder {
             frames: frames.clone(),
             receipt,
-            uniforms: None,
+            list: None,
             carried: None,
             was_submitted: false,
             _command_buffers: command_buffers,
         };
-        let uniforms = in_encoder.uniforms.insert(list.uniforms);
+        let CommandList {
+            commands, uniforms, ..
+        } = in_encoder.list.insert(list);
         for (segment, mark) in segments
             .iter_mut()
             .zip(lock(frames).receipts.marks(receipt))
@@ -104,7 +106,9 @@ impl Queue {
         batch.submitter.watchdog().cut(&mut segments);
         drop(batch);
 
-        device.failing_on_error(|| segments::encode(&segments, encoder, None))?;
+        // wgpu judges these commands only when the application finishes its encoder.
+        segments::encode(&segments, encoder, None);
+        segments::recycle(segments, commands);
         // wgpu maps the buffers of a submission before it says that the work is done.
         if let Some(carried) = &in_encoder.carried {
             encoder.map_buffer_on_submit(&carried.staging, wgpu::MapMode::Read, .., |_| {});
@@ -160,12 +164,11 @@ impl<'a> RecordingScope<'a> {
         let spare = queue
             .frames
             .get()
-            .and_then(|frames| lock(frames).take_uniforms());
-        let uniforms = match spare {
-            Some(uniforms) => uniforms,
-            None => UniformBuffers::new(queue.device(), 0)?,
+            .and_then(|frames| lock(frames).take_list());
+        let list = match spare {
+            Some(list) => list,
+            None => CommandList::new(UniformBuffers::new(queue.device(), 0)?),
         };
-        let list = CommandList::new(uniforms);
         queue
             .batch()
             .recordings

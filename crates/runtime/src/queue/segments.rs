@@ -29,6 +29,17 @@ impl Segment {
 
 /// Empties `commands` into segments.
 pub fn split(commands: &mut Vec<Command>, grouping: PassGrouping) -> Vec<Segment> {
+    // Most lists are one pass, whose commands need not move.
+    if grouping == PassGrouping::Shared
+        && !commands.is_empty()
+        && commands.iter().all(Command::is_dispatch)
+    {
+        let commands = std::mem::take(commands);
+        return vec![Segment {
+            is_pass: true,
+            commands,
+        }];
+    }
     let mut segments = Vec::new();
     for command in commands.drain(..) {
         if grouping == PassGrouping::OnePerDispatch && command.is_dispatch() {
@@ -38,6 +49,16 @@ pub fn split(commands: &mut Vec<Command>, grouping: PassGrouping) -> Vec<Segment
         }
     }
     segments
+}
+
+/// Drops the commands of `segments`, and gives their room back to `commands`, which must be empty.
+pub fn recycle(segments: Vec<Segment>, commands: &mut Vec<Command>) {
+    for segment in segments {
+        if segment.commands.capacity() > commands.capacity() {
+            *commands = segment.commands;
+        }
+    }
+    commands.clear();
 }
 
 /// Adds `command` to the last segment if that is of its kind, and otherwise starts a new one.

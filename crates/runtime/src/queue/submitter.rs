@@ -125,6 +125,7 @@ impl Submitter {
             segments::encode(&segments, &mut encoder, self.timestamps.as_mut());
             device.wgpu_queue().submit([encoder.finish()])
         })?;
+        segments::recycle(segments, &mut list.commands);
         let index = index.ok_or_else(|| device.fail("it was lost"))?;
         Ok(Submitted { index, marks })
     }

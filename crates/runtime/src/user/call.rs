@@ -241,7 +241,15 @@ impl<'a> Call<'a> {
     }
 
     fn fit_all(&self, fitted: &mut Fitted<'a>) -> Result<()> {
-        self.require_known_names()?;
+        let outcome = self.fit_each(fitted);
+        // If each variable has been found and nothing else is given, then every name is right.
+        if outcome.is_err() || self.given.len() != fitted.arguments.len() {
+            self.require_known_names()?;
+        }
+        outcome
+    }
+
+    fn fit_each(&self, fitted: &mut Fitted<'a>) -> Result<()> {
         let bindings = &self.program.pipelines.program().bindings;
         for (index, binding) in bindings.iter().enumerate() {
             let named = self

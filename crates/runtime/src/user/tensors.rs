@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::memory::{Memory, Region, Staged, Write};
-use smallvec::SmallVec;
+
 use wgsure_check::internal::{Binding, BindingSpace};
 use wgsure_plan::admission::Bound;
 
@@ -38,8 +38,16 @@ impl<'a> BoundTensors<'a> {
         self.outputs().map(|region| region.bytes()).max() == Some(0)
     }
 
-    pub fn stage(self, memory: &'a Memory) -> Result<SmallVec<[Staged<'a>; 8]>> {
-        let mut staged = SmallVec::new();
+    /// Returns each tensor as it is bound, or none if all can be bound where they lie.
+    pub fn stage(self, memory: &'a Memory) -> Result<Vec<Staged<'a>>> {
+        let mut staged = Vec::new();
+
+        let is_plain = |tensor: BoundTensor<'a>| {
+            Staged::is_bindable(memory, &tensor.region) && !self.needs_copy(tensor)
+        };
+        if self.iter().all(is_plain) {
+            return Ok(staged);
+        }
         for tensor in self.iter() {
             staged.push(if self.needs_copy(tensor) {
                 Staged::copied(memory, tensor.region)?
@@ -64,8 +72,8 @@ impl<'a> BoundTensors<'a> {
         may_lack_usage || self.iter().any(writes_beside_it)
     }
 
-    /// Lets each output inherit the deferred errors of every tensor, its own included, and those
-    /// of the `gate` that let the kernel run.
+    /// Lets each output inherit the deferred errors of every tensor, and those of the `gate` that
+    /// let the kernel run.
     pub fn note_writes(self, memory: &Memory, gate: Option<Region<'a>>) {
         for target in self.outputs() {
             let write = Write {
@@ -73,7 +81,10 @@ impl<'a> BoundTensors<'a> {
                 overwrites: false,
                 raised: None,
             };
-            memory.note_write(write, self.iter().map(|tensor| tensor.region).chain(gate));
+            // It keeps its own, since it is not overwritten.
+            let regions = self.iter().map(|tensor| tensor.region);
+            let others = regions.filter(|region| !region.overlaps(&target));
+            memory.note_write(write, others.chain(gate));
         }
     }
 
