@@ -64,11 +64,13 @@ impl Group {
     }
 }
 
+/// A bind group with its dynamic offsets.
+pub type SetGroup<'a> = (&'a Group, &'a [u32]);
+
 /// What a compute pass has set so far.
 #[derive(Default)]
 pub struct Bound<'a> {
-    /// Each has its dynamic offsets.
-    pub groups: SmallVec<[Option<(&'a Group, &'a [u32])>; 4]>,
+    pub groups: SmallVec<[Option<SetGroup<'a>>; 4]>,
     pub immediates: SmallVec<[Option<u32>; 32]>,
 }
 

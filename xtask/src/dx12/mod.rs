@@ -13,6 +13,9 @@ use std::process::Command;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Stop after wine, MinGW and the compilers are installed
+    #[arg(long, conflicts_with = "compile_only")]
+    install_only: bool,
     /// Stop after the shaders are compiled, and make no Windows build
     #[arg(long)]
     compile_only: bool,
@@ -26,6 +29,9 @@ pub fn run(options: &Options) -> Result<()> {
     let compilers = microsoft::fetch()?;
     let mingw = mingw::Mingw::install()?;
     let wine = wine::Wine::install()?;
+    if options.install_only {
+        return Ok(());
+    }
     compile::every_variant(&wine, &mingw, &compilers, options.only.as_deref())?;
     if options.compile_only {
         Ok(())

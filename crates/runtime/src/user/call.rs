@@ -176,8 +176,7 @@ impl<'a> Call<'a> {
             return Ok(launch.into_report());
         }
         let staged = tensors.stage(memory)?;
-        let gate;
-        if staged.iter().any(Staged::is_copy) {
+        let gate = if staged.iter().any(Staged::is_copy) {
             let mut regions = staged.iter().map(Staged::bound);
             let mut copies = Vec::new();
             for argument in arguments {
@@ -186,10 +185,10 @@ impl<'a> Call<'a> {
             }
             let on_copies =
                 admit_with(memory.launcher(), pipelines, grid.counts, &copies, handles)?;
-            gate = self.record(pipelines, &on_copies, grid)?;
+            self.record(pipelines, &on_copies, grid)?
         } else {
-            gate = self.record(pipelines, &launch, grid)?;
-        }
+            self.record(pipelines, &launch, grid)?
+        };
         tensors.note_writes(memory, gate.as_ref().map(Gate::region));
         tensors.write_back(memory, &staged)?;
         if !handles.is_empty() && !memory.queue().is_recording() {

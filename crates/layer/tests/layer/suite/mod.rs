@@ -172,6 +172,8 @@ impl App {
         });
         let commands =
             self.encode(|encoder| encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None));
+        // Only one of the two versions of wgpu returns an `Option`.
+        #[allow(clippy::useless_conversion)]
         let submission_index = Option::from(self.queue.submit([commands]));
         copy.map_async(wgpu::MapMode::Read, .., Result::unwrap);
         self.device
