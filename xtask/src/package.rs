@@ -153,9 +153,11 @@ impl Project<'_> {
 }
 
 fn readme_example() -> Result<String> {
-    const ABSENT: &str = "the README has no Rust example";
     let readme = fs::read_to_string(root().join("README.md"))?;
-    let (_, rest) = readme.split_once("```rust").context(ABSENT)?;
-    let (example, _) = rest.split_once("```").context(ABSENT)?;
-    Ok(example.into())
+    let example = readme
+        .split("```")
+        .filter_map(|block| block.strip_prefix("rust"))
+        .find(|code| code.contains("fn main"))
+        .context("the README has no Rust program")?;
+Ok(example.into())
 }
