@@ -159,5 +159,5 @@ fn readme_example() -> Result<String> {
         .filter_map(|block| block.strip_prefix("rust"))
         .find(|code| code.contains("fn main"))
         .context("the README has no Rust program")?;
-Ok(example.into())
+    Ok(example.into())
 }
