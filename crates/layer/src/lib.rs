@@ -23,6 +23,7 @@ mod contents;
 mod options;
 mod pipeline;
 mod postponing;
+mod ration;
 mod summary;
 mod watcher;
 #[cfg(feature = "wgpu30")]

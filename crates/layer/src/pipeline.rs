@@ -2,9 +2,12 @@
 
 use crate::bound::Bound;
 use crate::postponing::tell;
+use crate::ration::{Ration, SKIPPED};
 use crate::summary::PipelineSummary;
+use crate::{OnFault, Options};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 use wgsure_check::{Finding, Kind, Location, Report, Severity, Shader, Verdict};
 use wgsure_plan::admission::{CheckCounts, Counts, Guards, LaunchKey, Policy, Program};
 use wgsure_plan::saved::{SavedDevice, SavedLaunch};
@@ -81,6 +84,7 @@ struct Record {
     unchecked: Option<String>,
     logged: Vec<Subject>,
     saved: Vec<(LaunchKey, Verdict)>,
+    ration: Ration,
 }
 
 /// What makes two findings the same, though their launches differ.
@@ -125,6 +129,7 @@ impl Pipeline {
         &self,
         bound: &Bound,
         counts: Option<[u32; 3]>,
+        options: &Options,
         news: &News,
     ) -> Option<Arc<Report>> {
         self.dispatches.fetch_add(1, Ordering::Relaxed);
@@ -148,6 +153,14 @@ impl Pipeline {
             return None;
         };
         self.verdicts.get(&key).unwrap_or_else(|| {
+            // Whoever refuses faults or panics on them relies on every launch being checked.
+            if options.on_fault == OnFault::Log
+                && lock(&self.record).ration.is_used_up(Instant::now())
+            {
+                self.note_unchecked(SKIPPED);
+                lock(&self.record).save(&key, Verdict::Undecided, news);
+                return None;
+            }
             let report = self.check(program, &key, news);
             self.verdicts.insert(key, report.clone());
             report
@@ -165,6 +178,7 @@ impl Pipeline {
     }
 
     fn check(&self, program: &Program, key: &LaunchKey, news: &News) -> Option<Arc<Report>> {
+        let start = Instant::now();
         let checked = program.check(key, &self.checks);
         let mut report = checked
             .inspect_err(|error| self.note_unchecked(&error.to_string()))
@@ -181,6 +195,9 @@ impl Pipeline {
         }
         let report = Arc::new(report);
         let mut record = lock(&self.record);
+        if report.verdict != Verdict::Proved {
+            record.ration.spend(start.elapsed());
+        }
         if record
             .worst
             .as_ref()

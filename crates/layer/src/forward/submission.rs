@@ -126,7 +126,7 @@ impl<'a> Submission<'a> {
     ) {
         let Watcher { options, news, .. } = self.watcher;
         let watched = state.pipeline.map(|pipeline| &pipeline.watched);
-        let report = watched.and_then(|watched| watched.judge(&state.bound, counts, news));
+        let report = watched.and_then(|watched| watched.judge(&state.bound, counts, options, news));
         if let Some((watched, report)) = watched.zip(report.as_ref())
             && report.verdict == Verdict::Fault
         {

@@ -11,7 +11,6 @@ use super::waiter::Waiter;
 use crate::{Error, Profile, Result};
 use std::fmt;
 use std::sync::Arc;
-
 use wgpu::SubmissionIndex;
 
 /// An open device, what is known of it, and whether it has failed.
