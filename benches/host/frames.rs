@@ -2,6 +2,7 @@
 //! groups made beforehand. It uploads a uniform for each dispatch, as ours is given one, or else one
 //! for them all.
 
+use crate::bare_pipeline;
 use std::time::{Duration, Instant};
 use wgsure::internal::counters;
 use wgsure::wgpu::{self, BufferUsages};
@@ -98,20 +99,7 @@ impl Bare {
     fn new(device: &wgpu::Device, frame: Frame, uniforms: usize) -> Self {
         let uniforms = Vec::from_iter((0..uniforms).map(|_| buffer(device, 2)));
         let data = [(); 2].map(|()| buffer(device, LENGTH));
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(STEP.into()),
-        });
-        let pipelines = [(); 2].map(|()| {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: None,
-                layout: None,
-                module: &module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                cache: None,
-            })
-        });
+        let pipelines = [(); 2].map(|()| bare_pipeline(device, STEP));
         let step = |number: usize| {
             let from = number % 2;
             let pipeline = pipelines[from].clone();

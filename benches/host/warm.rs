@@ -1,6 +1,7 @@
 //! The host time of a warm call, beside that of recording and submitting the same dispatch in bare
 //! wgpu with its bind group made beforehand.
 
+use crate::bare_pipeline;
 use std::time::Instant;
 use wgsure::check::Shader;
 use wgsure::check::internal::BindingSpace;
@@ -72,19 +73,7 @@ fn bind_zeros(
 }
 
 fn bare_microseconds(device: &wgpu::Device, queue: &wgpu::Queue, wgsl: &str) -> f64 {
-    let source = wgpu::ShaderSource::Wgsl(wgsl.into());
-    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-        label: None,
-        source,
-    });
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: None,
-        layout: None,
-        module: &module,
-        entry_point: None,
-        compilation_options: Default::default(),
-        cache: None,
-    });
+    let pipeline = bare_pipeline(device, wgsl);
     let group = bind_zeros(device, &pipeline, wgsl);
     microseconds(device, || {
         let mut encoder = device.create_command_encoder(&Default::default());

@@ -1,6 +1,7 @@
 //! One entry point, ready to be checked at any launch.
 
 use crate::budget::Budget;
+use crate::containment::{self, Container};
 use crate::inputs::Inputs;
 use crate::ir::KernelIr;
 use crate::names::Names;
@@ -8,7 +9,7 @@ use crate::replay::{self, Device, Simulation};
 use crate::source::Source;
 use crate::types::MAX_TYPE_DEPTH;
 use crate::{Error, Finding, Kind, Launch, Report, Severity, Verdict, prove};
-use crate::{containment, observed, rejection};
+use crate::{observed, rejection};
 use naga::Span;
 use std::sync::{Arc, OnceLock};
 
@@ -26,9 +27,6 @@ pub struct Kernel {
     /// The bytes of workgroup memory that it uses, once a check has laid them out.
     pub(crate) workgroup_bytes: OnceLock<u64>,
 }
-
-/// Runs a check, as [`containment::isolated`] does.
-pub(crate) type Container = fn(&(dyn Fn() -> (Report, Budget) + Sync)) -> Option<(Report, Budget)>;
 
 impl Kernel {
     pub(crate) fn new(
@@ -72,7 +70,7 @@ impl Kernel {
 
     /// Judges the kernel at `launch`, with what is left of `budget`.
     pub(crate) fn check_within(&self, launch: &Launch, budget: &Budget) -> Result<Report, Error> {
-        self.check_on(|work| containment::isolated(work), launch, budget)
+        self.check_on(Container::Isolated, launch, budget)
     }
 
     pub(crate) fn check_on(
@@ -115,7 +113,7 @@ impl Kernel {
             let report = prove::check(self, launch, inputs, &own_budget);
             (report, own_budget)
         };
-        if let Some((report, own_budget)) = container(&run) {
+        if let Some((report, own_budget)) = container.run(&run) {
             budget.settle(&own_budget);
             return report;
         }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 use wgsure_check::internal::{Binding, BindingSpace};
-use wgsure_plan::WORD_BYTES;
 use wgsure_plan::admission::{Counts, LaunchKey, TextureSize, array_length};
+use wgsure_plan::{WORD_BYTES, overlap};
 
 /// Some bytes of a buffer.
 #[derive(Clone)]
@@ -81,20 +81,16 @@ enum Reach<'a> {
     Other,
 }
 
-fn meet<T: Ord>(first: &Range<T>, second: &Range<T>) -> bool {
-    first.start < second.end && second.start < first.end
-}
-
 impl Reach<'_> {
     fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Buffer(contents, bytes), Self::Buffer(other, other_bytes)) => {
-                std::ptr::eq(*contents, *other) && meet(bytes, other_bytes)
+                std::ptr::eq(*contents, *other) && overlap(bytes, other_bytes)
             }
             (Self::Texture(view), Self::Texture(other)) => {
                 view.texture == other.texture
-                    && meet(&view.levels, &other.levels)
-                    && meet(&view.layers, &other.layers)
+                    && overlap(&view.levels, &other.levels)
+                    && overlap(&view.layers, &other.layers)
             }
             _ => false,
         }

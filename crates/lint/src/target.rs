@@ -28,8 +28,7 @@ impl Target {
 
     /// Returns as much of a device's limits as planning knows.
     pub fn of(profile: &Profile) -> Self {
-        let mut limits = profile.limits;
-        limits.loop_iterations = profile.max_loop_iterations;
+        let mut limits = profile.launch_limits();
         limits.storage_binding_bytes = Some(profile.max_binding_bytes);
         Self {
             limits,

@@ -20,6 +20,7 @@ mod map;
 mod op;
 mod plan;
 mod profile;
+mod ranges;
 pub mod rewrite;
 mod runs;
 #[cfg(feature = "saved")]
@@ -46,6 +47,7 @@ pub use map::MapOp;
 pub use op::{Op, Task, require_types, typed};
 pub use plan::{Plan, Slot};
 pub use profile::{MAX_SUBGROUP_SIZE, Profile};
+pub use ranges::overlap;
 pub use runs::{Repeat, Runs};
 pub use scalars::Scalars;
 pub use schedule::{Piece, Schedule};

@@ -95,6 +95,13 @@ impl Profile {
         profile
     }
 
+    /// Returns the limits that a launch is checked against, the one on loops included.
+    pub fn launch_limits(&self) -> wgsure_check::Limits {
+        let mut limits = self.limits;
+        limits.loop_iterations = self.max_loop_iterations;
+        limits
+    }
+
     /// Returns the subgroup sizes that a device may choose, from those that wgpu tells.
     pub fn credible_subgroup_sizes(
         told: RangeInclusive<u32>,

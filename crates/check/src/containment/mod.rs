@@ -70,6 +70,22 @@ pub fn on_this_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> Option<T> {
     outcome.ok()
 }
 
+/// A choice between [`isolated`] and [`on_this_stack`].
+#[derive(Clone, Copy)]
+pub enum Container {
+    Isolated,
+    ThisStack,
+}
+
+impl Container {
+    pub fn run<T: Send>(self, work: &(dyn Fn() -> T + Sync)) -> Option<T> {
+        match self {
+            Self::Isolated => isolated(work),
+            Self::ThisStack => on_this_stack(work),
+        }
+    }
+}
+
 /// Returns whether the work must stop recursing. Its result is then thrown away, and it is redone.
 pub fn is_stack_spent() -> bool {
     if let Stack::Borrowed(start) = STACK.get()

@@ -35,11 +35,11 @@ pub mod tape;
 mod unwrapping;
 
 use crate::budget::Budget;
+use crate::containment::Container;
 use crate::domain::Domain;
 use crate::inputs::Inputs;
-use crate::kernel::Container;
 use crate::texture::Extent;
-use crate::{Error, Facts, Kernel, Launch, Report, Verdict, containment, prove};
+use crate::{Error, Facts, Kernel, Launch, Report, Verdict, prove};
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -119,6 +119,14 @@ impl GeneralProofs {
         }
     }
 
+    fn container(&self) -> Container {
+        if self.is_for_any_shader {
+            Container::Isolated
+        } else {
+            Container::ThisStack
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -142,12 +150,7 @@ impl GeneralProofs {
     /// Checks `launch` by itself. If it is proved, this looks for a proof of others like it.
     pub fn check_and_learn(&self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
         let budget = Budget::new(kernel.work);
-        let container: Container = if self.is_for_any_shader {
-            |work| containment::isolated(work)
-        } else {
-            containment::on_this_stack
-        };
-        let report = kernel.check_on(container, launch, &budget)?;
+        let report = kernel.check_on(self.container(), launch, &budget)?;
         let is_clean = report.verdict == Verdict::Proved
             && report.findings.is_empty()
             && report.assumptions.is_empty();
@@ -173,12 +176,7 @@ impl GeneralProofs {
         loop {
             let domain = self.state().next_domain(&sizes, max_attempts)?;
             let attempt = || prove::general(kernel, launch, &inputs, &domain, facts, work);
-            let proof = if self.is_for_any_shader {
-                containment::isolated(attempt)
-            } else {
-                containment::on_this_stack(&attempt)
-            };
-            if let Some(proof) = proof.flatten()
+            if let Some(proof) = self.container().run(&attempt).flatten()
                 && let Some(general) = proof.facts_of(launch, &inputs, &sizes)
                 && general.max_loop_turns <= Some(most_iterations)
             {

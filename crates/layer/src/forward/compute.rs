@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use wgpu::custom::*;
 use wgsure_plan::lock;
 
-type RealPass = wgpu::ComputePass<'static>;
+pub type RealPass = wgpu::ComputePass<'static>;
 
 pub enum Command {
     SetPipeline(DispatchComputePipeline),

@@ -2,7 +2,7 @@
 //! against what its buffers hold by then.
 
 use super::binding::BindGroup;
-use super::compute::Command;
+use super::compute::{Command, RealPass};
 use super::encoder::{Event, Finished, HeldPass};
 use super::pipeline::ComputePipeline;
 use super::{Wrapped, wgpu};
@@ -19,8 +19,6 @@ use wgsure_plan::WORD_BYTES;
 /// wgpu rejects a pass that goes past either of these, on any device.
 const MAX_GROUPS: usize = 32;
 const MAX_IMMEDIATE_WORDS: usize = 1 << 10;
-
-type RealPass = wgpu::ComputePass<'static>;
 
 pub struct Submission<'a> {
     device: &'a wgpu::Device,

@@ -4,16 +4,8 @@
 #[allow(clippy::duplicate_mod)]
 mod suite;
 
-use std::sync::LazyLock;
+pub use suite::instance;
 use wgpu31 as wgpu;
-
-pub fn instance() -> wgpu::Instance {
-    // It is never dropped, since that could meet another test in the driver.
-    static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| {
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
-    });
-    INSTANCE.clone()
-}
 
 fn texture_descriptor() -> wgpu::TextureDescriptor<'static> {
     wgpu::TextureDescriptor {

@@ -4,7 +4,6 @@ use super::{Described, Program};
 use crate::{Error, Result};
 use naga::{ImageDimension, Scalar, ScalarKind};
 use smallvec::SmallVec;
-
 use wgsure_check::internal::{Binding, BindingSpace, Handle};
 
 /// The contents of a uniform or of the immediates.

@@ -4,7 +4,6 @@ use super::reuse::{CheckCounts, Checked, Request, Reuse};
 use super::{Guards, LaunchKey, Unguarded, matrices_in};
 use crate::rewrite::{Dialect, grid_binding, offset_by_uniform, rewritten};
 use crate::{Cache, Error, Profile, Result};
-
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -70,10 +69,8 @@ impl Program {
         device: &Profile,
     ) -> Self {
         let kernel = kernel.into();
-        let mut limits = device.limits;
-        limits.loop_iterations = device.max_loop_iterations;
         let mut base = Launch::new()
-            .limits(limits)
+            .limits(device.launch_limits())
             .subgroup_sizes(device.subgroup_sizes.clone());
         for precondition in &policy.preconditions {
             base = base.require(precondition);
@@ -134,8 +131,7 @@ impl Program {
     /// gains a last binding for [`offset_by_uniform`], which takes no argument.
     #[must_use]
     pub fn cut_into_dispatches(mut self, device: &Profile) -> Self {
-        let mut limits = device.limits;
-        limits.loop_iterations = device.max_loop_iterations;
+        let mut limits = device.launch_limits();
         limits.workgroups = u32::MAX;
         self.base = self.base.limits(limits);
         self.bindings.push(grid_binding(&self.bindings));

@@ -3,9 +3,7 @@
 use super::threads::block_on;
 use crate::{Error, Result};
 use std::fmt;
-use std::pin::pin;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Waker};
 use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
 
 /// The first failure of a device, if it has had one. Clones share it.
@@ -41,16 +39,7 @@ pub(super) fn catching_errors<T>(
     // Every scope is popped, innermost first, even after one has given an error.
     let mut first_error = None;
     for scope in scopes.into_iter().rev() {
-        // A native device answers at once, which saves making a waker.
-        let mut popped = pin!(scope.pop());
-        let error = match popped
-            .as_mut()
-            .poll(&mut Context::from_waker(Waker::noop()))
-        {
-            Poll::Ready(error) => error,
-            Poll::Pending => block_on(popped),
-        };
-        first_error = first_error.or(error);
+        first_error = first_error.or(block_on(scope.pop()));
     }
     match first_error {
         Some(error) => Err(error),

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::num::NonZero;
+use std::pin::pin;
 use std::sync::{LazyLock, Mutex, OnceLock};
+use std::task::{Context, Poll, Waker};
 use std::thread;
 use wgsure_plan::lock;
 
@@ -25,7 +27,15 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
         }
     }
     let _restore = Restore(IS_BLOCKED.replace(true));
-    pollster::block_on(future)
+    // Most futures of a native device are ready at once, which saves making a waker.
+    let mut future = pin!(future);
+    match future
+        .as_mut()
+        .poll(&mut Context::from_waker(Waker::noop()))
+    {
+        Poll::Ready(value) => value,
+        Poll::Pending => pollster::block_on(future),
+    }
 }
 
 /// Returns whether this thread is within [`block_on`], and so has nothing else to do.

@@ -2,7 +2,6 @@
 //! storage.
 
 use super::buffer_pool::BufferPool;
-
 use super::external::ExternalBuffers;
 use super::region::Region;
 use super::storage::Storage;
@@ -12,7 +11,6 @@ use crate::queue::{Batch, CommandList, Cost, Queue};
 use crate::{Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-
 use wgsure_plan::Cache;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -25,7 +23,6 @@ pub struct Memory {
     pub(super) poisons_outputs: bool,
     pub(super) tables: Cache<TableKey, wgpu::Buffer>,
     pub(super) external: Arc<ExternalBuffers>,
-
     pub(super) pool: Arc<BufferPool>,
     /// It comes last, so that no buffer outlives the device.
     queue: Arc<Queue>,
@@ -55,7 +52,6 @@ impl Memory {
             poisons_outputs,
             tables: Cache::new(MAX_CACHED_TABLES),
             external,
-
             pool: Arc::new(BufferPool::new(queue.clone())),
             queue,
         })

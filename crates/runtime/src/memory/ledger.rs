@@ -9,6 +9,7 @@ use crate::queue::{Loan, Queue};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
+use wgsure_plan::overlap;
 
 const WHOLE_BUFFER: Range<u64> = 0..u64::MAX;
 
@@ -41,10 +42,6 @@ struct ErrorEntry {
     error: Arc<DeferredError>,
     /// Whether a read of these bytes has returned the error.
     is_reported: bool,
-}
-
-fn overlap(first: &Range<u64>, second: &Range<u64>) -> bool {
-    first.start.max(second.start) < first.end.min(second.end)
 }
 
 impl Ledger {

@@ -16,7 +16,6 @@
 use super::marker::{BOUND_SLOTS, MARK_BYTES, Mark};
 use crate::Result;
 use crate::device::{BufferRange, Device};
-
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;

@@ -18,7 +18,6 @@ mod receipts;
 mod record;
 mod recording;
 mod segments;
-
 mod submitter;
 mod timestamps;
 mod timing;

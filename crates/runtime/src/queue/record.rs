@@ -28,13 +28,7 @@ impl Queue {
     ) -> Result<T> {
         let loan_guard = LoanGuard::default();
         let scope = RecordingScope::enter(self, loan_guard.loan())?;
-        let outcome = work();
-        let recording = scope.leave();
-        // A destroyed buffer explains more than the error that it may have led to.
-        for buffer in &recording.list.external_buffers {
-            self.device().require_still_alive(buffer)?;
-        }
-        let value = outcome?;
+        let (value, recording) = scope.run(work)?;
         self.encode_recording(recording, loan_guard, encoder)?;
         Ok(value)
     }
@@ -46,11 +40,7 @@ impl Queue {
         if let Some(recording) = self.batch().recordings.of_this_thread() {
             recording.is_discarded = true;
         }
-        let outcome = work();
-        for buffer in &scope.leave().list.external_buffers {
-            self.device().require_still_alive(buffer)?;
-        }
-        outcome
+        scope.run(work).map(|(value, _)| value)
     }
 
     fn encode_recording(
@@ -177,11 +167,17 @@ impl<'a> RecordingScope<'a> {
         Ok(Self { queue })
     }
 
-    /// Ends the recording, and returns it.
-    fn leave(self) -> Recording {
+    /// Runs `work`, ends the recording, and returns both.
+    fn run<T>(self, work: impl FnOnce() -> Result<T>) -> Result<(T, Recording)> {
+        let device = self.queue.device();
+        let outcome = work();
         let recording = self.end().expect("only this scope ends it");
         std::mem::forget(self);
-        recording
+        // A destroyed buffer explains more than the error that it may have led to.
+        for buffer in &recording.list.external_buffers {
+            device.require_still_alive(buffer)?;
+        }
+        Ok((outcome?, recording))
     }
 
     fn end(&self) -> Option<Recording> {

@@ -362,7 +362,9 @@ impl<T: Element> Tensor<T> {
     /// dropped, and no other tensor reuses it.
     pub fn buffer(&self) -> Result<wgpu::BufferSlice<'_>> {
         if self.untyped.layout == Layout::Scattered {
-            return Err(Error::Argument("a view with gaps or in another order is no slice of a buffer; take its `contiguous()` first".into()));
+            let problem = "a view with gaps or in another order is no slice of a buffer; take its \
+                           `contiguous()` first";
+            return Err(Error::Argument(problem.into()));
         }
         let region = self.untyped.region();
         let range = self.untyped.allocation.expose(region)?;

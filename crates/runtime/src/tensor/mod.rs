@@ -6,5 +6,4 @@ mod structs;
 mod views;
 
 pub use handle::{AnyTensor, Tensor, constant, desc, output, table, tensor_from_fn, untyped};
-
 pub use structs::Structs;

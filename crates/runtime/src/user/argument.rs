@@ -82,10 +82,16 @@ impl<'a> Sealed<'a> for &'a wgpu::Sampler {
 impl<'a> Given<'a> {
     /// Returns it as the counts of an indirect dispatch.
     pub(crate) fn into_counts(self) -> Result<Region<'a>, Error> {
-        match self {
-Self::Tensor(tensor) if tensor.scalar == Scalar::U32 && !tensor.is_scattered && (4..=12).contains(&tensor.region.bytes()) => Ok(tensor.region),
-_ => Err(Error::Argument("the counts of an indirect dispatch must be a contiguous tensor of one to three u32; take a `slice` of a longer one".into())),
-}
+        if let Self::Tensor(tensor) = self
+            && tensor.scalar == Scalar::U32
+            && !tensor.is_scattered
+            && (4..=12).contains(&tensor.region.bytes())
+        {
+            return Ok(tensor.region);
+        }
+        let problem = "the counts of an indirect dispatch must be a contiguous tensor of one to \
+                       three u32; take a `slice` of a longer one";
+        Err(Error::Argument(problem.into()))
     }
 }
 

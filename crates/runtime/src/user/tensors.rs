@@ -2,7 +2,6 @@
 
 use crate::Result;
 use crate::memory::{Memory, Region, Staged, Write};
-
 use wgsure_check::internal::{Binding, BindingSpace};
 use wgsure_plan::admission::Bound;
 
@@ -41,7 +40,6 @@ impl<'a> BoundTensors<'a> {
     /// Returns each tensor as it is bound, or none if all can be bound where they lie.
     pub fn stage(self, memory: &'a Memory) -> Result<Vec<Staged<'a>>> {
         let mut staged = Vec::new();
-
         let is_plain = |tensor: BoundTensor<'a>| {
             Staged::is_bindable(memory, &tensor.region) && !self.needs_copy(tensor)
         };

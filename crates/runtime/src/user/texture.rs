@@ -11,8 +11,8 @@ use wgpu::{
     TextureViewDimension,
 };
 use wgsure_check::internal::{Binding, Handle};
-use wgsure_plan::Cache;
 use wgsure_plan::admission::TextureSize;
+use wgsure_plan::{Cache, overlap};
 
 const MAX_CACHED_VIEWS: usize = 256;
 
@@ -121,15 +121,12 @@ impl Texture {
         other: &Self,
         other_binding: &Binding,
     ) -> bool {
-        let meet = |first: &Range<u32>, second: &Range<u32>| {
-            first.start < second.end && second.start < first.end
-        };
         let levels = self.levels_for(is_storage(binding));
         let other_levels = other.levels_for(is_storage(other_binding));
         (is_storage(binding) || is_storage(other_binding))
             && self.whole.texture == other.whole.texture
-            && meet(&levels, &other_levels)
-            && meet(&self.layers, &other.layers)
+            && overlap(&levels, &other_levels)
+            && overlap(&self.layers, &other.layers)
     }
 
     /// Returns the view for a variable that the shader uses as `handle` tells. An error is the rest of

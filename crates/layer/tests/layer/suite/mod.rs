@@ -4,7 +4,8 @@ mod actions;
 mod contents;
 mod launches;
 
-use super::{instance, texture_descriptor, wgpu};
+use super::{texture_descriptor, wgpu};
+use std::sync::LazyLock;
 use wgpu::BufferUsages;
 use wgpu::util::DeviceExt;
 use wgsure_layer::{Layer, Options, PipelineSummary, Verdict};
@@ -20,6 +21,14 @@ const FILL: &str = "
 const LENGTH: usize = 4;
 const SAFE: u32 = 3;
 const FAULTY: u32 = 5;
+
+pub fn instance() -> wgpu::Instance {
+    // It is never dropped, since that could meet another test in the driver.
+    static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| {
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+    });
+    INSTANCE.clone()
+}
 
 struct App {
     layer: Layer,
