@@ -1,4 +1,4 @@
-"""The peers of the shapes that start and end on the host, transfers included. `voigt` has none."""
+"""The peers of the shapes that start and end on the host, transfers included. `radis_peer.py` has the spectra's."""
 
 import math
 from collections.abc import Callable

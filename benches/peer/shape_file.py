@@ -14,6 +14,7 @@ KINDS = {
     "solve": "unknowns",
     "lstsq": "rows columns",
     "voigt": "lines points",
+    "layers": "lines points layers",
     "roundtrip": "elements",
 }
 

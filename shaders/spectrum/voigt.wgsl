@@ -6,7 +6,6 @@
 //
 // @constant NODES: u32. The nodes of the trapezoid rule.
 
-const IS_DAMPED = true;
 const PI = 3.141592653589793;
 // The trapezoid rule errs by exp(-(pi / SPACING)^2). Beyond NODES / 2 spacings, exp(-t^2) is
 // negligible.
@@ -37,7 +36,7 @@ fn cosine_of_twice(angle: f32) -> f32 {
     return 1.0 - 2.0 * sine * sine;
 }
 
-fn voigt(x: f32, y: f32) -> f32 {
+fn profile(x: f32, y: f32) -> f32 {
     if x * x + y * y > FAR {
         let gaps = x - HERMITE_NODES;
         return dot(HERMITE_WEIGHTS / PI, y / (gaps * gaps + y * y));
@@ -56,9 +55,4 @@ fn voigt(x: f32, y: f32) -> f32 {
         value += numerator / (1.0 + exp(y * (2.0 * PI / SPACING)));
     }
     return value;
-}
-
-// Returns the sum of two lines at one point.
-fn two_lines(x: vec2f, damping: vec2f, height: vec2f) -> f32 {
-    return height.x * voigt(x.x, damping.x) + height.y * voigt(x.y, damping.y);
 }

@@ -28,6 +28,7 @@ By wall time, from data on the host to a result there:
   solve     unknowns
   lstsq     rows columns
   voigt     lines points
+  layers    lines points layers
   roundtrip elements";
 const MODE_HELP: &str = "\
 The precisions in which those shapes are timed [default: all]

@@ -41,7 +41,7 @@ enum Command {
     Verify(verify::Options),
     /// Time the kernels on this device
     Bench(bench::Options),
-    /// Compute an absorption spectrum from a HITRAN line list
+    /// Compute an absorption spectrum from HITRAN line lists
     Spectrum(spectrum::Options),
     /// Fit a linear model to a CSV file by least squares
     Lstsq(lstsq::Options),

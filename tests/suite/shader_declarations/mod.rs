@@ -318,8 +318,8 @@ fn an_omitted_declaration_is_found() {
 
 #[test]
 fn a_name_that_one_alternative_lacks_is_found() {
-    let expected = "line_sum.wgsl uses `IS_DAMPED`";
-    assert_found("spectrum/voigt.wgsl", "IS_DAMPED", "RENAMED", expected);
+    let expected = "sample_lines.wgsl uses `profile`";
+    assert_found("spectrum/voigt.wgsl", "fn profile", "fn renamed", expected);
 }
 
 #[test]

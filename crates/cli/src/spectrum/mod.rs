@@ -1,163 +1,62 @@
-//! `wgsure spectrum`: computes an absorption spectrum from a HITRAN line list.
+//! `wgsure spectrum`: computes an absorption spectrum from HITRAN line lists.
 
+mod axis;
+mod batches;
+mod gas;
+mod layers;
+mod line_files;
 mod notes;
+mod options;
 mod plot;
 
+pub use options::Options;
+
 use crate::devices::Choice;
-use crate::files::{note, read_text, write_stdout};
+use crate::files::{note, write_stdout};
 use crate::output::{ensure_distinct, write_whole};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use axis::Axis;
+use gas::Gas;
+use options::{GridUnit, Quantity, Scale};
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use wgsure::spectrum::{Conditions, Profile, Record, grid, line_sum, read_par};
 
-const MAX_FILE_BYTES: u64 = 2 << 30;
-
-#[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
-pub struct Options {
-    /// A line list in HITRAN's 160-column format
-    #[arg(value_name = "LINES.par")]
-    lines: PathBuf,
-    /// The first wavenumber, in cm-1
-    #[arg(long)]
-    from: f64,
-    /// The last wavenumber, in cm-1
-    #[arg(long)]
-    to: f64,
-    /// The step between wavenumbers, in cm-1
-    #[arg(long)]
-    step: f64,
-    /// The total pressure, in hPa
-    #[arg(long)]
-    pressure_hpa: f64,
-    /// The temperature, in K
-    #[arg(long)]
-    temperature: f64,
-    /// The shape of the lines
-    #[arg(long, value_enum, default_value = "lorentz")]
-    profile: LineShape,
-    /// Cut each line off this far from its position [default: every line reaches every point]
-    #[arg(long, value_name = "CM1")]
-    wing: Option<f64>,
-    /// The share of the pressure that is the gas's own; the rest is air
-    #[arg(long, default_value_t = 0.0, value_name = "0..1")]
-    self_fraction: f64,
-    /// Your own partition sums for a molecule and isotopologue, at 296 K and at the temperature
-    #[arg(long, value_name = "M,I,Q296,QT", value_parser = IsotopologueValues::<2>::parse)]
-    partition_sums: Vec<IsotopologueValues<2>>,
-    /// Your own molar mass for a molecule and isotopologue, in g/mol
-    #[arg(long, value_name = "M,I,MASS", value_parser = IsotopologueValues::<1>::parse)]
-    molar_mass: Vec<IsotopologueValues<1>>,
-    /// Write the CSV here [default: standard output]
-    #[arg(short, long, value_name = "OUT.csv")]
-    output: Option<PathBuf>,
-    /// Draw the spectrum here
-    #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum LineShape {
-    Lorentz,
-    Doppler,
-    Voigt,
-}
-
-/// A flag's value that gives `N` numbers for one isotopologue.
-#[derive(Clone)]
-struct IsotopologueValues<const N: usize> {
-    molecule: u32,
-    isotopologue: u32,
-    values: [f64; N],
-}
-
-impl<const N: usize> IsotopologueValues<N> {
-    fn parse(text: &str) -> Result<Self> {
-        let fields = Vec::from_iter(text.split(',').map(str::trim));
-        Self::from_fields(&fields).with_context(|| {
-            format!("give the molecule, the isotopologue and {N} more, with commas between")
-        })
-    }
-
-    fn from_fields(fields: &[&str]) -> Option<Self> {
-        let [molecule, isotopologue, numbers @ ..] = fields else {
-            return None;
-        };
-        let mut values = Vec::new();
-        for number in numbers {
-            values.push(number.parse().ok()?);
-        }
-        Some(Self {
-            molecule: molecule.parse().ok()?,
-            isotopologue: isotopologue.parse().ok()?,
-            values: values.try_into().ok()?,
-        })
-    }
-}
-
-impl Options {
-    fn conditions(&self) -> Conditions {
-        let profile = match self.profile {
-            LineShape::Lorentz => Profile::Lorentz,
-            LineShape::Doppler => Profile::Doppler,
-            LineShape::Voigt => Profile::Voigt,
-        };
-        let mut conditions = Conditions::new(self.pressure_hpa, self.temperature)
-            .profile(profile)
-            .self_fraction(self.self_fraction);
-        for given in &self.partition_sums {
-            let [at_296, at_temperature] = given.values;
-            conditions = conditions.partition_sums(
-                given.molecule,
-                given.isotopologue,
-                at_296,
-                at_temperature,
-            );
-        }
-        for given in &self.molar_mass {
-            let [mass] = given.values;
-            conditions = conditions.molar_mass(given.molecule, given.isotopologue, mass);
-        }
-        if let Some(wing) = self.wing {
-            conditions = conditions.wing(wing);
-        }
-        conditions
-    }
-}
-
-/// A cross section for each wavenumber.
+/// A value for each point of a grid.
 struct Spectrum {
-    wavenumbers: Vec<f64>,
-    cross_sections: Vec<f64>,
+    unit: GridUnit,
+    points: Vec<f64>,
+    quantity: Quantity,
+    values: Vec<f64>,
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
-    if let Some(extension) = options.plot.as_deref().and_then(Path::extension) {
-        ensure!(
-            extension.eq_ignore_ascii_case("svg"),
-            "a plot is drawn as SVG; give its file the ending .svg"
-        );
-    }
-    let outputs = [options.output.as_deref(), options.plot.as_deref()];
-    ensure_distinct(&[&options.lines], &outputs)?;
-
-    let wavenumbers = grid(options.from, options.to, options.step)?;
-    let records = read_records(&options.lines)?;
-    let gpu = device.open()?;
-    let lines = options.conditions().lines(&records)?;
-    let spectrum = Spectrum {
-        cross_sections: line_sum(&gpu, &lines, &wavenumbers)?,
-        wavenumbers,
-    };
-    for text in notes::about(options, &records, &spectrum.cross_sections) {
+    check_files(options)?;
+    let axis = Axis::of(options)?;
+    let gas = Gas::of(options)?;
+    let total = batches::sum(options, &gas, &axis, device)?;
+    for text in gas.notes.iter().chain(&total.notes) {
         note(text);
     }
 
-    if let Some(path) = &options.plot {
-        write_plot(path, &spectrum, options)?;
+    let mut values = total.sums;
+    if options.quantity == Quantity::Transmittance {
+        values = values.into_iter().map(|depth| (-depth).exp()).collect();
     }
-    // The wavenumbers get as many decimals as the grid was given with, so that 0.1 + 0.2 reads 0.3.
+    if let Some(instrument) = &options.instrument {
+        values = instrument.convolve(&values, options.step)?[axis.shown].to_vec();
+    }
+    let spectrum = Spectrum {
+        unit: options.unit,
+        points: axis.points,
+        quantity: options.quantity,
+        values,
+    };
+
+    if let Some(path) = &options.plot {
+        write_plot(path, &spectrum, options, &gas)?;
+    }
+    // The points get as many decimals as the grid was given with, so that 0.1 + 0.2 reads 0.3.
     let decimals = decimals_of(options.from).max(decimals_of(options.step));
     match &options.output {
         Some(path) => write_whole(path, |out| write_csv(out, &spectrum, decimals)),
@@ -165,21 +64,42 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     }
 }
 
-fn read_records(path: &Path) -> Result<Vec<Record>> {
-    let name = path.display();
-    let text = read_text(path, MAX_FILE_BYTES)?;
-    let records = read_par(&text).with_context(|| format!("{name} is not a HITRAN line list"))?;
-    ensure!(!records.is_empty(), "{name} holds no lines");
-    Ok(records)
+fn check_files(options: &Options) -> Result<()> {
+    if let Some(extension) = options.plot.as_deref().and_then(Path::extension) {
+        ensure!(
+            extension.eq_ignore_ascii_case("svg"),
+            "a plot is drawn as SVG; give its file the ending .svg"
+        );
+    }
+    let mut seen = BTreeSet::new();
+    for path in &options.lines {
+        ensure!(
+            seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            "{} is given twice, which would double its lines; give it once",
+            path.display()
+        );
+    }
+    let inputs = options.lines.iter().chain(&options.layers);
+    let outputs = [options.output.as_deref(), options.plot.as_deref()];
+    ensure_distinct(&Vec::from_iter(inputs.map(PathBuf::as_path)), &outputs)
 }
 
-fn write_plot(path: &Path, spectrum: &Spectrum, options: &Options) -> Result<()> {
-    let file = options.lines.file_name().unwrap_or_default().display();
-    let title = format!(
-        "{file} at {} hPa and {} K",
-        options.pressure_hpa, options.temperature
-    );
-    let svg = plot::as_svg(&title, spectrum)?;
+fn write_plot(path: &Path, spectrum: &Spectrum, options: &Options, gas: &Gas) -> Result<()> {
+    let first = options.lines[0].file_name().unwrap_or_default().display();
+    let mut title = match options.lines.len() - 1 {
+        0 => first.to_string(),
+        others => format!("{first} and {others} more"),
+    };
+    title += &match (&options.layers, options.pressure_hpa, options.temperature) {
+        (None, Some(hpa), Some(kelvin)) => format!(" at {hpa} hPa and {kelvin} K"),
+        _ if gas.stretches.len() == 1 => " through one layer".into(),
+        _ => format!(" through {} layers", gas.stretches.len()),
+    };
+    let scale = options.plot_scale.unwrap_or(match spectrum.quantity {
+        Quantity::Transmittance => Scale::Linear,
+        _ => Scale::Log,
+    });
+    let svg = plot::as_svg(&title, spectrum, scale)?;
     write_whole(path, |out| out.write_all(svg.as_bytes()))
 }
 
@@ -194,15 +114,20 @@ fn write_csv(out: &mut dyn Write, spectrum: &Spectrum, decimals: usize) -> io::R
     // Past this, an f64 has no digits to spare for rounding.
     const MAX_SCALED: f64 = 1e15;
     let scale = 10f64.powi(decimals as i32);
-    writeln!(out, "wavenumber,cross_section")?;
-    for (&wavenumber, cross_section) in spectrum.wavenumbers.iter().zip(&spectrum.cross_sections) {
-        let scaled = wavenumber * scale;
+    writeln!(
+        out,
+        "{},{}",
+        spectrum.unit.column(),
+        spectrum.quantity.column()
+    )?;
+    for (&point, value) in spectrum.points.iter().zip(&spectrum.values) {
+        let scaled = point * scale;
         let rounded = if scaled.abs() < MAX_SCALED {
             scaled.round() / scale
         } else {
-            wavenumber
+            point
         };
-        writeln!(out, "{rounded},{cross_section:.7e}")?;
+        writeln!(out, "{rounded},{value:.7e}")?;
     }
     Ok(())
 }

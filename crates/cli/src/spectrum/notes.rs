@@ -1,8 +1,11 @@
 //! Notes for a spectrum that is right by its formula, but probably not the one that was meant.
 
-use super::{LineShape, Options};
+use super::axis::Axis;
+use super::gas::Gas;
+use super::options::{GridUnit, LineShape, Options, Quantity};
 use std::collections::BTreeSet;
-use wgsure::spectrum::{Line, Profile, Record};
+use std::ops::RangeInclusive;
+use wgsure::spectrum::{Conditions, Line, Profile, Record};
 
 /// A Gaussian's half width at half maximum over its standard deviation: the root of 2 ln 2.
 const HALF_WIDTHS_PER_SIGMA: f64 = 1.177_410_022_515_474_7;
@@ -18,9 +21,15 @@ const SHARE_OF_STRENGTH: f64 = 0.1;
 /// A mass in g/mol that only serves to estimate the Doppler width of a molecule whose mass is not
 /// known.
 const TYPICAL_MOLAR_MASS: f64 = 30.0;
+/// An instrument function needs this many steps across its width to keep its shape.
+const STEPS_PER_INSTRUMENT: f64 = 2.0;
+/// Lines are made of this many records at a time.
+const CHUNK: usize = 1 << 10;
 
 /// A line's half widths at half maximum, in cm⁻¹.
+#[derive(Clone, Copy)]
 struct Widths {
+    centre: f64,
     lorentz: f64,
     doppler: f64,
     strength: f64,
@@ -29,6 +38,7 @@ struct Widths {
 impl Widths {
     fn of(line: &Line) -> Self {
         Self {
+            centre: line.centre(),
             lorentz: line.half_width(),
             doppler: line.sigma() * HALF_WIDTHS_PER_SIGMA,
             strength: line.strength(),
@@ -54,90 +64,175 @@ impl Widths {
     }
 }
 
-pub fn about(options: &Options, records: &[Record], cross_sections: &[f64]) -> Vec<String> {
-    let lines = lines_on_grid(options, records);
-    let mut notes = Vec::new();
-    notes.extend(mixed_molecules(records));
-    if cross_sections.iter().all(|&value| value == 0.0) {
-        notes.push("no line reaches a point of the grid, so the spectrum is 0; check --from, --to and --wing".into());
-    }
-    notes.extend(neglected_width(options.profile, &lines));
-    if cross_sections.len() > 1 {
-        notes.extend(coarse_step(options, &lines));
-    }
-    notes
+/// The lines that a note is about.
+#[derive(Default)]
+struct Affected {
+    strength: f64,
+    strongest: Option<Widths>,
 }
 
-fn mixed_molecules(records: &[Record]) -> Option<String> {
-    let molecules = BTreeSet::from_iter(records.iter().map(|record| record.molecule));
+impl Affected {
+    fn add(&mut self, line: Widths) {
+        self.strength += line.strength;
+        if self
+            .strongest
+            .is_none_or(|strongest| line.strength >= strongest.strength)
+        {
+            self.strongest = Some(line);
+        }
+    }
+
+    /// Returns the strongest of them, if together they have enough of `total_strength` to matter.
+    fn strongest_if_many(&self, total_strength: f64) -> Option<Widths> {
+        self.strongest
+            .filter(|_| self.strength > SHARE_OF_STRENGTH * total_strength)
+    }
+}
+
+/// A running account of the lines whose cores lie on the grid.
+pub struct Survey<'a> {
+    options: &'a Options,
+    /// They give both widths of a line, whichever profile was asked for.
+    conditions: Conditions,
+    wavenumbers: RangeInclusive<f64>,
+    total_strength: f64,
+    too_narrow: Affected,
+    unresolved: Affected,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(options: &'a Options, conditions: &Conditions, axis: &Axis) -> Self {
+        let first = axis.wavenumbers[axis.shown.start];
+        let last = axis.wavenumbers[axis.shown.end - 1];
+        Self {
+            options,
+            conditions: conditions.clone().profile(Profile::Voigt),
+            wavenumbers: first.min(last)..=first.max(last),
+            total_strength: 0.0,
+            too_narrow: Affected::default(),
+            unresolved: Affected::default(),
+        }
+    }
+
+    pub fn add(&mut self, records: &[Record]) {
+        for chunk in records.chunks(CHUNK) {
+            let one_by_one = |_| {
+                chunk
+                    .iter()
+                    .filter_map(|record| self.estimated_line(record))
+                    .collect()
+            };
+            for line in self.conditions.lines(chunk).unwrap_or_else(one_by_one) {
+                self.add_line(Widths::of(&line));
+            }
+        }
+    }
+
+    /// Returns the line of a record, which may lack a mass that the spectrum itself does not need.
+    fn estimated_line(&self, record: &Record) -> Option<Line> {
+        let lines = self.conditions.lines(&[*record]).or_else(|_| {
+            let conditions = self.conditions.clone();
+            conditions
+                .molar_mass(record.molecule, record.isotopologue, TYPICAL_MOLAR_MASS)
+                .lines(&[*record])
+        });
+        lines.ok()?.pop()
+    }
+
+    fn add_line(&mut self, line: Widths) {
+        let core = CORE_HALF_WIDTHS * line.half_width_as(LineShape::Voigt);
+        if line.centre + core < *self.wavenumbers.start()
+            || line.centre - core > *self.wavenumbers.end()
+        {
+            return;
+        }
+        self.total_strength += line.strength;
+        if line.is_too_narrow_as(self.options.profile) {
+            self.too_narrow.add(line);
+        }
+        if self.options.step > self.full_width(line) {
+            self.unresolved.add(line);
+        }
+    }
+
+    /// Returns the full width of `line` at half maximum, in the unit of the grid.
+    fn full_width(&self, line: Widths) -> f64 {
+        let in_wavenumbers = 2.0 * line.half_width_as(self.options.profile);
+        match self.options.unit {
+            GridUnit::Wavenumber => in_wavenumbers,
+            GridUnit::Nanometre => 1e7 * in_wavenumbers / line.centre.powi(2),
+            GridUnit::Micrometre => 1e4 * in_wavenumbers / line.centre.powi(2),
+        }
+    }
+
+    /// Returns the notes on `sums`, which the lines of these `molecules` gave.
+    pub fn notes(&self, gas: &Gas, molecules: &BTreeSet<u32>, sums: &[f64]) -> Vec<String> {
+        let mut notes = Vec::new();
+        if gas.named.is_empty() {
+            notes.extend(mixed_molecules(molecules));
+        } else if gas.named.len() > 1 && self.options.quantity == Quantity::CrossSection {
+            notes.push("the cross section is the mean of the molecules' own, weighted by their mole fractions; \
+                for the mixture's absorption coefficient, pass --quantity absorption".into());
+        }
+        if sums.iter().all(|&value| value == 0.0) {
+            notes.push(self.nothing_absorbs());
+        }
+        notes.extend(self.neglected_width());
+        if sums.len() > 1 {
+            notes.extend(self.coarse_step());
+        }
+        notes.extend(self.narrow_instrument());
+        notes
+    }
+
+    fn nothing_absorbs(&self) -> String {
+        match self.options.quantity {
+            Quantity::CrossSection => "no line reaches a point of the grid, so the spectrum is 0; check --from, --to and --wing",
+            _ => "no line reaches a point of the grid, or there is no gas on the path, so nothing is absorbed",
+        }
+        .into()
+    }
+
+    fn neglected_width(&self) -> Option<String> {
+        let neglected = match self.options.profile {
+            LineShape::Lorentz => "Doppler",
+            LineShape::Doppler => "pressure",
+            LineShape::Voigt => return None,
+        };
+        let line = self.too_narrow.strongest_if_many(self.total_strength)?;
+        Some(format!(
+            "the {neglected} width matters here, and this profile leaves it out (a strong line has half widths of \
+             {:.1e} cm-1 from motion and {:.1e} from pressure); pass --profile voigt",
+            line.doppler, line.lorentz
+        ))
+    }
+
+    fn coarse_step(&self) -> Option<String> {
+        let full_width = self.full_width(self.unresolved.strongest_if_many(self.total_strength)?);
+        Some(format!(
+            "the step of {} {} is wider than the lines (a strong one is {full_width:.1e} wide), so peaks are missed and the \
+             area is not the sum of their strengths; to resolve them, pass --step {:.0e} or less",
+            self.options.step,
+            self.options.unit.symbol(),
+            full_width / 4.0
+        ))
+    }
+
+    fn narrow_instrument(&self) -> Option<String> {
+        let longest_step = self.options.instrument?.full_width() / STEPS_PER_INSTRUMENT;
+        (self.options.step > longest_step).then(|| {
+            format!("the step is too wide to sample the instrument function; pass --step {longest_step} or less")
+        })
+    }
+}
+
+fn mixed_molecules(molecules: &BTreeSet<u32>) -> Option<String> {
     if molecules.len() <= 1 {
         return None;
     }
     let numbers = Vec::from_iter(molecules.iter().map(u32::to_string)).join(", ");
     Some(format!(
         "the list has lines of molecules {numbers}, which are added one to one, with no mole fractions; \
-         for one gas's cross section, give a list of that gas alone"
+         pass --mole-fraction for each, or give a list of one gas alone"
     ))
-}
-
-fn neglected_width(shape: LineShape, lines: &[Widths]) -> Option<String> {
-    let neglected = match shape {
-        LineShape::Lorentz => "Doppler",
-        LineShape::Doppler => "pressure",
-        LineShape::Voigt => return None,
-    };
-    let line = strongest_if_many(lines, |line| line.is_too_narrow_as(shape))?;
-    Some(format!(
-        "the {neglected} width matters here, and this profile leaves it out (a strong line has half widths of \
-         {:.1e} cm-1 from motion and {:.1e} from pressure); pass --profile voigt",
-        line.doppler, line.lorentz
-    ))
-}
-
-fn coarse_step(options: &Options, lines: &[Widths]) -> Option<String> {
-    let full_width = |line: &Widths| 2.0 * line.half_width_as(options.profile);
-    let line = strongest_if_many(lines, |line| options.step > full_width(line))?;
-    Some(format!(
-        "the step of {} cm-1 is wider than the lines (a strong one is {:.1e} wide), so peaks are missed and the \
-         area is not the sum of their strengths; to resolve them, pass --step {:.0e} or less",
-        options.step,
-        full_width(line),
-        full_width(line) / 4.0
-    ))
-}
-
-/// Returns both widths of each line whose core lies on the grid, whichever profile was asked for.
-fn lines_on_grid(options: &Options, records: &[Record]) -> Vec<Widths> {
-    let mut conditions = options.conditions().profile(Profile::Voigt);
-    let mut seen = BTreeSet::new();
-    for record in records {
-        // The spectrum has been computed, so all that Voigt lines can still lack is a mass.
-        if seen.insert((record.molecule, record.isotopologue))
-            && conditions.lines(&[*record]).is_err()
-        {
-            conditions =
-                conditions.molar_mass(record.molecule, record.isotopologue, TYPICAL_MOLAR_MASS);
-        }
-    }
-    let mut on_grid = Vec::new();
-    for line in conditions.lines(records).unwrap_or_default() {
-        let widths = Widths::of(&line);
-        let core = CORE_HALF_WIDTHS * widths.half_width_as(LineShape::Voigt);
-        if (options.from - core..=options.to + core).contains(&line.centre()) {
-            on_grid.push(widths);
-        }
-    }
-    on_grid
-}
-
-/// Returns the strongest of the affected lines, if together they have enough of the strength to
-/// matter.
-fn strongest_if_many(lines: &[Widths], is_affected: impl Fn(&Widths) -> bool) -> Option<&Widths> {
-    let affected = || lines.iter().filter(|line| is_affected(line));
-    let total: f64 = lines.iter().map(|line| line.strength).sum();
-    let affected_total: f64 = affected().map(|line| line.strength).sum();
-    if affected_total <= SHARE_OF_STRENGTH * total {
-        return None;
-    }
-    affected().max_by(|left, right| left.strength.total_cmp(&right.strength))
 }

@@ -1,27 +1,40 @@
-//! Partition sums and masses of molecules 1 to 7, from TIPS-2025 (Gamache et al., JQSRT 345,
+//! The partition sums and masses of HITRAN's molecules, from TIPS-2025 (Gamache et al., JQSRT 345,
 //! 109568) as HAPI ships it (Kochanov et al., JQSRT 177, 15). MIT licence, copyright the HITRAN
 //! team.
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::RangeInclusive;
+use std::sync::{LazyLock, OnceLock};
 
-/// A table with a row for each temperature. Its first column is the temperature, and each other is
-/// an isotopologue's.
-const PARTITION_SUMS: &str = include_str!("partition_sums.csv");
-/// A table with a row for each isotopologue, which opens with its two numbers.
-const ISOTOPOLOGUES: &str = include_str!("isotopologues.csv");
-const MOLAR_MASS_COLUMN: usize = 6;
-/// The number of rows that a partition sum is interpolated through.
-const NODES: usize = 4;
+/// A row for each isotopologue, as `xtask/partition_sums.py` writes it: the two numbers, the
+/// molecule's formula, the molar mass, and Q at 1 K. A `-` stands for what HAPI lacks.
+///
+/// The rest of a row gives Q at 10 K, 20 K and so on. Its logarithm is rounded to whole steps, and
+/// stored as differences of the third order, which mostly have one digit.
+const TABLE: &str = include_str!("isotopologues.txt");
+const STEPS_PER_E_FOLD: f64 = (1 << 21) as f64;
+const COLDEST_KELVIN: f64 = 1.0;
+const KELVIN_STEP: f64 = 10.0;
 
-/// The temperatures, in kelvin, that the built-in partition sums cover.
-pub const TEMPERATURES: RangeInclusive<f64> = 10.0..=1000.0;
+static ROWS: LazyLock<BTreeMap<Species, Row>> = LazyLock::new(|| {
+    let row = |text| Row::parse(text).expect("the table is as its script wrote it");
+    TABLE.lines().map(row).collect()
+});
 
 /// One isotopologue of one molecule, by HITRAN's numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Species {
     pub molecule: u32,
     pub isotopologue: u32,
+}
+
+struct Row {
+    formula: Option<&'static str>,
+    molar_mass: Option<f64>,
+    coldest_sum: f64,
+    differences: &'static str,
+    /// A list has few isotopologues, so each is decoded when it is first asked for.
+    nodes: OnceLock<Vec<Node>>,
 }
 
 /// A tabulated partition sum.
@@ -30,41 +43,63 @@ struct Node {
     sum: f64,
 }
 
+impl Row {
+    fn parse(text: &'static str) -> Option<(Species, Self)> {
+        let mut cells = text.splitn(6, ' ');
+        let species = Species {
+            molecule: cells.next()?.parse().ok()?,
+            isotopologue: cells.next()?.parse().ok()?,
+        };
+        let row = Self {
+            formula: cells.next().filter(|&formula| formula != "-"),
+            molar_mass: cells.next()?.parse().ok(),
+            coldest_sum: cells.next()?.parse().ok()?,
+            differences: cells.next()?,
+            nodes: OnceLock::new(),
+        };
+        Some((species, row))
+    }
+
+    fn nodes(&self) -> &[Node] {
+        self.nodes.get_or_init(|| {
+            let mut nodes = vec![Node {
+                temperature: COLDEST_KELVIN,
+                sum: self.coldest_sum,
+            }];
+            let mut curvature = 0;
+            let mut slope = 0;
+            let mut logarithm = 0;
+            for cell in self.differences.split(' ') {
+                curvature += cell.parse::<i64>().expect("a difference is an integer");
+                slope += curvature;
+                logarithm += slope;
+                nodes.push(Node {
+                    temperature: nodes.len() as f64 * KELVIN_STEP,
+                    sum: (logarithm as f64 / STEPS_PER_E_FOLD).exp(),
+                });
+            }
+            nodes
+        })
+    }
+}
+
 impl Species {
     /// Returns the built-in molar mass, in g/mol.
     pub fn molar_mass(self) -> Option<f64> {
-        let numbers = format!("{},{},", self.molecule, self.isotopologue);
-        let row = ISOTOPOLOGUES
-            .lines()
-            .find(|row| row.starts_with(&numbers))?;
-        cell(row, MOLAR_MASS_COLUMN)
+        ROWS.get(&self)?.molar_mass
     }
 
-    /// Returns the built-in partition sum. As in TIPS, it is interpolated through the four nearest
-    /// rows.
-    pub fn partition_sum(self, temperature: f64) -> Option<f64> {
-        if !TEMPERATURES.contains(&temperature) {
-            return None;
+    /// Says why there is no built-in partition sum at `temperature`.
+    pub fn why_no_partition_sum(self, temperature: f64) -> String {
+        let Some(row) = ROWS.get(&self) else {
+            return "TIPS-2025 does not list it".into();
+        };
+        let hottest = (row.nodes().len() - 1) as f64 * KELVIN_STEP;
+        if (COLDEST_KELVIN..=hottest).contains(&temperature) {
+            "that of TIPS-2025 is not above 0 there".into()
+        } else {
+            format!("TIPS-2025 has it from {COLDEST_KELVIN} to {hottest} K")
         }
-        let table = self.partition_table()?;
-        let colder = table.partition_point(|node| node.temperature < temperature);
-        let first = colder.saturating_sub(NODES / 2).min(table.len() - NODES);
-        Some(lagrange(&table[first..first + NODES], temperature))
-    }
-
-    fn partition_table(self) -> Option<Vec<Node>> {
-        let name = format!("q_{}_{}", self.molecule, self.isotopologue);
-        let mut rows = PARTITION_SUMS.lines();
-        let mut headings = rows.next()?.split(',');
-        let column = headings.position(|heading| heading == name)?;
-        let mut table = Vec::new();
-        for row in rows {
-            table.push(Node {
-                temperature: cell(row, 0)?,
-                sum: cell(row, column)?,
-            });
-        }
-        Some(table)
     }
 }
 
@@ -72,14 +107,61 @@ impl fmt::Display for Species {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "molecule {}, isotopologue {}",
-            self.molecule, self.isotopologue
+            "{}, isotopologue {}",
+            describe(self.molecule),
+            self.isotopologue
         )
     }
 }
 
-fn cell(row: &str, column: usize) -> Option<f64> {
-    row.split(',').nth(column)?.parse().ok()
+/// Names a molecule in a message.
+pub fn describe(molecule: u32) -> String {
+    match molecule_formula(molecule) {
+        Some(formula) => format!("molecule {molecule} ({formula})"),
+        None => format!("molecule {molecule}"),
+    }
+}
+
+/// Returns HITRAN's number for a formula such as `CO2` or `NO+`, in any letter case.
+pub fn molecule_number(formula: &str) -> Option<u32> {
+    let has_formula = |row: &Row| {
+        row.formula
+            .is_some_and(|own| own.eq_ignore_ascii_case(formula))
+    };
+    let (species, _) = ROWS.iter().find(|(_, row)| has_formula(row))?;
+    Some(species.molecule)
+}
+
+/// Returns the formula of the molecule that HITRAN gives this number.
+pub fn molecule_formula(molecule: u32) -> Option<&'static str> {
+    ROWS.get(&Species {
+        molecule,
+        isotopologue: 1,
+    })?
+    .formula
+}
+
+/// Returns the total internal partition sum Q(T) of TIPS-2025, within 1e-5 of what HAPI gives.
+///
+/// It is `None` for an isotopologue or a temperature that TIPS lacks. Each table starts at 1 K, and
+/// ends between 1000 and 9000 K.
+pub fn partition_sum(molecule: u32, isotopologue: u32, temperature: f64) -> Option<f64> {
+    let nodes = ROWS
+        .get(&Species {
+            molecule,
+            isotopologue,
+        })?
+        .nodes();
+    let last = nodes.len() - 1;
+    if !(COLDEST_KELVIN..=nodes[last].temperature).contains(&temperature) {
+        return None;
+    }
+    // TIPS interpolates through two nodes on each side, or through one where the table ends.
+    let above = nodes
+        .partition_point(|node| node.temperature < temperature)
+        .max(1);
+    let nearest = &nodes[above.saturating_sub(2)..=last.min(above + 1)];
+    Some(lagrange(nearest, temperature)).filter(|&sum| sum > 0.0)
 }
 
 /// Evaluates the polynomial through `nodes` at `temperature`, by Lagrange's formula.
@@ -96,32 +178,4 @@ fn lagrange(nodes: &[Node], temperature: f64) -> f64 {
         value += node.sum * weight;
     }
     value
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn interpolation_gives_each_listed_sum_at_296_k() {
-        const SUM_AT_296_COLUMN: usize = 7;
-        let rows = Vec::from_iter(ISOTOPOLOGUES.lines().skip(1));
-        assert_eq!(rows.len(), 42);
-        for row in rows {
-            let cells = Vec::from_iter(row.split(','));
-            let species = Species {
-                molecule: cells[0].parse().unwrap(),
-                isotopologue: cells[1].parse().unwrap(),
-            };
-            let listed = cell(row, SUM_AT_296_COLUMN).unwrap();
-            let interpolated = species.partition_sum(296.0).unwrap();
-            approx::assert_relative_eq!(interpolated, listed, max_relative = 1e-8);
-        }
-        let water = Species {
-            molecule: 1,
-            isotopologue: 1,
-        };
-        assert_eq!(water.molar_mass(), Some(18.010565));
-        assert_eq!(water.partition_sum(1000.5), None);
-    }
 }

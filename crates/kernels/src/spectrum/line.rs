@@ -17,6 +17,14 @@ pub(super) struct Wing {
     pub distance: f64,
 }
 
+impl Wing {
+    /// Returns whether it reaches into the span of the sorted `points`, of which there is one or more.
+    pub fn overlaps(self, points: &[f64]) -> bool {
+        points[0] - self.position <= self.distance
+            && self.position - points[points.len() - 1] <= self.distance
+    }
+}
+
 impl Line {
     /// Returns a pressure-broadened line, with its half width at half maximum.
     pub fn lorentz(centre: f64, half_width: f64, strength: f64) -> Self {

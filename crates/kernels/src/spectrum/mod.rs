@@ -1,7 +1,8 @@
 //! Absorption spectra: the sum of many spectral lines at each point of a grid.
 //!
-//! [`line_sum`] takes plain [`Line`]s. [`read_par`] and [`Conditions`] make those from a HITRAN
-//! list.
+//! [`LineList`] gives the cross section, absorption and transmittance of a gas or a mixture, from the
+//! HITRAN records that [`read_par`] or [`ParReader`] has read. [`line_sum`] takes plain [`Line`]s,
+//! which [`Conditions`] can make of such records.
 //!
 //! ```
 //! use wgsure::spectrum::{Conditions, grid, line_sum, read_par};
@@ -14,18 +15,28 @@
 //! ```
 
 mod conditions;
+#[cfg(feature = "instrument")]
+mod instrument;
 mod isotopologues;
 mod line;
+mod list;
 mod par;
 mod sum;
-mod tiers;
+mod unit;
 
 pub use conditions::{Conditions, Profile};
+#[cfg(feature = "instrument")]
+pub use instrument::{Instrument, InstrumentShape};
+pub use isotopologues::{molecule_formula, molecule_number, partition_sum};
 pub use line::Line;
-pub use par::{Record, read_par};
 #[doc(hidden)]
-pub use sum::{LineSumOp, LineSumParams};
+pub use list::ShapeLinesOp;
+pub use list::{Layer, LineList};
+pub use par::{ParReader, Record, read_par};
+#[doc(hidden)]
+pub use sum::LineSumOp;
 pub use sum::{line_sum, line_sum_async};
+pub use unit::Unit;
 
 use crate::{Error, Result};
 

@@ -1,6 +1,8 @@
 //! HITRAN's `.par` format. Fields touch, so they are read by column.
 
+use super::isotopologues::Species;
 use crate::{Error, Result};
+use std::io::{self, BufRead};
 use std::ops::Range;
 
 /// The fields of a HITRAN record that shape a line, at 296 K and 1 atm. Wavenumbers are in cm⁻¹.
@@ -27,6 +29,31 @@ pub struct Record {
     pub air_shift: f64,
 }
 
+impl Record {
+    pub(super) fn species(&self) -> Species {
+        Species {
+            molecule: self.molecule,
+            isotopologue: self.isotopologue,
+        }
+    }
+
+    /// Returns whether its fields are as the reader allows them. A caller may have changed them.
+    pub(super) fn is_valid(&self) -> bool {
+        let sizes = [
+            self.wavenumber,
+            self.intensity,
+            self.air_width,
+            self.self_width,
+        ];
+        let signed = [self.lower_energy, self.temperature_exponent, self.air_shift];
+        self.wavenumber > 0.0
+            && sizes.iter().all(|size| size.is_finite() && *size >= 0.0)
+            && signed.iter().all(|value| value.is_finite())
+    }
+}
+
+/// A longer line is no record, and is refused before it fills the memory.
+const MAX_LINE_BYTES: usize = 1 << 16;
 const LAST_FIELD_END: usize = 67;
 const RECORD_LENGTH: usize = 160;
 
@@ -74,18 +101,95 @@ impl Field {
 /// Returns the records of a `.par` file. Blank lines are skipped, and the fields after column 67
 /// may be missing.
 pub fn read_par(text: &str) -> Result<Vec<Record>> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let mut records = Vec::new();
-    for (index, line) in text.split(['\n', '\r']).enumerate() {
-        if line.trim().is_empty() {
-            continue;
-        }
-        match read_record(line) {
-            Ok(record) => records.push(record),
-            Err(problem) => return Err(Error::record(index + 1, problem)),
+    ParReader::new(text.as_bytes()).collect()
+}
+
+/// Reads the records of a `.par` file one by one, as [`read_par`] does, from a file or from a
+/// decompressor.
+///
+/// Text that is damaged or cannot be read gives an [`Error::Record`] with its line, and ends the
+/// records.
+#[derive(Debug)]
+pub struct ParReader<R> {
+    reader: R,
+    line: Vec<u8>,
+    line_number: usize,
+    /// Whether the last line ended in a carriage return, to which a line feed would belong.
+    is_after_return: bool,
+    has_failed: bool,
+}
+
+impl<R: BufRead> ParReader<R> {
+    /// Starts at the first line of `reader`.
+    pub fn new(reader: R) -> Self {
+        Self {
+            reader,
+            line: Vec::new(),
+            line_number: 0,
+            is_after_return: false,
+            has_failed: false,
         }
     }
-    Ok(records)
+
+    /// Reads up to the next line break of any system. Returns false at the end of the text.
+    fn read_line(&mut self) -> Result<bool, String> {
+        self.line.clear();
+        self.line_number += 1;
+        while self.line.len() <= MAX_LINE_BYTES {
+            let bytes = match self.reader.fill_buf() {
+                Ok([]) => return Ok(!self.line.is_empty()),
+                Ok(bytes) => bytes,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(format!("the text cannot be read from here on: {error}")),
+            };
+            if std::mem::take(&mut self.is_after_return) && bytes[0] == b'\n' {
+                self.reader.consume(1);
+                continue;
+            }
+            let line_break = bytes.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let length = line_break.unwrap_or(bytes.len());
+            self.line.extend_from_slice(&bytes[..length]);
+            if line_break.is_some() {
+                self.is_after_return = bytes[length] == b'\r';
+                self.reader.consume(length + 1);
+                return Ok(true);
+            }
+            self.reader.consume(length);
+        }
+        Err(format!(
+            "the record runs on past column {RECORD_LENGTH}; a line break may be missing"
+        ))
+    }
+
+    fn next_record(&mut self) -> Result<Option<Record>, String> {
+        while self.read_line()? {
+            if self.line.contains(&0) {
+                return Err("it is not text; save it as UTF-8".into());
+            }
+            let text = String::from_utf8_lossy(&self.line);
+            // Files that were joined may each have brought a byte-order mark.
+            let text = text.trim_start_matches('\u{feff}');
+            if !text.trim().is_empty() {
+                return read_record(text).map(Some);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<R: BufRead> Iterator for ParReader<R> {
+    type Item = Result<Record>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.has_failed {
+            return None;
+        }
+        let record = self.next_record();
+        self.has_failed = record.is_err();
+        record
+            .map_err(|problem| Error::record(self.line_number, problem))
+            .transpose()
+    }
 }
 
 fn read_record(line: &str) -> Result<Record, String> {
@@ -150,13 +254,16 @@ fn finite_number(text: &str) -> Option<f64> {
 /// Fortran drops the `E` before an exponent of three digits, as in `2.700-164`, and may write it as
 /// `D`.
 fn fortran_number(field: &str) -> Option<f64> {
-    let text = field.trim().replace(['D', 'd'], "E");
     // Every field has a decimal point; one without has slipped out of its columns.
-    if !text.contains('.') {
+    if !field.contains('.') {
         return None;
     }
+    let text = field.trim();
     if let Ok(number) = text.parse() {
         return Some(number);
+    }
+    if text.contains(['D', 'd']) {
+        return text.replace(['D', 'd'], "E").parse().ok();
     }
     let (mantissa, exponent) = text.split_at(text.rfind(['-', '+'])?);
     if exponent.len() != "-164".len() {

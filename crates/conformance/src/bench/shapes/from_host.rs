@@ -2,11 +2,10 @@
 
 use crate::bench::Stopwatch;
 use crate::bench::data::draw_in_parallel;
-use crate::reference::{self, Expected, ROUNDOFF, VOIGT_ERROR, dot_terms};
+use crate::reference::{Expected, ROUNDOFF, dot_terms};
 use anyhow::{Result, ensure};
 use wgsure::internal::map_in_parallel;
 use wgsure::linalg;
-use wgsure::spectrum::{Line, line_sum};
 
 /// The matrix is random, plus a heavy antidiagonal. So it is well conditioned at any size, and
 /// still needs pivoting.
@@ -60,53 +59,6 @@ fn mean_slopes(x: &[f64], y: &[f64], coefficients: &[f64]) -> Vec<f64> {
     });
     let total = |column: usize| sums_of_blocks.iter().map(|sums| sums[column]).sum::<f64>();
     Vec::from_iter((0..columns).map(|column| total(column) / y.len() as f64))
-}
-
-/// A line as the reference reads it.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-struct VoigtLine {
-    centre: f64,
-    half_width: f64,
-    sigma: f64,
-    strength: f64,
-}
-
-impl VoigtLine {
-    fn value_at(self, point: f64) -> f64 {
-        let gap = point - self.centre;
-        // This far out the Gaussian changes the value by 3e-6, and the convolution is slow.
-        if gap.abs() > 1_000.0 * self.sigma {
-            self.strength * reference::lorentz(gap, self.half_width)
-        } else {
-            self.strength * reference::voigt(gap, self.half_width, self.sigma)
-        }
-    }
-}
-
-/// The widths are about those of carbon dioxide's band in this range, in the lower atmosphere.
-pub fn voigt(watch: &mut Stopwatch, line_count: usize, point_count: usize) -> Result<f64> {
-    const FROM: f64 = 2_000.0;
-    const SPAN: f64 = 400.0;
-    let drawn = draw_in_parallel(line_count, &mut watch.rng, |rng| VoigtLine {
-        centre: FROM + SPAN * rng.f64(),
-        half_width: 0.01 + 0.09 * rng.f64(),
-        sigma: 0.002 + 0.001 * rng.f64(),
-        strength: 10f64.powf(-27.0 + 9.0 * rng.f64()),
-    })?;
-    let lines = Vec::from_iter(
-        (drawn.iter())
-            .map(|line| Line::voigt(line.centre, line.half_width, line.sigma, line.strength)),
-    );
-    let step = SPAN / point_count as f64;
-    let points = wgsure::spectrum::grid(FROM, FROM + SPAN - step, step)?;
-    let gpu = watch.gpu.clone();
-    let timed = watch.time_on_host(|| line_sum(&gpu, &lines, &points))?;
-    let peak = timed.result.iter().copied().fold(0.0, f64::max);
-    watch.check(&timed.result, |index| {
-        let sum: f64 = drawn.iter().map(|line| line.value_at(points[index])).sum();
-        Expected::within(sum, VOIGT_ERROR * sum.max(reference::VOIGT_FLOOR * peak))
-    })?;
-    Ok(timed.microseconds)
 }
 
 pub fn round_trip(watch: &mut Stopwatch, elements: usize) -> Result<f64> {

@@ -6,6 +6,7 @@ mod mode;
 mod on_device;
 mod operand;
 mod parse;
+mod spectra;
 
 pub use mode::Mode;
 
@@ -40,6 +41,11 @@ enum Work {
         lines: usize,
         points: usize,
     },
+    Layers {
+        lines: usize,
+        points: usize,
+        layers: usize,
+    },
     RoundTrip {
         elements: usize,
     },
@@ -58,7 +64,12 @@ impl Work {
             Self::MaxPool(layer) => on_device::max_pool(watch, mode, layer),
             Self::Solve { unknowns } => from_host::solve(watch, unknowns),
             Self::Lstsq { rows, columns } => from_host::lstsq(watch, rows, columns),
-            Self::Voigt { lines, points } => from_host::voigt(watch, lines, points),
+            Self::Voigt { lines, points } => spectra::voigt(watch, lines, points),
+            Self::Layers {
+                lines,
+                points,
+                layers,
+            } => spectra::layers(watch, lines, points, layers),
             Self::RoundTrip { elements } => from_host::round_trip(watch, elements),
         }
     }

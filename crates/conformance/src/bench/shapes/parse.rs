@@ -5,7 +5,7 @@ use crate::reference::{Layer, Product};
 use anyhow::{Result, bail, ensure};
 
 /// The first word of each kind of line, and the names of the numbers that follow it.
-const KINDS: [(&str, &str); 10] = [
+const KINDS: [(&str, &str); 11] = [
     ("matmul", "batch m k n transpose_a transpose_b"),
     ("split", "batch m k n transpose_a transpose_b"),
     ("gemv", "rows columns transposed"),
@@ -18,6 +18,7 @@ const KINDS: [(&str, &str); 10] = [
     ("solve", "unknowns"),
     ("lstsq", "rows columns"),
     ("voigt", "lines points"),
+    ("layers", "lines points layers"),
     ("roundtrip", "elements"),
 ];
 /// The most elements of a tensor.
@@ -134,6 +135,14 @@ fn work(kind: &str, numbers: &[usize]) -> Result<Work> {
             Work::Lstsq { rows, columns }
         }
         ("voigt", &[lines, points]) => Work::Voigt { lines, points },
+        ("layers", &[lines, points, layers]) => {
+            require_tensor(&[lines, layers])?;
+            Work::Layers {
+                lines,
+                points,
+                layers,
+            }
+        }
         ("roundtrip", &[elements]) => Work::RoundTrip { elements },
         _ => unreachable!("`KINDS` gives each kind this many numbers"),
     })

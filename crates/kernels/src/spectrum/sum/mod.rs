@@ -1,36 +1,51 @@
-//! The sum of many lines at many points, cut into parts that f32 and 32-bit positions can hold.
+//! The sum of many lines at many points, in time that grows with the lines plus the points.
 //!
-//! The points are sorted, and the lines are put in [tiers] of like height. For each tier, the grid
-//! is cut into segments whose positions fit in [quanta], and [dispatch] runs the kernel on each
-//! segment.
+//! The [points] are sorted, and the lines are put in [order]. The grid is cut into
+//! [segments](segment) whose positions fit in [quanta]. For each, the [bounds] of the lines decide
+//! which [tasks] the device runs.
 
-mod dispatch;
-mod op;
-mod quanta;
-mod scaled;
-mod words;
+pub(super) mod bounds;
+mod gaussians;
+pub(super) mod op;
+pub(super) mod order;
+pub(super) mod points;
+pub(super) mod quanta;
+pub(super) mod scaled;
+pub(super) mod segment;
+pub(super) mod tasks;
+pub(super) mod words;
 
-pub use op::{LineSumOp, LineSumParams};
+pub use op::LineSumOp;
 
-use super::{Line, tiers};
+use super::Line;
 use crate::{Error, Gpu, Result};
-use dispatch::Segment;
-use op::MAX_SPLIT_LINES;
-use quanta::Quantisation;
+use bounds::{Bounds, LineTree};
+use gaussians::MissedGaussians;
+use op::{BLOCK, MAX_RUN};
+use order::{CHUNK, Key};
+use points::SortedPoints;
+use quanta::{Extremes, Quantisation};
 use scaled::{Formula, ScaledLine};
-use wgsure_runtime::internal::block_on;
+use segment::Positions;
+use std::ops::Range;
+use tasks::Tasks;
+use wgsure_runtime::internal::{block_on, map_in_parallel};
+use words::{padded, upload};
 
-/// Longer lists are summed in parts, which the host adds in f64.
-const MAX_LINES: usize = 256 * MAX_SPLIT_LINES;
-/// A Gaussian up to this many times the spectrum's peak matters only within six widths, where f32
-/// is good enough.
-const MAX_GAUSSIAN_OVER_PEAK: f64 = 1e9;
+/// Longer lists are summed in parts, which the host adds in f64. Two runs can add a task for each
+/// block of this many lines.
+pub(super) const MAX_LINES: usize = MAX_RUN * MAX_RUN * BLOCK;
+/// Longer grids go in segments, which leaves room in one dispatch for the tasks of any usual list.
+pub(super) const MAX_SEGMENT_POINTS: usize = 1 << 21;
 
 /// Returns the sum of `lines` at each of `points`, which may be in any order and at any spacing.
 ///
 /// Lorentz lines are summed to 1e-5 of the exact value at every point. With Doppler or Voigt lines
 /// it is 1e-4, at every point above 1e-6 of the peak. The device needs no f64, and the same input
 /// gives the same bits on every run.
+///
+/// The time grows with the lines plus the points: each line is summed directly only near its centre
+/// and its cut-offs, and its wings on coarser grids.
 ///
 /// ```
 /// use wgsure::spectrum::{Line, line_sum};
@@ -46,100 +61,207 @@ pub fn line_sum(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
 
 /// Does [`line_sum`] as a future.
 pub async fn line_sum_async(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
-    validate(lines, points)?;
-    let mut order: Vec<usize> = (0..points.len()).collect();
-    order.sort_by(|&i, &j| points[i].total_cmp(&points[j]));
-    let sorted_points: Vec<f64> = order.iter().map(|&at| points[at]).collect();
-
-    let mut sorted_sums = vec![0.0; points.len()];
-    for tier in tiers::by_height(lines, MAX_LINES) {
-        add_tier(gpu, &tier, &sorted_points, &mut sorted_sums).await?;
-    }
-
-    let mut sums = vec![0.0; points.len()];
-    for (at, sum) in order.into_iter().zip(sorted_sums) {
-        sums[at] = sum;
-    }
-    Ok(sums)
+    let kinds = Kinds::of(lines)?;
+    let points = SortedPoints::new(points)?;
+    let mut sums = vec![0.0; points.values.len()];
+    add_to(gpu, lines, kinds, &points.values, &mut sums).await?;
+    Ok(points.in_given_order(sums))
 }
 
-fn validate(lines: &[Line], points: &[f64]) -> Result<()> {
-    if let Some(at) = lines.iter().position(|line| !line.is_valid()) {
-        return Err(Error::Argument(format!(
-            "line {at} needs finite values, a width above 0, and no negative one: {:?}",
-            lines[at]
-        )));
-    }
-    if let Some(at) = points.iter().position(|point| !point.is_finite()) {
-        return Err(Error::Argument(format!(
-            "point {at} of the grid is {}",
-            points[at]
-        )));
-    }
-    Ok(())
-}
-
-/// Adds `lines`, which are of like height, to `sums` at the sorted `points`.
-async fn add_tier(gpu: &Gpu, lines: &[Line], points: &[f64], sums: &mut [f64]) -> Result<()> {
-    let formula = Formula::for_lines(lines);
-    let scale = |line| ScaledLine::new(line, formula, points);
-    let mut scaled = Vec::from_iter(lines.iter().filter_map(scale));
-    for line in take_missed_gaussians(&mut scaled, points) {
-        for at in line.reach.clone() {
-            sums[at] += line.gaussian_at(points[at] - line.centre);
-        }
-    }
-    add_by_segments(gpu, &scaled, formula, points, sums).await
-}
-
-/// A coarse grid can miss the core of every strong Gaussian, so that the whole spectrum lies in
-/// tails that underflow in f32. This takes those lines out of `lines`, so that the host adds their
-/// few terms in f64.
-fn take_missed_gaussians(lines: &mut Vec<ScaledLine>, points: &[f64]) -> Vec<ScaledLine> {
-    let mut peak = 0f64;
-    for line in lines.iter().filter(|line| line.is_gaussian()) {
-        peak = peak.max(line.gaussian_at(line.nearest_distance(points)));
-    }
-    let max_height = MAX_GAUSSIAN_OVER_PEAK * peak;
-    lines
-        .extract_if(.., |line| line.is_gaussian() && line.height > max_height)
-        .collect()
-}
-
-/// Halves the span of the sorted `points` until each segment can place its lines, and adds those to
-/// `sums`.
-async fn add_by_segments(
+/// Adds `lines` to `sums` at the sorted `points`.
+pub(super) async fn add_lines(
     gpu: &Gpu,
-    lines: &[ScaledLine],
-    formula: Formula,
+    lines: &[Line],
     points: &[f64],
     sums: &mut [f64],
 ) -> Result<()> {
-    let whole_grid = 0..points.len();
-    let mut pending = vec![whole_grid];
-    while let Some(range) = pending.pop() {
-        let lines = Vec::from_iter(lines.iter().filter_map(|line| line.within(&range)));
-        if lines.is_empty() {
-            continue;
-        }
-        let points = &points[range.clone()];
-        let quantisation = Quantisation::new(&lines, points)?;
-        if lines.iter().all(|line| quantisation.resolves(line, points)) {
-            let segment = Segment {
-                points,
-                lines: &lines,
-                formula,
-                quantisation,
-            };
-            segment.add_to(gpu, &mut sums[range]).await?;
+    add_to(gpu, lines, Kinds::of(lines)?, points, sums).await
+}
+
+async fn add_to(
+    gpu: &Gpu,
+    lines: &[Line],
+    kinds: Kinds,
+    points: &[f64],
+    sums: &mut [f64],
+) -> Result<()> {
+    if points.is_empty() {
+        return Ok(());
+    }
+    for lines in lines.chunks(MAX_LINES) {
+        let missed = if kinds.has_gaussian {
+            MissedGaussians::add(lines, points, sums)
         } else {
-            // One point resolves every line, so there are two or more here.
-            let cut = range.start + points_in_lower_half(points);
-            pending.push(range.start..cut);
-            pending.push(cut..range.end);
-        }
+            MissedGaussians::NONE
+        };
+        let part = Part::new(lines, kinds.formula(), missed, points);
+        part.add_by_segments(gpu, points, sums).await?;
     }
     Ok(())
+}
+
+/// The profiles that a list of valid lines has.
+#[derive(Clone, Copy, Default)]
+struct Kinds {
+    /// Whether some line has a Gaussian part.
+    has_sigma: bool,
+    /// Whether some line has nothing else.
+    has_gaussian: bool,
+}
+
+impl Kinds {
+    fn of(lines: &[Line]) -> Result<Self> {
+        let of_chunks = map_in_parallel(&Vec::from_iter(lines.chunks(CHUNK)), |chunk| {
+            chunk.iter().all(Line::is_valid).then(|| Self {
+                has_sigma: chunk.iter().any(|line| line.sigma > 0.0),
+                has_gaussian: chunk.iter().any(|line| line.half_width == 0.0),
+            })
+        });
+        let mut kinds = Self::default();
+        for of_chunk in of_chunks {
+            let Some(of_chunk) = of_chunk else {
+                let at = lines.iter().take_while(|line| line.is_valid()).count();
+                return Err(Error::Argument(format!(
+                    "line {at} needs finite values, a width above 0, and no negative one: {:?}",
+                    lines[at]
+                )));
+            };
+            kinds.has_sigma |= of_chunk.has_sigma;
+            kinds.has_gaussian |= of_chunk.has_gaussian;
+        }
+        Ok(kinds)
+    }
+
+    /// Returns the cheapest formula that covers the lines.
+    fn formula(self) -> Formula {
+        if self.has_sigma {
+            Formula::Voigt
+        } else {
+            Formula::Lorentz
+        }
+    }
+}
+
+/// Lines that one dispatch can take, in the order in which it does.
+struct Part<'a> {
+    lines: &'a [Line],
+    order: Vec<u32>,
+    formula: Formula,
+}
+
+impl<'a> Part<'a> {
+    fn new(lines: &'a [Line], formula: Formula, missed: MissedGaussians, points: &[f64]) -> Self {
+        let key = |line: &Line| {
+            let is_summed =
+                line.wing.is_none_or(|wing| wing.overlaps(points)) && !missed.contains(line);
+            is_summed.then(|| Key {
+                wing: line.wing.map_or(f64::INFINITY, |wing| wing.distance),
+                sigma: line.sigma,
+                centre: line.centre,
+            })
+        };
+        Self {
+            lines,
+            order: order::sorted(lines, key),
+            formula,
+        }
+    }
+
+    fn scaled(&self, index: u32, points: &[f64]) -> Option<ScaledLine> {
+        ScaledLine::new(&self.lines[index as usize], self.formula, points)
+    }
+
+    /// Halves the sorted `points` until one dispatch can take each segment, and adds to `sums`.
+    async fn add_by_segments(&self, gpu: &Gpu, points: &[f64], sums: &mut [f64]) -> Result<()> {
+        let mut pending = Vec::from_iter(ranges(points.len(), MAX_SEGMENT_POINTS));
+        while let Some(range) = pending.pop() {
+            let points = &points[range.clone()];
+            if let Some(lower) = self
+                .add_segment(gpu, points, &mut sums[range.clone()])
+                .await?
+            {
+                pending.push(range.start..range.start + lower);
+                pending.push(range.start + lower..range.end);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the lines to `sums`, or says after how many of the `points` the segment must be cut.
+    async fn add_segment(
+        &self,
+        gpu: &Gpu,
+        points: &[f64],
+        sums: &mut [f64],
+    ) -> Result<Option<usize>> {
+        let (tree, extremes) = self.survey(points);
+        if tree.bounds(LineTree::ROOT).reach_of_any.is_empty() {
+            return Ok(None);
+        }
+        let quantisation = Quantisation::for_lines(extremes, points)?;
+        let mut lines = self
+            .order
+            .iter()
+            .filter_map(|&index| self.scaled(index, points));
+        let is_resolved = quantisation.resolves_scale(extremes.narrowest)
+            || lines.all(|line| quantisation.resolves(&line, points));
+        if !is_resolved {
+            // One point resolves every line, so there are two or more here.
+            return Ok(Some(points_in_lower_half(points)));
+        }
+        let Some(tasks) = Tasks::new(&tree, points) else {
+            return Ok(Some(points.len() / 2));
+        };
+        let lines = upload(
+            gpu,
+            padded(self.order.len().div_ceil(BLOCK)) * BLOCK,
+            |place| {
+                let line = self
+                    .order
+                    .get(place)
+                    .and_then(|&index| self.scaled(index, points));
+                // A line of zeros reaches no point.
+                line.map_or([0; 8], |line| line.words(quantisation))
+            },
+        )?;
+        let positions = Positions::upload(gpu, points, quantisation)?;
+        positions
+            .add_lines(&lines, self.formula, &tasks, sums)
+            .await?;
+        Ok(None)
+    }
+
+    /// Returns the bounds and the extremes of the lines that reach any of the sorted `points`.
+    fn survey(&self, points: &[f64]) -> (LineTree, Extremes) {
+        let of_chunks = map_in_parallel(&Vec::from_iter(self.order.chunks(CHUNK)), |chunk| {
+            let mut blocks = Vec::with_capacity(CHUNK / BLOCK);
+            let mut extremes = Extremes::EMPTY;
+            for block in chunk.chunks(BLOCK) {
+                let mut bounds = Bounds::EMPTY;
+                for line in block.iter().filter_map(|&index| self.scaled(index, points)) {
+                    bounds = bounds.and(&line.bounds());
+                    extremes = extremes.and(Extremes::of(&line, points));
+                }
+                blocks.push(bounds);
+            }
+            (blocks, extremes)
+        });
+        let all_extremes = of_chunks.iter().map(|(_, extremes)| *extremes);
+        let blocks = (0..self.order.len().div_ceil(BLOCK)).map(|block| {
+            let (of_chunk, _) = &of_chunks[block * BLOCK / CHUNK];
+            of_chunk[block % (CHUNK / BLOCK)].clone()
+        });
+        (
+            LineTree::new(blocks),
+            all_extremes.fold(Extremes::EMPTY, Extremes::and),
+        )
+    }
+}
+
+/// Cuts the indices below `count` into ranges of at most `length`.
+pub(super) fn ranges(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
+    let starts = (0..count).step_by(length);
+    starts.map(move |start| start..count.min(start + length))
 }
 
 /// Counts the sorted `points` that lie below the middle of their span, but leaves at least one on

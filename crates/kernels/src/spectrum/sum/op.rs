@@ -1,119 +1,144 @@
-//! The launch of `spectrum/line_sum.wgsl` as an operation.
+//! The dispatches that carry out a list of [tasks](super::tasks), as an operation.
 
-use crate::reduce::iterations::{most_trips, of_loop};
-use crate::reduce::{Epilogue, SplitBounds};
 use crate::{Error, Result, shaders};
 use wgsure_plan::ElementType::{F32, U32};
-use wgsure_plan::{Grid, Op, Plan, Profile, Slot, Split, TensorDesc, typed};
+use wgsure_plan::{Grid, Op, Plan, Profile, Slot, Split, Step, TensorDesc, typed};
 
-pub const THREADS: usize = 128;
-/// Lines are summed in blocks of this many, which keeps the rounding error of the total small.
-pub const BLOCK: usize = 64;
-/// With [`BLOCK`], this bounds the roundings on the way to a split's sum at 32 + 64.
-pub const MAX_SPLIT_LINES: usize = 64 * BLOCK;
+/// Neighbouring lines go to a task in blocks of this many.
+pub const BLOCK: usize = 16;
+/// The most blocks of one task.
+pub const MAX_TASK_BLOCKS: usize = 16;
+/// The places at which a task samples its lines, as `spectrum/positions.wgsl` has it.
+pub const SAMPLES: usize = 16;
+/// The points of the smallest boxes.
+pub const LEAF: usize = 64;
+/// The most rows that one run adds up.
+pub const MAX_RUN: usize = 256;
 /// The nodes of the quadrature in `spectrum/voigt.wgsl`. Beyond half as many, its Gaussian is
 /// nothing.
 const VOIGT_NODES: usize = 12;
 
-/// The tuning parameters. The host reads them, since only it sees how far apart the points are.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LineSumParams {
-    /// The most points that one invocation takes.
-    pub most_points: Option<usize>,
+/// Returns the number of the smallest boxes, rounded up so that they make a whole binary tree.
+pub fn leaf_count(points: usize) -> usize {
+    points.div_ceil(LEAF).next_power_of_two()
 }
 
-/// Its inputs hold the shader's structs as words: the points (`[points, 2]`), the lines
-/// (`[lines, 4]`) and their extras (`[lines, 3]`). The number of lines is a multiple of 64.
+/// Returns the number of slots, in the layout that `spectrum/interpolate.wgsl` describes.
+pub fn slot_count(points: usize) -> usize {
+    2 * leaf_count(points) + points.div_ceil(SAMPLES)
+}
+
+/// Its inputs hold the shaders' structs as words: the points (`[points, 2]`), the lines
+/// (`[lines, 8]`), the tasks (`[tasks, 4]`), the runs of tasks that make bundles (`[bundles, 2]`),
+/// and the run of bundles for each slot (`[slots, 2]`). Its output has a mantissa and an exponent
+/// for each point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LineSumOp {
-    /// The neighbouring points that one invocation takes.
-    pub points_per_invocation: usize,
     /// Whether the lines are Voigt profiles. They are Lorentz profiles otherwise.
     pub is_voigt: bool,
-    /// Whether some line reaches only some of the points.
-    pub has_wing: bool,
-    /// Whether distances are short enough for two Lorentz lines to share one division.
-    pub shares_division: bool,
+}
+
+/// Rows of [`SAMPLES`] sums, in scratch memory.
+#[derive(Clone, Copy)]
+struct Rows {
+    slot: Slot,
+    count: usize,
+}
+
+impl Rows {
+    fn reserve(plan: &mut Plan, count: usize) -> Self {
+        Self {
+            slot: plan.scratch(U32, 2 * SAMPLES * count),
+            count,
+        }
+    }
+
+    /// Returns the step that adds up `runs` of these rows, one for each row of `totals`.
+    fn add_runs(self, runs: Slot, totals: Self) -> Step {
+        let grid = Grid::line_of(totals.count * SAMPLES);
+        shaders::step("spectrum/add_runs.wgsl", grid)
+            .constant("MAX_RUN", MAX_RUN)
+            .size("rows", self.count)
+            .size("runs", totals.count)
+            .bind("rows", self.slot)
+            .bind("runs", runs)
+            .bind("totals", totals.slot)
+    }
 }
 
 impl LineSumOp {
-    /// Returns the most lines that one invocation may sum.
-    pub(super) fn most_lines(&self, device: &Profile) -> usize {
-        let points = self.points_per_invocation;
-        let two_lines = if self.is_voigt {
-            2 * of_loop(VOIGT_NODES, 0)
-        } else {
-            0
-        };
-        let block = of_loop(BLOCK / 2, of_loop(points, two_lines)) + of_loop(points, 0);
-        most_trips(device, block)
-            .saturating_mul(BLOCK)
-            .min(MAX_SPLIT_LINES)
-    }
-}
-
-impl Op for LineSumOp {
-    type Params = LineSumParams;
-
-    fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
-        let [points, lines, extras] = typed(inputs, [U32; 3])?;
-        let [point_count, _] = points.sizes("the points", ["points", "2"])?;
-        let [line_count, _] = lines.sizes("the lines", ["lines", "4"])?;
-        points.require_shape("the points", &[point_count, 2])?;
-        lines.require_shape("the lines", &[line_count.next_multiple_of(BLOCK), 4])?;
-        extras.require_shape("the extras", &[line_count, 3])?;
-        if self.points_per_invocation == 0 {
-            return Err(Error::Argument(
-                "an invocation must take at least one point".into(),
-            ));
-        }
-        Ok(vec![TensorDesc::dense(F32, &[point_count])?])
-    }
-
-    fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
-        // The host cuts the work, since each part of the grid needs its own lines and positions.
-        Ok(Split::none(inputs, outputs))
-    }
-
-    fn plan(
-        &self,
-        inputs: &[TensorDesc],
-        outputs: &[TensorDesc],
-        device: &Profile,
-        _: &LineSumParams,
-    ) -> Result<Plan> {
-        let points = outputs[0].len();
-        let lines = inputs[1].shape()[0];
-        let workgroups = points.div_ceil(THREADS * self.points_per_invocation);
-        let bounds = SplitBounds {
-            wanted_parts: 2 * device.busy_workgroups() / workgroups,
-            unit: BLOCK,
-            shortest: BLOCK,
-            longest: self.most_lines(device),
-        };
-        let split_lines = bounds.part_length(lines);
-        let splits = lines.div_ceil(split_lines);
-        let step = shaders::step(
-            "spectrum/line_sum.wgsl",
-            Grid::Workgroups([workgroups, splits, 1]),
-        )
-        .constant("THREADS", THREADS)
-        .constant("BLOCK", BLOCK)
-        .constant("POINTS", self.points_per_invocation)
-        .flag("HAS_WING", self.has_wing)
-        .size("point_count", points)
-        .size("line_count", lines)
-        .size("split_lines", split_lines)
-        .bind("points", Slot::Input(0))
-        .bind("lines", Slot::Input(1))
-        .bind("extras", Slot::Input(2));
-        let step = if self.is_voigt {
+    fn sample_lines(self, points: usize, lines: usize, sums: Rows) -> Step {
+        let grid = Grid::line_of(sums.count * SAMPLES);
+        let step = shaders::step("spectrum/sample_lines.wgsl", grid)
+            .constant("BLOCK", BLOCK)
+            .constant("MAX_BLOCKS", MAX_TASK_BLOCKS)
+            .size("points", points)
+            .size("blocks", lines / BLOCK)
+            .size("tasks", sums.count)
+            .bind("points", Slot::Input(0))
+            .bind("lines", Slot::Input(1))
+            .bind("tasks", Slot::Input(2))
+            .bind("sums", sums.slot);
+        if self.is_voigt {
             step.choose("spectrum/voigt.wgsl")
                 .constant("NODES", VOIGT_NODES)
         } else {
             step.choose("spectrum/lorentz.wgsl")
-                .flag("SHARES_DIVISION", self.shares_division)
-        };
-        Ok(Epilogue::default().plan(step, 1, splits, points))
+        }
     }
+}
+
+impl Op for LineSumOp {
+    type Params = ();
+
+    fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
+        let [points, lines, tasks, bundles, slots] = typed(inputs, [U32; 5])?;
+        let point_count = require_rows(points, "the points", 2)?;
+        let line_count = require_rows(lines, "the lines", 8)?;
+        lines.require_shape("the lines", &[line_count.next_multiple_of(BLOCK), 8])?;
+        require_rows(tasks, "the tasks", 4)?;
+        require_rows(bundles, "the bundles", 2)?;
+        slots.require_shape("the slots", &[slot_count(point_count), 2])?;
+        Ok(vec![TensorDesc::dense(F32, &[point_count, 2])?])
+    }
+
+    fn split(&self, inputs: &[TensorDesc], outputs: &[TensorDesc]) -> Result<Split> {
+        // The host cuts the work, since each part of the grid needs its own positions and tasks.
+        Ok(Split::none(inputs, outputs))
+    }
+
+    fn plan(&self, inputs: &[TensorDesc], _: &[TensorDesc], _: &Profile, (): &()) -> Result<Plan> {
+        let rows_of = |input: usize| inputs[input].shape()[0];
+        let points = rows_of(0);
+        let mut plan = Plan::new();
+        let sums = Rows::reserve(&mut plan, rows_of(2));
+        let bundles = Rows::reserve(&mut plan, rows_of(3));
+        let totals = Rows::reserve(&mut plan, rows_of(4));
+        let interpolate = shaders::step("spectrum/interpolate.wgsl", Grid::line_of(points))
+            .constant("LEAF", LEAF)
+            .size("points", points)
+            .size("leaves", leaf_count(points))
+            .size("slots", totals.count)
+            .bind("points", Slot::Input(0))
+            .bind("runs", Slot::Input(4))
+            .bind("totals", totals.slot)
+            .bind("output", Slot::Output(0));
+        plan.steps.extend([
+            self.sample_lines(points, rows_of(1), sums),
+            sums.add_runs(Slot::Input(3), bundles),
+            bundles.add_runs(Slot::Input(4), totals),
+            interpolate,
+        ]);
+        Ok(plan)
+    }
+}
+
+/// Returns the number of structs in `table`, which must have at least one, of this many `words`.
+pub fn require_rows(table: &TensorDesc, what: &str, words: usize) -> Result<usize> {
+    let [rows, _] = table.sizes(what, ["rows", "words"])?;
+    table.require_shape(what, &[rows, words])?;
+    if rows == 0 {
+        return Err(Error::Shape(format!("{what} need at least one row")));
+    }
+    Ok(rows)
 }

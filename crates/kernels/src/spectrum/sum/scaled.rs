@@ -1,5 +1,8 @@
 //! A line in the form that the kernel sums.
 
+use super::bounds::{Bounds, CORE_WIDTHS, Hull};
+use super::quanta::Quantisation;
+use super::words::Extended;
 use crate::spectrum::Line;
 use std::f64::consts::{PI, SQRT_2};
 use std::ops::Range;
@@ -19,25 +22,24 @@ pub enum Formula {
 }
 
 impl Formula {
-    /// Returns the cheapest formula that covers `lines`.
-    pub fn for_lines(lines: &[Line]) -> Self {
-        if lines.iter().any(|line| line.sigma > 0.0) {
-            Self::Voigt
-        } else {
-            Self::Lorentz
+    /// Returns the distance that the formula takes as 1, for a line of these widths.
+    pub fn width(self, half_width: f64, sigma: f64) -> f64 {
+        match self {
+            Self::Lorentz => half_width,
+            Self::Voigt => sigma.max(LEAST_RELATIVE_SIGMA * half_width) * SQRT_2,
         }
     }
 
-    /// Returns the distance that the formula takes as 1 for `line`.
-    fn width(self, line: &Line) -> f64 {
+    /// Returns √2 standard deviations of the Gaussian that the formula gives a line of this width.
+    pub fn gaussian_width(self, width: f64) -> f64 {
         match self {
-            Self::Lorentz => line.half_width,
-            Self::Voigt => line.sigma.max(LEAST_RELATIVE_SIGMA * line.half_width) * SQRT_2,
+            Self::Lorentz => 0.0,
+            Self::Voigt => width,
         }
     }
 
     /// Returns the area under the formula at a width and a height of 1.
-    fn area(self) -> f64 {
+    pub fn area(self) -> f64 {
         match self {
             Self::Lorentz => PI,
             Self::Voigt => PI.sqrt(),
@@ -54,10 +56,13 @@ pub struct ScaledLine {
     pub damping: f64,
     /// The indices of the sorted points that the line adds to. There is at least one.
     pub reach: Range<usize>,
+    /// The indices of the points within its cut-off. A Gaussian may have faded before that.
+    within_wing: Range<usize>,
+    formula: Formula,
 }
 
 /// Returns the indices of the sorted `points` that lie within `distance` of `position`.
-fn around(points: &[f64], position: f64, distance: f64) -> Range<usize> {
+pub fn around(points: &[f64], position: f64, distance: f64) -> Range<usize> {
     let start = points.partition_point(|point| position - point > distance);
     let end = points.partition_point(|point| point - position <= distance);
     start..end
@@ -70,15 +75,20 @@ fn overlap(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
 impl ScaledLine {
     /// Returns `None` if the line adds nothing at any of the sorted `points`.
     pub fn new(line: &Line, formula: Formula, points: &[f64]) -> Option<Self> {
-        let width = formula.width(line);
+        let width = formula.width(line.half_width, line.sigma);
         let height = line.strength / (width * formula.area());
-        let mut reach = match line.wing {
+        let within_wing = match line.wing {
             Some(wing) => around(points, wing.position, wing.distance),
             None => 0..points.len(),
         };
-        if line.half_width == 0.0 {
-            reach = overlap(&reach, &around(points, line.centre, GAUSSIAN_REACH * width));
-        }
+        let reach = if line.half_width == 0.0 {
+            overlap(
+                &within_wing,
+                &around(points, line.centre, GAUSSIAN_REACH * width),
+            )
+        } else {
+            within_wing.clone()
+        };
         let adds_something = height > 0.0 && !reach.is_empty();
         if !adds_something {
             return None;
@@ -89,29 +99,42 @@ impl ScaledLine {
             height,
             damping: line.half_width / width,
             reach,
+            within_wing,
+            formula,
         })
     }
 
-    /// Returns the same line on a `part` of the points, which it counts from the start of that
-    /// part. It is `None` if the line reaches none of them.
-    pub fn within(&self, part: &Range<usize>) -> Option<Self> {
-        let reach = overlap(&self.reach, part);
-        if reach.is_empty() {
-            return None;
+    pub fn bounds(&self) -> Bounds {
+        let gaussian_width = self.formula.gaussian_width(self.width);
+        Bounds {
+            centres: Hull::of(self.centre),
+            cores: Hull::of(CORE_WIDTHS * gaussian_width),
+            smooth_width: Bounds::smooth_width(self.damping * self.width, gaussian_width),
+            reach_of_any: self.reach.clone(),
+            reach_of_all: self.within_wing.clone(),
         }
-        Some(Self {
-            reach: reach.start - part.start..reach.end - part.start,
-            ..*self
-        })
+    }
+
+    /// Returns the words of the shader's `Line`.
+    pub fn words(&self, quantisation: Quantisation) -> [u32; 8] {
+        let [whole, fraction] = quantisation.position(self.centre).words();
+        let inverse_width = (quantisation.quantum / self.width) as f32;
+        let [mantissa, exponent] = Extended::new(self.height).words();
+        [
+            whole,
+            fraction,
+            inverse_width.to_bits(),
+            (self.damping as f32).to_bits(),
+            mantissa,
+            exponent,
+            self.within_wing.start as u32,
+            self.within_wing.end as u32,
+        ]
     }
 
     /// Returns the distance over which the line changes.
     pub fn scale(&self) -> f64 {
         self.width * self.damping.max(1.0)
-    }
-
-    pub fn is_gaussian(&self) -> bool {
-        self.damping == 0.0
     }
 
     /// Returns the value of a Gaussian line at `distance` from its centre.

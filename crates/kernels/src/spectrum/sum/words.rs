@@ -1,29 +1,16 @@
-//! The structs of `spectrum/line_sum.wgsl`, and the words that each is uploaded as.
+//! The structs of the shaders in `spectrum/`, and the words that each is uploaded as.
 
-/// The shader's `Position`: a whole number of quanta, and a fraction of one.
+use crate::{Gpu, Result, Tensor};
+use wgsure_runtime::internal::tensor_from_fn;
+
+const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+const EXPONENT_BIAS: i32 = f64::MAX_EXP - 1;
+
+/// The shaders' `Position`: a whole number of quanta, and a fraction of one.
 #[derive(Clone, Copy)]
 pub struct Position {
     pub whole: i32,
     pub fraction: f32,
-}
-
-/// The shader's `Line`, which holds what every line needs.
-#[derive(Clone, Copy)]
-pub struct KernelLine {
-    pub centre: Position,
-    /// The inverse of the width in quanta.
-    pub inverse_width: f32,
-    pub height: f32,
-}
-
-/// The shader's `Extra`, which it reads only for lines with wings and for Voigt lines.
-#[derive(Clone, Copy)]
-pub struct Extra {
-    /// The first point that the line reaches.
-    pub first: u32,
-    /// The point after the last that it reaches.
-    pub end: u32,
-    pub damping: f32,
 }
 
 impl Position {
@@ -32,38 +19,82 @@ impl Position {
     }
 }
 
-impl KernelLine {
-    /// A line of no height, which fills up the last block.
-    pub const PADDING: Self = Self {
-        centre: Position {
-            whole: 0,
-            fraction: 0.0,
-        },
-        inverse_width: 0.0,
-        height: 0.0,
+/// The shaders' `Extended`, which stands for `mantissa * 2^exponent`.
+#[derive(Clone, Copy)]
+pub struct Extended {
+    pub mantissa: f32,
+    pub exponent: i32,
+}
+
+impl Extended {
+    pub const ZERO: Self = Self {
+        mantissa: 0.0,
+        exponent: -(1 << 24),
     };
 
-    pub fn words(self) -> [u32; 4] {
-        let [whole, fraction] = self.centre.words();
-        [
-            whole,
-            fraction,
-            self.inverse_width.to_bits(),
-            self.height.to_bits(),
-        ]
+    /// Rounds a finite value that is not negative. One that is no normal f64 counts as 0.
+    pub fn new(value: f64) -> Self {
+        if value < f64::MIN_POSITIVE {
+            return Self::ZERO;
+        }
+        let bits = value.to_bits();
+        let fraction = bits & ((1 << MANTISSA_BITS) - 1);
+        Self {
+            mantissa: f64::from_bits(1f64.to_bits() | fraction) as f32,
+            exponent: (bits >> MANTISSA_BITS) as i32 - EXPONENT_BIAS,
+        }
+    }
+
+    pub fn to_f64(self) -> f64 {
+        // The power of two itself may be no f64, though the product is one.
+        let exponent = self
+            .exponent
+            .clamp(-2 * (EXPONENT_BIAS - 1), 2 * EXPONENT_BIAS);
+        let half = exponent / 2;
+        let power = |n: i32| f64::from_bits(((n + EXPONENT_BIAS) as u64) << MANTISSA_BITS);
+        f64::from(self.mantissa) * power(half) * power(exponent - half)
+    }
+
+    pub fn words(self) -> [u32; 2] {
+        [self.mantissa.to_bits(), self.exponent.cast_unsigned()]
     }
 }
 
-impl Extra {
-    /// The extra of [`KernelLine::PADDING`]. It reaches no point, and its damping sends the Voigt
-    /// function down its short path.
-    pub const PADDING: Self = Self {
-        first: 0,
-        end: 0,
-        damping: 100.0,
-    };
+/// Rounds the length of a table up, by an eighth at most, so that calls of like size share their
+/// plans and proofs. A power of two stays as it is.
+pub fn padded(length: usize) -> usize {
+    length
+        .next_multiple_of((length.next_power_of_two() / 16).max(1))
+        .max(1)
+}
 
-    pub fn words(self) -> [u32; 3] {
-        [self.first, self.end, self.damping.to_bits()]
-    }
+/// Uploads a matrix of `count` rows, of which each has the words of one struct.
+pub fn upload<const WORDS: usize>(
+    gpu: &Gpu,
+    count: usize,
+    row: impl Fn(usize) -> [u32; WORDS] + Sync,
+) -> Result<Tensor<u32>> {
+    tensor_from_fn(gpu, &[count, WORDS], |first, words: &mut [u32]| {
+        // A piece of the upload may start and end inside a struct.
+        let skipped = first % WORDS;
+        let head_length = ((WORDS - skipped) % WORDS).min(words.len());
+        let (head, rest) = words.split_at_mut(head_length);
+        if !head.is_empty() {
+            head.copy_from_slice(&row(first / WORDS)[skipped..][..head_length]);
+        }
+        let (rows, tail) = rest.as_chunks_mut();
+        let first_row = first.div_ceil(WORDS);
+        for (offset, target) in rows.iter_mut().enumerate() {
+            *target = row(first_row + offset);
+        }
+        if !tail.is_empty() {
+            tail.copy_from_slice(&row(first_row + rows.len())[..tail.len()]);
+        }
+    })
+}
+
+/// Uploads `rows`, with rows of zeros after them up to the [`padded`] length.
+pub fn upload_padded<const WORDS: usize>(gpu: &Gpu, rows: &[[u32; WORDS]]) -> Result<Tensor<u32>> {
+    let row = |index: usize| rows.get(index).copied().unwrap_or([0; WORDS]);
+    upload(gpu, padded(rows.len()), row)
 }

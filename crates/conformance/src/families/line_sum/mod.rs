@@ -1,141 +1,29 @@
-//! Sums of spectral lines: the kernel on the words that the host packs, and the whole call.
+//! Sums of spectral lines: the whole call here, and each operation on the words that the host packs.
 
-use crate::bench::{Benchmark, Cost, Stopwatch};
+mod shape_lines;
+mod tasks;
+mod words;
+
+use crate::Family;
+use crate::bench::{Benchmark, Stopwatch};
 use crate::reference::{Expected, VOIGT_ERROR, VOIGT_FLOOR, gaussian, lorentz, voigt};
 use crate::verify::{Attempt, Runner};
-use crate::{Case, Conformance, Draw, Family, Input, Operands};
 use anyhow::{Result, ensure};
-use std::f64::consts::{FRAC_1_SQRT_2, PI};
-use wgsure::spectrum::{Line, LineSumOp, grid, line_sum};
+
+use wgsure::spectrum::{Line, LineSumOp, ShapeLinesOp, grid, line_sum};
 
 /// The relative error that `line_sum` promises for Lorentz lines.
 const LORENTZ_ERROR: f64 = 1e-5;
-/// The kernel takes a multiple of this many lines.
-const BLOCK: usize = 64;
 
 pub fn family() -> Family {
     let small = Benchmark::new("lorentz-small", "Lorentz sum, 14479 lines x 1901 points").small();
     let large = Benchmark::new("lorentz-large", "Lorentz sum, 100k lines x 1M points");
     Family::new("line_sum")
         .op::<LineSumOp>()
+        .op::<ShapeLinesOp>()
         .end_to_end(end_to_end)
         .row(small, |watch| time_lorentz(watch, 14_479, 1_901))
         .row(large, |watch| time_lorentz(watch, 100_000, 1_000_000))
-}
-
-/// Returns a case whose points lie four quanta apart, and whose lines are 16 to 80 quanta wide.
-fn case(op: LineSumOp, points: usize, blocks: usize) -> Case {
-    let lines = blocks * BLOCK;
-    let end = points as u32;
-    let positions = Input::made(&[points, 2], |index, rng| match index % 2 {
-        0 => 4 * (index / 2) as u32,
-        _ => (rng.f32() - 0.5).to_bits(),
-    });
-    let line_words = Input::made(&[lines, 4], move |index, rng| match index % 4 {
-        0 => rng.u32(..4 * end),
-        1 => (rng.f32() - 0.5).to_bits(),
-        2 => (16.0 + 64.0 * rng.f32()).recip().to_bits(),
-        _ => rng.f32().to_bits(),
-    });
-    let extras = Input::made(&[lines, 3], move |index, rng| match index % 3 {
-        0 if op.has_wing => rng.u32(..=end / 2),
-        0 => 0,
-        1 if op.has_wing => rng.u32(end / 2..=end),
-        1 => end,
-        _ => (0.5 + 2.0 * rng.f32()).to_bits(),
-    });
-    Case::new(op, [positions, line_words, extras]).giving(&[points])
-}
-
-/// Returns the quanta that two words stand for, which are a whole number and a fraction.
-fn position(whole: u32, fraction: u32) -> f64 {
-    f64::from(whole as i32) + float(fraction)
-}
-
-fn float(bits: u32) -> f64 {
-    f32::from_bits(bits).into()
-}
-
-impl Conformance for LineSumOp {
-    fn cases() -> Vec<Case> {
-        let lorentz = |points_per_invocation| LineSumOp {
-            points_per_invocation,
-            is_voigt: false,
-            has_wing: false,
-            shares_division: true,
-        };
-        let voigt = |points_per_invocation| LineSumOp {
-            is_voigt: true,
-            ..lorentz(points_per_invocation)
-        };
-        let with_wing = |op| LineSumOp {
-            has_wing: true,
-            shares_division: false,
-            ..op
-        };
-        let mut cases = vec![case(lorentz(16), 2_100, 3), case(voigt(4), 70, 1)];
-        for (op, blocks) in [
-            (lorentz(16), 2),
-            (with_wing(lorentz(1)), 3),
-            (lorentz(8), 1),
-            (with_wing(voigt(4)), 1),
-            (voigt(1), 2),
-        ] {
-            cases.extend(Case::at_scales(|scale| case(op, 131 * scale, blocks)));
-        }
-        cases
-    }
-
-    /// The host cuts the work, so that a launch has at most 2^20 lines and 2^24 partial sums.
-    fn random_case(draw: &mut Draw) -> Case {
-        let is_voigt = draw.flag();
-        let op = LineSumOp {
-            points_per_invocation: draw.one_of(if is_voigt { &[1, 4] } else { &[1, 4, 8, 16] }),
-            is_voigt,
-            has_wing: draw.flag(),
-            shares_division: draw.flag(),
-        };
-        // On any device, an invocation may take at least this many blocks of lines.
-        const BLOCKS_PER_SPLIT: usize = 8;
-        let blocks = draw.size((1 << 20) / BLOCK);
-        let most_points = (1 << 24) / blocks.div_ceil(BLOCKS_PER_SPLIT);
-        case(op, draw.size(most_points.min(1 << 22)), blocks)
-    }
-
-    fn reference(&self, operands: &Operands, _: usize) -> impl Fn(usize) -> Expected {
-        let (points, _) = operands.inputs[0].values::<u32>().as_chunks();
-        let (lines, _) = operands.inputs[1].values::<u32>().as_chunks();
-        let (extras, _) = operands.inputs[2].values::<u32>().as_chunks();
-        move |index| {
-            let [whole, fraction] = points[index];
-            let point = position(whole, fraction);
-            let mut sum = 0.0;
-            for (&[whole, fraction, inverse_width, height], &[first, end, damping]) in
-                lines.iter().zip(extras)
-            {
-                if !(first..end).contains(&(index as u32)) {
-                    continue;
-                }
-                // The kernel's shapes are `1 / (1 + x²)` and the Voigt function, whose areas are π
-                // and √π.
-                let x = (point - position(whole, fraction)) * float(inverse_width);
-                let shape = if self.is_voigt {
-                    PI.sqrt() * voigt(x, float(damping), FRAC_1_SQRT_2)
-                } else {
-                    PI * lorentz(x, 1.0)
-                };
-                sum += float(height) * shape;
-            }
-            Expected::relative(
-                sum,
-                if self.is_voigt {
-                    VOIGT_ERROR
-                } else {
-                    LORENTZ_ERROR
-                },
-            )
-        }
-    }
 }
 
 /// Random lines with centres from `from` to `to`, and with widths from `width` to ten times that.
@@ -187,7 +75,7 @@ fn end_to_end(runner: &mut Runner) {
         },
         [1_000.0, 1_000.1, 0.002],
     );
-    on_grid(Lines { count: 3, ..WIDE }, [100.0, 2_000.0, 0.0004]);
+    on_grid(Lines { count: 3, ..WIDE }, [100.0, 2_000.0, 0.0008]);
     on_grid(NARROW, [1_999.0, 2_001.0, 0.001]);
     on_grid(
         Lines {
@@ -230,7 +118,7 @@ fn end_to_end(runner: &mut Runner) {
         },
         [1_999.0, 2_001.0, 0.007],
     );
-    // These are more Voigt lines than lavapipe lets one invocation take.
+    // These lines are so dense that each box takes many tasks.
     on_grid(
         Lines {
             count: 5_000,
@@ -251,6 +139,23 @@ fn end_to_end(runner: &mut Runner) {
             ..VOIGT
         },
         [1_999.0, 2_001.0, 0.001],
+    );
+    // So many points lie on each line that the boxes interpolate its core too.
+    on_grid(
+        Lines {
+            count: 40,
+            half_width: 0.03,
+            ..VOIGT
+        },
+        [2_000.0, 2_000.1, 5e-6],
+    );
+    on_grid(
+        Lines {
+            count: 40,
+            half_width: 0.0,
+            ..VOIGT
+        },
+        [2_000.0, 2_000.1, 2e-6],
     );
     runner.case("points in any order", |attempt| {
         let points: Vec<f64> = (0..777)
@@ -349,11 +254,7 @@ fn time_lorentz(watch: &mut Stopwatch, line_count: usize, point_count: usize) ->
     let points = Vec::from_iter(
         (0..point_count).map(|index| 100.0 + 1_900.0 * index as f64 / (point_count - 1) as f64),
     );
-    // A term of the formula is a difference, a multiply-add, a division and a sum.
-    watch.cost = Some(Cost {
-        operations: 5 * line_count * point_count,
-        bytes: 0,
-    });
+
     let gpu = watch.gpu.clone();
     let timed = watch.time(|| line_sum(&gpu, &lines, &points))?;
     watch.check(&timed.result, |index| {

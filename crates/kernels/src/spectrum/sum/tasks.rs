@@ -1,0 +1,155 @@
+//! Decides where each block of lines is sampled.
+//!
+//! The sorted points are halved again and again into *boxes*. Going down from the box of all points,
+//! each box takes the lines that are [smooth on it](super::bounds), samples their sum at its 16
+//! nodes, and leaves the other lines to its halves. What the smallest boxes cannot take is summed at
+//! their points. So a line is sampled in about three boxes of each size, and directly only near its
+//! centre and its cut-offs.
+
+use super::bounds::{LineTree, PointBox, Verdict};
+use super::op::{LEAF, MAX_TASK_BLOCKS, SAMPLES, leaf_count, slot_count};
+use std::ops::Range;
+
+/// The sums of this many tasks fill the 128 MiB that any device can bind.
+const MAX_TASKS: usize = 1 << 20;
+/// A short list still gives this many tasks to the widest boxes, so that no invocation runs long.
+const WANTED_TASKS: usize = 256;
+const MIN_TASK_BLOCKS: usize = 4;
+
+/// The tables of a [`LineSumOp`](super::LineSumOp), as words.
+pub struct Tasks {
+    pub tasks: Vec<[u32; 4]>,
+    /// The runs of tasks that are added up first.
+    pub bundles: Vec<[u32; 2]>,
+    /// The run of bundles that each slot is the total of.
+    pub slots: Vec<[u32; 2]>,
+}
+
+impl Tasks {
+    /// Returns `None` if one dispatch cannot hold them. That of a single smallest box always can.
+    pub fn new(lines: &LineTree, points: &[f64]) -> Option<Self> {
+        let blocks = lines.blocks(LineTree::ROOT).len();
+        let mut walk = Walk {
+            lines,
+            points,
+            task_blocks: (blocks / WANTED_TASKS).clamp(MIN_TASK_BLOCKS, MAX_TASK_BLOCKS),
+            pending: vec![LineTree::ROOT],
+            taken: Vec::new(),
+            tables: Self {
+                tasks: Vec::new(),
+                bundles: Vec::new(),
+                slots: vec![[0; 2]; slot_count(points.len())],
+            },
+        };
+        walk.visit(1, 0..leaf_count(points.len()) * LEAF, 0..1)?;
+        Some(walk.tables)
+    }
+}
+
+/// The state of the walk down the boxes.
+struct Walk<'a> {
+    lines: &'a LineTree,
+    points: &'a [f64],
+    task_blocks: usize,
+    /// A stack with the nodes of `lines` that each box on the way has left to its halves.
+    pending: Vec<usize>,
+    /// The runs of blocks that go to the slot at hand, in rising order.
+    taken: Vec<Range<usize>>,
+    tables: Tasks,
+}
+
+impl Walk<'_> {
+    /// Plans the box in `slot` and all within it, for the nodes at `inherited` in the stack. Its
+    /// `span` of indices may run past the last point.
+    fn visit(&mut self, slot: usize, span: Range<usize>, inherited: Range<usize>) -> Option<()> {
+        let indices = span.start..span.end.min(self.points.len());
+        if indices.is_empty() || inherited.is_empty() {
+            return Some(());
+        }
+        let point_box = PointBox {
+            first: self.points[indices.start],
+            last: self.points[indices.end - 1],
+            indices: indices.clone(),
+        };
+        let first_left = self.pending.len();
+        self.taken.clear();
+        for place in inherited {
+            self.sort_out(self.pending[place], &point_box);
+        }
+        self.add_tasks(slot, indices.start, indices.len())?;
+
+        let left = first_left..self.pending.len();
+        if span.len() > LEAF {
+            let middle = span.start.midpoint(span.end);
+            self.visit(2 * slot, span.start..middle, left.clone())?;
+            self.visit(2 * slot + 1, middle..span.end, left)?;
+        } else {
+            self.sum_directly(indices, left)?;
+        }
+        self.pending.truncate(first_left);
+        Some(())
+    }
+
+    /// Takes the lines under `node` that the box can interpolate, and leaves it the others.
+    fn sort_out(&mut self, node: usize, point_box: &PointBox) {
+        match self.lines.bounds(node).judge(point_box) {
+            Verdict::Skip => {}
+            // A box gains nothing unless it has more points than nodes.
+            Verdict::Interpolate if point_box.indices.len() > SAMPLES => self.take(node),
+            Verdict::SplitLines if !self.lines.is_block(node) => {
+                self.sort_out(2 * node, point_box);
+                self.sort_out(2 * node + 1, point_box);
+            }
+            _ => self.pending.push(node),
+        }
+    }
+
+    fn take(&mut self, node: usize) {
+        let blocks = self.lines.blocks(node);
+        match self.taken.last_mut() {
+            Some(last) if last.end == blocks.start => last.end = blocks.end,
+            _ => self.taken.push(blocks),
+        }
+    }
+
+    /// Samples the nodes at `left` in the stack at each of the points `indices`.
+    fn sum_directly(&mut self, indices: Range<usize>, left: Range<usize>) -> Option<()> {
+        self.taken.clear();
+        for place in left {
+            self.take(self.pending[place]);
+        }
+        let first_slot = 2 * leaf_count(self.points.len());
+        for first_point in indices.step_by(SAMPLES) {
+            self.add_tasks(first_slot + first_point / SAMPLES, first_point, 0)?;
+        }
+        Some(())
+    }
+
+    /// Cuts the blocks that were taken into tasks, whose sums meet in `slot`.
+    fn add_tasks(&mut self, slot: usize, first_point: usize, box_points: usize) -> Option<()> {
+        let Tasks {
+            tasks,
+            bundles,
+            slots,
+        } = &mut self.tables;
+        let first_task = tasks.len();
+        for run in &self.taken {
+            for first_block in run.clone().step_by(self.task_blocks) {
+                let blocks = self.task_blocks.min(run.end - first_block);
+                tasks.push([first_point, box_points, first_block, blocks].map(|word| word as u32));
+            }
+        }
+        let count = tasks.len() - first_task;
+        if count == 0 {
+            return Some(());
+        }
+        // Runs as long as the root of the count give the shortest chain of roundings. A slot has no
+        // more tasks than there are blocks, so neither run is longer than the kernel allows.
+        let run_length = ((count - 1).isqrt() + 1).next_multiple_of(4);
+        slots[slot] = [bundles.len() as u32, count.div_ceil(run_length) as u32];
+        for first in (first_task..tasks.len()).step_by(run_length) {
+            bundles.push([first as u32, run_length.min(tasks.len() - first) as u32]);
+        }
+        (tasks.len() <= MAX_TASKS).then_some(())
+    }
+}
