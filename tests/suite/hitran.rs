@@ -1,12 +1,16 @@
 //! The `.par` reader, and lines at a pressure and a temperature.
 
+mod any_grid;
+mod list;
+mod partition_sums;
 mod water;
 
 use crate::{assert_error, gpu};
 use approx::assert_relative_eq;
 use std::f64::consts::PI;
+use std::io::{self, BufReader, Read};
 use wgsure::Error;
-use wgsure::spectrum::{Conditions, Profile, Record, line_sum, read_par};
+use wgsure::spectrum::{Conditions, ParReader, Profile, Record, line_sum, read_par};
 
 const CO: &str = include_str!("../data/hitran/co.par");
 /// A record with no space between most of its fields.
@@ -46,7 +50,36 @@ fn a_list_reads_the_same_however_it_was_saved() {
         trimmed(100),
     ] {
         assert!(read_par(&text).unwrap() == clean);
+        // Some line breaks then straddle two reads.
+        let trickle = ParReader::new(BufReader::with_capacity(7, text.as_bytes()));
+        assert!(trickle.map(Result::unwrap).eq(clean.iter().copied()));
     }
+}
+
+#[test]
+fn a_stream_that_fails_or_never_breaks_a_line_ends_with_an_error() {
+    struct Broken;
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::Error::other("the disk is gone"))
+        }
+    }
+    let text = format!("{TOUCHING}\r\n\r\n");
+    let mut records = ParReader::new(BufReader::with_capacity(68, text.as_bytes().chain(Broken)));
+    assert!(records.next().unwrap().is_ok());
+    assert_error!(
+        records.next().unwrap(),
+        Error::Record { line: 3, .. },
+        "the disk is gone"
+    );
+    assert!(records.next().is_none());
+
+    let mut endless = ParReader::new(BufReader::new(io::repeat(b'1')));
+    assert_error!(
+        endless.next().unwrap(),
+        Error::Record { line: 1, .. },
+        "line break"
+    );
 }
 
 #[test]
@@ -149,9 +182,9 @@ fn conditions_that_cannot_be_met_are_named() {
         "no molar mass"
     );
     assert_error!(
-        Conditions::new(1000.0, 1500.0).lines(&read_par(CO).unwrap()),
+        Conditions::new(1000.0, 9500.0).lines(&read_par(CO).unwrap()),
         Error::Argument(_),
-        "from 10 to 1000 K"
+        "from 1 to 9000 K"
     );
     assert_error!(
         Conditions::new(-1.0, 296.0).lines(&[]),

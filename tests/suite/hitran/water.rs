@@ -2,7 +2,7 @@
 
 use crate::gpu;
 use std::f64::consts::PI;
-use wgsure::spectrum::{Conditions, Line, Profile, Record, grid, line_sum, read_par};
+use wgsure::spectrum::{Conditions, Line, LineList, Profile, Record, grid, line_sum, read_par};
 
 const WATER: &str = include_str!("../../data/hitran/h2o.par");
 /// The molar masses of water's isotopologues, in kg/mol.
@@ -21,7 +21,7 @@ const GAS_CONSTANT: f64 = 8.314_462_618;
 const SPEED_OF_LIGHT: f64 = 299_792_458.0;
 
 /// Returns (y / pi) times the integral of exp(-t^2) / ((x - t)^2 + y^2).
-fn voigt_function(x: f64, y: f64) -> f64 {
+pub fn voigt_function(x: f64, y: f64) -> f64 {
     let radius_squared = x * x + y * y;
     if radius_squared > 1e4 {
         let correction = (3.0 * x * x - y * y) / (2.0 * radius_squared * radius_squared);
@@ -80,22 +80,41 @@ impl Job {
         let lines = conditions.lines(records).unwrap().repeat(copies);
         let sums =
             line_sum(gpu, &lines, points).unwrap_or_else(|error| panic!("{context}: {error}"));
-        let exact = self.exact(records, points);
-        let peak = exact.iter().copied().fold(0.0, f64::max);
-        assert!(peak > 0.0, "{context}: the spectrum is empty");
-        for (at, exact) in exact.into_iter().enumerate() {
-            let sum = sums[at] / copies as f64;
-            let tolerance = if self.profile == Profile::Lorentz {
-                1e-5 * exact
-            } else {
-                1e-4 * exact.max(1e-6 * peak)
-            };
-            assert!(
-                (sum - exact).abs() <= tolerance,
-                "{context}: {sum:e} at {}, not {exact:e}",
-                points[at]
-            );
-        }
+        let mut list = LineList::new(gpu, records.repeat(copies), points).unwrap();
+        let from_list = list.cross_section(&conditions).unwrap();
+        let exact = Vec::from_iter(
+            self.exact(records, points)
+                .iter()
+                .map(|sum| sum * copies as f64),
+        );
+        assert!(
+            exact.iter().any(|&sum| sum > 0.0),
+            "{context}: the spectrum is empty"
+        );
+        assert_promised_accuracy(&sums, &exact, self.profile, &context);
+        assert_promised_accuracy(
+            &from_list,
+            &exact,
+            self.profile,
+            &format!("a list, {context}"),
+        );
+    }
+}
+
+#[track_caller]
+pub fn assert_promised_accuracy(sums: &[f64], exact: &[f64], profile: Profile, context: &str) {
+    assert_eq!(sums.len(), exact.len());
+    let peak = exact.iter().copied().fold(0.0, f64::max);
+    for (at, (sum, exact)) in sums.iter().zip(exact).enumerate() {
+        let tolerance = if profile == Profile::Lorentz {
+            1e-5 * exact
+        } else {
+            1e-4 * exact.max(1e-6 * peak)
+        };
+        assert!(
+            (sum - exact).abs() <= tolerance,
+            "{context}: {sum:e} at point {at}, not {exact:e}"
+        );
     }
 }
 
@@ -136,7 +155,7 @@ fn lorentz_spectra_are_right_on_any_grid() {
 }
 
 #[test]
-fn lines_with_wings_are_right_across_the_slabs_of_a_long_grid() {
+fn lines_with_wings_are_right_on_a_long_grid() {
     let records = read_par(WATER).unwrap();
     let points = grid(1_650.0, 1_660.0, 0.001).unwrap();
     for profile in [Profile::Voigt, Profile::Doppler] {

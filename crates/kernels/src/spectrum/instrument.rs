@@ -179,3 +179,46 @@ fn weighted_sums(values: &[f64], weights: &[f64]) -> Vec<f64> {
     }
     sums
 }
+
+#[cfg(test)]
+mod tests {
+    use super::InstrumentShape::{Box, Gaussian, Sinc, Triangle};
+    use super::*;
+    use approx::assert_abs_diff_eq;
+
+    #[test]
+    fn a_spike_becomes_the_function_with_its_width_and_unit_area() {
+        for shape in [Gaussian, Triangle, Box, Sinc] {
+            let instrument = Instrument::new(shape, 0.5).unwrap();
+            let middle = 2 * instrument.margin(0.025).unwrap() + 3;
+            let mut spike = vec![0.0; 2 * middle + 1];
+            spike[middle] = 1.0;
+            let seen = instrument.convolve(&spike, 0.025).unwrap();
+            assert_abs_diff_eq!(seen.iter().sum::<f64>(), 1.0, epsilon = 1e-12);
+            for at_half_maximum in [middle - 10, middle + 10] {
+                assert_abs_diff_eq!(seen[at_half_maximum] / seen[middle], 0.5, epsilon = 1e-12);
+            }
+        }
+    }
+
+    #[test]
+    fn each_mean_is_that_of_the_values_that_there_are() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let instrument = Instrument::new(Triangle, 7.0).unwrap();
+        for count in [0, 1, 5, 200] {
+            let values = Vec::from_iter((0..count).map(|_| rng.f64()));
+            let means = instrument.convolve(&values, 1.0).unwrap();
+            assert_eq!(means.len(), count);
+            for (at, mean) in means.into_iter().enumerate() {
+                let weights =
+                    (0..count).map(|other| 7usize.saturating_sub(other.abs_diff(at)) as f64);
+                let sum: f64 = weights
+                    .clone()
+                    .zip(&values)
+                    .map(|(weight, value)| weight * value)
+                    .sum();
+                assert_abs_diff_eq!(mean, sum / weights.sum::<f64>(), epsilon = 1e-14);
+            }
+        }
+    }
+}

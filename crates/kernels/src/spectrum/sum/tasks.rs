@@ -153,3 +153,39 @@ impl Walk<'_> {
         (tasks.len() <= MAX_TASKS).then_some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spectrum::Line;
+    use crate::spectrum::sum::Part;
+    use crate::spectrum::sum::gaussians::MissedGaussians;
+    use crate::spectrum::sum::op::BLOCK;
+    use crate::spectrum::sum::scaled::Formula;
+
+    /// Returns how often the device evaluates a profile, for each of `count` lines on as many points.
+    fn terms_per_line(count: usize, line: impl Fn(f64, f64) -> Line) -> usize {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let lines = Vec::from_iter((0..count).map(|_| line(400.0 * rng.f64(), 1.0 + rng.f64())));
+        let points = Vec::from_iter((0..count).map(|at| 400.0 * at as f64 / count as f64));
+        let part = Part::new(&lines, Formula::Voigt, MissedGaussians::NONE, &points);
+        let (tree, _) = part.survey(&points);
+        let tasks = Tasks::new(&tree, &points).unwrap().tasks;
+        let blocks: usize = tasks.iter().map(|&[.., blocks]| blocks as usize).sum();
+        blocks * BLOCK * SAMPLES / count
+    }
+
+    #[test]
+    fn the_work_for_a_line_hardly_grows_with_the_points() {
+        let kinds: [fn(f64, f64) -> Line; 3] = [
+            |centre, spread| Line::voigt(centre, 0.05 * spread, 0.002, 1.0),
+            |centre, spread| Line::voigt(centre, 1e-5, 0.002 * spread, 1.0),
+            |centre, spread| Line::voigt(centre, 0.05 * spread, 0.002, 1.0).within(25.0, centre),
+        ];
+        for line in kinds {
+            let few = terms_per_line(1 << 12, line);
+            let many = terms_per_line(1 << 18, line);
+            assert!(many < 2 * few && many < 2_000, "{few} and {many} terms");
+        }
+    }
+}
