@@ -63,6 +63,27 @@ impl DoubleDouble {
         self.high
     }
 
+    /// Returns what [`Self::rounded`] leaves out.
+    pub fn remainder(self) -> f64 {
+        self.low
+    }
+
+    /// Multiplies by a power of two, which takes no rounding.
+    pub fn scaled(self, power_of_two: f64) -> Self {
+        Self {
+            high: self.high * power_of_two,
+            low: self.low * power_of_two,
+        }
+    }
+
+    pub fn dot(left: &[Self], right: &[Self]) -> Self {
+        let mut sum = Self::default();
+        for (&a, &b) in left.iter().zip(right) {
+            sum = sum + a * b;
+        }
+        sum
+    }
+
     /// Takes `self` times each of `source` from the same element of `target`. Nearly all the time
     /// of a factorisation is spent here, in a loop that compilers vectorise.
     pub fn subtract_multiples(self, source: &[Self], target: &mut [Self]) {

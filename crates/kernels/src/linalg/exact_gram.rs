@@ -29,48 +29,66 @@ const BLOCK: usize = 256;
 
 const SPLITS: Axis = Axis::parallel("splits");
 
-/// Returns the rows of the Gram matrix, each from its diagonal on. `fill(first, values)` gives the
-/// values from the row-major position `first` on, in units that keep them within ±2^[`BITS`].
+/// A Gram matrix to which rows are being added.
 ///
 /// The sums stay on the device, so it works on one slab of rows while the host converts the next.
-pub async fn exact_gram(
-    gpu: &Gpu,
-    rows: usize,
+pub struct ExactGram {
+    op: ExactGramOp,
     columns: usize,
-    fill: impl Fn(usize, &mut [i64]) + Sync,
-) -> Result<Vec<Vec<DoubleDouble>>> {
-    // A few rows of zeros make up the last slab, so that one plan and one proof serve all.
-    let most_rows = (MAX_SLAB_BYTES / size_of::<i64>() / columns).max(1);
-    let slab_rows = rows.div_ceil(rows.div_ceil(most_rows));
-    let op = ExactGramOp::new(profile(gpu), slab_rows, columns);
-    let mut sums: Tensor<i32> = gpu.zeros(op.shape_of_sums(slab_rows, columns))?;
-    for first_row in (0..rows).step_by(slab_rows) {
-        let digits = tensor_from_fn(gpu, &[slab_rows, columns], |offset, values: &mut [i64]| {
-            let first = first_row * columns + offset;
-            let given = (rows * columns).saturating_sub(first).min(values.len());
-            fill(first, &mut values[..given]);
-            values[given..].fill(0);
-            for value in values {
-                *value += DIGIT_OFFSETS;
-            }
-        })?;
-        sums = execute(
-            gpu,
-            &op,
-            [(&digits).into(), (&sums).into()],
-            &Scalars::new(),
-        )?;
-        gpu.flush()?;
-    }
-    let words = sums.to_vec_async().await?;
+    slab_rows: usize,
+    sums: Tensor<i32>,
+}
 
-    let row_numbers = Vec::from_iter(0..columns);
-    let rows_per_task = (WORDS_PER_TASK * columns).div_ceil(words.len());
-    let tasks = Vec::from_iter(row_numbers.chunks(rows_per_task));
-    let parts = map_in_parallel(&tasks, |task| {
-        Vec::from_iter(task.iter().map(|&row| total_row(&words, columns, row)))
-    });
-    Ok(parts.into_iter().flatten().collect())
+impl ExactGram {
+    /// Returns a matrix of zeros, whose slabs suit adding `rows` at a time.
+    pub fn new(gpu: &Gpu, rows: usize, columns: usize) -> Result<Self> {
+        let most_rows = (MAX_SLAB_BYTES / size_of::<i64>() / columns).max(1);
+        let slab_rows = rows.div_ceil(rows.div_ceil(most_rows));
+        let op = ExactGramOp::new(profile(gpu), slab_rows, columns);
+        Ok(Self {
+            op,
+            columns,
+            slab_rows,
+            sums: gpu.zeros(op.shape_of_sums(slab_rows, columns))?,
+        })
+    }
+
+    /// Adds some rows. `fill(first, values)` gives their values from the row-major position `first`
+    /// on. The sums mean nothing unless the values are within ±2^[`BITS`].
+    pub fn add(&mut self, rows: usize, fill: impl Fn(usize, &mut [i64]) + Sync) -> Result<()> {
+        let gpu = self.sums.gpu().clone();
+        let columns = self.columns;
+        // Rows of zeros make up the last slab, so that one plan and one proof serve all.
+        let shape = [self.slab_rows, columns];
+        for first_row in (0..rows).step_by(self.slab_rows) {
+            let digits = tensor_from_fn(&gpu, &shape, |offset, values: &mut [i64]| {
+                let first = first_row * columns + offset;
+                let given = (rows * columns).saturating_sub(first).min(values.len());
+                fill(first, &mut values[..given]);
+                values[given..].fill(0);
+                for value in values {
+                    *value = value.wrapping_add(DIGIT_OFFSETS);
+                }
+            })?;
+            let inputs = [(&digits).into(), (&self.sums).into()];
+            self.sums = execute(&gpu, &self.op, inputs, &Scalars::new())?;
+            gpu.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Returns the rows of the matrix, each from its diagonal on.
+    pub async fn totals(self) -> Result<Vec<Vec<DoubleDouble>>> {
+        let columns = self.columns;
+        let words = self.sums.to_vec_async().await?;
+        let row_numbers = Vec::from_iter(0..columns);
+        let rows_per_task = (WORDS_PER_TASK * columns).div_ceil(words.len());
+        let tasks = Vec::from_iter(row_numbers.chunks(rows_per_task));
+        let parts = map_in_parallel(&tasks, |task| {
+            Vec::from_iter(task.iter().map(|&row| total_row(&words, columns, row)))
+        });
+        Ok(parts.into_iter().flatten().collect())
+    }
 }
 
 /// Adds up the splits of one row of the sums, from its diagonal on.

@@ -10,7 +10,7 @@ use wgsure_runtime::internal::{map_in_parallel, map_in_pipeline};
 const MAX_CONDITION: f64 = 1e10;
 /// A column this near to the span of the others, relative to its length, lies in it but for
 /// rounding.
-const COLLINEAR: f64 = 1e-14;
+pub const COLLINEAR: f64 = 1e-14;
 /// A column that gives less than this share of a collinear column's length is not named with it.
 const LEAST_CONTRIBUTION: f64 = 1e-7;
 /// A thread takes this many rows of a matrix at a time.
@@ -156,6 +156,35 @@ impl Factors {
             side[i] = side[i] / self.at(i, i);
         }
         self.back_substitute(side)
+    }
+
+    /// Returns the squared length of `X weights`, after any part along the column `without` has been
+    /// taken out of it.
+    pub fn squares_of_combination(&self, weights: &[DoubleDouble], without: Option<usize>) -> f64 {
+        // `X` is `√D U` in an orthonormal basis, so lengths and angles can be measured on that.
+        let times_upper = |weights: &[DoubleDouble]| {
+            let element =
+                |i: usize| weights[i] + DoubleDouble::dot(&self.upper[i][1..], &weights[i + 1..]);
+            Vec::from_iter((0..weights.len()).map(element))
+        };
+        let inner_product = |left: &[DoubleDouble], right: &[DoubleDouble]| {
+            let terms = (0..left.len()).map(|i| self.at(i, i) * left[i] * right[i]);
+            terms.fold(DoubleDouble::default(), |sum, term| sum + term)
+        };
+        let mut combination = times_upper(weights);
+        if let Some(column) = without {
+            let mut unit = vec![DoubleDouble::default(); weights.len()];
+            unit[column] = 1.0.into();
+            let direction = times_upper(&unit);
+            // The column's own weight could only leave rounding errors behind.
+            let mut others = weights.to_vec();
+            others[column] = DoubleDouble::default();
+            combination = times_upper(&others);
+            let along = inner_product(&combination, &direction);
+            let share = along / inner_product(&direction, &direction);
+            share.subtract_multiples(&direction, &mut combination);
+        }
+        inner_product(&combination, &combination).rounded()
     }
 
     /// Returns the conditioning. A condition number that is too large is an error.

@@ -3,19 +3,23 @@
 //! number of 1e10 still leaves eleven digits. Where the fixed point itself may have cost digits,
 //! the host refines the fit.
 
+mod block;
+mod centring;
 mod data;
 mod factors;
 mod norm;
 mod refine;
+mod solved;
+mod spread;
 #[cfg(test)]
 mod tests;
+mod variation;
 
-use super::double_double::DoubleDouble;
-use super::exact_gram::exact_gram;
+pub(super) use block::{Block, Source, rows_per_run};
+pub(super) use solved::{Solved, solve};
+pub(super) use variation::Variation;
+
 use crate::{Error, Gpu, Result};
-use data::Data;
-use factors::{Conditioning, Factors};
-use refine::Problem;
 use wgsure_runtime::internal::block_on;
 
 const MAX_COLUMNS: usize = 1_000;
@@ -32,10 +36,14 @@ pub struct Fit {
     pub residual_norm: f64,
     /// The 2-norm condition number of `X` with its columns scaled to unit length.
     pub condition_number: f64,
+    /// Whether large offsets, as of timestamps, called for centring the columns beside a constant
+    /// one. Then `condition_number` is that of the centred columns. All else is of `X` as given.
+    pub is_centred: bool,
 }
 
 /// Returns the coefficients that bring `X coefficients` nearest to `y`. `x` is row-major, with a
 /// row for each element of `y`; for an intercept, give it a column of ones.
+/// [`LinearModel`](super::LinearModel) adds weights, tests and streams of rows.
 ///
 /// The device needs no f64, and the data need not fit on it. A column may span some twenty decades.
 /// Past that, a fit whose digits would be lost is [`Error::Outlier`], which names the row.
@@ -57,15 +65,6 @@ pub async fn lstsq_async(
     [rows, columns]: [usize; 2],
     y: &[f64],
 ) -> Result<Fit> {
-    validate_shape(x, rows, columns, y)?;
-    let data = Data { x, y, columns };
-    let scales = data.scales()?;
-    let fill = |first, values: &mut [i64]| data.fill_fixed_point(&scales, first, values);
-    let gram = exact_gram(gpu, rows, columns + 1, fill).await?;
-    fit(&data, &scales, &gram)
-}
-
-fn validate_shape(x: &[f64], rows: usize, columns: usize, y: &[f64]) -> Result<()> {
     if rows.checked_mul(columns) != Some(x.len()) || y.len() != rows {
         return Err(Error::Shape(format!(
             "{rows} rows of {columns} columns do not fit {} values of x and {} of y",
@@ -73,58 +72,34 @@ fn validate_shape(x: &[f64], rows: usize, columns: usize, y: &[f64]) -> Result<(
             y.len()
         )));
     }
+    require_enough_rows(rows, columns)?;
+    require_few_columns(columns)?;
+    let all_rows = Block {
+        first_row: 0,
+        columns,
+        x,
+        y,
+        root_weights: None,
+        centres: None,
+    };
+    Ok(solve(gpu, &all_rows, columns).await?.fit(rows - columns))
+}
+
+pub(super) fn require_enough_rows(rows: usize, columns: usize) -> Result<()> {
     if columns == 0 || rows < columns {
         return Err(Error::Shape(format!(
-            "cannot fit {columns} coefficients to {rows} rows; there must be at least one, and a row for each"
+            "cannot fit {columns} coefficients to {rows} rows; \
+             there must be at least one, and a row for each"
         )));
     }
+    Ok(())
+}
+
+pub(super) fn require_few_columns(columns: usize) -> Result<()> {
     if columns > MAX_COLUMNS {
         return Err(Error::TooLarge(format!(
             "{columns} columns are past the limit of {MAX_COLUMNS}"
         )));
     }
     Ok(())
-}
-
-/// Solves the normal equations, whose matrix `gram` is in the units of `scales`.
-fn fit(data: &Data, scales: &[f64], gram: &[Vec<DoubleDouble>]) -> Result<Fit> {
-    let explain = |error| data.blame_shared_outlier().unwrap_or(error);
-    let factors = Factors::of(gram).map_err(explain)?;
-    let Conditioning {
-        condition_number,
-        sensitivities,
-    } = factors.conditioning().map_err(explain)?;
-    let problem = Problem {
-        data,
-        scales,
-        factors: &factors,
-        sensitivities: &sensitivities,
-    };
-    let solution = problem.solve()?;
-
-    let degrees_of_freedom = data.rows() - data.columns;
-    let mut standard_errors = None;
-    if degrees_of_freedom > 0 {
-        let deviation = solution.residual_norm / (degrees_of_freedom as f64).sqrt();
-        let errors = sensitivities
-            .iter()
-            .map(|sensitivity| sensitivity * deviation);
-        standard_errors = Some(in_units_of_data(errors, scales));
-    }
-    let coefficients = solution.coefficients.into_iter().map(DoubleDouble::rounded);
-    Ok(Fit {
-        coefficients: in_units_of_data(coefficients, scales),
-        standard_errors,
-        residual_norm: solution.residual_norm / scales[data.response()],
-        condition_number,
-    })
-}
-
-/// Undoes `scales` for coefficients, or for their errors. The last scale is the response's.
-fn in_units_of_data(values: impl Iterator<Item = f64>, scales: &[f64]) -> Vec<f64> {
-    let response_scale = scales[scales.len() - 1];
-    values
-        .zip(scales)
-        .map(|(value, scale)| value * (scale / response_scale))
-        .collect()
 }

@@ -4,8 +4,10 @@
 //! ones away. The factors of the rounded data still serve to solve for corrections, since the
 //! condition number is bounded. All sizes here are in the scaled units of the factors.
 
+use super::block::{Block, Source};
 use super::data::Data;
 use super::factors::Factors;
+use super::spread::{Spread, blame_lost_digits};
 use crate::Result;
 use crate::linalg::double_double::DoubleDouble;
 use std::ops::Range;
@@ -18,17 +20,19 @@ const NEGLIGIBLE: f64 = 1e-9;
 const TOLERABLE: f64 = 1e-7;
 /// Each correction gains at least five digits, and there are 32 to be had.
 const MAX_CORRECTIONS: usize = 8;
+/// A residual within this many times its own rounding error cannot be told from 0.
+const EXACT_FIT: f64 = 1e3;
 
 pub struct Solution {
     pub coefficients: Vec<DoubleDouble>,
     pub residual_norm: f64,
+    /// Whether the residual is 0 but for the rounding of double-double arithmetic.
+    pub is_exact: bool,
 }
 
 /// A regression whose normal equations are factorised.
-pub struct Problem<'a> {
-    pub data: &'a Data<'a>,
-    /// The result of [`Data::scales`].
-    pub scales: &'a [f64],
+pub struct Problem<'a, S> {
+    pub data: &'a Data<'a, S>,
     pub factors: &'a Factors,
     /// The sensitivities of [`Factors::conditioning`].
     pub sensitivities: &'a [f64],
@@ -46,6 +50,42 @@ struct Residuals {
 }
 
 impl Residuals {
+    fn of(
+        block: &Block,
+        rows: Range<usize>,
+        scales: &[f64],
+        coefficients: &[DoubleDouble],
+    ) -> Self {
+        let mut gradient = vec![DoubleDouble::default(); coefficients.len()];
+        let mut residual_squares = DoubleDouble::default();
+        let mut size_squares = 0.0;
+        let mut fits_every_row = true;
+        let mut row = Vec::new();
+        for at in rows {
+            row.clear();
+            let scaled = |(column, &scale)| block.fitted(at, column).scaled(scale);
+            row.extend(scales.iter().enumerate().map(scaled));
+            let mut residual = row[block.columns];
+            // The sum of the terms' sizes sets the scale of the residual's rounding error.
+            let mut size = residual.rounded().abs();
+            for (&value, &coefficient) in row.iter().zip(coefficients) {
+                let term = value * coefficient;
+                residual = residual - term;
+                size += term.rounded().abs();
+            }
+            (-residual).subtract_multiples(&row, &mut gradient);
+            residual_squares = residual_squares + residual * residual;
+            size_squares += size * size;
+            fits_every_row &= residual.rounded().abs() <= DOUBLE_DOUBLE_EPSILON / NEGLIGIBLE * size;
+        }
+        Self {
+            squares: residual_squares,
+            gradient,
+            size_squares,
+            fits_every_row,
+        }
+    }
+
     /// Returns the norm of the errors with which the residuals were computed.
     fn rounding(&self) -> f64 {
         DOUBLE_DOUBLE_EPSILON * self.size_squares.sqrt()
@@ -62,7 +102,7 @@ impl Residuals {
     }
 }
 
-impl Problem<'_> {
+impl<S: Source> Problem<'_, S> {
     /// Returns the fit, which seldom needs a pass over the rows. A fit that cannot be had is an
     /// error that names the row at fault.
     pub fn solve(&self) -> Result<Solution> {
@@ -70,8 +110,10 @@ impl Problem<'_> {
         let first = Solution {
             coefficients: self.factors.regress(response),
             residual_norm: self.factors.pivot(response).sqrt(),
+            is_exact: false,
         };
-        if self.is_unharmed_by_fixed_point(&first) {
+        // Centred coefficients need more digits, since they may cancel in the restored intercept.
+        if !self.data.is_centred() && self.is_unharmed_by_fixed_point(&first) {
             Ok(first)
         } else {
             self.refine(first.coefficients)
@@ -83,7 +125,7 @@ impl Problem<'_> {
         let coefficients = &solution.coefficients;
         let sizes = Vec::from_iter(coefficients.iter().map(|value| value.rounded().abs()));
         let norm = solution.residual_norm;
-        let column_error = 0.5 * (self.data.rows() as f64).sqrt();
+        let column_error = 0.5 * (self.data.rows as f64).sqrt();
         let residual_error = column_error * (1.0 + sizes.iter().sum::<f64>());
 
         // The squared residual is what is left of squares of this length. The response has a weight
@@ -119,10 +161,11 @@ impl Problem<'_> {
         let mut last_movement = f64::INFINITY;
         let mut corrections = 0;
         loop {
-            let residuals = self.residuals(&coefficients);
+            let residuals = self.residuals(&coefficients)?;
             let correction = self.factors.solve(&residuals.gradient);
             // This is how far the correction would move the fitted values.
-            let movement = dot(&correction, &residuals.gradient).abs().sqrt();
+            let squared_movement = DoubleDouble::dot(&correction, &residuals.gradient);
+            let movement = squared_movement.rounded().abs().sqrt();
             let has_converged = movement <= residuals.rounding();
             let has_stalled = movement > last_movement / 2.0;
             if has_converged || has_stalled || corrections == MAX_CORRECTIONS {
@@ -144,93 +187,46 @@ impl Problem<'_> {
         residuals: &Residuals,
         movement: f64,
     ) -> Result<Solution> {
+        let residual_norm = residuals.squares.rounded().sqrt();
         let solution = Solution {
             coefficients,
-            residual_norm: residuals.squares.rounded().sqrt(),
+            residual_norm,
+            is_exact: residuals.fits_every_row || residual_norm <= EXACT_FIT * residuals.rounding(),
         };
-        if residuals.fits_every_row || self.is_accurate(&solution, residuals.rounding() + movement)
-        {
+        let error = residuals.rounding() + movement;
+        if residuals.fits_every_row || self.is_accurate(&solution, error)? {
             return Ok(solution);
         }
-        Err(self.data.blame_largest(self.column_at_fault()))
+        Err(blame_lost_digits(self.data)?)
     }
 
-    fn residuals(&self, coefficients: &[DoubleDouble]) -> Residuals {
-        let runs = self
-            .data
-            .map_runs(|rows| self.residuals_of(rows, coefficients));
-        let all = runs.into_iter().reduce(Residuals::joined);
-        all.expect("there is a row for each coefficient")
-    }
-
-    fn residuals_of(&self, rows: Range<usize>, coefficients: &[DoubleDouble]) -> Residuals {
-        let mut gradient = vec![DoubleDouble::default(); coefficients.len()];
-        let mut residual_squares = DoubleDouble::default();
-        let mut size_squares = 0.0;
-        let mut fits_every_row = true;
-        let mut row = Vec::new();
-        for at in rows {
-            row.clear();
-            let values = self.data.scaled_row(at, self.scales);
-            row.extend(values.map(DoubleDouble::from));
-            let mut residual = row[self.data.response()];
-            // The sum of the terms' sizes sets the scale of the residual's rounding error.
-            let mut size = residual.rounded().abs();
-            for (&value, &coefficient) in row.iter().zip(coefficients) {
-                let term = value * coefficient;
-                residual = residual - term;
-                size += term.rounded().abs();
-            }
-            (-residual).subtract_multiples(&row, &mut gradient);
-            residual_squares = residual_squares + residual * residual;
-            size_squares += size * size;
-            fits_every_row &= residual.rounded().abs() <= DOUBLE_DOUBLE_EPSILON / NEGLIGIBLE * size;
-        }
-        Residuals {
-            squares: residual_squares,
-            gradient,
-            size_squares,
-            fits_every_row,
-        }
+    fn residuals(&self, coefficients: &[DoubleDouble]) -> Result<Residuals> {
+        let scales = &self.data.scales;
+        let mut all: Option<Residuals> = None;
+        self.data.pass(|block| {
+            let runs = block.map_runs(|rows| Residuals::of(block, rows, scales, coefficients));
+            all = all.take().into_iter().chain(runs).reduce(Residuals::joined);
+            Ok(())
+        })?;
+        Ok(all.expect("there is a row for each coefficient"))
     }
 
     /// Returns whether `solution` can stand, where `error` bounds the norm of its fitted values'
     /// error.
-    fn is_accurate(&self, solution: &Solution, error: f64) -> bool {
+    fn is_accurate(&self, solution: &Solution, error: f64) -> Result<bool> {
+        let keeps_residual = error <= TOLERABLE * solution.residual_norm;
+        if keeps_residual && self.keeps_coefficients(&solution.coefficients, error, TOLERABLE) {
+            return Ok(true);
+        }
         let response = self.data.response();
+        let spread = Spread::of(self.data, response)?;
         // A residual or a coefficient of 0 has no digits to keep. Then the smallest response is the
         // measure.
-        let sizes = self.data.nonzero_sizes(response);
-        let smallest_response = sizes.fold(f64::INFINITY, f64::min);
-        if error <= NEGLIGIBLE * smallest_response * self.scales[response] {
-            return true;
+        if error <= NEGLIGIBLE * spread.smallest * self.data.scales[response] {
+            return Ok(true);
         }
-        let keeps_residual = error <= TOLERABLE * solution.residual_norm;
         // Fill values in the response can swell the residual, and so hide an error as large as a
         // coefficient.
-        if keeps_residual && self.data.rows_apart(response).is_some() {
-            return self.keeps_coefficients(&solution.coefficients, error, TOLERABLE);
-        }
-        keeps_residual
+        Ok(keeps_residual && spread.rows_apart().is_none())
     }
-
-    /// Returns the response's column, unless only a predictor has values that stand apart.
-    fn column_at_fault(&self) -> usize {
-        let response = self.data.response();
-        for column in (0..=response).rev() {
-            if self.data.rows_apart(column).is_some() {
-                return column;
-            }
-        }
-        response
-    }
-}
-
-/// Returns the dot product, summed in double-double and then rounded.
-fn dot(left: &[DoubleDouble], right: &[DoubleDouble]) -> f64 {
-    let mut sum = DoubleDouble::default();
-    for (&a, &b) in left.iter().zip(right) {
-        sum = sum + a * b;
-    }
-    sum.rounded()
 }
