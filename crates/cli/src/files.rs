@@ -1,7 +1,6 @@
 //! Reads input files, and prints.
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs::Encoding;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -24,28 +23,14 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark. Other bytes become U+FFFD.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
-    Ok(read_encoded(path, max_bytes, encoding_rs::UTF_8)?.text)
-}
-
-pub struct Decoded {
-    pub text: String,
-    /// The encoding that was used, if some bytes were not valid in it and became U+FFFD.
-    pub invalid_in: Option<&'static Encoding>,
-}
-
-/// Reads text in `encoding`, unless a byte-order mark names another.
-pub fn read_encoded(path: &Path, max_bytes: u64, encoding: &'static Encoding) -> Result<Decoded> {
     let bytes = read(path, max_bytes)?;
-    let (text, used, had_errors) = encoding.decode(&bytes);
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(
         !text.contains('\0'),
         "{} is not text; save it as UTF-8",
         path.display()
     );
-    Ok(Decoded {
-        text: text.into_owned(),
-        invalid_in: had_errors.then_some(used),
-    })
+    Ok(text.into_owned())
 }
 
 pub fn buffered(

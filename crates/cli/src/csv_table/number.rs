@@ -1,8 +1,11 @@
 //! Parses numbers as they are written around the world. One that could be read in two ways is an
 //! error, unless the others settle it.
 
-use super::rows::Row;
+use super::layout::Layout;
+use super::reader::RowReader;
+use super::row::Row;
 use anyhow::{Result, bail};
+use std::io::Read;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Decimal {
@@ -29,13 +32,11 @@ impl Decimal {
 }
 
 /// Returns the mark of the first cell that is a number with only one of the two marks.
-pub fn decimal_mark<'a>(
-    rows: impl Iterator<Item = Row<'a>>,
-    columns: &[usize],
-    delimiter: u8,
-) -> Result<Decimal> {
+pub fn decimal_mark(text: impl Read, layout: &Layout, columns: &[usize]) -> Result<Decimal> {
+    let mut reader = RowReader::new(text, layout.delimiter);
+    let mut row = Row::default();
     let mut first_ambiguity = None;
-    for row in rows {
+    while layout.read(&mut reader, &mut row)? {
         for &column in columns {
             let cell = row.cell(column);
             if !cell.contains(['.', ',']) {
@@ -48,7 +49,7 @@ pub fn decimal_mark<'a>(
                 (false, true) => return Ok(Decimal::Comma),
                 // Unless semicolons part the cells, the point of 1.234 is taken for a decimal
                 // point.
-                (true, true) if cell.contains(',') || delimiter == b';' => {
+                (true, true) if cell.contains(',') || layout.delimiter == b';' => {
                     first_ambiguity
                         .get_or_insert_with(|| format!("on line {}, `{cell}`", row.line));
                 }

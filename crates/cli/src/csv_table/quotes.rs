@@ -4,21 +4,23 @@
 //! Two stray quotes can make a well-formed cell, and a remark can hold lines that look like rows.
 //! Such a cell is refused only where its quotes look stray too, and otherwise gets a note.
 
+use super::cell::is_like_data;
 use super::number::is_number;
-use super::rows::{Row, line_breaks};
+use super::reader::line_breaks;
+use super::row::Row;
 use anyhow::{Result, bail};
 
 const ADVICE: &str = "close the quote on that line, or remove it";
 
 /// Refuses a row with a cell that swallows other rows, and returns a note on a cell that may.
-/// A row of data has a number in each of `columns`.
+/// A row of data has a value in each of `columns`.
 pub fn check(row: &Row, delimiter: u8, columns: &[usize]) -> Result<Option<String>> {
     if !row.text.as_bytes().contains(&b'"') {
         return Ok(None);
     }
     let delimiter = char::from(delimiter);
     let mut note = None;
-    let mut rest = row.text;
+    let mut rest = row.text.as_str();
     loop {
         if let Some(after_opening) = rest.strip_prefix('"') {
             let cell = QuotedCell::read(row, after_opening)?;
@@ -46,7 +48,8 @@ struct QuotedCell<'a> {
 impl<'a> QuotedCell<'a> {
     /// Reads a cell from `after_opening`, which is all of the row that follows its opening quote.
     fn read(row: &Row, after_opening: &'a str) -> Result<Self> {
-        let line_at = |rest: &str| row.line + line_breaks(&row.text[..row.text.len() - rest.len()]);
+        let text = row.text.as_bytes();
+        let line_at = |rest: &str| row.line + line_breaks(&text[..text.len() - rest.len()]);
         let first_line = line_at(after_opening);
         let Some(rest_of_row) = after_closing_quote(after_opening) else {
             bail!("line {first_line} opens a quote that is never closed; {ADVICE}");
@@ -68,7 +71,7 @@ impl<'a> QuotedCell<'a> {
             ..
         } = self;
         // One line that looks like data is the row's own.
-        let data_lines = lines_like_data(row.text, delimiter, columns);
+        let data_lines = lines_like_data(&row.text, delimiter, columns);
         let other_rows = data_lines.get(1..).unwrap_or_default();
         let hides_rows = other_rows
             .iter()
@@ -76,14 +79,16 @@ impl<'a> QuotedCell<'a> {
             && self.has_stray_quotes(delimiter);
         if hides_rows || !self.ends_at_closing_quote(delimiter) {
             bail!(
-                "line {first_line} opens a quote that runs on to line {last_line}, and hides the rows between; {ADVICE}"
+                "line {first_line} opens a quote that runs on to line {last_line}, \
+                 and hides the rows between; {ADVICE}"
             );
         }
         if other_rows.is_empty() {
             return Ok(None);
         }
         Ok(Some(format!(
-            "lines {first_line} to {last_line} are one quoted cell, and what looks like rows in it is not fitted; \
+            "lines {first_line} to {last_line} are one quoted cell, \
+             and what looks like rows in it is not fitted; \
              if they are rows, remove the quotes"
         )))
     }
@@ -121,7 +126,8 @@ fn after_closing_quote(mut quoted: &str) -> Option<&str> {
     }
 }
 
-/// Returns the lines that would have a number in each of `columns`, if there were no quotes.
+/// Returns the lines that would have a value or a missing one in each of `columns`, and a number in
+/// one, if there were no quotes.
 fn lines_like_data<'a>(text: &'a str, delimiter: char, columns: &[usize]) -> Vec<&'a str> {
     if columns.is_empty() {
         return Vec::new();
@@ -129,11 +135,10 @@ fn lines_like_data<'a>(text: &'a str, delimiter: char, columns: &[usize]) -> Vec
     let mut lines = Vec::new();
     for line in text.split(['\r', '\n']) {
         let cells = Vec::from_iter(line.split(delimiter));
-        let has_number = |&column: &usize| match cells.get(column) {
-            Some(cell) => is_number(cell.trim().trim_matches('"')),
-            None => false,
-        };
-        if columns.iter().all(has_number) {
+        let cell = |column: usize| cells.get(column).map(|cell| cell.trim().trim_matches('"'));
+        let has_value = |&column: &usize| cell(column).is_some_and(is_like_data);
+        let has_number = |&column: &usize| cell(column).is_some_and(is_number);
+        if columns.iter().all(has_value) && columns.iter().any(has_number) {
             lines.push(line);
         }
     }

@@ -1,16 +1,53 @@
 use super::*;
+use indicatif::ProgressBar;
+use std::io::Write;
 
-fn parse(text: &str, response: &str) -> Result<Table> {
-    Table::parse(text, response, &[], None)
+/// A table with its rows in memory.
+#[derive(Debug)]
+struct Parsed {
+    names: Vec<String>,
+    response_column: usize,
+    values: Vec<f64>,
+    dropped_rows: usize,
+    notes: Vec<String>,
 }
 
-fn parse_ignoring_note(text: &str) -> Result<Table> {
-    Table::parse(text, "y", &["note".into()], None)
+/// Reads `text` for the response `y`, unless `adjust` asks for something else.
+fn parse_with(text: &str, adjust: impl FnOnce(&mut Request)) -> Result<Parsed> {
+    let mut request = Request {
+        response: "y".into(),
+        ..Request::default()
+    };
+    adjust(&mut request);
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text.as_bytes())?;
+    let mut source = Source::new(file, encoding_rs::UTF_8, ProgressBar::hidden())?;
+    let mut table = Table::read(&mut source, &request)?;
+    let mut values = Vec::new();
+    table.rows.for_each(|_, row| {
+        values.extend(row);
+        Ok(())
+    })?;
+    Ok(Parsed {
+        names: table.columns.names,
+        response_column: table.columns.response,
+        values,
+        dropped_rows: table.dropped_rows,
+        notes: table.notes,
+    })
+}
+
+fn parse(text: &str, response: &str) -> Result<Parsed> {
+    parse_with(text, |request| request.response = response.into())
+}
+
+fn parse_ignoring_note(text: &str) -> Result<Parsed> {
+    parse_with(text, |request| request.ignored = vec!["note".into()])
 }
 
 #[test]
 fn reads_a_table_however_it_was_saved() {
-    let assert_clean = |table: Table| {
+    let assert_clean = |table: Parsed| {
         assert_eq!(table.names, ["x", "y"]);
         assert_eq!(table.response_column, 1);
         assert_eq!(table.values, [1234.5, -2.0, 0.25, 3e-7]);
@@ -25,7 +62,8 @@ fn reads_a_table_however_it_was_saved() {
     ] {
         assert_clean(parse(text, "Y").unwrap());
     }
-    let grouped = Table::parse("x;y\n1.234;2", "y", &[], Some(Decimal::Comma)).unwrap();
+    let with_comma = |request: &mut Request| request.decimal = Some(Decimal::Comma);
+    let grouped = parse_with("x;y\n1.234;2", with_comma).unwrap();
     assert_eq!(grouped.values, [1234.0, 2.0]);
     assert_clean(parse_ignoring_note("Note;x;y\nv1.5;1234,5;-2\n1.5;0,25;3e-7").unwrap());
     assert_clean(
@@ -253,4 +291,114 @@ fn sums_and_means_are_told_from_data() {
             assert!(note.contains(&format!("line {line}")), "{text:?}: {note}");
         }
     }
+}
+
+#[test]
+fn reads_what_pandas_r_and_numpy_save() {
+    for (text, has_index) in [
+        ("x,y\nTrue,2.5\nFalse,4", false),
+        ("Unnamed: 0.1,Unnamed: 0,x,y\n0,0,1,2.5\n1,1,0,4", true),
+        (",,x,y\na,0,1,2.5\na,1,0,4", true),
+        (" x y\n7 1 2.5\n3 0 4", true),
+        (
+            "\"\";\"x\";\"y\"\n\"Mazda RX4\";TRUE;2,5\n\"Valiant\";FALSE;4",
+            true,
+        ),
+        ("\"x\" \"y\"\n\"Mazda RX4\" 1 2.5\n\"Valiant\" 0 4", true),
+        ("x\ty\n1\t1\t2.5\n2\t0\t4", true),
+        ("x,y\n1,1,2.5\n2,0,4", true),
+        (
+            "# y over x, run 2\n# x y\n# m s\n  1.0   2.5\n  0.0   4.0\n# the end",
+            false,
+        ),
+        ("#x y\n1\t2.5\n0\t4", false),
+        ("A plot of y\nx y\n1 2,5\n0 4", false),
+    ] {
+        let table = parse(text, "y").unwrap();
+        assert_eq!(table.names, ["x", "y"], "{text:?}");
+        assert_eq!(table.values, [1.0, 2.5, 0.0, 4.0], "{text:?}");
+        assert_eq!(!table.notes.is_empty(), has_index, "{text:?}");
+        assert!(table.notes.iter().all(|note| note.contains("as an index")));
+    }
+    assert_eq!(parse("# y,x\n1,2\n# end", "y").unwrap().names, ["y", "x"]);
+    assert_eq!(
+        parse("# of rooms,y\n1,2", "y").unwrap().names[0],
+        "# of rooms"
+    );
+}
+
+#[test]
+fn no_cell_moves_under_another_name() {
+    for (text, message) in [
+        (
+            "x y z\n1 2 3\n4 5",
+            "line 3 has 2 cells where the table has 3",
+        ),
+        ("x y\na 1 2\nb 3 4\n5 6", "line 4 has 2 cells"),
+        ("# x y\n1 2 3\n2 4 5", "line 2 has 3 cells"),
+        ("x,y\n1,2,5\n2,3,5\n3,4,5", "line 2 has `5` in column 3"),
+        ("x;y\n0.5;2;5\n1.5;3;5", "line 2 has `5` in column 3"),
+        ("The y of it\na,b\n1,2", "no column `y`"),
+        ("# x y\n1.234, 5.678", "if spaces part those names"),
+        ("1 2\n3 4", "put a line of names above it"),
+    ] {
+        let error = parse_with(text, |request| request.drop_missing = true).unwrap_err();
+        assert!(error.to_string().contains(message), "{text:?}: {error}");
+    }
+}
+
+#[test]
+fn rows_with_missing_cells_are_dropped_on_request() {
+    let dropping = |text: &str| parse_with(text, |request| request.drop_missing = true);
+    for mark in ["", "NA", "nan", "<NA>", "#N/A", "#DIV/0!", "NULL", "."] {
+        for delimiter in [",", " "] {
+            let text = format!("x,z,y\n1,2,3\n4,{mark},6\n7,8,{mark}").replace(',', delimiter);
+            let table = dropping(&text).unwrap();
+            assert_eq!(table.values, [1.0, 2.0, 3.0]);
+            assert_eq!(table.dropped_rows, 2);
+            let error = parse(&text, "y").unwrap_err().to_string();
+            assert!(error.starts_with("line 3, column `z`") && error.contains("--drop-missing"));
+        }
+    }
+    for (text, message) in [
+        ("x,y\n1,2\nNA,two", "line 3, column `y` is `two`"),
+        ("x,y\n1,2\n3,Inf", "line 3, column `y` is `Inf`"),
+        ("x,y\n1,\n,2", "each of its 2 rows has a missing cell"),
+    ] {
+        let error = dropping(text).unwrap_err().to_string();
+        assert!(error.contains(message), "{text:?}: {error}");
+    }
+}
+
+#[test]
+fn only_the_chosen_columns_are_parsed() {
+    let choosing = |names: &[&str]| {
+        let text = "a,note,note,,Bb,BB,y\n1,text,,z,2,3,4";
+        let names = names.iter().map(|name| name.to_string());
+        parse_with(text, |request| request.predictors = names.collect())
+    };
+    assert_eq!(choosing(&["BB", "A"]).unwrap().values, [1.0, 3.0, 4.0]);
+    for (names, message) in [
+        (&["c"][..], "no column `c`; its columns are `a`, `note`"),
+        (&["a", "A"], "twice"),
+        (&["y"], "is the response"),
+        (&["note"], "two columns are named `note`"),
+        (&["bb"], "only in letter case"),
+    ] {
+        let error = choosing(names).unwrap_err().to_string();
+        assert!(error.contains(message), "{names:?}: {error}");
+    }
+}
+
+#[test]
+fn an_open_quote_does_not_take_a_large_file_into_memory() {
+    let text = format!(
+        "x,y,note\n1.5,2,a\n\n3,4,\"b\n{}",
+        "5,6,c\n".repeat(3 << 20)
+    );
+    let error = parse_ignoring_note(&text).unwrap_err().to_string();
+    assert!(
+        error.contains("line 4 does not end within 16 MiB"),
+        "{error}"
+    );
 }

@@ -1,58 +1,20 @@
-//! Splits a text into rows, with their line numbers.
+//! One row of a table, as cells of text.
 
 use super::number::is_number;
 use csv::StringRecord;
 
-#[derive(Clone)]
-pub struct Row<'a> {
-    record: StringRecord,
+/// NumPy's `savetxt` opens its header and its comments with this.
+const COMMENT_MARK: char = '#';
+
+#[derive(Default)]
+pub struct Row {
+    pub record: StringRecord,
+    /// The cells as they were before [`Self::merge_delimiters`], if that was called.
+    unmerged: StringRecord,
     /// The row as the file has it, with no line break at either end.
-    pub text: &'a str,
+    pub text: String,
     /// The line on which the row starts, counted from 1.
     pub line: usize,
-}
-
-/// Returns the rows that are not blank.
-pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row<'_>> {
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    let mut previous_start = 0;
-    let mut line = 1;
-    // Copying a record that has grown to size is cheaper than growing a new one for each row.
-    let mut record = StringRecord::new();
-    let all = std::iter::from_fn(move || {
-        let before = reader.position().byte() as usize;
-        // Reading flexible rows from a string cannot fail.
-        if !reader.read_record(&mut record).unwrap_or(false) {
-            return None;
-        }
-        // The reader's position lies before any empty lines that it skips.
-        let end = reader.position().byte() as usize;
-        let row_text = text[before..end].trim_start_matches(['\r', '\n']);
-        let start = end - row_text.len();
-        line += line_breaks(&text[previous_start..start]);
-        previous_start = start;
-        Some(Row {
-            record: record.clone(),
-            text: row_text.trim_end_matches(['\r', '\n']),
-            line,
-        })
-    });
-    all.filter(|row| row.record.iter().any(|cell| !trim(cell).is_empty()))
-}
-
-/// Counts the line breaks. Lines may end in LF, CR or both.
-pub fn line_breaks(text: &str) -> usize {
-    let mut feeds = 0;
-    let mut returns = 0;
-    for &byte in text.as_bytes() {
-        feeds += usize::from(byte == b'\n');
-        returns += usize::from(byte == b'\r');
-    }
-    feeds.max(returns)
 }
 
 /// Trims white space. Most cells have nothing to trim, which two bytes show without decoding a
@@ -64,7 +26,7 @@ fn trim(cell: &str) -> &str {
     }
 }
 
-impl Row<'_> {
+impl Row {
     /// Returns a cell with no quotes or white space around it. A cell past the end of the row is
     /// empty.
     pub fn cell(&self, column: usize) -> &str {
@@ -83,6 +45,49 @@ impl Row<'_> {
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         (0..self.record.len()).map(|column| self.cell(column))
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.record.iter().all(|cell| trim(cell).is_empty())
+    }
+
+    pub fn is_comment(&self) -> bool {
+        self.text.trim_start().starts_with(COMMENT_MARK)
+    }
+
+    /// Returns the first cell without the mark of a comment.
+    pub fn uncommented_first_cell(&self) -> &str {
+        self.cell(0).trim_start_matches(COMMENT_MARK).trim_start()
+    }
+
+    /// Takes the mark of a comment from the first cell, which may leave that empty.
+    pub fn uncomment(&mut self) {
+        let first = [self.uncommented_first_cell()];
+        self.record = first
+            .into_iter()
+            .chain(self.record.iter().skip(1))
+            .collect();
+    }
+
+    pub fn prepend_empty_cell(&mut self) {
+        self.record = [""].into_iter().chain(&self.record).collect();
+    }
+
+    /// Drops the empty cells, so that a run of delimiters counts as one.
+    pub fn merge_delimiters(&mut self) {
+        std::mem::swap(&mut self.record, &mut self.unmerged);
+        self.record.clear();
+        let filled = self.unmerged.iter().filter(|cell| !cell.is_empty());
+        self.record.extend(filled);
+    }
+
+    /// Returns whether the row has `count` cells. It takes back the empty ones if that makes it so,
+    /// since pandas writes nothing between two spaces for a missing value.
+    pub fn fit_to(&mut self, count: usize) -> bool {
+        if self.record.len() != count && self.unmerged.len() == count {
+            std::mem::swap(&mut self.record, &mut self.unmerged);
+        }
+        self.record.len() == count
     }
 
     /// Returns how many cells are not empty.
