@@ -16,7 +16,7 @@ const BAND_VALUES: usize = 1 << 24;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A PNG or JPEG image
+    /// A PNG, JPEG, TIFF or WebP image
     #[arg(value_name = "IN.png")]
     input: PathBuf,
     /// Where the result goes; mid-grey stands for the local mean

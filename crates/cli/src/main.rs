@@ -49,7 +49,7 @@ enum Command {
     Collatz(collatz::Options),
     /// Bring out the local contrast of an image
     Contrast(contrast::Options),
-    /// Name what a photograph shows, with ResNet or MobileNetV2
+    /// Name what photographs show, with ResNet or MobileNetV2
     Classify(classify::Options),
 }
 

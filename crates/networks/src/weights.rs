@@ -1,6 +1,7 @@
 //! The tensors of a safetensors file, each of which must be used once.
 
 use anyhow::{Context, Result, bail, ensure};
+use half::{bf16, f16};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use std::collections::BTreeMap;
@@ -40,18 +41,20 @@ impl<'a> Weights<'a> {
             .unused
             .remove(name)
             .with_context(|| format!("it has no tensor `{name}`"))?;
-        ensure!(
-            view.dtype() == Dtype::F32,
-            "`{name}` holds {}; save the model in float32",
-            view.dtype()
-        );
+        let bytes = view.data();
+        let values = match view.dtype() {
+            Dtype::F32 => decode(bytes, f32::from_le_bytes),
+            Dtype::F16 => decode(bytes, |half| f16::from_le_bytes(half).to_f32()),
+            Dtype::BF16 => decode(bytes, |half| bf16::from_le_bytes(half).to_f32()),
+            other => {
+                bail!("`{name}` holds {other}; save the model in float32, float16 or bfloat16")
+            }
+        };
         ensure!(
             view.shape().len() == axes && !view.shape().contains(&0),
             "`{name}` has the shape {:?}, not {axes} sizes above 0",
             view.shape()
         );
-        let (words, _) = view.data().as_chunks();
-        let values: Vec<f32> = words.iter().copied().map(f32::from_le_bytes).collect();
         ensure!(
             values.iter().all(|value| value.is_finite()),
             "`{name}` holds a NaN or an infinity"
@@ -103,4 +106,10 @@ impl<'a> Weights<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// Returns the values of a tensor, each of which takes `BYTES` bytes.
+fn decode<const BYTES: usize>(bytes: &[u8], value_of: impl Fn([u8; BYTES]) -> f32) -> Vec<f32> {
+    let (values, _) = bytes.as_chunks();
+    values.iter().copied().map(value_of).collect()
 }

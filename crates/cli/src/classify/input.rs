@@ -4,12 +4,14 @@ use super::preprocess::Preprocessing;
 use crate::files::read;
 use crate::pictures;
 use anyhow::{Context, Result, bail, ensure};
+use half::f16;
 use image::DynamicImage;
-use npyz::NpyFile;
+use npyz::{DType, NpyFile, Order, TypeChar};
 use std::path::Path;
 
 const MAX_FILE_BYTES: u64 = 4 << 30;
 pub const COLOURS: usize = 3;
+const NOT_FLOATS: &str = "it is not of f16, f32 or f64; save normalised images as float32";
 
 pub enum Input {
     Photograph(DynamicImage),
@@ -17,6 +19,7 @@ pub enum Input {
 }
 
 /// Normalised images, as an array of the shape `[count, 3, height, width]`.
+#[derive(Default)]
 pub struct Images {
     pub values: Vec<f32>,
     pub count: usize,
@@ -60,16 +63,25 @@ impl Images {
             ),
         };
         let stated_values = shape.into_iter().fold(1, u64::saturating_mul);
-        let most_values = (bytes.len() / size_of::<f32>()) as u64;
+        let value_bytes = match file.dtype() {
+            DType::Plain(kind) if kind.type_char() == TypeChar::Float => kind.size_field(),
+            _ => bail!(NOT_FLOATS),
+        };
         ensure!(
-            (1..=most_values).contains(&stated_values),
-            "it is empty, cut short, or not of f32 or f64"
+            (1..=bytes.len() as u64).contains(&stated_values.saturating_mul(value_bytes)),
+            "it is empty or cut short"
         );
-        ensure!(
-            file.order() == npyz::Order::C,
-            "it is in Fortran order; save numpy.ascontiguousarray of it"
-        );
-        let values = values_as_f32(file)?;
+        let order = file.order();
+        let mut values = match value_bytes {
+            2 => Vec::from_iter(file.into_vec()?.into_iter().map(f16::to_f32)),
+            4 => file.into_vec()?,
+            8 => Vec::from_iter(file.into_vec()?.into_iter().map(|value: f64| value as f32)),
+            _ => bail!(NOT_FLOATS),
+        };
+        let shape = shape.map(|size| size as usize);
+        if order == Order::Fortran {
+            values = in_c_order(&values, shape);
+        }
         ensure!(
             values.iter().all(|value| value.is_finite()),
             "it holds a NaN or an infinity"
@@ -77,19 +89,24 @@ impl Images {
         let [count, _, height, width] = shape;
         Ok(Self {
             values,
-            count: count as usize,
-            height: height as usize,
-            width: width as usize,
+            count,
+            height,
+            width,
         })
     }
 }
 
-fn values_as_f32(file: NpyFile<&[u8]>) -> Result<Vec<f32>> {
-    match file.try_data::<f32>() {
-        Ok(singles) => Ok(singles.collect::<Result<_, _>>()?),
-        Err(file) => {
-            let doubles = file.into_vec::<f64>().context("it is not of f32 or f64")?;
-            Ok(doubles.into_iter().map(|value| value as f32).collect())
+/// Reorders an array whose first axis varies fastest, so that its last one does.
+fn in_c_order(values: &[f32], [count, colours, height, width]: [usize; 4]) -> Vec<f32> {
+    let column_stride = count * colours * height;
+    let mut reordered = Vec::with_capacity(count * colours * height * width);
+    for image in 0..count {
+        for colour in 0..colours {
+            for row in 0..height {
+                let first = image + count * (colour + colours * row);
+                reordered.extend(values[first..].iter().step_by(column_stride));
+            }
         }
     }
+    reordered
 }

@@ -1,32 +1,32 @@
-//! `wgsure classify`: names what a photograph shows.
+//! `wgsure classify`: names what photographs show.
 
+mod batches;
 mod config;
 mod hub;
 mod input;
 mod model;
 mod preprocess;
+mod report;
 
+use crate::Format;
 use crate::devices::Choice;
-use crate::files::print;
+use crate::files::{print, print_json};
 use crate::output::{ensure_distinct, write_whole};
-use anyhow::{Result, ensure};
-use input::{COLOURS, Images, Input};
+use anyhow::Result;
+use batches::Batches;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use input::Input;
 use model::Model;
 use npyz::WriterBuilder;
-use std::collections::BTreeMap;
+use preprocess::Preprocessing;
+use report::{Origin, Report};
 use std::path::{Path, PathBuf};
-use wgsure::Gpu;
-use wgsure_networks::Network;
-
-/// Images go through in batches of about this many input values, which fit on any device.
-const BATCH_VALUES: usize = 16 * 3 * 224 * 224;
-const CLASSES_SHOWN: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A PNG or JPEG image, or normalised f32 images of shape [images, 3, height, width]
-    #[arg(value_name = "IMAGE|INPUT.npy")]
-    input: PathBuf,
+    /// PNG, JPEG, TIFF or WebP images, or normalised ones of shape [images, 3, height, width]
+    #[arg(value_name = "IMAGE|INPUT.npy", required = true)]
+    inputs: Vec<PathBuf>,
     /// A timm ResNet or MobileNetV2 in a safetensors file, with any config.json beside it; nothing
     /// is downloaded
     #[arg(long, value_name = "FILE", conflicts_with = "model")]
@@ -41,12 +41,26 @@ pub struct Options {
     /// Also write the logits, of shape [images, classes]
     #[arg(long, value_name = "OUT.npy")]
     logits: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
 }
 
 pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let outputs = [options.logits.as_deref()];
-    ensure_distinct(&[&options.input], &outputs)?;
-    let input = Input::open(&options.input)?;
+    let paths = Vec::from_iter(options.inputs.iter().map(PathBuf::as_path));
+    ensure_distinct(&paths, &outputs)?;
+    // A bad first file is found before any download. The others are opened in turn, so that only
+    // one photograph is in memory at its full size.
+    let first = Input::open(paths[0])?;
+    let others = paths[1..].iter().map(|path| Input::open(path));
+    let inputs = paths
+        .iter()
+        .copied()
+        .zip([Ok(first)].into_iter().chain(others));
+
     let gpu = device.open()?;
     let mut model = match &options.weights {
         Some(path) => Model::from_file(path)?,
@@ -58,35 +72,44 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
     let model_files = Vec::from_iter(model.paths.iter().map(PathBuf::as_path));
     ensure_distinct(&model_files, &outputs)?;
 
-    let images = input.into_images(&model.preprocessing(&network));
-    let logits = logits_of(&gpu, &network, &images)?;
+    let mut batches = Batches::new(&gpu, &network);
+    let origins = add_all(inputs, &model.preprocessing(&network), &mut batches)?;
+    let logits = batches.into_logits()?;
     if let Some(path) = &options.logits {
-        write_npy(path, &logits, [images.count, classes])?;
+        write_npy(path, &logits, [origins.len(), classes])?;
     }
-    for (image, logits) in logits.chunks(classes).enumerate() {
-        if images.count > 1 {
-            print(format_args!("image {image}"))?;
-        }
-        print_likeliest(logits, &labels)?;
+    let report = Report::new(origins, &logits, &labels);
+    if options.json || options.format == Format::Json {
+        print_json(&report)
+    } else {
+        print(report.as_text())
     }
-    Ok(())
 }
 
-/// Runs the network on the images, a batch at a time.
-fn logits_of(gpu: &Gpu, network: &Network, images: &Images) -> Result<Vec<f32>> {
-    let values_per_image = COLOURS * images.height * images.width;
-    let images_per_batch = (BATCH_VALUES / values_per_image).max(1);
-    let mut logits = Vec::new();
-    for values in images.values.chunks(images_per_batch * values_per_image) {
-        let count = values.len() / values_per_image;
-        let batch = gpu.tensor(values, [count, COLOURS, images.height, images.width])?;
-        logits.extend(network.logits(batch)?.to_vec()?);
+/// Adds the images of each file to `batches`, and returns where each came from.
+fn add_all<'a>(
+    inputs: impl Iterator<Item = (&'a Path, Result<Input>)>,
+    preprocessing: &Preprocessing,
+    batches: &mut Batches,
+) -> Result<Vec<Origin>> {
+    let (files, _) = inputs.size_hint();
+    let bar = ProgressBar::new(files as u64)
+        .with_style(ProgressStyle::with_template(
+            "{wide_bar} {pos} of {len} files",
+        )?)
+        .with_finish(ProgressFinish::AndClear);
+    let mut origins = Vec::new();
+    for (path, input) in inputs {
+        let images = input?.into_images(preprocessing);
+        origins.extend((0..images.count).map(|index| Origin {
+            file: path.display().to_string(),
+            index,
+            images_in_file: images.count,
+        }));
+        batches.add(&images)?;
+        bar.inc(1);
     }
-    ensure!(
-        logits.iter().all(|logit| logit.is_finite()),
-        "the network overflowed; is the input normalised?"
-    );
-    Ok(logits)
+    Ok(origins)
 }
 
 fn write_npy(path: &Path, values: &[f32], shape: [usize; 2]) -> Result<()> {
@@ -100,20 +123,4 @@ fn write_npy(path: &Path, values: &[f32], shape: [usize; 2]) -> Result<()> {
         writer.extend(values.iter().copied())?;
         writer.finish()
     })
-}
-
-fn print_likeliest(logits: &[f32], labels: &BTreeMap<usize, String>) -> Result<()> {
-    let mut ranking = Vec::from_iter(0..logits.len());
-    ranking.sort_by(|&left, &right| logits[right].total_cmp(&logits[left]));
-    // The probabilities are the softmax of the logits. Subtracting the greatest keeps it from
-    // overflowing.
-    let greatest = logits[ranking[0]];
-    let odds = Vec::from_iter(logits.iter().map(|logit| (logit - greatest).exp()));
-    let total: f32 = odds.iter().sum();
-    for &class in ranking.iter().take(CLASSES_SHOWN) {
-        let percent = 100.0 * odds[class] / total;
-        let label = labels.get(&class).map_or("", String::as_str);
-        print(format!("{percent:6.2}%  {class:>4}  {label}").trim_end())?;
-    }
-    Ok(())
 }

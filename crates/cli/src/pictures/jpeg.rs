@@ -5,6 +5,7 @@
 //! header lists the components, and each scan's header says which of their 64 coefficients the data
 //! behind it holds, and to which bit.
 
+use super::CUT_SHORT;
 use anyhow::{Result, anyhow, ensure};
 use std::collections::BTreeMap;
 use zune_jpeg::JpegDecoder;
@@ -20,7 +21,6 @@ const END_MARKER: [u8; 2] = [0xff, END_OF_IMAGE];
 /// A set of coefficients has a bit for each.
 const ALL_COEFFICIENTS: u64 = u64::MAX;
 const PROBE_BYTES: usize = 1_024;
-const CUT_SHORT: &str = "it is cut short; copy or download it again";
 
 /// Adds the end marker to a file that lacks it. [`ensure_whole`] then tells whether it lacks more.
 pub fn add_missing_end_marker(bytes: &mut Vec<u8>) {

@@ -2,7 +2,9 @@
 
 use crate::{Run, Scratch, tiny_resnet, wgsure};
 use approx::assert_relative_eq;
-use npyz::{NpyFile, WriterBuilder};
+use half::f16;
+use npyz::{NpyFile, Order, WriterBuilder};
+use safetensors::Dtype;
 use serde_json::{Value, json};
 use std::fs::{self, File};
 use std::path::Path;
@@ -63,6 +65,72 @@ fn weights_give_the_logits() {
     classify(&input, &weights[..900]).refuses_with("not a whole safetensors file");
     let short_input = scratch.file("short.npy", &fs::read(&input).unwrap()[..200]);
     classify(&short_input, &weights).refuses_with("cut short");
+}
+
+#[test]
+fn weights_of_16_bits_and_arrays_in_fortran_order_give_the_logits() {
+    const SHAPE: [u64; 4] = [2, 3, 1, 2];
+    let scratch = Scratch::new();
+    let input = scratch.path("input.npy");
+    let logits = scratch.path("logits.npy");
+    let mut writer = npyz::WriteOptions::new()
+        .default_dtype()
+        .order(Order::Fortran)
+        .shape(&SHAPE)
+        .writer(File::create(&input).unwrap())
+        .begin_nd()
+        .unwrap();
+    // The stem sees only the red of each image's left pixel, and those two values come first.
+    let values = [1.5, -4.0].into_iter().chain([9.0; 10]);
+    writer.extend(values.map(f16::from_f32)).unwrap();
+    writer.finish().unwrap();
+
+    for dtype in [Dtype::F16, Dtype::BF16] {
+        let weights = scratch.file("own.safetensors", tiny_resnet::weights_of_type(2, dtype));
+        let words = "classify {} --weights {} --logits {}";
+        wgsure(words, &[&input, &weights, &logits]).success();
+        let expected = [20.0, 10.0, 10.0, 20.0];
+        assert_relative_eq!(read_logits(&logits)[..], expected[..], max_relative = 1e-5);
+    }
+}
+
+#[test]
+fn several_files_are_classified_in_order() {
+    let scratch = Scratch::new();
+    let input = json!({"input_size": [3, 8, 8], "mean": [0.0, 0.0, 0.0], "std": [1.0, 1.0, 1.0]});
+    let config = json!({
+        "architecture": "resnet18", "label_names": ["red", "dark"], "pretrained_cfg": input,
+    });
+    scratch.file("config.json", config.to_string());
+    let weights = scratch.file("model.safetensors", tiny_resnet::weights(2));
+    let [red, black] = [("red.webp", 255), ("black.tif", 0)].map(|(name, level)| {
+        let photo = image::RgbImage::from_pixel(20, 10, [level, 0, 0].into());
+        photo.save(scratch.path(name)).unwrap();
+        scratch.path(name)
+    });
+    let array = scratch.path("array.npy");
+    write_flat_images(&array, &[1.5, -4.0]);
+    let logits = scratch.path("logits.npy");
+    let classify = |last: &Path, flags: &str| {
+        let words = format!("classify {{}} {{}} {{}} --weights {{}} --logits {{}} {flags}");
+        wgsure(&words, &[&red, &black, last, &weights, &logits])
+    };
+
+    classify(&scratch.file("bad.png", "text"), "").refuses_with("bad.png");
+    let report = classify(&array, "--json").json(0);
+    let expected = [17.5, 12.5, 12.5, 17.5, 20.0, 10.0, 10.0, 20.0];
+    assert_relative_eq!(read_logits(&logits)[..], expected[..], max_relative = 1e-5);
+    let images = report["images"].as_array().unwrap();
+    let labels = Vec::from_iter(images.iter().map(|image| &image["classes"][0]["label"]));
+    assert_eq!(labels, ["red", "dark", "red", "dark"]);
+    assert_eq!(images[1]["file"], black.to_str().unwrap());
+    assert_eq!(images[3]["index"], 1);
+    let probability = images[0]["classes"][1]["probability"].as_f64().unwrap();
+    assert_relative_eq!(probability, 1.0 / (1.0 + 5f64.exp()), max_relative = 1e-4);
+
+    let text = classify(&array, "").success();
+    assert!(text.contains("black.tif\n 99.33%     1  dark\n"), "{text}");
+    assert!(text.contains("array.npy, image 1\n"), "{text}");
 }
 
 /// Classifies `photo.png` with the tiny ResNet under `config`, and writes `logits.npy`.

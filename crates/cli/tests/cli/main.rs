@@ -10,6 +10,7 @@ mod jobs;
 #[cfg(feature = "hub")]
 mod mock_hub;
 mod outputs;
+mod pictures;
 mod regression;
 mod tiny_resnet;
 mod verify;

@@ -4,6 +4,7 @@
 //! `relu(s + 0.5 relu(3 s))`. The first two logits are that plus 10, and its negative plus 20. Any
 //! further logits are 0.
 
+use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
@@ -47,7 +48,7 @@ const LAYERS: [Layer; 3] = [
 struct Tensor {
     name: String,
     shape: Vec<usize>,
-    bytes: Vec<u8>,
+    values: Vec<f32>,
 }
 
 impl Tensor {
@@ -55,7 +56,7 @@ impl Tensor {
         Self {
             name: name.into(),
             shape: shape.into(),
-            bytes: values.iter().copied().flat_map(f32::to_le_bytes).collect(),
+            values: values.into(),
         }
     }
 
@@ -66,14 +67,19 @@ impl Tensor {
 
 /// Returns the network as a safetensors file.
 pub fn weights(classes: usize) -> Vec<u8> {
-    serialize(&tensors(classes))
+    weights_of_type(classes, Dtype::F32)
+}
+
+/// Returns the network with its values rounded to `dtype`, which is F32, F16 or BF16.
+pub fn weights_of_type(classes: usize, dtype: Dtype) -> Vec<u8> {
+    serialize(&tensors(classes), dtype)
 }
 
 /// Returns the network with one more tensor, which belongs to none of its layers.
 pub fn weights_and_extra(classes: usize, name: &str) -> Vec<u8> {
     let mut tensors = tensors(classes);
     tensors.push(Tensor::scalar(name, 0.0));
-    serialize(&tensors)
+    serialize(&tensors, Dtype::F32)
 }
 
 fn tensors(classes: usize) -> Vec<Tensor> {
@@ -105,10 +111,17 @@ fn tensors(classes: usize) -> Vec<Tensor> {
     tensors
 }
 
-fn serialize(tensors: &[Tensor]) -> Vec<u8> {
+fn serialize(tensors: &[Tensor], dtype: Dtype) -> Vec<u8> {
+    let encode = |&value: &f32| match dtype {
+        Dtype::F16 => f16::from_f32(value).to_le_bytes().to_vec(),
+        Dtype::BF16 => bf16::from_f32(value).to_le_bytes().to_vec(),
+        _ => value.to_le_bytes().to_vec(),
+    };
+    let bytes_of = |tensor: &Tensor| Vec::from_iter(tensor.values.iter().flat_map(encode));
+    let contents = Vec::from_iter(tensors.iter().map(bytes_of));
     let mut views = Vec::new();
-    for tensor in tensors {
-        let view = TensorView::new(Dtype::F32, tensor.shape.clone(), &tensor.bytes);
+    for (tensor, bytes) in tensors.iter().zip(&contents) {
+        let view = TensorView::new(dtype, tensor.shape.clone(), bytes);
         views.push((&tensor.name, view.unwrap()));
     }
     safetensors::serialize(views, None).unwrap()
