@@ -75,3 +75,11 @@ fn a_cut_or_unsupported_file_is_refused() {
     contrast(&scratch, &floats).refuses_with("of 8 or 16 bits");
     assert!(!scratch.path("out.png").exists());
 }
+
+#[test]
+fn a_webp_that_ends_in_zeros_gets_a_note() {
+    let mut padded = sample("lossy.webp");
+    let length = padded.len();
+    padded[length - 100..].fill(0);
+    contrast(&Scratch::new(), &padded).notes_only("ends in zeros");
+}
