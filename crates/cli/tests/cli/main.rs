@@ -10,6 +10,8 @@ mod jobs;
 #[cfg(feature = "hub")]
 mod mock_hub;
 mod outputs;
+mod pictures;
+mod regression;
 mod spectra;
 mod tiny_resnet;
 mod verify;
