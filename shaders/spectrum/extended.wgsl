@@ -19,13 +19,14 @@ fn power_of_two(n: i32) -> f32 {
 fn extended(value: f32, exponent: i32) -> Extended {
     let bits = bitcast<u32>(value);
     let biased = i32((bits >> 23u) & 0xffu);
-    if biased == 0 {
-        return EXTENDED_ZERO;
-    }
     let whole = biased - 127 + exponent;
     let coarse = (whole + 16) & ~31;
     let mantissa_bits = (bits & 0x7fffffu) | (u32(whole - coarse + 127) << 23u);
-    return Extended(bitcast<f32>(mantissa_bits), coarse);
+    let is_zero = biased == 0;
+    return Extended(
+        select(bitcast<f32>(mantissa_bits), 0.0, is_zero),
+        select(coarse, EXTENDED_ZERO.exponent, is_zero),
+    );
 }
 
 fn add(a: Extended, b: Extended) -> Extended {

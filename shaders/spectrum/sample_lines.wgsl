@@ -1,5 +1,5 @@
 // This kernel runs the tasks of a sum of spectral lines. A task adds up some neighbouring lines, in
-// a fixed order, at SAMPLES places, and an invocation takes one of those.
+// a fixed order, at SAMPLES places, and an invocation takes POINTS of those.
 //
 // @import shared/grid.wgsl
 // @import spectrum/extended.wgsl
@@ -7,6 +7,7 @@
 // @import spectrum/lorentz.wgsl | spectrum/voigt.wgsl
 // @constant BLOCK: u32. The lines that are summed apart, which keeps the rounding error small.
 // @constant MAX_BLOCKS: u32. The most blocks of one task.
+// @constant POINTS: u32. The places of one invocation. It divides SAMPLES.
 
 struct Shape {
     points: u32,
@@ -40,14 +41,33 @@ struct Line {
 @group(0) @binding(5) var<storage, read_write> sums: array<Extended>;
 
 const THREADS = 64u;
+const INVOCATIONS_PER_TASK = SAMPLES / POINTS;
 
-// Returns the value of a line at `place`, or 0 unless it reaches the point of this number.
-fn value_of(line: Line, place: Position, point: u32) -> Extended {
+struct Place {
+    position: Position,
+    // A line counts here if it reaches the point of this number.
+    point: u32,
+}
+
+fn place_of(task: Task, sample: u32) -> Place {
+    let last_point = shape.points - 1u;
+    if task.box_points == 0u {
+        let point = min(task.first_point + sample, last_point);
+        return Place(points[point], point);
+    }
+    // The host gives a box only the lines that reach all of it, so its first point speaks for it.
+    let point = min(task.first_point, last_point);
+    let first = points[point];
+    let last = points[min(point + task.box_points - 1u, last_point)];
+    let offset = difference(last, first) * NODES_OF_BOX[sample];
+    return Place(Position(first.whole, first.fraction + offset), point);
+}
+
+fn value_of(line: Line, place: Place) -> Extended {
     let centre = Position(bitcast<i32>(line.shape.x), bitcast<f32>(line.shape.y));
-    let x = difference(place, centre) * bitcast<f32>(line.shape.z);
-    let is_reached = (point >= line.extent.z) & (point < line.extent.w);
-    let value = select(0.0, profile(x, bitcast<f32>(line.shape.w)), is_reached);
-    let unit = extended(value, 0);
+    let x = difference(place.position, centre) * bitcast<f32>(line.shape.z);
+    let is_reached = (place.point >= line.extent.z) & (place.point < line.extent.w);
+    let unit = extended(select(0.0, profile(x, bitcast<f32>(line.shape.w)), is_reached), 0);
     let mantissa = unit.mantissa * bitcast<f32>(line.extent.x);
     return Extended(mantissa, unit.exponent + bitcast<i32>(line.extent.y));
 }
@@ -58,31 +78,37 @@ fn main(
     @builtin(local_invocation_index) local_index: u32,
 ) {
     let index = (origin.x + workgroup_id.x) * THREADS + local_index;
-    if index >= shape.tasks * SAMPLES {
+    if index >= shape.tasks * INVOCATIONS_PER_TASK {
         return;
     }
-    let task = tasks[index / SAMPLES];
-    let sample = index % SAMPLES;
-    let is_box = task.box_points > 0u;
-    // The host gives a box only the lines that reach all of it, so its first point speaks for it.
-    let point = min(task.first_point + select(sample, 0u, is_box), shape.points - 1u);
-    var place = points[point];
-    if is_box {
-        let last = points[min(point + task.box_points - 1u, shape.points - 1u)];
-        place.fraction += difference(last, place) * NODES_OF_BOX[sample];
+    let task = tasks[index / INVOCATIONS_PER_TASK];
+    var places: array<Place, POINTS>;
+    var totals: array<Extended, POINTS>;
+    for (var i = 0u; i < POINTS; i++) {
+        places[i] = place_of(task, index % INVOCATIONS_PER_TASK * POINTS + i);
+        totals[i] = EXTENDED_ZERO;
     }
 
-    var sum = EXTENDED_ZERO;
     for (var taken = 0u; taken < MAX_BLOCKS; taken++) {
         if taken >= task.blocks {
             break;
         }
         let block = min(task.first_block + taken, shape.blocks - 1u);
-        var block_sum = EXTENDED_ZERO;
-        for (var line = block * BLOCK; line < (block + 1u) * BLOCK; line++) {
-            block_sum = add(block_sum, value_of(lines[line], place, point));
+        var block_sums: array<Extended, POINTS>;
+        for (var i = 0u; i < POINTS; i++) {
+            block_sums[i] = EXTENDED_ZERO;
         }
-        sum = add(sum, block_sum);
+        for (var number = block * BLOCK; number < (block + 1u) * BLOCK; number++) {
+            let line = lines[number];
+            for (var i = 0u; i < POINTS; i++) {
+                block_sums[i] = add(block_sums[i], value_of(line, places[i]));
+            }
+        }
+        for (var i = 0u; i < POINTS; i++) {
+            totals[i] = add(totals[i], block_sums[i]);
+        }
     }
-    sums[index] = sum;
+    for (var i = 0u; i < POINTS; i++) {
+        sums[index * POINTS + i] = totals[i];
+    }
 }

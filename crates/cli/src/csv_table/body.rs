@@ -82,11 +82,11 @@ impl Body<'_> {
              if another column lacks its name, add that"
                 .into()
         } else if index_cells == 1 {
-            "the first column has no name, so it is skipped as an index; name it to fit it".into()
+            "the first column has no name, so it is skipped as an index; name it to use it".into()
         } else {
             format!(
                 "the first {index_cells} columns have no name, so they are skipped as an index; \
-                 name them to fit them"
+                 name them to use them"
             )
         }
     }
@@ -136,6 +136,9 @@ impl Body<'_> {
         } else {
             format!("is `{text}`, which is not a number")
         };
+        if self.request.needs_every_cell {
+            return format!("{cause}; fill in a number, or remove the row or the column");
+        }
         let remove = if is_missing(text) {
             "pass --drop-missing to leave out such rows"
         } else {

@@ -19,6 +19,7 @@ mod sums;
 mod tests;
 mod totals;
 
+pub use number::Decimal;
 pub use source::Source;
 
 use anyhow::Result;
@@ -26,7 +27,7 @@ use body::Body;
 use columns::{Columns, is_saved_index};
 use header::Header;
 use layout::Layout;
-use number::{Decimal, decimal_mark};
+use number::decimal_mark;
 use reader::rows;
 use source::Pass;
 use spool::Spool;
@@ -52,6 +53,9 @@ pub struct Request {
     /// The decimal mark [default: what the numbers show]
     #[arg(long, value_enum)]
     pub decimal: Option<Decimal>,
+    /// Whether the table is not for a fit, so that a message must suggest no flag that chooses rows or columns.
+    #[arg(skip)]
+    pub needs_every_cell: bool,
 }
 
 #[derive(Debug)]
@@ -127,7 +131,7 @@ fn saved_index_notes(layout: &Layout, request: &Request) -> Vec<String> {
     {
         let flags = request.ignored.iter().chain(&request.weights);
         let has_flag = flags.chain([&request.response]).any(|other| other == name);
-        if has_flag || !request.predictors.is_empty() {
+        if has_flag || request.needs_every_cell || !request.predictors.is_empty() {
             continue;
         }
         notes.push(if is_saved_index(name) {

@@ -2,7 +2,11 @@
 
 use super::gas::{Gas, Stretch, require_path};
 use super::options::Options;
+use crate::csv_table::{Request, Source, Table};
+use crate::files::note;
 use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+use std::fs::File;
 use std::path::Path;
 use wgsure::spectrum::molecule_number;
 
@@ -66,20 +70,32 @@ impl Columns {
 pub fn read(path: &Path, options: &Options, gas: &mut Gas) -> Result<()> {
     let file = path.display();
     let not_layers = || format!("{file} is not a table of layers");
-    let mut reader = csv::Reader::from_path(path).with_context(not_layers)?;
-    let names = Vec::from_iter(reader.headers()?.iter().map(String::from));
-    let columns = Columns::of(&names).with_context(not_layers)?;
+    let mut source = File::open(path)
+        .and_then(|opened| Source::new(opened, encoding_rs::UTF_8, ProgressBar::hidden()))
+        .with_context(|| format!("cannot read {file}"))?;
+    let request = Request {
+        // The header is the row that has this name.
+        response: PRESSURE.into(),
+        decimal: options.decimal,
+        needs_every_cell: true,
+        ..Request::default()
+    };
+    let mut table = Table::read(&mut source, &request).with_context(not_layers)?;
+    // These may explain an error in a layer, so they come first.
+    for text in &table.notes {
+        note(format_args!("in {file}, {text}"));
+    }
+    ensure!(
+        table.rows.row_count() <= MAX_LAYERS,
+        "{file} is past the limit of {MAX_LAYERS} layers"
+    );
+    let names = &table.columns.names;
+    let columns = Columns::of(names).with_context(not_layers)?;
     for column in &columns.mole_fractions {
         let place = format!("the column `{}` of {file}", names[column.index]);
         gas.named.insert(column.molecule, place);
     }
-    for (index, row) in reader.records().enumerate() {
-        ensure!(
-            index < MAX_LAYERS,
-            "{file} is past the limit of {MAX_LAYERS} layers"
-        );
-        let line = index + 2;
-        let values: Vec<f64> = row?.iter().map(str::parse).collect::<Result<_, _>>()?;
+    table.rows.for_each(|line, values| {
         let place = format!("the layer on line {line} of {file}");
         require_path(values[columns.path]).with_context(|| place.clone())?;
         let mut conditions =
@@ -93,7 +109,6 @@ pub fn read(path: &Path, options: &Options, gas: &mut Gas) -> Result<()> {
             path_cm: values[columns.path],
             place: Some(place),
         });
-    }
-    ensure!(!gas.stretches.is_empty(), "{file} holds no layers");
-    Ok(())
+        Ok(())
+    })
 }

@@ -1,5 +1,6 @@
 //! The flags of `wgsure spectrum`.
 
+use crate::csv_table::Decimal;
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use std::path::PathBuf;
@@ -42,6 +43,9 @@ pub struct Options {
     /// fractions under the molecule's formula
     #[arg(long, value_name = "FILE.csv")]
     pub layers: Option<PathBuf>,
+    /// The decimal mark of that table [default: what its numbers show]
+    #[arg(long, value_enum, requires = "layers")]
+    pub decimal: Option<Decimal>,
     /// Convolve with a gaussian, triangle, box or sinc of this full width at half maximum
     #[arg(long, value_name = "SHAPE:FWHM", value_parser = parse_instrument)]
     pub instrument: Option<Instrument>,

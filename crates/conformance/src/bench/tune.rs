@@ -10,7 +10,7 @@ use wgsure::conv::{ConvParams, TILE_ROWS, WINOGRAD_LAYOUTS};
 use wgsure::fft::FftParams;
 use wgsure::internal::{GemmParams, LAYOUTS, MatrixUnitParams, SLICES, TILES};
 use wgsure::linalg::{GemvParams, MatmulParams, ThinParams};
-
+use wgsure::spectrum::LineSumParams;
 use wgsure_plan::admission::Guards;
 use wgsure_plan::{Params, PinnedParams};
 
@@ -133,8 +133,9 @@ static KNOBS: &[Knob] = &[
             collatz.starts_per_invocation = Some(value)
         })
     }),
-    // An invocation of `line_sum` takes one point, which is within any bound that this sets.
-    knob("lines.points", 1..=16, |_, _| ()),
+    knob("lines.points", 1..=16, |pinned, value| {
+        edit::<LineSumParams>(pinned, |lines| lines.most_points = Some(value))
+    }),
     knob(
         "checks",
         0..=Guards::all().bits() as usize,

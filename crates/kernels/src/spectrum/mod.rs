@@ -34,7 +34,7 @@ pub use list::ShapeLinesOp;
 pub use list::{Layer, LineList};
 pub use par::{ParReader, Record, read_par};
 #[doc(hidden)]
-pub use sum::LineSumOp;
+pub use sum::{LineSumOp, LineSumParams};
 pub use sum::{line_sum, line_sum_async};
 pub use unit::Unit;
 

@@ -15,7 +15,7 @@ pub(super) mod segment;
 pub(super) mod tasks;
 pub(super) mod words;
 
-pub use op::LineSumOp;
+pub use op::{LineSumOp, LineSumParams};
 
 use super::Line;
 use crate::{Error, Gpu, Result};

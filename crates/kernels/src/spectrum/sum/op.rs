@@ -17,6 +17,20 @@ pub const MAX_RUN: usize = 256;
 /// The nodes of the quadrature in `spectrum/voigt.wgsl`. Beyond half as many, its Gaussian is
 /// nothing.
 const VOIGT_NODES: usize = 12;
+/// The places that one invocation samples, which share the loads of each line.
+const POINTS: usize = 4;
+/// A device is busy enough to give an invocation that many, once it has this many tasks for each
+/// workgroup that it can hold.
+const TASKS_PER_WORKGROUP: usize = 32;
+/// With more, an invocation would pass lavapipe's limit on loops.
+const MAX_POINTS: usize = 8;
+
+/// The tuning parameters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LineSumParams {
+    /// The most places that one invocation samples.
+    pub most_points: Option<usize>,
+}
 
 /// Returns the number of the smallest boxes, rounded up so that they make a whole binary tree.
 pub fn leaf_count(points: usize) -> usize {
@@ -67,10 +81,11 @@ impl Rows {
 }
 
 impl LineSumOp {
-    fn sample_lines(self, points: usize, lines: usize, sums: Rows) -> Step {
-        let grid = Grid::line_of(sums.count * SAMPLES);
+    fn sample_lines(self, points: usize, lines: usize, sums: Rows, per_invocation: usize) -> Step {
+        let grid = Grid::line_of(sums.count * SAMPLES / per_invocation);
         let step = shaders::step("spectrum/sample_lines.wgsl", grid)
             .constant("BLOCK", BLOCK)
+            .constant("POINTS", per_invocation)
             .constant("MAX_BLOCKS", MAX_TASK_BLOCKS)
             .size("points", points)
             .size("blocks", lines / BLOCK)
@@ -89,7 +104,7 @@ impl LineSumOp {
 }
 
 impl Op for LineSumOp {
-    type Params = ();
+    type Params = LineSumParams;
 
     fn infer(&self, inputs: &[TensorDesc]) -> Result<Vec<TensorDesc>> {
         let [points, lines, tasks, bundles, slots] = typed(inputs, [U32; 5])?;
@@ -107,13 +122,25 @@ impl Op for LineSumOp {
         Ok(Split::none(inputs, outputs))
     }
 
-    fn plan(&self, inputs: &[TensorDesc], _: &[TensorDesc], _: &Profile, (): &()) -> Result<Plan> {
+    fn plan(
+        &self,
+        inputs: &[TensorDesc],
+        _: &[TensorDesc],
+        device: &Profile,
+        params: &LineSumParams,
+    ) -> Result<Plan> {
         let rows_of = |input: usize| inputs[input].shape()[0];
         let points = rows_of(0);
         let mut plan = Plan::new();
         let sums = Rows::reserve(&mut plan, rows_of(2));
         let bundles = Rows::reserve(&mut plan, rows_of(3));
         let totals = Rows::reserve(&mut plan, rows_of(4));
+        let per_invocation = match params.most_points {
+            Some(most) => 1 << most.clamp(1, MAX_POINTS).ilog2(),
+            // Few tasks need every invocation that they can give.
+            None if sums.count < TASKS_PER_WORKGROUP * device.busy_workgroups() => 1,
+            None => POINTS,
+        };
         let interpolate = shaders::step("spectrum/interpolate.wgsl", Grid::line_of(points))
             .constant("LEAF", LEAF)
             .size("points", points)
@@ -124,7 +151,7 @@ impl Op for LineSumOp {
             .bind("totals", totals.slot)
             .bind("output", Slot::Output(0));
         plan.steps.extend([
-            self.sample_lines(points, rows_of(1), sums),
+            self.sample_lines(points, rows_of(1), sums, per_invocation),
             sums.add_runs(Slot::Input(3), bundles),
             bundles.add_runs(Slot::Input(4), totals),
             interpolate,
