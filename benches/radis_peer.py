@@ -7,6 +7,8 @@ PROGRAM is a build of `benches/spectrum.rs`; without it, cargo builds and runs t
 `voigt` shape: a million, in no order and with no cut-off, on 400,000 points.
 """
 
+import contextlib
+import io
 import statistics
 import subprocess
 import sys
@@ -106,6 +108,8 @@ def radis(lines: Lines) -> Outcome:
             Mm_arr=masses,
             Q_intp_list=[lambda _: 1.0] * 2,
             device_id="nvidia",
+            # It cannot run without the timestamp period, which it reads only while it prints the devices.
+            verbose=1,
         )
         # It multiplies the widths by this number, and takes it as bar for the density.
         app.iterate(1.0, KELVIN, 1.0)
@@ -139,8 +143,11 @@ def main() -> None:
     indices = numpy.random.default_rng(2).integers(POINTS, size=CHECKED_POINTS)
     expected = exact(lines, indices)
     program = sys.argv[1:] or ["cargo", "bench", "--quiet", "--bench", "spectrum", "--"]
+    outcomes = {"wgsure": ours(lines, program)}
+    with contextlib.redirect_stdout(io.StringIO()):
+        outcomes["RADIS"] = radis(lines)
     print("| | From the host, ms | One more condition, ms | Median error | Greatest error |\n|---|--:|--:|--:|--:|")
-    for name, outcome in [("wgsure", ours(lines, program)), ("RADIS", radis(lines))]:
+    for name, outcome in outcomes.items():
         errors = abs(outcome.cross_sections[indices] / expected - 1)
         times = f"{outcome.from_host_ms:.1f} | {outcome.resident_ms:.1f}"
         print(f"| {name} | {times} | {numpy.median(errors):.1e} | {errors.max():.1e} |")

@@ -35,7 +35,7 @@ fn between_nodes(slot: u32, share: f32) -> Extended {
     var numerator = EXTENDED_ZERO;
     var divisor = 0.0;
     for (var node = 0u; node < SAMPLES; node++) {
-        let gap = share - NODES_OF_BOX[node];
+        let gap = share - share_at_node(node);
         let is_end = (node == 0u) | (node == SAMPLES - 1u);
         let factor = select(1.0, 0.5, is_end) * select(1.0, -1.0, node % 2u == 1u);
         let weight = factor / select(gap, LEAST_GAP, abs(gap) < LEAST_GAP);
@@ -71,7 +71,8 @@ fn main(
         let last = points[min(point | mask, shape.points - 1u)];
         // All the points of a box may be the same.
         let width = max(difference(last, first), LEAST_GAP);
-        sum = add(sum, between_nodes(slot, saturate(difference(place, first) / width)));
+        let share = clamp(difference(place, first) / width, 0.0, 1.0);
+        sum = add(sum, between_nodes(slot, share));
     }
     let result = extended(sum.mantissa, sum.exponent);
     output[point] = vec2f(result.mantissa, f32(result.exponent));

@@ -59,7 +59,7 @@ fn place_of(task: Task, sample: u32) -> Place {
     let point = min(task.first_point, last_point);
     let first = points[point];
     let last = points[min(point + task.box_points - 1u, last_point)];
-    let offset = difference(last, first) * NODES_OF_BOX[sample];
+    let offset = difference(last, first) * share_at_node(sample);
     return Place(Position(first.whole, first.fraction + offset), point);
 }
 

@@ -1,9 +1,9 @@
 //! Hands the HLSL of every variant to FXC and to DXC.
 
-use super::microsoft;
 use super::mingw::Mingw;
 use super::report::{self, Attempt};
 use super::wine::Wine;
+use super::{Options, microsoft};
 use crate::shell::{cargo, root, run, target_folder};
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
@@ -36,12 +36,12 @@ const COMPILERS: [Compiler; 2] = [
     },
 ];
 
-/// Compiles every variant with both compilers, or with `only` each variant whose name contains it.
+/// Compiles every variant with both compilers, or those that the options pick.
 pub fn every_variant(
     wine: &Wine,
     mingw: &Mingw,
     libraries: &Path,
-    only: Option<&str>,
+    options: &Options,
 ) -> Result<()> {
     let driver = build_driver(mingw, libraries)?;
     let hlsl = export_hlsl()?;
@@ -49,7 +49,7 @@ pub fn every_variant(
     let mut failures = 0;
     for compiler in COMPILERS {
         let mut shaders = distinct_shaders(&hlsl.join(compiler.name))?;
-        if let Some(text) = only {
+        if let Some(text) = &options.only {
             shaders.retain(|shader| shader.variants.iter().any(|name| name.contains(text)));
             // Some variants exist for one compiler alone.
             if shaders.is_empty() {
@@ -59,6 +59,15 @@ pub fn every_variant(
                 );
                 continue;
             }
+        }
+        if options.sample {
+            let all = shaders.len();
+            shaders = sample_of(shaders);
+            println!(
+                "{}: a sample of {} of the {all} shaders is compiled, and the others are not.",
+                compiler.name.to_uppercase(),
+                shaders.len()
+            );
         }
         compiled += shaders.len();
         let attempts = compile_all(wine, &driver, &compiler, shaders)?;
@@ -155,6 +164,23 @@ fn distinct_shaders(folder: &Path) -> Result<Vec<Shader>> {
         shader.variants.push(variant.into());
     }
     Ok(by_text.into_values().collect())
+}
+
+/// Keeps one shader for each set of files that variants are linked from. It takes the middle one in
+/// the order of their names, so that each run takes the same.
+fn sample_of(shaders: Vec<Shader>) -> Vec<Shader> {
+    let mut by_files: BTreeMap<String, Vec<Shader>> = BTreeMap::new();
+    for mut shader in shaders {
+        shader.variants.sort();
+        let words = shader.variants[0].split([' ', ',']);
+        let files = words.filter(|word| word.ends_with(".wgsl")).collect();
+        by_files.entry(files).or_default().push(shader);
+    }
+    let middle_of = |mut group: Vec<Shader>| {
+        group.sort_by(|a, b| a.variants.cmp(&b.variants));
+        group.swap_remove(group.len() / 2)
+    };
+    by_files.into_values().map(middle_of).collect()
 }
 
 fn on_every_core(

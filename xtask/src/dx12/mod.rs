@@ -22,6 +22,9 @@ pub struct Options {
     /// Compile only the variants whose names contain this
     #[arg(long, value_name = "TEXT", requires = "compile_only")]
     only: Option<String>,
+    /// Compile one variant for each set of shader files, which takes a fraction of the time
+    #[arg(long, requires = "compile_only")]
+    sample: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -32,7 +35,7 @@ pub fn run(options: &Options) -> Result<()> {
     if options.install_only {
         return Ok(());
     }
-    compile::every_variant(&wine, &mingw, &compilers, options.only.as_deref())?;
+    compile::every_variant(&wine, &mingw, &compilers, options)?;
     if options.compile_only {
         Ok(())
     } else {

@@ -45,6 +45,18 @@ const UNPROVABLE: &str = "sort/distribute.wgsl";
 fn demanding(dispatch: &DryDispatch, name: &str, bytes: u64) -> Result<Launch> {
     let launch = dispatch.launch().workgroups(dispatch.whole_grid);
     let mut launch = launch.allow(Kind::Launch, None).writes_all(name);
+    // What a kernel writes does not depend on the device's limits, nor on subgroups that it does not
+    // use. With those left out, one proof serves every class of device.
+    let sources = dispatch.variant.sources()?;
+    if !sources
+        .iter()
+        .any(|source| source.text.contains("subgroup"))
+    {
+        let core = Profile::core();
+        launch = launch
+            .subgroup_sizes(core.subgroup_sizes)
+            .limits(core.limits);
+    }
     let variant = dispatch.variant.to_string();
     // A binding is a whole number of words, so an odd number of f16 values has padding after it.
     if variant.contains("Output=f16") {
@@ -68,8 +80,10 @@ impl Proved {
         }
         let mut reasons = String::new();
         // The kernel with scales leaves out the blocks that do not fit, so it fills nothing alone.
+        // The last step is the likeliest, and a proof that fails takes long.
         for step in steps
             .iter()
+            .rev()
             .filter(|step| !step.variant.to_string().contains("+scaled.wgsl"))
         {
             for (_, name) in step.outputs.iter().filter(|(bound, _)| *bound == output) {

@@ -84,7 +84,7 @@ impl Piece {
                     adds_something.then_some(Key {
                         wing: 0.0,
                         sigma: 0.0,
-                        centre: record.wavenumber,
+                        offset: record.wavenumber - selection.points[0],
                     })
                 });
                 if !order.is_empty() {

@@ -3,7 +3,7 @@
 
 use crate::spectrum::Record;
 use crate::spectrum::conditions::{REFERENCE_KELVIN, SECOND_RADIATION_CONSTANT, SpeciesConstants};
-use crate::spectrum::sum::bounds::{Bounds, Hull};
+use crate::spectrum::sum::bounds::{Bounds, CORE_WIDTHS, Hull};
 use crate::spectrum::sum::quanta::{Extremes, Quantisation};
 use crate::spectrum::sum::scaled::Formula;
 
@@ -30,34 +30,39 @@ pub struct Ranges {
     relative_shift: f64,
 }
 
-/// Bounds on the lines of some records under given conditions.
-#[derive(Clone, Copy)]
+/// Bounds on the lines of some records under given conditions. A line's core, with its shift, has a
+/// radius of at most `fixed_core` plus `relative_core` times its wavenumber.
+#[derive(Clone, Copy, PartialEq)]
 pub struct Envelope {
-    /// The greatest size of any shift.
-    pub shift: f64,
-    pub greatest_half_width: f64,
-    pub greatest_relative_sigma: f64,
+    pub fixed_core: f64,
+    pub relative_core: f64,
     /// The least [smooth width](Bounds::smooth_width) of any line.
     pub smooth_width: f64,
 }
 
 impl Envelope {
     pub const EMPTY: Self = Self {
-        shift: 0.0,
-        greatest_half_width: 0.0,
-        greatest_relative_sigma: 0.0,
+        fixed_core: 0.0,
+        relative_core: 0.0,
         smooth_width: f64::INFINITY,
     };
 
     #[must_use]
     pub fn and(self, other: Self) -> Self {
         Self {
-            shift: self.shift.max(other.shift),
-            greatest_half_width: self.greatest_half_width.max(other.greatest_half_width),
-            greatest_relative_sigma: self
-                .greatest_relative_sigma
-                .max(other.greatest_relative_sigma),
+            fixed_core: self.fixed_core.max(other.fixed_core),
+            relative_core: self.relative_core.max(other.relative_core),
             smooth_width: self.smooth_width.min(other.smooth_width),
+        }
+    }
+
+    /// Loosens it to round numbers, so that like conditions have the same one, and share their tasks.
+    #[must_use]
+    pub fn rounded(self) -> Self {
+        Self {
+            fixed_core: self.fixed_core.log2().ceil().exp2(),
+            relative_core: ((4.0 * self.relative_core.log2()).ceil() / 4.0).exp2(),
+            smooth_width: self.smooth_width.log2().floor().exp2(),
         }
     }
 }
@@ -140,10 +145,12 @@ impl Ranges {
             && quantisation.holds(extremes)
             && quantisation.resolves_scale(extremes.narrowest)
             && self.has_plain_factors(request);
+        let core = |half_width, sigma| {
+            CORE_WIDTHS * formula.gaussian_width(formula.width(half_width, sigma))
+        };
         is_accurate.then(|| Envelope {
-            shift,
-            greatest_half_width,
-            greatest_relative_sigma: constants.relative_sigma,
+            fixed_core: shift + core(greatest_half_width, 0.0),
+            relative_core: core(0.0, constants.relative_sigma),
             smooth_width: Bounds::smooth_width(
                 least_half_width,
                 formula.gaussian_width(least_width),

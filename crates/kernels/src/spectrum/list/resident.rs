@@ -5,12 +5,13 @@ use super::piece::Selection;
 use super::ranges::{Envelope, Ranges, Request};
 use crate::spectrum::conditions::{REFERENCE_KELVIN, SECOND_RADIATION_CONSTANT};
 use crate::spectrum::isotopologues::Species;
-use crate::spectrum::sum::bounds::{Bounds, CORE_WIDTHS, Hull, LineTree};
+use crate::spectrum::sum::bounds::{Bounds, Hull};
+use crate::spectrum::sum::forest::{Forest, Tree};
 use crate::spectrum::sum::op::BLOCK;
 use crate::spectrum::sum::order::CHUNK;
 use crate::spectrum::sum::quanta::Quantisation;
 use crate::spectrum::sum::scaled::Formula;
-use crate::spectrum::sum::segment::Positions;
+use crate::spectrum::sum::segment::{Positions, Tables};
 use crate::spectrum::sum::tasks::Tasks;
 use crate::spectrum::sum::words::{Extended, padded, upload, upload_padded};
 use crate::spectrum::{Conditions, Profile, Record};
@@ -29,10 +30,17 @@ pub struct Resident {
     records: Tensor<u32>,
     positions: Positions,
     quantisation: Quantisation,
-    /// Each block's bounds before pressure has moved or widened its lines.
-    blocks: Vec<Bounds>,
+    /// Each block's bounds before pressure has moved or widened its lines, for each tree.
+    blocks: Vec<Vec<Bounds>>,
     /// The isotopologues, in the order in which the device numbers them.
     species: BTreeMap<Species, Ranges>,
+    /// The tasks of the last condition, which serve the next if it has the same envelope.
+    planned: Option<Planned>,
+}
+
+struct Planned {
+    envelope: Envelope,
+    tables: Tables,
 }
 
 impl Resident {
@@ -44,32 +52,37 @@ impl Resident {
         for survey in map_in_parallel(&chunks, |&order| {
             Survey::of(Selection { order, ..selection })
         }) {
-            blocks.extend(survey.blocks);
+            blocks.push(survey.blocks);
             for (one, ranges) in survey.species {
                 widen(&mut species, one, ranges);
             }
         }
         let numbered = Vec::from_iter(species.keys().copied());
-        let records = upload(gpu, padded(blocks.len()) * BLOCK, |place| {
-            let Some(&index) = selection.order.get(place) else {
-                return [0; RECORD_WORDS];
-            };
-            let record = &selection.records[index as usize];
-            let number = numbered.partition_point(|&species| species < record.species());
-            record_words(record, number, selection, quantisation)
-        })?;
+        let records = upload(
+            gpu,
+            padded(selection.order.len().div_ceil(BLOCK)) * BLOCK,
+            |place| {
+                let Some(&index) = selection.order.get(place) else {
+                    return [0; RECORD_WORDS];
+                };
+                let record = &selection.records[index as usize];
+                let number = numbered.partition_point(|&species| species < record.species());
+                record_words(record, number, selection, quantisation)
+            },
+        )?;
         Ok(Self {
             records,
             positions: Positions::upload(gpu, selection.points, quantisation)?,
             quantisation,
             blocks,
             species,
+            planned: None,
         })
     }
 
     /// Adds the cross section to `sums`, and returns true, unless the host must make these lines.
     pub fn add_to(
-        &self,
+        &mut self,
         conditions: &Conditions,
         points: &[f64],
         sums: &mut [f64],
@@ -98,11 +111,21 @@ impl Resident {
             envelope = envelope.and(own_envelope);
             species_table.push(species_words(&request));
         }
-        let Some(tasks) = Tasks::new(&self.tree(envelope, formula), points) else {
-            return Ok(false);
+        let gpu = self.records.gpu();
+        let envelope = envelope.rounded();
+        let planned = match self.planned.take() {
+            Some(planned) if planned.envelope == envelope => planned,
+            _ => {
+                let Some(tasks) = Tasks::new(&self.forest(envelope), points) else {
+                    return Ok(false);
+                };
+                Planned {
+                    envelope,
+                    tables: Tables::upload(gpu, &tasks)?,
+                }
+            }
         };
 
-        let gpu = self.records.gpu();
         let op = ShapeLinesOp {
             is_voigt: formula == Formula::Voigt,
         };
@@ -114,21 +137,24 @@ impl Resident {
             inputs,
             &temperature_scalars(conditions.temperature),
         )?;
-        block_on(self.positions.add_lines(&lines, formula, &tasks, sums))?;
+        block_on(
+            self.positions
+                .add_lines(&lines, formula, &planned.tables, sums),
+        )?;
+        self.planned = Some(planned);
         Ok(true)
     }
 
     /// Returns the bounds of the lines. A shift counts as part of the core, which holds the centre.
-    fn tree(&self, envelope: Envelope, formula: Formula) -> LineTree {
-        LineTree::new(self.blocks.iter().map(|block| {
-            let sigma = block.centres.greatest * envelope.greatest_relative_sigma;
-            let width = formula.width(envelope.greatest_half_width, sigma);
-            Bounds {
-                cores: Hull::of(envelope.shift + CORE_WIDTHS * formula.gaussian_width(width)),
-                smooth_width: envelope.smooth_width,
-                ..block.clone()
-            }
-        }))
+    fn forest(&self, envelope: Envelope) -> Forest {
+        let widened = |block: &Bounds| Bounds {
+            cores: Hull::of(envelope.fixed_core + envelope.relative_core * block.centres.greatest),
+            smooth_width: envelope.smooth_width,
+            ..block.clone()
+        };
+        Forest {
+            trees: map_in_parallel(&self.blocks, |blocks| Tree::new(blocks.iter().map(widened))),
+        }
     }
 }
 
@@ -140,7 +166,7 @@ struct Survey {
 
 impl Survey {
     fn of(selection: Selection<'_>) -> Self {
-        let mut blocks = Vec::new();
+        let mut blocks = Vec::with_capacity(selection.order.len().div_ceil(BLOCK));
         let mut species = BTreeMap::new();
         for order in selection.order.chunks(BLOCK) {
             let mut bounds = Bounds::EMPTY;

@@ -5,6 +5,7 @@
 //! which [tasks] the device runs.
 
 pub(super) mod bounds;
+pub(super) mod forest;
 mod gaussians;
 pub(super) mod op;
 pub(super) mod order;
@@ -19,14 +20,15 @@ pub use op::{LineSumOp, LineSumParams};
 
 use super::Line;
 use crate::{Error, Gpu, Result};
-use bounds::{Bounds, LineTree};
+use bounds::Bounds;
+use forest::{Forest, Tree};
 use gaussians::MissedGaussians;
 use op::{BLOCK, MAX_RUN};
 use order::{CHUNK, Key};
 use points::SortedPoints;
 use quanta::{Extremes, Quantisation};
 use scaled::{Formula, ScaledLine};
-use segment::Positions;
+use segment::{Positions, Tables};
 use std::ops::Range;
 use tasks::Tasks;
 use wgsure_runtime::internal::{block_on, map_in_parallel};
@@ -157,7 +159,7 @@ impl<'a> Part<'a> {
             is_summed.then(|| Key {
                 wing: line.wing.map_or(f64::INFINITY, |wing| wing.distance),
                 sigma: line.sigma,
-                centre: line.centre,
+                offset: line.centre - points[0],
             })
         };
         Self {
@@ -194,8 +196,8 @@ impl<'a> Part<'a> {
         points: &[f64],
         sums: &mut [f64],
     ) -> Result<Option<usize>> {
-        let (tree, extremes) = self.survey(points);
-        if tree.bounds(LineTree::ROOT).reach_of_any.is_empty() {
+        let (forest, extremes) = self.survey(points);
+        if extremes.tallest == 0.0 {
             return Ok(None);
         }
         let quantisation = Quantisation::for_lines(extremes, points)?;
@@ -209,7 +211,7 @@ impl<'a> Part<'a> {
             // One point resolves every line, so there are two or more here.
             return Ok(Some(points_in_lower_half(points)));
         }
-        let Some(tasks) = Tasks::new(&tree, points) else {
+        let Some(tasks) = Tasks::new(&forest, points) else {
             return Ok(Some(points.len() / 2));
         };
         let lines = upload(
@@ -226,34 +228,29 @@ impl<'a> Part<'a> {
         )?;
         let positions = Positions::upload(gpu, points, quantisation)?;
         positions
-            .add_lines(&lines, self.formula, &tasks, sums)
+            .add_lines(&lines, self.formula, &Tables::upload(gpu, &tasks)?, sums)
             .await?;
         Ok(None)
     }
 
     /// Returns the bounds and the extremes of the lines that reach any of the sorted `points`.
-    fn survey(&self, points: &[f64]) -> (LineTree, Extremes) {
+    fn survey(&self, points: &[f64]) -> (Forest, Extremes) {
         let of_chunks = map_in_parallel(&Vec::from_iter(self.order.chunks(CHUNK)), |chunk| {
-            let mut blocks = Vec::with_capacity(CHUNK / BLOCK);
             let mut extremes = Extremes::EMPTY;
-            for block in chunk.chunks(BLOCK) {
+            let tree = Tree::new(chunk.chunks(BLOCK).map(|block| {
                 let mut bounds = Bounds::EMPTY;
                 for line in block.iter().filter_map(|&index| self.scaled(index, points)) {
                     bounds = bounds.and(&line.bounds());
                     extremes = extremes.and(Extremes::of(&line, points));
                 }
-                blocks.push(bounds);
-            }
-            (blocks, extremes)
+                bounds
+            }));
+            (tree, extremes)
         });
-        let all_extremes = of_chunks.iter().map(|(_, extremes)| *extremes);
-        let blocks = (0..self.order.len().div_ceil(BLOCK)).map(|block| {
-            let (of_chunk, _) = &of_chunks[block * BLOCK / CHUNK];
-            of_chunk[block % (CHUNK / BLOCK)].clone()
-        });
+        let (trees, extremes): (_, Vec<_>) = of_chunks.into_iter().unzip();
         (
-            LineTree::new(blocks),
-            all_extremes.fold(Extremes::EMPTY, Extremes::and),
+            Forest { trees },
+            extremes.into_iter().fold(Extremes::EMPTY, Extremes::and),
         )
     }
 }

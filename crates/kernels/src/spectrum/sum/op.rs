@@ -2,7 +2,7 @@
 
 use crate::{Error, Result, shaders};
 use wgsure_plan::ElementType::{F32, U32};
-use wgsure_plan::{Grid, Op, Plan, Profile, Slot, Split, Step, TensorDesc, typed};
+use wgsure_plan::{DeviceClass, Grid, Op, Plan, Profile, Slot, Split, Step, TensorDesc, typed};
 
 /// Neighbouring lines go to a task in blocks of this many.
 pub const BLOCK: usize = 16;
@@ -17,12 +17,7 @@ pub const MAX_RUN: usize = 256;
 /// The nodes of the quadrature in `spectrum/voigt.wgsl`. Beyond half as many, its Gaussian is
 /// nothing.
 const VOIGT_NODES: usize = 12;
-/// The places that one invocation samples, which share the loads of each line.
-const POINTS: usize = 4;
-/// A device is busy enough to give an invocation that many, once it has this many tasks for each
-/// workgroup that it can hold.
-const TASKS_PER_WORKGROUP: usize = 32;
-/// With more, an invocation would pass lavapipe's limit on loops.
+/// The most places that one invocation samples. With more, it would pass lavapipe's limit on loops.
 const MAX_POINTS: usize = 8;
 
 /// The tuning parameters.
@@ -137,9 +132,9 @@ impl Op for LineSumOp {
         let totals = Rows::reserve(&mut plan, rows_of(4));
         let per_invocation = match params.most_points {
             Some(most) => 1 << most.clamp(1, MAX_POINTS).ilog2(),
-            // Few tasks need every invocation that they can give.
-            None if sums.count < TASKS_PER_WORKGROUP * device.busy_workgroups() => 1,
-            None => POINTS,
+            // A GPU loads a line once for all the invocations that want it, and a CPU does not.
+            None if device.class == DeviceClass::SOFTWARE => MAX_POINTS,
+            None => 1,
         };
         let interpolate = shaders::step("spectrum/interpolate.wgsl", Grid::line_of(points))
             .constant("LEAF", LEAF)

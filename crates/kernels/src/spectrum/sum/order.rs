@@ -1,12 +1,14 @@
 //! Puts lines in an order in which neighbours are alike, so that a block of them can go where one
 //! would. The order changes the speed of a sum and its last bits, and nothing else.
 
+use super::MAX_LINES;
 use wgsure_runtime::internal::map_in_parallel;
 
 /// The items that one thread takes at a time.
 pub const CHUNK: usize = 1 << 15;
 /// Each sorted run offers one key in this many, from which the cuts between threads are chosen.
 const SAMPLE_STRIDE: usize = 256;
+const INDEX_BITS: u32 = MAX_LINES.ilog2();
 
 /// What a line is sorted by. Its cut-off and its Gaussian core set how far from its centre it must
 /// be summed directly, so lines go in classes by those first.
@@ -15,24 +17,29 @@ pub struct Key {
     pub wing: f64,
     /// The Gaussian standard deviation. Within a class, it differs by a factor of four at most.
     pub sigma: f64,
-    pub centre: f64,
+    /// The distance of the centre from some point of the grid.
+    pub offset: f64,
 }
 
 impl Key {
-    /// Returns an integer that sorts as the key does, with `index` in its lowest 32 bits.
-    fn packed(&self, index: usize) -> u128 {
-        let class = (self.wing.to_bits() >> 50) << 16 | self.sigma.to_bits() >> 53;
-        let bits = self.centre.to_bits();
-        let place = if self.centre.is_sign_negative() {
+    /// Returns an integer that sorts as the key does, with `index` in its lowest bits. Classes that
+    /// are very far apart may share their bits.
+    fn packed(&self, index: usize) -> u64 {
+        let wing_class = (self.wing.to_bits() >> 50) & 0xff;
+        let sigma_class = (self.sigma.to_bits() >> 53) & 0xf;
+        let bits = (self.offset as f32).to_bits();
+        let place = if self.offset.is_sign_negative() {
             !bits
         } else {
-            bits | 1 << 63
+            bits | 1 << 31
         };
-        u128::from(class) << 96 | u128::from(place) << 32 | index as u128
+        let class = wing_class << 4 | sigma_class;
+        (class << 32 | u64::from(place)) << INDEX_BITS | index as u64
     }
 }
 
-/// Returns the indices of the `items` that have a key, in the order of their keys.
+/// Returns the indices of the `items` that have a key, in the order of their keys. There are at most
+/// [`MAX_LINES`].
 pub fn sorted<T: Sync>(items: &[T], key: impl Fn(&T) -> Option<Key> + Sync) -> Vec<u32> {
     let chunks = Vec::from_iter(items.chunks(CHUNK).enumerate());
     let runs = map_in_parallel(&chunks, |&(number, chunk)| {
@@ -47,14 +54,15 @@ pub fn sorted<T: Sync>(items: &[T], key: impl Fn(&T) -> Option<Key> + Sync) -> V
 }
 
 /// Merges sorted `runs`. Each thread takes the keys between two cuts from all of them.
-fn merged(runs: &[Vec<u128>]) -> Vec<u32> {
+fn merged(runs: &[Vec<u64>]) -> Vec<u32> {
     let samples = runs
         .iter()
         .flat_map(|run| run.iter().step_by(SAMPLE_STRIDE));
     let mut samples = Vec::from_iter(samples.copied());
     samples.sort_unstable();
     let mut cuts = Vec::from_iter(samples.into_iter().step_by(CHUNK / SAMPLE_STRIDE));
-    cuts.push(u128::MAX);
+    // No key is all ones, since no offset is a NaN.
+    cuts.push(u64::MAX);
     let spans = Vec::from_iter(cuts.windows(2).map(|pair| pair[0]..pair[1]));
     let parts = map_in_parallel(&spans, |span| {
         let mut keys = Vec::with_capacity(CHUNK + CHUNK / 4);
@@ -63,9 +71,8 @@ fn merged(runs: &[Vec<u128>]) -> Vec<u32> {
             let end = run.partition_point(|&key| key < span.end);
             keys.extend_from_slice(&run[start..end]);
         }
-        // The stable sort finds the runs, and only merges them.
-        keys.sort();
-        Vec::from_iter(keys.into_iter().map(|key| key as u32))
+        keys.sort_unstable();
+        Vec::from_iter(keys.into_iter().map(|key| (key % MAX_LINES as u64) as u32))
     });
     parts.concat()
 }
@@ -82,7 +89,7 @@ mod tests {
             let key = Key {
                 wing: f64::INFINITY,
                 sigma: 0.0,
-                centre,
+                offset: centre,
             };
             (centre != 7.0).then_some(key)
         };

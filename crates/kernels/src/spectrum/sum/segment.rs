@@ -9,6 +9,23 @@ use crate::{Gpu, Result, Tensor};
 use wgsure_plan::Scalars;
 use wgsure_runtime::internal::execute;
 
+/// The tables of [`Tasks`], on the device.
+pub struct Tables {
+    tasks: Tensor<u32>,
+    bundles: Tensor<u32>,
+    slots: Tensor<u32>,
+}
+
+impl Tables {
+    pub fn upload(gpu: &Gpu, tasks: &Tasks) -> Result<Self> {
+        Ok(Self {
+            tasks: upload_padded(gpu, &tasks.tasks)?,
+            bundles: upload_padded(gpu, &tasks.bundles)?,
+            slots: gpu.tensor(tasks.slots.as_flattened(), [tasks.slots.len(), 2])?,
+        })
+    }
+}
+
 /// The positions of a segment's points, on the device.
 pub struct Positions(Tensor<u32>);
 
@@ -18,22 +35,26 @@ impl Positions {
         Ok(Self(upload(gpu, points.len(), words)?))
     }
 
-    /// Carries out `tasks` on `lines`, and adds the result at each point to `sums`.
+    /// Carries out the tasks of `tables` on `lines`, and adds the result at each point to `sums`.
     pub async fn add_lines(
         &self,
         lines: &Tensor<u32>,
         formula: Formula,
-        tasks: &Tasks,
+        tables: &Tables,
         sums: &mut [f64],
     ) -> Result<()> {
         let gpu = lines.gpu();
         let op = LineSumOp {
             is_voigt: formula == Formula::Voigt,
         };
-        let task_table = upload_padded(gpu, &tasks.tasks)?;
-        let bundles = upload_padded(gpu, &tasks.bundles)?;
-        let slots = gpu.tensor(tasks.slots.as_flattened(), [tasks.slots.len(), 2])?;
-        let inputs = [&self.0, lines, &task_table, &bundles, &slots].map(Into::into);
+        let inputs = [
+            &self.0,
+            lines,
+            &tables.tasks,
+            &tables.bundles,
+            &tables.slots,
+        ]
+        .map(Into::into);
         let output: Tensor = execute(gpu, &op, inputs, &Scalars::new())?;
         let pairs = output.to_vec_async().await?;
         for (sum, &[mantissa, exponent]) in sums.iter_mut().zip(pairs.as_chunks().0) {

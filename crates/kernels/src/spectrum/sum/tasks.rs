@@ -6,7 +6,8 @@
 //! their points. So a line is sampled in about three boxes of each size, and directly only near its
 //! centre and its cut-offs.
 
-use super::bounds::{LineTree, PointBox, Verdict};
+use super::bounds::{PointBox, Verdict};
+use super::forest::{Forest, Node};
 use super::op::{LEAF, MAX_TASK_BLOCKS, SAMPLES, leaf_count, slot_count};
 use std::ops::Range;
 
@@ -27,13 +28,13 @@ pub struct Tasks {
 
 impl Tasks {
     /// Returns `None` if one dispatch cannot hold them. That of a single smallest box always can.
-    pub fn new(lines: &LineTree, points: &[f64]) -> Option<Self> {
-        let blocks = lines.blocks(LineTree::ROOT).len();
+    pub fn new(lines: &Forest, points: &[f64]) -> Option<Self> {
+        let blocks = lines.block_count();
         let mut walk = Walk {
             lines,
             points,
             task_blocks: (blocks / WANTED_TASKS).clamp(MIN_TASK_BLOCKS, MAX_TASK_BLOCKS),
-            pending: vec![LineTree::ROOT],
+            pending: lines.roots().collect(),
             taken: Vec::new(),
             tables: Self {
                 tasks: Vec::new(),
@@ -41,18 +42,18 @@ impl Tasks {
                 slots: vec![[0; 2]; slot_count(points.len())],
             },
         };
-        walk.visit(1, 0..leaf_count(points.len()) * LEAF, 0..1)?;
+        walk.visit(1, 0..leaf_count(points.len()) * LEAF, 0..lines.trees.len())?;
         Some(walk.tables)
     }
 }
 
 /// The state of the walk down the boxes.
 struct Walk<'a> {
-    lines: &'a LineTree,
+    lines: &'a Forest,
     points: &'a [f64],
     task_blocks: usize,
     /// A stack with the nodes of `lines` that each box on the way has left to its halves.
-    pending: Vec<usize>,
+    pending: Vec<Node>,
     /// The runs of blocks that go to the slot at hand, in rising order.
     taken: Vec<Range<usize>>,
     tables: Tasks,
@@ -91,20 +92,20 @@ impl Walk<'_> {
     }
 
     /// Takes the lines under `node` that the box can interpolate, and leaves it the others.
-    fn sort_out(&mut self, node: usize, point_box: &PointBox) {
+    fn sort_out(&mut self, node: Node, point_box: &PointBox) {
         match self.lines.bounds(node).judge(point_box) {
             Verdict::Skip => {}
             // A box gains nothing unless it has more points than nodes.
             Verdict::Interpolate if point_box.indices.len() > SAMPLES => self.take(node),
-            Verdict::SplitLines if !self.lines.is_block(node) => {
-                self.sort_out(2 * node, point_box);
-                self.sort_out(2 * node + 1, point_box);
+            Verdict::SplitLines if let Some([lower, upper]) = self.lines.halves(node) => {
+                self.sort_out(lower, point_box);
+                self.sort_out(upper, point_box);
             }
             _ => self.pending.push(node),
         }
     }
 
-    fn take(&mut self, node: usize) {
+    fn take(&mut self, node: Node) {
         let blocks = self.lines.blocks(node);
         match self.taken.last_mut() {
             Some(last) if last.end == blocks.start => last.end = blocks.end,
@@ -169,8 +170,8 @@ mod tests {
         let lines = Vec::from_iter((0..count).map(|_| line(400.0 * rng.f64(), 1.0 + rng.f64())));
         let points = Vec::from_iter((0..count).map(|at| 400.0 * at as f64 / count as f64));
         let part = Part::new(&lines, Formula::Voigt, MissedGaussians::NONE, &points);
-        let (tree, _) = part.survey(&points);
-        let tasks = Tasks::new(&tree, &points).unwrap().tasks;
+        let (forest, _) = part.survey(&points);
+        let tasks = Tasks::new(&forest, &points).unwrap().tasks;
         let blocks: usize = tasks.iter().map(|&[.., blocks]| blocks as usize).sum();
         blocks * BLOCK * SAMPLES / count
     }
