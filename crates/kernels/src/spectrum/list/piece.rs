@@ -19,7 +19,7 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn records(self) -> impl Iterator<Item = &'a Record> {
+    fn records(self) -> impl Iterator<Item = &'a Record> {
         self.order
             .iter()
             .map(|&index| &self.records[index as usize])

@@ -8,12 +8,12 @@ use crate::spectrum::isotopologues::Species;
 use crate::spectrum::sum::bounds::{Bounds, Hull};
 use crate::spectrum::sum::forest::{Forest, Tree};
 use crate::spectrum::sum::op::BLOCK;
-use crate::spectrum::sum::order::CHUNK;
+use crate::spectrum::sum::order::{CHUNK, gathered};
 use crate::spectrum::sum::quanta::Quantisation;
 use crate::spectrum::sum::scaled::Formula;
 use crate::spectrum::sum::segment::{Positions, Tables};
 use crate::spectrum::sum::tasks::Tasks;
-use crate::spectrum::sum::words::{Extended, padded, upload, upload_padded};
+use crate::spectrum::sum::words::{Extended, upload_blocks, upload_padded};
 use crate::spectrum::{Conditions, Profile, Record};
 use crate::{Gpu, Result, Tensor};
 use std::collections::BTreeMap;
@@ -58,18 +58,10 @@ impl Resident {
             }
         }
         let numbered = Vec::from_iter(species.keys().copied());
-        let records = upload(
-            gpu,
-            padded(selection.order.len().div_ceil(BLOCK)) * BLOCK,
-            |place| {
-                let Some(&index) = selection.order.get(place) else {
-                    return [0; RECORD_WORDS];
-                };
-                let record = &selection.records[index as usize];
-                let number = numbered.partition_point(|&species| species < record.species());
-                record_words(record, number, selection, quantisation)
-            },
-        )?;
+        let records = upload_blocks(gpu, selection.records, selection.order, |record| {
+            let number = numbered.partition_point(|&species| species < record.species());
+            record_words(record, number, selection, quantisation)
+        })?;
         Ok(Self {
             records,
             positions: Positions::upload(gpu, selection.points, quantisation)?,
@@ -170,15 +162,15 @@ impl Survey {
         let mut species = BTreeMap::new();
         for order in selection.order.chunks(BLOCK) {
             let mut bounds = Bounds::EMPTY;
-            for record in (Selection { order, ..selection }).records() {
-                let reach = selection.reach(record);
+            for record in gathered(selection.records, order) {
+                let reach = selection.reach(&record);
                 bounds = bounds.and(&Bounds {
                     centres: Hull::of(record.wavenumber),
                     reach_of_any: reach.clone(),
                     reach_of_all: reach,
                     ..Bounds::EMPTY
                 });
-                widen(&mut species, record.species(), Ranges::of(record));
+                widen(&mut species, record.species(), Ranges::of(&record));
             }
             blocks.push(bounds);
         }

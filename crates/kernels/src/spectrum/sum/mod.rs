@@ -24,7 +24,7 @@ use bounds::Bounds;
 use forest::{Forest, Tree};
 use gaussians::MissedGaussians;
 use op::{BLOCK, MAX_RUN};
-use order::{CHUNK, Key};
+use order::{CHUNK, Key, gathered};
 use points::SortedPoints;
 use quanta::{Extremes, Quantisation};
 use scaled::{Formula, ScaledLine};
@@ -32,7 +32,7 @@ use segment::{Positions, Tables};
 use std::ops::Range;
 use tasks::Tasks;
 use wgsure_runtime::internal::{block_on, map_in_parallel};
-use words::{padded, upload};
+use words::upload_blocks;
 
 /// Longer lists are summed in parts, which the host adds in f64. Two runs can add a task for each
 /// block of this many lines.
@@ -169,8 +169,9 @@ impl<'a> Part<'a> {
         }
     }
 
-    fn scaled(&self, index: u32, points: &[f64]) -> Option<ScaledLine> {
-        ScaledLine::new(&self.lines[index as usize], self.formula, points)
+    /// Returns the lines of a block that reach any of the sorted `points`.
+    fn scaled(&self, block: &[u32], points: &[f64]) -> impl Iterator<Item = ScaledLine> {
+        gathered(self.lines, block).filter_map(|line| ScaledLine::new(&line, self.formula, points))
     }
 
     /// Halves the sorted `points` until one dispatch can take each segment, and adds to `sums`.
@@ -203,8 +204,8 @@ impl<'a> Part<'a> {
         let quantisation = Quantisation::for_lines(extremes, points)?;
         let mut lines = self
             .order
-            .iter()
-            .filter_map(|&index| self.scaled(index, points));
+            .chunks(BLOCK)
+            .flat_map(|block| self.scaled(block, points));
         let is_resolved = quantisation.resolves_scale(extremes.narrowest)
             || lines.all(|line| quantisation.resolves(&line, points));
         if !is_resolved {
@@ -214,18 +215,11 @@ impl<'a> Part<'a> {
         let Some(tasks) = Tasks::new(&forest, points) else {
             return Ok(Some(points.len() / 2));
         };
-        let lines = upload(
-            gpu,
-            padded(self.order.len().div_ceil(BLOCK)) * BLOCK,
-            |place| {
-                let line = self
-                    .order
-                    .get(place)
-                    .and_then(|&index| self.scaled(index, points));
-                // A line of zeros reaches no point.
-                line.map_or([0; 8], |line| line.words(quantisation))
-            },
-        )?;
+        let lines = upload_blocks(gpu, self.lines, &self.order, |line| {
+            // A line of zeros reaches no point.
+            ScaledLine::new(line, self.formula, points)
+                .map_or([0; 8], |line| line.words(quantisation))
+        })?;
         let positions = Positions::upload(gpu, points, quantisation)?;
         positions
             .add_lines(&lines, self.formula, &Tables::upload(gpu, &tasks)?, sums)
@@ -239,7 +233,7 @@ impl<'a> Part<'a> {
             let mut extremes = Extremes::EMPTY;
             let tree = Tree::new(chunk.chunks(BLOCK).map(|block| {
                 let mut bounds = Bounds::EMPTY;
-                for line in block.iter().filter_map(|&index| self.scaled(index, points)) {
+                for line in self.scaled(block, points) {
                     bounds = bounds.and(&line.bounds());
                     extremes = extremes.and(Extremes::of(&line, points));
                 }

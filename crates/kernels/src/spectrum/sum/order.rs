@@ -2,6 +2,7 @@
 //! would. The order changes the speed of a sum and its last bits, and nothing else.
 
 use super::MAX_LINES;
+use super::op::BLOCK;
 use wgsure_runtime::internal::map_in_parallel;
 
 /// The items that one thread takes at a time.
@@ -51,6 +52,14 @@ pub fn sorted<T: Sync>(items: &[T], key: impl Fn(&T) -> Option<Key> + Sync) -> V
         run
     });
     merged(&runs)
+}
+
+/// Returns the `items` at `indices`, of which there are from one to a block's worth. All are copied
+/// before any is used, so that their cache misses overlap.
+pub fn gathered<T: Copy>(items: &[T], indices: &[u32]) -> impl Iterator<Item = T> {
+    let last = indices.len() - 1;
+    let block: [T; BLOCK] = std::array::from_fn(|at| items[indices[at.min(last)] as usize]);
+    block.into_iter().take(indices.len())
 }
 
 /// Merges sorted `runs`. Each thread takes the keys between two cuts from all of them.

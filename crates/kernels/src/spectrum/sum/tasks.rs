@@ -10,12 +10,18 @@ use super::bounds::{PointBox, Verdict};
 use super::forest::{Forest, Node};
 use super::op::{LEAF, MAX_TASK_BLOCKS, SAMPLES, leaf_count, slot_count};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use wgsure_runtime::internal::map_in_parallel;
 
 /// The sums of this many tasks fill the 128 MiB that any device can bind.
 const MAX_TASKS: usize = 1 << 20;
 /// A short list still gives this many tasks to the widest boxes, so that no invocation runs long.
 const WANTED_TASKS: usize = 256;
 const MIN_TASK_BLOCKS: usize = 4;
+/// One thread plans a box of this many points, with all the boxes in it.
+const THREAD_POINTS: usize = 1 << 14;
+/// A walk adds its tasks to the shared count once it has this many, so that threads seldom meet.
+const UNCOUNTED_TASKS: usize = 1 << 12;
 
 /// The tables of a [`LineSumOp`](super::LineSumOp), as words.
 pub struct Tasks {
@@ -29,39 +35,120 @@ pub struct Tasks {
 impl Tasks {
     /// Returns `None` if one dispatch cannot hold them. That of a single smallest box always can.
     pub fn new(lines: &Forest, points: &[f64]) -> Option<Self> {
-        let blocks = lines.block_count();
-        let mut walk = Walk {
-            lines,
-            points,
-            task_blocks: (blocks / WANTED_TASKS).clamp(MIN_TASK_BLOCKS, MAX_TASK_BLOCKS),
-            pending: lines.roots().collect(),
-            taken: Vec::new(),
-            tables: Self {
-                tasks: Vec::new(),
-                bundles: Vec::new(),
-                slots: vec![[0; 2]; slot_count(points.len())],
-            },
+        let task_count = AtomicUsize::new(0);
+        let whole = Branch {
+            slot: 1,
+            span: 0..leaf_count(points.len()) * LEAF,
+            nodes: lines.roots().collect(),
         };
-        walk.visit(1, 0..leaf_count(points.len()) * LEAF, 0..lines.trees.len())?;
-        Some(walk.tables)
+        let trunk = Walk::down(&whole, lines, points, &task_count)?;
+        let branches = map_in_parallel(&trunk.branches, |branch| {
+            Walk::down(branch, lines, points, &task_count)
+        });
+
+        let most_tasks = task_count.into_inner().min(MAX_TASKS);
+        let mut tables = Self {
+            tasks: Vec::with_capacity(most_tasks),
+            bundles: Vec::new(),
+            slots: vec![[0; 2]; slot_count(points.len())],
+        };
+        tables.append(&trunk);
+        for branch in branches {
+            tables.append(&branch?);
+        }
+        Some(tables)
+    }
+
+    /// Adds the tasks of a walk, with the runs that bring them together.
+    fn append(&mut self, found: &Found) {
+        let mut first_task = self.tasks.len();
+        self.tasks.extend(&found.tasks);
+        for &Filled { slot, tasks } in &found.slots {
+            // Runs as long as the root of the count give the shortest chain of roundings. A slot has no
+            // more tasks than there are blocks, so neither run is longer than the kernel allows.
+            let run_length = ((tasks - 1).isqrt() + 1).next_multiple_of(4);
+            self.slots[slot] = [self.bundles.len() as u32, tasks.div_ceil(run_length) as u32];
+            let end = first_task + tasks;
+            for first in (first_task..end).step_by(run_length) {
+                self.bundles
+                    .push([first as u32, run_length.min(end - first) as u32]);
+            }
+            first_task = end;
+        }
     }
 }
 
-/// The state of the walk down the boxes.
+/// A box that is still to be planned, with the lines that the boxes around it have left to it.
+struct Branch {
+    slot: usize,
+    /// Its indices, which may run past the last point.
+    span: Range<usize>,
+    nodes: Vec<Node>,
+}
+
+/// A slot that has tasks, and their number.
+struct Filled {
+    slot: usize,
+    tasks: usize,
+}
+
+/// The result of a walk.
+#[derive(Default)]
+struct Found {
+    tasks: Vec<[u32; 4]>,
+    /// The slots, in the order of their tasks.
+    slots: Vec<Filled>,
+    /// The boxes that it has left to other threads.
+    branches: Vec<Branch>,
+}
+
+/// The state of a walk down the boxes.
 struct Walk<'a> {
     lines: &'a Forest,
     points: &'a [f64],
     task_blocks: usize,
+    /// The tasks of all walks, so that each stops once there are too many.
+    task_count: &'a AtomicUsize,
+    /// The tasks of this walk that are in that count.
+    counted: usize,
     /// A stack with the nodes of `lines` that each box on the way has left to its halves.
     pending: Vec<Node>,
     /// The runs of blocks that go to the slot at hand, in rising order.
     taken: Vec<Range<usize>>,
-    tables: Tasks,
+    found: Found,
 }
 
 impl Walk<'_> {
-    /// Plans the box in `slot` and all within it, for the nodes at `inherited` in the stack. Its
-    /// `span` of indices may run past the last point.
+    fn down(
+        branch: &Branch,
+        lines: &Forest,
+        points: &[f64],
+        task_count: &AtomicUsize,
+    ) -> Option<Found> {
+        let mut walk = Walk {
+            lines,
+            points,
+            task_blocks: (lines.block_count() / WANTED_TASKS)
+                .clamp(MIN_TASK_BLOCKS, MAX_TASK_BLOCKS),
+            task_count,
+            counted: 0,
+            pending: branch.nodes.clone(),
+            taken: Vec::new(),
+            found: Found::default(),
+        };
+        walk.visit(branch.slot, branch.span.clone(), 0..branch.nodes.len())?;
+        walk.count_tasks()?;
+        Some(walk.found)
+    }
+
+    fn count_tasks(&mut self) -> Option<()> {
+        let new_tasks = self.found.tasks.len() - self.counted;
+        self.counted += new_tasks;
+        let earlier = self.task_count.fetch_add(new_tasks, Ordering::Relaxed);
+        (earlier + new_tasks <= MAX_TASKS).then_some(())
+    }
+
+    /// Plans the box in `slot` and all within it, for the nodes at `inherited` in the stack.
     fn visit(&mut self, slot: usize, span: Range<usize>, inherited: Range<usize>) -> Option<()> {
         let indices = span.start..span.end.min(self.points.len());
         if indices.is_empty() || inherited.is_empty() {
@@ -77,17 +164,29 @@ impl Walk<'_> {
         for place in inherited {
             self.sort_out(self.pending[place], &point_box);
         }
-        self.add_tasks(slot, indices.start, indices.len())?;
+        self.add_tasks(slot, indices.start, indices.len());
 
         let left = first_left..self.pending.len();
-        if span.len() > LEAF {
-            let middle = span.start.midpoint(span.end);
-            self.visit(2 * slot, span.start..middle, left.clone())?;
-            self.visit(2 * slot + 1, middle..span.end, left)?;
+        if span.len() == LEAF {
+            self.sum_directly(indices, left);
         } else {
-            self.sum_directly(indices, left)?;
+            let middle = span.start.midpoint(span.end);
+            for (slot, span) in [
+                (2 * slot, span.start..middle),
+                (2 * slot + 1, middle..span.end),
+            ] {
+                if span.len() == THREAD_POINTS {
+                    let nodes = self.pending[left.clone()].to_vec();
+                    self.found.branches.push(Branch { slot, span, nodes });
+                } else {
+                    self.visit(slot, span, left.clone())?;
+                }
+            }
         }
         self.pending.truncate(first_left);
+        if self.found.tasks.len() - self.counted > UNCOUNTED_TASKS {
+            self.count_tasks()?;
+        }
         Some(())
     }
 
@@ -114,25 +213,20 @@ impl Walk<'_> {
     }
 
     /// Samples the nodes at `left` in the stack at each of the points `indices`.
-    fn sum_directly(&mut self, indices: Range<usize>, left: Range<usize>) -> Option<()> {
+    fn sum_directly(&mut self, indices: Range<usize>, left: Range<usize>) {
         self.taken.clear();
         for place in left {
             self.take(self.pending[place]);
         }
         let first_slot = 2 * leaf_count(self.points.len());
         for first_point in indices.step_by(SAMPLES) {
-            self.add_tasks(first_slot + first_point / SAMPLES, first_point, 0)?;
+            self.add_tasks(first_slot + first_point / SAMPLES, first_point, 0);
         }
-        Some(())
     }
 
     /// Cuts the blocks that were taken into tasks, whose sums meet in `slot`.
-    fn add_tasks(&mut self, slot: usize, first_point: usize, box_points: usize) -> Option<()> {
-        let Tasks {
-            tasks,
-            bundles,
-            slots,
-        } = &mut self.tables;
+    fn add_tasks(&mut self, slot: usize, first_point: usize, box_points: usize) {
+        let tasks = &mut self.found.tasks;
         let first_task = tasks.len();
         for run in &self.taken {
             for first_block in run.clone().step_by(self.task_blocks) {
@@ -140,18 +234,12 @@ impl Walk<'_> {
                 tasks.push([first_point, box_points, first_block, blocks].map(|word| word as u32));
             }
         }
-        let count = tasks.len() - first_task;
-        if count == 0 {
-            return Some(());
+        if tasks.len() > first_task {
+            self.found.slots.push(Filled {
+                slot,
+                tasks: tasks.len() - first_task,
+            });
         }
-        // Runs as long as the root of the count give the shortest chain of roundings. A slot has no
-        // more tasks than there are blocks, so neither run is longer than the kernel allows.
-        let run_length = ((count - 1).isqrt() + 1).next_multiple_of(4);
-        slots[slot] = [bundles.len() as u32, count.div_ceil(run_length) as u32];
-        for first in (first_task..tasks.len()).step_by(run_length) {
-            bundles.push([first as u32, run_length.min(tasks.len() - first) as u32]);
-        }
-        (tasks.len() <= MAX_TASKS).then_some(())
     }
 }
 
@@ -160,6 +248,8 @@ mod tests {
     use super::*;
     use crate::spectrum::Line;
     use crate::spectrum::sum::Part;
+    use crate::spectrum::sum::bounds::Bounds;
+    use crate::spectrum::sum::forest::Tree;
     use crate::spectrum::sum::gaussians::MissedGaussians;
     use crate::spectrum::sum::op::BLOCK;
     use crate::spectrum::sum::scaled::Formula;
@@ -188,5 +278,21 @@ mod tests {
             let many = terms_per_line(1 << 18, line);
             assert!(many < 2 * few && many < 2_000, "{few} and {many} terms");
         }
+    }
+
+    #[test]
+    fn too_many_tasks_for_one_dispatch_are_refused() {
+        // Each block is taken to end anywhere on the grid, so all of it is summed directly.
+        let unknown = |count| Bounds {
+            reach_of_any: 0..count,
+            reach_of_all: 0..0,
+            ..Bounds::EMPTY
+        };
+        let forest = |count| Forest {
+            trees: vec![Tree::new(vec![unknown(count); 64].into_iter())],
+        };
+        let tasks_on = |count| Some(Tasks::new(&forest(count), &vec![0.0; count])?.tasks.len());
+        assert_eq!(tasks_on(MAX_TASKS), Some(MAX_TASKS));
+        assert_eq!(tasks_on(MAX_TASKS + 1), None);
     }
 }

@@ -1,5 +1,7 @@
 //! The structs of the shaders in `spectrum/`, and the words that each is uploaded as.
 
+use super::op::BLOCK;
+use super::order::gathered;
 use crate::{Gpu, Result, Tensor};
 use wgsure_runtime::internal::tensor_from_fn;
 
@@ -62,7 +64,7 @@ impl Extended {
 
 /// Rounds the length of a table up, by an eighth at most, so that calls of like size share their
 /// plans and proofs. A power of two stays as it is.
-pub fn padded(length: usize) -> usize {
+fn padded(length: usize) -> usize {
     length
         .next_multiple_of((length.next_power_of_two() / 16).max(1))
         .max(1)
@@ -74,22 +76,8 @@ pub fn upload<const WORDS: usize>(
     count: usize,
     row: impl Fn(usize) -> [u32; WORDS] + Sync,
 ) -> Result<Tensor<u32>> {
-    tensor_from_fn(gpu, &[count, WORDS], |first, words: &mut [u32]| {
-        // A piece of the upload may start and end inside a struct.
-        let skipped = first % WORDS;
-        let head_length = ((WORDS - skipped) % WORDS).min(words.len());
-        let (head, rest) = words.split_at_mut(head_length);
-        if !head.is_empty() {
-            head.copy_from_slice(&row(first / WORDS)[skipped..][..head_length]);
-        }
-        let (rows, tail) = rest.as_chunks_mut();
-        let first_row = first.div_ceil(WORDS);
-        for (offset, target) in rows.iter_mut().enumerate() {
-            *target = row(first_row + offset);
-        }
-        if !tail.is_empty() {
-            tail.copy_from_slice(&row(first_row + rows.len())[..tail.len()]);
-        }
+    upload_in_units(gpu, &[count, WORDS], |unit| -> [_; BLOCK] {
+        std::array::from_fn(|offset| row((unit * BLOCK + offset).min(count - 1)))
     })
 }
 
@@ -97,4 +85,46 @@ pub fn upload<const WORDS: usize>(
 pub fn upload_padded<const WORDS: usize>(gpu: &Gpu, rows: &[[u32; WORDS]]) -> Result<Tensor<u32>> {
     let row = |index: usize| rows.get(index).copied().unwrap_or([0; WORDS]);
     upload(gpu, padded(rows.len()), row)
+}
+
+/// Uploads a row of `words` for each of the `items` in `order`, and then rows of zeros up to a
+/// [`padded`] number of blocks.
+pub fn upload_blocks<T: Copy + Sync, const WORDS: usize>(
+    gpu: &Gpu,
+    items: &[T],
+    order: &[u32],
+    words: impl Fn(&T) -> [u32; WORDS] + Sync,
+) -> Result<Tensor<u32>> {
+    let blocks = padded(order.len().div_ceil(BLOCK));
+    let shape = [blocks * BLOCK, WORDS];
+    upload_in_units(gpu, &shape, |block| {
+        let mut rows = [[0; WORDS]; BLOCK];
+        if let Some(indices) = order.chunks(BLOCK).nth(block) {
+            for (row, item) in rows.iter_mut().zip(gathered(items, indices)) {
+                *row = words(&item);
+            }
+        }
+        rows
+    })
+}
+
+/// Uploads a matrix whose rows `unit` makes, several at a time.
+fn upload_in_units<const ROWS: usize, const WORDS: usize>(
+    gpu: &Gpu,
+    shape: &[usize],
+    unit: impl Fn(usize) -> [[u32; WORDS]; ROWS] + Sync,
+) -> Result<Tensor<u32>> {
+    tensor_from_fn(gpu, shape, |first, mut words: &mut [u32]| {
+        // A piece of the upload may start and end inside a unit.
+        let mut skipped = first % (ROWS * WORDS);
+        let mut number = first / (ROWS * WORDS);
+        while !words.is_empty() {
+            let length = words.len().min(ROWS * WORDS - skipped);
+            let (head, rest) = words.split_at_mut(length);
+            head.copy_from_slice(&unit(number).as_flattened()[skipped..][..length]);
+            words = rest;
+            skipped = 0;
+            number += 1;
+        }
+    })
 }
