@@ -26,8 +26,8 @@ fn spectrum(words: &str, paths: &[&Path]) -> Run {
 
 #[test]
 fn a_mixture_through_layers_has_hapis_optical_depth() {
-    // HAPI's own Voigt profile and its value of hc/k each differ from the exact ones by up to 1e-4.
-    const TOLERANCE: f64 = 2e-4;
+    // HAPI's own Voigt profile and its value of hc/k each move a spectrum by some 1e-5.
+    const TOLERANCE: f64 = 5e-5;
     let flags = "--from 1990 --to 2030 --step 0.025 --wing 25.0000005 --profile voigt --quantity optical-depth";
     let csv = spectrum(
         &format!("{BOTH} {flags} --layers tests/data/hitran/layers.csv"),

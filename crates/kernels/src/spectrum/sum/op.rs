@@ -132,9 +132,11 @@ impl Op for LineSumOp {
         let totals = Rows::reserve(&mut plan, rows_of(4));
         let per_invocation = match params.most_points {
             Some(most) => 1 << most.clamp(1, MAX_POINTS).ilog2(),
-            // A GPU loads a line once for all the invocations that want it, and a CPU does not.
-            None if device.class == DeviceClass::SOFTWARE => MAX_POINTS,
-            None => 1,
+            // A GPU loads a line once for all the invocations that want it.
+            None if device.class != DeviceClass::SOFTWARE => 1,
+            // A CPU does not. More places than these save it little, and take long to compile.
+            None if self.is_voigt => 2,
+            None => 4,
         };
         let interpolate = shaders::step("spectrum/interpolate.wgsl", Grid::line_of(points))
             .constant("LEAF", LEAF)
