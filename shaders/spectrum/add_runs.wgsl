@@ -25,7 +25,7 @@ fn term(run: vec2u, offset: u32, sample: u32) -> Extended {
     let is_in_run = offset < run.y;
     return Extended(
         select(0.0, sum.mantissa, is_in_run),
-        select(EXTENDED_ZERO.exponent, sum.exponent, is_in_run),
+        select(ZERO_EXPONENT, sum.exponent, is_in_run),
     );
 }
 
@@ -40,7 +40,7 @@ fn main(
     }
     let run = runs[index / SAMPLES];
     let sample = index % SAMPLES;
-    var total = EXTENDED_ZERO;
+    var total = extended_zero();
     // Four rows at a time let the loads overlap, and shorten the chain of roundings.
     for (var offset = 0u; offset < MAX_RUN; offset += 4u) {
         if offset >= run.y {

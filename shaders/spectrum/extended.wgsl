@@ -7,7 +7,12 @@ struct Extended {
     exponent: i32,
 }
 
-const EXTENDED_ZERO = Extended(0.0, -(1i << 24u));
+const ZERO_EXPONENT = -(1i << 24u);
+
+// It is a function, since glslang takes the HLSL of a constant struct for a recursion.
+fn extended_zero() -> Extended {
+    return Extended(0.0, ZERO_EXPONENT);
+}
 
 // Returns 2^n for n up to 127, and 0 where that would be no normal number.
 fn power_of_two(n: i32) -> f32 {
@@ -25,7 +30,7 @@ fn extended(value: f32, exponent: i32) -> Extended {
     let is_zero = biased == 0;
     return Extended(
         select(bitcast<f32>(mantissa_bits), 0.0, is_zero),
-        select(coarse, EXTENDED_ZERO.exponent, is_zero),
+        select(coarse, ZERO_EXPONENT, is_zero),
     );
 }
 

@@ -1,8 +1,8 @@
 // This kernel finishes a sum of spectral lines. Each point takes what was summed at the point
 // itself, and interpolates between the nodes of each box that holds it.
 //
-// The totals lie in slots of SAMPLES. The boxes have the first 2 * `leaves`: the root is slot 1, and
-// the halves of slot n are 2n and 2n + 1. The points follow.
+// The totals lie in slots of SAMPLES. The boxes have the first 2 * `leaves`: the root is slot 1,
+// and the halves of slot n are 2n and 2n + 1. The points follow.
 //
 // @import shared/grid.wgsl
 // @import spectrum/extended.wgsl
@@ -32,7 +32,7 @@ const LEAST_GAP = 1e-12;
 // Returns the polynomial through the nodes in `slot`, at `share` of the box's width. In the
 // barycentric form, the errors of the weights cancel between the numerator and the divisor.
 fn between_nodes(slot: u32, share: f32) -> Extended {
-    var numerator = EXTENDED_ZERO;
+    var numerator = extended_zero();
     var divisor = 0.0;
     for (var node = 0u; node < SAMPLES; node++) {
         let gap = share - share_at_node(node);

@@ -9,8 +9,8 @@ struct Position {
 // The places at which one task samples its lines: neighbouring points, or the nodes of a box.
 const SAMPLES = 16u;
 
-// These are Chebyshev's extrema on the interval from 0 to 1, which are sin(pi * k / 30)^2. They lie in
-// a matrix, since glslang takes the HLSL of a constant array for a recursion.
+// These are Chebyshev's extrema on the interval from 0 to 1, which are sin(pi * k / 30)^2. They lie
+// in a matrix, since glslang takes the HLSL of a constant array for a recursion.
 const NODES_OF_BOX = mat4x4f(
     0.0, 0.0109261996, 0.0432272712, 0.0954915028,
     0.1654346968, 0.25, 0.3454915028, 0.4477357684,

@@ -86,7 +86,7 @@ fn main(
     var totals: array<Extended, POINTS>;
     for (var i = 0u; i < POINTS; i++) {
         places[i] = place_of(task, index % INVOCATIONS_PER_TASK * POINTS + i);
-        totals[i] = EXTENDED_ZERO;
+        totals[i] = extended_zero();
     }
 
     for (var taken = 0u; taken < MAX_BLOCKS; taken++) {
@@ -96,7 +96,7 @@ fn main(
         let block = min(task.first_block + taken, shape.blocks - 1u);
         var block_sums: array<Extended, POINTS>;
         for (var i = 0u; i < POINTS; i++) {
-            block_sums[i] = EXTENDED_ZERO;
+            block_sums[i] = extended_zero();
         }
         for (var number = block * BLOCK; number < (block + 1u) * BLOCK; number++) {
             let line = lines[number];

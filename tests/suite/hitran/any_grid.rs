@@ -59,7 +59,8 @@ impl CutLine {
     }
 }
 
-/// Returns lines around the `span` after `origin`, whose widths, heights and cut-offs may all differ.
+/// Returns lines around the `span` after `origin`, whose widths, heights and cut-offs may all
+/// differ.
 fn draw_lines(rng: &mut Rng, profile: Profile, origin: f64, span: f64) -> Vec<CutLine> {
     let count = decades(rng, 0.0, 3.2) as usize;
     let narrowest = span * decades(rng, -7.0, 0.0);

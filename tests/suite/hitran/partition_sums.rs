@@ -4,7 +4,8 @@ use approx::assert_relative_eq;
 use std::collections::BTreeSet;
 use wgsure::spectrum::{molecule_formula, molecule_number, partition_sum};
 
-/// Each isotopologue has a row at a few kelvin, one in the middle of its table, and one in its last step.
+/// Each isotopologue has a row at a few kelvin, one in the middle of its table, and one in its last
+/// step.
 const HAPI: &str = include_str!("../../data/hitran/partition_sums.csv");
 
 #[test]

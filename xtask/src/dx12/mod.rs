@@ -46,11 +46,13 @@ pub fn run(options: &Options) -> Result<()> {
 fn ensure_host() -> Result<()> {
     ensure!(
         cfg!(all(target_os = "linux", target_arch = "x86_64")),
-        "this task runs wine, and needs Linux on x86-64; on Windows, run `cargo xtask verify` with WGPU_BACKEND=dx12"
+        "this task runs wine, and needs Linux on x86-64; \
+         on Windows, run `cargo xtask verify` with WGPU_BACKEND=dx12"
     );
     ensure!(
         Command::new("apt-get").arg("--version").output().is_ok(),
-        "this task fetches wine and MinGW with apt-get, which is not here; run it in a container of Debian or Ubuntu"
+        "this task fetches wine and MinGW with apt-get, which is not here; \
+         run it in a container of Debian or Ubuntu"
     );
     Ok(())
 }

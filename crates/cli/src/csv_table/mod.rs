@@ -53,7 +53,8 @@ pub struct Request {
     /// The decimal mark [default: what the numbers show]
     #[arg(long, value_enum)]
     pub decimal: Option<Decimal>,
-    /// Whether the table is not for a fit, so that a message must suggest no flag that chooses rows or columns.
+    /// Whether the table is not for a fit, so that a message must suggest no flag that chooses rows
+    /// or columns.
     #[arg(skip)]
     pub needs_every_cell: bool,
 }

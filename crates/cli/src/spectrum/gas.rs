@@ -57,7 +57,9 @@ impl Gas {
                     options.quantity.column().replace('_', " ")
                 );
                 if options.pressure_hpa.or(options.temperature).is_some() {
-                    gas.notes.push("--pressure-hpa and --temperature are not used, since each layer has its own".into());
+                    let note =
+                        "--pressure-hpa and --temperature are not used; each layer has its own";
+                    gas.notes.push(note.into());
                 }
                 layers::read(path, options, &mut gas)?;
             }
@@ -69,7 +71,8 @@ impl Gas {
         let has_amounts = !gas.named.is_empty() || options.self_fraction > 0.0;
         ensure!(
             has_amounts || options.quantity == Quantity::CrossSection,
-            "this quantity depends on how much there is of each gas; pass --mole-fraction, as in CO2=4e-4"
+            "this quantity depends on how much there is of each gas; \
+             pass --mole-fraction, as in CO2=4e-4"
         );
         Ok(gas)
     }
@@ -103,7 +106,8 @@ impl Gas {
         for (molecule, place) in &self.named {
             if !molecules.contains(molecule) {
                 bail!(
-                    "{place} names a molecule that has no line in the lists, which have {}; add its list, or leave it out",
+                    "{place} names a molecule that has no line in the lists, which have {}; \
+                     add its list, or leave it out",
                     listed()
                 );
             }
@@ -112,14 +116,15 @@ impl Gas {
             !self.named.is_empty()
                 || molecules.len() == 1
                 || options.quantity == Quantity::CrossSection,
-            "--self-fraction is the amount of one gas, but the lists have {}; pass --mole-fraction for each",
+            "--self-fraction is the amount of one gas, but the lists have {}; \
+             pass --mole-fraction for each",
             listed()
         );
         Ok(())
     }
 
-    /// Returns the conditions under which the profile's neglect of a width matters most. For all but
-    /// the Doppler profile, those also have the narrowest lines.
+    /// Returns the conditions under which the profile's neglect of a width matters most. For all
+    /// but the Doppler profile, those also have the narrowest lines.
     pub fn hardest_conditions(&self, profile: LineShape) -> &Conditions {
         let sign = if profile == LineShape::Doppler {
             -1.0

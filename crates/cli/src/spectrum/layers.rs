@@ -58,7 +58,8 @@ impl Columns {
             } else if ![columns.pressure, columns.temperature, columns.path].contains(&index) {
                 // Skipping it could hide a misspelt gas.
                 bail!(
-                    "the column `{name}` is no formula of a HITRAN molecule, such as CO2; rename it or drop it"
+                    "the column `{name}` is no formula of a HITRAN molecule, such as CO2; \
+                     rename it or drop it"
                 );
             }
         }

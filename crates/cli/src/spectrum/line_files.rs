@@ -18,8 +18,8 @@ const LIST_ENDINGS: [&str; 2] = [".par", ".data"];
 /// What is done with each record.
 pub type Sink<'a> = dyn FnMut(Record) -> Result<()> + 'a;
 
-/// Hands each record of the file to `sink`, and counts the file's bytes on `progress`. An archive is
-/// known by its first bytes, so that it needs no name.
+/// Hands each record of the file to `sink`, and counts the file's bytes on `progress`. An archive
+/// is known by its first bytes, so that it needs no name.
 pub fn read(path: &Path, progress: &ProgressBar, sink: &mut Sink<'_>) -> Result<()> {
     let name = path.display();
     let cannot_read = || format!("cannot read {name}");

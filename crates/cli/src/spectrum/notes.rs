@@ -26,6 +26,9 @@ const STEPS_PER_INSTRUMENT: f64 = 2.0;
 /// Lines are made of this many records at a time.
 const CHUNK: usize = 1 << 10;
 
+const MEAN_OF_MIXTURE: &str = "the cross section is the mean of the molecules' own, weighted by \
+    their mole fractions; for the mixture's absorption coefficient, pass --quantity absorption";
+
 /// A line's half widths at half maximum, in cm⁻¹.
 #[derive(Clone, Copy)]
 struct Widths {
@@ -171,8 +174,7 @@ impl<'a> Survey<'a> {
         if gas.named.is_empty() {
             notes.extend(mixed_molecules(molecules));
         } else if gas.named.len() > 1 && self.options.quantity == Quantity::CrossSection {
-            notes.push("the cross section is the mean of the molecules' own, weighted by their mole fractions; \
-                for the mixture's absorption coefficient, pass --quantity absorption".into());
+            notes.push(MEAN_OF_MIXTURE.into());
         }
         if sums.iter().all(|&value| value == 0.0) {
             notes.push(self.nothing_absorbs());
@@ -186,11 +188,11 @@ impl<'a> Survey<'a> {
     }
 
     fn nothing_absorbs(&self) -> String {
-        match self.options.quantity {
-            Quantity::CrossSection => "no line reaches a point of the grid, so the spectrum is 0; check --from, --to and --wing",
-            _ => "no line reaches a point of the grid, or there is no gas on the path, so nothing is absorbed",
-        }
-        .into()
+        let rest = match self.options.quantity {
+            Quantity::CrossSection => "so the spectrum is 0; check --from, --to and --wing",
+            _ => "or there is no gas on the path, so nothing is absorbed",
+        };
+        format!("no line reaches a point of the grid, {rest}")
     }
 
     fn neglected_width(&self) -> Option<String> {
@@ -201,8 +203,9 @@ impl<'a> Survey<'a> {
         };
         let line = self.too_narrow.strongest_if_many(self.total_strength)?;
         Some(format!(
-            "the {neglected} width matters here, and this profile leaves it out (a strong line has half widths of \
-             {:.1e} cm-1 from motion and {:.1e} from pressure); pass --profile voigt",
+            "the {neglected} width matters here, and this profile leaves it out (a strong line \
+             has half widths of {:.1e} cm-1 from motion and {:.1e} from pressure); \
+             pass --profile voigt",
             line.doppler, line.lorentz
         ))
     }
@@ -210,8 +213,9 @@ impl<'a> Survey<'a> {
     fn coarse_step(&self) -> Option<String> {
         let full_width = self.full_width(self.unresolved.strongest_if_many(self.total_strength)?);
         Some(format!(
-            "the step of {} {} is wider than the lines (a strong one is {full_width:.1e} wide), so peaks are missed and the \
-             area is not the sum of their strengths; to resolve them, pass --step {:.0e} or less",
+            "the step of {} {} is wider than the lines (a strong one is {full_width:.1e} wide), \
+             so peaks are missed and the area is not the sum of their strengths; \
+             to resolve them, pass --step {:.0e} or less",
             self.options.step,
             self.options.unit.symbol(),
             full_width / 4.0
@@ -221,7 +225,10 @@ impl<'a> Survey<'a> {
     fn narrow_instrument(&self) -> Option<String> {
         let longest_step = self.options.instrument?.full_width() / STEPS_PER_INSTRUMENT;
         (self.options.step > longest_step).then(|| {
-            format!("the step is too wide to sample the instrument function; pass --step {longest_step} or less")
+            format!(
+                "the step is too wide to sample the instrument function; \
+                 pass --step {longest_step} or less"
+            )
         })
     }
 }
@@ -232,7 +239,7 @@ fn mixed_molecules(molecules: &BTreeSet<u32>) -> Option<String> {
     }
     let numbers = Vec::from_iter(molecules.iter().map(u32::to_string)).join(", ");
     Some(format!(
-        "the list has lines of molecules {numbers}, which are added one to one, with no mole fractions; \
-         pass --mole-fraction for each, or give a list of one gas alone"
+        "the list has lines of molecules {numbers}, which are added one to one, with no mole \
+         fractions; pass --mole-fraction for each, or give a list of one gas alone"
     ))
 }

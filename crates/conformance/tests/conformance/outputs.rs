@@ -45,8 +45,8 @@ const UNPROVABLE: &str = "sort/distribute.wgsl";
 fn demanding(dispatch: &DryDispatch, name: &str, bytes: u64) -> Result<Launch> {
     let launch = dispatch.launch().workgroups(dispatch.whole_grid);
     let mut launch = launch.allow(Kind::Launch, None).writes_all(name);
-    // What a kernel writes does not depend on the device's limits, nor on subgroups that it does not
-    // use. With those left out, one proof serves every class of device.
+    // What a kernel writes does not depend on the device's limits, nor on subgroups that it does
+    // not use. With those left out, one proof serves every class of device.
     let sources = dispatch.variant.sources()?;
     if !sources
         .iter()

@@ -186,7 +186,8 @@ impl Conditions {
         let is_usable_vacuum = pressure_hpa == 0.0 && self.profile != Profile::Lorentz;
         if !is_positive(pressure_hpa) && !is_usable_vacuum {
             return Err(Error::Argument(format!(
-                "the pressure is {pressure_hpa} hPa; it must be above 0, or 0 for Doppler and Voigt lines"
+                "the pressure is {pressure_hpa} hPa; \
+                 it must be above 0, or 0 for Doppler and Voigt lines"
             )));
         }
         if !(0.0..=1.0).contains(&self_fraction) {
@@ -219,7 +220,8 @@ impl Conditions {
         for (&molecule, fraction) in &self.mole_fractions {
             if !(0.0..=1.0).contains(fraction) {
                 return Err(Error::Argument(format!(
-                    "the mole fraction of {} is {fraction}; it must be from 0 to 1, so 400 ppm is 4e-4",
+                    "the mole fraction of {} is {fraction}; \
+                     it must be from 0 to 1, so 400 ppm is 4e-4",
                     describe(molecule)
                 )));
             }
@@ -283,7 +285,8 @@ impl Conditions {
             Some(0.0) => Ok(0.0),
             Some(fraction) => Ok(fraction / self.total_fraction()),
             None => Err(Error::Argument(format!(
-                "there are lines of {}, but no mole fraction for it; give one, or 0 to leave it out",
+                "there are lines of {}, but no mole fraction for it; \
+                 give one, or 0 to leave it out",
                 describe(molecule)
             ))),
         }
@@ -359,7 +362,8 @@ impl Conditions {
         let wavenumber = record.wavenumber;
         if record.lower_energy < 0.0 && self.temperature != REFERENCE_KELVIN {
             return Err(Error::Argument(format!(
-                "the line at {wavenumber} has no known lower-state energy; leave it out, or work at 296 K"
+                "the line at {wavenumber} has no known lower-state energy; \
+                 leave it out, or work at 296 K"
             )));
         }
         let inverse_kelvins = 1.0 / self.temperature - 1.0 / REFERENCE_KELVIN;

@@ -26,8 +26,8 @@ pub enum InstrumentShape {
     Triangle,
     /// A rectangle.
     Box,
-    /// sin(x) / x, as a Fourier spectrometer gives with no apodisation. It ends after 100.5 lobes on
-    /// each side, and its negative lobes can take a result past the range of the spectrum.
+    /// sin(x) / x, as a Fourier spectrometer gives with no apodisation. It ends after 100.5 lobes
+    /// on each side, and its negative lobes can take a result past the range of the spectrum.
     Sinc,
 }
 
@@ -63,8 +63,8 @@ impl Instrument {
         self.full_width
     }
 
-    /// Returns how many points, `step` apart, it reaches on each side. Compute that many more at each
-    /// end of a spectrum, and drop them afterwards, for ends that are as right as the middle.
+    /// Returns how many points, `step` apart, it reaches on each side. Compute that many more at
+    /// each end of a spectrum, and drop them afterwards, for ends that are as right as the middle.
     pub fn margin(&self, step: f64) -> Result<usize> {
         if !(step.is_finite() && step > 0.0) {
             return Err(Error::Argument(format!(
@@ -80,7 +80,8 @@ impl Instrument {
         let margin = (widths * self.full_width / step).round();
         if margin > (MAX_POINTS / 20) as f64 {
             return Err(Error::TooLarge(format!(
-                "the instrument function reaches {margin:.3e} points on each side, past the limit of {}; take a larger step",
+                "the instrument function reaches {margin:.3e} points on each side, past the \
+                 limit of {}; take a larger step",
                 MAX_POINTS / 20
             )));
         }
@@ -128,7 +129,8 @@ impl Instrument {
         match self.shape {
             InstrumentShape::Gaussian => (-4.0 * LN_2 * widths * widths).exp(),
             InstrumentShape::Triangle => (1.0 - widths).max(0.0),
-            // A point at the edge counts by how much of its step lies inside, which keeps the width.
+            // A point at the edge counts by how much of its step lies inside, which keeps the
+            // width.
             InstrumentShape::Box => {
                 ((self.full_width / 2.0 - distance) / step + 0.5).clamp(0.0, 1.0)
             }

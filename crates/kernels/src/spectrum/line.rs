@@ -18,7 +18,8 @@ pub(super) struct Wing {
 }
 
 impl Wing {
-    /// Returns whether it reaches into the span of the sorted `points`, of which there is one or more.
+    /// Returns whether it reaches into the span of the sorted `points`, of which there is one or
+    /// more.
     pub fn overlaps(self, points: &[f64]) -> bool {
         points[0] - self.position <= self.distance
             && self.position - points[points.len() - 1] <= self.distance

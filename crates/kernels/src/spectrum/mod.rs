@@ -1,8 +1,8 @@
 //! Absorption spectra: the sum of many spectral lines at each point of a grid.
 //!
-//! [`LineList`] gives the cross section, absorption and transmittance of a gas or a mixture, from the
-//! HITRAN records that [`read_par`] or [`ParReader`] has read. [`line_sum`] takes plain [`Line`]s,
-//! which [`Conditions`] can make of such records.
+//! [`LineList`] gives the cross section, absorption and transmittance of a gas or a mixture, from
+//! the HITRAN records that [`read_par`] or [`ParReader`] has read. [`line_sum`] takes plain
+//! [`Line`]s, which [`Conditions`] can make of such records.
 //!
 //! ```
 //! use wgsure::spectrum::{Conditions, grid, line_sum, read_par};

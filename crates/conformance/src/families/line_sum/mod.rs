@@ -1,4 +1,5 @@
-//! Sums of spectral lines: the whole call here, and each operation on the words that the host packs.
+//! Sums of spectral lines: the whole call here, and each operation on the words that the host
+//! packs.
 
 mod shape_lines;
 mod tasks;

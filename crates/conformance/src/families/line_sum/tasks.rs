@@ -115,7 +115,8 @@ impl Tables<'_> {
             if !(first..end).contains(&(point as u32)) {
                 continue;
             }
-            // The kernel's shapes are `1 / (1 + x²)` and the Voigt function, whose areas are π and √π.
+            // The kernel's shapes are `1 / (1 + x²)` and the Voigt function, whose areas are π and
+            // √π.
             let x = (place - position(whole, fraction)) * float(inverse_width);
             let shape = if self.is_voigt {
                 PI.sqrt() * voigt(x, float(damping), FRAC_1_SQRT_2)

@@ -17,8 +17,8 @@ pub fn extended(mantissa: u32, exponent: u32) -> f64 {
     float(mantissa) * f64::from(exponent as i32).exp2()
 }
 
-/// Returns the exponent that the kernels store `value` with: the multiple of 32 that leaves a mantissa
-/// from 2^-16 to 2^16.
+/// Returns the exponent that the kernels store `value` with: the multiple of 32 that leaves a
+/// mantissa from 2^-16 to 2^16.
 pub fn exponent_of(value: f64) -> i32 {
     if value == 0.0 {
         return ZERO_EXPONENT;

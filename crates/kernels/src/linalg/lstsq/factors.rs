@@ -158,8 +158,8 @@ impl Factors {
         self.back_substitute(side)
     }
 
-    /// Returns the squared length of `X weights`, after any part along the column `without` has been
-    /// taken out of it.
+    /// Returns the squared length of `X weights`, after any part along the column `without` has
+    /// been taken out of it.
     pub fn squares_of_combination(&self, weights: &[DoubleDouble], without: Option<usize>) -> f64 {
         // `X` is `√D U` in an orthonormal basis, so lengths and angles can be measured on that.
         let times_upper = |weights: &[DoubleDouble]| {

@@ -75,7 +75,8 @@ impl LineList {
         for (at, record) in records.iter().enumerate() {
             if !record.is_valid() {
                 return Err(Error::Argument(format!(
-                    "record {at} needs finite values, a wavenumber above 0, and no negative intensity or width: {record:?}"
+                    "record {at} needs finite values, a wavenumber above 0, and no negative \
+                     intensity or width: {record:?}"
                 )));
             }
             molecules.insert(record.molecule);
@@ -152,7 +153,8 @@ impl LineList {
             && let Some(&absent) = named.find(|molecule| !self.molecules.contains(molecule))
         {
             return Err(Error::Argument(format!(
-                "there is a mole fraction for {}, but no line of it; add its line list, or leave it out",
+                "there is a mole fraction for {}, but no line of it; \
+                 add its line list, or leave it out",
                 describe(absent)
             )));
         }
@@ -163,7 +165,9 @@ impl LineList {
         self.validate(&layer.conditions)?;
         if !layer.conditions.has_amounts(self.molecules.len()) {
             return Err(Error::Argument(
-                "absorption depends on how much there is of each gas; give each molecule its mole fraction".into(),
+                "absorption depends on how much there is of each gas; \
+                 give each molecule its mole fraction"
+                    .into(),
             ));
         }
         if !(layer.path_cm.is_finite() && layer.path_cm >= 0.0) {
@@ -194,7 +198,8 @@ impl LineList {
     fn finished(&self, values: Vec<f64>) -> Result<Vec<f64>> {
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::TooLarge(format!(
-                "the spectrum at {} cm-1 is past the range of f64; check the temperature, the path and the lines",
+                "the spectrum at {} cm-1 is past the range of f64; \
+                 check the temperature, the path and the lines",
                 self.points.values[at]
             )));
         }

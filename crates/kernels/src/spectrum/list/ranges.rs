@@ -56,7 +56,8 @@ impl Envelope {
         }
     }
 
-    /// Loosens it to round numbers, so that like conditions have the same one, and share their tasks.
+    /// Loosens it to round numbers, so that like conditions have the same one, and share their
+    /// tasks.
     #[must_use]
     pub fn rounded(self) -> Self {
         Self {

@@ -1,9 +1,9 @@
 //! What is known of a group of lines, and whether that lets a box of points interpolate their sum.
 //!
 //! A Lorentz line has its poles a half width above and below its centre, and the polynomial through
-//! the 16 nodes of a box converges as fast as those are far from the box. Its error is below 1e-7 of
-//! the line's value, everywhere in the box, if the box lies half its own width from the centre, or
-//! is no wider than the half width.
+//! the 16 nodes of a box converges as fast as those are far from the box. Its error is below 1e-7
+//! of the line's value, everywhere in the box, if the box lies half its own width from the centre,
+//! or is no wider than the half width.
 //!
 //! A Voigt line is an average of Lorentz lines with centres in its Gaussian core, so the same holds
 //! from the edge of that core. It is also smooth on any box much narrower than its Gaussian. Since
@@ -11,8 +11,8 @@
 
 use std::ops::Range;
 
-/// The radius of a line's core, in units of √2 standard deviations. Beyond it, the kernel's Gaussian
-/// is 0.
+/// The radius of a line's core, in units of √2 standard deviations. Beyond it, the kernel's
+/// Gaussian is 0.
 pub const CORE_WIDTHS: f64 = 8.0;
 
 /// A run of neighbouring points.

@@ -39,8 +39,8 @@ impl Key {
     }
 }
 
-/// Returns the indices of the `items` that have a key, in the order of their keys. There are at most
-/// [`MAX_LINES`].
+/// Returns the indices of the `items` that have a key, in the order of their keys. There are at
+/// most [`MAX_LINES`].
 pub fn sorted<T: Sync>(items: &[T], key: impl Fn(&T) -> Option<Key> + Sync) -> Vec<u32> {
     let chunks = Vec::from_iter(items.chunks(CHUNK).enumerate());
     let runs = map_in_parallel(&chunks, |&(number, chunk)| {
