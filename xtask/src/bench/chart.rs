@@ -8,7 +8,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::ops::RangeInclusive;
 
 // All lengths are in pixels.
-const WIDTH: i32 = 980;
+const WIDTH: i32 = 1080;
 const LINE_HEIGHT: i32 = 22;
 const HALF_BAR_HEIGHT: i32 = 7;
 const LABEL_GAP: i32 = 8;
@@ -17,7 +17,7 @@ const WIDTH_OF_A_DOUBLING: f64 = 56.0;
 /// The title takes the lines above the first bar.
 const FIRST_BAR_LINE: i32 = 2;
 /// The powers of two that get a grid line.
-const GRID_EXPONENTS: RangeInclusive<i32> = -1..=6;
+const GRID_EXPONENTS: RangeInclusive<i32> = -1..=8;
 const FASTER: RGBColor = RGBColor(20, 80, 160);
 const SLOWER: RGBColor = RGBColor(200, 90, 20);
 

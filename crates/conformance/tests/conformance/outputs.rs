@@ -4,7 +4,8 @@
 use crate::all_cases;
 use crate::proofs::Failures;
 use anyhow::{Result, bail};
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use wgsure::check::{Kind, Launch, Verdict};
 use wgsure_conformance::Case;
 use wgsure_plan::{DryDispatch, Profile};
@@ -67,9 +68,10 @@ fn demanding(dispatch: &DryDispatch, name: &str, bytes: u64) -> Result<Launch> {
     Ok(preconditions.fold(launch, Launch::require))
 }
 
-/// The shaders and launches that were proved, since pieces and classes of device repeat many.
+/// The shaders and launches that were checked, since pieces and classes of device repeat many. Each
+/// has the reason why it is not proved, if there is one.
 #[derive(Default)]
-struct Proved(HashSet<String>);
+struct Proved(HashMap<String, Option<String>>);
 
 impl Proved {
     /// Requires that one of `steps` fill the output of this number.
@@ -80,24 +82,25 @@ impl Proved {
         }
         let mut reasons = String::new();
         // The kernel with scales leaves out the blocks that do not fit, so it fills nothing alone.
-        // The last step is the likeliest, and a proof that fails takes long.
         for step in steps
             .iter()
-            .rev()
             .filter(|step| !step.variant.to_string().contains("+scaled.wgsl"))
         {
             for (_, name) in step.outputs.iter().filter(|(bound, _)| *bound == output) {
                 let launch = demanding(step, name, bytes)?;
                 let key = format!("{} {launch:?}", step.variant);
-                if self.0.contains(&key) {
+                let outcome = match self.0.entry(key) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => {
+                        let report = step.kernel().check(&launch)?;
+                        let is_proved = report.verdict == Verdict::Proved;
+                        unknown.insert((!is_proved).then(|| report.findings[0].message.clone()))
+                    }
+                };
+                let Some(reason) = outcome else {
                     return Ok(());
-                }
-                let report = step.kernel().check(&launch)?;
-                if report.verdict == Verdict::Proved {
-                    self.0.insert(key);
-                    return Ok(());
-                }
-                reasons += &format!("\n{}: {}", step.variant, report.findings[0].message);
+                };
+                reasons += &format!("\n{}: {reason}", step.variant);
             }
         }
         bail!("no step is proved to fill output {output}:{reasons}")
