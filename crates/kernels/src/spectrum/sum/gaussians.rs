@@ -46,7 +46,7 @@ impl MissedGaussians {
     }
 
     pub fn contains(self, line: &Line) -> bool {
-        let area = Formula::Voigt.width(0.0, line.sigma) * Formula::Voigt.area();
-        line.half_width == 0.0 && line.strength / area > self.least_height
+        let area = || Formula::Voigt.width(0.0, line.sigma) * Formula::Voigt.area();
+        line.half_width == 0.0 && line.strength / area() > self.least_height
     }
 }

@@ -30,6 +30,7 @@ use quanta::{Extremes, Quantisation};
 use scaled::{Formula, ScaledLine};
 use segment::{Positions, Tables};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use tasks::Tasks;
 use wgsure_runtime::internal::{block_on, map_in_parallel};
 use words::upload_blocks;
@@ -63,10 +64,9 @@ pub fn line_sum(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
 
 /// Does [`line_sum`] as a future.
 pub async fn line_sum_async(gpu: &Gpu, lines: &[Line], points: &[f64]) -> Result<Vec<f64>> {
-    let kinds = Kinds::of(lines)?;
     let points = SortedPoints::new(points)?;
     let mut sums = vec![0.0; points.values.len()];
-    add_to(gpu, lines, kinds, &points.values, &mut sums).await?;
+    add_lines(gpu, lines, &points.values, &mut sums).await?;
     Ok(points.in_given_order(sums))
 }
 
@@ -77,66 +77,63 @@ pub(super) async fn add_lines(
     points: &[f64],
     sums: &mut [f64],
 ) -> Result<()> {
-    add_to(gpu, lines, Kinds::of(lines)?, points, sums).await
-}
-
-async fn add_to(
-    gpu: &Gpu,
-    lines: &[Line],
-    kinds: Kinds,
-    points: &[f64],
-    sums: &mut [f64],
-) -> Result<()> {
     if points.is_empty() {
-        return Ok(());
+        return require_valid(lines);
     }
-    for lines in lines.chunks(MAX_LINES) {
-        let missed = if kinds.has_gaussian {
-            MissedGaussians::add(lines, points, sums)
-        } else {
-            MissedGaussians::NONE
-        };
-        let part = Part::new(lines, kinds.formula(), missed, points);
+    for run in lines.chunks(MAX_LINES) {
+        // One pass over the lines sorts them and finds their kinds, since a pass takes longer than
+        // the device's whole sum. Only a list with Gaussians needs another.
+        let (mut part, kinds) = Part::new(run, MissedGaussians::NONE, points);
+        if kinds.has_invalid.into_inner() {
+            require_valid(lines)?;
+        }
+        if kinds.has_gaussian.into_inner() {
+            (part, _) = Part::new(run, MissedGaussians::add(run, points, sums), points);
+        }
         part.add_by_segments(gpu, points, sums).await?;
     }
     Ok(())
 }
 
-/// The profiles that a list of valid lines has.
-#[derive(Clone, Copy, Default)]
+fn require_valid(lines: &[Line]) -> Result<()> {
+    match lines.iter().position(|line| !line.is_valid()) {
+        Some(at) => Err(Error::Argument(format!(
+            "line {at} needs finite values, a width above 0, and no negative one: {:?}",
+            lines[at]
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The kinds of line that a list has, as several threads find them.
+#[derive(Default)]
 struct Kinds {
+    has_invalid: AtomicBool,
     /// Whether some line has a Gaussian part.
-    has_sigma: bool,
+    has_sigma: AtomicBool,
     /// Whether some line has nothing else.
-    has_gaussian: bool,
+    has_gaussian: AtomicBool,
 }
 
 impl Kinds {
-    fn of(lines: &[Line]) -> Result<Self> {
-        let of_chunks = map_in_parallel(&Vec::from_iter(lines.chunks(CHUNK)), |chunk| {
-            chunk.iter().all(Line::is_valid).then(|| Self {
-                has_sigma: chunk.iter().any(|line| line.sigma > 0.0),
-                has_gaussian: chunk.iter().any(|line| line.half_width == 0.0),
-            })
-        });
-        let mut kinds = Self::default();
-        for of_chunk in of_chunks {
-            let Some(of_chunk) = of_chunk else {
-                let at = lines.iter().take_while(|line| line.is_valid()).count();
-                return Err(Error::Argument(format!(
-                    "line {at} needs finite values, a width above 0, and no negative one: {:?}",
-                    lines[at]
-                )));
-            };
-            kinds.has_sigma |= of_chunk.has_sigma;
-            kinds.has_gaussian |= of_chunk.has_gaussian;
-        }
-        Ok(kinds)
+    /// Notes the kind of `line`, and returns whether it is valid.
+    fn note(&self, line: &Line) -> bool {
+        let raise_if = |flag: &AtomicBool, holds: bool| {
+            // A store for each line would send the flag's cache line from core to core.
+            if holds && !flag.load(Ordering::Relaxed) {
+                flag.store(true, Ordering::Relaxed);
+            }
+        };
+        let is_valid = line.is_valid();
+        raise_if(&self.has_invalid, !is_valid);
+        raise_if(&self.has_sigma, line.sigma > 0.0);
+        raise_if(&self.has_gaussian, line.half_width == 0.0);
+        is_valid
     }
 
     /// Returns the cheapest formula that covers the lines.
-    fn formula(self) -> Formula {
-        if self.has_sigma {
+    fn formula(&self) -> Formula {
+        if self.has_sigma.load(Ordering::Relaxed) {
             Formula::Voigt
         } else {
             Formula::Lorentz
@@ -152,21 +149,28 @@ struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    fn new(lines: &'a [Line], formula: Formula, missed: MissedGaussians, points: &[f64]) -> Self {
+    fn new(lines: &'a [Line], missed: MissedGaussians, points: &[f64]) -> (Self, Kinds) {
+        let kinds = Kinds::default();
         let key = |line: &Line| {
-            let is_summed =
-                line.wing.is_none_or(|wing| wing.overlaps(points)) && !missed.contains(line);
+            let is_summed = kinds.note(line)
+                && line.wing.is_none_or(|wing| wing.overlaps(points))
+                && !missed.contains(line);
             is_summed.then(|| Key {
                 wing: line.wing.map_or(f64::INFINITY, |wing| wing.distance),
                 sigma: line.sigma,
                 offset: line.centre - points[0],
             })
         };
-        Self {
-            lines,
-            order: order::sorted(lines, key),
-            formula,
-        }
+        let order = order::sorted(lines, key);
+        let formula = kinds.formula();
+        (
+            Self {
+                lines,
+                order,
+                formula,
+            },
+            kinds,
+        )
     }
 
     /// Returns the lines of a block that reach any of the sorted `points`.

@@ -11,17 +11,19 @@ pub struct SortedPoints<'a> {
 
 impl<'a> SortedPoints<'a> {
     pub fn new(points: &'a [f64]) -> Result<Self> {
+        // A NaN is in no order, so sorted points are finite if their ends are.
+        let mut ends = points.first().into_iter().chain(points.last());
+        if points.is_sorted() && ends.all(|end| end.is_finite()) {
+            return Ok(Self {
+                values: points.into(),
+                origins: None,
+            });
+        }
         if let Some(at) = points.iter().position(|point| !point.is_finite()) {
             return Err(Error::Argument(format!(
                 "point {at} of the grid is {}",
                 points[at]
             )));
-        }
-        if points.is_sorted() {
-            return Ok(Self {
-                values: points.into(),
-                origins: None,
-            });
         }
         let mut origins = Vec::from_iter(0..points.len());
         origins.sort_by(|&i, &j| points[i].total_cmp(&points[j]));

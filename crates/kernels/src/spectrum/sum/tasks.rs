@@ -253,7 +253,6 @@ mod tests {
     use crate::spectrum::sum::forest::Tree;
     use crate::spectrum::sum::gaussians::MissedGaussians;
     use crate::spectrum::sum::op::BLOCK;
-    use crate::spectrum::sum::scaled::Formula;
 
     /// Returns how often the device evaluates a profile, for each of `count` lines on as many
     /// points.
@@ -261,7 +260,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let lines = Vec::from_iter((0..count).map(|_| line(400.0 * rng.f64(), 1.0 + rng.f64())));
         let points = Vec::from_iter((0..count).map(|at| 400.0 * at as f64 / count as f64));
-        let part = Part::new(&lines, Formula::Voigt, MissedGaussians::NONE, &points);
+        let (part, _) = Part::new(&lines, MissedGaussians::NONE, &points);
         let (forest, _) = part.survey(&points);
         let tasks = Tasks::new(&forest, &points).unwrap().tasks;
         let blocks: usize = tasks.iter().map(|&[.., blocks]| blocks as usize).sum();
