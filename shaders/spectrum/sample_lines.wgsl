@@ -3,6 +3,7 @@
 //
 // @import shared/grid.wgsl
 // @import spectrum/extended.wgsl
+// @import spectrum/line.wgsl
 // @import spectrum/positions.wgsl
 // @import spectrum/lorentz.wgsl | spectrum/voigt.wgsl
 // @constant BLOCK: u32. The lines that are summed apart, which keeps the rounding error small.
@@ -22,16 +23,6 @@ struct Task {
     box_points: u32,
     first_block: u32,
     blocks: u32,
-}
-
-// The words of a line lie in two vectors, so that a line is two loads.
-struct Line {
-    // These are the two words of the centre, the reciprocal of the width in quanta, and the y of
-    // the Voigt function.
-    shape: vec4u,
-    // These are the two words of the height, the first point that the line reaches, and the point
-    // after the last.
-    extent: vec4u,
 }
 
 @group(0) @binding(1) var<uniform> shape: Shape;

@@ -5,6 +5,7 @@
 // @import shared/floats.wgsl
 // @import chain/exponential.wgsl
 // @import spectrum/extended.wgsl
+// @import spectrum/line.wgsl
 // @constant IS_VOIGT: bool. Whether the lines are Voigt profiles, and not Lorentz profiles.
 
 struct Shape {
@@ -51,11 +52,6 @@ struct Species {
     own_pressure: f32,
     // The Gaussian standard deviation of a line, over its wavenumber.
     relative_sigma: f32,
-}
-
-struct Line {
-    shape: vec4u,
-    extent: vec4u,
 }
 
 @group(0) @binding(1) var<uniform> shape: Shape;

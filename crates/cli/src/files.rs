@@ -1,6 +1,7 @@
 //! Reads input files, and prints.
 
 use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -64,6 +65,13 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 pub fn note(text: impl Display) {
     // A closed standard error must not cost the result.
     _ = writeln!(io::stderr(), "note: {text}");
+}
+
+/// Returns a bar with no length yet. It shows only on a terminal, and dropping it clears it.
+pub fn progress_bar(template: &str) -> Result<ProgressBar> {
+    Ok(ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_finish(ProgressFinish::AndClear))
 }
 
 /// Returns the folder in which the autotuner's results are kept.

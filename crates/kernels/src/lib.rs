@@ -30,6 +30,7 @@ mod on_f16;
 pub mod pool;
 mod precision;
 pub mod random;
+mod ranges;
 mod reduce;
 pub mod reduction;
 pub mod resize;

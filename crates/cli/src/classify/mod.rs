@@ -10,11 +10,10 @@ mod report;
 
 use crate::Format;
 use crate::devices::Choice;
-use crate::files::{print, print_json};
+use crate::files::{print, print_json, progress_bar};
 use crate::output::{ensure_distinct, write_whole};
 use anyhow::Result;
 use batches::Batches;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use input::Input;
 use model::Model;
 use npyz::WriterBuilder;
@@ -93,11 +92,8 @@ fn add_all<'a>(
     batches: &mut Batches,
 ) -> Result<Vec<Origin>> {
     let (files, _) = inputs.size_hint();
-    let bar = ProgressBar::new(files as u64)
-        .with_style(ProgressStyle::with_template(
-            "{wide_bar} {pos} of {len} files",
-        )?)
-        .with_finish(ProgressFinish::AndClear);
+    let bar = progress_bar("{wide_bar} {pos} of {len} files")?;
+    bar.set_length(files as u64);
     let mut origins = Vec::new();
     for (path, input) in inputs {
         let images = input?.into_images(preprocessing);

@@ -5,11 +5,10 @@ mod report;
 use crate::Format;
 use crate::csv_table::{Request, Source, Table};
 use crate::devices::Choice;
-use crate::files::{note, print, print_json};
+use crate::files::{note, print, print_json, progress_bar};
 use crate::output::ensure_distinct;
 use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs::Encoding;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use report::Report;
 use std::fs::File;
 use std::path::PathBuf;
@@ -65,13 +64,6 @@ pub fn run(options: &Options, device: &Choice) -> Result<()> {
         Format::Json => print_json(&report.as_json()),
         Format::Human => print(report.as_text()),
     }
-}
-
-/// Returns a bar that shows only on a terminal, and is cleared when it is dropped.
-fn progress_bar(template: &str) -> Result<ProgressBar> {
-    Ok(ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template(template)?)
-        .with_finish(ProgressFinish::AndClear))
 }
 
 fn read_table(options: &Options) -> Result<Table> {

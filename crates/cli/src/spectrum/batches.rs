@@ -6,8 +6,8 @@ use super::line_files;
 use super::notes::Survey;
 use super::options::{Options, Quantity};
 use crate::devices::Choice;
+use crate::files::progress_bar;
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::collections::BTreeSet;
 use wgsure::Gpu;
 use wgsure::spectrum::{Layer, LineList, Record};
@@ -48,10 +48,8 @@ pub fn sum(options: &Options, gas: &Gas, axis: &Axis, device: &Choice) -> Result
         sums: vec![0.0; axis.wavenumbers.len()],
     };
     let lengths = options.lines.iter().filter_map(|path| path.metadata().ok());
-    let style = ProgressStyle::with_template("Summing lines {wide_bar} {bytes}/{total_bytes}")?;
-    let progress = ProgressBar::new(lengths.map(|metadata| metadata.len()).sum())
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
+    let progress = progress_bar("Summing lines {wide_bar} {bytes}/{total_bytes}")?;
+    progress.set_length(lengths.map(|metadata| metadata.len()).sum());
     for path in &options.lines {
         line_files::read(path, &progress, &mut |record| batches.push(record))?;
     }

@@ -2,12 +2,13 @@
 //! or Ctrl-C can end the wait.
 
 use super::{Download, Entry, MAX_BYTES};
+use crate::files::progress_bar;
 use crate::files::read;
 use crate::interrupt::Deferred;
 use anyhow::{Context, Result, bail, ensure};
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClient, HFError, HFResult};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -145,10 +146,7 @@ fn timeout_seconds() -> u64 {
 /// Shows the progress until the download ends, falls silent, grows too large or is interrupted.
 fn wait(receiver: &Receiver<Message>, signals: &Deferred) -> Result<Place> {
     let timeout = timeout_seconds();
-    let style = ProgressStyle::with_template("downloading {wide_bar} {bytes} of {total_bytes}")?;
-    let bar = ProgressBar::no_length()
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
+    let bar = progress_bar("downloading {wide_bar} {bytes} of {total_bytes}")?;
     let mut last_heard = Instant::now();
     loop {
         signals.check()?;

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::linalg::double_double::DoubleDouble;
+use crate::ranges::runs_of;
 use std::ops::Range;
 use wgsure_runtime::internal::map_in_parallel;
 
@@ -87,11 +88,8 @@ impl Block<'_> {
     /// Applies `work` to runs of the rows in parallel, and returns the results in order. The runs
     /// are the same on every machine, and so are sums over them.
     pub fn map_runs<R: Send + Sync>(&self, work: impl Fn(Range<usize>) -> R + Sync) -> Vec<R> {
-        let run_rows = rows_per_run(self.columns);
-        let starts = Vec::from_iter((0..self.rows()).step_by(run_rows));
-        map_in_parallel(&starts, |&start| {
-            work(start..self.rows().min(start + run_rows))
-        })
+        let runs = Vec::from_iter(runs_of(0..self.rows(), rows_per_run(self.columns)));
+        map_in_parallel(&runs, |run| work(run.clone()))
     }
 
     /// Returns the bits of the largest absolute fitted value of each column. Sizes are in the order

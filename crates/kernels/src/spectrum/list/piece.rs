@@ -1,9 +1,10 @@
 //! The records of one part of a list that reach one segment of its grid.
 
 use super::resident::Resident;
+use crate::ranges::runs_of;
 use crate::spectrum::sum::order::{self, CHUNK, Key};
 use crate::spectrum::sum::scaled::{Formula, ScaledLine, around};
-use crate::spectrum::sum::{MAX_LINES, MAX_SEGMENT_POINTS, add_lines, ranges};
+use crate::spectrum::sum::{MAX_LINES, MAX_SEGMENT_POINTS, add_lines};
 use crate::spectrum::{Conditions, Record};
 use crate::{Gpu, Result};
 use std::ops::Range;
@@ -69,8 +70,8 @@ impl Piece {
     /// Cuts a list and its sorted `points` into the pieces in which some line reaches some point.
     pub fn all(records: &[Record], points: &[f64], wing: Option<f64>) -> Vec<Self> {
         let mut pieces = Vec::new();
-        for part in ranges(records.len(), MAX_LINES) {
-            for segment in ranges(points.len(), MAX_SEGMENT_POINTS) {
+        for part in runs_of(0..records.len(), MAX_LINES) {
+            for segment in runs_of(0..points.len(), MAX_SEGMENT_POINTS) {
                 let selection = Selection {
                     records: &records[part.clone()],
                     order: &[],

@@ -19,6 +19,7 @@ pub(super) mod words;
 pub use op::{LineSumOp, LineSumParams};
 
 use super::Line;
+use crate::ranges::runs_of;
 use crate::{Error, Gpu, Result};
 use bounds::Bounds;
 use forest::{Forest, Tree};
@@ -29,7 +30,6 @@ use points::SortedPoints;
 use quanta::{Extremes, Quantisation};
 use scaled::{Formula, ScaledLine};
 use segment::{Positions, Tables};
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use tasks::Tasks;
 use wgsure_runtime::internal::{block_on, map_in_parallel};
@@ -180,7 +180,7 @@ impl<'a> Part<'a> {
 
     /// Halves the sorted `points` until one dispatch can take each segment, and adds to `sums`.
     async fn add_by_segments(&self, gpu: &Gpu, points: &[f64], sums: &mut [f64]) -> Result<()> {
-        let mut pending = Vec::from_iter(ranges(points.len(), MAX_SEGMENT_POINTS));
+        let mut pending = Vec::from_iter(runs_of(0..points.len(), MAX_SEGMENT_POINTS));
         while let Some(range) = pending.pop() {
             let points = &points[range.clone()];
             if let Some(lower) = self
@@ -251,12 +251,6 @@ impl<'a> Part<'a> {
             extremes.into_iter().fold(Extremes::EMPTY, Extremes::and),
         )
     }
-}
-
-/// Cuts the indices below `count` into ranges of at most `length`.
-pub(super) fn ranges(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
-    let starts = (0..count).step_by(length);
-    starts.map(move |start| start..count.min(start + length))
 }
 
 /// Counts the sorted `points` that lie below the middle of their span, but leaves at least one on

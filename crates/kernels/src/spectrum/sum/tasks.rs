@@ -9,6 +9,7 @@
 use super::bounds::{PointBox, Verdict};
 use super::forest::{Forest, Node};
 use super::op::{LEAF, MAX_TASK_BLOCKS, SAMPLES, leaf_count, slot_count};
+use crate::ranges::runs_of;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use wgsure_runtime::internal::map_in_parallel;
@@ -70,9 +71,8 @@ impl Tasks {
             let run_length = ((tasks - 1).isqrt() + 1).next_multiple_of(4);
             self.slots[slot] = [self.bundles.len() as u32, tasks.div_ceil(run_length) as u32];
             let end = first_task + tasks;
-            for first in (first_task..end).step_by(run_length) {
-                self.bundles
-                    .push([first as u32, run_length.min(end - first) as u32]);
+            for run in runs_of(first_task..end, run_length) {
+                self.bundles.push([run.start as u32, run.len() as u32]);
             }
             first_task = end;
         }
@@ -230,9 +230,9 @@ impl Walk<'_> {
         let tasks = &mut self.found.tasks;
         let first_task = tasks.len();
         for run in &self.taken {
-            for first_block in run.clone().step_by(self.task_blocks) {
-                let blocks = self.task_blocks.min(run.end - first_block);
-                tasks.push([first_point, box_points, first_block, blocks].map(|word| word as u32));
+            for blocks in runs_of(run.clone(), self.task_blocks) {
+                let task = [first_point, box_points, blocks.start, blocks.len()];
+                tasks.push(task.map(|word| word as u32));
             }
         }
         if tasks.len() > first_task {
