@@ -218,6 +218,8 @@ pub struct Counters {
     pub most_buffers: u64,
     /// The most bytes that they did.
     pub most_bytes: u64,
+    /// The most bytes that they and the idle buffers of the pool held together.
+    pub most_held_bytes: u64,
 }
 
 /// Returns what `gpu` has done so far.
@@ -231,6 +233,7 @@ pub fn counters(gpu: &Gpu) -> Counters {
         submissions: memory.queue().submissions(),
         most_buffers: memory.peak_buffers_in_use(),
         most_bytes: memory.peak_bytes_in_use(),
+        most_held_bytes: memory.peak_bytes_held(),
     }
 }
 

@@ -52,6 +52,7 @@ pub struct BufferPool {
     peak_buffers_in_use: AtomicU64,
     bytes_in_use: AtomicU64,
     peak_bytes_in_use: AtomicU64,
+    peak_bytes_held: AtomicU64,
     /// It comes last, so that no buffer outlives the device.
     queue: Arc<Queue>,
 }
@@ -85,6 +86,7 @@ impl BufferPool {
             peak_buffers_in_use: AtomicU64::new(0),
             bytes_in_use: AtomicU64::new(0),
             peak_bytes_in_use: AtomicU64::new(0),
+            peak_bytes_held: AtomicU64::new(0),
             queue,
         }
     }
@@ -103,6 +105,11 @@ impl BufferPool {
 
     pub fn peak_bytes_in_use(&self) -> u64 {
         self.peak_bytes_in_use.load(Ordering::Relaxed)
+    }
+
+    /// Returns the most bytes that buffers in use and idle ones held together.
+    pub fn peak_bytes_held(&self) -> u64 {
+        self.peak_bytes_held.load(Ordering::Relaxed)
     }
 
     /// Returns a buffer of at least `bytes` that no batch from `unused_since` on has used. It must
@@ -181,6 +188,9 @@ impl BufferPool {
             return Err(Error::out_of_memory(size));
         }
         self.buffers_created.fetch_add(1, Ordering::Relaxed);
+        let bytes_held = total_bytes + lock(&self.idle).bytes;
+        self.peak_bytes_held
+            .fetch_max(bytes_held, Ordering::Relaxed);
         let attempt = || device.create_buffer("wgsure tensor", size, self.usage);
         if let Ok(buffer) = attempt() {
             return Ok(buffer);

@@ -86,6 +86,10 @@ impl Memory {
         self.pool.peak_bytes_in_use()
     }
 
+    pub fn peak_bytes_held(&self) -> u64 {
+        self.pool.peak_bytes_held()
+    }
+
     /// Frees the buffers that the pool keeps for later tensors.
     pub fn free_idle_buffers(&self) {
         self.pool.free_idle();
