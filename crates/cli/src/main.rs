@@ -10,8 +10,10 @@ mod devices;
 mod files;
 mod interrupt;
 mod lstsq;
+mod npy;
 mod output;
 mod pictures;
+mod run;
 mod spectrum;
 mod verify;
 
@@ -51,6 +53,8 @@ enum Command {
     Contrast(contrast::Options),
     /// Name what photographs show, with ResNet or MobileNetV2
     Classify(classify::Options),
+    /// Run an ONNX model on NumPy arrays
+    Run(run::Options),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -79,6 +83,7 @@ fn main() -> ExitCode {
         Command::Lstsq(options) => lstsq::run(&options, &device).map(success),
         Command::Collatz(options) => collatz::run(&options, &device).map(success),
         Command::Classify(options) => classify::run(&options, &device).map(success),
+        Command::Run(options) => run::run(&options, &device).map(success),
         Command::Contrast(options) => contrast::run(&options, &device).map(success),
     };
     match outcome {

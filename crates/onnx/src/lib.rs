@@ -42,6 +42,11 @@ pub use wgsure;
 pub mod internal {
     pub use crate::operators::{OPERATORS, Operator};
 
+    /// Compiles `model` for `inputs`, which are in its order, as far as its first pause. It runs nothing.
+    pub fn compile(model: &crate::Model, inputs: &[crate::Value]) -> crate::Result<()> {
+        model.compile(inputs)
+    }
+
     /// Returns the value that a tensor of a file holds.
     pub fn value_of(
         gpu: &wgsure::Gpu,

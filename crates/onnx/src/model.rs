@@ -55,6 +55,7 @@ pub struct Model {
     graph: Graph,
     inputs: Vec<ValueInfo>,
     outputs: Arc<[ValueInfo]>,
+    weight_files: Vec<PathBuf>,
     programs: Programs,
     context: Context,
 }
@@ -96,6 +97,7 @@ impl Model {
             graph,
             inputs,
             outputs: outputs.into(),
+            weight_files: folders.into_files_read(),
             programs: Programs::default(),
             context,
         })
@@ -111,6 +113,11 @@ impl Model {
         &self.outputs
     }
 
+    /// Returns the files that its external weights were read from.
+    pub fn weight_files(&self) -> impl Iterator<Item = &Path> {
+        self.weight_files.iter().map(PathBuf::as_path)
+    }
+
     /// Runs it on a value for each of its inputs, by name.
     ///
     /// The work is only recorded, as that of any `wgsure` call is, unless a shape or a branch
@@ -120,13 +127,7 @@ impl Model {
         &self,
         inputs: impl IntoIterator<Item = (N, &'a Value)>,
     ) -> Result<Outputs> {
-        let values = signature::matched(&self.inputs, inputs.into_iter())?;
-        let bind = |(&id, value)| Binding {
-            id,
-            value,
-            is_known: false,
-        };
-        let mut bindings = Vec::from_iter(self.graph.inputs.iter().zip(values).map(bind));
+        let mut bindings = self.bind(inputs.into_iter())?;
         let mut checks = Checks::default();
         let mut position = 0;
         loop {
@@ -143,6 +144,24 @@ impl Model {
                 .map_err(|error| error.at(&self.graph.nodes[pause.position].name))?;
             position = pause.position;
         }
+    }
+
+    fn bind<'a>(
+        &self,
+        inputs: impl Iterator<Item = (impl AsRef<str>, &'a Value)>,
+    ) -> Result<Vec<Binding>> {
+        let values = signature::matched(&self.inputs, inputs)?;
+        let bind = |(&id, value)| Binding {
+            id,
+            value,
+            is_known: false,
+        };
+        Ok(self.graph.inputs.iter().zip(values).map(bind).collect())
+    }
+
+    pub(crate) fn compile(&self, inputs: &[Value]) -> Result<()> {
+        let names = self.inputs.iter().map(|input| &input.name);
+        Program::new(&self.graph, 0, &self.bind(names.zip(inputs))?).map(drop)
     }
 
     /// Brings to the host the value that a program paused for.

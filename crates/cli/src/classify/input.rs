@@ -2,14 +2,14 @@
 
 use super::preprocess::Preprocessing;
 use crate::files::read;
+use crate::npy::{self, MAX_FILE_BYTES};
 use crate::pictures;
 use anyhow::{Context, Result, bail, ensure};
 use half::f16;
 use image::DynamicImage;
-use npyz::{DType, NpyFile, Order, TypeChar};
+use npyz::{DType, NpyFile, TypeChar};
 use std::path::Path;
 
-const MAX_FILE_BYTES: u64 = 4 << 30;
 pub const COLOURS: usize = 3;
 const NOT_FLOATS: &str = "it is not of f16, f32 or f64; save normalised images as float32";
 
@@ -62,26 +62,24 @@ impl Images {
                 file.shape()
             ),
         };
-        let stated_values = shape.into_iter().fold(1, u64::saturating_mul);
         let value_bytes = match file.dtype() {
             DType::Plain(kind) if kind.type_char() == TypeChar::Float => kind.size_field(),
             _ => bail!(NOT_FLOATS),
         };
-        ensure!(
-            (1..=bytes.len() as u64).contains(&stated_values.saturating_mul(value_bytes)),
-            "it is empty or cut short"
-        );
-        let order = file.order();
-        let mut values = match value_bytes {
-            2 => Vec::from_iter(file.into_vec()?.into_iter().map(f16::to_f32)),
-            4 => file.into_vec()?,
-            8 => Vec::from_iter(file.into_vec()?.into_iter().map(|value: f64| value as f32)),
+        let values: Vec<f32> = match value_bytes {
+            2 => npy::elements(file, bytes.len())?
+                .into_iter()
+                .map(f16::to_f32)
+                .collect(),
+            4 => npy::elements(file, bytes.len())?,
+            8 => npy::elements(file, bytes.len())?
+                .into_iter()
+                .map(|value: f64| value as f32)
+                .collect(),
             _ => bail!(NOT_FLOATS),
         };
+        ensure!(!values.is_empty(), "it is empty");
         let shape = shape.map(|size| size as usize);
-        if order == Order::Fortran {
-            values = in_c_order(&values, shape);
-        }
         ensure!(
             values.iter().all(|value| value.is_finite()),
             "it holds a NaN or an infinity"
@@ -94,19 +92,4 @@ impl Images {
             width,
         })
     }
-}
-
-/// Reorders an array whose first axis varies fastest, so that its last one does.
-fn in_c_order(values: &[f32], [count, colours, height, width]: [usize; 4]) -> Vec<f32> {
-    let column_stride = count * colours * height;
-    let mut reordered = Vec::with_capacity(count * colours * height * width);
-    for image in 0..count {
-        for colour in 0..colours {
-            for row in 0..height {
-                let first = image + count * (colour + colours * row);
-                reordered.extend(values[first..].iter().step_by(column_stride));
-            }
-        }
-    }
-    reordered
 }

@@ -4,6 +4,8 @@ use super::text;
 use crate::Result;
 use crate::error::{ensure, error};
 use rten_onnx::onnx::StringStringEntryProto;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
@@ -13,6 +15,7 @@ use std::path::{Component, Path, PathBuf};
 pub struct Folders {
     /// A location counts from the first. Each has its links resolved.
     allowed: Vec<PathBuf>,
+    files_read: RefCell<BTreeSet<PathBuf>>,
 }
 
 fn resolved(path: &Path) -> Result<PathBuf> {
@@ -23,6 +26,7 @@ impl Folders {
     pub fn of_folder(folder: &Path) -> Result<Self> {
         Ok(Self {
             allowed: vec![resolved(folder)?],
+            ..Self::default()
         })
     }
 
@@ -37,6 +41,10 @@ impl Folders {
             .allowed
             .extend(resolved(path)?.parent().map(PathBuf::from));
         Ok(folders)
+    }
+
+    pub fn into_files_read(self) -> Vec<PathBuf> {
+        self.files_read.into_inner().into_iter().collect()
     }
 
     fn locate(&self, location: &str) -> Result<PathBuf> {
@@ -111,6 +119,7 @@ impl Folders {
         let mut bytes = vec![0; byte_count];
         file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
         file.read_exact(&mut bytes).map_err(unreadable)?;
+        self.files_read.borrow_mut().insert(path);
         Ok(bytes)
     }
 }

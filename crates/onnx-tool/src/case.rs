@@ -71,16 +71,22 @@ pub fn compare(gpu: &Gpu, model: &Model, data_set: &Path) -> Result<Vec<Comparis
 }
 
 impl Comparison {
-    /// Returns the greatest error, as a share of the largest expected value. A NaN wins.
+    /// Returns the greatest error, as a share of the largest finite expected value. A NaN or an
+    /// infinity must be expected.
     pub fn relative_error(&self) -> f64 {
         let largest = self
             .expected
             .iter()
+            .filter(|value| value.is_finite())
             .fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+        let differs = |(found, expected): &(&f64, &f64)| {
+            found != expected && !(found.is_nan() && expected.is_nan())
+        };
         let errors = self
             .found
             .iter()
             .zip(&self.expected)
+            .filter(differs)
             .map(|(found, expected)| (found - expected).abs());
         errors.max_by(f64::total_cmp).unwrap_or(0.0) / largest
     }
