@@ -2,7 +2,7 @@
 
 use crate::reduce::{NO_CHAIN, OldOutput};
 use crate::shaders::vector_file;
-use crate::{Error, Expr, Float, Result, Tensor, on_f16};
+use crate::{Error, Expr, Float, Result, Tensor, gemm, on_f16};
 use wgsure_plan::{
     Axis, Chain, ElementType, Op, Operand, Plan, Profile, Scalars, Slot, Split, TensorDesc, Walk,
 };
@@ -78,7 +78,7 @@ impl<O: Op> Op for Fused<O> {
                 ));
             }
             let chained = step.clone().choose_instead(NO_CHAIN, "reduce/chain.wgsl");
-            *step = walk.attach(chained, &self.chain, &slots, width);
+            *step = walk.attach(gemm::for_long_epilogue(chained), &self.chain, &slots, width);
         }
         Ok(plan)
     }

@@ -40,6 +40,9 @@ pub struct DecodeOptions {
     folder: PathBuf,
     #[arg(long, default_value_t = 1_000)]
     tokens: usize,
+    /// Also print the GPU time of each shader, for the last token
+    #[arg(long)]
+    profile: bool,
 }
 
 fn milliseconds(time: Duration) -> f64 {
@@ -180,6 +183,7 @@ pub fn decode(gpu: &Gpu, options: &DecodeOptions) -> Result<()> {
     let mut token = 464;
     let mut host_times = Vec::new();
     let mut whole_times = Vec::new();
+    let mut recording_times = Vec::new();
     for position in 0..options.tokens {
         let start = Instant::now();
         let new = [
@@ -188,8 +192,13 @@ pub fn decode(gpu: &Gpu, options: &DecodeOptions) -> Result<()> {
             Value::new(gpu, &[position as i64], [1, 1])?,
         ];
         let names = model.inputs().iter().map(|input| &input.name);
-        let outputs = model.run(names.zip(new.iter().chain(&cache)))?;
+        let inputs = names.zip(new.iter().chain(&cache));
+        if options.profile && position + 1 == options.tokens {
+            print_profile(gpu, || model.run(inputs.clone()).map(drop))?;
+        }
+        let outputs = model.run(inputs)?;
         cache = outputs.values()[1..].into();
+        recording_times.push(start.elapsed());
         gpu.flush()?;
         host_times.push(start.elapsed());
         let logits: Vec<f32> = outputs.values()[0].to_vec()?;
@@ -210,7 +219,8 @@ pub fn decode(gpu: &Gpu, options: &DecodeOptions) -> Result<()> {
     {
         let report = json!({
             "from_token": number * stretch,
-            "host_ms": median(host),
+            "recording_ms": median(&recording_times[number * stretch..][..host.len()]),
+        "host_ms": median(host),
             "mean_host_ms": milliseconds(host.iter().sum::<Duration>() / host.len() as u32),
             "tokens_over_2_ms": host.iter().filter(|time| time.as_millis() >= 2).count(),
             "ms": median(whole),

@@ -1,5 +1,6 @@
 //! Tensors that are put together from others, each by a copy into a view of the result.
 
+use super::side_by_side;
 use crate::{Element, Error, Index, Number, Result, Tensor};
 use std::borrow::Borrow;
 use wgsure_plan::{axis_of, new_axis_of};
@@ -44,6 +45,12 @@ pub fn concat<T: Element>(
             )));
         }
         shape[axis] = shape[axis].saturating_add(other[axis]);
+    }
+    if let [_, second] = tensors
+        && side_by_side::suits(first, second.borrow())
+    {
+        let rows = shape[..axis].iter().product();
+        return side_by_side::joined(first, second.borrow(), rows)?.reshape(shape);
     }
     let joined = output(first.gpu(), &shape)?;
     let mut start = 0;

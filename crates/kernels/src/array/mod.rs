@@ -9,6 +9,7 @@ mod histogram;
 mod indices;
 mod join;
 mod scatter;
+mod side_by_side;
 mod take;
 
 pub use compact::{compact, extract, flatnonzero};
@@ -17,4 +18,7 @@ pub use join::{concat, pad, stack};
 pub use scatter::{scatter, scatter_add};
 pub use take::{take, take_along_axis};
 #[doc(hidden)]
-pub use {histogram::HistogramOp, indices::CheckIndicesOp, scatter::ScatterOp, take::TakeAlongOp};
+pub use {
+    histogram::HistogramOp, indices::CheckIndicesOp, scatter::ScatterOp,
+    side_by_side::SideBySideOp, take::TakeAlongOp,
+};

@@ -10,6 +10,7 @@ mod tiles;
 pub use slices::{SLICES, Slices};
 pub use tile::{TILES, Tile};
 pub use tiles::Tiling;
+pub use tiles::for_long_epilogue;
 
 use crate::reduce::Epilogue;
 use wgsure_plan::{ElementType, Grid, Plan, Profile, Slot, Step};

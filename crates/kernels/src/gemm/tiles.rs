@@ -4,13 +4,27 @@ use super::cost::{self, CORE_RATE, Work};
 use super::{Gemm, GemmParams, GemmStep, Right, Share, TILES, Tile};
 use crate::reduce::{Epilogue, SplitBounds};
 use crate::shaders;
-use wgsure_plan::{ElementType, Profile};
+use wgsure_plan::{ElementType, Profile, Step};
 
 /// A part of K that is shorter than this does not pay for its partial sum.
 const SHORTEST_SPLIT: usize = 64;
 /// In a shorter stage, loads along K are faster one float at a time. NVIDIA's compiler also unrolls
 /// its loops to better code than ours.
 const LONG_STAGE: usize = 16;
+
+const SHADER: &str = "gemm/tiles.wgsl";
+/// No constant loop of that shader has more iterations.
+const MOST_TRIPS: usize = 16;
+
+/// Returns `step` as it should be once a chain has lengthened its epilogue. NVIDIA's compiler would
+/// leave the loops around that, and so keep all the sums of a tile in memory.
+pub fn for_long_epilogue(step: Step) -> Step {
+    if step.variant.path().ends_with(SHADER) {
+        step.unrolled(MOST_TRIPS)
+    } else {
+        step
+    }
+}
 
 /// A tile, and the number of parts that K should be split into.
 #[derive(Clone, Copy)]
@@ -132,7 +146,6 @@ impl Gemm {
         epilogue: &Epilogue,
         tiling: Tiling,
     ) -> GemmStep {
-        const MOST_TRIPS: usize = 16;
         let tile = tiling.tile;
         let split_k = self.split_k(device, tiling);
         let splits = self.k.div_ceil(split_k);
@@ -140,7 +153,7 @@ impl Gemm {
         // NVIDIA's own unrolling gives up on a long epilogue.
         let has_long_epilogue = splits == 1 && epilogue.is_long(self.vector_width);
         let is_unrolled = (params.is_unrolled).unwrap_or(has_long_stage || has_long_epilogue);
-        let step = shaders::step("gemm/tiles.wgsl", self.grid(tile.block(), splits))
+        let step = shaders::step(SHADER, self.grid(tile.block(), splits))
             .unrolled(if is_unrolled { MOST_TRIPS } else { 0 })
             .constant("ROW_LANES", tile.rows / tile.lane_rows)
             .constant("COLUMN_LANES", tile.columns / tile.lane_columns)

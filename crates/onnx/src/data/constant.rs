@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use wgsure::{Gpu, f16};
 
 /// The host keeps tensors of at most this many elements, and computes no larger one.
-pub const MAX_HOST_ELEMENTS: usize = 1_024;
+pub const MAX_HOST_ELEMENTS: usize = 8_192;
 
 /// Elements as the host computes with them. Booleans are the integers 0 and 1.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ mod chains;
 mod checks;
 mod kernels;
 mod moves;
+mod pacer;
 mod slots;
 
 pub use checks::Checks;
@@ -15,6 +16,7 @@ use crate::ir::{Id, Instruction, Op};
 use crate::{Result, Value};
 use chains::Chain;
 use checks::Check;
+use pacer::Pacer;
 use slots::Slots;
 use wgsure::{Gpu, Precision};
 
@@ -82,6 +84,7 @@ impl Context {
 impl<'a> Run<'a> {
     fn record(&mut self) -> Result<()> {
         let mut releases = self.program.memory.releases.iter().peekable();
+        let mut pacer = Pacer::default();
         for (id, instruction) in self.program.instructions.iter().enumerate() {
             if !instruction.op.is_given() {
                 // An error in an epilogue is more likely its kernel's than the chain's.
@@ -89,6 +92,9 @@ impl<'a> Run<'a> {
                 self.registers[id] = self
                     .step(id)
                     .map_err(|error| error.at(&self.graph.nodes[blamed.node].name))?;
+            }
+            if self.program.fusion.roots[id] == id && pacer.is_due_after(self.program, id) {
+                self.context.gpu.flush()?;
             }
             while let Some(release) = releases.next_if(|release| release.after <= id) {
                 self.registers[release.instruction] = Register::Empty;

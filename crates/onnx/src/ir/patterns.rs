@@ -56,6 +56,13 @@ impl Term<'_> {
         self
     }
 
+    /// Looks through the reshape that drops the batch axes of a product's single right matrix.
+    fn with_its_batch(self) -> Self {
+        let drops_batch =
+            matches!(self.op(), Op::Reshape) && self.operand(0).shape().ends_with(self.shape());
+        if drops_batch { self.operand(0) } else { self }
+    }
+
     /// Returns what this is a multiple of, and multiplies `scale` by the factor.
     fn before_scaling(mut self, scale: &mut f32) -> Self {
         loop {
@@ -276,8 +283,15 @@ pub fn attention<'a>(weights: Term<'a>, values: Term<'a>) -> Result<Option<Term<
     };
     let mut scale = scores.scale;
     let queries = scores.product.operand(0).before_scaling(&mut scale);
-    let transposed_keys = scores.product.operand(1).before_scaling(&mut scale);
+    let transposed_keys = scores
+        .product
+        .operand(1)
+        .with_its_batch()
+        .before_scaling(&mut scale);
     let rank = weights.rank();
+    if transposed_keys.rank() > rank {
+        return Ok(None);
+    }
     let (batch, &[query_count, _]) = split_batch(weights.shape());
     let with_rank = |term: Term<'a>| term.reshape(&shape::with_rank(term.shape(), rank));
     let queries = with_rank(queries)?;

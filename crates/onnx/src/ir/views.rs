@@ -98,6 +98,14 @@ impl Term<'_> {
             let both = Shape::from_iter(order.iter().map(|&axis| earlier[axis]));
             return self.operand(0).permute(&both);
         }
+        // Moving axes of size 1 moves no element, and reshapes merge with one another.
+        if order
+            .iter()
+            .filter(|&&axis| self.shape()[axis] != 1)
+            .is_sorted()
+        {
+            return self.reshape(&shape);
+        }
         self.moved(Op::Permute(order.into()), &[self], &shape)
     }
 

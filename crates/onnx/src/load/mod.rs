@@ -5,9 +5,10 @@
 //! 1. `framing` shows that the file is whole and within the limits, before the parser sees it.
 //! 2. `support` names all that the model needs and is not implemented.
 //! 3. `order` and `flatten` put the nodes in one list, and resolve their names.
-//! 4. `tensors` and `external` read the weights.
-//! 5. `folding` computes once what no input can change.
+//! 4. `duplicates` and `rewrite` simplify that list.
+//! 5. `folding` computes once what no input can change, as `tensors` and `external` read the weights.
 
+mod duplicates;
 mod external;
 mod flatten;
 mod folding;
@@ -100,6 +101,7 @@ pub fn load(context: &Context, model: ModelProto, folders: &Folders) -> Result<L
         .collect::<Result<_>>()?;
 
     let mut flat = flatten::flatten(graph)?;
+    duplicates::merge(&mut flat);
     rewrite::apply(&mut flat);
     let graph = folding::fold(context, flat, opset, folders)?;
     Ok(Loaded {

@@ -236,7 +236,7 @@ fn arithmetic_on_shapes_and_weights_costs_no_dispatch() {
     let mut writer = Writer::new();
     writer
         .input("x", FLOAT)
-        .floats("w", &[2_000], &[3.0; 2_000])
+        .floats("w", &[10_000], &[3.0; 10_000])
         .integers("first", &[0])
         .integers("rest", &[-1]);
     writer.nodes(
@@ -247,7 +247,7 @@ fn arithmetic_on_shapes_and_weights_costs_no_dispatch() {
          flat = Reshape x flat_shape
          y = Add flat squares",
     );
-    let Run { output, shaders } = run(&mut writer, &[(&[1.0; 2_000], &[1, 40, 50])]);
-    assert_eq!(output, [10.0; 2_000]);
+    let Run { output, shaders } = run(&mut writer, &[(&[1.0; 10_000], &[1, 200, 50])]);
+    assert_eq!(output, [10.0; 10_000]);
     assert_eq!(shaders.len(), 1, "{shaders:?}");
 }

@@ -75,7 +75,7 @@ fn an_operand_past_them_is_an_error_too() {
         &["2147483648", "Max node"],
     );
     failure(
-        Value::new(&GPU, &[1i64 << 40; 2_000], [2_000]),
+        Value::new(&GPU, &[1i64 << 40; 10_000], [10_000]),
         ErrorKind::IntegerRange,
         &["1099511627776"],
     );

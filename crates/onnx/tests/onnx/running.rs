@@ -154,7 +154,7 @@ fn values_stay_on_the_device_and_share_no_memory_with_the_model_or_an_input() {
     writer
         .input("x", FLOAT)
         .input("keep", BOOL)
-        .floats("w", &[2_000], &[5.0; 2_000]);
+        .floats("w", &[10_000], &[5.0; 10_000]);
     writer.nodes("y = Where keep x w\n same = Identity x");
     let model = writer
         .output("y", FLOAT)
@@ -162,8 +162,8 @@ fn values_stay_on_the_device_and_share_no_memory_with_the_model_or_an_input() {
         .output("w", FLOAT)
         .load(&gpu)
         .unwrap();
-    let mut x = gpu.full(1.0f32, [2_000]).unwrap();
-    let keep = Value::from_mask(&gpu.arange(0u32, 2_000, 1).unwrap()).unwrap();
+    let mut x = gpu.full(1.0f32, [10_000]).unwrap();
+    let keep = Value::from_mask(&gpu.arange(0u32, 10_000, 1).unwrap()).unwrap();
     let run = |x: &Value| model.run([("x", x), ("keep", &keep)]).unwrap();
     let submissions = counters(&gpu).submissions;
     let first = run(&x.view().into());

@@ -34,6 +34,12 @@ pub fn takes_length(module: &Module, variable: &str) -> bool {
     all_functions(module).any(|function| !lengths_in(module, function, variable).is_empty())
 }
 
+/// Tells whether `module` takes `arrayLength` of any variable.
+pub fn takes_any_length(module: &Module) -> bool {
+    let mut expressions = all_functions(module).flat_map(|function| function.expressions.iter());
+    expressions.any(|(_, expression)| matches!(expression, Expression::ArrayLength(_)))
+}
+
 /// naga lets no function take a pointer to storage, so the operand of an `arrayLength` is a
 /// variable or the last member of one.
 fn lengths_in(module: &Module, function: &Function, variable: &str) -> Vec<Handle<Expression>> {

@@ -14,7 +14,7 @@ mod stores;
 mod unroll;
 mod walk;
 
-pub use lengths::{FixedLength, fix_length, takes_length};
+pub use lengths::{FixedLength, fix_length, takes_any_length, takes_length};
 pub use origin::{grid_binding, grid_words, offset_by_uniform};
 
 use naga::Module;

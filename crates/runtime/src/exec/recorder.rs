@@ -2,7 +2,7 @@
 
 use super::prepared::{PreparedPiece, PreparedStep};
 use super::view::View;
-use crate::launch::admit;
+use crate::launch::{BoundBuffer, admit};
 use crate::memory::{Allocation, DeferredError, ElementCheck, Memory, Region, Staged, Write};
 use crate::{Error, Result};
 use smallvec::SmallVec;

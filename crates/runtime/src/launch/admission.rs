@@ -22,6 +22,9 @@ use wgsure_plan::{GridPart, WORD_BYTES};
 pub trait BoundBuffer: Extent {
     /// Returns where its bytes lie, if they are consecutive in one buffer.
     fn range(&self) -> Option<BufferRange<&wgpu::Buffer>>;
+
+    /// Tells whether that buffer is one of the pool's, and so is no larger than a binding.
+    fn is_pooled(&self) -> bool;
 }
 
 /// A launch that the checker has admitted.
@@ -303,8 +306,16 @@ impl<B: BoundBuffer> CompiledLaunch<'_, B> {
                 binding.name
             )));
         };
+        let Admitted {
+            pipelines, report, ..
+        } = self.launch;
         if binding.stride.is_none() {
             range.bytes = binding.fixed_bytes.into();
+        } else if pipelines.ignores_lengths() && report.facts.indices_in_range && buffer.is_pooled()
+        {
+            // No access reaches past the length that was checked, so a longer binding changes
+            // nothing. Tensors of many sizes that share a buffer in turn then share a bind group too.
+            range.bytes = range.buffer.size() - range.offset;
         }
         range.bytes = range.bytes.next_multiple_of(WORD_BYTES);
         Ok(range)

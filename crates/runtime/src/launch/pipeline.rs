@@ -10,7 +10,7 @@ use wgsure_check::internal::BindingSpace;
 use wgsure_plan::Cache;
 use wgsure_plan::admission::Guards;
 use wgsure_plan::admission::Program;
-use wgsure_plan::rewrite::{FixedLength, fix_length};
+use wgsure_plan::rewrite::{FixedLength, fix_length, takes_any_length};
 
 /// A program with its layout, and the pipelines that have been built from it.
 pub struct PipelineSet {
@@ -25,6 +25,8 @@ pub struct PipelineSet {
     building: Mutex<()>,
     /// The one subgroup size that the verdicts hold at, if they do not hold at all of the device's.
     checked_subgroup_size: Option<u32>,
+    /// Whether it is built in, and cannot tell how long its bindings are.
+    ignores_lengths: bool,
 }
 
 /// What selects the pipeline for a launch with tensors whose bindings are longer than they are.
@@ -41,6 +43,8 @@ impl PipelineSet {
         require_supported(device, label, &program)?;
         Ok(Self {
             layout: Layout::new(device, label, &program)?,
+            ignores_lengths: program.policy.is_built_in
+                && !takes_any_length(program.kernel.module()),
             program,
             label: label.into(),
             pipelines: Default::default(),
@@ -56,6 +60,10 @@ impl PipelineSet {
 
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    pub(super) fn ignores_lengths(&self) -> bool {
+        self.ignores_lengths
     }
 
     pub(super) fn layout(&self) -> &Layout {

@@ -12,6 +12,8 @@ use wgpu::BufferUsages;
 const MAX_IDLE_BUFFERS: usize = 256;
 const MAX_IDLE_BYTES: u64 = 2 << 30;
 const MIN_BUFFER_BYTES: u64 = 256;
+/// An idle buffer that no batch among this many last ones has used may have been outgrown.
+const STALE_BATCHES: u64 = 16;
 
 /// The memory and swap of a Linux machine. Newer lavapipe grants any amount, and fails only when it
 /// is used.
@@ -175,10 +177,32 @@ impl BufferPool {
         if let Some(pooled) = lock(&self.idle).take(size, unused_since) {
             return Ok(pooled);
         }
+        self.free_outgrown(size);
         Ok(PooledBuffer {
             buffer: self.create(size)?,
             last_batch: 0,
         })
+    }
+
+    /// Frees one stale buffer that is a little smaller than a new one of `size`. A tensor that grows
+    /// from step to step, as a key-value cache does, would else leave a buffer of every size behind.
+    fn free_outgrown(&self, size: u64) {
+        let stale_before = self.queue.submissions().saturating_sub(STALE_BATCHES);
+        let is_outgrown = |idle: &IdleBuffer| {
+            (size / 2..size).contains(&idle.pooled.buffer.size())
+                && idle.pooled.last_batch < stale_before
+        };
+        let mut idle = lock(&self.idle);
+        if let Some(position) = idle.oldest_first.iter().position(is_outgrown) {
+            self.free(&mut idle, position);
+        }
+    }
+
+    fn free(&self, idle: &mut IdleBuffers, position: usize) {
+        if let Some(freed) = idle.oldest_first.remove(position) {
+            idle.bytes -= freed.pooled.buffer.size();
+            self.queue.launcher().forget_buffer(&freed.pooled.buffer);
+        }
     }
 
     fn create(&self, size: u64) -> Result<wgpu::Buffer> {
@@ -202,11 +226,8 @@ impl BufferPool {
     /// Frees the oldest idle buffers until at most `max_buffers` are left, within the limit on
     /// bytes.
     fn free_oldest(&self, idle: &mut IdleBuffers, max_buffers: usize) {
-        while (idle.oldest_first.len() > max_buffers || idle.bytes > MAX_IDLE_BYTES)
-            && let Some(oldest) = idle.oldest_first.pop_front()
-        {
-            idle.bytes -= oldest.pooled.buffer.size();
-            self.queue.launcher().forget_buffer(&oldest.pooled.buffer);
+        while idle.oldest_first.len() > max_buffers || idle.bytes > MAX_IDLE_BYTES {
+            self.free(idle, 0);
         }
     }
 }

@@ -147,21 +147,28 @@ impl Drop for StatusWord {
     }
 }
 
+/// Settles with one download all those of `errors` that wait for a kernel's status word.
+pub(super) async fn read_statuses(queue: &Queue, errors: &[Arc<DeferredError>]) -> Result<()> {
+    let open = errors.iter().filter(|error| error.is_open());
+    let waiting =
+        Vec::from_iter(open.filter_map(|error| Some((error, error.element_check.as_ref()?))));
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let sources = Vec::from_iter(waiting.iter().map(|(_, check)| check.status.range()));
+    let mut statuses = vec![0u32; sources.len()];
+    queue
+        .download(sources, bytemuck::cast_slice_mut(&mut statuses))
+        .await?;
+    for ((error, _), status) in waiting.into_iter().zip(statuses) {
+        error.resolve_by_status(status);
+    }
+    Ok(())
+}
+
 /// Settles each error, and leaves those that fail for a read to report.
 pub fn settle_all(queue: &Queue, errors: &[Arc<DeferredError>]) {
-    // One download brings back all the status words.
-    let with_status = || {
-        errors
-            .iter()
-            .filter_map(|error| Some((error, error.element_check.as_ref()?)))
-    };
-    let sources = Vec::from_iter(with_status().map(|(_, check)| check.status.range()));
-    let mut statuses = vec![0u32; sources.len()];
-    if block_on(queue.download(sources, bytemuck::cast_slice_mut(&mut statuses))).is_ok() {
-        for ((error, _), status) in with_status().zip(statuses) {
-            error.resolve_by_status(status);
-        }
-    }
+    _ = block_on(read_statuses(queue, errors));
     for error in errors {
         _ = block_on(error.settle(queue));
     }

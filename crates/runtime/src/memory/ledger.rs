@@ -156,6 +156,7 @@ impl Ledger {
         bytes: &Range<u64>,
         errors: &[Arc<DeferredError>],
     ) -> Result<()> {
+        deferred::read_statuses(queue, errors).await?;
         for error in errors {
             if let Err(failure) = error.settle(queue).await {
                 // It may be the device that failed, and then the error is still open.

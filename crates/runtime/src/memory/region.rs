@@ -59,10 +59,6 @@ impl<'a> Region<'a> {
         self.run_bytes * Repeat::run_count(self.repeats)
     }
 
-    pub fn is_pooled(&self) -> bool {
-        matches!(self.storage.origin, Origin::Pool { .. })
-    }
-
     /// Returns whether it lies in a buffer of the application's.
     pub fn is_external(&self) -> bool {
         self.storage.external_buffer().is_some()
@@ -119,5 +115,9 @@ impl BoundBuffer for Region<'_> {
         let first_run = self.offset..self.offset + self.run_bytes;
         let first_part = self.storage.first_buffer_range(&first_run)?;
         (first_part.bytes == self.bytes()).then_some(first_part)
+    }
+
+    fn is_pooled(&self) -> bool {
+        matches!(self.storage.origin, Origin::Pool { .. })
     }
 }

@@ -125,6 +125,10 @@ impl Extent for BoundSlots<'_> {
 }
 
 impl BoundBuffer for BoundSlots<'_> {
+    fn is_pooled(&self) -> bool {
+        false
+    }
+
     fn range(&self) -> Option<BufferRange<&wgpu::Buffer>> {
         Some(self.0)
     }

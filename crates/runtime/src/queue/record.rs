@@ -37,6 +37,8 @@ impl Queue {
     pub fn discarding<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let loan_guard = LoanGuard::default();
         let scope = RecordingScope::enter(self, loan_guard.loan())?;
+        // The GPU will never touch what the work drops, so later results of the work may have it.
+        loan_guard.loan().note_done();
         if let Some(recording) = self.batch().recordings.of_this_thread() {
             recording.is_discarded = true;
         }
