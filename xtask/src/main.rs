@@ -8,6 +8,7 @@ mod demo;
 mod dx12;
 mod install;
 mod lavapipe;
+mod onnx;
 mod package;
 mod port;
 mod semver;
@@ -37,6 +38,9 @@ enum Task {
     },
     /// Lint the compute shaders of published crates, such as Bevy's and vello's
     Corpus,
+    /// Run ONNX's node tests, or real models, through wgsure-onnx
+    #[command(subcommand)]
+    Onnx(onnx::Task),
     /// Compare with Tint, the WGSL compiler in Chromium: every core variant, and the uniformity rules
     Tint {
         /// The browser to start
@@ -68,6 +72,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Soundness { kernels } => verify::soundness(kernels),
         Task::Corpus => corpus::lint_all(),
+        Task::Onnx(task) => onnx::run_task(&task),
         Task::Tint { browser } => tint::run_in(&browser),
         Task::Dx12(options) => dx12::run(&options),
         Task::Cross => cross::check(),

@@ -1,6 +1,6 @@
 //! Reads NumPy's arrays.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use npyz::{Deserialize, NpyFile, Order};
 
 /// A file of an array has at most this size.
@@ -15,7 +15,7 @@ pub fn elements<T: Deserialize + Copy>(file: NpyFile<&[u8]>, file_bytes: usize) 
         "it is cut short"
     );
     let order = file.order();
-    let values: Vec<T> = file.into_vec()?;
+    let values: Vec<T> = file.into_vec().context("it is cut short or damaged")?;
     if order == Order::C || values.is_empty() {
         return Ok(values);
     }

@@ -5,11 +5,15 @@ use crate::compile::{Binding, Program};
 use crate::data::Numbers;
 use crate::execute::{Checks, Context};
 use crate::graph::Graph;
+use crate::ir::Instruction;
 use crate::value::Place;
-use quick_cache::sync::Cache;
-use std::sync::Arc;
+use quick_cache::Weighter;
+use quick_cache::unsync::Cache;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const MAX_PROGRAMS: usize = 256;
+/// They are fewer if they would take more than about this many bytes, with their constants.
+const MAX_BYTES: usize = 64 << 20;
 /// Building the pipelines of fewer instructions gains too little from threads.
 const MIN_REHEARSED_INSTRUCTIONS: usize = 16;
 
@@ -17,18 +21,38 @@ const MIN_REHEARSED_INSTRUCTIONS: usize = 16;
 type Key = Vec<u64>;
 
 pub struct Programs {
-    compiled: Cache<Key, Arc<Program>>,
+    compiled: Mutex<Cache<Key, Arc<Program>, Bytes>>,
     /// The keys, with their sizes rounded, for which pipelines have been built.
-    rehearsed: Cache<Key, ()>,
+    rehearsed: Mutex<Cache<Key, ()>>,
+}
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<Key, Arc<Program>> for Bytes {
+    fn weight(&self, _: &Key, program: &Arc<Program>) -> u64 {
+        let constants = program
+            .instructions
+            .iter()
+            .filter(|instruction| instruction.constant().is_some());
+        let constants = constants.map(Instruction::len).sum::<usize>() * size_of::<f32>();
+        // The cache would refuse a program that filled it alone.
+        (constants + size_of_val(&program.instructions[..]))
+            .clamp(MAX_BYTES / MAX_PROGRAMS, MAX_BYTES / 2) as u64
+    }
 }
 
 impl Default for Programs {
     fn default() -> Self {
         Self {
-            compiled: Cache::new(MAX_PROGRAMS),
-            rehearsed: Cache::new(MAX_PROGRAMS),
+            compiled: Cache::with_weighter(MAX_BYTES as u64, Bytes).into(),
+            rehearsed: Cache::new(MAX_PROGRAMS).into(),
         }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Describes the values that a program starts from, with `describe_size` of each size.
@@ -76,8 +100,8 @@ impl Programs {
         bindings: &[Binding],
     ) -> Result<Arc<Program>> {
         let key = exact_key(position, bindings);
-        if let Some(program) = self.compiled.get(&key) {
-            return Ok(program);
+        if let Some(program) = lock(&self.compiled).get(&key) {
+            return Ok(program.clone());
         }
         let program = Arc::new(Program::new(graph, position, bindings)?);
         // Pipelines are built far sooner all at once, but a rehearsal costs more than a run. Sizes
@@ -86,15 +110,15 @@ impl Programs {
             (size + 1).ilog2().div_ceil(2).into()
         });
         if program.instructions.len() >= MIN_REHEARSED_INSTRUCTIONS
-            && self.rehearsed.get(&rough_key).is_none()
+            && lock(&self.rehearsed).get(&rough_key).is_none()
         {
             // The run itself gives any error again, and names its node.
             _ = context
                 .gpu
                 .prepare(|| Ok(context.execute(graph, &program, bindings, &mut Checks::default())));
-            self.rehearsed.insert(rough_key, ());
+            lock(&self.rehearsed).insert(rough_key, ());
         }
-        self.compiled.insert(key, program.clone());
+        lock(&self.compiled).insert(key, program.clone());
         Ok(program)
     }
 }

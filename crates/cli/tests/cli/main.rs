@@ -12,6 +12,7 @@ mod mock_hub;
 mod outputs;
 mod pictures;
 mod regression;
+mod run;
 mod spectra;
 mod tiny_resnet;
 mod verify;

@@ -94,18 +94,17 @@ impl<'a> Lowerer<'a> {
     /// Returns the values that the next program needs and the graph does not hold.
     fn alive_at(&self, pause: Pause) -> Vec<ValueId> {
         let is_alive = |&value: &ValueId| {
-            let is_constant = self.graph.constants[value].is_some();
-            // A large constant that has been read back must stay known, like any other value.
-            let is_weight = is_constant && matches!(self.terms[&value].op(), Op::Weight(_));
-            let is_small_constant = matches!(
-                &self.graph.constants[value],
-                Some(Value {
-                    place: Place::Host { .. },
-                    ..
-                })
-            );
+            let is_held_by_graph = match self.graph.constants[value]
+                .as_ref()
+                .map(|constant| &constant.place)
+            {
+                Some(Place::Host { .. }) => true,
+                // A weight that has been read back must stay known.
+                Some(Place::Device { .. }) => matches!(self.terms[&value].op(), Op::Weight(_)),
+                None => false,
+            };
             value == pause.wanted
-                || self.graph.last_uses[value] >= pause.position && !is_weight && !is_small_constant
+                || self.graph.last_uses[value] >= pause.position && !is_held_by_graph
         };
         let mut values = Vec::from_iter(self.terms.keys().copied().filter(is_alive));
         values.sort_unstable();

@@ -8,12 +8,9 @@ use crate::compile::Program;
 use crate::ir::{Id, Op};
 
 /// A fast GPU takes about 100 µs for this many multiply-adds.
-static FIRST_SHARE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
-    std::env::var("SHARE").map_or(1_500_000_000, |v| v.parse().unwrap())
-});
-/// It takes as long over the least dispatch as over this many.
-static DISPATCH: std::sync::LazyLock<u64> =
-    std::sync::LazyLock::new(|| std::env::var("DISP").map_or(0, |v| v.parse().unwrap()));
+const FIRST_SHARE: u64 = 1_500_000_000;
+/// However small a product or a convolution is, it takes about as long as this many.
+const LAUNCH: u64 = 60_000_000;
 
 #[derive(Default)]
 pub struct Pacer {
@@ -34,8 +31,8 @@ impl Pacer {
         };
         self.recorded = self
             .recorded
-            .saturating_add(*DISPATCH + kernel.len() as u64 * terms as u64);
-        let is_due = self.recorded - self.submitted >= self.submitted.max(*FIRST_SHARE);
+            .saturating_add(LAUNCH + kernel.len() as u64 * terms as u64);
+        let is_due = self.recorded - self.submitted >= self.submitted.max(FIRST_SHARE);
         if is_due {
             self.submitted = self.recorded;
         }

@@ -81,6 +81,11 @@ impl<'a> Term<'a> {
                 host::unary(function, numbers, result_type)?,
             );
         }
+        if matches!(function, Unary::Floor | Unary::Ceil | Unary::Round)
+            && let Some(exact) = self.on_host_whatever_its_size(|known| known.unary(function))?
+        {
+            return Ok(exact);
+        }
         let magnitude = self.magnitude() + f64::from(function == Unary::BitNot);
         let result = self.builder.push_bounded(
             Op::Unary(function),
@@ -225,19 +230,31 @@ impl<'a> Term<'a> {
                 .builder
                 .numbers(to, self.shape(), host::cast(numbers, to)?);
         }
-        let magnitude = if from.is_float() {
-            DEVICE_MAGNITUDE
-        } else {
-            self.magnitude()
-        };
-        let result = self
-            .builder
-            .push_bounded(Op::Cast, &[self], to, self.shape(), magnitude)?;
-        if !(from.is_float() && to == DataType::I64) {
-            return Ok(result);
+        if !(from.is_float() && to.is_integer()) {
+            return self.builder.push_bounded(
+                Op::Cast,
+                &[self],
+                to,
+                self.shape(),
+                self.magnitude(),
+            );
         }
+        if let Some(exact) = self.on_host_whatever_its_size(|known| known.cast(to))? {
+            return Ok(exact);
+        }
+        if to == DataType::I32 {
+            return self.builder.push(Op::Cast, &[self], to, self.shape());
+        }
+        // ONNX gives an infinity or a NaN no integer. T5 casts the logarithm of 0 and then discards
+        // it, so that cannot be an error.
         let wide = self.cast(DataType::F32)?;
-        result.failing_where(wide.lt(-DEVICE_MAGNITUDE)?.or(wide.ge(DEVICE_MAGNITUDE)?)?)
+        let finite = wide.abs()?.lt(f64::INFINITY)?.select(wide, 0.0)?;
+        let result = self.builder.push(Op::Cast, &[finite], to, self.shape())?;
+        result.failing_where(
+            finite
+                .lt(-DEVICE_MAGNITUDE)?
+                .or(finite.ge(DEVICE_MAGNITUDE)?)?,
+        )
     }
 
     /// Applies `work`, for which the library has no kernel in f16, to it as f32. The result has

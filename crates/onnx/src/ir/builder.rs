@@ -10,14 +10,19 @@ use std::sync::Arc;
 
 /// A recurrent layer is unrolled, so a program can be far longer than its model.
 const MAX_INSTRUCTIONS: usize = 1 << 20;
+/// All that the host computes stays until the program is made.
+const MAX_FOLDED_ELEMENTS: usize = 1 << 28;
 /// The size of the least `i32`, which bounds every integer on the device.
 pub(super) const DEVICE_MAGNITUDE: f64 = -(i32::MIN as f64);
 
-#[derive(Default)]
 pub struct Builder {
     instructions: FrozenVec<Box<Instruction>>,
     /// The position of the node that is being lowered.
     pub node: Cell<usize>,
+    /// The host computes no tensor of more elements than this.
+    pub(super) folding_limit: Cell<usize>,
+    /// The elements of all that it has computed.
+    folded_elements: Cell<usize>,
 }
 
 /// The result of an instruction. Its methods add the instructions that use it.
@@ -26,6 +31,17 @@ pub struct Term<'a> {
     pub builder: &'a Builder,
     pub id: Id,
     pub instruction: &'a Instruction,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            instructions: FrozenVec::new(),
+            node: Cell::new(0),
+            folding_limit: Cell::new(MAX_HOST_ELEMENTS),
+            folded_elements: Cell::new(0),
+        }
+    }
 }
 
 impl Builder {
@@ -111,6 +127,13 @@ impl Builder {
         shape: &[usize],
         numbers: Numbers,
     ) -> Result<Term<'_>> {
+        self.folded_elements
+            .update(|count| count + shape.iter().product::<usize>());
+        ensure!(
+            self.folded_elements.get() <= MAX_FOLDED_ELEMENTS,
+            TooLarge,
+            "for these shapes the model is past the limit of {MAX_FOLDED_ELEMENTS} numbers that the host computes"
+        );
         self.constant(&Arc::new(Constant::new(data_type, shape, numbers)))
     }
 
@@ -135,7 +158,7 @@ impl Builder {
 
     /// Returns the `int64` from 0 to before `count`.
     pub fn iota(&self, count: usize) -> Result<Term<'_>> {
-        if count <= MAX_HOST_ELEMENTS {
+        if count <= self.folding_limit.get() {
             return self.integers(Vec::from_iter(0..count as i64));
         }
         self.push_bounded(Op::Iota, &[], DataType::I64, &[count], count as f64)
@@ -237,7 +260,7 @@ impl<'a> Term<'a> {
     pub(super) fn foldable(self, shape: &[usize]) -> Option<&'a Numbers> {
         let constant = self.instruction.constant()?;
         let len = shape::checked_len(shape).ok()?;
-        (len.max(self.len()) <= MAX_HOST_ELEMENTS).then_some(&constant.numbers)
+        (len.max(self.len()) <= self.builder.folding_limit.get()).then_some(&constant.numbers)
     }
 
     /// Adds an instruction whose elements are some of those of this one, its first operand.

@@ -116,12 +116,17 @@ pub fn cast(operand: &Numbers, to: DataType) -> Result<Numbers> {
         Numbers::Floats(values) if to == DataType::I64 => {
             for &value in values {
                 ensure!(
-                    value.is_nan() || value.abs() <= i64::MAX as f32,
+                    !value.is_finite() || value.abs() < i64::MAX as f32,
                     IntegerRange,
                     "{value} does not fit in an int64"
                 );
             }
-            Numbers::Integers(values.iter().map(|&x| x as i64).collect())
+            Numbers::Integers(
+                values
+                    .iter()
+                    .map(|&x| if x.is_finite() { x as i64 } else { 0 })
+                    .collect(),
+            )
         }
         _ => operand.clone(),
     })

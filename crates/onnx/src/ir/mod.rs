@@ -16,6 +16,7 @@ mod indexing;
 mod kernels;
 mod patterns;
 mod reductions;
+mod rounding;
 mod views;
 
 pub use builder::{Builder, Term};

@@ -6,6 +6,7 @@ use crate::compile::{Binding, Program};
 use crate::data::map_storage;
 use crate::execute::{Checks, Context};
 use crate::graph::{Action, Graph, Node};
+use crate::ir::Op;
 use crate::operators::Attributes;
 use crate::value::Place;
 use crate::{Result, Value};
@@ -86,10 +87,14 @@ fn evaluated(context: &Context, graph: &Graph, position: usize) -> Option<Vec<Bi
     let mut outputs = context
         .execute(graph, &program, &[], &mut Checks::default())
         .ok()?;
-    for output in &mut outputs {
-        let Place::Device { tensor, .. } = &mut output.value.place else {
+    for (binding, output) in outputs.iter_mut().zip(&program.outputs) {
+        let Place::Device { tensor, .. } = &mut binding.value.place else {
             continue;
         };
+        // A broadcast takes far less memory as a view, and a chain reads it where it lies.
+        if let Op::Broadcast = program.instructions[output.instruction].op {
+            continue;
+        }
         // A product reads a transpose where it lies, so a weight that two layers share is not
         // copied. Any other view would be copied in each run.
         *tensor = map_storage!(&*tensor, |view| if is_transpose(view) {

@@ -201,6 +201,26 @@ impl<'a> Operands<'a> {
     }
 }
 
+/// Convolves `[signals, channels, length]` with no padding. The weights must fit it.
+pub fn convolve_signals<'a>(input: Term<'a>, weights: Term<'a>, stride: usize) -> Result<Term<'a>> {
+    let size = input.shape()[FIRST_SPATIAL];
+    let taps = weights.shape()[FIRST_SPATIAL];
+    let window = Window {
+        size,
+        taps,
+        stride,
+        outputs: (size - taps) / stride + 1,
+        ..Window::SINGLE
+    };
+    Operands {
+        input,
+        weights,
+        bias: None,
+        groups: 1,
+    }
+    .convolve(&[window])
+}
+
 pub fn conv(node: &mut Attributes<'_>) -> Lowering {
     let sliding = Sliding::read(node);
     let groups = node.count("group").unwrap_or(1);

@@ -22,6 +22,7 @@ mod reductions;
 mod resize;
 mod shapes;
 mod slicing;
+mod spectra;
 mod table;
 mod window;
 

@@ -6,7 +6,7 @@ use super::reductions::{arg, cumulative, plain};
 use super::{Attributes, Lowering, Operator};
 use super::{
     activations, attention, convolution, einsum, elementwise, generators, indexing, losses, norms,
-    padding, pooling, products, recurrent, reductions, resize, shapes, slicing,
+    padding, pooling, products, recurrent, reductions, resize, shapes, slicing, spectra,
 };
 use crate::ir::{Binary, Reduction, Unary};
 use std::ops::RangeInclusive;
@@ -177,6 +177,7 @@ pub static OPERATORS: &[Operator] = &[
     operator("ReverseSequence", 10, 2..=2, indexing::reverse_sequence),
     operator("RotaryEmbedding", 23, 3..=4, attention::rotary_embedding),
     operator("Round", 11, 1..=1, |_| unary(Unary::Round)),
+    operator("STFT", 17, 2..=4, spectra::stft).noting("Frames of up to 4,096"),
     operator("Scatter", 9, 3..=3, indexing::scatter_elements),
     operator("ScatterElements", 11, 3..=3, indexing::scatter_elements)
         .noting("The reduction is `none` or `add`"),

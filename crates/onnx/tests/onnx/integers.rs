@@ -91,8 +91,8 @@ fn an_operand_past_them_is_an_error_too() {
         &["Cast node"],
     );
     assert_eq!(
-        first_output::<i64>(&model, &[value(&[-2.5f32], &[1])]).unwrap(),
-        [-2]
+        first_output::<i64>(&model, &[value(&[-2.5, f32::NEG_INFINITY], &[2])]).unwrap(),
+        [-2, 0]
     );
 }
 
@@ -133,4 +133,40 @@ fn an_int32_wraps_as_it_does_in_onnx_runtime() {
         first_output::<i32>(&model, &[value(&[i32::MAX], &[1])]).unwrap(),
         [-2]
     );
+}
+
+#[test]
+fn buckets_of_distances_are_exact_at_any_length_and_may_discard_an_infinity() {
+    // T5's bucket for a distance d of 8 or more is 8 + floor(8 log(d / 8) / log 16).
+    let mut writer = Writer::new();
+    writer
+        .input("x", FLOAT)
+        .integers("zero", &[0])
+        .integers("one", &[1])
+        .integers("eight", &[8]);
+    writer
+        .floats("exact", &[], &[8.0])
+        .floats("span", &[], &[16f32.ln()])
+        .nodes(
+            "length = Shape x
+         distance = Range zero length one
+         wide = Cast distance to=1
+         ratio = Div wide exact
+         logarithm = Log ratio
+         share = Div logarithm span
+         scaled = Mul share exact
+         steps = Cast scaled to=7
+         far = Add steps eight
+         is_near = Less distance eight
+         y = Where is_near distance far",
+        );
+    let model = writer.output("y", INT64).load(&GPU).unwrap();
+    for length in [100, 20_000] {
+        let buckets =
+            first_output::<i64>(&model, &[value(&vec![0.0f32; length], &[length])]).unwrap();
+        assert_eq!(
+            [0, 7, 8, 15, 16, 31, 32, 64].map(|distance| buckets[distance]),
+            [0, 7, 8, 9, 10, 11, 12, 14]
+        );
+    }
 }

@@ -32,7 +32,7 @@ fn all_that_is_not_supported_is_named_at_once() {
          y = If x",
     );
     writer.branches(
-        of_nodes("y = STFT f").input("z", DataType::STRING),
+        of_nodes("y = Unique f").input("z", DataType::STRING),
         &of_nodes("y = Relu f"),
     );
     writer.graph.node[5].domain = Some("com.example".into());
@@ -43,7 +43,7 @@ fn all_that_is_not_supported_is_named_at_once() {
         r#"Relu with the attribute "slope", in the node "d""#,
         r#"Resize with mode = "area", in the node "c""#,
         r#"the operator Det, in the node "a" and 1 more"#,
-        r#"the operator STFT, in the node "y""#,
+        r#"the operator Unique, in the node "y""#,
         r#"the operator com.example.Foreign, in the node "f""#,
         r#"the type string, in the input "z""#,
         r#"the type uint8, in the weight "w""#,

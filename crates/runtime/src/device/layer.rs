@@ -75,11 +75,13 @@ impl Device {
 
     fn new(open: Arc<OpenDevice>) -> Self {
         let failure = Failure::default();
+        let description = Description::of(&open);
+        let polls = !description.info.is_software;
         Self {
-            description: Description::of(&open),
+            description,
             limits: open.device().limits(),
             probe: BufferProbe::default(),
-            waiter: Waiter::new(open.clone(), failure.clone()),
+            waiter: Waiter::new(open.clone(), failure.clone(), polls),
             failure,
             open,
         }

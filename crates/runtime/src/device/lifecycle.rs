@@ -5,6 +5,7 @@ use super::pipeline_cache::PipelineCache;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::time::Duration;
 use wgsure_plan::lock;
 
 static DRIVERS: Mutex<()> = Mutex::new(());
@@ -109,13 +110,23 @@ impl OpenDevice {
     /// Blocks until a submission is done. `None` stands for all that anyone has submitted.
     /// The error is the cause of the device's failure.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), String> {
+        self.wait_for_at_most(submission_index, None).map(drop)
+    }
+
+    /// Does as [`wait`](Self::wait) for no longer than `timeout`, and tells whether the work is done.
+    pub fn wait_for_at_most(
+        &self,
+        submission_index: Option<wgpu::SubmissionIndex>,
+        timeout: Option<Duration>,
+    ) -> Result<bool, String> {
         let wait = wgpu::PollType::Wait {
             submission_index,
-            timeout: None,
+            timeout,
         };
         // wgpu panics here if the device is lost.
         match catch_unwind(AssertUnwindSafe(|| self.device().poll(wait))) {
-            Ok(Ok(_)) => Ok(()),
+            Ok(Ok(_)) => Ok(true),
+            Ok(Err(wgpu::PollError::Timeout)) if timeout.is_some() => Ok(false),
             Ok(Err(error)) => Err(error.to_string()),
             Err(_) => Err("it was lost".into()),
         }

@@ -8,12 +8,19 @@ use crate::{Error, Result};
 use futures_channel::oneshot;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 use wgpu::SubmissionIndex;
+
+/// A wait polls for this long before it sleeps. A thread that has slept takes a fifth of a
+/// millisecond more to wake and to run warm again, which is a third of a small network's time.
+const POLLING_TIME: Duration = Duration::from_millis(2);
 
 pub struct Waiter {
     /// The thread starts when it is first needed, and ends when the waiter is dropped.
     polling_thread: OnceLock<std::io::Result<PollingThread>>,
     failure: Failure,
+    /// Whether a wait starts by polling. That would take a core from a device in software.
+    polls: bool,
     device: Arc<OpenDevice>,
 }
 
@@ -28,20 +35,34 @@ struct Request {
 }
 
 impl Waiter {
-    pub fn new(device: Arc<OpenDevice>, failure: Failure) -> Self {
+    pub fn new(device: Arc<OpenDevice>, failure: Failure, polls: bool) -> Self {
         Self {
             polling_thread: OnceLock::new(),
             failure,
+            polls,
             device,
         }
     }
 
     /// Blocks until a submission is done. `None` stands for all that anyone has submitted.
     pub fn block(&self, submission: Option<SubmissionIndex>) -> Result<()> {
-        if let Err(cause) = self.device.wait(submission) {
+        if let Err(cause) = self.wait(submission) {
             self.failure.set(cause);
         }
         self.failure.check()
+    }
+
+    fn wait(&self, submission: Option<SubmissionIndex>) -> Result<(), String> {
+        let start = Instant::now();
+        while self.polls && start.elapsed() < POLLING_TIME {
+            if self
+                .device
+                .wait_for_at_most(submission.clone(), Some(Duration::ZERO))?
+            {
+                return Ok(());
+            }
+        }
+        self.device.wait(submission)
     }
 
     pub async fn until_done(&self, submission: SubmissionIndex) -> Result<()> {
@@ -64,7 +85,7 @@ impl Waiter {
     }
 
     fn start_thread(&self) -> std::io::Result<PollingThread> {
-        let waiter = Self::new(self.device.clone(), self.failure.clone());
+        let waiter = Self::new(self.device.clone(), self.failure.clone(), self.polls);
         let (requests, inbox) = mpsc::channel();
         let serve = move || {
             for Request { submission, reply } in inbox {
