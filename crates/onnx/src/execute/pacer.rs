@@ -32,7 +32,10 @@ impl Pacer {
         self.recorded = self
             .recorded
             .saturating_add(LAUNCH + kernel.len() as u64 * terms as u64);
-        let is_due = self.recorded - self.submitted >= self.submitted.max(FIRST_SHARE);
+        // Near the end, the submission of the read that follows comes soon enough.
+        let is_near_end = id > program.instructions.len() * 7 / 8;
+        let is_due =
+            !is_near_end && self.recorded - self.submitted >= self.submitted.max(FIRST_SHARE);
         if is_due {
             self.submitted = self.recorded;
         }

@@ -4,19 +4,23 @@ use super::{name_of, subgraphs, text};
 use crate::Result;
 use crate::error::error;
 use rten_onnx::onnx::NodeProto;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// Adds the names that `node` reads, also within its branches.
-fn add_names_read<'a>(node: &'a NodeProto, names: &mut Vec<&'a str>) {
-    names.extend(node.input.iter().map(String::as_str));
+/// Returns the names of the enclosing graphs that `node` reads, also within its branches.
+fn names_read(node: &NodeProto) -> Vec<&str> {
+    let mut names = Vec::from_iter(node.input.iter().map(String::as_str));
     for graph in subgraphs(node) {
-        names.extend(graph.output.iter().map(|output| text(&output.name)));
-        for inner in &graph.node {
-            add_names_read(inner, names);
-        }
+        // A branch may give its own values the names of outer ones, even of its node's outputs.
+        let weights = graph.initializer.iter().map(|tensor| text(&tensor.name));
+        let results = graph.node.iter().flat_map(|inner| &inner.output);
+        let own = FxHashSet::from_iter(weights.chain(results.map(String::as_str)));
+        let outputs = graph.output.iter().map(|output| text(&output.name));
+        let read = graph.node.iter().flat_map(names_read).chain(outputs);
+        names.extend(read.filter(|name| !own.contains(name)));
     }
+    names
 }
 
 /// Nodes that are in order already stay so, since the exporter's order keeps few tensors alive.
@@ -33,8 +37,7 @@ pub fn sorted(nodes: Vec<NodeProto>) -> Result<Vec<NodeProto>> {
     let mut sources = Vec::new();
     let mut users = vec![Vec::new(); nodes.len()];
     for (number, node) in nodes.iter().enumerate() {
-        let mut names = Vec::new();
-        add_names_read(node, &mut names);
+        let names = names_read(node);
         sources.push(Vec::from_iter(
             names.iter().filter_map(|name| producers.get(name).copied()),
         ));

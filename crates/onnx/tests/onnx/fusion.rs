@@ -251,3 +251,18 @@ fn arithmetic_on_shapes_and_weights_costs_no_dispatch() {
     assert_eq!(output, [10.0; 10_000]);
     assert_eq!(shaders.len(), 1, "{shaders:?}");
 }
+
+#[test]
+fn repeated_nodes_and_constants_are_computed_once() {
+    let mut writer = Writer::new();
+    writer
+        .input("x", FLOAT)
+        .floats("two", &[], &[2.0])
+        .floats("again", &[], &[2.0])
+        .floats("three", &[], &[3.0]);
+    writer.nodes("a = Mul x two\n b = Mul x again\n c = Mul x three\n y = Concat a b c axis=0");
+    let Run { output, shaders } = run(&mut writer, &[(&[1.0], &[1])]);
+    assert_eq!(output, [2.0, 2.0, 3.0]);
+    // Two are products, and three copy the parts.
+    assert_eq!(shaders.len(), 5, "{shaders:?}");
+}

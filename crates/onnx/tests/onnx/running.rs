@@ -221,8 +221,8 @@ fn only_the_branch_that_is_taken_runs() {
     let mut on_true = Writer::new();
     on_true
         .floats("w", &[2], &[1.0, 2.0])
-        .nodes("sum = Add negated w")
-        .output("sum", FLOAT);
+        .nodes("sum = Add negated w\n chosen = Identity sum")
+        .output("chosen", FLOAT);
     let mut on_false = Writer::new();
     on_false.output("negated", FLOAT);
     let mut writer = Writer::new();
