@@ -2,7 +2,7 @@
 //!
 //! The library submits when a result is read, so the GPU would wait until the host had recorded the
 //! whole model. A submission costs the host as much as a dozen dispatches, though. So one is made
-//! once the GPU has enough to do, and each later one waits for more.
+//! once the GPU has enough to do, and later ones come less often.
 
 use crate::compile::Program;
 use crate::ir::{Id, Op};
@@ -33,9 +33,9 @@ impl Pacer {
             .recorded
             .saturating_add(LAUNCH + kernel.len() as u64 * terms as u64);
         // Near the end, the submission of the read that follows comes soon enough.
-        let is_near_end = id > program.instructions.len() * 7 / 8;
+        let is_near_end = id > program.instructions.len() * 15 / 16;
         let is_due =
-            !is_near_end && self.recorded - self.submitted >= self.submitted.max(FIRST_SHARE);
+            !is_near_end && self.recorded - self.submitted >= (self.submitted / 4).max(FIRST_SHARE);
         if is_due {
             self.submitted = self.recorded;
         }

@@ -5,6 +5,8 @@ use wgpu::WriteOnly;
 
 /// A thread takes this much of a copy at a time. Less is not worth starting one for.
 pub const BYTES_PER_THREAD: usize = 1 << 20;
+/// A plain copy is bound by memory, so more threads than this only cost the time to start them.
+const COPYING_THREADS: usize = 6;
 /// Contents are computed into a block of this many words, which stays in the cache. Staging memory
 /// may lie across the bus, where only long runs of stores are fast.
 const BLOCK_WORDS: usize = 2_048;
@@ -69,9 +71,19 @@ impl Contents<'_> {
 
     /// Writes it to `target`, which has its size, on as many threads as pay.
     pub(super) fn write_in_parallel(mut self, mut target: WriteOnly<'_, [u8]>) {
-        let part_count = self.bytes().div_ceil(BYTES_PER_THREAD);
+        let part_bytes = match self {
+            Self::Bytes(bytes) => {
+                BYTES_PER_THREAD
+                    * bytes
+                        .len()
+                        .div_ceil(COPYING_THREADS * BYTES_PER_THREAD)
+                        .max(1)
+            }
+            Self::Computed { .. } => BYTES_PER_THREAD,
+        };
+        let part_count = self.bytes().div_ceil(part_bytes);
         let parts = (0..part_count).map(|_| {
-            let part = self.take_front(BYTES_PER_THREAD);
+            let part = self.take_front(part_bytes);
             (part, target.split_off(..part.bytes()))
         });
         for_each_in_parallel(parts, |(part, target)| {
