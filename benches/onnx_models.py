@@ -108,9 +108,7 @@ class CachedDecoder(torch.nn.Module):
         cache = transformers.DynamicCache()
         for layer in range(len(past) // 2):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        result = self.model(
-            input_ids=tokens, attention_mask=mask, position_ids=positions, past_key_values=cache
-        )
+        result = self.model(input_ids=tokens, attention_mask=mask, position_ids=positions, past_key_values=cache)
         present = [part for layer in cache.layers for part in (layer.keys, layer.values)]
         return (result.logits, *present)
 
@@ -189,9 +187,7 @@ def save_model(export: Export, path: Path, opset: int | None) -> None:
 
 
 def save_runs(folder: Path, runs: list[Inputs]) -> None:
-    session = onnxruntime.InferenceSession(
-        folder / "model.onnx", providers=["CPUExecutionProvider"]
-    )
+    session = onnxruntime.InferenceSession(folder / "model.onnx", providers=["CPUExecutionProvider"])
     for number, run in enumerate(runs):
         inputs = {entry.name: run[entry.name].numpy() for entry in session.get_inputs()}
         arrays = {"input": list(inputs.values()), "output": session.run(None, inputs)}

@@ -20,9 +20,10 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx_models
 import onnxruntime
 import torch
+
+import onnx_models
 from peer.timing import PRECISIONS, repeat_for
 
 Array = Any

@@ -57,7 +57,10 @@ impl ValueInfo {
     fn accept(&self, value: &Value) -> Result<Value> {
         // The device holds both kinds of integer alike, so a tensor can serve for either.
         let widens = value.data_type == DataType::I32 && self.data_type == DataType::I64;
-        let fits = |(declared, &size): (&Dimension, &usize)| !matches!(declared, &Dimension::Fixed(fixed) if fixed != size);
+        let fits = |(declared, size): (&Dimension, &usize)| match declared {
+            Dimension::Fixed(fixed) => fixed == size,
+            Dimension::Symbolic(_) => true,
+        };
         let has_shape = |declared: &Vec<Dimension>| {
             declared.len() == value.shape().len() && declared.iter().zip(value.shape()).all(fits)
         };

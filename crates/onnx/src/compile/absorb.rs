@@ -38,7 +38,9 @@ fn absorbed(
     user: Id,
     other_id: Id,
 ) -> Option<Instruction> {
-    let [kernel, user, other] = [kernel, user, other_id].map(|id| &instructions[id]);
+    let kernel = &instructions[kernel];
+    let user = &instructions[user];
+    let other = &instructions[other_id];
     if !matches!(kernel.op, Op::Matmul | Op::Conv(_)) {
         return None;
     }

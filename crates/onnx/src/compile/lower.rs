@@ -80,10 +80,11 @@ impl<'a> Lowerer<'a> {
             terms: FxHashMap::default(),
         };
         let values = Vec::from_iter(graph.nodes[position].outputs.iter().flatten().copied());
-        let (outputs, pause) = match lowerer.node(position)? {
-            Next::Node(_) => (lowerer.outputs(&values)?, None),
-            Next::Pause(pause) => (Vec::new(), Some(pause)),
+        let pause = match lowerer.node(position)? {
+            Next::Node(_) => None,
+            Next::Pause(pause) => Some(pause),
         };
+        let outputs = lowerer.outputs(if pause.is_none() { &values } else { &[] })?;
         Ok(Lowered {
             instructions: builder.finish().collect(),
             outputs,

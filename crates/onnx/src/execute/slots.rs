@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::compile::Slot;
-use crate::data::{DataType, DeviceTensor, each_storage, map_storage, shape};
+use crate::data::{DataType, DeviceTensor, map_storage, shape};
 use std::sync::{Mutex, PoisonError};
 use wgsure::{Gpu, f16};
 
@@ -13,7 +13,7 @@ pub struct Slots {
 }
 
 fn len(buffer: &DeviceTensor) -> usize {
-    each_storage!(buffer, |tensor| tensor.len())
+    buffer.shape()[0]
 }
 
 impl Slots {

@@ -270,8 +270,10 @@ fn before_softmax(weights: Term<'_>) -> Option<Term<'_>> {
     {
         weights = weights.operand(2).before_casts();
     }
-    let is_softmax = matches!(weights.op(), &Op::Softmax { axis, is_logarithm: false } if axis + 1 == weights.rank());
-    is_softmax.then(|| weights.operand(0))
+    let &Op::Softmax { axis, is_logarithm } = weights.op() else {
+        return None;
+    };
+    (!is_logarithm && axis + 1 == weights.rank()).then(|| weights.operand(0))
 }
 
 /// Matches `softmax(scale * queries keysᵀ + mask) values`.

@@ -120,11 +120,10 @@ fn is_own_domain(domain: &Option<String>) -> bool {
 }
 
 fn name_of(node: &NodeProto) -> NodeName {
-    let names = node.name.iter().chain(&node.output);
+    let mut names = node.name.iter().chain(&node.output);
     NodeName {
         operator: text(&node.op_type).into(),
         name: names
-            .into_iter()
             .find(|name| !name.is_empty())
             .cloned()
             .unwrap_or_default(),

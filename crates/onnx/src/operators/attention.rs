@@ -133,12 +133,13 @@ pub fn attention(node: &mut Attributes<'_>) -> Lowering {
             };
             shape::replaced(term.shape(), 1, &sizes)
         };
-        let [grouped_queries, grouped_keys, grouped_values] =
-            [queries, keys, values].map(|term| term.cast(DataType::F32)?.reshape(&grouped(term)));
+        let grouped_queries = queries.cast(DataType::F32)?.reshape(&grouped(queries))?;
+        let grouped_keys = keys.cast(DataType::F32)?.reshape(&grouped(keys))?;
+        let grouped_values = values.cast(DataType::F32)?.reshape(&grouped(values))?;
         let scores_shape = [batch, heads, query_count, key_count];
 
         let scale = scale.map_or((width as f64).sqrt().recip(), f64::from);
-        let scores = grouped_queries?.matmul(grouped_keys?.t()?)?.mul(scale)?;
+        let scores = grouped_queries.matmul(grouped_keys.t()?)?.mul(scale)?;
         let capped = if soft_cap > 0.0 {
             scores.div(soft_cap)?.unary(Unary::Tanh)?.mul(soft_cap)?
         } else {
@@ -149,7 +150,7 @@ pub fn attention(node: &mut Attributes<'_>) -> Lowering {
             None => capped,
         };
         let weights = masked.softmax(masked.rank() - 1, false)?;
-        let output = weights.matmul(grouped_values?)?.reshape(&[
+        let output = weights.matmul(grouped_values)?.reshape(&[
             batch,
             heads,
             query_count,
@@ -189,11 +190,12 @@ pub fn rotary_embedding(node: &mut Attributes<'_>) -> Lowering {
         };
         let cosines = angles(1)?;
         let sines = angles(2)?;
-        let (pair_sizes, pair_axis) = if is_interleaved {
-            ([pair_count, 2], FEATURES + 1)
+        let pair_sizes = if is_interleaved {
+            [pair_count, 2]
         } else {
-            ([2, pair_count], FEATURES)
+            [2, pair_count]
         };
+        let pair_axis = FEATURES + usize::from(is_interleaved);
         let rotated = input.narrow(FEATURES, 0..rotated_width)?;
         let pairs = rotated.reshape(&shape::replaced(rotated.shape(), FEATURES, &pair_sizes))?;
         let real = pairs.at(pair_axis, 0)?;

@@ -25,14 +25,21 @@ impl<'a> Operands<'a> {
         let weights = call.input(1)?.require_type(input.data_type())?;
         spatial_sizes(input)?;
         spatial_sizes(weights)?;
-        let [channels, filters] = match [weights.shape()[0], weights.shape()[1]] {
-            [channels, per_group] if is_transposed => [channels, per_group * groups],
-            [filters, per_group] => [per_group * groups, filters],
+        // The second axis of the weights counts within one group.
+        let first_size = weights.shape()[0];
+        let second_size = weights.shape()[1] * groups;
+        let channels = if is_transposed {
+            first_size
+        } else {
+            second_size
+        };
+        let filters = if is_transposed {
+            second_size
+        } else {
+            first_size
         };
         ensure!(
-            input.shape()[1] == channels
-                && weights.shape()[0].is_multiple_of(groups)
-                && weights.len() > 0,
+            input.shape()[1] == channels && first_size.is_multiple_of(groups) && weights.len() > 0,
             Invalid,
             "weights of shape {:?} in {groups} groups do not fit an input of shape {:?}",
             weights.shape(),
@@ -260,14 +267,13 @@ impl Spread {
             + shape::size(window.reach() as i64)?;
         let uncut = (reach + output_padding) as i64;
         let same_size = (auto_pad != AutoPad::Stated).then_some(window.size * window.stride);
-        let (cut_before, outputs) = match stated_size.or(same_size) {
+        let mut cut_before = window.before as i64;
+        let mut outputs = uncut - (window.before + window.after) as i64;
+        if let Some(size) = stated_size.or(same_size) {
+            outputs = size as i64;
             // What an output is larger by lies at its end.
-            Some(size) => (auto_pad.before((uncut - size as i64).max(0)), size as i64),
-            None => (
-                window.before as i64,
-                uncut - (window.before + window.after) as i64,
-            ),
-        };
+            cut_before = auto_pad.before((uncut - outputs).max(0));
+        }
         ensure!(outputs > 0, Invalid, "its padding leaves no output");
         Ok(Self {
             window: Window {

@@ -178,8 +178,17 @@ pub fn einsum(node: &mut Attributes<'_>) -> Lowering {
         output.sort();
         output.dedup();
         match stated_output {
-            Some(stated) => output = labels(stated, output.iter().filter(|label| matches!(label, Label::Unnamed(_))).count()),
-            None => output.retain(|label| !matches!(label, &Label::Letter(letter) if left_side.matches(letter).count() > 1)),
+            Some(stated) => {
+                let unnamed = output
+                    .iter()
+                    .filter(|label| matches!(label, Label::Unnamed(_)));
+                output = labels(stated, unnamed.count());
+            }
+            // With no arrow, a letter that is repeated is summed over.
+            None => output.retain(|label| match *label {
+                Label::Letter(letter) => left_side.matches(letter).count() == 1,
+                Label::Unnamed(_) => true,
+            }),
         }
         let mut product = factors.remove(0);
         for (number, factor) in factors.iter().enumerate() {

@@ -43,7 +43,8 @@ fn by_kernel<'a>(input: Term<'a>, windows: &[Window], is_max: bool) -> Result<Op
     let pool = Pool2d::new(axes.map(|axis| axis.taps))
         .stride(axes.map(|axis| axis.stride))
         .padding(axes.map(|axis| axis.before));
-    let [images, channels] = [input.shape()[0], input.shape()[1]];
+    let images = input.shape()[0];
+    let channels = input.shape()[1];
     let maps = input.reshape(&[images, channels, axes[0].size, axes[1].size])?;
     let op = Op::Pool {
         windows: pool,

@@ -20,6 +20,24 @@ fn roots_of_unity(length: usize) -> Vec<[f32; 2]> {
     (0..length).map(root).collect()
 }
 
+/// Returns the factors of a frame's samples, as `[bins, parts of a bin, parts of a sample, length]`.
+fn waves(bins: usize, parts: usize, length: usize) -> Vec<f32> {
+    let roots = roots_of_unity(length);
+    let mut factors = Vec::new();
+    for bin in 0..bins {
+        for bin_part in 0..2 {
+            for sample_part in 0..parts {
+                factors.extend((0..length).map(|sample| {
+                    // This matrix multiplies a complex number by the root.
+                    let [real, imaginary] = roots[bin * sample % length];
+                    [[real, -imaginary], [imaginary, real]][bin_part][sample_part]
+                }));
+            }
+        }
+    }
+    factors
+}
+
 pub fn stft(node: &mut Attributes<'_>) -> Lowering {
     let is_one_sided = node.flag("onesided").unwrap_or(true);
     single(move |call| {
@@ -49,29 +67,11 @@ pub fn stft(node: &mut Attributes<'_>) -> Lowering {
             given.shape()
         );
         let bins = if is_one_sided { length / 2 + 1 } else { length };
-        let roots = roots_of_unity(length);
-        let mut waves = Vec::new();
-        for bin in 0..bins {
-            let wave = || (0..length).map(|sample| roots[bin * sample % length]);
-            // These are the factors of a sample's real and imaginary parts, in each part of a bin.
-            let factors: [[fn([f32; 2]) -> f32; 2]; 2] = [
-                [|root| root[0], |root| -root[1]],
-                [|root| root[1], |root| root[0]],
-            ];
-            for &factor in factors.iter().flat_map(|of_part| &of_part[..parts]) {
-                waves.extend(wave().map(factor));
-            }
-        }
-        let mut weights = call
-            .builder
-            .floats(waves)?
-            .reshape(&[2 * bins, parts, length])?;
+        let waves = call.builder.floats(waves(bins, parts, length))?;
+        let mut weights = waves.reshape(&[2 * bins, parts, length])?;
         if let Some(window) = window {
-            weights = weights.mul(
-                window
-                    .require_shape("the window", &[length])?
-                    .cast(DataType::F32)?,
-            )?;
+            window.require_shape("the window", &[length])?;
+            weights = weights.mul(window.cast(DataType::F32)?)?;
         }
         let spectra = convolve_signals(signal.cast(DataType::F32)?.t()?, weights, step)?.t()?;
         spectra

@@ -47,6 +47,7 @@ pub static BATCH_NORM_FOLDING: Operator =
 pub static NON_ZERO_COUNT: Operator = operator("NonZero", 1, 1..=1, indexing::count_non_zero);
 
 /// Every operator, in the order of their names' bytes.
+#[rustfmt::skip]
 pub static OPERATORS: &[Operator] = &[
     operator("Abs", 6, 1..=1, |_| unary(Unary::Abs)),
     operator("Acos", 7, 1..=1, |_| unary(Unary::Acos)),
@@ -79,9 +80,7 @@ pub static OPERATORS: &[Operator] = &[
     operator("ConvTranspose", 1, 2..=3, convolution::conv_transpose),
     operator("Cos", 7, 1..=1, |_| unary(Unary::Cos)),
     operator("Cosh", 9, 1..=1, elementwise::cosh),
-    operator("CumProd", 26, 2..=2, |node| {
-        cumulative(node, Reduction::Product)
-    }),
+    operator("CumProd", 26, 2..=2, |node| cumulative(node, Reduction::Product)),
     operator("CumSum", 11, 2..=2, |node| cumulative(node, Reduction::Sum)),
     operator("DepthToSpace", 1, 1..=1, shapes::depth_to_space),
     operator("Div", 7, 2..=2, |_| binary(Binary::Divide)),
@@ -102,13 +101,9 @@ pub static OPERATORS: &[Operator] = &[
     operator("GatherND", 11, 2..=2, indexing::gather_nd),
     operator("Gelu", 20, 1..=1, activations::gelu),
     operator("Gemm", 7, 2..=3, products::gemm),
-    operator("GlobalAveragePool", 1, 1..=1, |_| {
-        pooling::global(Reduction::Mean)
-    }),
+    operator("GlobalAveragePool", 1, 1..=1, |_| pooling::global(Reduction::Mean)),
     operator("GlobalLpPool", 2, 1..=1, pooling::global_lp_pool),
-    operator("GlobalMaxPool", 1, 1..=1, |_| {
-        pooling::global(Reduction::Max)
-    }),
+    operator("GlobalMaxPool", 1, 1..=1, |_| pooling::global(Reduction::Max)),
     operator("Greater", 7, 2..=2, |_| mirrored(Binary::Less)),
     operator("GreaterOrEqual", 12, 2..=2, |_| mirrored(Binary::LessEqual)),
     operator("GroupNormalization", 18, 3..=3, norms::group),
@@ -141,12 +136,7 @@ pub static OPERATORS: &[Operator] = &[
         .noting("Exact for floats while the quotient is below 2²¹"),
     operator("Mul", 7, 2..=2, |_| binary(Binary::Multiply)),
     operator("Neg", 6, 1..=1, |_| unary(Unary::Negate)),
-    operator(
-        "NegativeLogLikelihoodLoss",
-        12,
-        2..=3,
-        losses::negative_log_likelihood,
-    ),
+    operator("NegativeLogLikelihoodLoss", 12, 2..=3, losses::negative_log_likelihood),
     operator("NonZero", 9, 1..=1, indexing::non_zero).noting("Waits for the count"),
     operator("Not", 1, 1..=1, elementwise::not),
     operator("OneHot", 9, 3..=3, generators::one_hot),
@@ -166,9 +156,7 @@ pub static OPERATORS: &[Operator] = &[
     operator("ReduceMax", 1, 1..=2, |node| plain(node, Reduction::Max)),
     operator("ReduceMean", 1, 1..=2, |node| plain(node, Reduction::Mean)),
     operator("ReduceMin", 1, 1..=2, |node| plain(node, Reduction::Min)),
-    operator("ReduceProd", 1, 1..=2, |node| {
-        plain(node, Reduction::Product)
-    }),
+    operator("ReduceProd", 1, 1..=2, |node| plain(node, Reduction::Product)),
     operator("ReduceSum", 1, 1..=2, |node| plain(node, Reduction::Sum)),
     operator("ReduceSumSquare", 1, 1..=2, reductions::sum_square),
     operator("Relu", 6, 1..=1, activations::relu),
@@ -193,12 +181,7 @@ pub static OPERATORS: &[Operator] = &[
     operator("Size", 1, 1..=1, shapes::size),
     operator("Slice", 1, 1..=5, slicing::slice),
     operator("Softmax", 1, 1..=1, reductions::softmax),
-    operator(
-        "SoftmaxCrossEntropyLoss",
-        12,
-        2..=3,
-        losses::softmax_cross_entropy,
-    ),
+    operator("SoftmaxCrossEntropyLoss", 12, 2..=3, losses::softmax_cross_entropy),
     operator("Softplus", 1, 1..=1, |_| unary(Unary::Softplus)),
     operator("Softsign", 1, 1..=1, activations::softsign),
     operator("SpaceToDepth", 1, 1..=1, shapes::space_to_depth),

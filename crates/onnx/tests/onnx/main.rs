@@ -7,6 +7,7 @@ mod fusion;
 mod integers;
 mod loading;
 mod memory;
+mod operators;
 mod random_graphs;
 mod running;
 mod writer;

@@ -184,7 +184,7 @@ impl BufferPool {
         })
     }
 
-    /// Frees one stale buffer that is a little smaller than a new one of `size`. A tensor that grows
+    /// Frees the stale buffers that are a little smaller than a new one of `size`. A tensor that grows
     /// from step to step, as a key-value cache does, would else leave a buffer of every size behind.
     fn free_outgrown(&self, size: u64) {
         let stale_before = self.queue.submissions().saturating_sub(STALE_BATCHES);
@@ -193,7 +193,7 @@ impl BufferPool {
                 && idle.pooled.last_batch < stale_before
         };
         let mut idle = lock(&self.idle);
-        if let Some(position) = idle.oldest_first.iter().position(is_outgrown) {
+        while let Some(position) = idle.oldest_first.iter().position(is_outgrown) {
             self.free(&mut idle, position);
         }
     }

@@ -40,3 +40,22 @@ fn a_group_is_reused_until_its_buffer_is_freed() {
     gpu.memory().free_idle_buffers();
     assert_eq!(launcher.cached_bind_groups(), 0);
 }
+
+#[test]
+fn a_built_in_kernel_keeps_its_group_while_its_tensors_keep_their_buffers() {
+    let gpu = gpu();
+    let launcher = gpu.memory().launcher();
+    let source = gpu.tensor(&[1.0f32; 64], [64]).unwrap();
+    let target = gpu.tensor(&[0.0f32; 64], [64]).unwrap();
+    let negate = |len: usize| {
+        let negated = -source.first_rows(len).unwrap();
+        target.first_rows(len).unwrap().assign(negated).unwrap();
+    };
+    negate(8);
+    let cached = launcher.cached_bind_groups();
+    for len in [12, 16, 40] {
+        negate(len);
+    }
+    assert_eq!(launcher.cached_bind_groups(), cached);
+    assert_eq!(target.to_vec().unwrap()[39..41], [-1.0, 0.0]);
+}

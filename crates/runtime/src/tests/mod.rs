@@ -3,6 +3,7 @@
 mod bind_groups;
 mod lost_work;
 mod metal;
+mod pool;
 mod structure;
 mod subgroup_size;
 mod support;
