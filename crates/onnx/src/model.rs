@@ -120,9 +120,9 @@ impl Model {
 
     /// Runs it on a value for each of its inputs, by name.
     ///
-    /// The work is only recorded, as that of any `wgsure` call is, unless a shape or a branch
-    /// depends on what the device computes. The first run with some shapes compiles the model for
-    /// them, and may build pipelines.
+    /// It does not wait for the GPU, unless a shape or a branch depends on what the device
+    /// computes. The first run with some shapes compiles the model for them, and may build
+    /// pipelines.
     pub fn run<'a, N: AsRef<str>>(
         &self,
         inputs: impl IntoIterator<Item = (N, &'a Value)>,

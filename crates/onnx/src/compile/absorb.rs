@@ -41,7 +41,7 @@ fn absorbed(
     let kernel = &instructions[kernel];
     let user = &instructions[user];
     let other = &instructions[other_id];
-    if !matches!(kernel.op, Op::Matmul | Op::Conv(_)) {
+    if !kernel.op.takes_epilogue() {
         return None;
     }
     let mut op = kernel.op.clone();

@@ -76,8 +76,7 @@ impl Fusion {
                 .iter()
                 .filter(|&&operand| roots[operand] != roots[id])
             {
-                let operand = &instructions[operand];
-                if operand.constant().is_some() && operand.len() == 1 {
+                if instructions[operand].is_known_scalar() {
                     size.scalars += 1;
                 } else {
                     size.tensors += 1;
@@ -87,8 +86,9 @@ impl Fusion {
         let mut anchors = vec![None; instructions.len()];
         // Of two kernels that meet in one chain, the later takes it, so that no input lives longer.
         for (id, kernel) in instructions.iter().enumerate().rev() {
-            let (Op::Matmul | Op::Conv(_), Users::Chain(root)) = (&kernel.op, users[id]) else {
-                continue;
+            let root = match users[id] {
+                Users::Chain(root) if kernel.op.takes_epilogue() => root,
+                _ => continue,
             };
             let chain = &instructions[root];
             let size = sizes[root];
@@ -104,5 +104,10 @@ impl Fusion {
             }
         }
         Self { roots, anchors }
+    }
+
+    /// Returns the product or the convolution of which `id` ends the epilogue, or else `id`.
+    pub fn kernel_of(&self, id: Id) -> Id {
+        self.anchors[id].unwrap_or(id)
     }
 }

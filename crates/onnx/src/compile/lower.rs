@@ -66,7 +66,7 @@ impl<'a> Lowerer<'a> {
             None => lowerer.outputs(&graph.outputs)?,
         };
         Ok(Lowered {
-            instructions: builder.finish().collect(),
+            instructions: builder.finish(),
             outputs,
             pause,
         })
@@ -86,7 +86,7 @@ impl<'a> Lowerer<'a> {
         };
         let outputs = lowerer.outputs(if pause.is_none() { &values } else { &[] })?;
         Ok(Lowered {
-            instructions: builder.finish().collect(),
+            instructions: builder.finish(),
             outputs,
             pause,
         })

@@ -7,7 +7,7 @@
 
 use super::{Fusion, Output};
 use crate::data::DataType;
-use crate::ir::{Id, Instruction, Op};
+use crate::ir::{Id, Instruction};
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
@@ -71,7 +71,7 @@ impl Layout {
         }
         let takes_slot = |&id: &Id| {
             let instruction = &instructions[id];
-            (instruction.op.is_elementwise() || matches!(instruction.op, Op::Matmul | Op::Conv(_)))
+            (instruction.op.is_elementwise() || instruction.op.takes_epilogue())
                 && fusion.roots[id] == id
                 && last_reads[id] != NEVER
                 && instruction.data_type.is_float()

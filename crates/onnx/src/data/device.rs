@@ -4,7 +4,7 @@ use super::{DataType, Elements};
 use crate::Result;
 use crate::error::error;
 use std::sync::Arc;
-use wgsure::{Gpu, Number, Tensor, f16};
+use wgsure::{Number, Tensor, f16};
 
 /// A clone is another handle to the same elements. All integers and booleans are `I32`.
 #[derive(Clone, Debug)]
@@ -76,10 +76,6 @@ impl<T: Stored> From<Tensor<T>> for DeviceTensor {
 impl DeviceTensor {
     pub fn shape(&self) -> &[usize] {
         each_storage!(self, |tensor| tensor.shape())
-    }
-
-    pub fn gpu(&self) -> &Gpu {
-        each_storage!(self, |tensor| tensor.gpu())
     }
 
     /// Returns the type whose elements it holds as they are.

@@ -70,13 +70,23 @@ pub fn axes(listed: &[i64], rank: usize) -> Result<Shape> {
 }
 
 /// Returns `index`, which may count from the end, if it is one of `size` places.
-pub fn from_start(index: i64, size: usize) -> Option<usize> {
+fn from_start(index: i64, size: usize) -> Option<usize> {
     let counted = if index < 0 {
         index + size as i64
     } else {
         index
     };
     usize::try_from(counted).ok().filter(|&place| place < size)
+}
+
+/// Does as [`from_start`] for the index of an element, with an error for one outside the axis.
+pub fn position(index: i64, size: usize) -> Result<usize> {
+    from_start(index, size).ok_or_else(|| {
+        error!(
+            Index,
+            "the index {index} lies outside an axis of size {size}"
+        )
+    })
 }
 
 /// Returns the shape that NumPy's rule gives to both.

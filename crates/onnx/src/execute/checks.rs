@@ -26,14 +26,11 @@ pub struct Checks(Option<Arc<Vec<Check>>>);
 impl Check {
     fn failure(&self) -> Option<Error> {
         let indices = self.indices.typed::<i32>().ok()?.to_vec().ok()?;
-        let index = indices
+        let outside = indices
             .into_iter()
-            .find(|&index| shape::from_start(index.into(), self.size).is_none())?;
+            .find_map(|index| shape::position(index.into(), self.size).err())?;
         let error = match self.purpose {
-            Purpose::Lookup => error!(
-                Index,
-                "the index {index} lies outside an axis of size {}", self.size
-            ),
+            Purpose::Lookup => outside,
             Purpose::RangeCheck => error!(
                 IntegerRange,
                 "an int64 result does not fit the 32 bits in which the device computes"

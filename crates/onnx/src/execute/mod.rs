@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
         for (id, instruction) in self.program.instructions.iter().enumerate() {
             if !instruction.op.is_given() {
                 // An error in an epilogue is more likely its kernel's than the chain's.
-                let blamed = self.instruction(self.program.fusion.anchors[id].unwrap_or(id));
+                let blamed = self.instruction(self.program.fusion.kernel_of(id));
                 self.registers[id] = self
                     .step(id)
                     .map_err(|error| error.at(&self.graph.nodes[blamed.node].name))?;
@@ -108,10 +108,10 @@ impl<'a> Run<'a> {
         let fusion = &self.program.fusion;
         let is_stored = fusion.roots[id] == id;
         let tensor = match &instruction.op {
-            Op::Matmul | Op::Conv(_) if !is_stored => {
+            op if op.takes_epilogue() && !is_stored => {
                 return Ok(Register::Chain(Chain::of_kernel().into()));
             }
-            Op::Matmul | Op::Conv(_) => self.product(instruction, None, self.slot(id)?)?,
+            op if op.takes_epilogue() => self.product(instruction, None, self.slot(id)?)?,
             op if op.is_elementwise() => {
                 let chain = self.chain(id)?;
                 match fusion.anchors[id] {

@@ -28,7 +28,7 @@ pub struct Pacer {
 impl Pacer {
     /// Notes that the instruction `id` has been recorded, and tells whether to submit now.
     pub fn is_due_after(&mut self, program: &Program, id: Id) -> bool {
-        let kernel = &program.instructions[program.fusion.anchors[id].unwrap_or(id)];
+        let kernel = &program.instructions[program.fusion.kernel_of(id)];
         let operand = |number: usize| &program.instructions[kernel.operands[number]];
         let terms = match kernel.op {
             Op::Matmul => operand(0).shape.last().copied().unwrap_or(1),

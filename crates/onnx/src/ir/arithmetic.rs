@@ -311,9 +311,10 @@ fn elementwise<'a>(
 ) -> Result<Term<'a>> {
     // A known scalar becomes a number in the chain, which has no axes. So another operand must have
     // as many axes as the result.
-    let is_tensor = |term: &Term<'_>| term.len() != 1 || term.instruction.constant().is_none();
     let mut operands = SmallVec::<[Term<'a>; 3]>::from_slice(operands);
-    let tensors = operands.iter_mut().filter(|term| is_tensor(term));
+    let tensors = operands
+        .iter_mut()
+        .filter(|term| !term.instruction.is_known_scalar());
     if let Some(longest) = tensors.max_by_key(|term| term.rank()) {
         *longest = longest.reshape(&shape::with_rank(longest.shape(), shape.len()))?;
     }

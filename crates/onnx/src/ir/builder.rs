@@ -53,8 +53,9 @@ impl Builder {
         }
     }
 
-    pub fn finish(self) -> impl DoubleEndedIterator<Item = Instruction> {
-        self.instructions.into_vec().into_iter().map(|boxed| *boxed)
+    pub fn finish(self) -> Vec<Instruction> {
+        let boxes = self.instructions.into_vec();
+        boxes.into_iter().map(|boxed| *boxed).collect()
     }
 
     /// Adds an instruction whose integers may be any that the device holds.

@@ -3,7 +3,7 @@
 use super::{Op, Purpose, Run, Term, host};
 use crate::Result;
 use crate::data::{DataType, Numbers, Shape, shape};
-use crate::error::{ensure, error};
+use crate::error::ensure;
 use smallvec::SmallVec;
 
 impl Term<'_> {
@@ -202,18 +202,10 @@ impl Term<'_> {
         let Some(constant) = self.instruction.constant() else {
             return Ok(None);
         };
-        let counted = |&index: &i64| {
-            shape::from_start(index, size).ok_or_else(|| {
-                error!(
-                    Index,
-                    "the index {index} lies outside an axis of size {size}"
-                )
-            })
-        };
         constant
             .integers()?
             .iter()
-            .map(counted)
+            .map(|&index| shape::position(index, size))
             .collect::<Result<_>>()
             .map(Some)
     }

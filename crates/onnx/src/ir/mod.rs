@@ -198,6 +198,11 @@ impl Op {
         )
     }
 
+    /// Tells whether its kernel can apply a chain to what it computes.
+    pub fn takes_epilogue(&self) -> bool {
+        matches!(self, Self::Matmul | Self::Conv(_))
+    }
+
     /// Tells whether its result may share the memory of its operand.
     pub fn is_view(&self) -> bool {
         matches!(
@@ -222,6 +227,11 @@ impl Instruction {
             Op::Constant(constant) => Some(constant),
             _ => None,
         }
+    }
+
+    /// Tells whether it is one known element, which a chain takes as a number and not as a tensor.
+    pub fn is_known_scalar(&self) -> bool {
+        self.constant().is_some() && self.len() == 1
     }
 
     /// Returns its element, if it is one known float.

@@ -86,6 +86,7 @@ fn whole_mask<'a>(
         return Ok(None);
     };
     let sum = rest.iter().try_fold(first, |sum, &mask| sum.add(mask))?;
+    // This only refuses a mask that does not fit. The result keeps its own sizes.
     sum.broadcast_to(&scores)?;
     sum.reshape(&shape::with_rank(sum.shape(), scores.len()))
         .map(Some)

@@ -69,12 +69,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn integer(&self, number: usize) -> Result<i64> {
-        self.scalar(number)?;
+        self.one_element(number)?;
         Ok(self.integers(number)?[0])
     }
 
-    /// Returns an input that must have one element, with no axes.
-    pub fn scalar(&self, number: usize) -> Result<Term<'a>> {
+    /// Returns an input that must have one element, with the axes that it has.
+    pub fn one_element(&self, number: usize) -> Result<Term<'a>> {
         let input = self.input(number)?;
         ensure!(
             input.len() == 1,
@@ -82,7 +82,12 @@ impl<'a> Call<'a> {
             "its input {number} must be one number, not of shape {:?}",
             input.shape()
         );
-        input.reshape(&[])
+        Ok(input)
+    }
+
+    /// Returns an input that must have one element, with no axes.
+    pub fn scalar(&self, number: usize) -> Result<Term<'a>> {
+        self.one_element(number)?.reshape(&[])
     }
 
     pub fn optional_scalar(&self, number: usize) -> Result<Option<Term<'a>>> {

@@ -33,7 +33,7 @@ pub fn range(node: &mut Attributes<'_>) -> Lowering {
     single(|call| {
         let start = call.scalar(0)?;
         let data_type = start.data_type();
-        call.scalar(1)?.require_type(data_type)?;
+        call.one_element(1)?.require_type(data_type)?;
         let step = call.scalar(2)?.require_type(data_type)?;
         if data_type.is_float() {
             let number =
@@ -109,7 +109,7 @@ pub fn trilu(node: &mut Attributes<'_>) -> Lowering {
 pub fn one_hot(node: &mut Attributes<'_>) -> Lowering {
     let axis = node.int("axis").unwrap_or(-1);
     single(move |call| {
-        call.scalar(1)?;
+        call.one_element(1)?;
         let depth = shape::size(match &call.known(1)?.numbers {
             Numbers::Floats(values) => values[0] as i64,
             Numbers::Integers(values) => values[0],

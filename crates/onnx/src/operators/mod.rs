@@ -1,6 +1,6 @@
 //! ONNX's operators, each as a function that reads a node's attributes and returns its lowering.
 //!
-//! Attributes are read once, at load, and one that the function leaves unread is refused. The
+//! Attributes are read at load, and one that the function leaves unread is refused. The
 //! lowering runs for each new set of shapes, and turns the node into primitives.
 
 mod activations;
